@@ -40,30 +40,30 @@
 
 typedef enum orr_status {
     ORR_OK = 0,
-    ORR_INVALID = 1,        /* A bad argument or value. */
-    ORR_NO_MEMORY = 2,      /* The allocator refused. */
-    ORR_NOT_FOUND = 3,      /* No such name, id or folder, or the entity lacks the component. */
-    ORR_NO_ENTITY = 4,      /* The entity is not alive. */
-    ORR_EXISTS = 5,         /* The component, name or folder is there already. */
-    ORR_CONFLICT = 6,       /* Another transaction committed first. Run this one again. */
-    ORR_TOO_OLD = 7,        /* The snapshot's old versions were dropped. Run it again. */
-    ORR_DUPLICATE = 8,      /* Two entities would share a unique key. */
-    ORR_CYCLE = 9,          /* Parent links or system constraints would form a cycle. */
-    ORR_ITERATING = 10,     /* The call would wait for its own thread. Use a command buffer. */
-    ORR_UNDECLARED = 11,    /* An iteration touched a component that its query does not name. */
-    ORR_READ_ONLY = 12,     /* The database or the transaction cannot be written. */
-    ORR_BUSY = 13,          /* Another process or an open handle is in the way. */
-    ORR_OVERFLOW = 14,      /* The results do not fit the caller's memory. */
-    ORR_LIMIT = 15,         /* Past a documented limit. */
-    ORR_SCHEMA = 16,        /* A record disagrees with the one that is stored. */
-    ORR_WOULD_LOSE = 17,    /* A migration would lose data and has no consent. */
-    ORR_IO = 18,            /* The system refused a read, a write or a flush. */
-    ORR_FULL = 19,          /* The disk or the map is full. */
-    ORR_CORRUPT = 20,       /* A file is damaged, or orr_check() found a problem. */
-    ORR_NOT_DATABASE = 21,  /* The folder holds something else. */
-    ORR_NEWER_FORMAT = 22,  /* The database was stored by a later release. */
-    ORR_CANCELLED = 23,     /* A callback asked to stop. */
-    ORR_UNSUPPORTED = 24    /* This CPU or this release cannot do what was asked. */
+    ORR_INVALID = 1,       /* A bad argument or value. */
+    ORR_NO_MEMORY = 2,     /* The allocator refused. */
+    ORR_NOT_FOUND = 3,     /* No such name, id or folder, or the entity lacks the component. */
+    ORR_NO_ENTITY = 4,     /* The entity is not alive. */
+    ORR_EXISTS = 5,        /* The component, name or folder is there already. */
+    ORR_CONFLICT = 6,      /* Another transaction committed first. Run this one again. */
+    ORR_TOO_OLD = 7,       /* The snapshot's old versions were dropped. Run it again. */
+    ORR_DUPLICATE = 8,     /* Two entities would share a unique key. */
+    ORR_CYCLE = 9,         /* Parent links or system constraints would form a cycle. */
+    ORR_ITERATING = 10,    /* The call would wait for its own thread. Use a command buffer. */
+    ORR_UNDECLARED = 11,   /* An iteration touched a component that its query does not name. */
+    ORR_READ_ONLY = 12,    /* The database or the transaction cannot be written. */
+    ORR_BUSY = 13,         /* Another process or an open handle is in the way. */
+    ORR_OVERFLOW = 14,     /* The results do not fit the caller's memory. */
+    ORR_LIMIT = 15,        /* Past a documented limit. */
+    ORR_SCHEMA = 16,       /* A record disagrees with the one that is stored. */
+    ORR_WOULD_LOSE = 17,   /* A migration would lose data and has no consent. */
+    ORR_IO = 18,           /* The system refused a read, a write or a flush. */
+    ORR_FULL = 19,         /* The disk or the map is full. */
+    ORR_CORRUPT = 20,      /* A file is damaged, or orr_check() found a problem. */
+    ORR_NOT_DATABASE = 21, /* The folder holds something else. */
+    ORR_NEWER_FORMAT = 22, /* The database was stored by a later release. */
+    ORR_CANCELLED = 23,    /* A callback asked to stop. */
+    ORR_UNSUPPORTED = 24   /* This CPU or this release cannot do what was asked. */
 } orr_status;
 
 /* The top bit of an id is clear, and 0 is no entity. An id is never given out twice. */

@@ -99,7 +99,8 @@ typedef void orr_problem_fn(void *context, orr_entity entity, const char *proble
 
 /* Verifies the files' pages, checksums and counts, and in memory the ids, links, trees and indexes.
  * It also names entities that have invalid bounds, or have moved from their place in a static tree.
- * `callback` may be NULL. Threads: exclusive. Statuses: ORR_CORRUPT if it found anything, ORR_IO. */
+ * `callback` may be NULL. Threads: exclusive. Statuses: ORR_CORRUPT if it found anything, ORR_IO.
+ */
 ORR_API orr_status orr_check(orr_db *db, orr_problem_fn *callback, void *context);
 
 #endif

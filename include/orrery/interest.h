@@ -49,7 +49,8 @@ typedef struct orr_event {
 
 typedef struct orr_events {
     uint32_t struct_size;
-    uint32_t resynchronise; /* 1: events were dropped. Forget the set; these enters are all of it. */
+    uint32_t
+        resynchronise; /* 1: events were dropped. Forget the set; these enters are all of it. */
     const orr_event *events;
     size_t count;
 } orr_events;

@@ -4,8 +4,8 @@
 
 #include <orrery/common.h>
 
-#define ORR_MAX_NAME 63              /* Bytes in the name of anything. */
-#define ORR_MAX_COMPONENTS 1023      /* The three built in among them. */
+#define ORR_MAX_NAME 63         /* Bytes in the name of anything. */
+#define ORR_MAX_COMPONENTS 1023 /* The three built in among them. */
 #define ORR_MAX_NAMED_ARCHETYPES 4095
 #define ORR_MAX_FIELDS 256           /* In one component. */
 #define ORR_MAX_COMPONENT_SIZE 16384 /* Bytes. */
@@ -188,7 +188,8 @@ ORR_API orr_component orr_component_next(orr_db *db, orr_component after);
 ORR_API orr_archetype orr_archetype_next(orr_db *db, orr_archetype after);
 
 /* A component's `fields` comes back NULL: ask for each by its position, from 0. A field comes back
- * with its offset, size, a count of at least 1, and its default's bytes. Statuses: ORR_NOT_FOUND. */
+ * with its offset, size, a count of at least 1, and its default's bytes. Statuses: ORR_NOT_FOUND.
+ */
 ORR_API orr_status orr_component_describe(orr_db *db, orr_component component,
                                           orr_component_desc *desc);
 ORR_API orr_status orr_field_describe(orr_db *db, orr_component component, size_t position,

@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.21)
+project(orrery VERSION 1.0.0 LANGUAGES C
+  DESCRIPTION "An in-process entity database for simulation and game servers")
+
+option(ORRERY_BUILD_SHELL "Build the orrery shell" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_WERROR "Treat warnings as errors" OFF)
+set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+
+# No contraction into fused multiply-adds: one binary gives the same bits on every CPU.
+add_compile_options(-ffp-contract=off
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Wvla;-Wformat=2>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+  $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+if(ORRERY_SANITIZE)
+  add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ORRERY_SANITIZE})
+  add_compile_definitions(ORR_SANITIZED)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ORRERY_NEEDS REQUIRED IMPORTED_TARGET lmdb sqlite3 libxxhash)
+find_path(ORRERY_CGLM_INCLUDE_DIR cglm/cglm.h REQUIRED)
+
+# Each folder adds its sources to these objects, from which both libraries are made.
+add_library(orrery_objects OBJECT)
+set_target_properties(orrery_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_compile_options(orrery_objects PRIVATE -fno-math-errno -fno-semantic-interposition)
+target_include_directories(orrery_objects PRIVATE ${PROJECT_SOURCE_DIR} include)
+target_include_directories(orrery_objects SYSTEM PRIVATE ${ORRERY_CGLM_INCLUDE_DIR})
+target_link_libraries(orrery_objects PRIVATE PkgConfig::ORRERY_NEEDS Threads::Threads)
+foreach(folder base schema storage spatial txn engine)
+  add_subdirectory(${folder})
+endforeach()
+
+add_library(orrery SHARED $<TARGET_OBJECTS:orrery_objects>)
+add_library(orrery_static STATIC $<TARGET_OBJECTS:orrery_objects>)
+foreach(library orrery orrery_static)
+  add_library(orrery::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME orrery)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE PkgConfig::ORRERY_NEEDS Threads::Threads m)
+endforeach()
+set_target_properties(orrery PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+if(ORRERY_BUILD_SHELL)
+  add_subdirectory(cli)
+endif()
+if(ORRERY_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(ORRERY_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

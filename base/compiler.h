@@ -1,0 +1,27 @@
+/* What the library asks of the compiler beyond C11. */
+#ifndef ORR_BASE_COMPILER_H
+#define ORR_BASE_COMPILER_H
+
+#define ORR_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ORR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ORR_PREFETCH(address) __builtin_prefetch((address), 0)
+#define ORR_PREFETCH_WRITE(address) __builtin_prefetch((address), 1)
+#define ORR_INLINE static inline __attribute__((always_inline))
+#define ORR_NOINLINE __attribute__((noinline))
+#define ORR_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+/* A few words of thread-local state are read on every call. This model reads them with one load,
+ * where the default for a shared library calls into the dynamic loader. */
+#define ORR_HOT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define ORR_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ORR_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define ORR_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ORR_ROUND_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+
+enum { ORR_CACHE_LINE = 64 };
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
+               "Orrery needs a 64-bit little-endian machine");
+
+#endif

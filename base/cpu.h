@@ -1,0 +1,30 @@
+/* What the machine has: vector instructions, cores and a clock. */
+#ifndef ORR_BASE_CPU_H
+#define ORR_BASE_CPU_H
+
+#include "base/error.h"
+
+/* Whether this build and this CPU can run `path`, an ORR_VECTOR_* other than the best. The AVX2
+ * path may use AVX2, BMI1, BMI2 and POPCNT; the AVX-512 path also F, VL, BW and DQ. */
+bool orr_cpu_has(uint32_t path);
+
+/* Resolves orr_options.vector_path, and the environment, to a path that can run. */
+orr_status orr_cpu_choose(uint32_t wanted, uint32_t *path);
+
+/* The cores that this process may run on. */
+uint32_t orr_cpu_cores(void);
+
+/* Seconds on a clock that never goes back. */
+double orr_now(void);
+
+/* For the body of a short spin. */
+static inline void orr_cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

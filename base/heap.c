@@ -1,0 +1,130 @@
+#include "base/heap.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Large blocks are mapped on a huge-page boundary: with small pages, a random read of a big column
+ * misses the TLB as well as the cache. Sanitizers only watch what malloc() hands out. */
+#ifdef ORR_SANITIZED
+#define MAP_FROM SIZE_MAX
+#else
+#define MAP_FROM HUGE_PAGE
+#endif
+#define HUGE_PAGE ((size_t)2 << 20)
+#define MAP_UNIT ((size_t)64 << 10) /* A multiple of every page size. */
+#define LARGEST_BLOCK ((size_t)1 << 46)
+
+typedef struct header {
+    _Alignas(ORR_CACHE_LINE) orr_heap *heap;
+    size_t size; /* With this header. */
+} header;
+
+static bool is_mapped(const orr_heap *heap, size_t size)
+{
+    return heap->allocate == NULL && size >= MAP_FROM;
+}
+
+static void *map_aligned(size_t size)
+{
+    uint8_t *start =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) {
+        return NULL;
+    }
+    const size_t before = ORR_ROUND_UP((uintptr_t)start, HUGE_PAGE) - (uintptr_t)start;
+    if (before > 0) {
+        munmap(start, before);
+    }
+    munmap(start + before + size, HUGE_PAGE - before);
+    madvise(start + before, size, MADV_HUGEPAGE);
+    return start + before;
+}
+
+static size_t block_size(const orr_heap *heap, size_t size)
+{
+    const size_t total = ORR_ROUND_UP(size + sizeof(header), (size_t)ORR_CACHE_LINE);
+    return is_mapped(heap, total) ? ORR_ROUND_UP(total, MAP_UNIT) : total;
+}
+
+static void *refuse(size_t size)
+{
+    orr_set_message("out of memory: could not allocate %zu bytes", size);
+    return NULL;
+}
+
+void *orr_alloc(orr_heap *heap, size_t size)
+{
+    if (size > LARGEST_BLOCK) {
+        return refuse(size);
+    }
+    const size_t total = block_size(heap, size);
+    header *block;
+    if (heap->allocate != NULL) {
+        block = heap->allocate(heap->context, total);
+    } else {
+        block = is_mapped(heap, total) ? map_aligned(total) : aligned_alloc(ORR_CACHE_LINE, total);
+    }
+    if (block == NULL) {
+        return refuse(size);
+    }
+    block->heap = heap;
+    block->size = total;
+    atomic_fetch_add_explicit(&heap->bytes, total, memory_order_relaxed);
+    return block + 1;
+}
+
+void *orr_alloc_zeroed(orr_heap *heap, size_t size)
+{
+    void *memory = orr_alloc(heap, size);
+    if (memory != NULL && !is_mapped(heap, block_size(heap, size))) {
+        memset(memory, 0, size);
+    }
+    return memory;
+}
+
+/* Moves the pages instead of the bytes, so that a growing table never stalls a tick. */
+static bool remap(header *from, header *to)
+{
+    const header kept = *to;
+    const size_t size = from->size;
+    if (mremap(from, size, kept.size, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED) {
+        return false;
+    }
+    *to = kept;
+    atomic_fetch_sub_explicit(&kept.heap->bytes, size, memory_order_relaxed);
+    return true;
+}
+
+void *orr_realloc(orr_heap *heap, void *memory, size_t size)
+{
+    header *grown = orr_alloc(heap, size);
+    if (grown == NULL || memory == NULL) {
+        return grown;
+    }
+    header *from = (header *)memory - 1;
+    header *to = grown - 1;
+    if (!(is_mapped(heap, from->size) && is_mapped(heap, to->size) && remap(from, to))) {
+        memcpy(grown, memory, ORR_MIN(size, from->size - sizeof(header)));
+        orr_free(memory);
+    }
+    return grown;
+}
+
+void orr_free(void *memory)
+{
+    if (memory == NULL) {
+        return;
+    }
+    header *block = (header *)memory - 1;
+    orr_heap *heap = block->heap;
+    const size_t size = block->size;
+    atomic_fetch_sub_explicit(&heap->bytes, size, memory_order_relaxed);
+    if (heap->allocate != NULL) {
+        heap->release(heap->context, block, size);
+    } else if (is_mapped(heap, size)) {
+        munmap(block, size);
+    } else {
+        free(block);
+    }
+}

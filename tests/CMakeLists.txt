@@ -1,0 +1,26 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+# An archive, so that a suite links only the helpers that it calls.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC
+  orrery_static PkgConfig::ORRERY_NEEDS PkgConfig::CHECK Threads::Threads m)
+
+# orrery_suite(FOLDER NAME [SOURCE...]) makes FOLDER/test_NAME.c the CTest test FOLDER.NAME.
+function(orrery_suite folder name)
+  add_executable(test_${folder}_${name}
+    ${PROJECT_SOURCE_DIR}/tests/${folder}/test_${name}.c ${ARGN})
+  set_target_properties(test_${folder}_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(test_${folder}_${name} PRIVATE test_support)
+  add_test(NAME ${folder}.${name} COMMAND test_${folder}_${name})
+endfunction()
+
+foreach(folder base schema storage spatial txn engine)
+  file(GLOB suites CONFIGURE_DEPENDS ${folder}/test_*.c)
+  foreach(suite ${suites})
+    string(REGEX REPLACE ".*/test_(.*)\\.c$" "\\1" name ${suite})
+    orrery_suite(${folder} ${name})
+  endforeach()
+endforeach()
