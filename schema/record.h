@@ -1,0 +1,66 @@
+/* One revision of one component: its validated layout, and what follows from it.
+ *
+ * A record never changes once it is made, so any thread may read it. Its fields are in the order
+ * of their offsets, laid out as a C compiler would, and its defaults are canonical and admitted. */
+#ifndef ORR_SCHEMA_RECORD_H
+#define ORR_SCHEMA_RECORD_H
+
+#include "base/heap.h"
+#include "schema/type.h"
+
+#include <orrery/hierarchy.h>
+
+typedef struct orr_field {
+    char name[ORR_MAX_NAME + 1];
+    uint32_t type;
+    uint32_t offset;
+    uint32_t size;       /* Of the whole field, every element included. */
+    uint32_t count;      /* At least 1. */
+    uint32_t length;     /* Of one string; 0 for other types. */
+    uint32_t index;      /* ORR_INDEX_*, or 0. An indexed field has a count of 1. */
+    uint32_t index_slot; /* If it is indexed, its place in the record's `indexed`. */
+    uint32_t spatial;    /* ORR_SPATIAL_*, or 0. A spatial field has a count of 1. */
+    uint32_t space;
+    double margin;
+    char category[ORR_MAX_NAME + 1];     /* Empty for none. */
+    char renamed_from[ORR_MAX_NAME + 1]; /* Empty for none. */
+} orr_field;
+
+typedef struct orr_record {
+    orr_component id;
+    uint32_t revision;
+    uint32_t storage;
+    uint32_t size; /* 0 for a tag. */
+    uint32_t field_count;
+    uint32_t index_count;
+    uint32_t entity_offset_count;
+    bool needs_admission;      /* orr_values_admit() can refuse a value. */
+    bool needs_canonicalising; /* It has padding or strings. */
+    bool has_entity_fields;
+    const orr_field *fields;
+    const uint8_t *defaults;         /* A whole value, aligned to 8. Never NULL. */
+    const orr_field *spatial;        /* Or NULL. */
+    const orr_field *category;       /* The spatial field's, or NULL. */
+    const orr_field *const *indexed; /* `index_count` of them. */
+    const uint32_t *entity_offsets;  /* Of every entity id in a value, ascending. */
+    char name[ORR_MAX_NAME + 1];
+    atomic_size_t references;
+} orr_record;
+
+/* Validates `desc`, which has this release's size; its fields may have any stride. The record comes
+ * with one reference. Statuses: ORR_INVALID, ORR_LIMIT, ORR_UNSUPPORTED. */
+orr_status orr_record_make(orr_heap *heap, const orr_component_desc *desc, orr_component id,
+                           const orr_record **record);
+
+/* Both take NULL. */
+const orr_record *orr_record_retain(const orr_record *record);
+void orr_record_release(const orr_record *record);
+
+/* The field of exactly this name, or NULL. */
+const orr_field *orr_record_field(const orr_record *record, const char *name);
+
+/* The public descriptions, which point into the record. `fields` comes back NULL. */
+orr_component_desc orr_record_describe(const orr_record *record);
+orr_field_desc orr_record_describe_field(const orr_record *record, const orr_field *field);
+
+#endif

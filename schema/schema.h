@@ -1,0 +1,77 @@
+/* A snapshot of everything that is registered.
+ *
+ * Once it is shared it never changes, so any thread may read it. Successive snapshots share the
+ * records and named archetypes that did not change: equal pointers mean no change.
+ *
+ * Invariants:
+ *   - the three built-in components are there;
+ *   - a named archetype holds only components that are there, never Parent, and LocalToWorld
+ *     exactly if it holds LocalTransform;
+ *   - the limits never fall, so a dropped id is given out again only when no other is left. */
+#ifndef ORR_SCHEMA_SCHEMA_H
+#define ORR_SCHEMA_SCHEMA_H
+
+#include "base/bitset.h"
+#include "schema/record.h"
+
+typedef struct orr_named_archetype {
+    orr_archetype id;
+    uint32_t component_count;
+    orr_bitset components;
+    const char *const *component_names; /* In id order. */
+    char name[ORR_MAX_NAME + 1];
+    atomic_size_t references;
+} orr_named_archetype;
+
+typedef struct orr_schema {
+    uint64_t generation;                    /* 1 at first, and one more with every change. */
+    uint32_t component_limit;               /* Every id is below its limit. */
+    uint32_t archetype_limit;               /* At least 1. */
+    const orr_record **components;          /* By id; NULL where there is none. */
+    const orr_named_archetype **archetypes; /* Likewise. */
+    atomic_size_t references;
+} orr_schema;
+
+/* The schema of a new database, with one reference. */
+orr_status orr_schema_initial(orr_heap *heap, const orr_schema **schema);
+
+/* Both take NULL. */
+const orr_schema *orr_schema_retain(const orr_schema *schema);
+void orr_schema_release(const orr_schema *schema);
+
+/* By any id, or NULL. */
+static inline const orr_record *orr_schema_component(const orr_schema *schema, orr_component id)
+{
+    return id < schema->component_limit ? schema->components[id] : NULL;
+}
+
+static inline const orr_named_archetype *orr_schema_archetype(const orr_schema *schema,
+                                                              orr_archetype id)
+{
+    return id < schema->archetype_limit ? schema->archetypes[id] : NULL;
+}
+
+/* By exact name, or NULL. */
+const orr_record *orr_schema_find_component(const orr_schema *schema, const char *name);
+const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, const char *name);
+
+/* The named archetype of lowest id that entities with `components` are of, or NULL. */
+const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
+                                                   const orr_bitset *components);
+
+/* The public description, which points into the archetype. */
+orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype);
+
+/* Building a snapshot. It starts with the built-in components and one reference, and its maker
+ * fills the arrays with references of their own before sharing it. */
+orr_status orr_schema_start(orr_heap *heap, uint64_t generation, uint32_t component_limit,
+                            uint32_t archetype_limit, orr_schema **schema);
+
+/* Validates the name, and the set against `schema`. Adds LocalToWorld where it is implied. */
+orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema, const char *name,
+                                    orr_archetype id, const orr_bitset *components,
+                                    const orr_named_archetype **archetype);
+const orr_named_archetype *orr_named_archetype_retain(const orr_named_archetype *archetype);
+void orr_named_archetype_release(const orr_named_archetype *archetype);
+
+#endif
