@@ -28,6 +28,11 @@ static inline void orr_put(orr_encoder *out, const void *data, size_t size)
     }
 }
 
+static inline void orr_put_u16(orr_encoder *out, uint16_t value)
+{
+    orr_put(out, &value, sizeof value);
+}
+
 static inline void orr_put_u32(orr_encoder *out, uint32_t value)
 {
     orr_put(out, &value, sizeof value);
@@ -68,6 +73,13 @@ static inline void orr_take_into(orr_decoder *in, void *out, size_t size)
     }
 }
 
+static inline uint16_t orr_take_u16(orr_decoder *in)
+{
+    uint16_t value;
+    orr_take_into(in, &value, sizeof value);
+    return value;
+}
+
 static inline uint32_t orr_take_u32(orr_decoder *in)
 {
     uint32_t value;
@@ -98,6 +110,14 @@ ORR_INLINE void orr_copy_value(void *to, const void *from, size_t size)
         memcpy(out, in, 4);
     } else if (size > 0) {
         memcpy(out, in, size);
+    }
+}
+
+/* Fills an array with `count` copies of one value. */
+static inline void orr_repeat_value(void *to, const void *value, size_t size, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        orr_copy_value((uint8_t *)to + at * size, value, size);
     }
 }
 

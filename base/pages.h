@@ -20,6 +20,8 @@ typedef struct orr_key_range {
     uint32_t count;
 } orr_key_range;
 
+typedef ORR_VEC(orr_key_range) orr_key_ranges;
+
 static inline uint32_t orr_key(uint32_t page, uint32_t row)
 {
     return page << ORR_PAGE_SHIFT | row;

@@ -1,0 +1,72 @@
+/* The image of a world: how a checkpoint lays it out in the store's blocks.
+ *
+ * It is a set of streams of bytes, each cut into blocks of ORR_BLOCK_MAX. A stream is a column of a
+ * table, or one of the four below. docs/file-format.md has the layout of each. */
+#ifndef ORR_STORAGE_IMAGE_H
+#define ORR_STORAGE_IMAGE_H
+
+#include "base/pool.h"
+#include "storage/store/store.h"
+#include "storage/world.h"
+
+/* The streams of table 0. In any other table, stream 0 is the ids and the rest are components. */
+enum { ORR_STREAM_HEAD, ORR_STREAM_SCHEMA, ORR_STREAM_FREE_IDS, ORR_STREAM_TABLES };
+
+static inline uint64_t orr_block_key(uint32_t table, uint32_t stream, uint64_t block)
+{
+    return (uint64_t)table << 44 | (uint64_t)stream << 32 | block;
+}
+
+static inline size_t orr_blocks_for(size_t bytes)
+{
+    return (bytes + ORR_BLOCK_MAX - 1) / ORR_BLOCK_MAX;
+}
+
+/* Where in time a world is. */
+typedef struct orr_timeline {
+    uint64_t tick;
+    uint64_t resume_tick; /* One above the tick of the last commit. */
+} orr_timeline;
+
+/* The head stream, as it is stored. */
+typedef struct orr_image_head {
+    orr_timeline time;
+    uint64_t closed; /* 1 if orr_close() wrote it. */
+    uint64_t entities;
+    uint64_t schema_bytes;
+    uint64_t free_ids;
+    uint64_t table_list_bytes;
+    orr_id_marks marks;
+} orr_image_head;
+
+/* Puts into `checkpoint` what has changed since the world was last loaded or saved, or replaces
+ * everything if it never was. The caller must then submit it. `bytes` receives the blocks' size. */
+orr_status orr_image_save(orr_world *world, orr_timeline time, bool closed, orr_pool *pool,
+                          orr_checkpoint *checkpoint, uint64_t *bytes);
+
+/* Notes that the store holds the world as it is, under `head`. Saving and loading call it. */
+void orr_image_note_stored(orr_world *world, const orr_image_head *head);
+
+/* Makes the next save a whole one. */
+void orr_image_forget(orr_world *world);
+
+typedef struct orr_block {
+    uint64_t key;
+    const uint8_t *bytes;
+    size_t size;
+} orr_block;
+
+/* Reads blocks, given in key order, from any source: first the schema, then into a world that has
+ * its components and no tables. Transient values get their defaults, and nothing is linked or
+ * indexed. Statuses: ORR_CORRUPT. */
+typedef struct orr_image_reader {
+    ORR_VEC(orr_block) blocks; /* The caller's to fill and to free. */
+    size_t next;
+    orr_image_head head;
+} orr_image_reader;
+
+orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader,
+                                 const orr_schema **schema);
+orr_status orr_image_load_world(orr_image_reader *reader, orr_world *world);
+
+#endif

@@ -1,0 +1,171 @@
+#include "storage/image.h"
+
+#include "base/sort.h"
+#include "schema/codec.h"
+
+#include <inttypes.h>
+
+/* Steps over the blocks of a stream of `size` bytes, which must come next and be whole. It is
+ * called before any memory is given to a stored size. */
+static orr_status take_stream(orr_image_reader *reader, uint64_t stream, uint64_t size,
+                              const orr_block **blocks)
+{
+    *blocks = reader->blocks.items + reader->next;
+    for (uint64_t key = stream; size > 0; key++) {
+        const size_t wanted = ORR_MIN(size, (uint64_t)ORR_BLOCK_MAX);
+        if (reader->next == reader->blocks.count || reader->blocks.items[reader->next].key != key ||
+            reader->blocks.items[reader->next].size != wanted) {
+            return ORR_FAIL(ORR_CORRUPT, "the block %016" PRIx64 " is missing or cut short", key);
+        }
+        reader->next++;
+        size -= wanted;
+    }
+    return ORR_OK;
+}
+
+static void join_blocks(const orr_block *blocks, size_t size, void *bytes)
+{
+    for (size_t block = 0; block < orr_blocks_for(size); block++) {
+        memcpy((uint8_t *)bytes + block * ORR_BLOCK_MAX, blocks[block].bytes, blocks[block].size);
+    }
+}
+
+/* A stream of table 0 in one piece, which the caller frees. */
+static orr_status take_bytes(orr_heap *heap, orr_image_reader *reader, uint32_t number,
+                             uint64_t size, uint8_t **bytes)
+{
+    const orr_block *blocks;
+    ORR_TRY(take_stream(reader, orr_block_key(0, number, 0), size, &blocks));
+    *bytes = orr_alloc(heap, size);
+    if (*bytes == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    join_blocks(blocks, size, *bytes);
+    return ORR_OK;
+}
+
+orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader,
+                                 const orr_schema **schema)
+{
+    const orr_block *blocks;
+    ORR_TRY(
+        take_stream(reader, orr_block_key(0, ORR_STREAM_HEAD, 0), sizeof reader->head, &blocks));
+    join_blocks(blocks, sizeof reader->head, &reader->head);
+    uint8_t *bytes;
+    ORR_TRY(take_bytes(heap, reader, ORR_STREAM_SCHEMA, reader->head.schema_bytes, &bytes));
+    const orr_status status = orr_schema_decode(heap, bytes, reader->head.schema_bytes, schema);
+    orr_free(bytes);
+    return status;
+}
+
+static orr_status load_free_ids(orr_image_reader *reader, orr_world *world)
+{
+    const orr_image_head *head = &reader->head;
+    if (head->free_ids >= head->marks.slots) {
+        return ORR_FAIL(ORR_CORRUPT, "more ids are stored as free than were ever given out");
+    }
+    const orr_block *blocks;
+    const size_t size = head->free_ids * sizeof(orr_entity);
+    ORR_TRY(take_stream(reader, orr_block_key(0, ORR_STREAM_FREE_IDS, 0), size, &blocks));
+    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, head->marks));
+    join_blocks(blocks, size, world->allocator.free.items);
+    world->allocator.free.count = world->allocator.untouched = head->free_ids;
+    return orr_slots_extend(world->heap, &world->slots, head->marks.slots);
+}
+
+static orr_status load_ids(orr_image_reader *reader, orr_world *world, orr_table *table,
+                           uint64_t stamp)
+{
+    _Static_assert(ORR_BLOCK_MAX % sizeof(orr_entity) == 0, "no id lies across two blocks");
+    const size_t size = table->stored_rows * sizeof(orr_entity);
+    const orr_block *blocks;
+    ORR_TRY(take_stream(reader, orr_block_key(table->id, 0, 0), size, &blocks));
+    ORR_TRY(orr_world_reserve(world, table, table->stored_rows));
+    for (size_t block = 0; block < orr_blocks_for(size); block++) {
+        const size_t count = blocks[block].size / sizeof(orr_entity);
+        ORR_TRY(orr_world_claim_stored(world, blocks[block].bytes, count));
+        orr_world_append(world, table, blocks[block].bytes, count, stamp);
+    }
+    return ORR_OK;
+}
+
+static orr_status load_column(orr_image_reader *reader, const orr_table *table,
+                              const orr_component_data *component)
+{
+    const orr_record *record = component->record;
+    if (record->storage == ORR_TRANSIENT) {
+        orr_table_fill(table, &component->values, 0, table->count, record->defaults);
+        return ORR_OK;
+    }
+    const size_t size = table->count * record->size;
+    const orr_block *blocks;
+    ORR_TRY(take_stream(reader, orr_block_key(table->id, record->id, 0), size, &blocks));
+    for (size_t block = 0; block < orr_blocks_for(size); block++) {
+        orr_table_write(table, &component->values, block * ORR_BLOCK_MAX, blocks[block].bytes,
+                        blocks[block].size);
+    }
+    return ORR_OK;
+}
+
+static orr_status list_tables(orr_world *world, orr_decoder in, orr_table_list *tables)
+{
+    while (in.left > 0) {
+        const uint32_t id = orr_take_u32(&in);
+        const uint32_t rows = orr_take_u32(&in);
+        orr_bitset set;
+        orr_table *table;
+        ORR_TRY(orr_take_components(&in, orr_world_schema(world), &set));
+        ORR_TRY(orr_world_stored_table(world, &set, id, &table));
+        ORR_TRY(ORR_VEC_APPEND(world->heap, tables, table));
+        table->stored_rows = rows;
+    }
+    return ORR_OK;
+}
+
+typedef orr_table *table_pointer;
+
+static bool has_lower_id(const table_pointer *a, const table_pointer *b)
+{
+    return (*a)->id < (*b)->id;
+}
+
+ORR_DEFINE_SORT(sort_by_id, table_pointer, has_lower_id)
+
+static orr_status load_tables(orr_image_reader *reader, orr_world *world, orr_table_list *tables)
+{
+    const uint64_t stamp = orr_world_stamp(world);
+    sort_by_id(tables->items, tables->count);
+    for (size_t at = 0; at < tables->count; at++) {
+        orr_table *table = tables->items[at];
+        ORR_TRY(load_ids(reader, world, table, stamp));
+        for (uint32_t column = 0; column < table->component_count; column++) {
+            ORR_TRY(load_column(reader, table, world->components[table->components[column]]));
+        }
+    }
+    if (reader->next < reader->blocks.count) {
+        return ORR_FAIL(ORR_CORRUPT, "the block %016" PRIx64 " belongs to nothing",
+                        reader->blocks.items[reader->next].key);
+    }
+    if (world->entity_count != reader->head.entities) {
+        return ORR_FAIL(ORR_CORRUPT, "%zu entities are stored, of %" PRIu64, world->entity_count,
+                        reader->head.entities);
+    }
+    orr_image_note_stored(world, &reader->head);
+    return ORR_OK;
+}
+
+orr_status orr_image_load_world(orr_image_reader *reader, orr_world *world)
+{
+    const uint64_t size = reader->head.table_list_bytes;
+    uint8_t *list;
+    ORR_TRY(load_free_ids(reader, world));
+    ORR_TRY(take_bytes(world->heap, reader, ORR_STREAM_TABLES, size, &list));
+    orr_table_list tables = {0};
+    orr_status status = list_tables(world, (orr_decoder){list, size, false}, &tables);
+    if (status == ORR_OK) {
+        status = load_tables(reader, world, &tables);
+    }
+    ORR_VEC_FREE(&tables);
+    orr_free(list);
+    return status;
+}

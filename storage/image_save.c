@@ -1,0 +1,225 @@
+#include "storage/image.h"
+
+#include "schema/codec.h"
+
+_Static_assert(sizeof(orr_image_head) == 64, "the head is stored as it lies in memory");
+
+/* Below this many blocks, waking the workers costs more than the copying. */
+enum { PARALLEL_BLOCKS = 64, BLOCKS_PER_TASK = 16 };
+
+typedef struct block_copy {
+    const orr_table *table;
+    const orr_column *column;
+    size_t offset;
+    size_t size;
+    void *buffer;
+} block_copy;
+
+typedef struct saver {
+    orr_world *world;
+    orr_checkpoint *checkpoint;
+    orr_image_head head;
+    uint64_t bytes;
+    orr_bytes scratch;
+    ORR_VEC(block_copy) copies;
+} saver;
+
+static orr_status put_block(saver *save, uint64_t stream, size_t block, size_t stream_size,
+                            size_t *size, void **buffer)
+{
+    *size = ORR_MIN(stream_size - block * ORR_BLOCK_MAX, (size_t)ORR_BLOCK_MAX);
+    save->bytes += *size;
+    return orr_checkpoint_put(save->checkpoint, stream + block, *size, buffer);
+}
+
+static orr_status cut_stream(saver *save, uint64_t stream, size_t size, size_t stored_size)
+{
+    if (orr_blocks_for(size) >= orr_blocks_for(stored_size)) {
+        return ORR_OK;
+    }
+    return orr_checkpoint_delete(save->checkpoint, stream + orr_blocks_for(size),
+                                 stream + UINT32_MAX);
+}
+
+/* Saves a stream of table 0, whose first `unchanged` bytes are stored already. */
+static orr_status save_bytes(saver *save, uint32_t number, const void *bytes, size_t size,
+                             size_t stored_size, size_t unchanged)
+{
+    const uint64_t stream = orr_block_key(0, number, 0);
+    if (unchanged == size && size == stored_size) {
+        return ORR_OK;
+    }
+    for (size_t block = unchanged / ORR_BLOCK_MAX; block < orr_blocks_for(size); block++) {
+        size_t block_size;
+        void *buffer;
+        ORR_TRY(put_block(save, stream, block, size, &block_size, &buffer));
+        memcpy(buffer, (const uint8_t *)bytes + block * ORR_BLOCK_MAX, block_size);
+    }
+    return cut_stream(save, stream, size, stored_size);
+}
+
+static orr_status save_column(saver *save, const orr_table *table, const orr_column *column,
+                              uint32_t number)
+{
+    const uint64_t stream = orr_block_key(table->id, number, 0);
+    const size_t size = table->count * column->size;
+    const size_t chunk_size = (size_t)column->size << table->chunk_shift;
+    const size_t chunks = orr_table_chunk_count(table);
+    size_t block = 0;
+    for (size_t chunk = 0; chunk < chunks; chunk++) {
+        const size_t end = ORR_MIN((chunk + 1) * chunk_size, size);
+        size_t start = chunk * chunk_size;
+        if (!orr_chunk_changed(table, column, table->chunks.items[chunk],
+                               save->world->stored.stamp)) {
+            if (end < size || table->count == table->stored_rows) {
+                continue;
+            }
+            start = size - 1; /* Rows left from the end, so the last block is shorter. */
+        }
+        for (block = ORR_MAX(block, start / ORR_BLOCK_MAX); block < orr_blocks_for(end); block++) {
+            block_copy copy = {table, column, block * ORR_BLOCK_MAX, 0, NULL};
+            ORR_TRY(put_block(save, stream, block, size, &copy.size, &copy.buffer));
+            ORR_TRY(ORR_VEC_APPEND(save->world->heap, &save->copies, copy));
+        }
+    }
+    return cut_stream(save, stream, size, table->stored_rows * column->size);
+}
+
+static orr_status save_component(saver *save, const orr_component_data *component)
+{
+    if (component == NULL || component->values.newest <= save->world->stored.stamp ||
+        component->record->storage == ORR_TRANSIENT || component->values.size == 0) {
+        return ORR_OK;
+    }
+    for (size_t at = 0; at < component->tables.count; at++) {
+        ORR_TRY(save_column(save, component->tables.items[at], &component->values,
+                            component->record->id));
+    }
+    return ORR_OK;
+}
+
+static orr_status save_tables(saver *save)
+{
+    const orr_world *world = save->world;
+    save->head.table_list_bytes = world->stored.table_list_bytes;
+    if (world->ids.newest <= world->stored.stamp) {
+        return ORR_OK;
+    }
+    save->scratch.count = 0;
+    orr_encoder out = {world->heap, &save->scratch, ORR_OK};
+    for (size_t at = 0; at < world->tables.count; at++) {
+        const orr_table *table = world->tables.items[at];
+        if (table->stamp > world->stored.stamp) {
+            ORR_TRY(save_column(save, table, &world->ids, 0));
+        }
+        if (table->count > 0) {
+            orr_put_u32(&out, table->id);
+            orr_put_u32(&out, (uint32_t)table->count);
+            orr_put_components(&out, table);
+        }
+    }
+    ORR_TRY(out.status);
+    save->head.table_list_bytes = save->scratch.count;
+    return save_bytes(save, ORR_STREAM_TABLES, save->scratch.items, save->scratch.count,
+                      world->stored.table_list_bytes, 0);
+}
+
+static orr_status save_schema(saver *save)
+{
+    const orr_world *world = save->world;
+    const orr_schema *schema = orr_world_schema(world);
+    save->head.schema_bytes = world->stored.schema_bytes;
+    if (schema->generation == world->stored.schema_generation) {
+        return ORR_OK;
+    }
+    ORR_TRY(orr_schema_encode(world->heap, schema, &save->scratch));
+    save->head.schema_bytes = save->scratch.count;
+    return save_bytes(save, ORR_STREAM_SCHEMA, save->scratch.items, save->scratch.count,
+                      world->stored.schema_bytes, 0);
+}
+
+/* The last step that can fail, since other threads take ids as soon as the mutex is let go. */
+static orr_status save_ids_and_head(saver *save)
+{
+    orr_id_allocator *ids = &save->world->allocator;
+    pthread_mutex_lock(&ids->mutex);
+    save->head.marks = ids->marks;
+    save->head.free_ids = ids->free.count;
+    orr_status status = save_bytes(
+        save, ORR_STREAM_FREE_IDS, ids->free.items, ids->free.count * sizeof(orr_entity),
+        save->world->stored.free_ids * sizeof(orr_entity), ids->untouched * sizeof(orr_entity));
+    if (status == ORR_OK) {
+        status = save_bytes(save, ORR_STREAM_HEAD, &save->head, sizeof save->head, 0, 0);
+    }
+    if (status == ORR_OK) {
+        ids->untouched = ids->free.count;
+    }
+    pthread_mutex_unlock(&ids->mutex);
+    return status;
+}
+
+static orr_status plan_blocks(saver *save)
+{
+    const orr_world *world = save->world;
+    if (world->stored.schema_generation == 0) {
+        ORR_TRY(orr_checkpoint_delete(save->checkpoint, 0, UINT64_MAX));
+    }
+    ORR_TRY(save_schema(save));
+    ORR_TRY(save_tables(save));
+    for (orr_component id = 1; id < orr_world_schema(world)->component_limit; id++) {
+        ORR_TRY(save_component(save, world->components[id]));
+    }
+    return save_ids_and_head(save);
+}
+
+static void copy_blocks(void *context, size_t task, uint32_t worker)
+{
+    (void)worker;
+    const saver *save = context;
+    const size_t end = ORR_MIN((task + 1) * BLOCKS_PER_TASK, save->copies.count);
+    for (size_t at = task * BLOCKS_PER_TASK; at < end; at++) {
+        const block_copy *copy = &save->copies.items[at];
+        orr_table_read(copy->table, copy->column, copy->offset, copy->buffer, copy->size);
+    }
+}
+
+void orr_image_note_stored(orr_world *world, const orr_image_head *head)
+{
+    if (world->ids.newest > world->stored.stamp) {
+        for (size_t at = 0; at < world->tables.count; at++) {
+            world->tables.items[at]->stored_rows = world->tables.items[at]->count;
+        }
+    }
+    world->stored = (orr_stored){.stamp = orr_world_stamp(world),
+                                 .schema_generation = orr_world_schema(world)->generation,
+                                 .schema_bytes = head->schema_bytes,
+                                 .free_ids = head->free_ids,
+                                 .table_list_bytes = head->table_list_bytes};
+}
+
+orr_status orr_image_save(orr_world *world, orr_timeline time, bool closed, orr_pool *pool,
+                          orr_checkpoint *checkpoint, uint64_t *bytes)
+{
+    saver save = {.world = world,
+                  .checkpoint = checkpoint,
+                  .head = {.time = time, .closed = closed, .entities = world->entity_count}};
+    const orr_status status = plan_blocks(&save);
+    if (status == ORR_OK) {
+        orr_pool_run(save.copies.count >= PARALLEL_BLOCKS ? pool : NULL,
+                     (save.copies.count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK, copy_blocks,
+                     &save);
+        orr_image_note_stored(world, &save.head);
+        *bytes = save.bytes;
+    }
+    ORR_VEC_FREE(&save.scratch);
+    ORR_VEC_FREE(&save.copies);
+    return status;
+}
+
+void orr_image_forget(orr_world *world)
+{
+    world->stored = (orr_stored){0};
+    pthread_mutex_lock(&world->allocator.mutex);
+    world->allocator.untouched = 0;
+    pthread_mutex_unlock(&world->allocator.mutex);
+}
