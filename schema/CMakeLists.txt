@@ -1,0 +1,15 @@
+target_sources(orrery_objects PRIVATE
+  catalog.c
+  catalog_rows.c
+  changes.c
+  codec.c
+  convert.c
+  field.c
+  name.c
+  plan.c
+  record.c
+  review.c
+  schema.c
+  sql.c
+  type.c
+  value.c)

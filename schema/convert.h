@@ -33,7 +33,8 @@ orr_status orr_converter_make(orr_heap *heap, const orr_record *from, const orr_
 /* Whether a field of the old record is the source of a new one. */
 bool orr_converter_keeps(const orr_converter *converter, const orr_field *old);
 
-/* Converts an array of values into canonical, admitted ones. `to` is aligned for the callback.
+/* Converts an array of values into canonical, admitted ones. `to` is aligned for the callback,
+ * and neither array is NULL, even for a tag.
  * Statuses: ORR_INVALID, naming the entity, or the callback's own. */
 orr_status orr_convert(const orr_converter *converter, const orr_entity *entities, const void *from,
                        void *to, size_t count);

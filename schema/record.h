@@ -22,6 +22,7 @@ typedef struct orr_field {
     uint32_t spatial;    /* ORR_SPATIAL_*, or 0. A spatial field has a count of 1. */
     uint32_t space;
     double margin;
+    const void *default_value;           /* Its bytes; a single string also has a NUL after them. */
     char category[ORR_MAX_NAME + 1];     /* Empty for none. */
     char renamed_from[ORR_MAX_NAME + 1]; /* Empty for none. */
 } orr_field;

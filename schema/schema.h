@@ -14,6 +14,9 @@
 #include "base/bitset.h"
 #include "schema/record.h"
 
+/* The ids below this are built in. */
+#define ORR_FIRST_OWN_COMPONENT (ORR_PARENT + 1)
+
 typedef struct orr_named_archetype {
     orr_archetype id;
     uint32_t component_count;
@@ -55,6 +58,10 @@ static inline const orr_named_archetype *orr_schema_archetype(const orr_schema *
 const orr_record *orr_schema_find_component(const orr_schema *schema, const char *name);
 const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, const char *name);
 
+/* Whether entities with `components` are of this archetype. */
+bool orr_named_archetype_matches(const orr_named_archetype *archetype,
+                                 const orr_bitset *components);
+
 /* The named archetype of lowest id that entities with `components` are of, or NULL. */
 const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
                                                    const orr_bitset *components);
@@ -62,9 +69,10 @@ const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
 /* The public description, which points into the archetype. */
 orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype);
 
-/* Building a snapshot. It starts with the built-in components and one reference, and its maker
- * fills the arrays with references of their own before sharing it. */
-orr_status orr_schema_start(orr_heap *heap, uint64_t generation, uint32_t component_limit,
+/* Building the snapshot after `earlier`, which may be NULL. It starts with the built-in components
+ * and one reference, and its maker fills the arrays with references of their own before sharing it.
+ */
+orr_status orr_schema_start(orr_heap *heap, const orr_schema *earlier, uint32_t component_limit,
                             uint32_t archetype_limit, orr_schema **schema);
 
 /* Validates the name, and the set against `schema`. Adds LocalToWorld where it is implied. */

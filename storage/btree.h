@@ -58,7 +58,6 @@ typedef struct orr_btree_cursor {
     const uint8_t *key; /* NULL past either end, where the cursor may not be moved. */
     const orr_btree_node *leaf;
     uint32_t position;
-    uint32_t width;
 } orr_btree_cursor;
 
 /* At the least key that is `key` or above; for NULL, at the first. */

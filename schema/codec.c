@@ -1,0 +1,203 @@
+/* docs/format.md gives the layout. */
+#include "schema/codec.h"
+
+#include "schema/field.h"
+
+#include <xxhash.h>
+
+/* With its NUL, so that the decoder can point into the bytes. */
+static void put_text(orr_encoder *out, const char *text)
+{
+    orr_put(out, text, strlen(text) + 1);
+}
+
+static void put_field(orr_encoder *out, const orr_field *field)
+{
+    put_text(out, field->name);
+    put_text(out, field->renamed_from);
+    put_text(out, field->category);
+    orr_put_u32(out, field->type);
+    orr_put_u32(out, field->count);
+    orr_put_u32(out, field->length);
+    orr_put_u32(out, field->index);
+    orr_put_u32(out, field->spatial);
+    orr_put_u32(out, field->space);
+    orr_put(out, &field->margin, sizeof field->margin);
+    orr_put_u32(out, field->size);
+    if (orr_field_is_text(field)) {
+        put_text(out, field->default_value);
+    } else {
+        orr_put(out, field->default_value, field->size);
+    }
+}
+
+static void put_record(orr_encoder *out, const orr_record *record)
+{
+    orr_put_u32(out, record->id);
+    put_text(out, record->name);
+    orr_put_u32(out, record->revision);
+    orr_put_u32(out, record->storage);
+    orr_put_u32(out, record->field_count);
+    for (uint32_t position = 0; position < record->field_count; position++) {
+        put_field(out, &record->fields[position]);
+    }
+}
+
+static void put_archetype(orr_encoder *out, const orr_named_archetype *archetype)
+{
+    orr_put_u32(out, archetype->id);
+    put_text(out, archetype->name);
+    orr_put_u32(out, archetype->component_count);
+    ORR_BITSET_EACH (component, &archetype->components) {
+        orr_put_u32(out, component);
+    }
+}
+
+orr_status orr_schema_encode(orr_heap *heap, const orr_schema *schema, orr_bytes *bytes)
+{
+    orr_encoder out = {.heap = heap, .bytes = bytes};
+    orr_put_u64(&out, schema->generation);
+    orr_put_u32(&out, schema->component_limit);
+    orr_put_u32(&out, schema->archetype_limit);
+    for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < schema->component_limit; id++) {
+        if (schema->components[id] != NULL) {
+            put_record(&out, schema->components[id]);
+        }
+    }
+    orr_put_u32(&out, 0);
+    for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
+        if (schema->archetypes[id] != NULL) {
+            put_archetype(&out, schema->archetypes[id]);
+        }
+    }
+    orr_put_u32(&out, 0);
+    return out.status;
+}
+
+orr_status orr_record_checksum(orr_heap *heap, const orr_record *record, uint64_t *checksum)
+{
+    orr_bytes bytes = {0};
+    orr_encoder out = {.heap = heap, .bytes = &bytes};
+    put_record(&out, record);
+    *checksum = XXH3_64bits(bytes.items, bytes.count);
+    ORR_VEC_FREE(&bytes);
+    return out.status;
+}
+
+/* NULL for an empty text, or past the end. */
+static const char *take_text(orr_decoder *in)
+{
+    const char *text = orr_take(in, strnlen((const char *)in->at, in->left) + 1);
+    return text != NULL && text[0] != '\0' ? text : NULL;
+}
+
+static orr_field_desc take_field(orr_decoder *in)
+{
+    orr_field_desc field = {.struct_size = sizeof field};
+    field.name = take_text(in);
+    field.renamed_from = take_text(in);
+    field.category = take_text(in);
+    field.type = orr_take_u32(in);
+    field.count = orr_take_u32(in);
+    field.length = orr_take_u32(in);
+    field.index = orr_take_u32(in);
+    field.spatial = orr_take_u32(in);
+    field.space = orr_take_u32(in);
+    orr_take_into(in, &field.margin, sizeof field.margin);
+    /* Validation compares a size with the type's, but takes 0 as not given. */
+    field.size = orr_take_u32(in);
+    in->overrun |= field.size == 0;
+    const bool is_text = field.type == ORR_STRING && field.count <= 1;
+    field.default_value = is_text ? take_text(in) : orr_take(in, field.size);
+    return field;
+}
+
+static orr_status take_record(orr_heap *heap, orr_decoder *in, orr_component id, orr_schema *schema)
+{
+    orr_component_desc desc = {.name = take_text(in)};
+    desc.revision = orr_take_u32(in);
+    desc.storage = orr_take_u32(in);
+    desc.field_count = orr_take_u32(in);
+    if (desc.field_count > ORR_MAX_FIELDS) {
+        return ORR_FAIL(ORR_CORRUPT, "component %u has too many fields", id);
+    }
+    orr_field_desc *fields = ORR_NEW_ARRAY(heap, orr_field_desc, desc.field_count + 1);
+    if (fields == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    for (size_t position = 0; position < desc.field_count; position++) {
+        fields[position] = take_field(in);
+    }
+    desc.fields = fields;
+    orr_status status = ORR_CORRUPT;
+    if (in->overrun) {
+        orr_set_message("component %u is cut short", id);
+    } else {
+        status = orr_record_make(heap, &desc, id, &schema->components[id]);
+    }
+    orr_free(fields);
+    return status;
+}
+
+static orr_status take_archetype(orr_heap *heap, orr_decoder *in, orr_archetype id,
+                                 orr_schema *schema)
+{
+    const char *name = take_text(in);
+    orr_bitset set = {0};
+    for (uint32_t left = orr_take_u32(in); left > 0; left--) {
+        const orr_component component = orr_take_u32(in);
+        if (orr_schema_component(schema, component) == NULL) {
+            return ORR_FAIL(ORR_CORRUPT, "archetype %u has an unknown component", id);
+        }
+        orr_bitset_add(&set, component);
+    }
+    return orr_named_archetype_make(heap, schema, name, id, &set, &schema->archetypes[id]);
+}
+
+typedef orr_status take_fn(orr_heap *heap, orr_decoder *in, uint32_t id, orr_schema *schema);
+
+static orr_status take_list(orr_heap *heap, orr_decoder *in, uint32_t least, uint32_t limit,
+                            take_fn *take, orr_schema *schema)
+{
+    for (uint32_t id; (id = orr_take_u32(in)) != 0; least = id + 1) {
+        if (id < least || id >= limit) {
+            return ORR_FAIL(ORR_CORRUPT, "the id %u is out of place", id);
+        }
+        ORR_TRY(take(heap, in, id, schema));
+    }
+    return ORR_OK;
+}
+
+static orr_status take_schema(orr_heap *heap, orr_decoder *in, orr_schema **schema)
+{
+    const uint64_t generation = orr_take_u64(in);
+    const uint32_t components = orr_take_u32(in);
+    const uint32_t archetypes = orr_take_u32(in);
+    if (generation == 0 || generation >= INT64_MAX || components < ORR_FIRST_OWN_COMPONENT ||
+        components > ORR_MAX_COMPONENTS + 1 || archetypes < 1 ||
+        archetypes > ORR_MAX_NAMED_ARCHETYPES + 1) {
+        return ORR_FAIL(ORR_CORRUPT, "its generation or limits are out of range");
+    }
+    ORR_TRY(orr_schema_start(heap, NULL, components, archetypes, schema));
+    (*schema)->generation = generation;
+    ORR_TRY(take_list(heap, in, ORR_FIRST_OWN_COMPONENT, components, take_record, *schema));
+    ORR_TRY(take_list(heap, in, 1, archetypes, take_archetype, *schema));
+    return in->overrun || in->left > 0 ? ORR_FAIL(ORR_CORRUPT, "it has the wrong length") : ORR_OK;
+}
+
+orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
+                             const orr_schema **schema)
+{
+    orr_decoder in = {.at = bytes, .left = size};
+    orr_schema *made = NULL;
+    const orr_status status = take_schema(heap, &in, &made);
+    if (status == ORR_OK) {
+        *schema = made;
+        return ORR_OK;
+    }
+    orr_schema_release(made);
+    if (status == ORR_NO_MEMORY) {
+        return status;
+    }
+    return ORR_FAIL(ORR_CORRUPT, "the stored schema is damaged: %s", orr_error_message());
+}

@@ -1,0 +1,241 @@
+/* A record is two blocks: itself with its fields, and the tables whose size follows from those. */
+#include "schema/record.h"
+
+#include "base/sized.h"
+#include "schema/field.h"
+#include "schema/name.h"
+#include "schema/value.h"
+
+#include <string.h>
+
+static orr_status check_component(const orr_component_desc *desc)
+{
+    ORR_TRY(orr_name_check(ORR_NAME_COMPONENT, desc->name));
+    if (orr_choice_word(ORR_CHOICE_STORAGE, desc->storage) == NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s: there is no storage mode %u", desc->name, desc->storage);
+    }
+    if (desc->field_count > ORR_MAX_FIELDS) {
+        return ORR_FAIL(ORR_LIMIT, "%s has %zu fields, and the limit is %d", desc->name,
+                        desc->field_count, ORR_MAX_FIELDS);
+    }
+    if (desc->field_count > 0 && desc->fields == NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s has a field_count, but `fields` is NULL", desc->name);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_against_earlier(const orr_record *record, const orr_field *field)
+{
+    for (const orr_field *other = record->fields; other < field; other++) {
+        if (orr_names_collide(other->name, field->name)) {
+            return ORR_FAIL(
+                ORR_INVALID,
+                "%s has the fields %s and %s, whose names must differ in more than case",
+                record->name, other->name, field->name);
+        }
+        if (field->renamed_from[0] != '\0' &&
+            strcmp(other->renamed_from, field->renamed_from) == 0) {
+            return ORR_FAIL(ORR_INVALID, "%s.%s and %s.%s are both renamed from %s", record->name,
+                            other->name, record->name, field->name, field->renamed_from);
+        }
+        if (other->spatial != 0 && field->spatial != 0) {
+            return ORR_FAIL(ORR_INVALID, "%s may have one spatial field, but has %s and %s",
+                            record->name, other->name, field->name);
+        }
+    }
+    return ORR_OK;
+}
+
+static void note_field(orr_record *record, orr_field *field)
+{
+    if (field->spatial != 0) {
+        record->spatial = field;
+    }
+    if (field->index != 0) {
+        field->index_slot = record->index_count++;
+    }
+    if (field->type == ORR_ENTITY) {
+        record->entity_offset_count += field->count;
+        record->has_entity_fields = true;
+    }
+    record->needs_admission |= field->spatial != 0 || field->type == ORR_STRING ||
+                               field->type == ORR_BOOL ||
+                               (field->index != 0 && orr_type_is_float(field->type));
+    record->needs_canonicalising |= field->type == ORR_STRING;
+}
+
+static orr_status lay_out(orr_record *record, orr_field *fields, const orr_component_desc *desc)
+{
+    uint32_t end = 0;
+    uint32_t filled = 0;
+    uint32_t alignment = 1;
+    for (uint32_t position = 0; position < record->field_count; position++) {
+        orr_field *field = &fields[position];
+        ORR_TRY(orr_field_read(desc, orr_sized_element(desc->fields, position), end, field));
+        ORR_TRY(check_against_earlier(record, field));
+        note_field(record, field);
+        end = field->offset + field->size;
+        filled += field->size;
+        alignment = ORR_MAX(alignment, orr_type_of(field->type)->scalar_size);
+    }
+    record->size = ORR_ROUND_UP(end, alignment);
+    record->needs_canonicalising |= filled != record->size;
+    if (desc->size != 0 && desc->size != record->size) {
+        return ORR_FAIL(ORR_INVALID,
+                        "%s: the struct has %u bytes, but its fields take %u; list every member, "
+                        "and do not pack or over-align the struct",
+                        record->name, desc->size, record->size);
+    }
+    return ORR_OK;
+}
+
+static orr_status find_category(orr_record *record)
+{
+    if (record->spatial == NULL || record->spatial->category[0] == '\0') {
+        return ORR_OK;
+    }
+    const orr_field *category = orr_record_field(record, record->spatial->category);
+    if (category == NULL || category->type != ORR_U32 || category->count != 1) {
+        return ORR_FAIL(ORR_INVALID, "%s.%s: the category %s must be a single u32 field of %s",
+                        record->name, record->spatial->name, record->spatial->category,
+                        record->name);
+    }
+    record->category = category;
+    return ORR_OK;
+}
+
+/* `texts` is zeroed room for a terminated copy of each string, since one may fill its field. */
+static void copy_defaults(const orr_record *record, orr_field *fields, uint8_t *value,
+                          uint8_t *texts)
+{
+    for (orr_field *field = fields; field < fields + record->field_count; field++) {
+        const void *given = field->default_value;
+        uint8_t *place = value + field->offset;
+        if (given != NULL) {
+            memcpy(place, given, orr_field_is_text(field) ? strlen(given) : field->size);
+        }
+        field->default_value = place;
+        if (orr_field_is_text(field)) {
+            field->default_value = memcpy(texts, place, field->size);
+            texts += field->size + 1;
+        }
+    }
+    orr_values_canonicalise(record, value, 1);
+}
+
+static orr_status make_tables(orr_heap *heap, orr_record *record, orr_field *fields)
+{
+    const size_t indexed_at = ORR_ROUND_UP((size_t)record->size, sizeof(void *));
+    const size_t offsets_at = indexed_at + record->index_count * sizeof(void *);
+    const size_t texts_at = offsets_at + record->entity_offset_count * sizeof(uint32_t);
+    uint8_t *block = orr_alloc_zeroed(heap, texts_at + record->size + record->field_count + 1);
+    if (block == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    const orr_field **indexed = (const orr_field **)(block + indexed_at);
+    uint32_t *offsets = (uint32_t *)(block + offsets_at);
+    record->defaults = block;
+    record->indexed = indexed;
+    record->entity_offsets = offsets;
+    for (const orr_field *field = fields; field < fields + record->field_count; field++) {
+        if (field->index != 0) {
+            indexed[field->index_slot] = field;
+        }
+        for (uint32_t element = 0; field->type == ORR_ENTITY && element < field->count; element++) {
+            *offsets++ = field->offset + element * (uint32_t)sizeof(orr_entity);
+        }
+    }
+    copy_defaults(record, fields, block, block + texts_at);
+    return ORR_OK;
+}
+
+static orr_status fill(orr_heap *heap, orr_record *record, const orr_component_desc *desc)
+{
+    orr_field *fields = (orr_field *)(record + 1);
+    record->fields = fields;
+    ORR_TRY(lay_out(record, fields, desc));
+    ORR_TRY(find_category(record));
+    ORR_TRY(make_tables(heap, record, fields));
+    if (orr_values_admit(record, record->defaults, 1) != ORR_OK) {
+        return ORR_FAIL(ORR_INVALID, "the default of %s", orr_error_message());
+    }
+    return ORR_OK;
+}
+
+orr_status orr_record_make(orr_heap *heap, const orr_component_desc *desc, orr_component id,
+                           const orr_record **record)
+{
+    ORR_TRY(check_component(desc));
+    orr_record *made = orr_alloc_zeroed(heap, sizeof *made + desc->field_count * sizeof(orr_field));
+    if (made == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    atomic_init(&made->references, 1);
+    orr_name_copy(made->name, desc->name);
+    made->id = id;
+    made->revision = ORR_MAX(desc->revision, 1);
+    made->storage = desc->storage;
+    made->field_count = (uint32_t)desc->field_count;
+    made->needs_admission = id == ORR_LOCAL_TRANSFORM;
+    const orr_status status = fill(heap, made, desc);
+    if (status != ORR_OK) {
+        orr_record_release(made);
+        return status;
+    }
+    *record = made;
+    return ORR_OK;
+}
+
+const orr_record *orr_record_retain(const orr_record *record)
+{
+    if (record != NULL) {
+        atomic_fetch_add(&((orr_record *)record)->references, 1);
+    }
+    return record;
+}
+
+void orr_record_release(const orr_record *record)
+{
+    orr_record *owned = (orr_record *)record;
+    if (owned != NULL && atomic_fetch_sub(&owned->references, 1) == 1) {
+        orr_free((void *)owned->defaults);
+        orr_free(owned);
+    }
+}
+
+const orr_field *orr_record_field(const orr_record *record, const char *name)
+{
+    for (uint32_t position = 0; position < record->field_count; position++) {
+        if (strcmp(record->fields[position].name, name) == 0) {
+            return &record->fields[position];
+        }
+    }
+    return NULL;
+}
+
+orr_component_desc orr_record_describe(const orr_record *record)
+{
+    return ORR_INIT(orr_component_desc, .revision = record->revision, .name = record->name,
+                    .storage = record->storage, .size = record->size,
+                    .field_count = record->field_count);
+}
+
+orr_field_desc orr_record_describe_field(const orr_record *record, const orr_field *field)
+{
+    return (orr_field_desc){
+        .struct_size = sizeof(orr_field_desc),
+        .type = field->type,
+        .name = field->name,
+        .offset = field->offset,
+        .size = field->size,
+        .length = field->length,
+        .count = field->count,
+        .default_value = field->default_value,
+        .renamed_from = field->renamed_from[0] != '\0' ? field->renamed_from : NULL,
+        .index = field->index,
+        .spatial = field->spatial,
+        .space = field->space,
+        .margin = field->margin,
+        .category = field == record->spatial && record->category != NULL ? field->category : NULL,
+    };
+}
