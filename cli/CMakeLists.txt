@@ -1,0 +1,11 @@
+pkg_check_modules(ORRERY_SHELL_NEEDS REQUIRED IMPORTED_TARGET libedit jansson sqlite3)
+find_library(ORRERY_CSV_LIBRARY csv REQUIRED)
+find_path(ORRERY_CSV_INCLUDE_DIR csv.h REQUIRED)
+
+# Everything but main(), as an archive that the fuzz targets link too.
+file(GLOB shell_sources CONFIGURE_DEPENDS */*.c)
+add_library(orrery_shell_parts STATIC ${shell_sources})
+target_include_directories(orrery_shell_parts PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(orrery_shell_parts SYSTEM PUBLIC ${ORRERY_CSV_INCLUDE_DIR})
+target_link_libraries(orrery_shell_parts PUBLIC
+  orrery_static PkgConfig::ORRERY_SHELL_NEEDS ${ORRERY_CSV_LIBRARY} m)

@@ -24,3 +24,8 @@ foreach(folder base schema storage spatial txn engine)
     orrery_suite(${folder} ${name})
   endforeach()
 endforeach()
+
+option(ORRERY_BUILD_FUZZERS "Build the libFuzzer targets, with clang" OFF)
+if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

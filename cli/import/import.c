@@ -1,0 +1,126 @@
+#include "cli/import/import.h"
+
+#include "cli/import/readers.h"
+#include "cli/text/failure.h"
+
+#include <string.h>
+#include <strings.h>
+
+const char *const FILE_FORMAT_NAMES[] = {"csv", "jsonl", NULL};
+
+size_t format_of_path(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    const char *extension = dot != NULL ? dot + 1 : "";
+    if (strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0 ||
+        strcasecmp(extension, "json") == 0) {
+        return FORMAT_JSONL;
+    }
+    return strcasecmp(extension, "csv") == 0 ? FORMAT_CSV : FORMAT_BY_CONTENT;
+}
+
+static bool parse_delimiter(const arguments *given, char *delimiter)
+{
+    buffer text = {0};
+    bool ok = option_text(given, "--delimiter", &text);
+    if (ok && has_option(given, "--delimiter")) {
+        if (strcmp(text.bytes, "tab") == 0) {
+            *delimiter = '\t';
+        } else if (text.length == 1 && strchr("\"\r\n", text.bytes[0]) == NULL) {
+            *delimiter = text.bytes[0];
+        } else {
+            ok = FAIL("--delimiter takes one character, or the word tab");
+        }
+    }
+    buffer_free(&text);
+    return ok;
+}
+
+bool import_options_parse(const arguments *given, const char *path, import_options *options)
+{
+    static const char *const missing[] = {"error", "default", "skip", NULL};
+    static const char *const marks[] = {"point", "comma", NULL};
+    size_t mark = 2;
+    options->format = format_of_path(path);
+    TRY(option_choice(given, "--format", FILE_FORMAT_NAMES, &options->format));
+    TRY(option_choice(given, "--missing", missing, &options->missing));
+    TRY(option_choice(given, "--decimal", marks, &mark));
+    options->decimal = ".,"[mark];
+    TRY(parse_delimiter(given, &options->delimiter));
+    TRY(option_text(given, "--encoding", &options->encoding));
+    TRY(option_text(given, "--key", &options->key));
+    TRY(option_text(given, "--parent", &options->parent));
+    TRY(option_count(given, "--header-line", &options->header_line));
+    TRY(option_count(given, "--first-line", &options->first_line));
+    TRY(option_count(given, "--last-line", &options->last_line));
+    return options->parent.length == 0 || options->key.length > 0 ||
+           FAIL("--parent needs --key, the column that its values refer to");
+}
+
+bool import_options_map(import_options *options, const field *target, const char *columns)
+{
+    for (size_t at = 0; at < options->mappings.count; at++) {
+        TRY(options->mappings.items[at].target != target || FAIL("%s is given twice", target->key));
+    }
+    LIST_ADD(&options->mappings, (mapping){.target = target});
+    word_list *names = &options->mappings.items[options->mappings.count - 1].columns;
+    TRY(split_commas(columns, names));
+    if (names->count != 1 && names->count != target->type.scalars) {
+        return FAIL("%s takes %zu column%s, not %zu", target->key, target->type.scalars,
+                    target->type.scalars == 1 ? "" : "s", names->count);
+    }
+    for (size_t at = 0; at < names->count; at++) {
+        buffer name = {0};
+        const bool ok = unquote(names->items[at], &name);
+        free(names->items[at]);
+        names->items[at] = name.bytes;
+        TRY(ok && (name.length > 0 || FAIL("%s is given a column with no name", target->key)));
+    }
+    return true;
+}
+
+void import_options_free(import_options *options)
+{
+    for (size_t at = 0; at < options->mappings.count; at++) {
+        words_free(&options->mappings.items[at].columns);
+    }
+    free(options->mappings.items);
+    buffer_free(&options->key);
+    buffer_free(&options->parent);
+    buffer_free(&options->encoding);
+}
+
+static bool read_rows(source *from, row_builder *rows)
+{
+    const size_t format = rows->options->format;
+    const bool is_json =
+        format == FORMAT_JSONL || (format == FORMAT_BY_CONTENT && source_peek(from) == '{');
+    return (is_json ? read_jsonl(from, rows) : read_csv(from, rows)) && rows_finish(rows);
+}
+
+bool import_read(FILE *file, const subject *archetype, const import_options *options,
+                 imported *result)
+{
+    row_builder rows;
+    rows_start(&rows, archetype, options, result);
+    source from;
+    const char *encoding = options->encoding.length > 0 ? options->encoding.bytes : NULL;
+    const bool ok = source_open(&from, file, encoding,
+                                "name the file's encoding, as in --encoding windows-1252") &&
+                    read_rows(&from, &rows);
+    source_close(&from);
+    rows_free(&rows);
+    return ok;
+}
+
+void imported_free(imported *result)
+{
+    for (size_t at = 0; at < result->components.count; at++) {
+        buffer_free(&result->columns[at]);
+    }
+    free(result->columns);
+    free(result->components.items);
+    free(result->lines.items);
+    free(result->links.items);
+    buffer_free(&result->ignored);
+}

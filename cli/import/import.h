@@ -1,0 +1,62 @@
+/* Turns a CSV or JSON Lines file into columns of component values. The file is streamed and checked
+ * to its end before anything is staged, so a bad one changes nothing. Needs no open database. */
+#ifndef CLI_IMPORT_IMPORT_H
+#define CLI_IMPORT_IMPORT_H
+
+#include "cli/model/layout.h"
+#include "cli/text/words.h"
+
+#include <stdio.h>
+
+enum { FORMAT_CSV, FORMAT_JSONL, FORMAT_BY_CONTENT };
+enum { MISSING_ERROR, MISSING_DEFAULT, MISSING_SKIP };
+
+extern const char *const FILE_FORMAT_NAMES[];
+
+/* Component.field=COLUMN,COLUMN: one column for the whole value, or one for each scalar. */
+typedef struct mapping {
+    const field *target;
+    word_list columns;
+} mapping;
+
+typedef struct import_options {
+    size_t format;  /* FORMAT_* */
+    size_t missing; /* MISSING_* */
+    LIST(mapping) mappings;
+    buffer key, parent; /* Column names, or empty. */
+    buffer encoding;    /* Empty to detect it. */
+    char delimiter;     /* These two are 0 to detect them. */
+    char decimal;
+    size_t header_line, first_line, last_line; /* 0 for wherever they are. */
+} import_options;
+
+/* Reads every option but the mappings, whose fields the caller looks up. */
+bool import_options_parse(const arguments *given, const char *path, import_options *options);
+bool import_options_map(import_options *options, const field *target, const char *columns);
+void import_options_free(import_options *options);
+
+/* FORMAT_BY_CONTENT where the extension does not tell. */
+size_t format_of_path(const char *path);
+
+typedef LIST(size_t) index_list;
+
+/* Two rows, by position. */
+typedef struct row_link {
+    size_t child, parent;
+} row_link;
+
+typedef struct imported {
+    component_list components; /* Those of the archetype that can be given values. */
+    buffer *columns;           /* For each of them, a value for each row. */
+    index_list lines;          /* Where each row starts in the file. */
+    LIST(row_link) links;      /* No row is given a parent before its own children are. */
+    size_t skipped;            /* By MISSING_SKIP. */
+    buffer ignored;            /* The names of some columns that were not used. */
+} imported;
+
+/* Free the result also after a failure. */
+bool import_read(FILE *file, const subject *archetype, const import_options *options,
+                 imported *result);
+void imported_free(imported *result);
+
+#endif

@@ -1,0 +1,256 @@
+#include "cli/model/schema_file.h"
+
+#include "cli/model/layout.h"
+#include "cli/text/failure.h"
+#include "cli/text/source.h"
+#include "cli/text/unicode.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_TYPES = 64 };
+
+#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef bool record_reader(schema_file *schema, json_t *record, void *desc);
+
+static bool check_keys(json_t *record, const char *const *known)
+{
+    if (!json_is_object(record)) {
+        return FAIL("found %s where an object belongs", json_kind(record));
+    }
+    for (void *at = json_object_iter(record); at != NULL; at = json_object_iter_next(record, at)) {
+        size_t position;
+        TRY(choose_word("key", json_object_iter_key(at), known, &position));
+    }
+    return true;
+}
+
+static bool fail_kind(const char *key, const char *wanted, const json_t *found)
+{
+    return FAIL("\"%s\" must be %s, not %s", key, wanted, json_kind(found));
+}
+
+/* The readers below leave their result alone when the key is absent. */
+
+static bool read_text(const json_t *record, const char *key, const char **text)
+{
+    const json_t *value = json_object_get(record, key);
+    if (value != NULL) {
+        *text = json_string_value(value);
+    }
+    return value == NULL || *text != NULL || fail_kind(key, "text", value);
+}
+
+static bool require(const json_t *record, const char *key)
+{
+    return json_object_get(record, key) != NULL || FAIL("\"%s\" is missing", key);
+}
+
+static bool read_positive(const json_t *record, const char *key, uint32_t most, uint32_t *number)
+{
+    const json_t *value = json_object_get(record, key);
+    if (value == NULL) {
+        return true;
+    }
+    TRY(json_is_number(value) || fail_kind(key, "a number", value));
+    const double given = json_number_value(value);
+    if (given < 1 || given > most || given != floor(given)) {
+        return FAIL("\"%s\" must be a whole number from 1 to %u, not %.17g", key, most, given);
+    }
+    *number = (uint32_t)given;
+    return true;
+}
+
+static bool read_choice(const json_t *record, const char *key, const char *const *names,
+                        uint32_t first, uint32_t *number)
+{
+    const char *word = NULL;
+    TRY(read_text(record, key, &word));
+    if (word != NULL) {
+        size_t position;
+        TRY(choose_word(key, word, names, &position));
+        *number = first + (uint32_t)position;
+    }
+    return true;
+}
+
+static bool read_array(const json_t *record, const char *key, size_t most, json_t **array)
+{
+    *array = json_object_get(record, key);
+    TRY(*array == NULL || json_is_array(*array) || fail_kind(key, "an array", *array));
+    return json_array_size(*array) <= most || FAIL("\"%s\" has more than %zu items", key, most);
+}
+
+static bool read_type(const json_t *record, uint32_t *type)
+{
+    const char *names[MAX_TYPES + 1] = {NULL};
+    orr_type_info info = ORR_INIT(orr_type_info);
+    for (uint32_t at = 0; at < MAX_TYPES && orr_type_describe(at + 1, &info) == ORR_OK; at++) {
+        names[at] = info.name;
+    }
+    return require(record, "type") && read_choice(record, "type", names, 1, type);
+}
+
+static bool read_spatial(json_t *record, orr_field_desc *desc)
+{
+    desc->spatial = ORR_SPATIAL_DYNAMIC;
+    TRY(check_keys(record, KEYS("mode", "margin", "space", "category")));
+    const json_t *margin = json_object_get(record, "margin");
+    TRY(margin == NULL || json_is_number(margin) || fail_kind("margin", "a number", margin));
+    desc->margin = json_number_value(margin);
+    return read_choice(record, "mode", MODE_NAMES, 1, &desc->spatial) &&
+           read_choice(record, "space", SPACE_NAMES, 0, &desc->space) &&
+           read_text(record, "category", &desc->category);
+}
+
+static bool read_default(schema_file *schema, const json_t *given, orr_field_desc *desc)
+{
+    const value_type type = value_type_of(desc->type, desc->length, desc->count);
+    if (value_size(&type) > ORR_MAX_COMPONENT_SIZE) {
+        return FAIL("the field is larger than %d bytes", ORR_MAX_COMPONENT_SIZE);
+    }
+    if (type.scalars > 1 && json_array_size(given) != type.scalars) {
+        return FAIL("must be a flat array of %zu values", type.scalars);
+    }
+    /* One byte more ends a string that fills its field. */
+    char *value = arena_keep(&schema->memory, allocate(value_size(&type) + 1, 1));
+    desc->default_value = value;
+    buffer text = {0};
+    bool ok = true;
+    for (size_t at = 0; ok && at < type.scalars; at++) {
+        const json_t *item = type.scalars > 1 ? json_array_get(given, at) : given;
+        ok = (json_is_null(item) && type.scalar == ORR_ENTITY) ||
+             (json_scalar_text(item, &text) &&
+              parse_scalar(&type, text.bytes, value + at * type.scalar_size));
+    }
+    buffer_free(&text);
+    return ok;
+}
+
+static bool read_field(schema_file *schema, json_t *record, void *into)
+{
+    orr_field_desc *desc = into;
+    *desc = ORR_INIT(orr_field_desc);
+    TRY(check_keys(record, KEYS("name", "type", "length", "count", "default", "renamed_from",
+                                "index", "spatial")));
+    TRY(require(record, "name") && read_text(record, "name", &desc->name));
+    TRY(read_type(record, &desc->type));
+    TRY(desc->type != ORR_STRING || require(record, "length") ||
+        FAIL_HINT("; it is the string's capacity in bytes"));
+    TRY(read_positive(record, "length", ORR_MAX_COMPONENT_SIZE, &desc->length));
+    TRY(read_positive(record, "count", ORR_MAX_COMPONENT_SIZE, &desc->count));
+    TRY(read_text(record, "renamed_from", &desc->renamed_from));
+    TRY(read_choice(record, "index", INDEX_NAMES, 1, &desc->index));
+    json_t *spatial = json_object_get(record, "spatial");
+    TRY(spatial == NULL || read_spatial(spatial, desc) || FAIL_IN("spatial"));
+    const json_t *given = json_object_get(record, "default");
+    return given == NULL || read_default(schema, given, desc) || FAIL_IN("default");
+}
+
+/* Gives an array of descriptions of `size` bytes each, or NULL after a failure. */
+static void *read_records(schema_file *schema, const json_t *array, const char *kind, size_t size,
+                          record_reader *read)
+{
+    char *descs = arena_keep(&schema->memory, allocate(json_array_size(array), size));
+    for (size_t at = 0; at < json_array_size(array); at++) {
+        json_t *record = json_array_get(array, at);
+        if (!read(schema, record, descs + at * size)) {
+            const char *name = json_string_value(json_object_get(record, "name"));
+            if (name != NULL) {
+                failure_prefix("%s %s", kind, QUOTED(name));
+            } else {
+                failure_prefix("%s number %zu", kind, at + 1);
+            }
+            return NULL;
+        }
+    }
+    return descs;
+}
+
+static bool read_component(schema_file *schema, json_t *record, void *into)
+{
+    orr_component_desc *desc = into;
+    *desc = ORR_INIT(orr_component_desc);
+    TRY(check_keys(record, KEYS("name", "revision", "storage", "fields")));
+    TRY(require(record, "name") && read_text(record, "name", &desc->name));
+    TRY(read_positive(record, "revision", UINT32_MAX, &desc->revision));
+    TRY(read_choice(record, "storage", STORAGE_NAMES, 0, &desc->storage));
+    json_t *fields;
+    TRY(read_array(record, "fields", ORR_MAX_FIELDS, &fields));
+    desc->field_count = json_array_size(fields);
+    desc->fields = read_records(schema, fields, "field", sizeof *desc->fields, read_field);
+    return desc->fields != NULL;
+}
+
+static bool read_archetype(schema_file *schema, json_t *record, void *into)
+{
+    orr_archetype_desc *desc = into;
+    *desc = ORR_INIT(orr_archetype_desc);
+    TRY(check_keys(record, KEYS("name", "components")));
+    TRY(require(record, "name") && read_text(record, "name", &desc->name));
+    json_t *members;
+    TRY(require(record, "components") &&
+        read_array(record, "components", ORR_MAX_COMPONENTS, &members));
+    desc->component_count = json_array_size(members);
+    const char **names =
+        arena_keep(&schema->memory, allocate(desc->component_count, sizeof(const char *)));
+    desc->components = names;
+    for (size_t at = 0; at < desc->component_count; at++) {
+        const json_t *member = json_array_get(members, at);
+        names[at] = json_string_value(member);
+        TRY(names[at] != NULL || fail_kind("components", "a list of names", member));
+    }
+    return true;
+}
+
+static bool read_document(schema_file *schema)
+{
+    orr_schema_desc *desc = &schema->desc;
+    json_t *components, *archetypes;
+    TRY(check_keys(schema->document, KEYS("components", "archetypes")));
+    TRY(read_array(schema->document, "components", ORR_MAX_COMPONENTS, &components));
+    TRY(read_array(schema->document, "archetypes", ORR_MAX_NAMED_ARCHETYPES, &archetypes));
+    desc->component_count = json_array_size(components);
+    desc->components =
+        read_records(schema, components, "component", sizeof *desc->components, read_component);
+    TRY(desc->components != NULL);
+    desc->archetype_count = json_array_size(archetypes);
+    desc->archetypes =
+        read_records(schema, archetypes, "archetype", sizeof *desc->archetypes, read_archetype);
+    return desc->archetypes != NULL;
+}
+
+static bool read_whole(source *from, buffer *text)
+{
+    for (;;) {
+        TRY(source_next(from));
+        if (from->line.length == 0) {
+            return !is_blank(buffer_text(text)) || FAIL("the file is empty");
+        }
+        buffer_add(text, from->line.bytes, strcspn(from->line.bytes, "\r\n"));
+        buffer_add_char(text, '\n');
+        if (text->length > MAX_SCHEMA_FILE) {
+            return FAIL("the file is larger than %zu MiB", MAX_SCHEMA_FILE >> 20);
+        }
+    }
+}
+
+bool schema_file_read(FILE *file, schema_file *schema)
+{
+    *schema = (schema_file){.desc = ORR_INIT(orr_schema_desc)};
+    source from;
+    buffer text = {0};
+    const bool ok = source_open(&from, file, NULL, "save the file as UTF-8") &&
+                    read_whole(&from, &text) && parse_json(text.bytes, 1, &schema->document) &&
+                    read_document(schema);
+    buffer_free(&text);
+    source_close(&from);
+    return ok;
+}
+
+void schema_file_free(schema_file *schema)
+{
+    json_decref(schema->document);
+    arena_free(&schema->memory);
+}

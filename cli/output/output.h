@@ -1,0 +1,68 @@
+/* A command's rows, as a table, CSV or JSON. Declare the columns, then put a cell in each and end
+ * the row. Output is held back in blocks, so a short answer appears whole or not at all, and a long
+ * one needs bounded memory. Nothing here calls the library, so its callbacks may. */
+#ifndef CLI_OUTPUT_OUTPUT_H
+#define CLI_OUTPUT_OUTPUT_H
+
+#include "cli/model/value.h"
+#include "cli/output/table.h"
+
+#include <stdio.h>
+
+enum { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON, OUTPUT_JSONL };
+
+typedef struct output_column {
+    char *name;
+    char *json_key;
+    const value_type *type; /* NULL for any single scalar. */
+} output_column;
+
+typedef struct output {
+    FILE *file;
+    size_t format; /* OUTPUT_* */
+    bool is_terminal;
+    LIST(output_column) columns;
+    size_t cell; /* The next in its row. */
+    size_t rows;
+    buffer pending, text;
+    table page;
+    bool has_written;
+    bool is_finished;
+} output;
+
+void output_start(output *out, FILE *file, size_t format);
+
+/* Writes what is held back, or discards it if not `keep`. Harmless a second time. Fails if the file
+ * could not be written. */
+bool output_finish(output *out, bool keep);
+
+/* `type` must last until the finish. */
+void add_column(output *out, const char *name, const value_type *type);
+
+/* Columns of single scalars, with spaces between their names. */
+void add_columns(output *out, const char *names);
+
+/* A NULL `value` or `text` is an absent one. */
+void put_value(output *out, const value_type *type, const void *value);
+void put_text(output *out, const char *text);
+void put_bytes(output *out, const char *text, size_t length);
+void put_count(output *out, uint64_t count);
+void put_integer(output *out, int64_t number);
+void put_real(output *out, double number);
+void put_bool(output *out, bool flag);
+void put_entity(output *out, orr_entity entity);
+void put_absent(output *out, size_t cells);
+
+/* Fails if the command was cancelled or the file could not be written. */
+bool end_row(output *out);
+
+/* Text that is a file of its own: printed as it is, or in JSON as the one key of one row. */
+bool put_document(output *out, const char *key, const char *text);
+
+/* A remark for a person, on standard error. Only the table format has them. */
+void output_note(const output *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Writes a line of standard error that cannot act on a terminal. */
+void print_message(const char *label, const char *text);
+
+#endif

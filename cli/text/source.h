@@ -1,0 +1,36 @@
+/* Reads a file as lines of UTF-8, whatever its byte-order mark and line ends, in bounded memory. */
+#ifndef CLI_TEXT_SOURCE_H
+#define CLI_TEXT_SOURCE_H
+
+#include "cli/text/memory.h"
+
+#include <iconv.h>
+#include <stdio.h>
+
+typedef struct source {
+    buffer line;        /* With its line end. Valid UTF-8 with no NUL; empty at the end. */
+    size_t line_number; /* From 1. */
+
+    FILE *file;
+    const char *encoding; /* NULL for UTF-8, which needs no converter. */
+    iconv_t converter;
+    const char *remedy;
+    buffer raw;     /* Read, and not yet converted. */
+    buffer decoded; /* Converted, and given out up to `position`. */
+    size_t position;
+    bool is_exhausted;
+    bool is_undecodable; /* What follows `decoded` is not in the encoding. */
+} source;
+
+/* With a NULL `encoding`, detects UTF-8, UTF-16 and UTF-32. `remedy` ends the message about a file
+ * that is in none of them. Close the source also after a failure; the file stays open. */
+bool source_open(source *from, FILE *file, const char *encoding, const char *remedy);
+void source_close(source *from);
+
+/* Moves to the next line. */
+bool source_next(source *from);
+
+/* The first character that is not a space, looking no further than the first block. */
+char source_peek(const source *from);
+
+#endif

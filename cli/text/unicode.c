@@ -1,0 +1,141 @@
+#include "cli/text/unicode.h"
+
+#include <string.h>
+#include <wchar.h>
+
+size_t utf8_decode(const char *text, size_t length, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char first = (unsigned char)text[0];
+    *character = first;
+    if (first < 0x80) {
+        return 1;
+    }
+    const size_t size = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
+    if (first < 0xc0 || first > 0xf4 || size > length) {
+        return 0;
+    }
+    uint32_t code = first & (0x7fu >> size);
+    for (size_t at = 1; at < size; at++) {
+        if (((unsigned char)text[at] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | ((unsigned char)text[at] & 0x3fu);
+    }
+    if (code < smallest[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
+        return 0;
+    }
+    *character = code;
+    return size;
+}
+
+bool utf8_is_valid(const char *text, size_t length)
+{
+    for (size_t at = 0, size; at < length; at += size) {
+        uint32_t character;
+        size = utf8_decode(text + at, length - at, &character);
+        if (size == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+size_t utf8_fit(const char *text, size_t room, size_t *width)
+{
+    size_t at = 0;
+    for (*width = 0; text[at] != '\0';) {
+        uint32_t character;
+        const size_t size = utf8_decode(text + at, strnlen(text + at, 4), &character);
+        const int known = character < 0x80 ? 1 : wcwidth((wchar_t)character);
+        const size_t columns = known >= 0 ? (size_t)known : 1;
+        if (*width + columns > room) {
+            break;
+        }
+        *width += columns;
+        at += size > 0 ? size : 1;
+    }
+    return at;
+}
+
+size_t utf8_width(const char *text)
+{
+    size_t width;
+    utf8_fit(text, SIZE_MAX, &width);
+    return width;
+}
+
+/* C0 and C1 controls, line separators, and the overrides that reorder the rest of a line. */
+static bool is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+static void add_escaped(buffer *to, const char *text, size_t length, bool as_json)
+{
+    for (size_t at = 0; at < length;) {
+        uint32_t character;
+        const size_t size = utf8_decode(text + at, length - at, &character);
+        if (size == 0 && as_json) {
+            buffer_add_text(to, "\\ufffd");
+        } else if (size == 0) {
+            buffer_format(to, "\\x%02x", character);
+        } else if (character == '\n' || character == '\r' || character == '\t') {
+            buffer_add_text(to, character == '\n' ? "\\n" : character == '\r' ? "\\r" : "\\t");
+        } else if (is_control(character)) {
+            buffer_format(to, "\\u%04x", character);
+        } else {
+            if (as_json && (character == '"' || character == '\\')) {
+                buffer_add_char(to, '\\');
+            }
+            buffer_add(to, text + at, size);
+        }
+        at += size > 0 ? size : 1;
+    }
+}
+
+void add_visible(buffer *to, const char *text, size_t length)
+{
+    add_escaped(to, text, length, false);
+}
+
+void add_json_string(buffer *to, const char *text, size_t length)
+{
+    buffer_add_char(to, '"');
+    add_escaped(to, text, length, true);
+    buffer_add_char(to, '"');
+}
+
+static bool is_space(char character)
+{
+    return character == ' ' || character == '\t' || character == '\r' || character == '\n';
+}
+
+const char *trim(const char *text, size_t *length)
+{
+    const char *end = text + *length;
+    while (text < end) {
+        if (is_space(text[0])) {
+            text++;
+        } else if (is_space(end[-1])) {
+            end--;
+        } else if (end - text >= 2 && memcmp(text, "\u00a0", 2) == 0) {
+            text += 2;
+        } else if (end - text >= 2 && memcmp(end - 2, "\u00a0", 2) == 0) {
+            end -= 2;
+        } else {
+            break;
+        }
+    }
+    *length = (size_t)(end - text);
+    return text;
+}
+
+bool is_blank(const char *text)
+{
+    size_t length = strlen(text);
+    trim(text, &length);
+    return length == 0;
+}

@@ -1,0 +1,29 @@
+/* UTF-8, and the forms in which a user's text is safe to show. */
+#ifndef CLI_TEXT_UNICODE_H
+#define CLI_TEXT_UNICODE_H
+
+#include "cli/text/memory.h"
+
+#include <stdint.h>
+
+/* Decodes the character that starts `text`, which is not empty. Gives its bytes, or 0 if it is not
+ * UTF-8. */
+size_t utf8_decode(const char *text, size_t length, uint32_t *character);
+bool utf8_is_valid(const char *text, size_t length);
+
+/* How many bytes of `text` fit `room` columns of a terminal, and how many columns they take. */
+size_t utf8_fit(const char *text, size_t room, size_t *width);
+size_t utf8_width(const char *text);
+
+/* Adds text with its control characters and stray bytes spelled out, so that none acts on a
+ * terminal. */
+void add_visible(buffer *to, const char *text, size_t length);
+
+/* Adds text as a JSON string, with every control character escaped. Stray bytes become U+FFFD. */
+void add_json_string(buffer *to, const char *text, size_t length);
+
+/* Narrows text to what lies between its spaces, tabs, line ends and no-break spaces. */
+const char *trim(const char *text, size_t *length);
+bool is_blank(const char *text);
+
+#endif

@@ -1,0 +1,212 @@
+#include "cli/text/words.h"
+
+#include "cli/text/failure.h"
+#include "cli/text/number.h"
+#include "cli/text/unicode.h"
+
+#include <jansson.h>
+#include <string.h>
+
+static const char SPACES[] = " \t\r\n";
+
+void words_free(word_list *words)
+{
+    for (size_t at = 0; at < words->count; at++) {
+        free(words->items[at]);
+    }
+    free(words->items);
+    *words = (word_list){0};
+}
+
+/* Measures up to the first of `stops` that is outside quotes. */
+static bool measure(const char *text, const char *stops, size_t *length)
+{
+    bool quoted = false;
+    size_t at = 0;
+    for (; text[at] != '\0' && (quoted || strchr(stops, text[at]) == NULL); at++) {
+        if (text[at] == '"') {
+            quoted = !quoted;
+        } else if (quoted && text[at] == '\\' && text[at + 1] != '\0') {
+            at++;
+        }
+    }
+    *length = at;
+    return !quoted || FAIL("a double quote is not closed in %s", QUOTED(text));
+}
+
+bool split_words(const char *line, word_list *words)
+{
+    if (!utf8_is_valid(line, strlen(line))) {
+        return FAIL("the command is not UTF-8");
+    }
+    for (line += strspn(line, SPACES); *line != '\0' && *line != '#';) {
+        size_t length;
+        TRY(measure(line, SPACES, &length));
+        LIST_ADD(words, allocated(strndup(line, length)));
+        line += length + strspn(line + length, SPACES);
+    }
+    return true;
+}
+
+bool split_commas(const char *text, word_list *pieces)
+{
+    for (;;) {
+        size_t length;
+        TRY(measure(text, ",", &length));
+        size_t trimmed = length;
+        const char *piece = trim(text, &trimmed);
+        LIST_ADD(pieces, allocated(strndup(piece, trimmed)));
+        if (text[length] == '\0') {
+            return true;
+        }
+        text += length + 1;
+    }
+}
+
+bool unquote(const char *word, buffer *text)
+{
+    buffer_cut(text, 0);
+    if (word[0] != '"') {
+        buffer_add_text(text, word);
+        return true;
+    }
+    json_error_t error;
+    json_t *string = json_loads(word, JSON_DECODE_ANY, &error);
+    if (string == NULL) {
+        return json_error_code(&error) == json_error_null_character
+                   ? FAIL("text cannot hold a NUL")
+                   : FAIL("bad quoted text: %s", error.text);
+    }
+    buffer_add_text(text, json_string_value(string));
+    json_decref(string);
+    return true;
+}
+
+size_t sql_length(const char *line)
+{
+    static const char *const brackets[][2] = {{"'", "'"}, {"\"", "\""}, {"`", "`"},
+                                              {"[", "]"}, {"/*", "*/"}, {"--", "\n"}};
+    const char *at = line;
+    while (*at != '\0' && *at != '#') {
+        const char *next = at + 1;
+        for (size_t kind = 0; kind < COUNT_OF(brackets); kind++) {
+            const char *opening = brackets[kind][0], *closing = brackets[kind][1];
+            if (strncmp(at, opening, strlen(opening)) == 0) {
+                const char *end = strstr(at + strlen(opening), closing);
+                next = end != NULL ? end + strlen(closing) : at + strlen(at);
+            }
+        }
+        at = next;
+    }
+    return (size_t)(at - line);
+}
+
+void usage_options(const char *usage, word_list *names)
+{
+    for (const char *at = usage; (at = strstr(at, "--")) != NULL; at += 2) {
+        LIST_ADD(names, allocated(strndup(at, strcspn(at, " ]"))));
+    }
+}
+
+static bool fail_unknown_option(const char *name, const char *usage)
+{
+    word_list names = {0};
+    usage_options(usage, &names);
+    LIST_ADD(&names, NULL);
+    size_t position;
+    choose_word("option", name, (const char *const *)names.items, &position);
+    words_free(&names);
+    return false;
+}
+
+/* Gives what follows the option in `usage`, or NULL if it is not there. */
+static const char *find_in_usage(const char *usage, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *at = usage; (at = strstr(at, "--")) != NULL; at += 2) {
+        if (strcspn(at, " ]") == length && strncmp(at, name, length) == 0) {
+            return at + length;
+        }
+    }
+    return NULL;
+}
+
+bool arguments_parse(char **words, size_t count, const char *usage, arguments *parsed)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (strncmp(words[at], "--", 2) != 0) {
+            LIST_ADD(&parsed->words, words[at]);
+            continue;
+        }
+        option given = {.name = words[at], .value = strchr(words[at], '=')};
+        if (given.value != NULL) {
+            *given.value++ = '\0';
+        }
+        const char *rest = find_in_usage(usage, given.name);
+        if (rest == NULL) {
+            return fail_unknown_option(given.name, usage);
+        }
+        const bool takes_value = *rest == ' ';
+        if (takes_value && given.value == NULL && at + 1 < count) {
+            given.value = words[++at];
+        }
+        if (takes_value != (given.value != NULL)) {
+            return FAIL("%s %s value", given.name, takes_value ? "needs a" : "takes no");
+        }
+        if (has_option(parsed, given.name)) {
+            return FAIL("%s is given twice", given.name);
+        }
+        LIST_ADD(&parsed->options, given);
+    }
+    return true;
+}
+
+void arguments_free(arguments *parsed)
+{
+    free(parsed->words.items);
+    free(parsed->options.items);
+    *parsed = (arguments){0};
+}
+
+static const option *find_option(const arguments *parsed, const char *name)
+{
+    for (size_t at = 0; at < parsed->options.count; at++) {
+        if (strcmp(parsed->options.items[at].name, name) == 0) {
+            return &parsed->options.items[at];
+        }
+    }
+    return NULL;
+}
+
+bool has_option(const arguments *parsed, const char *name)
+{
+    return find_option(parsed, name) != NULL;
+}
+
+const char *option_value(const arguments *parsed, const char *name)
+{
+    const option *found = find_option(parsed, name);
+    return found != NULL ? found->value : NULL;
+}
+
+bool option_count(const arguments *parsed, const char *name, size_t *count)
+{
+    const char *value = option_value(parsed, name);
+    uint64_t number = *count;
+    TRY(value == NULL || parse_count(value, &number) || FAIL_IN("%s", name));
+    *count = (size_t)number;
+    return true;
+}
+
+bool option_text(const arguments *parsed, const char *name, buffer *text)
+{
+    const char *value = option_value(parsed, name);
+    return value == NULL || unquote(value, text) || FAIL_IN("%s", name);
+}
+
+bool option_choice(const arguments *parsed, const char *name, const char *const *names,
+                   size_t *position)
+{
+    const char *value = option_value(parsed, name);
+    return value == NULL || choose_word("value", value, names, position) || FAIL_IN("%s", name);
+}

@@ -1,0 +1,59 @@
+/* The syntax of a command line: words, quotes, comments and options. */
+#ifndef CLI_TEXT_WORDS_H
+#define CLI_TEXT_WORDS_H
+
+#include "cli/text/memory.h"
+
+/* Bytes in a command, a line of a file or a CSV record. */
+#define MAX_LINE ((size_t)4 << 20)
+
+/* Each item is the list's own. */
+typedef LIST(char *) word_list;
+
+void words_free(word_list *words);
+
+/* Splits at the spaces outside double quotes, up to a word that starts with '#'. The words keep
+ * their quotes. */
+bool split_words(const char *line, word_list *words);
+
+/* Splits at the commas outside double quotes, and trims the pieces. */
+bool split_commas(const char *text, word_list *pieces);
+
+/* Replaces `text` with what a word stands for: itself, or if it is in double quotes their content,
+ * with JSON's escapes undone. */
+bool unquote(const char *word, buffer *text);
+
+/* The length of a line of SQL without its '#' comment. */
+size_t sql_length(const char *line);
+
+typedef struct option {
+    const char *name; /* With its dashes. */
+    char *value;      /* As written, or NULL for a switch. */
+} option;
+
+/* A command's words, sorted out. They point into the words that they were made from. */
+typedef struct arguments {
+    LIST(char *) words;
+    LIST(option) options;
+} arguments;
+
+/* `usage` is the command's line of help, in which "[--limit N]" allows an option with a value and
+ * "[--dry-run]" a switch. Takes "--name value" and "--name=value". */
+bool arguments_parse(char **words, size_t count, const char *usage, arguments *parsed);
+void arguments_free(arguments *parsed);
+
+/* Adds the options that `usage` allows to `names`. */
+void usage_options(const char *usage, word_list *names);
+
+bool has_option(const arguments *parsed, const char *name);
+
+/* The option's value as written, or NULL. */
+const char *option_value(const arguments *parsed, const char *name);
+
+/* Each leaves its result alone if the option is absent. `names` ends with NULL. */
+bool option_count(const arguments *parsed, const char *name, size_t *count);
+bool option_text(const arguments *parsed, const char *name, buffer *text);
+bool option_choice(const arguments *parsed, const char *name, const char *const *names,
+                   size_t *position);
+
+#endif

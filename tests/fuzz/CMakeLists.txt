@@ -1,0 +1,22 @@
+# orrery_fuzzer(NAME SOURCE) makes fuzz_NAME, whose first inputs are in seeds/NAME.
+function(orrery_fuzzer name source)
+  add_executable(fuzz_${name} ${source})
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
+  target_link_libraries(fuzz_${name} PRIVATE orrery_shell_parts)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endfunction()
+
+if(NOT CMAKE_C_COMPILER_ID MATCHES "Clang")
+  message(FATAL_ERROR "ORRERY_BUILD_FUZZERS needs clang, for libFuzzer")
+endif()
+target_compile_options(orrery_objects PRIVATE -fsanitize=fuzzer-no-link)
+target_compile_options(orrery_shell_parts PUBLIC -fsanitize=fuzzer-no-link)
+add_custom_target(fuzzers)
+
+orrery_fuzzer(value fuzz_value.c)
+orrery_fuzzer(schema fuzz_schema.c)
+orrery_fuzzer(csv fuzz_import.c)
+orrery_fuzzer(jsonl fuzz_import.c)
+target_compile_definitions(fuzz_csv PRIVATE FUZZ_FORMAT=FORMAT_CSV)
+target_compile_definitions(fuzz_jsonl PRIVATE FUZZ_FORMAT=FORMAT_JSONL)

@@ -1,0 +1,88 @@
+/* The CSV reader or, by FUZZ_FORMAT, the JSON Lines reader. The first byte chooses the options.
+ * Whatever is accepted must be fit to stage. */
+#include "cli/import/import.h"
+#include "cli/text/unicode.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+typedef struct Thing {
+    char name[12];
+    float at[2];
+    int16_t gold;
+    bool alive;
+    uint64_t serial;
+    orr_entity owner;
+    char tags[2][4];
+} Thing;
+
+static const orr_field_desc FIELDS[] = {
+    ORR_FIELD(Thing, name, ORR_STRING, .length = 12),
+    ORR_FIELD(Thing, at, ORR_VEC2F, .spatial = ORR_SPATIAL_DYNAMIC),
+    ORR_FIELD(Thing, gold, ORR_I16, .index = ORR_INDEX_ORDERED),
+    ORR_FIELD(Thing, alive, ORR_BOOL),
+    ORR_FIELD(Thing, serial, ORR_U64, .index = ORR_INDEX_UNIQUE),
+    ORR_FIELD(Thing, owner, ORR_ENTITY),
+    ORR_FIELD(Thing, tags, ORR_STRING, .length = 4, .count = 2),
+};
+static const orr_component_desc THING = ORR_COMPONENT(Thing, FIELDS);
+
+static void choose_options(uint8_t bits, const component *thing, import_options *options)
+{
+    *options = (import_options){
+        .format = FUZZ_FORMAT, .missing = (bits & 3u) % 3, .decimal = "\0\0.,"[bits >> 2 & 3]};
+    if (bits & 16) {
+        buffer_add_text(&options->key, "id");
+        buffer_add_text(&options->parent, "parent");
+    }
+    if (bits & 32) {
+        REQUIRE(import_options_map(options, thing->spatial, "lon,lat"));
+    }
+    if (bits >> 6 == 1) {
+        buffer_add_text(&options->encoding, "UTF-16LE");
+    } else if (bits >> 6 == 2) {
+        options->header_line = 2;
+        options->first_line = 4;
+        options->last_line = 9;
+    }
+}
+
+static void check_rows(const component *thing, const imported *rows)
+{
+    REQUIRE(rows->columns[0].length == rows->lines.count * sizeof(Thing));
+    for (size_t row = 0; row < rows->lines.count; row++) {
+        const Thing *value = (const Thing *)(const void *)rows->columns[0].bytes + row;
+        size_t part;
+        REQUIRE(check_bounds(&thing->spatial->type, value->at, &part));
+        REQUIRE(utf8_is_valid(value->name, strnlen(value->name, sizeof value->name)));
+    }
+    bool *has_parent = allocate(rows->lines.count, sizeof *has_parent);
+    for (size_t at = 0; at < rows->links.count; at++) {
+        const row_link link = rows->links.items[at];
+        REQUIRE(link.child != link.parent && !has_parent[link.child] && !has_parent[link.parent]);
+        has_parent[link.child] = true;
+    }
+    free(has_parent);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2) {
+        return 0;
+    }
+    arena memory = {0};
+    const component *thing = component_make(&memory, ORR_PARENT + 1, &THING);
+    const subject archetype = {.name = "Things", .components = {&thing, 1, 1}};
+    import_options options;
+    choose_options(data[0], thing, &options);
+    FILE *file = open_input(data + 1, size - 1);
+    imported rows;
+    if (import_read(file, &archetype, &options, &rows)) {
+        check_rows(thing, &rows);
+    }
+    imported_free(&rows);
+    fclose(file);
+    import_options_free(&options);
+    arena_free(&memory);
+    return 0;
+}
