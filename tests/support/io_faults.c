@@ -1,0 +1,153 @@
+#include "tests/support/io_faults.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { TRACE_SIZE = 256, SECTOR_SIZE = 512, POLL_MICROSECONDS = 100 };
+
+static _Atomic test_io_fault planned_fault;
+static atomic_size_t planned_call;
+static atomic_size_t calls;
+static atomic_char trace[TRACE_SIZE];
+static atomic_bool is_stalled;
+static atomic_size_t stalled_flushes;
+
+void test_io_plan(test_io_fault fault, size_t call)
+{
+    planned_fault = TEST_IO_NONE;
+    calls = 0;
+    planned_call = call;
+    planned_fault = fault;
+}
+
+size_t test_io_calls(void)
+{
+    return calls;
+}
+
+bool test_io_struck(void)
+{
+    return planned_fault != TEST_IO_NONE && calls >= planned_call;
+}
+
+const char *test_io_trace(void)
+{
+    static char text[TRACE_SIZE + 1];
+    size_t length = 0;
+    for (; length < calls && length < TRACE_SIZE; length++) {
+        text[length] = trace[length];
+    }
+    text[length] = '\0';
+    return text;
+}
+
+void test_io_stall(void)
+{
+    is_stalled = true;
+}
+
+void test_io_resume(void)
+{
+    is_stalled = false;
+}
+
+void test_io_await_stalled(void)
+{
+    while (stalled_flushes == 0) {
+        usleep(POLL_MICROSECONDS);
+    }
+}
+
+/* Counts a call, and gives the fault that it meets, with errno set for a failure. */
+static test_io_fault count_call(char letter)
+{
+    const size_t call = ++calls;
+    if (call <= TRACE_SIZE) {
+        trace[call - 1] = letter;
+    }
+    const test_io_fault fault = planned_fault;
+    if (fault == TEST_IO_NONE || call < planned_call ||
+        (call > planned_call && fault == TEST_IO_FAIL_ONCE)) {
+        return TEST_IO_NONE;
+    }
+    errno = fault == TEST_IO_DISK_FULL ? ENOSPC : EIO;
+    return fault;
+}
+
+static int strike(test_io_fault fault)
+{
+    if (fault == TEST_IO_KILL) {
+        raise(SIGKILL);
+    }
+    return -1;
+}
+
+static size_t torn(size_t size)
+{
+    return size / 2 / SECTOR_SIZE * SECTOR_SIZE;
+}
+
+ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
+{
+    /* LMDB writes its meta pages, and nothing else, through a descriptor that flushes by itself. */
+    const test_io_fault fault = count_call(fcntl(file, F_GETFL) & O_DSYNC ? 'm' : 'w');
+    if (fault == TEST_IO_KILL) {
+        syscall(SYS_pwrite64, file, bytes, torn(size), offset);
+    }
+    return fault != TEST_IO_NONE ? strike(fault) : syscall(SYS_pwrite64, file, bytes, size, offset);
+}
+
+ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
+{
+    return pwrite(file, bytes, size, offset);
+}
+
+ssize_t writev(int file, const struct iovec *parts, int count)
+{
+    const test_io_fault fault = count_call('w');
+    if (fault == TEST_IO_KILL) {
+        syscall(SYS_writev, file, parts, count / 2);
+    }
+    return fault != TEST_IO_NONE ? strike(fault) : syscall(SYS_writev, file, parts, count);
+}
+
+static int flush(long call, int file)
+{
+    if (is_stalled) {
+        stalled_flushes++;
+        while (is_stalled) {
+            usleep(POLL_MICROSECONDS);
+        }
+        stalled_flushes--;
+    }
+    struct stat status;
+    const bool is_folder = fstat(file, &status) == 0 && S_ISDIR(status.st_mode);
+    const test_io_fault fault = count_call(is_folder ? 'd' : 'f');
+    return fault != TEST_IO_NONE ? strike(fault) : (int)syscall(call, file);
+}
+
+int fsync(int file)
+{
+    return flush(SYS_fsync, file);
+}
+
+int fdatasync(int file)
+{
+    return flush(SYS_fdatasync, file);
+}
+
+int posix_fallocate(int file, off_t offset, off_t size)
+{
+    const test_io_fault fault = count_call('a');
+    if (fault != TEST_IO_NONE) {
+        strike(fault);
+        return errno;
+    }
+    return posix_fallocate64(file, offset, size);
+}

@@ -1,0 +1,37 @@
+/* Faults in writes and flushes, LMDB's and SQLite's included.
+ *
+ * A suite that calls any of these gets its own pwrite(), pwrite64(), writev(), fsync(), fdatasync()
+ * and posix_fallocate(), which count the calls of all threads. A forked child inherits the plan. */
+#ifndef ORR_TESTS_IO_FAULTS_H
+#define ORR_TESTS_IO_FAULTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum test_io_fault {
+    TEST_IO_NONE,
+    TEST_IO_FAIL_ONCE, /* That call fails with EIO. */
+    TEST_IO_DISK_FULL, /* That call and all after it fail with ENOSPC. */
+    TEST_IO_KILL       /* The process dies by SIGKILL, with half of a large write done. */
+} test_io_fault;
+
+/* Starts the count again, with `fault` at the call numbered `call` from 1. */
+void test_io_plan(test_io_fault fault, size_t call);
+
+size_t test_io_calls(void);
+
+/* Whether the planned call has come. */
+bool test_io_struck(void);
+
+/* A letter for each of the first calls since the plan: `w` a write, `m` a write of an LMDB meta
+ * page, `f` a file's flush, `d` a folder's, `a` an allocation. Read it while no thread writes. */
+const char *test_io_trace(void);
+
+/* A disk that hangs: from the first call to the second, every flush waits. */
+void test_io_stall(void);
+void test_io_resume(void);
+
+/* Waits until a flush is stalled. */
+void test_io_await_stalled(void);
+
+#endif
