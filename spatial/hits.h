@@ -1,0 +1,16 @@
+/* How the kernels hand their hits to a search. Both calls may set its `stopped`. */
+#ifndef ORR_SPATIAL_HITS_H
+#define ORR_SPATIAL_HITS_H
+
+#include "spatial/nodes.h"
+
+/* Hits of a search that does not measure. `is_inner` is their mark, if the probe marks. */
+void orr_hits_take(orr_search *search, const orr_rtree *tree, const uint32_t *keys, size_t count,
+                   bool is_inner);
+
+/* A hit of a search that measures, within its horizon, which this may bring nearer. `contact` is
+ * NULL for a search that has none. */
+void orr_hits_offer(orr_search *search, const orr_rtree *tree, uint32_t key, double distance,
+                    const orr_contact *contact);
+
+#endif

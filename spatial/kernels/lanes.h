@@ -1,0 +1,257 @@
+/* The few operations that differ between vector paths. The file that includes this defines
+ * VECTOR_WIDTH, the floats in a register, and DIMENSIONS.
+ *
+ * A plane of 16 lanes is PARTS registers, and a mask has a bit for each lane. Comparisons with NaN
+ * are false, and lesser() and greater() then give their second argument. */
+#ifndef ORR_SPATIAL_KERNELS_LANES_H
+#define ORR_SPATIAL_KERNELS_LANES_H
+
+#include "spatial/nodes.h"
+
+#if VECTOR_WIDTH == 16
+#include <immintrin.h>
+#define TARGET __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi,bmi2,popcnt")))
+#elif VECTOR_WIDTH == 8
+#include <immintrin.h>
+#define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#define TARGET
+#else
+#define TARGET
+#endif
+
+#define KERNEL ORR_INLINE TARGET
+
+enum { PARTS = ORR_SLOTS / VECTOR_WIDTH, ALL_LANES = (1 << ORR_SLOTS) - 1 };
+
+typedef float floats __attribute__((vector_size(4 * VECTOR_WIDTH)));
+typedef int32_t ints __attribute__((vector_size(4 * VECTOR_WIDTH)));
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared. */
+#define EACH_PART(part) _Pragma("GCC unroll 4") for (size_t part = 0; part < PARTS; part++)
+#define EACH_AXIS(axis) _Pragma("GCC unroll 3") for (size_t axis = 0; axis < DIMENSIONS; axis++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+KERNEL floats load(const void *from)
+{
+    floats loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+KERNEL floats lower(const float *node, size_t axis, size_t part)
+{
+    return load(node + axis * ORR_SLOTS + part * VECTOR_WIDTH);
+}
+
+KERNEL floats upper(const float *node, size_t axis, size_t part)
+{
+    return lower(node, DIMENSIONS + axis, part);
+}
+
+/* Subtracting zero changes no value, so it compiles to a bare broadcast. */
+KERNEL floats splat(float value)
+{
+    return value - (floats){0};
+}
+
+KERNEL ints choose_ints(ints condition, ints chosen, ints otherwise)
+{
+    return (condition & chosen) | (~condition & otherwise);
+}
+
+#if VECTOR_WIDTH == 16
+
+KERNEL floats lesser(floats a, floats b)
+{
+    return _mm512_min_ps(a, b);
+}
+
+KERNEL floats greater(floats a, floats b)
+{
+    return _mm512_max_ps(a, b);
+}
+
+KERNEL uint32_t at_most(floats a, floats b)
+{
+    return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
+}
+
+KERNEL uint32_t not_zero(ints values)
+{
+    return _mm512_test_epi32_mask((__m512i)values, (__m512i)values);
+}
+
+KERNEL ints lesser_ints(ints a, ints b)
+{
+    return (ints)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+KERNEL int32_t least_int(ints values)
+{
+    return _mm512_reduce_min_epi32((__m512i)values);
+}
+
+/* Every lane moved up by one, with the top lane of `below` coming in. */
+KERNEL floats shift_up(floats values, floats below)
+{
+    return (floats)_mm512_alignr_epi32((__m512i)values, (__m512i)below, 15);
+}
+
+#elif VECTOR_WIDTH == 8
+
+KERNEL floats lesser(floats a, floats b)
+{
+    return _mm256_min_ps(a, b);
+}
+
+KERNEL floats greater(floats a, floats b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+KERNEL uint32_t at_most(floats a, floats b)
+{
+    return (uint32_t)_mm256_movemask_ps((floats)(a <= b));
+}
+
+KERNEL uint32_t not_zero(ints values)
+{
+    return (uint32_t)_mm256_movemask_ps((floats)(values != 0));
+}
+
+KERNEL ints lesser_ints(ints a, ints b)
+{
+    return (ints)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+KERNEL int32_t least_int(ints values)
+{
+    __m128i least = _mm_min_epi32(_mm256_castsi256_si128((__m256i)values),
+                                  _mm256_extracti128_si256((__m256i)values, 1));
+    least = _mm_min_epi32(least, _mm_shuffle_epi32(least, 0x4e));
+    return _mm_cvtsi128_si32(_mm_min_epi32(least, _mm_shuffle_epi32(least, 0xb1)));
+}
+
+KERNEL floats shift_up(floats values, floats below)
+{
+    return _mm256_permutevar8x32_ps(_mm256_blend_ps(values, below, 0x80),
+                                    _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6));
+}
+
+#else
+
+KERNEL uint32_t mask_of(ints condition)
+{
+#if defined(__SSE2__)
+    return (uint32_t)_mm_movemask_ps((floats)condition);
+#else
+    const ints bits = condition & (ints){1, 2, 4, 8};
+    return (uint32_t)(bits[0] + bits[1] + bits[2] + bits[3]);
+#endif
+}
+
+KERNEL floats lesser(floats a, floats b)
+{
+    return (floats)choose_ints(a < b, (ints)a, (ints)b);
+}
+
+KERNEL floats greater(floats a, floats b)
+{
+    return (floats)choose_ints(a > b, (ints)a, (ints)b);
+}
+
+KERNEL uint32_t at_most(floats a, floats b)
+{
+    return mask_of(a <= b);
+}
+
+KERNEL uint32_t not_zero(ints values)
+{
+    return mask_of(values != 0);
+}
+
+KERNEL ints lesser_ints(ints a, ints b)
+{
+    return choose_ints(a < b, a, b);
+}
+
+KERNEL int32_t least_int(ints values)
+{
+    return ORR_MIN(ORR_MIN(values[0], values[1]), ORR_MIN(values[2], values[3]));
+}
+
+KERNEL floats shift_up(floats values, floats below)
+{
+    return (floats){below[3], values[0], values[1], values[2]};
+}
+
+#endif
+
+/* Appends the lanes of `mask` to a list that has room for all 16. Gives its new length. */
+KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t mask)
+{
+    uint32_t *out = list;
+#if VECTOR_WIDTH == 16
+    _mm512_storeu_si512(out + count,
+                        _mm512_maskz_compress_epi32((__mmask16)mask, _mm512_loadu_si512(lanes)));
+    return count + (size_t)__builtin_popcount(mask);
+#else
+    ORR_EACH_BIT (lane, mask) {
+        memcpy(&out[count++], (const uint32_t *)lanes + lane, sizeof *out);
+    }
+    return count;
+#endif
+}
+
+/* All ones in the lanes of slots that are in use. */
+KERNEL ints in_use(const float *node, size_t part)
+{
+    return lower(node, 0, part) <= splat(INFINITY);
+}
+
+/* Ranks order the slots of a node. One is the bits of a float that is not negative, with the slot
+ * in place of the lowest four, so that one minimum finds both. That rounds the float down. */
+#define NO_RANK INT32_MAX
+
+KERNEL ints rank(floats values, size_t part)
+{
+    static const int32_t slots[ORR_SLOTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return ((ints)values & (INT32_MAX & -ORR_SLOTS)) | (ints)load(slots + part * VECTOR_WIDTH);
+}
+
+KERNEL ints rank_if(ints condition, floats values, size_t part)
+{
+    return choose_ints(condition, rank(values, part), NO_RANK + (ints){0});
+}
+
+KERNEL size_t slot_of_rank(int32_t ranked)
+{
+    return (size_t)ranked % ORR_SLOTS;
+}
+
+/* The categories to test for in this tree; 0 if there is nothing to test. */
+KERNEL uint32_t wanted_categories(const orr_search *search, const orr_rtree *tree)
+{
+    return tree->has_categories ? search->categories : 0;
+}
+
+KERNEL ints shared_categories(const float *node, size_t part, uint32_t wanted)
+{
+    return (ints)load(orr_children(node, DIMENSIONS) + ORR_SLOTS + part * VECTOR_WIDTH) &
+           (int32_t)wanted;
+}
+
+KERNEL void prefetch_node(const float *node, uint32_t categories)
+{
+#pragma GCC unroll 7
+    for (size_t plane = 0; plane <= (size_t)2 * DIMENSIONS; plane++) {
+        ORR_PREFETCH(node + plane * ORR_SLOTS);
+    }
+    if (categories != 0) {
+        ORR_PREFETCH(orr_children(node, DIMENSIONS) + ORR_SLOTS);
+    }
+}
+
+#endif

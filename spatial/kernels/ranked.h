@@ -1,0 +1,177 @@
+/* Searches that measure: nearest, ray and sweep.
+ *
+ * They go depth first into the nearest slot, and pass over every slot beyond the horizon. A node's
+ * slots are not sorted, since most are never entered: the next is picked by a vector minimum. */
+#ifndef ORR_SPATIAL_KERNELS_RANKED_H
+#define ORR_SPATIAL_KERNELS_RANKED_H
+
+#include "spatial/hits.h"
+#include "spatial/kernels/bounds.h"
+
+typedef struct gauge {
+    bool sweeps; /* A constant wherever this is inlined. It measures squares if not. */
+    uint32_t categories;
+    float_box from;
+    course path;
+} gauge;
+
+/* A node on the way down. */
+typedef struct frame {
+    ints ranks[PARTS];
+    const float *node;
+    int32_t next; /* The least rank not yet entered. */
+} frame;
+
+KERNEL int32_t last_rank_of(float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits | (ORR_SLOTS - 1);
+}
+
+/* The greatest rank that a slot within `distance` can have. */
+KERNEL int32_t last_rank_within(const gauge *measure, double distance)
+{
+    return last_rank_of(measure->sweeps ? (float)(distance * (1 + SLACK) + FLT_MIN)
+                                        : square_above(distance));
+}
+
+KERNEL int32_t least_rank_after(const frame *at, int32_t taken)
+{
+    ints least = NO_RANK + (ints){0};
+    EACH_PART (part) {
+        const ints ranks = at->ranks[part];
+        least = lesser_ints(least, choose_ints(ranks > taken, ranks, NO_RANK + (ints){0}));
+    }
+    return least_int(least);
+}
+
+KERNEL uint32_t ranked_within(const frame *at, int32_t last)
+{
+    uint32_t mask = 0;
+    EACH_PART (part) {
+        mask |= not_zero(at->ranks[part] <= last) << part * VECTOR_WIDTH;
+    }
+    return mask;
+}
+
+KERNEL void rank_slots(frame *at, const gauge *measure, const float *node)
+{
+    at->node = node;
+    EACH_PART (part) {
+        floats value;
+        ints wanted = in_use(node, part);
+        if (measure->sweeps) {
+            wanted &= enters(node, part, &measure->path, &value);
+        } else {
+            value = squared_gap(node, part, &measure->from);
+        }
+        if (measure->categories != 0) {
+            wanted &= shared_categories(node, part, measure->categories) != 0;
+        }
+        at->ranks[part] = rank_if(wanted, value, part);
+    }
+}
+
+KERNEL void offer_slot(orr_search *search, const orr_rtree *tree, bool sweeps, const float *slot)
+{
+    const orr_solid solid = solid_at(tree, slot);
+    double distance = sweeps ? 0 : orr_exact_distance(search->probe, &solid, DIMENSIONS);
+    orr_contact contact;
+    if ((!sweeps || orr_exact_sweep(search->probe, &solid, &distance, &contact)) &&
+        distance <= search->horizon) {
+        orr_hits_offer(search, tree, *orr_children(slot, DIMENSIONS), distance,
+                       sweeps ? &contact : NULL);
+    }
+}
+
+/* Offers a leaf's rows, the nearest first. Gives the last rank that still matters. */
+KERNEL int32_t offer_leaf(orr_search *search, const orr_rtree *tree, const gauge *measure,
+                          const frame *leaf, int32_t last)
+{
+    const uint32_t within = ranked_within(leaf, last);
+    if (within == 0) {
+        return last;
+    }
+    ORR_EACH_BIT (slot, within) {
+        prefetch_row(tree, orr_children(leaf->node, DIMENSIONS)[slot]);
+    }
+    for (int32_t next = -1; (next = least_rank_after(leaf, next)) <= last;) {
+        offer_slot(search, tree, measure->sweeps, leaf->node + slot_of_rank(next));
+        last = search->stopped ? -1 : last_rank_within(measure, search->horizon);
+    }
+    return last;
+}
+
+/* The way down to the leaf that is being read. */
+typedef struct descent {
+    frame frames[ORR_MAX_HEIGHT];
+    size_t level; /* Of the lowest frame that is open. */
+} descent;
+
+KERNEL const float *child_of_rank(const orr_rtree *tree, const frame *at, int32_t ranked)
+{
+    return orr_node(tree, orr_children(at->node, DIMENSIONS)[slot_of_rank(ranked)]);
+}
+
+/* Goes to the next leaf that has a rank up to `last`, and ranks its slots in frames[0]. `node` is
+ * the root at first, and NULL after. False when there is none. */
+KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, const gauge *measure,
+                      const float *node, int32_t last)
+{
+    size_t level = way->level;
+    for (;;) {
+        if (node != NULL) {
+            search->visited++;
+            rank_slots(&way->frames[level], measure, node);
+            if (level == 0) {
+                way->level = 1;
+                return true;
+            }
+            way->frames[level].next = least_rank_after(&way->frames[level], -1);
+        }
+        while (level < tree->height && way->frames[level].next > last) {
+            level++;
+        }
+        if (level == tree->height) {
+            return false;
+        }
+        frame *at = &way->frames[level--];
+        node = child_of_rank(tree, at, at->next);
+        prefetch_node(node, measure->categories);
+        at->next = least_rank_after(at, at->next);
+        /* The runner-up is often wanted too, and its misses can overlap those of the winner. */
+        if (level < ORR_DISTRICT_LEVEL) {
+            prefetch_node(at->next <= last ? child_of_rank(tree, at, at->next) : node,
+                          measure->categories);
+        }
+    }
+}
+
+KERNEL void search_ranked(orr_search *search, const orr_rtree *tree, const gauge *measure)
+{
+    descent way;
+    way.level = tree->height - 1;
+    int32_t last = last_rank_within(measure, search->horizon);
+    for (const float *root = orr_node(tree, tree->root);
+         next_leaf(&way, search, tree, measure, root, last); root = NULL) {
+        last = offer_leaf(search, tree, measure, &way.frames[0], last);
+    }
+}
+
+static TARGET void search_nearest(orr_search *search, const orr_rtree *tree)
+{
+    const gauge measure = {.categories = wanted_categories(search, tree),
+                           .from = outer_box(search->probe)};
+    search_ranked(search, tree, &measure);
+}
+
+static TARGET void search_sweep(orr_search *search, const orr_rtree *tree)
+{
+    const gauge measure = {.sweeps = true,
+                           .categories = wanted_categories(search, tree),
+                           .path = course_of(search->probe)};
+    search_ranked(search, tree, &measure);
+}
+
+#endif
