@@ -7,6 +7,10 @@
 #include <string.h>
 #include <xxhash.h>
 
+#ifdef ORR_XXH_DISPATCH
+#include <xxh_x86dispatch.h> /* Routes the calls below to the widest vectors that the CPU has. */
+#endif
+
 static const char head_magic[8] = {'O', 'R', 'R', 'E', 'R', 'Y', 'D', 'B'};
 
 void orr_describe_damage(const char *folder, const char *format, ...)

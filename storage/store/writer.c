@@ -4,6 +4,7 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -38,6 +39,16 @@ orr_status orr_writer_health(const orr_writer *writer)
     return ORR_UNLIKELY(writer->has_failed) ? orr_failure_raise(&writer->failure) : ORR_OK;
 }
 
+/* LMDB takes its dirty pages from malloc() and frees them at the commit, whereupon glibc gives the
+ * top of its heap back to the kernel. Faulting that in again costs as much as writing it to disk.
+ * One more allocation, made after those pages and kept, stops it. */
+static void move_anchor(orr_writer *writer)
+{
+    void *anchor = malloc(ORR_BLOCK_MAX);
+    free(writer->anchor);
+    writer->anchor = anchor;
+}
+
 static orr_status store_batch(orr_writer *writer, const orr_write_batch *batch, uint64_t sequence)
 {
     orr_update *update = &writer->update;
@@ -52,6 +63,7 @@ static orr_status store_batch(orr_writer *writer, const orr_write_batch *batch, 
     if (batch->has_checkpoint) {
         orr_update_drop_journal(update);
         orr_edits_apply(&batch->edits, update);
+        move_anchor(writer);
         update->head.extent.checkpoint_sequence = batch->checkpoint_sequence;
     }
     for (const orr_piece *piece = batch->journal.first; piece != NULL; piece = piece->next) {
@@ -138,7 +150,7 @@ static orr_status await(orr_writer *writer, orr_progress goal)
 {
     writer->next.waiters += !has_reached(writer->taken, goal);
     while (!has_reached(writer->durable, goal) && !writer->has_failed) {
-        if (writer->is_writing) {
+        if (writer->is_writing || writer->next.has_checkpoint) {
             pthread_cond_wait(&writer->batch_written, &writer->mutex);
         } else if (should_gather(writer)) {
             wait_until(&writer->batch_written, &writer->mutex, writer->gather_until);
@@ -189,6 +201,8 @@ static void sleep_until_work(orr_writer *writer)
         orr_spares_join(&idle, &writer->journal_spares);
         pthread_mutex_unlock(&writer->mutex);
         orr_spares_trim(&idle, 0);
+        free(writer->anchor);
+        writer->anchor = NULL;
         pthread_mutex_lock(&writer->mutex);
     }
     while (writer->is_asleep && !writer->is_stopping) {
@@ -198,7 +212,7 @@ static void sleep_until_work(orr_writer *writer)
 
 static bool is_left_to_thread(const orr_writer *writer)
 {
-    return !writer->is_writing && writer->next.waiters == 0 &&
+    return !writer->is_writing && (writer->next.has_checkpoint || writer->next.waiters == 0) &&
            !has_reached(writer->taken, writer->queued);
 }
 
@@ -353,6 +367,7 @@ void orr_writer_get_stats(orr_writer *writer, orr_store_stats *stats)
 
 static void destroy(orr_writer *writer)
 {
+    free(writer->anchor);
     orr_spares_trim(&writer->block_spares, 0);
     orr_spares_trim(&writer->journal_spares, 0);
     pthread_cond_destroy(&writer->batch_written);
@@ -384,10 +399,11 @@ orr_status orr_writer_start(orr_writer *writer)
 
 orr_status orr_writer_stop(orr_writer *writer)
 {
+    const orr_status status = orr_writer_wait(writer, ORR_EVERYTHING);
     pthread_mutex_lock(&writer->mutex);
     writer->is_stopping = true;
     pthread_cond_signal(&writer->work_arrived);
-    const orr_status status = await(writer, writer->queued);
+    pthread_mutex_unlock(&writer->mutex);
     pthread_join(writer->thread, NULL);
     destroy(writer);
     return status;

@@ -1,9 +1,9 @@
 /* The queue of records and checkpoints, and the writing of it.
  *
  * All that is queued is one batch, and a batch is one LMDB transaction. One thread at a time writes
- * a batch, while the next one gathers. A thread that waits for the disk writes the batch itself,
- * which saves two hand-offs on every durable commit; the writer's own thread takes the batches that
- * nobody waits for. No thread holds the mutex while it is on the disk. */
+ * a batch, while the next one gathers. A thread that waits for records writes them itself, which
+ * saves two hand-offs on every durable commit. The writer's own thread takes the batches that have
+ * a checkpoint or that nobody waits for. No thread holds the mutex while it is on the disk. */
 #ifndef ORR_STORAGE_STORE_WRITER_H
 #define ORR_STORAGE_STORE_WRITER_H
 
@@ -32,6 +32,7 @@ typedef struct orr_writer {
     uint64_t queue_limit;
     pthread_t thread;
     orr_update update; /* Belongs to the thread that is writing. */
+    void *anchor;      /* Belongs to the writer's thread. */
 
     pthread_mutex_t mutex;
     pthread_cond_t work_arrived;
