@@ -1,4 +1,4 @@
-/* docs/format.md gives the layout. */
+/* docs/file-format.md gives the layout. */
 #include "schema/codec.h"
 
 #include "schema/field.h"

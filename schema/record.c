@@ -112,7 +112,9 @@ static void copy_defaults(const orr_record *record, orr_field *fields, uint8_t *
         const void *given = field->default_value;
         uint8_t *place = value + field->offset;
         if (given != NULL) {
-            memcpy(place, given, orr_field_is_text(field) ? strlen(given) : field->size);
+            const size_t size =
+                orr_field_is_text(field) ? strnlen(given, field->size) : field->size;
+            memcpy(place, given, size);
         }
         field->default_value = place;
         if (orr_field_is_text(field)) {

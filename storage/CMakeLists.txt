@@ -9,6 +9,7 @@ target_sources(orrery_objects PRIVATE
   image_save.c
   key.c
   links.c
+  migrate.c
   pose.c
   survey.c
   table.c

@@ -1,0 +1,148 @@
+#include "storage/migrate.h"
+
+#include "base/sort.h"
+
+#include <inttypes.h>
+
+enum { ROWS_BETWEEN_REPORTS = 16384 };
+
+typedef struct migration {
+    const orr_plan *plan;
+    const orr_world *from;
+    orr_world *to;
+    uint64_t stamp;
+    size_t reported; /* Entities that the caller knows to be done. */
+} migration;
+
+orr_status orr_migration_review(const orr_plan *plan, const orr_world *world)
+{
+    const size_t count = plan->kind == ORR_PLAN_MIGRATION ? world->tables.count : 0;
+    orr_population *populations = ORR_NEW_ARRAY(plan->heap, orr_population, count + 1);
+    if (populations == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    for (size_t at = 0; at < count; at++) {
+        const orr_table *table = world->tables.items[at];
+        populations[at] = (orr_population){table->set, table->count};
+    }
+    const orr_status status = orr_plan_review(plan, populations, count);
+    orr_free(populations);
+    return status;
+}
+
+static orr_status report(migration *work)
+{
+    const orr_schema_desc *desc = &work->plan->desc;
+    work->reported = work->to->entity_count;
+    if (desc->progress != NULL &&
+        !desc->progress(desc->context, work->reported, work->from->entity_count)) {
+        return ORR_FAIL(ORR_CANCELLED, "the migration was cancelled, and nothing has changed");
+    }
+    return ORR_OK;
+}
+
+/* Appends `rows` of the old table, which fit in one chunk of the new. */
+static orr_status copy_rows(migration *work, const orr_table *old, orr_key_range rows,
+                            orr_table *table)
+{
+    const size_t start = table->count;
+    const orr_entity *entities = orr_world_ids_at(work->from, rows.first);
+    orr_world_append(work->to, table, entities, rows.count, work->stamp);
+    for (uint32_t at = 0; at < table->component_count; at++) {
+        const orr_component id = table->components[at];
+        const orr_component_data *component = work->to->components[id];
+        if (!orr_table_has(old, id)) {
+            orr_table_fill(table, &component->values, start, table->count,
+                           component->record->defaults);
+            continue;
+        }
+        const void *in = orr_column_at(&work->from->components[id]->values, rows.first);
+        void *out = orr_column_at(&component->values, orr_table_key(table, start));
+        if (work->plan->converters[id] != NULL) {
+            ORR_TRY(orr_convert(work->plan->converters[id], entities, in, out, rows.count));
+        } else {
+            memcpy(out, in, (size_t)rows.count * component->values.size);
+        }
+    }
+    return ORR_OK;
+}
+
+static orr_status copy_table(migration *work, const orr_table *old)
+{
+    const orr_bitset set = orr_plan_map_components(work->plan, &old->set);
+    orr_table *table;
+    ORR_TRY(orr_world_table(work->to, &set, &table));
+    ORR_TRY(orr_world_reserve(work->to, table, old->count));
+    for (size_t position = 0; position < old->count;) {
+        if (work->to->entity_count - work->reported >= ROWS_BETWEEN_REPORTS) {
+            ORR_TRY(report(work));
+        }
+        orr_key_range rows = orr_table_range(old, position, old->count);
+        rows.count = orr_table_range(table, table->count, table->count + rows.count).count;
+        ORR_TRY(copy_rows(work, old, rows, table));
+        position += rows.count;
+    }
+    return ORR_OK;
+}
+
+static orr_status copy_free_slots(const orr_id_allocator *from, orr_world *to)
+{
+    ORR_TRY(orr_ids_advance(to->heap, &to->allocator, from->marks));
+    for (size_t at = 0; at < from->free.count; at++) {
+        ORR_VEC_PUSH(&to->allocator.free, from->free.items[at]);
+    }
+    return orr_slots_extend(to->heap, &to->slots, from->marks.slots);
+}
+
+typedef const orr_table *table_pointer;
+
+static bool comes_first(const table_pointer *a, const table_pointer *b)
+{
+    return orr_table_compare(*a, *b) < 0;
+}
+
+ORR_DEFINE_SORT(sort_tables, table_pointer, comes_first)
+
+orr_status orr_migration_copy(const orr_plan *plan, const orr_world *from, orr_world *to)
+{
+    migration work = {plan, from, to, orr_world_stamp(to), 0};
+    ORR_TRY(report(&work));
+    ORR_TRY(copy_free_slots(&from->allocator, to));
+    table_pointer *tables = ORR_NEW_ARRAY(to->heap, table_pointer, from->tables.count + 1);
+    if (tables == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    size_t count = 0;
+    for (size_t at = 0; at < from->tables.count; at++) {
+        if (from->tables.items[at]->count > 0) {
+            tables[count++] = from->tables.items[at];
+        }
+    }
+    /* The world lists its tables in an order that depends on when it was last opened. */
+    sort_tables(tables, count);
+    orr_status status = ORR_OK;
+    for (size_t at = 0; at < count && status == ORR_OK; at++) {
+        status = copy_table(&work, tables[at]);
+    }
+    orr_free((void *)tables);
+    return status == ORR_OK && count > 0 ? report(&work) : status;
+}
+
+orr_status orr_migration_check_keys(const orr_world *world)
+{
+    for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
+        const orr_component_data *component = world->components[id];
+        for (uint32_t at = 0; component != NULL && at < component->record->index_count; at++) {
+            const orr_field_index *index = &component->indexes[at];
+            orr_entity pair[2];
+            if (index->field->index == ORR_INDEX_UNIQUE &&
+                orr_field_index_find_duplicate(index, pair)) {
+                return ORR_FAIL(ORR_DUPLICATE,
+                                "%s.%s is unique, but after the migration entities %" PRIu64
+                                " and %" PRIu64 " would have the same value",
+                                component->record->name, index->field->name, pair[0], pair[1]);
+            }
+        }
+    }
+    return ORR_OK;
+}
