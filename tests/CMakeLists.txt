@@ -29,3 +29,5 @@ option(ORRERY_BUILD_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_FUZZERS)
   add_subdirectory(fuzz)
 endif()
+
+add_subdirectory(bench)

@@ -1,0 +1,70 @@
+/* memory: what the process's resident set grows by for each entity, beyond its component. */
+#include "movers.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static double resident_bytes(void)
+{
+    FILE *file = fopen("/proc/self/smaps_rollup", "re");
+    char line[256];
+    double kibibytes = 0;
+    while (file && fgets(line, sizeof line, file)) {
+        if (strncmp(line, "Rss:", 4) == 0) {
+            kibibytes = strtod(line + 4, NULL);
+        }
+    }
+    if (!file || fclose(file) != 0 || kibibytes == 0) {
+        bench_fail("cannot read the resident size from /proc/self/smaps_rollup");
+    }
+    return kibibytes * 1024;
+}
+
+static double measure(const movers *crowd, uint32_t spatial)
+{
+#ifdef __GLIBC__
+    /* Otherwise the database would reuse, uncounted, what earlier cases left resident. */
+    malloc_trim(0);
+#endif
+    const double before = resident_bytes();
+    orr_db *db = bench_open(NULL, 1, ORR_VECTOR_BEST);
+    orr_component bounds;
+    const orr_field_desc field =
+        ORR_INIT(orr_field_desc, .name = "box", .type = ORR_AABB2F, .spatial = spatial,
+                 .margin = spatial == ORR_SPATIAL_DYNAMIC ? TREE_MARGIN : 0);
+    const orr_archetype archetype = bench_register_one(
+        db, &ORR_INIT(orr_component_desc, .name = "Bounds", .storage = ORR_SINGLE_VERSION,
+                      .fields = &field, .field_count = 1, .id = &bounds));
+    const size_t size = movers_box_bytes(2);
+    bench_spawn(db, archetype, crowd->count, &(orr_values){bounds, (uint32_t)size, crowd->boxes}, 1,
+                NULL);
+    MUST(orr_fence(db, NULL));
+    const double grown = resident_bytes() - before;
+    if (bench_digest_component(db, bounds, size) !=
+        bench_digest(crowd->boxes, crowd->count, size)) {
+        bench_fail("memory: the database does not hold what was spawned");
+    }
+    MUST(orr_close(db));
+    return grown / (double)crowd->count - (double)size;
+}
+
+void bench_memory(void)
+{
+    static const struct {
+        const char *name;
+        uint32_t spatial;
+        double budget;
+    } variants[] = {{"1m-plain", 0, 24},
+                    {"1m-static", ORR_SPATIAL_STATIC, 24 + 32},
+                    {"1m-dynamic", ORR_SPATIAL_DYNAMIC, 24 + 72}};
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        if (bench_wants("memory", variants[i].name)) {
+            movers crowd = movers_make(&(movers_variant){.count = 1000000, .dimensions = 2});
+            bench_report("memory", variants[i].name, "B", measure(&crowd, variants[i].spatial),
+                         "Budget", variants[i].budget);
+            movers_free(&crowd);
+        }
+    }
+}

@@ -1,0 +1,233 @@
+/* Cases over boxes that stand still: nearest, ray, build and open. */
+#include "scene.h"
+#include "trees.h"
+
+#include <stdlib.h>
+
+enum { TIMED_SEARCHES = 30000, CHECKED_SEARCHES = 1000 };
+
+typedef struct workload {
+    const char *variant;
+    movers walls;
+    float *points;
+    tree_ray *rays;
+    size_t search_count;
+    size_t checked_count;
+    scene world;
+    bench_path path;
+} workload;
+
+typedef struct rival {
+    const workload *work;
+    const tree_peer *peer;
+    void *tree;
+} rival;
+
+static tree_input input_of(const workload *work)
+{
+    return (tree_input){work->walls.arena.dimensions, work->walls.count, work->walls.boxes, NULL};
+}
+
+/* Each of these four does the first `count` searches, and adds up their distances. */
+
+static double our_nearest_sum(const workload *work, size_t count)
+{
+    orr_results results = ORR_INIT(orr_results);
+    orr_txn *txn = scene_read(&work->world);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const float *at = work->points + 3 * i;
+        const double point[3] = {at[0], at[1], at[2]};
+        MUST(orr_search_nearest(txn, work->world.wall, point, TREE_NEAREST, INFINITY, NULL,
+                                &results));
+        for (size_t hit = 0; hit < results.count; hit++) {
+            sum += results.distances[hit];
+        }
+    }
+    orr_txn_rollback(txn);
+    orr_results_free(&results);
+    return sum;
+}
+
+static double their_nearest_sum(const rival *side, size_t count)
+{
+    const workload *work = side->work;
+    const size_t dimensions = work->walls.arena.dimensions;
+    uint32_t keys[TREE_NEAREST + 1];
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const float *point = work->points + 3 * i;
+        const size_t found = side->peer->nearest(side->tree, point, keys);
+        for (size_t hit = 0; hit < found; hit++) {
+            const float *box = work->walls.boxes + 2 * dimensions * keys[hit];
+            sum += trees_point_distance(point, box, dimensions);
+        }
+    }
+    return sum;
+}
+
+static double our_ray_sum(const workload *work, size_t count)
+{
+    orr_results results = ORR_INIT(orr_results);
+    orr_txn *txn = scene_read(&work->world);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double entry = scene_cast(txn, work->world.wall, &work->rays[i], &results);
+        sum += entry <= 1 ? entry : 2;
+    }
+    orr_txn_rollback(txn);
+    orr_results_free(&results);
+    return sum;
+}
+
+static double their_ray_sum(const rival *side, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double entry = side->peer->ray(side->tree, &side->work->rays[i]);
+        sum += entry <= 1 ? entry : 2;
+    }
+    return sum;
+}
+
+static bench_lap our_nearest(void *state, size_t round)
+{
+    (void)round;
+    const workload *work = state;
+    const double start = bench_now();
+    const double sum = our_nearest_sum(work, work->search_count);
+    return (bench_lap){(bench_now() - start) / (double)work->search_count, 0, sum};
+}
+
+/* A peer gives no distances, so those for the comparison are worked out off the clock. */
+static bench_lap their_nearest(void *state, size_t round)
+{
+    (void)round;
+    const rival *side = state;
+    const size_t count = side->work->search_count;
+    uint32_t keys[TREE_NEAREST + 1];
+    const double start = bench_now();
+    for (size_t i = 0; i < count; i++) {
+        side->peer->nearest(side->tree, side->work->points + 3 * i, keys);
+    }
+    const double seconds = bench_now() - start;
+    return (bench_lap){seconds / (double)count, 0, their_nearest_sum(side, count)};
+}
+
+static bench_lap our_rays(void *state, size_t round)
+{
+    (void)round;
+    const workload *work = state;
+    const double start = bench_now();
+    const double sum = our_ray_sum(work, work->search_count);
+    return (bench_lap){(bench_now() - start) / (double)work->search_count, 0, sum};
+}
+
+static bench_lap their_rays(void *state, size_t round)
+{
+    (void)round;
+    const rival *side = state;
+    const double start = bench_now();
+    const double sum = their_ray_sum(side, side->work->search_count);
+    return (bench_lap){(bench_now() - start) / (double)side->work->search_count, 0, sum};
+}
+
+static bench_lap our_build(void *state, size_t round)
+{
+    (void)round;
+    const workload *work = state;
+    const double start = bench_now();
+    MUST(orr_reindex(work->world.db, work->world.wall));
+    const double seconds = bench_now() - start;
+    return (bench_lap){seconds, 0, our_nearest_sum(work, work->checked_count)};
+}
+
+static bench_lap their_build(void *state, size_t round)
+{
+    (void)round;
+    rival *side = state;
+    const tree_input input = input_of(side->work);
+    side->peer->destroy(side->tree);
+    const double start = bench_now();
+    side->tree = side->peer->create(&input);
+    const double seconds = bench_now() - start;
+    return (bench_lap){seconds, 0, their_nearest_sum(side, side->work->checked_count)};
+}
+
+static bench_lap our_open(void *state, size_t round)
+{
+    (void)round;
+    workload *work = state;
+    scene_close(&work->world);
+    const double start = bench_now();
+    work->world = scene_open(bench_open(work->path.text, 0, ORR_VECTOR_BEST), work->walls.arena);
+    const double seconds = bench_now() - start;
+    return (bench_lap){seconds, 0, our_nearest_sum(work, work->checked_count)};
+}
+
+typedef struct static_case {
+    const char *name;
+    const char *unit;
+    bench_round_fn *ours;
+    bench_round_fn *theirs;
+    bool needs_rtree;
+    bool on_disk;
+} static_case;
+
+static const static_case cases[] = {
+    {"nearest", "us", our_nearest, their_nearest, true, false},
+    {"ray", "us", our_rays, their_rays, false, false},
+    {"build", "ms", our_build, their_build, true, false},
+    {"open", "ms", our_open, their_build, true, true},
+};
+
+static void run_case(const static_case *which, workload *work)
+{
+    if (which->on_disk) {
+        work->path = bench_disk_path("walls");
+    }
+    work->world = scene_open(
+        bench_open(which->on_disk ? work->path.text : NULL, 1, ORR_VECTOR_BEST), work->walls.arena);
+    scene_add_walls(&work->world, &work->walls);
+    bench_contest contest = {
+        .name = which->name, .variant = work->variant, .unit = which->unit, .tolerance = 1e-9};
+    bench_enter(&contest, "Orrery", which->ours, work);
+
+    const tree_input input = input_of(work);
+    const tree_peer *peers[MAX_TREE_PEERS];
+    rival rivals[MAX_TREE_PEERS];
+    size_t rival_count = 0;
+    for (size_t i = 0, count = trees_list(input.dimensions, peers); i < count; i++) {
+        if (peers[i]->is_rtree || !which->needs_rtree) {
+            rivals[rival_count] = (rival){work, peers[i], peers[i]->create(&input)};
+            bench_enter(&contest, peers[i]->name, which->theirs, &rivals[rival_count++]);
+        }
+    }
+    bench_run(&contest);
+    for (size_t i = 0; i < rival_count; i++) {
+        rivals[i].peer->destroy(rivals[i].tree);
+    }
+    scene_close(&work->world);
+    bench_clear_disk();
+}
+
+void bench_static(void)
+{
+    for (size_t i = 0; i < COUNT_OF(cases) * PLAIN_VARIANTS; i++) {
+        const static_case *which = &cases[i / PLAIN_VARIANTS];
+        const movers_variant *variant = &movers_variants[i % PLAIN_VARIANTS];
+        if (!bench_wants(which->name, variant->name)) {
+            continue;
+        }
+        workload work = {.variant = variant->name,
+                         .walls = movers_make(variant),
+                         .search_count = bench_size(TIMED_SEARCHES),
+                         .checked_count = bench_size(CHECKED_SEARCHES)};
+        work.points = movers_points(&work.walls.arena, work.search_count, 5);
+        work.rays = movers_rays(&work.walls.arena, work.search_count, 6);
+        run_case(which, &work);
+        free(work.rays);
+        free(work.points);
+        movers_free(&work.walls);
+    }
+}
