@@ -186,7 +186,7 @@ static orr_status open_lmdb(orr_env *env, const char *folder, env_mode mode, uin
     static const unsigned flags[] = {[ENV_READING] = MDB_RDONLY,
                                      [ENV_READING_UNLOCKED] = MDB_RDONLY | MDB_NOLOCK,
                                      [ENV_WRITING] = 0};
-    orr_meta_pages metas;
+    orr_meta_pages metas = {0};
     ORR_TRY(check_metas(env, folder, &metas));
     if (mode != ENV_WRITING) {
         map_bytes = 2 * metas.file_size + READER_MAP_SLACK;
@@ -259,7 +259,7 @@ void orr_env_stop_writing(orr_env *env)
 
 uint64_t orr_env_newest(orr_env *env, const char *folder)
 {
-    orr_meta_pages metas;
+    orr_meta_pages metas = {0};
     return check_metas(env, folder, &metas) == ORR_OK ? metas.newest_transaction : 0;
 }
 

@@ -63,7 +63,7 @@ END_TEST
 
 START_TEST(foreign_content_is_refused_and_left_as_it_is)
 {
-    static const char *const names[] = {"db/notes.txt", "db/data.mdb", "db/" ORR_CATALOG_FILE};
+    static const char *const names[] = {"db/notes.txt", "db/data.mdb", "db/catalog.sqlite"};
     test_file_save(test_path("db"), "text", 4);
     expect_refusals(ORR_NOT_DATABASE, "is a file");
     test_remove(test_path("db"));
