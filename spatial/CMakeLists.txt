@@ -12,6 +12,7 @@ target_sources(orrery_objects PRIVATE
   nodes.c
   pack.c
   probe.c
+  repack.c
   rows.c
   rtree.c
   search.c

@@ -1,4 +1,4 @@
-/* How the kernels hand their hits to a search. Both calls may set its `stopped`. */
+/* How the kernels hand their hits to a search. Each call may set its `stopped`. */
 #ifndef ORR_SPATIAL_HITS_H
 #define ORR_SPATIAL_HITS_H
 
@@ -12,5 +12,10 @@ void orr_hits_take(orr_search *search, const orr_rtree *tree, const uint32_t *ke
  * NULL for a search that has none. */
 void orr_hits_offer(orr_search *search, const orr_rtree *tree, uint32_t key, double distance,
                     const orr_contact *contact);
+
+/* The same for several hits that have no contacts, at any distance. It is quickest with the nearest
+ * first. */
+void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32_t *keys,
+                         const double *distances, size_t count);
 
 #endif

@@ -88,17 +88,25 @@ ORR_INLINE void put(orr_rtree *tree, uint32_t place, uint32_t level, const orr_e
     *(level == 0 ? orr_row_place(tree, entry->child) : &tree->links[entry->child].parent) = place;
 }
 
-void orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
-                   size_t count)
+ORR_INLINE orr_entry fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
+                          size_t count, size_t dimensions)
 {
+    orr_entry summary = entries[0];
     for (size_t slot = 0; slot < count; slot++) {
-        if (tree->format.dimensions == 2) {
-            put(tree, orr_place(node, slot), level, &entries[slot], 2);
-        } else {
-            put(tree, orr_place(node, slot), level, &entries[slot], 3);
-        }
+        const orr_entry entry = entries[slot];
+        put(tree, orr_place(node, slot), level, &entry, dimensions);
+        orr_entry_include(&summary, &entry, dimensions);
     }
     tree->links[node].used = (uint16_t)((1u << count) - 1);
+    summary.child = node;
+    return summary;
+}
+
+orr_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
+                        size_t count)
+{
+    return tree->format.dimensions == 2 ? fill(tree, node, level, entries, count, 2)
+                                        : fill(tree, node, level, entries, count, 3);
 }
 
 static void put_in_free_slot(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entry)

@@ -200,7 +200,12 @@ ORR_INLINE void orr_entry_include(orr_entry *outer, const orr_entry *inner, size
 
 /* Wear, in the units of one escape. A district is worth packing again at ORR_WEAR_PER_ENTRY for
  * each of its entries. */
-enum { ORR_WEAR_ESCAPE = 1, ORR_WEAR_REMOVAL = 3, ORR_WEAR_INSERTION = 4, ORR_WEAR_PER_ENTRY = 6 };
+enum {
+    ORR_WEAR_ESCAPE = 1,
+    ORR_WEAR_REMOVAL = 12,
+    ORR_WEAR_INSERTION = 12,
+    ORR_WEAR_PER_ENTRY = 6
+};
 
 ORR_INLINE void orr_leaf_wear(orr_rtree *tree, uint32_t leaf, uint32_t wear)
 {
@@ -226,9 +231,10 @@ void orr_node_release(orr_rtree *tree, uint32_t node);
 /* Releases every node. */
 void orr_nodes_reset(orr_rtree *tree);
 
-/* Fills an empty node of `level`, and points the children back at it. */
-void orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
-                   size_t count);
+/* Fills an empty node of `level`, and points the children back at it. Gives the entry that stands
+ * for it. */
+orr_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
+                        size_t count);
 
 /* Adds an entry to the best node of `level`, which the tree has unless it is empty. */
 void orr_nodes_insert(orr_rtree *tree, const orr_entry *entry, uint32_t level);

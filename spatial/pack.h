@@ -18,14 +18,31 @@ void orr_tile(orr_run run, size_t count, orr_run *tiles);
 /* Makes the tree's scratch hold a run of `count` entries. What it held is lost. */
 orr_status orr_scratch_reserve(orr_rtree *tree, size_t count);
 
+static inline orr_run orr_scratch_run(const orr_rtree *tree, size_t count)
+{
+    return (orr_run){tree->scratch.items, tree->scratch.items + count, count};
+}
+
 /* Gives back a scratch that is larger than the upkeep of a tree needs. */
 void orr_scratch_trim(orr_rtree *tree);
 
 /* The most nodes that packing `count` entries takes. */
 size_t orr_nodes_for_packing(size_t count);
 
-/* Copies the entries of the leaves to the scratch, and gives how many there are. */
-size_t orr_pack_gather(orr_rtree *tree);
+/* The entries that packing puts under a node with so many levels below it. */
+size_t orr_pack_capacity(const orr_rtree *tree, uint32_t levels_below);
+
+/* Builds a subtree whose top is at `level`, and whose nodes at `base` hold the run's entries. */
+orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base);
+
+/* The reverse: releases the nodes from `node` down to `base`, and copies the entries there to
+ * `out`. Gives their end. */
+orr_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
+                      orr_entry *out);
+
+/* The same two from the root, with `count` entries in the scratch. */
+void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base);
+size_t orr_unpack_root(orr_rtree *tree, uint32_t base);
 
 /* Replaces the whole tree with one of the first `count` entries of the scratch. */
 void orr_pack_all(orr_rtree *tree, size_t count);

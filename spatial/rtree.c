@@ -158,7 +158,7 @@ void orr_rtree_insert(orr_rtree *tree, const orr_key_range *ranges, size_t range
 {
     const size_t inserts = rows_in(ranges, range_count);
     if (should_load(tree, inserts)) {
-        load(tree, orr_pack_gather(tree), ranges, range_count);
+        load(tree, orr_unpack_root(tree, 0), ranges, range_count);
     } else {
         for (size_t range = 0; range < range_count; range++) {
             insert_singly(tree, ranges[range]);

@@ -219,6 +219,29 @@ void orr_hits_offer(orr_search *search, const orr_rtree *tree, uint32_t key, dou
     }
 }
 
+void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32_t *keys,
+                         const double *distances, size_t count)
+{
+    orr_results *results = search->results;
+    size_t at = 0;
+    if (search->admit == NULL) {
+        /* All but the hit that fills the list, or its arrays, need only be written down. */
+        const size_t room = ORR_MIN(search->room, results->capacity);
+        const size_t first = results->count;
+        for (; at < count && first + at + 1 < room && distances[at] <= search->horizon; at++) {
+            results->entities[first + at] = *orr_row_entity(tree, keys[at]);
+            results->distances[first + at] = distances[at];
+        }
+        results->count += at;
+        search->matched += at;
+    }
+    for (; at < count && !search->stopped; at++) {
+        if (distances[at] <= search->horizon) {
+            orr_hits_offer(search, tree, keys[at], distances[at], NULL);
+        }
+    }
+}
+
 static ORR_NOINLINE void take_singly(orr_search *search, const orr_rtree *tree,
                                      const uint32_t *keys, size_t count, bool is_inner)
 {

@@ -3,12 +3,12 @@
  */
 #include "spatial/pack.h"
 
-enum { MAX_BUCKETS = 1024, FEW = 12 };
+enum { MAX_BUCKETS = 256, FEW = 12, SAMPLES = 32 };
 
 /* Of the entries' positions, which are twice their centres. */
 typedef struct spread {
-    float min[4];
-    float max[4];
+    float min[3];
+    float max[3];
 } spread;
 
 /* Positions in a run, rising, at which it is to be cut. */
@@ -27,20 +27,15 @@ static float position_of(const orr_entry *entry, size_t axis)
     return entry->min[axis] + entry->max[axis];
 }
 
-static spread spread_of(const orr_entry *entries, size_t count)
+/* Of every `step`th entry. */
+static spread spread_of(const orr_entry *entries, size_t count, size_t step)
 {
-    typedef float quad __attribute__((vector_size(16)));
-    typedef int32_t quad_bits __attribute__((vector_size(16)));
-    const quad_bits coordinates = {-1, -1, -1, 0};
-    spread found = {{FLT_MAX, FLT_MAX, FLT_MAX, FLT_MAX}, {-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX}};
-    for (size_t at = 0; at < count; at++) {
-        quad_bits halves[2];
-        memcpy(halves, &entries[at], sizeof halves);
-        const quad position = (quad)(halves[0] & coordinates) + (quad)(halves[1] & coordinates);
-#pragma GCC unroll 1
-        for (size_t axis = 0; axis < 4; axis++) {
-            found.min[axis] = ORR_MIN(position[axis], found.min[axis]);
-            found.max[axis] = ORR_MAX(position[axis], found.max[axis]);
+    spread found = {{FLT_MAX, FLT_MAX, FLT_MAX}, {-FLT_MAX, -FLT_MAX, -FLT_MAX}};
+    for (size_t at = 0; at < count; at += step) {
+        for (size_t axis = 0; axis < 3; axis++) {
+            const float position = position_of(&entries[at], axis);
+            found.min[axis] = ORR_MIN(position, found.min[axis]);
+            found.max[axis] = ORR_MAX(position, found.max[axis]);
         }
     }
     for (size_t axis = 0; axis < 3; axis++) {
@@ -79,7 +74,7 @@ ORR_INLINE int32_t bucket_of(float position, float origin, float scale, float la
 static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *positions,
                                     const cuts *wanted, span *holders)
 {
-    const size_t buckets = ORR_MIN(2 * run.count, MAX_BUCKETS);
+    const size_t buckets = ORR_MIN(run.count, MAX_BUCKETS);
     const float origin = positions->min[axis];
     const float scale =
         (float)fmin((double)buckets / fmax(width_of(positions, axis), DBL_MIN), FLT_MAX);
@@ -105,9 +100,11 @@ static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *posi
     }
 }
 
-/* Copies the run to its spare so that no entry before a cut lies beyond one after it. Each level of
- * recursion narrows the positions at least 24 times, which floats allow some 60 times. */
-static void cut_run(orr_run run, size_t axis, const spread *positions, const cuts *wanted)
+/* Copies the run to its spare so that no entry before a cut lies beyond one after it. The
+ * `positions` may be a guess. Each further level of recursion narrows them at least 13 times, which
+ * floats allow some 75 times. */
+static void cut_run(orr_run run, size_t axis, const spread *positions, bool is_guess,
+                    const cuts *wanted)
 {
     span holders[ORR_SLOTS];
     distribute(run, axis, positions, wanted, holders);
@@ -122,9 +119,9 @@ static void cut_run(orr_run run, size_t axis, const spread *positions, const cut
         }
         if (inside.count > 0 && bucket.count <= FEW) {
             sort_few(bucket.entries, bucket.count, axis);
-        } else if (inside.count > 0 && bucket.count < run.count) {
-            const spread narrower = spread_of(bucket.entries, bucket.count);
-            cut_run(bucket, axis, &narrower, &inside);
+        } else if (inside.count > 0 && (is_guess || bucket.count < run.count)) {
+            const spread narrower = spread_of(bucket.entries, bucket.count, 1);
+            cut_run(bucket, axis, &narrower, false, &inside);
             memcpy(bucket.entries, bucket.spare, bucket.count * sizeof(orr_entry));
         }
     }
@@ -154,7 +151,7 @@ void orr_tile(orr_run run, size_t count, orr_run *tiles)
         *tiles = run;
         return;
     }
-    const spread positions = spread_of(run.entries, run.count);
+    const spread positions = spread_of(run.entries, run.count, run.count / SAMPLES + 1);
     size_t axis = width_of(&positions, 1) > width_of(&positions, 0);
     axis = width_of(&positions, 2) > width_of(&positions, axis) ? 2 : axis;
     const size_t slabs = slab_count(&positions, axis, count);
@@ -163,7 +160,7 @@ void orr_tile(orr_run run, size_t count, orr_run *tiles)
     for (size_t slab = 0; slab < slabs; slab++) {
         wanted.at[slab] = run.count * (count * (slab + 1) / slabs) / count;
     }
-    cut_run(run, axis, &positions, &wanted);
+    cut_run(run, axis, &positions, true, &wanted);
     for (size_t slab = 0, first = 0, done = 0; slab < slabs; slab++) {
         const size_t through = count * (slab + 1) / slabs;
         orr_tile((orr_run){run.spare + first, run.entries + first, wanted.at[slab] - first},

@@ -211,26 +211,6 @@ KERNEL ints in_use(const float *node, size_t part)
     return lower(node, 0, part) <= splat(INFINITY);
 }
 
-/* Ranks order the slots of a node. One is the bits of a float that is not negative, with the slot
- * in place of the lowest four, so that one minimum finds both. That rounds the float down. */
-#define NO_RANK INT32_MAX
-
-KERNEL ints rank(floats values, size_t part)
-{
-    static const int32_t slots[ORR_SLOTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return ((ints)values & (INT32_MAX & -ORR_SLOTS)) | (ints)load(slots + part * VECTOR_WIDTH);
-}
-
-KERNEL ints rank_if(ints condition, floats values, size_t part)
-{
-    return choose_ints(condition, rank(values, part), NO_RANK + (ints){0});
-}
-
-KERNEL size_t slot_of_rank(int32_t ranked)
-{
-    return (size_t)ranked % ORR_SLOTS;
-}
-
 /* The categories to test for in this tree; 0 if there is nothing to test. */
 KERNEL uint32_t wanted_categories(const orr_search *search, const orr_rtree *tree)
 {

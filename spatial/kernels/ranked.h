@@ -1,12 +1,12 @@
 /* Searches that measure: nearest, ray and sweep.
  *
- * They go depth first into the nearest slot, and pass over every slot beyond the horizon. A node's
- * slots are not sorted, since most are never entered: the next is picked by a vector minimum. */
+ * They go depth first into the nearest slot, and pass over every slot beyond the horizon. */
 #ifndef ORR_SPATIAL_KERNELS_RANKED_H
 #define ORR_SPATIAL_KERNELS_RANKED_H
 
 #include "spatial/hits.h"
 #include "spatial/kernels/bounds.h"
+#include "spatial/kernels/ranks.h"
 
 typedef struct gauge {
     bool sweeps; /* A constant wherever this is inlined. It measures squares if not. */
@@ -14,13 +14,6 @@ typedef struct gauge {
     float_box from;
     course path;
 } gauge;
-
-/* A node on the way down. */
-typedef struct frame {
-    ints ranks[PARTS];
-    const float *node;
-    int32_t next; /* The least rank not yet entered. */
-} frame;
 
 KERNEL int32_t last_rank_of(float value)
 {
@@ -34,25 +27,6 @@ KERNEL int32_t last_rank_within(const gauge *measure, double distance)
 {
     return last_rank_of(measure->sweeps ? (float)(distance * (1 + SLACK) + FLT_MIN)
                                         : square_above(distance));
-}
-
-KERNEL int32_t least_rank_after(const frame *at, int32_t taken)
-{
-    ints least = NO_RANK + (ints){0};
-    EACH_PART (part) {
-        const ints ranks = at->ranks[part];
-        least = lesser_ints(least, choose_ints(ranks > taken, ranks, NO_RANK + (ints){0}));
-    }
-    return least_int(least);
-}
-
-KERNEL uint32_t ranked_within(const frame *at, int32_t last)
-{
-    uint32_t mask = 0;
-    EACH_PART (part) {
-        mask |= not_zero(at->ranks[part] <= last) << part * VECTOR_WIDTH;
-    }
-    return mask;
 }
 
 KERNEL void rank_slots(frame *at, const gauge *measure, const float *node)
@@ -109,26 +83,31 @@ typedef struct descent {
     size_t level; /* Of the lowest frame that is open. */
 } descent;
 
-KERNEL const float *child_of_rank(const orr_rtree *tree, const frame *at, int32_t ranked)
+KERNEL void prefetch_rank(const orr_rtree *tree, const gauge *measure, const frame *at,
+                          int32_t ranked, int32_t last)
 {
-    return orr_node(tree, orr_children(at->node, DIMENSIONS)[slot_of_rank(ranked)]);
+    const uint32_t child = child_of_rank(at, ranked);
+    prefetch_node(orr_node(tree, ranked <= last ? child : at->index), measure->categories);
 }
 
 /* Goes to the next leaf that has a rank up to `last`, and ranks its slots in frames[0]. `node` is
- * the root at first, and NULL after. False when there is none. */
+ * the root at first, and ORR_NOWHERE after. False when there is none. */
 KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, const gauge *measure,
-                      const float *node, int32_t last)
+                      uint32_t node, int32_t last)
 {
-    size_t level = way->level;
-    for (;;) {
-        if (node != NULL) {
+    for (size_t level = way->level;;) {
+        if (node != ORR_NOWHERE) {
+            frame *opened = &way->frames[level];
             search->visited++;
-            rank_slots(&way->frames[level], measure, node);
+            opened->index = node;
+            rank_slots(opened, measure, orr_node(tree, node));
             if (level == 0) {
                 way->level = 1;
                 return true;
             }
-            way->frames[level].next = least_rank_after(&way->frames[level], -1);
+            opened->next = least_rank_after(opened, -1);
+            opened->after = least_rank_after(opened, opened->next);
+            prefetch_rank(tree, measure, opened, opened->next, last);
         }
         while (level < tree->height && way->frames[level].next > last) {
             level++;
@@ -137,14 +116,15 @@ KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, c
             return false;
         }
         frame *at = &way->frames[level--];
-        node = child_of_rank(tree, at, at->next);
-        prefetch_node(node, measure->categories);
-        at->next = least_rank_after(at, at->next);
-        /* The runner-up is often wanted too, and its misses can overlap those of the winner. */
+        node = child_of_rank(at, at->next);
+        const int32_t third = least_rank_after(at, at->after);
+        /* The runners-up are often wanted too, and their misses can overlap the winner's. */
         if (level < ORR_DISTRICT_LEVEL) {
-            prefetch_node(at->next <= last ? child_of_rank(tree, at, at->next) : node,
-                          measure->categories);
+            prefetch_rank(tree, measure, at, at->after, last);
+            prefetch_rank(tree, measure, at, third, last);
         }
+        at->next = at->after;
+        at->after = third;
     }
 }
 
@@ -153,17 +133,10 @@ KERNEL void search_ranked(orr_search *search, const orr_rtree *tree, const gauge
     descent way;
     way.level = tree->height - 1;
     int32_t last = last_rank_within(measure, search->horizon);
-    for (const float *root = orr_node(tree, tree->root);
-         next_leaf(&way, search, tree, measure, root, last); root = NULL) {
+    for (uint32_t root = tree->root; next_leaf(&way, search, tree, measure, root, last);
+         root = ORR_NOWHERE) {
         last = offer_leaf(search, tree, measure, &way.frames[0], last);
     }
-}
-
-static TARGET void search_nearest(orr_search *search, const orr_rtree *tree)
-{
-    const gauge measure = {.categories = wanted_categories(search, tree),
-                           .from = outer_box(search->probe)};
-    search_ranked(search, tree, &measure);
 }
 
 static TARGET void search_sweep(orr_search *search, const orr_rtree *tree)

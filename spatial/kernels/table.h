@@ -2,6 +2,7 @@
  * folder sets those three and includes this, so every kernel is written once. */
 #if VECTOR_WIDTH == 4 || defined(__x86_64__)
 
+#include "spatial/kernels/nearest.h"
 #include "spatial/kernels/ranked.h"
 #include "spatial/kernels/regions.h"
 #include "spatial/kernels/upkeep.h"

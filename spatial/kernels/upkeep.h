@@ -2,33 +2,86 @@
 #ifndef ORR_SPATIAL_KERNELS_UPKEEP_H
 #define ORR_SPATIAL_KERNELS_UPKEEP_H
 
-#include "spatial/kernels/lanes.h"
+#include "spatial/kernels/ranks.h"
 
-/* Growth is measured along the axes, not by volume, which is 0 for points in a line or a plane. A
- * trace of the slot's size settles ties, and keeps entries out of a slot that one giant has blown
- * up. */
+/* Ranks a node's slots by how far they must grow to take `entry`. Growth is measured along the
+ * axes, not by volume, which is 0 for points in a line or a plane. `size_weight` of the slot's size
+ * settles ties, and keeps entries out of a slot that one giant has blown up. */
+KERNEL void rank_growth(frame *at, const float *node, const orr_entry *entry, float size_weight)
+{
+    at->node = node;
+    EACH_PART (part) {
+        floats cost = {0};
+        EACH_AXIS (axis) {
+            const floats low = lower(node, axis, part);
+            const floats high = upper(node, axis, part);
+            cost += greater(low - entry->min[axis], splat(0)) +
+                    greater(entry->max[axis] - high, splat(0)) + (high - low) * size_weight;
+        }
+        at->ranks[part] = rank_if(in_use(node, part), lesser(cost, splat(FLT_MAX)), part);
+    }
+}
+
+enum { BRANCH_TRIES = 8, LEAF_TRIES = 6 };
+
+#define SIZE_WEIGHT 0x1p-8f
+#define UPPER_SIZE_WEIGHT 0x1p-14f
+
+typedef struct choice {
+    uint32_t node;
+    int32_t rank;
+    uint32_t tries_left;
+} choice;
+
+/* Looks for the best node `depth` levels below `parent`. A greedy descent goes astray wherever
+ * upper nodes overlap, and its mistakes make them overlap more. No node grows less than its parent,
+ * so a second branch is seldom worth entering. */
+static TARGET void choose_below(const orr_rtree *tree, const orr_entry *entry, uint32_t parent,
+                                uint32_t depth, choice *best)
+{
+    frame at;
+    rank_growth(&at, orr_node(tree, parent), entry, depth == 1 ? SIZE_WEIGHT : UPPER_SIZE_WEIGHT);
+    best->tries_left -= depth == 1;
+    for (int32_t next = -1;
+         ((next = least_rank_after(&at, next)) | (ORR_SLOTS - 1)) < best->rank;) {
+        if (depth == 1) {
+            best->node = child_of_rank(&at, next);
+            best->rank = next;
+            return;
+        }
+        choose_below(tree, entry, child_of_rank(&at, next), depth - 1, best);
+        if (best->tries_left == 0) {
+            return;
+        }
+    }
+}
+
+/* Where a split would split the twig too, a neighbouring leaf with room is the lesser harm. */
+KERNEL uint32_t choose_leaf(const orr_rtree *tree, const orr_entry *entry, uint32_t twig)
+{
+    frame at;
+    rank_growth(&at, orr_node(tree, twig), entry, SIZE_WEIGHT);
+    int32_t next = least_rank_after(&at, -1);
+    const uint32_t best = child_of_rank(&at, next);
+    prefetch_node(orr_node(tree, best), 0);
+    for (size_t tried = 0; tree->links[twig].used == ALL_LANES && tried < LEAF_TRIES; tried++) {
+        if (tree->links[child_of_rank(&at, next)].used != ALL_LANES) {
+            return child_of_rank(&at, next);
+        }
+        next = least_rank_after(&at, next);
+    }
+    return best;
+}
+
 static TARGET uint32_t choose_node(const orr_rtree *tree, const orr_entry *entry, uint32_t level)
 {
-    uint32_t chosen = tree->root;
-    for (uint32_t above = tree->height - 1; above > level; above--) {
-        const float *node = orr_node(tree, chosen);
-        ints least = NO_RANK + (ints){0};
-        EACH_PART (part) {
-            floats cost = {0};
-            EACH_AXIS (axis) {
-                const floats low = lower(node, axis, part);
-                const floats high = upper(node, axis, part);
-                cost += greater(low - entry->min[axis], splat(0)) +
-                        greater(entry->max[axis] - high, splat(0)) + (high - low) * 0x1p-8f;
-            }
-            least =
-                lesser_ints(least, rank_if(in_use(node, part), lesser(cost, splat(FLT_MAX)), part));
-        }
-        chosen = orr_children(node, DIMENSIONS)[slot_of_rank(least_int(least))];
-        prefetch_node(orr_node(tree, chosen), 0);
-        ORR_PREFETCH(&tree->links[chosen]);
+    const uint32_t top = tree->height - 1;
+    const uint32_t sought = ORR_MAX(level, 1);
+    choice best = {tree->root, NO_RANK, BRANCH_TRIES};
+    if (top > sought) {
+        choose_below(tree, entry, tree->root, top - sought, &best);
     }
-    return chosen;
+    return level == 0 && top > 0 ? choose_leaf(tree, entry, best.node) : best.node;
 }
 
 /* Flips the magnitude of a negative float, so that floats order as integers do. It is its own
