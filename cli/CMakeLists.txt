@@ -9,3 +9,8 @@ target_include_directories(orrery_shell_parts PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(orrery_shell_parts SYSTEM PUBLIC ${ORRERY_CSV_INCLUDE_DIR})
 target_link_libraries(orrery_shell_parts PUBLIC
   orrery_static PkgConfig::ORRERY_SHELL_NEEDS ${ORRERY_CSV_LIBRARY} m)
+
+add_executable(orrery_shell main.c)
+set_target_properties(orrery_shell PROPERTIES
+  OUTPUT_NAME orrery RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(orrery_shell PRIVATE orrery_shell_parts)

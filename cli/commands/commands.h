@@ -1,0 +1,55 @@
+/* The table of commands, and running one line. */
+#ifndef CLI_COMMANDS_COMMANDS_H
+#define CLI_COMMANDS_COMMANDS_H
+
+#include "cli/session/session.h"
+
+/* The number of words is checked before the call, and a failure's rows are discarded after it. */
+typedef bool command_fn(session *shell, const arguments *given);
+
+enum {
+    READS = 1,   /* Runs in a transaction: the user's, or one of its own. */
+    WRITES = 2,  /* Needs --write. With READS, its own transaction is committed. */
+    OUTSIDE = 4, /* Cannot run in the user's transaction. */
+    USES_FILE = 8
+};
+
+#define ANY_NUMBER SIZE_MAX
+
+typedef struct command {
+    const char *name;   /* One word or two. */
+    const char *usage;  /* What follows the name. Options and completion are read from it. */
+    size_t least, most; /* Words after the name, options aside. */
+    unsigned flags;
+    command_fn *run;
+    const char *summary;
+    const char *example;
+    const char *details;
+} command;
+
+/* Ends with a NULL name. */
+extern const command COMMANDS[];
+
+/* The command that `words` start with, and how many of them its name takes; or NULL. */
+const command *find_command(char *const *words, size_t count, size_t *taken);
+
+bool fail_unknown_command(const char *word);
+bool is_sql(const char *line);
+
+/* Runs a command and prints its rows. A blank line or a comment prints nothing. After a failure
+ * nothing has changed, and the user's transaction is open unless the message says otherwise. */
+bool run_line(session *shell, const char *line);
+
+command_fn run_begin, run_commit, run_rollback, run_fence, run_spawn, run_set, run_add, run_remove,
+    run_destroy, run_reparent;
+command_fn run_get, run_list, run_count, run_find, run_tree, run_box, run_near, run_nearest,
+    run_ray;
+command_fn run_schema, run_schema_load, run_schema_history, run_schema_save, run_schema_header;
+command_fn run_import, run_export, run_plot;
+command_fn run_info, run_archetypes, run_stats, run_hash, run_check, run_reindex, run_backup,
+    run_refresh, run_help, run_quit;
+
+/* Fails for a field that the engine writes, or that is not of `within` if that is not NULL. */
+bool check_assignable(const field *target, const subject *within);
+
+#endif

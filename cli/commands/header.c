@@ -1,0 +1,293 @@
+/* schema header: the schema as C. The library keeps names apart from C's keywords and from each
+ * other, so a name needs only its dots turned into underscores. */
+#include "cli/commands/commands.h"
+
+#include "cli/text/number.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+typedef struct c_name {
+    char text[ORR_MAX_NAME + 1];
+} c_name;
+
+static c_name spell(const char *name, bool in_capitals)
+{
+    c_name made = {{0}};
+    for (size_t at = 0; at < ORR_MAX_NAME && name[at] != '\0'; at++) {
+        const int letter = in_capitals ? toupper((unsigned char)name[at]) : name[at];
+        made.text[at] = (char)(letter == '.' ? '_' : letter);
+    }
+    return made;
+}
+
+#define C_NAME(name) (spell(name, false).text)
+#define CAPITALS(name) (spell(name, true).text)
+
+static const char *c_type(const value_type *type)
+{
+    static const char *const names[] = {
+        [ORR_BOOL] = "bool",        [ORR_I8] = "int8_t",    [ORR_I16] = "int16_t",
+        [ORR_I32] = "int32_t",      [ORR_I64] = "int64_t",  [ORR_U8] = "uint8_t",
+        [ORR_U16] = "uint16_t",     [ORR_U32] = "uint32_t", [ORR_U64] = "uint64_t",
+        [ORR_F32] = "float",        [ORR_F64] = "double",   [ORR_STRING] = "char",
+        [ORR_ENTITY] = "orr_entity"};
+    return names[type->scalar];
+}
+
+static void add_struct(buffer *to, const component *of)
+{
+    const c_name name = spell(of->desc.name, false);
+    buffer_format(to, "typedef struct %s {\n", name.text);
+    for (size_t at = 0; at < of->desc.field_count; at++) {
+        const field *member = &of->fields[at];
+        buffer_format(to, "    %s %s", c_type(&member->type), member->desc.name);
+        if (member->desc.count > 1) {
+            buffer_format(to, "[%u]", member->desc.count);
+        }
+        if (member->type.scalar == ORR_STRING) {
+            buffer_format(to, "[%zu]", member->type.scalar_size);
+        }
+        if (member->type.parts > 1) {
+            buffer_format(to, "[%zu]; /* %s */\n", member->type.parts, member->type.name);
+        } else {
+            buffer_add_text(to, ";\n");
+        }
+    }
+    buffer_format(to, "} %s;\n", name.text);
+    buffer_format(to, "static_assert(sizeof(%s) == %u, \"the size of %s\");\n", name.text,
+                  of->desc.size, of->desc.name);
+    for (size_t at = 0; at < of->desc.field_count; at++) {
+        const field *member = &of->fields[at];
+        buffer_format(to, "static_assert(offsetof(%s, %s) == %u, \"the place of %s\");\n",
+                      name.text, member->desc.name, member->desc.offset, member->key);
+    }
+    buffer_add_char(to, '\n');
+}
+
+/* Octal escapes end after three digits, and an escaped '?' cannot start a trigraph. */
+static void add_c_string(buffer *to, const char *text, size_t length)
+{
+    buffer_add_char(to, '"');
+    for (size_t at = 0; at < length; at++) {
+        const unsigned char byte = (unsigned char)text[at];
+        if (byte < ' ' || byte > '~') {
+            buffer_format(to, "\\%03o", byte);
+        } else {
+            buffer_format(to, "%s%c", strchr("\"\\?", byte) != NULL ? "\\" : "", byte);
+        }
+    }
+    buffer_add_char(to, '"');
+}
+
+static void add_c_real(buffer *to, double number, bool single)
+{
+    if (!isfinite(number)) {
+        buffer_format(to, "%s%s", signbit(number) ? "-" : "", isnan(number) ? "NAN" : "INFINITY");
+        return;
+    }
+    const size_t start = to->length;
+    add_real(to, number, single);
+    buffer_format(to, "%s%s", strpbrk(to->bytes + start, ".e") == NULL ? ".0" : "",
+                  single ? "f" : "");
+}
+
+static void add_c_scalar(buffer *to, const value_type *type, const char *scalar)
+{
+    if (type->scalar == ORR_STRING) {
+        add_c_string(to, scalar, strnlen(scalar, type->scalar_size));
+    } else if (is_real(type)) {
+        add_c_real(to, load_real(type, scalar), type->scalar == ORR_F32);
+    } else if (type->scalar == ORR_I64 && load_whole(type, scalar) == (uint64_t)INT64_MIN) {
+        buffer_add_text(to, "INT64_MIN");
+    } else if (is_signed(type) || type->scalar == ORR_BOOL) {
+        add_scalar(to, type, scalar);
+    } else {
+        buffer_format(to, "%" PRIu64 "u", load_whole(type, scalar));
+    }
+}
+
+/* At file scope a compound literal lasts as long as the program. */
+static void add_default(buffer *to, const field *of)
+{
+    const value_type *type = &of->type;
+    const bool is_text = type->scalar == ORR_STRING, has_braces = !is_text || type->scalars > 1;
+    buffer_add_text(to, ", .default_value = ");
+    if (has_braces && is_text) {
+        buffer_format(to, "(const char[][%zu]){", type->scalar_size);
+    } else if (has_braces) {
+        buffer_format(to, "(const %s[]){", c_type(type));
+    }
+    for (size_t at = 0; at < type->scalars; at++) {
+        buffer_add_text(to, at > 0 ? ", " : "");
+        add_c_scalar(to, type, scalar_at(type, of->desc.default_value, at));
+    }
+    buffer_add(to, "}", has_braces);
+}
+
+static void add_field_record(buffer *to, const field *of)
+{
+    const orr_field_desc *desc = &of->desc;
+    buffer_format(to, "    ORR_FIELD(%s, %s, ORR_%s", C_NAME(of->owner->desc.name), desc->name,
+                  CAPITALS(of->type.name));
+    if (desc->type == ORR_STRING) {
+        buffer_format(to, ", .length = %u", desc->length);
+    }
+    if (desc->count > 1) {
+        buffer_format(to, ", .count = %u", desc->count);
+    }
+    if (has_default(of)) {
+        add_default(to, of);
+    }
+    if (desc->renamed_from != NULL) {
+        buffer_format(to, ", .renamed_from = \"%s\"", desc->renamed_from);
+    }
+    if (desc->index != 0) {
+        buffer_format(to, ", .index = ORR_INDEX_%s", CAPITALS(INDEX_NAMES[desc->index - 1]));
+    }
+    if (desc->spatial != 0) {
+        buffer_format(to, ", .spatial = ORR_SPATIAL_%s", CAPITALS(MODE_NAMES[desc->spatial - 1]));
+        buffer_add_text(to, desc->space == ORR_SPACE_LOCAL ? ", .space = ORR_SPACE_LOCAL" : "");
+    }
+    if (desc->margin != 0) {
+        buffer_add_text(to, ", .margin = ");
+        add_c_real(to, desc->margin, false);
+    }
+    if (desc->category != NULL) {
+        buffer_format(to, ", .category = \"%s\"", desc->category);
+    }
+    buffer_add_text(to, "),\n");
+}
+
+/* The header's parts, which grow side by side. */
+typedef struct header {
+    const char *prefix;
+    buffer structs, fields, components, archetypes, ids, lookups;
+    size_t component_count, archetype_count;
+} header;
+
+static void add_id(header *parts, const char *kind, const char *name)
+{
+    buffer_format(&parts->ids, "    orr_%s %s;\n", kind, C_NAME(name));
+    buffer_format(&parts->lookups,
+                  "    status = status != ORR_OK ? status : orr_%s_find(db, \"%s\", &ids->%s);\n",
+                  kind, name, C_NAME(name));
+}
+
+static void add_component(header *parts, const component *of)
+{
+    const c_name name = spell(of->desc.name, false);
+    buffer_format(
+        &parts->components,
+        "    {.struct_size = sizeof(orr_component_desc), .name = \"%s\", .revision = %u,\n"
+        "     .storage = ORR_%s",
+        of->desc.name, of->desc.revision, CAPITALS(STORAGE_NAMES[of->desc.storage]));
+    if (of->desc.field_count > 0) {
+        add_struct(&parts->structs, of);
+        buffer_format(&parts->fields, "static const orr_field_desc %s_%s_fields[] = {\n",
+                      parts->prefix, name.text);
+        for (size_t at = 0; at < of->desc.field_count; at++) {
+            add_field_record(&parts->fields, &of->fields[at]);
+        }
+        buffer_add_text(&parts->fields, "};\n\n");
+        buffer_format(&parts->components,
+                      ", .size = sizeof(%s),\n     .fields = %s_%s_fields, .field_count = %zu",
+                      name.text, parts->prefix, name.text, of->desc.field_count);
+    }
+    buffer_add_text(&parts->components, "},\n");
+    parts->component_count++;
+    add_id(parts, "component", of->desc.name);
+}
+
+static void add_archetype(header *parts, const subject *of)
+{
+    buffer members = {0};
+    if (add_member_names(&members, of) > 0) {
+        buffer_format(&parts->archetypes, "    ORR_ARCHETYPE(\"%s\", NULL, %s),\n", of->name,
+                      members.bytes);
+    } else {
+        buffer_format(&parts->archetypes,
+                      "    {.struct_size = sizeof(orr_archetype_desc), .name = \"%s\"},\n",
+                      of->name);
+    }
+    buffer_free(&members);
+    parts->archetype_count++;
+    add_id(parts, "archetype", of->name);
+}
+
+/* C has no empty arrays, so a list with no records is left out. */
+static void add_records(buffer *to, buffer *members, const char *prefix, const char *kind,
+                        const buffer *records, size_t count)
+{
+    if (count > 0) {
+        buffer_format(to, "static const orr_%s_desc %s_%ss[] = {\n%s};\n\n", kind, prefix, kind,
+                      records->bytes);
+        buffer_format(members, "    desc.%ss = %s_%ss;\n    desc.%s_count = %zu;\n", kind, prefix,
+                      kind, kind, count);
+    }
+}
+
+static void assemble(buffer *to, const header *parts)
+{
+    const char *prefix = parts->prefix;
+    buffer_format(to,
+                  "/* Generated by the orrery shell's `schema header`. Edit the schema, not this "
+                  "file. */\n#ifndef %s_GENERATED_H\n#define %s_GENERATED_H\n\n"
+                  "#include <assert.h>\n#include <math.h>\n#include <orrery/orrery.h>\n\n%s",
+                  CAPITALS(prefix), CAPITALS(prefix), buffer_text(&parts->structs));
+    buffer_format(to, "typedef struct %s_ids {\n%s} %s_ids;\n\n", prefix, parts->ids.bytes, prefix);
+    buffer_format(to,
+                  "/* The records use C's initialisers. From C++, register in a C file. */\n"
+                  "#ifndef __cplusplus\n\n%s",
+                  buffer_text(&parts->fields));
+    buffer members = {0};
+    add_records(to, &members, prefix, "component", &parts->components, parts->component_count);
+    add_records(to, &members, prefix, "archetype", &parts->archetypes, parts->archetype_count);
+    buffer_format(to,
+                  "/* Registers the records, with ORR_SCHEMA_* flags, and fills in their ids. */\n"
+                  "static inline orr_status %s_register(orr_db *db, uint32_t flags, %s_ids *ids)\n"
+                  "{\n    orr_schema_desc desc = ORR_INIT(orr_schema_desc, .flags = flags);\n%s"
+                  "    orr_status status = orr_register(db, &desc);\n%s    return status;\n}\n\n"
+                  "#endif\n#endif\n",
+                  prefix, prefix, buffer_text(&members), parts->lookups.bytes);
+    buffer_free(&members);
+}
+
+static bool is_identifier(const char *name)
+{
+    size_t length = 0;
+    while (name[length] > 0 && (isalnum((unsigned char)name[length]) || name[length] == '_')) {
+        length++;
+    }
+    return name[length] == '\0' && length <= ORR_MAX_NAME && isalpha((unsigned char)name[0]);
+}
+
+bool run_schema_header(session *shell, const arguments *given)
+{
+    const char *prefix = option_value(given, "--prefix");
+    header parts = {.prefix = prefix != NULL ? prefix : "schema"};
+    TRY(is_identifier(parts.prefix) ||
+        FAIL("the prefix %s is not a C identifier", QUOTED(parts.prefix)));
+    const catalog *schema = &shell->schema;
+    for (size_t at = 0; at < schema->subjects.count; at++) {
+        const subject *each = &schema->subjects.items[at];
+        if (each->archetype != 0) {
+            add_archetype(&parts, each);
+        } else if (is_built_in(each->components.items[0])) {
+            add_id(&parts, "component", each->name);
+        } else {
+            add_component(&parts, each->components.items[0]);
+        }
+    }
+    buffer text = {0};
+    assemble(&text, &parts);
+    buffer *const all[] = {
+        &parts.structs, &parts.fields, &parts.components, &parts.archetypes, &parts.ids,
+        &parts.lookups, &text};
+    for (size_t at = 0; at < COUNT_OF(all); at++) {
+        arena_keep(&shell->scratch, all[at]->bytes);
+    }
+    return put_document(&shell->out, "header", text.bytes);
+}

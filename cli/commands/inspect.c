@@ -1,0 +1,218 @@
+/* The commands about the database as a whole. */
+#include "cli/commands/commands.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A count for a script, and a size with its unit for a person. */
+static void put_size(output *out, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    if (out->format != OUTPUT_TABLE) {
+        put_count(out, bytes);
+        return;
+    }
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
+        size /= 1024;
+    }
+    char text[32];
+    snprintf(text, sizeof text, "%.*f %s", unit > 0, size, units[unit]);
+    put_text(out, text);
+}
+
+static void put_ratio(output *out, double ratio)
+{
+    put_real(out, round(ratio * 1000) / 1000);
+}
+
+static void put_uuid(output *out, const uint8_t *uuid)
+{
+    buffer text = {0};
+    for (size_t at = 0; at < 16; at++) {
+        buffer_format(&text, "%s%02x", at >= 4 && at <= 10 && at % 2 == 0 ? "-" : "", uuid[at]);
+    }
+    put_text(out, text.bytes);
+    buffer_free(&text);
+}
+
+bool run_info(session *shell, const arguments *given)
+{
+    (void)given;
+    static const char *const vector_paths[] = {"best", "portable", "avx2", "avx512"};
+    orr_stats stats = ORR_INIT(orr_stats);
+    orr_recovery recovery = ORR_INIT(orr_recovery);
+    TRY(succeeded(orr_get_stats(shell->db, &stats)) &&
+        succeeded(orr_get_recovery(shell->db, &recovery)));
+    output *out = &shell->out;
+    add_columns(out, "path writable tick sequence entities components named_archetypes chunks "
+                     "parent_links hierarchy_depth memory_bytes file_bytes journal_bytes "
+                     "was_closed uuid format_version library_version vector_path");
+    put_text(out, shell->path);
+    put_bool(out, shell->is_writable);
+    put_count(out, stats.tick);
+    put_count(out, stats.sequence);
+    put_count(out, stats.entities);
+    put_count(out, shell->schema.components.count);
+    put_count(out, shell->schema.subjects.count - shell->schema.components.count);
+    put_count(out, stats.chunks);
+    put_count(out, stats.parent_links);
+    put_count(out, stats.hierarchy_depth);
+    put_size(out, stats.memory_bytes);
+    put_size(out, stats.file_bytes);
+    put_size(out, stats.journal_bytes);
+    put_bool(out, recovery.was_clean != 0);
+    put_uuid(out, stats.uuid);
+    put_count(out, stats.format_version);
+    put_text(out, orr_version());
+    put_text(out,
+             stats.vector_path < COUNT_OF(vector_paths) ? vector_paths[stats.vector_path] : "");
+    return end_row(out);
+}
+
+/* Rows that a callback of the library gives, which cannot stop it. */
+typedef struct visited_rows {
+    session *shell;
+    bool ok;
+} visited_rows;
+
+static void put_archetype(void *context, const orr_archetype_stats *stats)
+{
+    visited_rows *rows = context;
+    const catalog *schema = &rows->shell->schema;
+    output *out = &rows->shell->out;
+    const char *name = NULL;
+    for (size_t at = 0; stats->named != 0 && at < schema->subjects.count; at++) {
+        const subject *named = &schema->subjects.items[at];
+        name = named->archetype == stats->named ? named->name : name;
+    }
+    buffer members = {0};
+    for (size_t at = 0; at < stats->component_count; at++) {
+        buffer_join(&members, ", ", catalog_component(schema, stats->components[at])->desc.name);
+    }
+    put_text(out, name);
+    put_count(out, stats->entities);
+    put_count(out, stats->chunks);
+    put_ratio(out, stats->capacity > 0 ? (double)stats->entities / (double)stats->capacity : 0);
+    put_size(out, stats->memory_bytes);
+    put_text(out, buffer_text(&members));
+    rows->ok &= end_row(out);
+    buffer_free(&members);
+}
+
+bool run_archetypes(session *shell, const arguments *given)
+{
+    (void)given;
+    visited_rows rows = {shell, true};
+    add_columns(&shell->out, "name entities chunks fill memory_bytes components");
+    return succeeded(orr_visit_archetypes(shell->db, put_archetype, &rows)) && rows.ok;
+}
+
+static void count_by_component(void *context, const orr_archetype_stats *stats)
+{
+    uint64_t *counts = context;
+    for (size_t at = 0; at < stats->component_count; at++) {
+        counts[stats->components[at]] += stats->entities;
+    }
+}
+
+static bool put_tree(session *shell, const component *of)
+{
+    output *out = &shell->out;
+    orr_tree_stats tree = ORR_INIT(orr_tree_stats);
+    TRY(succeeded(orr_get_tree_stats(shell->db, of->id, &tree)));
+    put_text(out, MODE_NAMES[of->spatial->desc.spatial - 1]);
+    put_count(out, tree.entries);
+    put_count(out, tree.height);
+    put_count(out, tree.nodes);
+    put_ratio(out, tree.fill);
+    put_ratio(out, tree.overlap);
+    put_size(out, tree.memory_bytes);
+    return true;
+}
+
+bool run_stats(session *shell, const arguments *given)
+{
+    (void)given;
+    const component_list *components = &shell->schema.components;
+    uint64_t *counts =
+        session_scratch(shell, components->items[components->count - 1]->id + 1u, sizeof *counts);
+    TRY(succeeded(orr_visit_archetypes(shell->db, count_by_component, counts)));
+    output *out = &shell->out;
+    add_columns(out, "component entities tree entries height nodes fill overlap tree_bytes");
+    for (size_t at = 0; at < components->count; at++) {
+        const component *each = components->items[at];
+        put_text(out, each->desc.name);
+        put_count(out, counts[each->id]);
+        TRY(each->spatial == NULL || put_tree(shell, each));
+        put_absent(out, out->columns.count - out->cell);
+        TRY(end_row(out));
+    }
+    return true;
+}
+
+bool run_hash(session *shell, const arguments *given)
+{
+    (void)given;
+    uint64_t hash;
+    TRY(succeeded(orr_hash(shell->db, &hash)));
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, hash);
+    add_columns(&shell->out, "hash");
+    put_text(&shell->out, text);
+    return end_row(&shell->out);
+}
+
+static void put_problem(void *context, orr_entity entity, const char *problem)
+{
+    visited_rows *rows = context;
+    output *out = &rows->shell->out;
+    if (out->rows == 0) {
+        add_columns(out, "entity problem");
+    }
+    put_entity(out, entity);
+    put_text(out, problem);
+    rows->ok &= end_row(out);
+}
+
+bool run_check(session *shell, const arguments *given)
+{
+    (void)given;
+    visited_rows rows = {shell, true};
+    const bool is_sound = succeeded(orr_check(shell->db, put_problem, &rows));
+    if (shell->out.rows > 0) {
+        /* The problems are the answer, so they are printed although the command fails. */
+        output_finish(&shell->out, true);
+    } else if (is_sound) {
+        output_note(&shell->out, "no problems found");
+    }
+    return is_sound && rows.ok;
+}
+
+bool run_reindex(session *shell, const arguments *given)
+{
+    const component *packed = find_spatial(&shell->schema, given->words.items[0]);
+    return packed != NULL && succeeded(orr_reindex(shell->db, packed->id));
+}
+
+bool run_backup(session *shell, const arguments *given)
+{
+    const char *path = session_text(shell, given->words.items[0]);
+    TRY(path != NULL && succeeded(orr_backup(shell->db, path)));
+    output_note(&shell->out, "copied the database to %s", path);
+    return true;
+}
+
+bool run_refresh(session *shell, const arguments *given)
+{
+    (void)given;
+    return succeeded(orr_refresh(shell->db)) && session_reload(shell);
+}
+
+bool run_quit(session *shell, const arguments *given)
+{
+    (void)given;
+    shell->wants_to_quit = true;
+    return true;
+}

@@ -1,0 +1,173 @@
+/* import and export. */
+#include "cli/commands/commands.h"
+
+#include "cli/import/import.h"
+#include "cli/output/new_file.h"
+#include "cli/text/progress.h"
+
+#include <inttypes.h>
+
+static bool read_mappings(session *shell, const arguments *given, const subject *archetype,
+                          import_options *options)
+{
+    for (size_t at = 2; at < given->words.count; at++) {
+        const char *columns;
+        const field *target = find_assignment(&shell->schema, given->words.items[at], &columns);
+        TRY(target != NULL && check_assignable(target, archetype) &&
+            import_options_map(options, target, columns));
+    }
+    return true;
+}
+
+/* The commit would refuse a taken key too, but could not say which line has it. */
+static bool check_key_is_free(session *shell, const imported *rows, const field *unique,
+                              const buffer *column)
+{
+    for (size_t row = 0; row < rows->lines.count; row++) {
+        const char *key = column->bytes + row * unique->owner->desc.size + unique->desc.offset;
+        orr_entity holder;
+        TRY(progress_step("checking keys", row, rows->lines.count) &&
+            succeeded(orr_find(shell->txn, unique->owner->id, unique->desc.name, key,
+                               key_size(unique, key), &holder)));
+        if (holder != ORR_NONE) {
+            buffer_cut(&shell->word, 0);
+            add_scalar(&shell->word, &unique->type, key);
+            return FAIL("line %zu: %s is unique, and entity %" PRIu64 " has %s already",
+                        rows->lines.items[row], unique->key, holder, QUOTED(shell->word.bytes));
+        }
+    }
+    return true;
+}
+
+static bool link_rows(session *shell, const imported *rows, const orr_entity *entities)
+{
+    for (size_t at = 0; at < rows->links.count; at++) {
+        const row_link link = rows->links.items[at];
+        TRY(progress_step("linking", at, rows->links.count) &&
+            succeeded(orr_reparent(shell->txn, entities[link.child], entities[link.parent], 0)));
+    }
+    return true;
+}
+
+static bool stage_rows(session *shell, const subject *archetype, const imported *rows)
+{
+    orr_values *columns = session_scratch(shell, rows->components.count, sizeof *columns);
+    for (size_t at = 0; at < rows->components.count; at++) {
+        const component *member = rows->components.items[at];
+        columns[at] = (orr_values){member->id, member->desc.size, rows->columns[at].bytes};
+        for (size_t each = 0; each < member->desc.field_count; each++) {
+            TRY(member->fields[each].desc.index != ORR_INDEX_UNIQUE ||
+                check_key_is_free(shell, rows, &member->fields[each], &rows->columns[at]));
+        }
+    }
+    orr_entity *entities = session_scratch(shell, rows->lines.count, sizeof *entities);
+    TRY(rows->lines.count == 0 ||
+        succeeded(orr_spawn_many(shell->txn, archetype->archetype, rows->lines.count, columns,
+                                 rows->components.count, entities)));
+    if (link_rows(shell, rows, entities)) {
+        return true;
+    }
+    if (shell->has_begun) {
+        session_rollback(shell);
+        failure_append("; the transaction was rolled back");
+    }
+    return false;
+}
+
+static bool report_import(session *shell, const imported *rows)
+{
+    if (rows->ignored.length > 0) {
+        output_note(&shell->out, "ignored columns: %s", rows->ignored.bytes);
+    }
+    if (rows->skipped > 0) {
+        output_note(&shell->out, "rows skipped for missing values: %zu", rows->skipped);
+    }
+    add_columns(&shell->out, "imported");
+    put_count(&shell->out, rows->lines.count);
+    return end_row(&shell->out);
+}
+
+static bool import_file(session *shell, const char *path, const subject *archetype,
+                        const import_options *options)
+{
+    FILE *file = fopen(path, "re");
+    TRY(file != NULL || FAIL_SYSTEM("read", path));
+    imported rows;
+    const bool ok =
+        ((import_read(file, archetype, options, &rows) && stage_rows(shell, archetype, &rows)) ||
+         FAIL_IN("%s", path)) &&
+        report_import(shell, &rows);
+    imported_free(&rows);
+    fclose(file);
+    return ok;
+}
+
+bool run_import(session *shell, const arguments *given)
+{
+    const char *path = session_text(shell, given->words.items[0]);
+    TRY(path != NULL);
+    const subject *archetype = find_archetype(&shell->schema, given->words.items[1]);
+    TRY(archetype != NULL);
+    import_options options = {0};
+    const bool ok = import_options_parse(given, path, &options) &&
+                    read_mappings(shell, given, archetype, &options) &&
+                    import_file(shell, path, archetype, &options);
+    import_options_free(&options);
+    return ok;
+}
+
+static bool any_has_parent(session *shell, bool *found)
+{
+    orr_entity parent = ORR_NONE;
+    for (size_t at = 0; at < shell->entities.count && parent == ORR_NONE; at++) {
+        TRY(succeeded(orr_parent_of(shell->txn, shell->entities.items[at], &parent)));
+    }
+    *found = parent != ORR_NONE;
+    return true;
+}
+
+/* An archetype is written with what it takes to import it again: its links, and no world matrix. */
+static bool choose_exported(session *shell, const subject *exported)
+{
+    size_t count;
+    bool has_links = false;
+    TRY(select_subject(shell, exported, &shell->entities, &count));
+    TRY(exported->archetype == 0 || any_has_parent(shell, &has_links));
+    if (has_links) {
+        add_fields(&shell->shown, catalog_component(&shell->schema, ORR_PARENT));
+    }
+    for (size_t at = 0; at < exported->components.count; at++) {
+        const component *member = exported->components.items[at];
+        if (exported->archetype == 0 || is_assignable(member)) {
+            add_fields(&shell->shown, member);
+        }
+    }
+    return true;
+}
+
+static bool write_rows(session *shell, FILE *file, size_t format)
+{
+    const output own = shell->out;
+    output_start(&shell->out, file, format == FORMAT_JSONL ? OUTPUT_JSONL : OUTPUT_CSV);
+    add_columns(&shell->out, "entity");
+    add_shown_columns(shell);
+    bool ok = put_entities(shell, shell->entities.items, shell->entities.count);
+    ok = output_finish(&shell->out, ok) && ok;
+    shell->out = own;
+    return ok;
+}
+
+bool run_export(session *shell, const arguments *given)
+{
+    const subject *exported = find_subject(&shell->schema, given->words.items[0]);
+    TRY(exported != NULL);
+    const char *path = session_text(shell, given->words.items[1]);
+    TRY(path != NULL);
+    size_t format = format_of_path(path);
+    TRY(option_choice(given, "--format", FILE_FORMAT_NAMES, &format));
+    new_file target;
+    TRY(choose_exported(shell, exported) && new_file_open(&target, path, shell->path));
+    TRY(new_file_close(&target, write_rows(shell, target.file, format)));
+    output_note(&shell->out, "wrote %zu rows to %s", shell->entities.count, path);
+    return true;
+}

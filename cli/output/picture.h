@@ -1,0 +1,33 @@
+/* Draws layers of rectangles as an SVG with axes and a legend. A crowded layer is drawn as density
+ * on a grid, so the file's size is bounded whatever the number of shapes. */
+#ifndef CLI_OUTPUT_PICTURE_H
+#define CLI_OUTPUT_PICTURE_H
+
+#include "cli/text/memory.h"
+
+#include <stdio.h>
+
+typedef struct rectangle {
+    double min[2], max[2];
+} rectangle;
+
+typedef struct layer {
+    const char *name; /* Free of the characters that XML escapes. */
+    const char *what; /* NULL for the entities themselves; else outlines, such as "fat boxes". */
+    size_t colour;
+    bool is_round;
+    LIST(rectangle) shapes; /* Finite. */
+} layer;
+
+typedef struct picture {
+    const char *title;
+    char axes[2];
+    bool has_region;
+    rectangle region; /* Without one, everything is shown. */
+    LIST(layer) layers;
+} picture;
+
+void picture_write(const picture *plot, FILE *file);
+void picture_free(picture *plot);
+
+#endif

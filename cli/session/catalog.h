@@ -1,0 +1,40 @@
+/* The schema of an open database, read once through reflection, and the look-up of names in it.
+ * It must be loaded again after the schema changes or the database is refreshed. */
+#ifndef CLI_SESSION_CATALOG_H
+#define CLI_SESSION_CATALOG_H
+
+#include "cli/model/layout.h"
+
+typedef struct catalog {
+    component_list components; /* In id order. */
+    LIST(subject) subjects;    /* One for each of those, in the same order; then the archetypes. */
+    name_map positions;        /* In `subjects`, by name. */
+    arena memory;
+} catalog;
+
+bool catalog_load(catalog *schema, orr_db *db);
+void catalog_free(catalog *schema);
+
+/* NULL if there is none. */
+const component *catalog_component(const catalog *schema, orr_component id);
+
+/* Each fails with NULL, and suggests the name that may have been meant. */
+const subject *find_subject(const catalog *schema, const char *name);
+const subject *find_archetype(const catalog *schema, const char *name);
+const component *find_component(const catalog *schema, const char *name);
+const field *find_field(const catalog *schema, const char *key);
+
+/* Splits "Component.field=VALUE" in place. */
+const field *find_assignment(const catalog *schema, char *word, const char **value);
+
+bool subject_has(const subject *of, const component *member);
+
+/* Adds the components that a record lists for an archetype, as "A", "B". Gives their number. */
+size_t add_member_names(buffer *to, const subject *of);
+
+static inline bool is_built_in(const component *of)
+{
+    return of->id <= ORR_PARENT;
+}
+
+#endif

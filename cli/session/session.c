@@ -1,0 +1,247 @@
+#include "cli/session/session.h"
+
+#include "cli/text/progress.h"
+
+#include <sqlite3.h>
+#include <string.h>
+
+static void print_log(void *context, uint32_t level, const char *message)
+{
+    (void)context;
+    if (level == ORR_LOG_WARNING) {
+        print_message("warning: ", message);
+    }
+}
+
+static char *folder_name(const char *path)
+{
+    char *real = path != NULL ? realpath(path, NULL) : NULL;
+    char *name = copy_text(real != NULL ? strrchr(real, '/') + 1 : "memory");
+    free(real);
+    return name;
+}
+
+bool session_open(session *shell, const char *path, uint32_t flags, FILE *file, size_t format)
+{
+    *shell = (session){.path = path,
+                       .is_writable = !(flags & ORR_OPEN_READ_ONLY),
+                       .file = file,
+                       .format = format,
+                       .results = ORR_INIT(orr_results)};
+    /* A reader leaves the other cores to the server. A fence, like a commit, is reported only when
+     * it is durable. */
+    const orr_options options =
+        ORR_INIT(orr_options, .flags = flags, .workers = shell->is_writable ? 0 : 1,
+                 .max_lag = ORR_NO_LAG, .log = print_log);
+    const orr_status status = orr_open(path, &options, &shell->db);
+    if (!succeeded(status)) {
+        if (status == ORR_NOT_FOUND && !(flags & ORR_OPEN_CREATE)) {
+            failure_append("; --create makes a new database");
+        } else if (status == ORR_BUSY && shell->is_writable) {
+            failure_append("; without --write the shell can read beside it");
+        }
+        return false;
+    }
+    shell->name = folder_name(path);
+    return session_reload(shell);
+}
+
+bool session_close(session *shell)
+{
+    session_rollback(shell);
+    sqlite3_close(shell->sql);
+    catalog_free(&shell->schema);
+    map_free(&shell->names);
+    orr_results_free(&shell->results);
+    free(shell->entities.items);
+    free(shell->shown.items);
+    free(shell->name);
+    buffer_free(&shell->word);
+    return succeeded(orr_close(shell->db));
+}
+
+bool session_begin(session *shell)
+{
+    return succeeded(orr_txn_begin(shell->db, NULL, &shell->txn));
+}
+
+bool session_commit(session *shell)
+{
+    orr_txn *txn = shell->txn;
+    shell->txn = NULL;
+    shell->has_begun = false;
+    return succeeded(orr_txn_commit(txn, NULL));
+}
+
+void session_rollback(session *shell)
+{
+    orr_txn_rollback(shell->txn);
+    shell->txn = NULL;
+    shell->has_begun = false;
+}
+
+bool session_reload(session *shell)
+{
+    sqlite3_close(shell->sql);
+    shell->sql = NULL;
+    return catalog_load(&shell->schema, shell->db);
+}
+
+void *session_scratch(session *shell, size_t count, size_t size)
+{
+    return arena_keep(&shell->scratch, allocate(count, size));
+}
+
+const char *session_text(session *shell, const char *word)
+{
+    return unquote(word, &shell->word) ? arena_keep(&shell->scratch, copy_text(shell->word.bytes))
+                                       : NULL;
+}
+
+bool session_entity(session *shell, const char *word, bool may_be_none, orr_entity *entity)
+{
+    TRY(unquote(word, &shell->word) && parse_entity(shell->word.bytes, &shell->names, entity));
+    return may_be_none || *entity != ORR_NONE || FAIL("%s is no entity", QUOTED(word));
+}
+
+static int compare_entities(const void *a, const void *b)
+{
+    const orr_entity left = *(const orr_entity *)a, right = *(const orr_entity *)b;
+    return (left > right) - (left < right);
+}
+
+static void sort_entities(entity_list *entities)
+{
+    for (size_t at = 1; at < entities->count; at++) {
+        if (entities->items[at - 1] > entities->items[at]) {
+            qsort(entities->items, entities->count, sizeof(orr_entity), compare_entities);
+            return;
+        }
+    }
+}
+
+static bool read_batches(session *shell, orr_query *query, entity_list *entities, size_t *count)
+{
+    orr_batch *batch;
+    TRY(succeeded(orr_batch_open(query, shell->txn, &batch)));
+    while (!progress_is_cancelled() && orr_batch_next(batch)) {
+        const size_t rows = orr_batch_count(batch);
+        const orr_entity *ids = orr_batch_entities(batch);
+        for (size_t row = 0; entities != NULL && row < rows; row++) {
+            LIST_ADD(entities, ids[row]);
+        }
+        *count += rows;
+    }
+    return succeeded(orr_batch_close(batch)) && keep_going();
+}
+
+bool select_entities(session *shell, const orr_query_desc *desc, entity_list *entities,
+                     size_t *count)
+{
+    *count = 0;
+    if (entities != NULL) {
+        entities->count = 0;
+    }
+    orr_query *query;
+    TRY(succeeded(orr_query_create(shell->db, desc, &query)));
+    const bool ok = read_batches(shell, query, entities, count);
+    orr_query_destroy(query);
+    if (ok && entities != NULL) {
+        sort_entities(entities);
+    }
+    return ok;
+}
+
+bool select_subject(session *shell, const subject *of, entity_list *entities, size_t *count)
+{
+    orr_query_desc desc = ORR_INIT(orr_query_desc, .archetype = of->archetype);
+    orr_term term = {0};
+    if (of->archetype == 0) {
+        term.component = of->components.items[0]->id;
+        desc.terms = &term;
+        desc.term_count = 1;
+    }
+    return select_entities(shell, &desc, entities, count);
+}
+
+bool index_is_current(const session *shell, const field *of)
+{
+    return of->desc.index != 0 &&
+           (of->owner->desc.storage == ORR_VERSIONED || !shell->has_unfenced);
+}
+
+size_t key_size(const field *of, const void *key)
+{
+    return of->type.scalar == ORR_STRING ? strnlen(key, of->desc.size) : of->desc.size;
+}
+
+void add_shown_columns(session *shell)
+{
+    for (size_t at = 0; at < shell->shown.count; at++) {
+        add_column(&shell->out, shell->shown.items[at]->key, &shell->shown.items[at]->type);
+    }
+}
+
+bool put_shown(session *shell, orr_entity entity)
+{
+    _Alignas(max_align_t) char value[ORR_MAX_COMPONENT_SIZE];
+    const component *loaded = NULL;
+    orr_status status = ORR_OK;
+    for (size_t at = 0; at < shell->shown.count; at++) {
+        const field *shown = shell->shown.items[at];
+        if (shown->owner != loaded) {
+            loaded = shown->owner;
+            status = orr_get(shell->txn, entity, loaded->id, value, loaded->desc.size);
+            TRY(status == ORR_NOT_FOUND || succeeded(status));
+        }
+        put_value(&shell->out, &shown->type, status == ORR_OK ? value + shown->desc.offset : NULL);
+    }
+    return true;
+}
+
+static void show_once(session *shell, const field *shown)
+{
+    for (size_t at = 0; at < shell->shown.count; at++) {
+        if (shell->shown.items[at] == shown) {
+            return;
+        }
+    }
+    LIST_ADD(&shell->shown, shown);
+}
+
+static bool show(session *shell, const char *name)
+{
+    const component *whole = find_component(&shell->schema, name);
+    for (size_t at = 0; whole != NULL && at < whole->desc.field_count; at++) {
+        show_once(shell, &whole->fields[at]);
+    }
+    if (whole == NULL) {
+        const field *one = strchr(name, '.') != NULL ? find_field(&shell->schema, name) : NULL;
+        TRY(one != NULL);
+        show_once(shell, one);
+    }
+    return true;
+}
+
+bool add_show_option(session *shell, const arguments *given)
+{
+    const char *list = option_value(given, "--show");
+    word_list names = {0};
+    bool ok = list == NULL || split_commas(list, &names);
+    for (size_t at = 0; ok && at < names.count; at++) {
+        ok = show(shell, names.items[at]);
+    }
+    words_free(&names);
+    add_shown_columns(shell);
+    return ok || FAIL_IN("--show");
+}
+
+bool put_entities(session *shell, const orr_entity *entities, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        put_entity(&shell->out, entities[at]);
+        TRY(put_shown(shell, entities[at]) && end_row(&shell->out));
+        TRY(shell->out.is_terminal || progress_step("writing rows", at, count));
+    }
+    return true;
+}

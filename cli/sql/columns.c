@@ -1,0 +1,64 @@
+/* Names a table's columns. Each takes the first of three spellings that is its alone, case aside:
+ * at_x, Position_at_x, "Position.at.x". */
+#include "cli/sql/sql.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { SHORT, QUALIFIED, DOTTED };
+
+static void spell(buffer *name, const sql_column *column, int style, bool in_lower_case)
+{
+    buffer_cut(name, 0);
+    buffer_add_text(name, style == SHORT ? column->source->desc.name : column->source->key);
+    add_part_name(name, &column->source->type, column->part, '.');
+    for (char *at = name->bytes; *at != '\0'; at++) {
+        const int letter = in_lower_case ? tolower((unsigned char)*at) : *at;
+        *at = (char)(letter == '.' && style != DOTTED ? '_' : letter);
+    }
+}
+
+static void choose_names(sql_column_list *columns, arena *memory)
+{
+    name_map uses = {0};
+    buffer name = {0};
+    map_put(&uses, "entity", 1);
+    for (int style = SHORT; style <= DOTTED; style++) {
+        for (size_t at = 0; at < columns->count; at++) {
+            size_t count = 0;
+            if (columns->items[at].name == NULL) {
+                spell(&name, &columns->items[at], style, true);
+                map_get(&uses, name.bytes, &count);
+                map_put(&uses, name.bytes, count + 1);
+            }
+        }
+        for (size_t at = 0; at < columns->count; at++) {
+            sql_column *column = &columns->items[at];
+            size_t count = 0;
+            spell(&name, column, style, true);
+            map_get(&uses, name.bytes, &count);
+            if (column->name == NULL && (count == 1 || style == DOTTED)) {
+                spell(&name, column, style, false);
+                column->name = arena_keep(memory, copy_text(name.bytes));
+            }
+        }
+    }
+    buffer_free(&name);
+    map_free(&uses);
+}
+
+sql_column_list sql_columns(const subject *of, arena *memory)
+{
+    sql_column_list columns = {0};
+    for (size_t member = 0; member < of->components.count; member++) {
+        const component *owner = of->components.items[member];
+        for (size_t at = 0; at < owner->desc.field_count; at++) {
+            for (size_t part = 0; part < owner->fields[at].type.scalars; part++) {
+                LIST_ADD(&columns, (sql_column){&owner->fields[at], part, member, NULL});
+            }
+        }
+    }
+    arena_keep(memory, columns.items);
+    choose_names(&columns, memory);
+    return columns;
+}

@@ -1,0 +1,113 @@
+#include "cli/sql/keys.h"
+
+#include "cli/sql/sql.h"
+#include "cli/text/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+const char *sql_declared_type(const value_type *type)
+{
+    switch (type->scalar) {
+    case ORR_STRING:
+        return "TEXT";
+    case ORR_ENTITY:
+        return SQL_ENTITY;
+    case ORR_BOOL:
+        return SQL_BOOL;
+    case ORR_U64:
+        return SQL_U64;
+    default:
+        return is_real(type) ? "REAL" : "INTEGER";
+    }
+}
+
+void sql_result(sqlite3_context *context, const value_type *type, const void *scalar)
+{
+    if (type->scalar == ORR_STRING) {
+        const size_t length = strnlen(scalar, type->scalar_size);
+        sqlite3_result_text(context, allocated(strndup(scalar, length)), (int)length, free);
+    } else if (is_real(type)) {
+        const double number = load_real(type, scalar);
+        sqlite3_result_double(context,
+                              type->scalar == ORR_F32 ? widen_as_printed((float)number) : number);
+    } else {
+        const uint64_t bits = load_whole(type, scalar);
+        if (type->scalar == ORR_U64 && bits > INT64_MAX) {
+            sqlite3_result_text(context,
+                                allocated(sqlite3_mprintf("%llu", (unsigned long long)bits)), -1,
+                                sqlite3_free);
+        } else if (type->scalar != ORR_ENTITY || bits != ORR_NONE) {
+            sqlite3_result_int64(context, (int64_t)bits);
+        }
+    }
+}
+
+/* Converts a copy, since the statement may use the value again as text. */
+static int read_number(sqlite3_value *value, int64_t *whole, double *real)
+{
+    const bool is_text = sqlite3_value_type(value) == SQLITE_TEXT;
+    sqlite3_value *number = is_text ? allocated(sqlite3_value_dup(value)) : value;
+    const int type = sqlite3_value_numeric_type(number);
+    *whole = sqlite3_value_int64(number);
+    *real = sqlite3_value_double(number);
+    if (is_text) {
+        sqlite3_value_free(number);
+    }
+    return type;
+}
+
+static uint64_t whole_bound(const value_type *type, int kind, int64_t whole, double real,
+                            bool is_upper)
+{
+    const uint64_t highest = largest_whole(type);
+    if (kind == SQLITE_FLOAT) {
+        /* One step outward covers the integers that round to this double. */
+        real = nextafter(real, is_upper ? INFINITY : -INFINITY);
+        if (real >= 0x1p63) {
+            return real < (double)highest ? (uint64_t)real
+                   : is_upper             ? highest
+                                          : highest & ~0xfffull;
+        }
+        whole = real <= -0x1p63 ? INT64_MIN : (int64_t)real;
+    }
+    if (whole >= 0) {
+        return (uint64_t)whole < highest ? (uint64_t)whole : highest;
+    }
+    const int64_t lowest = is_signed(type) ? -(int64_t)highest - 1 : 0;
+    return (uint64_t)(whole > lowest ? whole : lowest);
+}
+
+bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void *key, size_t *size)
+{
+    *size = type->scalar_size;
+    if (type->scalar == ORR_STRING) {
+        TRY(sqlite3_value_type(value) == SQLITE_TEXT);
+        const char *text = allocated((void *)sqlite3_value_text(value));
+        /* No stored key lies between a text and the part of it that the field could hold. */
+        *size = strnlen(text, type->scalar_size);
+        memcpy(key, text, *size);
+        return true;
+    }
+    int64_t whole;
+    double real;
+    const int kind = read_number(value, &whole, &real);
+    TRY(kind == SQLITE_INTEGER || kind == SQLITE_FLOAT);
+    if (is_real(type)) {
+        TRY(type->scalar == ORR_F64 || fabs(real) <= FLT_MAX);
+        store_real(type, real, key);
+    } else {
+        store_whole(type, whole_bound(type, kind, whole, real, is_upper), key);
+    }
+    return true;
+}
+
+orr_entity sql_entity(sqlite3_value *value)
+{
+    int64_t whole;
+    double real;
+    const int kind = read_number(value, &whole, &real);
+    return (kind == SQLITE_INTEGER || kind == SQLITE_FLOAT) && whole > 0 ? (orr_entity)whole
+                                                                         : ORR_NONE;
+}

@@ -1,0 +1,193 @@
+#include "cli/sql/sql.h"
+
+#include "cli/text/number.h"
+#include "cli/text/progress.h"
+
+#include <string.h>
+
+enum { STEPS_BETWEEN_CHECKS = 20000 };
+typedef enum { PLAIN, ENTITY, BOOLEAN, UNSIGNED } column_kind;
+
+int sql_fail(sqlite3_vtab *table)
+{
+    sqlite3_free(table->zErrMsg);
+    table->zErrMsg = sqlite3_mprintf("%s", failure_message());
+    return SQLITE_ERROR;
+}
+
+static int is_cancelled(void *context)
+{
+    (void)context;
+    return progress_is_cancelled();
+}
+
+static bool open_connection(session *shell)
+{
+    int status =
+        sqlite3_open_v2(":memory:", &shell->sql, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status == SQLITE_OK) {
+        /* Or a misspelt name in double quotes would be taken for text. */
+        sqlite3_db_config(shell->sql, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+        sqlite3_progress_handler(shell->sql, STEPS_BETWEEN_CHECKS, is_cancelled, NULL);
+        status = sql_add_searches(shell);
+    }
+    status = status == SQLITE_OK ? sql_add_tables(shell) : status;
+    if (status != SQLITE_OK) {
+        sqlite3_close(shell->sql);
+        shell->sql = NULL;
+    }
+    return status == SQLITE_OK || FAIL("cannot start SQLite: %s", sqlite3_errstr(status));
+}
+
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* Suggests among the tables that the statement mentions. */
+static void hint_at_column(session *shell, const char *statement, const char *wanted)
+{
+    const char *dot = strrchr(wanted, '.');
+    suggestion search = {.wanted = dot != NULL ? dot + 1 : wanted};
+    buffer listing = {0};
+    for (size_t at = 0; at < shell->schema.subjects.count; at++) {
+        const subject *each = &shell->schema.subjects.items[at];
+        if (strcasestr(statement, each->name) == NULL) {
+            continue;
+        }
+        const sql_column_list columns = sql_columns(each, &shell->scratch);
+        buffer_format(&listing, "; %s has entity", each->name);
+        for (size_t column = 0; column < columns.count; column++) {
+            suggestion_offer(&search, columns.items[column].name);
+            buffer_join(&listing, ", ", columns.items[column].name);
+        }
+    }
+    if ((search.distance == 0 && dot != NULL) || !suggestion_hint(&search)) {
+        failure_append("%.400s", buffer_text(&listing));
+    }
+    buffer_free(&listing);
+}
+
+static bool fail_statement(session *shell, const char *statement)
+{
+    TRY(keep_going());
+    const char *message = sqlite3_errmsg(shell->sql);
+    const char *table_name = after(message, "no such table: ");
+    const char *column_name = after(message, "no such column: ");
+    if (table_name != NULL && find_subject(&shell->schema, table_name) == NULL) {
+        return FAIL_IN("no such table");
+    }
+    failure_set("%s", message);
+    if (table_name != NULL) {
+        failure_append("; a name with a dot goes in double quotes");
+    } else if (column_name != NULL) {
+        hint_at_column(shell, statement, column_name);
+    }
+    return false;
+}
+
+static column_kind kind_of(const char *declared)
+{
+    return declared == NULL                    ? PLAIN
+           : strcmp(declared, SQL_ENTITY) == 0 ? ENTITY
+           : strcmp(declared, SQL_BOOL) == 0   ? BOOLEAN
+           : strcmp(declared, SQL_U64) == 0    ? UNSIGNED
+                                               : PLAIN;
+}
+
+/* JSON keys must differ, so a repeated name is numbered as SQLite numbers a subquery's. */
+static void declare_columns(session *shell, sqlite3_stmt *statement, column_kind *kinds)
+{
+    name_map seen = {0};
+    buffer *name = &shell->word;
+    for (int at = 0; at < sqlite3_column_count(statement); at++) {
+        kinds[at] = kind_of(sqlite3_column_decltype(statement, at));
+        buffer_cut(name, 0);
+        buffer_add_text(name, allocated((void *)sqlite3_column_name(statement, at)));
+        const size_t length = name->length;
+        for (size_t number = 1, unused; map_get(&seen, name->bytes, &unused); number++) {
+            buffer_cut(name, length);
+            buffer_format(name, ":%zu", number);
+        }
+        map_put(&seen, name->bytes, 0);
+        add_column(&shell->out, name->bytes, NULL);
+    }
+    map_free(&seen);
+}
+
+static void put_blob(session *shell, sqlite3_stmt *statement, int at)
+{
+    const unsigned char *bytes = sqlite3_column_blob(statement, at);
+    buffer_cut(&shell->word, 0);
+    for (int byte = 0; byte < sqlite3_column_bytes(statement, at); byte++) {
+        buffer_format(&shell->word, "%02x", bytes[byte]);
+    }
+    put_text(&shell->out, shell->word.bytes);
+}
+
+static void put_column(session *shell, sqlite3_stmt *statement, int at, column_kind kind)
+{
+    output *out = &shell->out;
+    const int type = sqlite3_column_type(statement, at);
+    if (type == SQLITE_INTEGER) {
+        const int64_t number = sqlite3_column_int64(statement, at);
+        if (kind == ENTITY && number > 0) {
+            put_entity(out, (orr_entity)number);
+        } else if (kind == BOOLEAN && (number == 0 || number == 1)) {
+            put_bool(out, number == 1);
+        } else {
+            put_integer(out, number);
+        }
+    } else if (type == SQLITE_FLOAT) {
+        put_real(out, sqlite3_column_double(statement, at));
+    } else if (type == SQLITE_BLOB) {
+        put_blob(shell, statement, at);
+    } else {
+        const char *text = (const char *)sqlite3_column_text(statement, at);
+        uint64_t number;
+        if (kind == UNSIGNED && text != NULL && parse_count(text, &number) && number > INT64_MAX) {
+            put_count(out, number);
+        } else {
+            put_text(out, text);
+        }
+    }
+}
+
+static bool put_rows(session *shell, sqlite3_stmt *statement, const char *text)
+{
+    const int count = sqlite3_column_count(statement);
+    column_kind *kinds = session_scratch(shell, (size_t)count, sizeof *kinds);
+    declare_columns(shell, statement, kinds);
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        for (int at = 0; at < count; at++) {
+            put_column(shell, statement, at, kinds[at]);
+        }
+        TRY(end_row(&shell->out));
+    }
+    return status == SQLITE_DONE || fail_statement(shell, text);
+}
+
+static bool check_is_last(session *shell, const char *rest)
+{
+    sqlite3_stmt *another;
+    const bool is_last =
+        sqlite3_prepare_v2(shell->sql, rest, -1, &another, NULL) == SQLITE_OK && another == NULL;
+    sqlite3_finalize(another);
+    return is_last || FAIL("a line holds one statement, but %s follows it", QUOTED(rest));
+}
+
+bool sql_run(session *shell, const char *text, size_t length)
+{
+    TRY(shell->sql != NULL || open_connection(shell));
+    text = arena_keep(&shell->scratch, allocated(strndup(text, length)));
+    sqlite3_stmt *statement;
+    const char *rest;
+    if (sqlite3_prepare_v2(shell->sql, text, -1, &statement, &rest) != SQLITE_OK) {
+        return fail_statement(shell, text);
+    }
+    const bool ok = (sqlite3_stmt_readonly(statement) || FAIL("SQL here only reads")) &&
+                    check_is_last(shell, rest) && put_rows(shell, statement, text);
+    sqlite3_finalize(statement);
+    return ok;
+}
