@@ -25,6 +25,10 @@ foreach(folder base schema storage spatial txn engine)
   endforeach()
 endforeach()
 
+if(ORRERY_BUILD_SHELL)
+  add_subdirectory(cli)
+endif()
+
 option(ORRERY_BUILD_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_FUZZERS)
   add_subdirectory(fuzz)

@@ -1,6 +1,8 @@
 /* The commands about the database as a whole. */
 #include "cli/commands/commands.h"
 
+#include "cli/session/search.h"
+
 #include <inttypes.h>
 #include <math.h>
 

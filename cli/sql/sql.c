@@ -8,10 +8,10 @@
 enum { STEPS_BETWEEN_CHECKS = 20000 };
 typedef enum { PLAIN, ENTITY, BOOLEAN, UNSIGNED } column_kind;
 
-int sql_fail(sqlite3_vtab *table)
+int sql_fail(sqlite3_vtab *base)
 {
-    sqlite3_free(table->zErrMsg);
-    table->zErrMsg = sqlite3_mprintf("%s", failure_message());
+    sqlite3_free(base->zErrMsg);
+    base->zErrMsg = sqlite3_mprintf("%s", failure_message());
     return SQLITE_ERROR;
 }
 

@@ -15,7 +15,7 @@ int sql_add_tables(session *shell);
 int sql_add_searches(session *shell);
 
 /* Hands the shell's failure to SQLite. */
-int sql_fail(sqlite3_vtab *table);
+int sql_fail(sqlite3_vtab *base);
 
 /* A column's declared type is all that SQLite passes on about where a result came from. Each has
  * INT in it, for integer affinity. */

@@ -138,7 +138,7 @@ bool arguments_parse(char **words, size_t count, const char *usage, arguments *p
             LIST_ADD(&parsed->words, words[at]);
             continue;
         }
-        option given = {.name = words[at], .value = strchr(words[at], '=')};
+        given_option given = {.name = words[at], .value = strchr(words[at], '=')};
         if (given.value != NULL) {
             *given.value++ = '\0';
         }
@@ -168,7 +168,7 @@ void arguments_free(arguments *parsed)
     *parsed = (arguments){0};
 }
 
-static const option *find_option(const arguments *parsed, const char *name)
+static const given_option *find_option(const arguments *parsed, const char *name)
 {
     for (size_t at = 0; at < parsed->options.count; at++) {
         if (strcmp(parsed->options.items[at].name, name) == 0) {
@@ -185,7 +185,7 @@ bool has_option(const arguments *parsed, const char *name)
 
 const char *option_value(const arguments *parsed, const char *name)
 {
-    const option *found = find_option(parsed, name);
+    const given_option *found = find_option(parsed, name);
     return found != NULL ? found->value : NULL;
 }
 

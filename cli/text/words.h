@@ -26,15 +26,15 @@ bool unquote(const char *word, buffer *text);
 /* The length of a line of SQL without its '#' comment. */
 size_t sql_length(const char *line);
 
-typedef struct option {
+typedef struct given_option {
     const char *name; /* With its dashes. */
     char *value;      /* As written, or NULL for a switch. */
-} option;
+} given_option;
 
 /* A command's words, sorted out. They point into the words that they were made from. */
 typedef struct arguments {
     LIST(char *) words;
-    LIST(option) options;
+    LIST(given_option) options;
 } arguments;
 
 /* `usage` is the command's line of help, in which "[--limit N]" allows an option with a value and

@@ -14,6 +14,7 @@ target_compile_options(orrery_objects PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(orrery_shell_parts PUBLIC -fsanitize=fuzzer-no-link)
 add_custom_target(fuzzers)
 
+orrery_fuzzer(command fuzz_command.c)
 orrery_fuzzer(value fuzz_value.c)
 orrery_fuzzer(schema fuzz_schema.c)
 orrery_fuzzer(csv fuzz_import.c)

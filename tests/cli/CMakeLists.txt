@@ -1,0 +1,18 @@
+add_library(test_shell_driver STATIC driver.c)
+target_link_libraries(test_shell_driver PUBLIC test_support)
+target_compile_definitions(test_shell_driver PUBLIC SHELL_PATH="$<TARGET_FILE:orrery_shell>")
+
+file(GLOB suites CONFIGURE_DEPENDS test_*.c)
+foreach(suite ${suites})
+  string(REGEX REPLACE ".*/test_(.*)\\.c$" "\\1" name ${suite})
+  orrery_suite(cli ${name})
+  target_link_libraries(test_cli_${name} PRIVATE test_shell_driver)
+  add_dependencies(test_cli_${name} orrery_shell)
+endforeach()
+
+# This suite compiles a generated header into a module, which calls back into the suite's library.
+set_target_properties(test_cli_schema PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(test_cli_schema PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(test_cli_schema PRIVATE
+  COMPILER_PATH="${CMAKE_C_COMPILER}" INCLUDE_PATH="${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(test_cli_terminal PRIVATE util)

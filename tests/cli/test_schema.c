@@ -1,0 +1,137 @@
+#include "tests/cli/driver.h"
+
+#include <dlfcn.h>
+
+static const char RICH[] =
+    "{`components`: ["
+    "{`name`: `Game.Body`, `revision`: 3, `storage`: `single_version`, `fields`: ["
+    " {`name`: `on`, `type`: `bool`, `default`: true},"
+    " {`name`: `hull`, `type`: `sphere3f`, `default`: [0, -0.0, 0.1, 2], `spatial`:"
+    "  {`margin`: 0.25, `space`: `local`, `category`: `mask`}},"
+    " {`name`: `mask`, `type`: `u32`, `default`: 4294967295, `renamed_from`: `bits`}]},"
+    "{`name`: `Item`, `fields`: ["
+    " {`name`: `name`, `type`: `string`, `length`: 10, `default`: `é\\`\\\\?\?/*/1`, `index`: "
+    "`unique`},"
+    " {`name`: `tags`, `type`: `string`, `length`: 2, `count`: 2, `default`: [`ab`, ``]},"
+    " {`name`: `big`, `type`: `u64`, `default`: 18446744073709551615},"
+    " {`name`: `low`, `type`: `i64`, `default`: -9223372036854775808},"
+    " {`name`: `path`, `type`: `vec2d`, `count`: 2, `default`: [1, 1e300, `-Infinity`, 4]},"
+    " {`name`: `owner`, `type`: `entity`, `default`: null, `index`: `ordered`}]},"
+    "{`name`: `Seen`, `storage`: `transient`}],"
+    "`archetypes`: [{`name`: `Thing`, `components`: [`Game.Body`, `Item`, `LocalTransform`]},"
+    " {`name`: `Nothing`, `components`: []}]}";
+
+static const char MODULE[] = "#include `schema.h`\n"
+                             "orr_status start(orr_db *db, orr_component *item, size_t *big)\n"
+                             "{\n"
+                             "    game_ids ids = {0};\n"
+                             "    const orr_status status = game_register(db, 0, &ids);\n"
+                             "    *item = ids.Item;\n"
+                             "    *big = offsetof(Item, big);\n"
+                             "    return status;\n"
+                             "}\n";
+
+typedef orr_status start_fn(orr_db *db, orr_component *item, size_t *big);
+
+static void register_from(start_fn *start, const char *folder, uint32_t flags)
+{
+    orr_db *db;
+    orr_component item, found;
+    size_t big;
+    orr_field_desc desc = ORR_INIT(orr_field_desc);
+    EXPECT_OK(orr_open(test_path(folder), &ORR_INIT(orr_options, .flags = flags), &db));
+    EXPECT_OK(start(db, &item, &big));
+    EXPECT_OK(orr_component_find(db, "Item", &found));
+    EXPECT_OK(orr_field_describe(db, found, 2, &desc));
+    EXPECT(item == found && big == desc.offset);
+    EXPECT_OK(orr_close(db));
+}
+
+START_TEST(a_generated_header_compiles_and_registers_the_same_schema)
+{
+    create_world(RICH);
+    write_file("schema.h", SHELL("schema header --prefix game", "world").out);
+    write_file("module.c", MODULE);
+    const outcome built = run_program(
+        "", (const char *const[]){COMPILER_PATH, "-std=c11", "-Wall", "-Wextra", "-Wpedantic",
+                                  "-Wconversion", "-Werror", "-I", INCLUDE_PATH, "-shared", "-fPIC",
+                                  "module.c", "-o", "module.so", NULL});
+    EXPECT_MSG(built.code == 0, "%s", built.err);
+    void *module = dlopen(test_path("module.so"), RTLD_NOW);
+    EXPECT(module != NULL);
+    start_fn *start;
+    *(void **)&start = dlsym(module, "start");
+
+    /* A read-only database accepts only records that it has already. */
+    register_from(start, "world", ORR_OPEN_READ_ONLY);
+    register_from(start, "fresh", ORR_OPEN_CREATE);
+    EXPECT_HAS(SHELL("schema", "--format", "json", "fresh").out, answer("schema"));
+    EXPECT_HAS(answer("schema header"), "[{`header`:`/* Generated");
+    dlclose(module);
+}
+END_TEST
+
+START_TEST(a_saved_schema_loads_as_the_same_one)
+{
+    create_world(RICH);
+    EXPECT_ANSWER("schema save saved.json\nschema load saved.json", "[]");
+    EXPECT_HAS(SHELL("schema load saved.json\nschema", "--create", "--format", "json", "fresh").out,
+               answer("schema"));
+    EXPECT_HAS(answer("schema Item"),
+               "`field`:`big`,`type`:`u64`,`details`:`default 18446744073709551615`");
+}
+END_TEST
+
+START_TEST(a_bad_schema_file_is_refused_with_the_place_and_the_cause)
+{
+    static const char *const cases[][2] = {
+        {"`type`: `i32`, `idnex`: `unique`",
+         "component `A`: field `v`: unknown key `idnex`; did you"},
+        {"`type`: `int`", "unknown type `int`"},
+        {"`count`: 2", "`type` is missing"},
+        {"`type`: `string`", "`length` is missing"},
+        {"`type`: `i32`, `count`: `2`", "`count` must be a number, not text"},
+        {"`type`: `i32`, `count`: 0", "from 1 to"},
+        {"`type`: `i8`, `default`: 300", "default: `300` is outside the range"},
+        {"`type`: `vec2f`, `default`: 1", "array of 2"},
+        {"`type`: `vec2f`, `spatial`: {`mdoe`: `static`}", "spatial: unknown key `mdoe`"},
+        {"`type`: `i32`, `type`: `i64`", "duplicate"},
+        {"`type`: `i32`,\n", "line 2, column 1"},
+        {"`type`: `i32` // why", "JSON has no comments"}};
+    create_world("\xef\xbb\xbf{\r\n}");
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        write_file("bad.json",
+                   text_of("{`components`: [{`name`: `A`, `fields`: [{`name`: `v`, %s}]}]}",
+                           cases[at][0]));
+        EXPECT_FAILS("schema load bad.json", cases[at][1]);
+    }
+    EXPECT_FAILS("schema load absent.json", "cannot read absent.json");
+}
+END_TEST
+
+START_TEST(a_load_migrates_and_loses_data_only_with_consent)
+{
+    create_world(NULL);
+    answer("spawn Account Label.text=`a` Wallet.gold=7");
+    write_file("next.json", "{`components`: [{`name`: `Wallet`, `revision`: 2, `fields`: ["
+                            "{`name`: `coins`, `type`: `i64`, `renamed_from`: `gold`},"
+                            "{`name`: `gems`, `type`: `u8`, `default`: 5}]}]}");
+    EXPECT_FAILS("schema load next.json", "--allow-loss");
+    EXPECT_HAS(SHELL("schema load next.json --dry-run", "--format", "json", "world").out,
+               "`entities`:1,`loses_data`:true");
+    EXPECT_ANSWER("SELECT * FROM Wallet\nschema load next.json --merge\nSELECT * FROM Account",
+                  "[{`text`:`a`,`coins`:7,`gems`:5}]");
+    EXPECT_HAS(answer("schema history"), "{`name`:`Wallet`,`revision`:1,`live`:false,");
+    EXPECT_ANSWER("schema load next.json --allow-loss\nlist Wallet",
+                  "[{`Wallet.coins`:7,`Wallet.gems`:5}]");
+    EXPECT_FAILS("count Label", "no component");
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add(a_generated_header_compiles_and_registers_the_same_schema);
+    test_add(a_saved_schema_loads_as_the_same_one);
+    test_add(a_bad_schema_file_is_refused_with_the_place_and_the_cause);
+    test_add(a_load_migrates_and_loses_data_only_with_consent);
+}

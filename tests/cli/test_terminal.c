@@ -1,0 +1,175 @@
+#include "tests/cli/driver.h"
+
+#include <poll.h>
+#include <pty.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { PATIENCE_MILLISECONDS = 60000, COLUMNS = 60 };
+
+typedef struct terminal {
+    pid_t child;
+    int descriptor;
+    char seen[1 << 16];
+    size_t length, position;
+} terminal;
+
+/* Gives all that was shown since the last call, up to and with `wanted`. */
+static const char *await(terminal *screen, const char *wanted)
+{
+    const char *start = screen->seen + screen->position, *found;
+    while ((found = strstr(start, wanted)) == NULL) {
+        struct pollfd ready = {.fd = screen->descriptor, .events = POLLIN};
+        const ssize_t count = poll(&ready, 1, PATIENCE_MILLISECONDS) == 1
+                                  ? read(screen->descriptor, screen->seen + screen->length,
+                                         sizeof screen->seen - screen->length - 1)
+                                  : 0;
+        EXPECT_MSG(count > 0, "%s never came; the screen has\n%s", wanted, start);
+        screen->length += (size_t)count;
+    }
+    screen->position = (size_t)(found - screen->seen) + strlen(wanted);
+    return text_of("%.*s", (int)(screen->seen + screen->position - start), start);
+}
+
+static void press(const terminal *screen, const char *keys)
+{
+    EXPECT_EQ(write(screen->descriptor, keys, strlen(keys)), strlen(keys));
+}
+
+/* The editor shows its prompt a moment before it takes the keyboard. */
+static void type(const terminal *screen, const char *keys)
+{
+    for (struct termios mode;
+         tcgetattr(screen->descriptor, &mode) == 0 && (mode.c_lflag & ICANON);) {
+        usleep(1000);
+    }
+    press(screen, keys);
+}
+
+static const char *enter(terminal *screen, const char *keys)
+{
+    type(screen, text_of("%s\r", keys));
+    await(screen, "\n");
+    return await(screen, "> ");
+}
+
+static void start(terminal *screen, const char *flag)
+{
+    const char *folder = test_path(".");
+    *screen = (terminal){0};
+    screen->child = forkpty(&screen->descriptor, NULL, NULL,
+                            &(struct winsize){.ws_row = 24, .ws_col = COLUMNS});
+    if (screen->child == 0) {
+        if (chdir(folder) == 0) {
+            execle(SHELL_PATH, SHELL_PATH, "world", flag, NULL,
+                   (char *[]){"TERM=dumb", "ORRERY_HISTORY=history", NULL});
+        }
+        _exit(127);
+    }
+    EXPECT(screen->child > 0);
+    await(screen, "> ");
+}
+
+static void leave(terminal *screen)
+{
+    int status;
+    type(screen, "\4");
+    EXPECT(waitpid(screen->child, &status, 0) == screen->child && status == 0);
+    close(screen->descriptor);
+}
+
+START_TEST(the_prompt_shows_the_tick_and_a_transaction_that_outlives_mistakes)
+{
+    terminal screen;
+    create_world(NULL);
+    start(&screen, "--write");
+    EXPECT_HAS(enter(&screen, "fence"), "world tick 1> ");
+    enter(&screen, "begin");
+    enter(&screen, "spawn Mover as m");
+    EXPECT_HAS(enter(&screen, "set $m Wallet.gold=9 Position.at=nan,0"), "tick 1 (transaction)> ");
+    write_file("bad.csv", "x,y\n1,2\n3,\n");
+    EXPECT_HAS(enter(&screen, "import bad.csv Mover"), "error: bad.csv: line 3");
+    EXPECT_HAS(enter(&screen, "commit"), "world tick 1> ");
+    leave(&screen);
+    EXPECT_ANSWER("list Wallet", "[{`Wallet.gold`:0}]");
+}
+END_TEST
+
+START_TEST(tab_completes_and_history_outlasts_the_shell)
+{
+    terminal screen;
+    create_world(NULL);
+    start(&screen, "--write");
+    enter(&screen, "spa\tacc\tW\t42");
+    EXPECT_HAS(enter(&screen, "fin\tWalle\t42 --sh\tLa\t"), "Label.text");
+    EXPECT_HAS(enter(&screen, "SELECT go\t+1 FROM Acc\t"), "43");
+    leave(&screen);
+    start(&screen, NULL);
+    EXPECT_HAS(enter(&screen, "\20"), "43");
+    type(&screen, "near \t");
+    EXPECT_HAS(await(&screen, "Wall"), "Position");
+    press(&screen, "\25");
+    leave(&screen);
+}
+END_TEST
+
+START_TEST(ctrl_c_cancels_the_command_and_not_the_shell)
+{
+    terminal screen;
+    create_world(NULL);
+    start(&screen, NULL);
+    type(&screen, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
+                  "SELECT i * 7 FROM n WHERE i <= 1000\r");
+    await(&screen, "7000");
+    press(&screen, "\3");
+    await(&screen, "cancelled");
+    await(&screen, "> ");
+    EXPECT_HAS(enter(&screen, "SELECT 6 * 7"), "42");
+    leave(&screen);
+}
+END_TEST
+
+START_TEST(tables_fit_the_terminal)
+{
+    terminal screen;
+    create_world(NULL);
+    answer("spawn Joint\nspawn Joint");
+    start(&screen, NULL);
+    const char *shown =
+        text_of("%s\n%s", enter(&screen, "archetypes"), enter(&screen, "list Joint"));
+    EXPECT_HAS(shown, "LocalToWorld.matrix");
+    for (const char *line = shown; *line != '\0'; line += strspn(line, "\r\n")) {
+        EXPECT_MSG(strcspn(line, "\r\n") <= COLUMNS, "too wide: %s", line);
+        line += strcspn(line, "\r\n");
+    }
+    leave(&screen);
+}
+END_TEST
+
+START_TEST(a_reader_sits_beside_a_writer_and_follows_it_on_refresh)
+{
+    terminal reader, writer;
+    create_world(NULL);
+    start(&writer, "--write");
+    start(&reader, NULL);
+    EXPECT_HAS(SHELL("info", "--write", "world").err, "without --write");
+    enter(&writer, "spawn Account Wallet.gold=4711");
+    enter(&writer, "fence");
+    EXPECT_HAS(enter(&reader, "list Account"), "(0 rows)");
+    EXPECT_HAS(enter(&reader, "refresh"), "tick 1> ");
+    EXPECT_HAS(enter(&reader, "SELECT gold FROM Wallet"), "4711");
+    leave(&reader);
+    leave(&writer);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add(the_prompt_shows_the_tick_and_a_transaction_that_outlives_mistakes);
+    test_add(tab_completes_and_history_outlasts_the_shell);
+    test_add(ctrl_c_cancels_the_command_and_not_the_shell);
+    test_add(tables_fit_the_terminal);
+    test_add(a_reader_sits_beside_a_writer_and_follows_it_on_refresh);
+}
