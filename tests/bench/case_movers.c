@@ -122,27 +122,35 @@ static bench_lap their_ticks(void *state, size_t round)
     return (bench_lap){seconds, digest_their_hits(side), 0};
 }
 
-/* Brings the peers to the end of the warm-up. Their trees are built for its last `ticks` alone,
- * from the fat boxes that they would have had by then. That is long enough for each entry to be
- * reinserted, and spares them the decay of the earlier ticks. */
-static void warm_rivals(match *game, movers *crowd, size_t warm_up, size_t ticks)
+/* A peer's tree is built for only the last ticks of the warm-up, from the fat boxes that it would
+ * have had by then, which spares it the decay of the earlier ones. An R-tree is packed full, and is
+ * slower than it will be until each entry has been reinserted once. The others start as they go on.
+ */
+static size_t joining_tick(const tree_peer *peer, size_t warm_up)
+{
+    return bench_warms_fully() ? 0 : warm_up - (peer->is_rtree ? warm_up / 10 + 8 : 2);
+}
+
+static void warm_rivals(match *game, movers *crowd, size_t warm_up)
 {
     const size_t dimensions = crowd->arena.dimensions;
     const tree_peer *peers[MAX_TREE_PEERS];
     game->rival_count = trees_list(dimensions, peers);
     float *fat = movers_fat_boxes(crowd);
-    while (crowd->arena.tick < warm_up - ticks) {
+    for (size_t tick = 0; tick < warm_up; tick++) {
+        for (size_t i = 0; i < game->rival_count; i++) {
+            rival *side = &game->rivals[i];
+            if (tick == joining_tick(peers[i], warm_up)) {
+                *side = (rival){game, peers[i], movers_copy(crowd), NULL};
+                const tree_input input = {dimensions, crowd->count, side->crowd.boxes, fat};
+                side->tree = peers[i]->create(&input);
+                run_rival(side, warm_up - tick);
+            }
+        }
         movers_step(crowd);
         for (size_t at = 0; at < crowd->count * 2 * dimensions; at += 2 * dimensions) {
             tree_refatten(fat + at, crowd->boxes + at, dimensions);
         }
-    }
-    for (size_t i = 0; i < game->rival_count; i++) {
-        rival *side = &game->rivals[i];
-        *side = (rival){game, peers[i], movers_copy(crowd), NULL};
-        side->tree =
-            peers[i]->create(&(tree_input){dimensions, crowd->count, side->crowd.boxes, fat});
-        run_rival(side, ticks);
     }
     free(fat);
 }
@@ -192,8 +200,7 @@ static void run_match(const movers_variant *variant)
     scene_add_movers(&game.world, &crowd);
     scene_run(&game.world, warm_up);
     if (has_rivals) {
-        const size_t shortened = large || bench_is_tiny() ? 18 : 60;
-        warm_rivals(&game, &crowd, warm_up, bench_warms_fully() ? warm_up : shortened);
+        warm_rivals(&game, &crowd, warm_up);
     }
     game.queries = movers_queries(&crowd, game.query_count, variant->clustered, 3);
     run_contest(&game, (bench_contest){.name = "box", .variant = name, .unit = "us"}, our_boxes,
