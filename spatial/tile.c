@@ -3,7 +3,7 @@
  */
 #include "spatial/pack.h"
 
-enum { MAX_BUCKETS = 256, FEW = 12, SAMPLES = 32 };
+enum { MAX_BUCKETS = 256, BLOCK = 256, FEW = 12, SAMPLES = 32 };
 
 /* Of the entries' positions, which are twice their centres. */
 typedef struct spread {
@@ -47,7 +47,8 @@ static spread spread_of(const orr_entry *entries, size_t count, size_t step)
 
 static double width_of(const spread *positions, size_t axis)
 {
-    return fmax((double)positions->max[axis] - positions->min[axis], 0);
+    const double width = (double)positions->max[axis] - positions->min[axis];
+    return ORR_MAX(width, 0);
 }
 
 static void sort_few(orr_entry *entries, size_t count, size_t axis)
@@ -63,40 +64,71 @@ static void sort_few(orr_entry *entries, size_t count, size_t axis)
     }
 }
 
-/* The position of a shape beyond the range of floats may be infinite or NaN. */
-ORR_INLINE int32_t bucket_of(float position, float origin, float scale, float last)
+/* The buckets of one axis. */
+typedef struct ruler {
+    size_t axis;
+    float origin;
+    float scale;
+    float last;
+} ruler;
+
+/* Finds the buckets of the block of entries from `first`, and gives its size. Done apart from their
+ * use, this runs as vectors, and no load has to wait for the address of an earlier store. The
+ * position of a shape beyond the range of floats may be infinite or NaN. */
+static size_t find_buckets(orr_run run, size_t first, ruler marks, int32_t buckets[BLOCK])
 {
-    const float bucket = (ORR_MAX(position, origin) - origin) * scale;
-    return (int32_t)ORR_MIN(bucket, last);
+    const size_t count = ORR_MIN(run.count - first, BLOCK);
+    float scaled[BLOCK];
+    for (size_t at = 0; at < count; at++) {
+        scaled[at] = position_of(&run.entries[first + at], marks.axis);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const float bucket = (scaled[at] - marks.origin) * marks.scale;
+        const float positive = ORR_MAX(bucket, 0.0f);
+        scaled[at] = ORR_MIN(positive, marks.last);
+    }
+    for (size_t at = 0; at < count; at++) {
+        buckets[at] = (int32_t)scaled[at];
+    }
+    return count;
 }
 
 /* Copies the run to its spare, bucket by bucket. Sets, for each cut, the bucket that it is in. */
 static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *positions,
                                     const cuts *wanted, span *holders)
 {
-    const size_t buckets = ORR_MIN(run.count, MAX_BUCKETS);
-    const float origin = positions->min[axis];
-    const float scale =
-        (float)fmin((double)buckets / fmax(width_of(positions, axis), DBL_MIN), FLT_MAX);
-    const float last = (float)(buckets - 1);
+    const size_t bucket_count = ORR_MIN(run.count, MAX_BUCKETS);
+    const double scale = (double)bucket_count / ORR_MAX(width_of(positions, axis), FLT_TRUE_MIN);
+    const ruler marks = {axis, positions->min[axis], (float)ORR_MIN(scale, FLT_MAX),
+                         (float)(bucket_count - 1)};
+    int32_t buckets[BLOCK];
     uint32_t next[MAX_BUCKETS + 1];
-    memset(next, 0, (buckets + 1) * sizeof *next);
-    for (size_t at = 0; at < run.count; at++) {
-        next[bucket_of(position_of(&run.entries[at], axis), origin, scale, last) + 1]++;
+    memset(next, 0, (bucket_count + 1) * sizeof *next);
+    for (size_t first = 0; first < run.count; first += BLOCK) {
+        for (size_t at = 0, count = find_buckets(run, first, marks, buckets); at < count; at++) {
+            next[buckets[at] + 1]++;
+        }
     }
-    for (size_t bucket = 1; bucket <= buckets; bucket++) {
+    for (size_t bucket = 1; bucket <= bucket_count; bucket++) {
         next[bucket] += next[bucket - 1];
     }
     for (size_t cut = 0; cut < wanted->count; cut++) {
         size_t bucket = 0;
-        for (size_t left = buckets; left > 1; left -= left / 2) {
+        for (size_t left = bucket_count; left > 1; left -= left / 2) {
             bucket += next[bucket + left / 2] <= wanted->at[cut] ? left / 2 : 0;
         }
         holders[cut] = (span){next[bucket], next[bucket + 1]};
     }
-    for (size_t at = 0; at < run.count; at++) {
-        const orr_entry *entry = &run.entries[at];
-        run.spare[next[bucket_of(position_of(entry, axis), origin, scale, last)]++] = *entry;
+    for (size_t first = 0; first < run.count; first += BLOCK) {
+        const size_t count =
+            run.count > BLOCK ? find_buckets(run, first, marks, buckets) : run.count;
+        uint32_t targets[BLOCK];
+        for (size_t at = 0; at < count; at++) {
+            targets[at] = next[buckets[at]]++;
+        }
+        for (size_t at = 0; at < count; at++) {
+            run.spare[targets[at]] = run.entries[first + at];
+        }
     }
 }
 

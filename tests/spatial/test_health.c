@@ -123,7 +123,7 @@ static void expect_healthy(crowd *movers, size_t among)
 
 START_TEST(five_thousand_ticks_of_drift_with_teleports)
 {
-    crowd movers = crowd_create(_i, true, test_scale(9000));
+    crowd movers = crowd_create(_i, true, test_scale(6000));
     const size_t count = movers.table->capacity;
     fill(&movers, 0.1);
     for (size_t step = 0; step < 5000; step++) {

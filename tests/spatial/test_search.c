@@ -1,0 +1,288 @@
+/* Probes, stopping early, searching several sources, and looking at a tree. */
+#include "spatial/nodes.h"
+#include "spatial/shape_set.h"
+#include "tests/support/shape_table.h"
+
+#define XYZ(...) ((const double[3]){__VA_ARGS__})
+
+START_TEST(bad_arguments_are_refused_by_name)
+{
+    orr_probe probe;
+    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(5, 0, 0), XYZ(1, 1, 1)), ORR_INVALID, "inverted");
+    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0, NAN), XYZ(1)), ORR_INVALID, "min has a NaN for y");
+    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0), XYZ(INFINITY)), ORR_INVALID, "max has an infinite");
+    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0), NULL), ORR_INVALID, "max is NULL");
+    EXPECT_OK(orr_probe_box(&probe, 2, XYZ(0, 0, NAN), XYZ(0, 0, NAN)));
+    EXPECT_REFUSED(orr_probe_radius(&probe, 2, NULL, 1), ORR_INVALID, "centre is NULL");
+    EXPECT_REFUSED(orr_probe_radius(&probe, 2, XYZ(0), -1), ORR_INVALID, "radius is negative");
+    EXPECT_REFUSED(orr_probe_radius(&probe, 2, XYZ(0), INFINITY), ORR_INVALID, "radius is infinite");
+    EXPECT_REFUSED(orr_probe_nearest(&probe, 2, XYZ(0), 1, NAN), ORR_INVALID, "range is NaN");
+    EXPECT_REFUSED(orr_probe_ray(&probe, 2, XYZ(0), XYZ(0, 0, 1), 1), ORR_INVALID, "direction is zero");
+    EXPECT_REFUSED(orr_probe_ray(&probe, 2, XYZ(0), XYZ(NAN), 1), ORR_INVALID, "direction has a NaN");
+    EXPECT_REFUSED(orr_probe_sweep(&probe, 2, XYZ(0), XYZ(1), XYZ(1), -1), ORR_INVALID, "length");
+    EXPECT_REFUSED(orr_probe_around(&probe, 2, XYZ(0), XYZ(0), 2, 1), ORR_INVALID, "inner radius 2");
+    const orr_plane planes[] = {{{1, 0, 0}, 0}, {{0, 0, 1}, 0}, {{1, 0, 0}, NAN}};
+    EXPECT_REFUSED(orr_probe_frustum(&probe, 2, planes, 2), ORR_INVALID, "plane 1 has a zero normal");
+    EXPECT_REFUSED(orr_probe_frustum(&probe, 3, planes, 3), ORR_INVALID, "plane 2 has a NaN");
+    EXPECT_REFUSED(orr_probe_frustum(&probe, 3, NULL, 1), ORR_INVALID, "NULL");
+    EXPECT_REFUSED(orr_probe_frustum(&probe, 3, planes, 33), ORR_LIMIT, "limit is 32");
+    EXPECT_OK(orr_probe_radius(&probe, 2, XYZ(0), 1));
+    orr_heap heap = {0};
+    orr_search search;
+    EXPECT_REFUSED(orr_search_begin(&search, &heap, &probe, &ORR_INIT(orr_filter, .flags = 8),
+                                    &ORR_INIT(orr_results)),
+                   ORR_INVALID, "unknown flags");
+}
+END_TEST
+
+/* Points at x = 0, 1, 2 and so on, of which one in 500 is in the second category. */
+static shape_table *points_in_a_row(size_t count, bool is_dynamic)
+{
+    const orr_rtree_config config = {.format = orr_shape_format_of(ORR_VEC2F),
+                                     .is_dynamic = is_dynamic,
+                                     .has_categories = true,
+                                     .margin = 0.25};
+    shape_table *table = shape_table_create(config, count);
+    for (size_t row = 0; row < count; row++) {
+        const orr_solid point = {.min = {(double)row}};
+        shape_table_append(table, shape_row_of(config.format, point, row % 500 == 0 ? 2 : 1));
+    }
+    EXPECT_OK(shape_table_insert(table, 0));
+    return table;
+}
+
+typedef struct judge {
+    size_t calls;
+    orr_verdict third;
+} judge;
+
+static orr_verdict stop_at_third(void *context, orr_entity entity, uint32_t key)
+{
+    (void)entity;
+    (void)key;
+    judge *state = context;
+    return ++state->calls == 3 ? state->third : ORR_KEEP;
+}
+
+START_TEST(a_verdict_stops_the_search_and_every_later_source)
+{
+    shape_table *table = points_in_a_row(2000, true);
+    orr_probe probes[4];
+    EXPECT_OK(orr_probe_box(&probes[0], 2, XYZ(0), XYZ(2000)));
+    EXPECT_OK(orr_probe_around(&probes[1], 2, XYZ(0), XYZ(0), 4, 100));
+    EXPECT_OK(orr_probe_nearest(&probes[2], 2, XYZ(0), 10, INFINITY));
+    EXPECT_OK(orr_probe_ray(&probes[3], 2, XYZ(0), XYZ(1), INFINITY));
+    judge state = {.third = _i % 2 ? ORR_KEEP_AND_STOP : ORR_SKIP_AND_STOP};
+    orr_search search;
+    orr_results results = ORR_INIT(orr_results);
+    EXPECT_OK(orr_search_begin(&search, &table->heap, &probes[_i / 2], NULL, &results));
+    orr_search_tree(&search, table->tree, stop_at_third, &state);
+    orr_search_tree(&search, table->tree, NULL, NULL);
+    EXPECT_OK(orr_search_end(&search));
+    EXPECT(state.calls == 3 && results.count == 2 + (size_t)_i % 2);
+    orr_results_free(&results);
+    shape_table_destroy(table);
+}
+END_TEST
+
+START_TEST(categories_and_limits_prune_inside_the_tree)
+{
+    shape_table *table = points_in_a_row(20000, _i);
+    orr_probe probes[2];
+    EXPECT_OK(orr_probe_box(&probes[0], 2, XYZ(0), XYZ(20000)));
+    EXPECT_OK(orr_probe_ray(&probes[1], 2, XYZ(0), XYZ(1), INFINITY));
+    const orr_filter filters[] = {ORR_INIT(orr_filter), ORR_INIT(orr_filter, .categories = 2),
+                                  ORR_INIT(orr_filter, .limit = 40)};
+    orr_results results = ORR_INIT(orr_results);
+    for (size_t probe = 0; probe < 2; probe++) {
+        size_t visited[3] = {0};
+        for (size_t at = 0; at < 3; at++) {
+            EXPECT_OK(shape_table_search(table, &probes[probe], &filters[at], &results, &visited[at]));
+            EXPECT_EQ(results.count, at == 0 ? 20000 : 40);
+            EXPECT(at == 0 || visited[at] * 10 < visited[0]);
+        }
+    }
+    orr_results_free(&results);
+    shape_table_destroy(table);
+}
+END_TEST
+
+START_TEST(the_nearest_of_many_equals_are_the_lowest_ids)
+{
+    shape_table *table = points_in_a_row(1000, _i);
+    for (size_t key = 0; key < 1000; key++) {
+        table->current[key] = table->current[0];
+    }
+    EXPECT_OK(shape_table_rebuild(table));
+    orr_probe probe;
+    EXPECT_OK(orr_probe_nearest(&probe, 2, XYZ(3, 4), 10, 5));
+    EXPECT_EQ(shape_table_expect_scan(table, &probe), 10);
+    shape_table_destroy(table);
+}
+END_TEST
+
+static void change_both(test_rng *rng, shape_table *twin, orr_shape_set *set)
+{
+    const orr_solid sphere = {{test_below(rng, 60), test_below(rng, 60)}, {0}, test_below(rng, 3)};
+    const shape_row row = shape_row_of(twin->config.format, sphere, test_below(rng, 4));
+    const size_t key = test_below(rng, twin->capacity);
+    if (key >= twin->count) {
+        EXPECT_OK(orr_shape_set_put(set, shape_table_append(twin, row), row.shape, row.category));
+        EXPECT_OK(shape_table_insert(twin, twin->count - 1));
+        return;
+    }
+    const orr_entity entity = shape_table_entity(twin, key);
+    EXPECT(orr_shape_set_has(set, entity));
+    if (test_below(rng, 4) > 0) {
+        twin->recorded[key] = row;
+        EXPECT_OK(orr_shape_set_put(set, entity, row.shape, row.category));
+    } else {
+        shape_table_remove(twin, key);
+        orr_shape_set_remove(set, entity);
+        orr_shape_set_remove(set, entity);
+    }
+}
+
+/* The twin table serves as the set's model, through its recorded rows. */
+START_TEST(a_shape_set_answers_as_a_scan_does)
+{
+    test_rng rng = test_rng_start(0);
+    const orr_rtree_config config = {.format = orr_shape_format_of(_i ? ORR_SPHERE2D : ORR_VEC2F),
+                                     .has_categories = true};
+    shape_table *twin = shape_table_create(config, 2000);
+    orr_shape_set *set;
+    EXPECT_OK(orr_shape_set_create(&twin->heap, &twin->config, &set));
+    orr_results results = ORR_INIT(orr_results);
+    static shape_hit hits[2001];
+    for (size_t step = 1; step <= test_scale(80); step++) {
+        for (size_t change = 0; change < 100; change++) {
+            change_both(&rng, twin, set);
+        }
+        if (step % 50 == 0) {
+            orr_shape_set_clear(set);
+            orr_rtree_clear(twin->tree);
+            twin->count = 0;
+        }
+        orr_probe probe;
+        orr_search search;
+        const orr_filter filter = ORR_INIT(orr_filter, .categories = test_below(&rng, 4));
+        EXPECT_OK(orr_probe_nearest(&probe, 2, XYZ(test_below(&rng, 60), 30), SIZE_MAX, 9));
+        EXPECT_OK(orr_search_begin(&search, &twin->heap, &probe, &filter, &results));
+        orr_search_set(&search, set, NULL, NULL);
+        EXPECT_OK(orr_search_end(&search));
+        EXPECT_EQ(orr_shape_set_count(set), twin->count);
+        EXPECT_EQ(results.count, shape_table_scan(twin, &probe, filter.categories, hits));
+        for (size_t at = 0; at < results.count; at++) {
+            EXPECT_EQ(results.entities[at], hits[at].entity);
+        }
+        EXPECT(twin->count < 1000 || search.visited < twin->count / 25);
+    }
+    orr_results_free(&results);
+    orr_shape_set_destroy(set);
+    shape_table_destroy(twin);
+}
+END_TEST
+
+START_TEST(the_hits_of_a_tree_and_a_set_merge_in_order)
+{
+    shape_table *table = points_in_a_row(100, true);
+    orr_shape_set *set;
+    EXPECT_OK(orr_shape_set_create(&table->heap, &table->config, &set));
+    for (orr_entity entity = 1; entity <= 100; entity++) {
+        EXPECT_OK(orr_shape_set_put(set, entity, (float[2]){(float)entity - 0.5f, 0}, 1));
+    }
+    orr_probe probe;
+    orr_search search;
+    orr_results results = ORR_INIT(orr_results);
+    EXPECT_OK(_i ? orr_probe_ray(&probe, 2, XYZ(0), XYZ(1), INFINITY)
+                 : orr_probe_nearest(&probe, 2, XYZ(0), 99, INFINITY));
+    EXPECT_OK(orr_search_begin(&search, &table->heap, &probe, &ORR_INIT(orr_filter, .limit = 9),
+                               &results));
+    orr_search_tree(&search, table->tree, NULL, NULL);
+    orr_search_set(&search, set, NULL, NULL);
+    EXPECT_OK(orr_search_end(&search));
+    EXPECT_EQ(results.count, 9);
+    for (size_t at = 0; at < 9; at++) {
+        EXPECT(results.distances[at] == (double)at / 2);
+        EXPECT_EQ(results.entities[at], at % 2 ? at / 2 + 1 : shape_table_entity(table, at / 2));
+    }
+    orr_results_free(&results);
+    orr_shape_set_destroy(set);
+    shape_table_destroy(table);
+}
+END_TEST
+
+typedef struct tally {
+    size_t at_level[ORR_MAX_HEIGHT];
+    uint32_t lowest;
+} tally;
+
+static bool count_boxes(void *context, uint32_t level, const double *min, const double *max,
+                        orr_entity entity)
+{
+    tally *seen = context;
+    seen->at_level[level]++;
+    EXPECT((entity != ORR_NONE) == (level == 0));
+    EXPECT(min[1] == -0.25 && max[1] == 0.25 && max[2] == 0);
+    return level > seen->lowest;
+}
+
+START_TEST(a_visit_and_the_statistics_agree)
+{
+    shape_table *table = points_in_a_row(1000, true);
+    tally all = {.lowest = 0};
+    tally top = {.lowest = 2};
+    orr_rtree_visit(table->tree, count_boxes, &all);
+    orr_rtree_visit(table->tree, count_boxes, &top);
+    orr_tree_stats stats;
+    orr_rtree_stats(table->tree, &stats);
+    EXPECT(stats.height == 3 && all.at_level[3] == 1 && all.at_level[0] == stats.entries);
+    EXPECT_EQ(stats.nodes, all.at_level[1] + all.at_level[2] + 1);
+    EXPECT(top.at_level[2] == all.at_level[2] && top.at_level[1] == 0);
+    EXPECT(stats.fill == 1000 / (16 * (double)all.at_level[1]) && stats.overlap == 0);
+    for (size_t key = 0; key < 1000; key++) {
+        table->current[key] = table->current[0];
+    }
+    EXPECT_OK(shape_table_rebuild(table));
+    orr_rtree_stats(table->tree, &stats);
+    EXPECT(stats.overlap > 1);
+    shape_table_destroy(table);
+}
+END_TEST
+
+START_TEST(the_validator_names_each_kind_of_damage)
+{
+    static const char *const words[] = {"point back",   "outside its slot", "another box",
+                                        "not valid",    "another category", "outside the node",
+                                        "has no row",   "not linked",       "counts"};
+    shape_table *table = points_in_a_row(1000, true);
+    orr_rtree *tree = table->tree;
+    const uint32_t place = *orr_row_place(tree, 7);
+    const uint32_t leaf = place / ORR_SLOTS;
+    void *const targets[] = {orr_row_place(tree, 7),
+                             orr_pages_at(tree->shapes, 7, tree->format.size),
+                             orr_row_fat_box(tree, 7, 2),
+                             orr_pages_at(tree->shapes, 7, tree->format.size),
+                             orr_pages_at(tree->categories, 7, sizeof(uint32_t)),
+                             orr_slot(tree, tree->links[leaf].parent),
+                             orr_children(orr_slot(tree, place), 2),
+                             &tree->links[leaf].parent,
+                             &tree->node_count};
+    const float damage = _i == 3 ? NAN : 900;
+    memcpy(targets[_i], &damage, sizeof damage);
+    EXPECT_REFUSED(orr_rtree_validate(tree), ORR_CORRUPT, words[_i]);
+    shape_table_destroy(table);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add(bad_arguments_are_refused_by_name);
+    test_add_loop(a_verdict_stops_the_search_and_every_later_source, 8);
+    test_add_loop(categories_and_limits_prune_inside_the_tree, 2);
+    test_add_loop(the_nearest_of_many_equals_are_the_lowest_ids, 2);
+    test_add_loop(a_shape_set_answers_as_a_scan_does, 2);
+    test_add_loop(the_hits_of_a_tree_and_a_set_merge_in_order, 2);
+    test_add(a_visit_and_the_statistics_agree);
+    test_add_loop(the_validator_names_each_kind_of_damage, 9);
+}
