@@ -3,8 +3,10 @@
 #include "cli/text/progress.h"
 #include "cli/text/unicode.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { IGNORED_NOTE_LENGTH = 200 };
 
@@ -153,9 +155,27 @@ static bool put_number(row_builder *rows, const value_type *type, const char *co
         parse_scalar(type, rows->number.bytes, scalar)) {
         return true;
     }
+    if (strcmp(rows->number.bytes, text) != 0) {
+        failure_append(" (the file has %s)", QUOTED(text));
+    }
     decimal_hint(&rows->marks, text);
     if (rows->result->lines.count == 0 && strpbrk(text, "0123456789") == NULL) {
-        failure_append("; if the data starts below, add --first-line %zu", rows->line + 1);
+        failure_append("; if this is a row of units, add --first-line %zu", rows->line + 1);
+    }
+    return false;
+}
+
+/* Text may be empty, and so may an entity, for none. */
+static bool is_missing(const value_type *type, const char *text)
+{
+    static const char *const words[] = {"", "n/a", "#n/a", "na", "null", "\\n"};
+    if (type->scalar == ORR_STRING || type->scalar == ORR_ENTITY || isdigit((unsigned char)*text)) {
+        return false;
+    }
+    for (size_t at = 0; at < COUNT_OF(words); at++) {
+        if (strcasecmp(text, words[at]) == 0) {
+            return true;
+        }
     }
     return false;
 }
@@ -179,9 +199,11 @@ bool row_put(row_builder *rows, const use *target, const char *column, const cha
     if (type->scalar != ORR_STRING) {
         text = trim_into(&rows->trimmed, text != NULL ? text : "");
     }
-    if (text == NULL ||
-        (text[0] == '\0' && type->scalar != ORR_STRING && type->scalar != ORR_ENTITY)) {
-        state->gap = state->gap != NULL ? state->gap : column;
+    if (text == NULL || is_missing(type, text)) {
+        if (state->gap == NULL) {
+            state->gap = column;
+            state->gap_text = excerpt_of(text != NULL ? text : "");
+        }
         return true;
     }
     char *scalar = value_of(rows, target->field) + part * type->scalar_size;
@@ -196,7 +218,8 @@ static bool check_present(const row_builder *rows, size_t position)
     const field *target = rows->fields.items[position];
     const slot *state = &rows->slots[position];
     if (state->gap != NULL) {
-        failure_set("the value for %s is empty; %s", target->key, MISSING_OPTIONS);
+        failure_set("%s is no value for %s; %s", state->gap_text.text, target->key,
+                    MISSING_OPTIONS);
         return row_fail(rows, state->gap);
     }
     size_t given = 0, absent = 0;

@@ -12,6 +12,7 @@ typedef struct slot {
     size_t component;     /* A position in the result's components. */
     const char **columns; /* For each scalar, the column that gave it, or NULL. */
     const char *gap;      /* A column that should have had a value, or NULL. */
+    excerpt gap_text;     /* What it had instead. */
     bool is_required;     /* A row that does not mention it lacks a value. */
     name_map seen;        /* For a unique field, the line of each value. */
 } slot;

@@ -67,10 +67,10 @@ END_TEST
 START_TEST(a_doubtful_file_is_refused_with_its_line_column_value_and_remedy)
 {
     static const char *const cases[][3] = {
-        {"x,y\n1,2\n3,n/a\n", "Mover", "line 3, column `y`: `n/a` is not a number"},
+        {"x,y\n1,2\n3,n/a\n", "Mover", "line 3, column `y`: `n/a` is no value"},
+        {"x,y\n1,2\n3,4 m\n", "Mover", "line 3, column `y`: `4 m` is not a number"},
         {"text,x,y\n`two\nlines`,1,2\nb,,2\n", "Mover",
-         "line 4, column `x`: the value for "
-         "Position.at is empty; --missing default"},
+         "line 4, column `x`: `` is no value for Position.at; --missing default"},
         {"text,x\na,1\n", "Mover", "no column gives Position.at.y"},
         {"text\na\n", "Mover", "no column gives Position.at"},
         {"x,y\n1,NaN\n", "Mover", "line 2, column `y`: nan is not a finite"},
