@@ -54,6 +54,27 @@ static inline const orr_named_archetype *orr_schema_archetype(const orr_schema *
     return id < schema->archetype_limit ? schema->archetypes[id] : NULL;
 }
 
+/* The same for a caller's id, which must be there. Statuses: ORR_NOT_FOUND. */
+static inline orr_status orr_find_record(const orr_schema *schema, orr_component component,
+                                         const orr_record **record)
+{
+    *record = orr_schema_component(schema, component);
+    if (ORR_UNLIKELY(*record == NULL)) {
+        return ORR_FAIL(ORR_NOT_FOUND, "no component has the id %u", component);
+    }
+    return ORR_OK;
+}
+
+static inline orr_status orr_find_named(const orr_schema *schema, orr_archetype archetype,
+                                        const orr_named_archetype **named)
+{
+    *named = orr_schema_archetype(schema, archetype);
+    if (ORR_UNLIKELY(*named == NULL)) {
+        return ORR_FAIL(ORR_NOT_FOUND, "no archetype has the id %u", archetype);
+    }
+    return ORR_OK;
+}
+
 /* By exact name, or NULL. */
 const orr_record *orr_schema_find_component(const orr_schema *schema, const char *name);
 const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, const char *name);

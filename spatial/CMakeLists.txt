@@ -1,6 +1,7 @@
 target_sources(orrery_objects PRIVATE
   exact_frustum.c
   exact_sweep.c
+  index.c
   inspect.c
   kernels/avx2_2d.c
   kernels/avx2_3d.c

@@ -27,7 +27,7 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
         row_bytes += world->components[component]->values.size;
     }
     orr_table *table = orr_alloc_zeroed(world->heap, sizeof *table + columns * sizeof(void *) +
-                                                         2 * count * sizeof(orr_component));
+                                                         (3 * count + 2) * sizeof(uint32_t));
     if (table == NULL) {
         return NULL;
     }
@@ -37,12 +37,16 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
     table->columns = (orr_column **)(table + 1);
     table->components = (orr_component *)(table->columns + columns);
     table->indexed = table->components + count;
+    table->offsets = table->indexed + count;
+    table->offsets[1] = sizeof(orr_entity);
     table->columns[0] = &world->ids;
     table->column_count = 1 + (uint32_t)count;
     ORR_BITSET_EACH (component, set) {
         orr_component_data *data = world->components[component];
         table->components[table->component_count++] = component;
         table->columns[table->component_count] = &data->values;
+        table->offsets[table->component_count + 1] =
+            table->offsets[table->component_count] + data->values.size;
         if (data->side_count > 0) {
             table->indexed[table->indexed_count++] = component;
         }
@@ -128,9 +132,9 @@ orr_status orr_world_stored_table(orr_world *world, const orr_bitset *set, uint3
 
 orr_status orr_world_named_table(orr_world *world, orr_archetype archetype, orr_table **table)
 {
-    const orr_named_archetype *named = orr_schema_archetype(orr_world_schema(world), archetype);
-    if (named == NULL && archetype != 0) {
-        return ORR_FAIL(ORR_NOT_FOUND, "no archetype has the id %u", archetype);
+    const orr_named_archetype *named = NULL;
+    if (archetype != 0) {
+        ORR_TRY(orr_find_named(orr_world_schema(world), archetype, &named));
     }
     *table = atomic_load_explicit(&world->archetypes.named[archetype], memory_order_acquire);
     if (*table == NULL) {

@@ -51,11 +51,11 @@ orr_column *orr_component_add_side(orr_component_data *component, uint32_t size)
     return side;
 }
 
-orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component, uint64_t stamp,
-                              orr_key_ranges *rows)
+orr_status orr_component_rows_with(orr_heap *heap, const orr_component_data *component,
+                                   const orr_column *other, uint64_t stamp, orr_key_ranges *rows)
 {
     rows->count = 0;
-    if (component->values.newest <= stamp) {
+    if (component->values.newest <= stamp && other->newest <= stamp) {
         return ORR_OK;
     }
     for (size_t at = 0; at < component->tables.count; at++) {
@@ -63,10 +63,18 @@ orr_status orr_component_rows(orr_heap *heap, const orr_component_data *componen
         const size_t chunks = orr_table_chunk_count(table);
         ORR_TRY(ORR_VEC_RESERVE(heap, rows, chunks));
         for (size_t chunk = 0; chunk < chunks; chunk++) {
-            if (orr_chunk_changed(table, &component->values, table->chunks.items[chunk], stamp)) {
+            const uint32_t id = table->chunks.items[chunk];
+            if (orr_chunk_changed(table, &component->values, id, stamp) ||
+                (orr_column_page(other, id) != NULL && other->stamps.items[id] > stamp)) {
                 ORR_VEC_PUSH(rows, orr_table_chunk(table, chunk));
             }
         }
     }
     return ORR_OK;
+}
+
+orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component, uint64_t stamp,
+                              orr_key_ranges *rows)
+{
+    return orr_component_rows_with(heap, component, &component->values, stamp, rows);
 }

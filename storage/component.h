@@ -5,8 +5,6 @@
 #include "storage/field_index.h"
 #include "storage/table.h"
 
-typedef ORR_VEC(orr_table *) orr_table_list;
-
 /* Side columns hold what an index knows of each row. They move with the row and are not stored. */
 enum { ORR_TREE_SIDE_COLUMNS = 4 };
 
@@ -33,6 +31,10 @@ orr_column *orr_component_add_side(orr_component_data *component, uint32_t size)
  * rows. */
 orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component, uint64_t stamp,
                               orr_key_ranges *rows);
+
+/* The same, also where `other`, a column that those chunks need not have, may have changed. */
+orr_status orr_component_rows_with(orr_heap *heap, const orr_component_data *component,
+                                   const orr_column *other, uint64_t stamp, orr_key_ranges *rows);
 
 /* Whether a column may have changed after `stamp`, in a chunk of a table that has it. */
 static inline bool orr_chunk_changed(const orr_table *table, const orr_column *column,

@@ -1,7 +1,5 @@
 #include "storage/migrate.h"
 
-#include "base/sort.h"
-
 #include <inttypes.h>
 
 enum { ROWS_BETWEEN_REPORTS = 16384 };
@@ -94,38 +92,18 @@ static orr_status copy_free_slots(const orr_id_allocator *from, orr_world *to)
     return orr_slots_extend(to->heap, &to->slots, from->marks.slots);
 }
 
-typedef const orr_table *table_pointer;
-
-static bool comes_first(const table_pointer *a, const table_pointer *b)
-{
-    return orr_table_compare(*a, *b) < 0;
-}
-
-ORR_DEFINE_SORT(sort_tables, table_pointer, comes_first)
-
 orr_status orr_migration_copy(const orr_plan *plan, const orr_world *from, orr_world *to)
 {
     migration work = {plan, from, to, orr_world_stamp(to), 0};
     ORR_TRY(report(&work));
     ORR_TRY(copy_free_slots(&from->allocator, to));
-    table_pointer *tables = ORR_NEW_ARRAY(to->heap, table_pointer, from->tables.count + 1);
-    if (tables == NULL) {
-        return ORR_NO_MEMORY;
+    orr_table_list tables = {0};
+    orr_status status = orr_world_list_tables(from, &tables);
+    for (size_t at = 0; at < tables.count && status == ORR_OK; at++) {
+        status = copy_table(&work, tables.items[at]);
     }
-    size_t count = 0;
-    for (size_t at = 0; at < from->tables.count; at++) {
-        if (from->tables.items[at]->count > 0) {
-            tables[count++] = from->tables.items[at];
-        }
-    }
-    /* The world lists its tables in an order that depends on when it was last opened. */
-    sort_tables(tables, count);
-    orr_status status = ORR_OK;
-    for (size_t at = 0; at < count && status == ORR_OK; at++) {
-        status = copy_table(&work, tables[at]);
-    }
-    orr_free((void *)tables);
-    return status == ORR_OK && count > 0 ? report(&work) : status;
+    ORR_VEC_FREE(&tables);
+    return status == ORR_OK && from->entity_count > 0 ? report(&work) : status;
 }
 
 orr_status orr_migration_check_keys(const orr_world *world)

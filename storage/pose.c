@@ -26,6 +26,15 @@ void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_m
     memcpy(world, matrix, sizeof matrix);
 }
 
+bool orr_pose_update(const orr_matrix *parent, const orr_transform *local, orr_matrix *world)
+{
+    orr_matrix fresh;
+    orr_pose_matrix(parent, local, &fresh);
+    const bool changed = memcmp(&fresh, world, sizeof fresh) != 0;
+    *world = fresh;
+    return changed;
+}
+
 orr_transform orr_pose_combine(const orr_transform *parent, const orr_transform *local)
 {
     versor above;

@@ -9,6 +9,9 @@
  * `parent`. */
 void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_matrix *world);
 
+/* The same, over a stored matrix. Gives whether its bits have changed. */
+bool orr_pose_update(const orr_matrix *parent, const orr_transform *local, orr_matrix *world);
+
 /* `local` under `parent`, as one transform. */
 orr_transform orr_pose_combine(const orr_transform *parent, const orr_transform *local);
 

@@ -5,6 +5,18 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+orr_status orr_world_list_tables(const orr_world *world, orr_table_list *tables)
+{
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, tables, world->tables.count));
+    for (size_t at = 0; at < world->tables.count; at++) {
+        if (world->tables.items[at]->count > 0) {
+            ORR_VEC_PUSH(tables, world->tables.items[at]);
+        }
+    }
+    orr_tables_sort(tables);
+    return ORR_OK;
+}
+
 typedef orr_status link_fn(orr_world *world, orr_entity child, orr_entity parent);
 
 static orr_status for_each_link(orr_world *world, link_fn *visit, size_t *count)

@@ -1,6 +1,7 @@
 #include "storage/table.h"
 
 #include "base/bytes.h"
+#include "base/sort.h"
 
 enum {
     FIRST_CHUNK_ROWS = 8,
@@ -8,15 +9,26 @@ enum {
     MAX_CHUNKS = (1 << (32 - ORR_PAGE_SHIFT)) - 1 /* The page of ORR_NO_KEY is never used. */
 };
 
-int orr_table_compare(const orr_table *a, const orr_table *b)
+typedef orr_table *table_pointer;
+
+static bool has_lower_components(const table_pointer *first, const table_pointer *second)
 {
+    const orr_table *a = *first;
+    const orr_table *b = *second;
     const uint32_t shared = ORR_MIN(a->component_count, b->component_count);
     for (uint32_t at = 0; at < shared; at++) {
         if (a->components[at] != b->components[at]) {
-            return a->components[at] < b->components[at] ? -1 : 1;
+            return a->components[at] < b->components[at];
         }
     }
-    return (int)a->component_count - (int)b->component_count;
+    return a->component_count < b->component_count;
+}
+
+ORR_DEFINE_SORT(sort_tables, table_pointer, has_lower_components)
+
+void orr_tables_sort(orr_table_list *tables)
+{
+    sort_tables(tables->items, tables->count);
 }
 
 static size_t page_bytes(const orr_column *column, size_t rows)

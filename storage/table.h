@@ -29,6 +29,7 @@ typedef struct orr_table {
     orr_component *components; /* Ascending. */
     orr_component *indexed;    /* Those that have a tree or a field index. */
     orr_column **columns;      /* The ids, then the components in order, then their side columns. */
+    uint32_t *offsets;         /* Bytes of a row before each column, up to the first side column. */
     orr_bitset set;
 
     size_t count;
@@ -40,6 +41,8 @@ typedef struct orr_table {
     size_t arriving;    /* For a commit, to add up the rows that it needs. */
     bool listed;        /* It has had room for rows, and so is in the world's lists. */
 } orr_table;
+
+typedef ORR_VEC(orr_table *) orr_table_list;
 
 typedef struct orr_chunk {
     orr_table *table;
@@ -98,8 +101,8 @@ static inline uint32_t orr_table_position_of(const orr_table *table, orr_compone
     return position;
 }
 
-/* An order of tables that depends only on their components: negative, zero or positive. */
-int orr_table_compare(const orr_table *a, const orr_table *b);
+/* Puts tables in an order that depends only on their components. */
+void orr_tables_sort(orr_table_list *tables);
 
 /* Makes room for `extra` more rows. The first chunk may move; keys stay. Statuses: ORR_LIMIT. */
 orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr_table *table,

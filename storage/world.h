@@ -155,6 +155,9 @@ bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp);
 
 /* The world as a whole */
 
+/* Fills an empty list with the tables that have rows, in an order that no history affects. */
+orr_status orr_world_list_tables(const orr_world *world, orr_table_list *tables);
+
 /* Makes the links of a world that has only rows. Statuses: ORR_CORRUPT. */
 orr_status orr_world_link(orr_world *world);
 

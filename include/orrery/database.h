@@ -51,8 +51,9 @@ typedef struct orr_options {
  * ORR_FULL, ORR_UNSUPPORTED. */
 ORR_API orr_status orr_open(const char *path, const orr_options *options, orr_db **db);
 
-/* Makes everything durable, in-place writes included, and frees the database with its queries,
- * observers and unfinished transactions and command buffers. NULL is harmless.
+/* Plays the commands of closed iterations, makes everything durable, in-place writes included, and
+ * frees the database with its queries, observers and unfinished transactions and command buffers.
+ * NULL is harmless.
  * Threads: exclusive, and no other call may be running or follow.
  * Statuses: ORR_ITERATING leaves the database open. With ORR_IO, ORR_FULL or ORR_NO_MEMORY it is
  * closed, and reopens as after a crash. */

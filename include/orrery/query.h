@@ -14,7 +14,7 @@ enum {
     ORR_OPTIONAL = 2, /* Chunks match with or without it. */
     ORR_WITHOUT = 4,  /* Only chunks that lack it match. */
     ORR_CHANGED = 8,  /* Only chunks where one such term may have changed since the last run. */
-    ORR_BY_ID = 16    /* No part in matching: declares access by id, or through its indexes. */
+    ORR_BY_ID = 16    /* No part in matching: declares access to any entity by id. */
 };
 
 typedef struct orr_term {
@@ -57,7 +57,8 @@ ORR_API orr_status orr_batch_open(orr_query *query, orr_txn *txn, orr_batch **ba
 ORR_API bool orr_batch_next(orr_batch *batch);
 
 /* Ends the iteration, early or not. NULL is harmless. Threads: owner.
- * Statuses: the iteration's first failure, such as ORR_UNDECLARED or ORR_TOO_OLD. */
+ * Statuses: the iteration's first failure, such as ORR_UNDECLARED or ORR_TOO_OLD, after which its
+ * in-place writes stand and its commands are dropped. */
 ORR_API orr_status orr_batch_close(orr_batch *batch);
 
 /* The calls below are for the thread that holds the batch. What they return lasts until the next
@@ -81,8 +82,9 @@ ORR_API void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entit
 ORR_API float orr_batch_dt(const orr_batch *batch);
 
 /* A transaction for searches, look-ups and reads during the iteration. It sees what the iteration
- * sees, takes no lock, is read-only and is never committed or rolled back. It reaches only the
- * components of ORR_BY_ID terms. For an iteration in a transaction, this is that transaction. */
+ * sees, takes no lock, is read-only and is never committed or rolled back. It searches the trees
+ * and indexes of any term's component, and reads the values of ORR_BY_ID terms. For an iteration in
+ * a transaction, this is that transaction. */
 ORR_API orr_txn *orr_batch_txn(orr_batch *batch);
 
 #endif

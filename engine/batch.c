@@ -1,0 +1,288 @@
+#include "engine/batch.h"
+
+#include "engine/database.h"
+
+enum { KEPT_BYTES = 1 << 20 };
+
+void orr_batch_start(orr_batch *batch, orr_query *query, const char *system, float dt,
+                     uint64_t stamp)
+{
+    orr_core *core = &query->db->core;
+    batch->slots = core->state->world.slots;
+    batch->terms = query->terms;
+    batch->by_id = 0;
+    for (uint32_t at = 0; at < query->term_count; at++) {
+        batch->by_id |= (uint64_t)((query->terms[at].flags & ORR_BY_ID) != 0) << at;
+    }
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    batch->stamp = stamp;
+    batch->query = query;
+    batch->system = system;
+    batch->dt = dt;
+    batch->chunk = 0;
+    batch->commands = NULL;
+    batch->seconds = 0;
+    batch->failure.status = ORR_OK;
+    batch->copies.txn = NULL;
+    orr_txn_direct(&batch->direct, core, &query->permit, &batch->failure);
+}
+
+void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
+{
+    batch->rows = rows;
+    batch->chunk = chunk;
+    if (batch->commands != NULL) {
+        orr_commands_enter_chunk(batch->commands, chunk);
+    }
+}
+
+void orr_batch_free(orr_batch *batch)
+{
+    if (batch->direct.permit != NULL) {
+        orr_txn_free(&batch->direct);
+    }
+    ORR_VEC_FREE(&batch->copies.entities);
+    ORR_VEC_FREE(&batch->copies.memory);
+}
+
+static orr_status open_stored(orr_query *query)
+{
+    orr_db *db = query->db;
+    ORR_TRY(orr_core_hold(&db->core, &query->hold));
+    const orr_status status = orr_query_bind(query);
+    if (status != ORR_OK) {
+        orr_core_release(&db->core, &query->hold);
+        return status;
+    }
+    const uint64_t stamp = orr_world_stamp(&db->core.state->world);
+    orr_batch_start(&query->batch, query, NULL, (float)db->options.fixed_step, stamp);
+    query->batch.walk = (orr_chunk_walk){.since = query->last_run};
+    return ORR_OK;
+}
+
+static orr_status open_copied(orr_query *query, orr_txn *txn)
+{
+    if (txn->core != &query->db->core) {
+        return ORR_FAIL(ORR_INVALID, "the query and the transaction are of different databases");
+    }
+    if (orr_bitset_next(&query->access.writes, 0) != ORR_BITSET_END) {
+        return ORR_FAIL(ORR_READ_ONLY, "an iteration in a transaction only reads, and this query "
+                                       "has an ORR_WRITE term; stage changes with orr_set()");
+    }
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    orr_status status = orr_query_bind(query);
+    if (status == ORR_OK) {
+        orr_batch_start(&query->batch, query, NULL, (float)query->db->options.fixed_step, 0);
+        query->batch.by_id = 0;
+        status = orr_copies_open(&query->batch, txn);
+    }
+    return orr_txn_leave(txn, status);
+}
+
+orr_status orr_batch_open(orr_query *query, orr_txn *txn, orr_batch **batch)
+{
+    ORR_REQUIRE(batch);
+    *batch = NULL;
+    ORR_REQUIRE(query);
+    if (query->is_open) {
+        return ORR_FAIL(ORR_BUSY, "the query has a batch open already; close that one first");
+    }
+    ORR_TRY(txn != NULL ? open_copied(query, txn) : open_stored(query));
+    query->is_open = true;
+    *batch = &query->batch;
+    return ORR_OK;
+}
+
+static orr_status refuse_in_system(orr_batch *batch, const char *call)
+{
+    orr_set_message("a system is handed each batch, and does not call %s()", call);
+    orr_failure_keep(&batch->failure, ORR_INVALID);
+    return ORR_INVALID;
+}
+
+bool orr_batch_next(orr_batch *batch)
+{
+    if (batch == NULL || batch->failure.status != ORR_OK) {
+        return false;
+    }
+    if (batch->system != NULL) {
+        (void)refuse_in_system(batch, __func__);
+        return false;
+    }
+    orr_key_range rows;
+    const size_t chunk = batch->chunk + (batch->rows.count > 0);
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    if (!batch->query->is_open) {
+        return false;
+    }
+    if (batch->copies.txn != NULL) {
+        orr_failure_keep(&batch->failure, orr_copies_next(batch));
+    } else if (orr_query_next_chunk(batch->query, &batch->walk, &rows)) {
+        orr_batch_enter_chunk(batch, rows, chunk);
+    }
+    return batch->rows.count > 0;
+}
+
+/* A query that was cut short has not seen every change, so its next run looks as far back. */
+static orr_status close_stored(orr_batch *batch)
+{
+    orr_query *query = batch->query;
+    orr_core *core = &query->db->core;
+    if (!orr_presence_is_own(&query->hold.presence)) {
+        return ORR_FAIL(ORR_INVALID, "a batch is closed by the thread that opened it");
+    }
+    if (batch->walk.table == query->tables.count) {
+        query->last_run = batch->stamp;
+    }
+    if (batch->commands != NULL && batch->failure.status == ORR_OK) {
+        orr_commands_submit(batch->commands, NULL, &query->hold);
+    } else if (batch->commands != NULL) {
+        orr_commands_close(batch->commands);
+    }
+    orr_core_release(core, &query->hold);
+    return ORR_OK;
+}
+
+orr_status orr_batch_close(orr_batch *batch)
+{
+    if (batch == NULL) {
+        return ORR_OK;
+    }
+    if (batch->system != NULL) {
+        return refuse_in_system(batch, __func__);
+    }
+    if (!batch->query->is_open) {
+        return ORR_FAIL(ORR_INVALID, "the batch is closed already");
+    }
+    if (batch->copies.txn == NULL) {
+        ORR_TRY(close_stored(batch));
+    }
+    ORR_VEC_RECYCLE(&batch->copies.entities, KEPT_BYTES);
+    batch->query->is_open = false;
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    batch->by_id = 0;
+    return orr_failure_raise(&batch->failure);
+}
+
+size_t orr_batch_count(const orr_batch *batch)
+{
+    return batch != NULL ? batch->rows.count : 0;
+}
+
+const orr_entity *orr_batch_entities(const orr_batch *batch)
+{
+    if (orr_batch_count(batch) == 0) {
+        return NULL;
+    }
+    return batch->copies.txn != NULL
+               ? (const orr_entity *)batch->copies.memory.items
+               : orr_world_ids_at(&batch->direct.state->world, batch->rows.first);
+}
+
+static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *use,
+                                     const char *flags)
+{
+    if (batch == NULL) {
+        return NULL;
+    }
+    if (term >= batch->query->term_count) {
+        orr_set_message("term %zu is %s, but the query has %u terms", term, use,
+                        batch->query->term_count);
+    } else {
+        const orr_record *record =
+            orr_txn_schema(&batch->direct)->components[batch->terms[term].component];
+        orr_set_message("term %zu, %s, is %s, which needs %s", term, record->name, use, flags);
+    }
+    orr_failure_keep(&batch->failure, ORR_UNDECLARED);
+    return NULL;
+}
+
+static bool has_term(const orr_batch *batch, size_t term, uint32_t mask, uint32_t flags)
+{
+    return batch != NULL && term < batch->query->term_count &&
+           (batch->terms[term].flags & mask) == flags;
+}
+
+const void *orr_batch_read(orr_batch *batch, size_t term)
+{
+    if (!has_term(batch, term, ORR_BY_ID | ORR_WITHOUT, 0)) {
+        return undeclared(batch, term, "read", "a term that is neither ORR_BY_ID nor ORR_WITHOUT");
+    }
+    const orr_copies *copies = &batch->copies;
+    if (copies->txn != NULL) {
+        return batch->rows.count > 0 && orr_table_has(copies->table, batch->terms[term].component)
+                   ? copies->memory.items + copies->offsets[term]
+                   : NULL;
+    }
+    return orr_column_find(batch->terms[term].column, batch->rows.first);
+}
+
+/* The column's `newest` is raised once, when the iteration closes, so that workers share no write.
+ */
+static void *write_at(const orr_batch *batch, size_t term, uint32_t key)
+{
+    orr_column *column = batch->terms[term].column;
+    void *value = orr_column_find(column, key);
+    if (value != NULL) {
+        column->stamps.items[orr_key_page(key)] = batch->stamp;
+    }
+    return value;
+}
+
+void *orr_batch_write(orr_batch *batch, size_t term)
+{
+    if (!has_term(batch, term, ORR_BY_ID | ORR_WRITE, ORR_WRITE)) {
+        return undeclared(batch, term, "written", "ORR_WRITE, without ORR_BY_ID");
+    }
+    return write_at(batch, term, batch->rows.first);
+}
+
+static bool is_by_id(const orr_batch *batch, size_t term)
+{
+    return batch != NULL && term < ORR_MAX_TERMS && (batch->by_id >> term & 1);
+}
+
+const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
+{
+    if (ORR_UNLIKELY(!is_by_id(batch, term))) {
+        return undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+    }
+    return orr_column_find(batch->terms[term].column, orr_slots_find(&batch->slots, entity));
+}
+
+void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity)
+{
+    if (ORR_UNLIKELY(!is_by_id(batch, term) || !(batch->terms[term].flags & ORR_WRITE))) {
+        return undeclared(batch, term, "written by id", "ORR_BY_ID and ORR_WRITE");
+    }
+    return write_at(batch, term, orr_slots_find(&batch->slots, entity));
+}
+
+float orr_batch_dt(const orr_batch *batch)
+{
+    return batch != NULL ? batch->dt : 0;
+}
+
+orr_txn *orr_batch_txn(orr_batch *batch)
+{
+    if (batch == NULL) {
+        return NULL;
+    }
+    return batch->copies.txn != NULL ? batch->copies.txn : &batch->direct;
+}
+
+orr_commands *orr_batch_commands(orr_batch *batch)
+{
+    if (batch == NULL || batch->copies.txn != NULL || batch->query->db->core.read_only ||
+        (batch->system == NULL && !batch->query->is_open)) {
+        return NULL;
+    }
+    if (batch->commands == NULL) {
+        const orr_status status =
+            orr_commands_open(&batch->query->db->commands, batch->system ? batch->system : "",
+                              &batch->failure, &batch->commands);
+        orr_failure_keep(&batch->failure, status);
+        orr_batch_enter_chunk(batch, batch->rows, batch->chunk);
+    }
+    return batch->commands;
+}

@@ -1,0 +1,64 @@
+/* A batch: one thread's window on an iteration, over the stored chunks or over copies. */
+#ifndef ORR_ENGINE_BATCH_H
+#define ORR_ENGINE_BATCH_H
+
+#include "txn/commands.h"
+
+typedef struct orr_bound_term {
+    orr_component component;
+    uint32_t flags;
+    orr_column *column;
+} orr_bound_term;
+
+typedef struct orr_chunk_walk {
+    size_t table;
+    size_t chunk;
+    uint64_t since;
+} orr_chunk_walk;
+
+/* An iteration in a transaction: the entities that matched at its start, copied a few at a time. */
+typedef struct orr_copies {
+    orr_txn *txn; /* NULL for an iteration over the stored chunks. */
+    orr_vec64 entities;
+    size_t next;
+    const orr_table *table; /* Has the same optional components as every row of the batch. */
+    size_t capacity;        /* Rows. */
+    orr_bytes memory;
+    size_t offsets[ORR_MAX_TERMS]; /* Of each term's column; the ids come first. */
+} orr_copies;
+
+struct orr_batch {
+    /* All that a read by id needs, in one cache line. */
+    _Alignas(ORR_CACHE_LINE) orr_slots slots;
+    const orr_bound_term *terms;
+    uint64_t by_id; /* A bit for each term that may be read so. */
+    orr_key_range rows;
+    uint64_t stamp;
+
+    orr_query *query;
+    const char *system; /* NULL outside a system. */
+    float dt;
+    size_t chunk; /* Its index in the query. */
+    orr_chunk_walk walk;
+    orr_commands *commands; /* NULL until it is asked for. */
+    double seconds;         /* Spent in its system. */
+    orr_failure failure;
+    orr_txn direct;
+    orr_copies copies;
+};
+
+/* Readies a batch, zeroed or used before, for a bound query whose iteration is held. */
+void orr_batch_start(orr_batch *batch, orr_query *query, const char *system, float dt,
+                     uint64_t stamp);
+
+void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk);
+
+void orr_batch_free(orr_batch *batch);
+
+/* Lists what `txn` sees of the batch's query. */
+orr_status orr_copies_open(orr_batch *batch, orr_txn *txn);
+
+/* Copies the next rows. At the end there are none. */
+orr_status orr_copies_next(orr_batch *batch);
+
+#endif

@@ -1,0 +1,209 @@
+/* Running the systems: a frame is some ticks, a tick is some segments between sync points, a
+ * segment is one iteration of some stages, and a stage is one loop on the workers. */
+#include "base/cpu.h"
+#include "base/sized.h"
+#include "engine/database.h"
+
+#include <math.h>
+
+/* Frames that add up to a whole step, but for rounding, make that step. */
+#define STEP_TOLERANCE 1e-9
+
+typedef struct span {
+    orr_system *const *systems;
+    size_t count;
+} span;
+
+static void note_run(orr_system *system, double seconds)
+{
+    system->runs++;
+    system->last_seconds = seconds;
+    system->total_seconds += seconds;
+}
+
+static orr_status blame(const orr_system *system, orr_status status)
+{
+    if (status != ORR_OK) {
+        orr_set_message("system %s: %s", system->name, orr_error_message());
+    }
+    return status;
+}
+
+static orr_status plan_system(orr_db *db, orr_system *system, double dt)
+{
+    orr_scheduler *scheduler = &db->scheduler;
+    orr_query *query = system->query;
+    const uint64_t stamp = orr_world_stamp(&db->core.state->world);
+    ORR_TRY(orr_query_bind(query));
+    for (uint32_t at = 0; at < system->batch_count; at++) {
+        orr_batch_start(&system->batches[at], query, system->name, (float)dt, stamp);
+    }
+    orr_chunk_walk walk = {.since = query->last_run};
+    orr_key_range rows;
+    for (size_t index = 0; orr_query_next_chunk(query, &walk, &rows); index++) {
+        const orr_system_task task = {system, scheduler->chunks.count, 1, index};
+        ORR_TRY(ORR_VEC_APPEND(&db->heap, &scheduler->chunks, rows));
+        if (query->is_sequential && index > 0) {
+            scheduler->tasks.items[scheduler->tasks.count - 1].count++;
+        } else {
+            ORR_TRY(ORR_VEC_APPEND(&db->heap, &scheduler->tasks, task));
+        }
+    }
+    return ORR_OK;
+}
+
+static void run_task(void *context, size_t number, uint32_t worker)
+{
+    orr_db *db = context;
+    const orr_system_task *task = &db->scheduler.tasks.items[number];
+    const orr_system *system = task->system;
+    orr_batch *batch = &system->batches[worker];
+    orr_presence presence;
+    const double start = orr_now();
+    orr_presence_begin(&presence, &db->core.gate);
+    for (size_t at = 0; at < task->count && batch->failure.status == ORR_OK; at++) {
+        orr_batch_enter_chunk(batch, db->scheduler.chunks.items[task->first + at],
+                              task->index + at);
+        system->chunk(batch, system->context);
+    }
+    orr_presence_end(&presence);
+    batch->seconds += orr_now() - start;
+}
+
+static orr_status finish_system(orr_system *system)
+{
+    double seconds = 0;
+    for (uint32_t at = 0; at < system->batch_count; at++) {
+        ORR_TRY(orr_failure_raise(&system->batches[at].failure));
+        seconds += system->batches[at].seconds;
+    }
+    system->query->last_run = system->batches[0].stamp;
+    note_run(system, seconds);
+    return ORR_OK;
+}
+
+static orr_status run_stage(orr_db *db, span stage, double dt)
+{
+    db->scheduler.chunks.count = db->scheduler.tasks.count = 0;
+    for (size_t at = 0; at < stage.count; at++) {
+        ORR_TRY(blame(stage.systems[at], plan_system(db, stage.systems[at], dt)));
+    }
+    orr_pool_run(db->core.pool, db->scheduler.tasks.count, run_task, db);
+    for (size_t at = 0; at < stage.count; at++) {
+        ORR_TRY(blame(stage.systems[at], finish_system(stage.systems[at])));
+    }
+    return ORR_OK;
+}
+
+/* `hold` is NULL to drop them. */
+static void hand_over_commands(const orr_system *system, const orr_hold *hold)
+{
+    const orr_commands *sibling = NULL;
+    for (uint32_t at = 0; at < system->batch_count; at++) {
+        orr_commands *commands = system->batches[at].commands;
+        system->batches[at].commands = NULL;
+        if (commands != NULL && hold != NULL) {
+            orr_commands_submit(commands, sibling, hold);
+            sibling = commands;
+        } else if (commands != NULL) {
+            orr_commands_close(commands);
+        }
+    }
+}
+
+/* One hold covers the segment, so its systems all see the same rows and versioned values. */
+static orr_status run_segment(orr_db *db, span segment, double dt)
+{
+    orr_hold hold = {0};
+    for (size_t at = 0; at < segment.count; at++) {
+        orr_access_add(&hold.access, &segment.systems[at]->query->access);
+    }
+    ORR_TRY(orr_core_hold(&db->core, &hold));
+    orr_status status = ORR_OK;
+    for (size_t first = 0, end = 0; first < segment.count && status == ORR_OK; first = end) {
+        while (end < segment.count &&
+               segment.systems[end]->stage == segment.systems[first]->stage) {
+            end++;
+        }
+        status = run_stage(db, (span){segment.systems + first, end - first}, dt);
+    }
+    for (size_t at = 0; at < segment.count; at++) {
+        hand_over_commands(segment.systems[at], status == ORR_OK ? &hold : NULL);
+    }
+    orr_core_release(&db->core, &hold);
+    return status;
+}
+
+static orr_status run_alone(orr_db *db, orr_system *system, double dt)
+{
+    double start = orr_now();
+    ORR_TRY(orr_sync(db, NULL));
+    if (system->serial != NULL) {
+        start = orr_now();
+        orr_set_message("it returned a failure");
+        ORR_TRY(blame(system, system->serial(db, dt, system->context)));
+        ORR_TRY(blame(system, orr_gate_refuse_iterating(&db->core.gate)));
+    }
+    note_run(system, orr_now() - start);
+    return ORR_OK;
+}
+
+static orr_status run_group(orr_db *db, uint32_t group, double dt)
+{
+    orr_system *const *systems = db->scheduler.order.items;
+    const size_t count = db->scheduler.order.count;
+    for (size_t first = 0, end; first < count; first = end) {
+        end = first + 1;
+        if (systems[first]->group != group) {
+            continue;
+        }
+        if (systems[first]->chunk == NULL) {
+            ORR_TRY(run_alone(db, systems[first], dt));
+            continue;
+        }
+        while (end < count && systems[end]->group == group && systems[end]->chunk != NULL) {
+            end++;
+        }
+        ORR_TRY(run_segment(db, (span){systems + first, end - first}, dt));
+    }
+    return ORR_OK;
+}
+
+static orr_status run_frame(orr_db *db, double dt, orr_frame_stats *stats)
+{
+    const double step = db->options.fixed_step;
+    double *unspent = &db->scheduler.unspent_seconds;
+    *unspent += dt;
+    const double due = floor(*unspent / step + STEP_TOLERANCE);
+    if (due > db->options.max_steps) {
+        const double kept =
+            db->options.max_steps * step + fmod(*unspent + STEP_TOLERANCE * step, step);
+        stats->dropped_seconds = *unspent - kept;
+        *unspent = kept;
+    }
+    for (; stats->steps < ORR_MIN(due, db->options.max_steps); stats->steps++) {
+        ORR_TRY(run_group(db, ORR_GROUP_FIXED, step));
+        ORR_TRY(orr_fence(db, NULL));
+        *unspent -= step;
+    }
+    stats->fraction = fmin(fmax(*unspent / step, 0), 1 - STEP_TOLERANCE);
+    ORR_TRY(run_group(db, ORR_GROUP_FRAME, dt));
+    return orr_sync(db, NULL);
+}
+
+orr_status orr_frame(orr_db *db, double dt, orr_frame_stats *stats)
+{
+    orr_frame_stats ours = ORR_INIT(orr_frame_stats);
+    ORR_REQUIRE(db);
+    if (!isfinite(dt) || dt < 0) {
+        return ORR_FAIL(ORR_INVALID, "dt is %g; give the seconds since the last frame", dt);
+    }
+    ORR_TRY(orr_sized_check(stats, "orr_frame_stats"));
+    ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
+    ORR_TRY(orr_core_check_writable(&db->core));
+    ORR_TRY(orr_scheduler_start(&db->scheduler));
+    const orr_status status = run_frame(db, dt, &ours);
+    orr_scheduler_stop(&db->scheduler);
+    ORR_TRY(status);
+    return stats != NULL ? ORR_SIZED_WRITE(orr_frame_stats, stats, &ours) : ORR_OK;
+}

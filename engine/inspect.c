@@ -1,0 +1,127 @@
+/* Statistics and the state hash. */
+#include "base/sized.h"
+#include "engine/database.h"
+
+static void count_world(const orr_world *world, orr_stats *stats)
+{
+    size_t reached;
+    stats->entities = world->entity_count;
+    stats->parent_links = world->links.count;
+    stats->hierarchy_depth = orr_links_survey(&world->links, &reached);
+    for (size_t at = 0; at < world->tables.count; at++) {
+        stats->archetypes += world->tables.items[at]->count > 0;
+        stats->chunks += orr_table_chunk_count(world->tables.items[at]);
+    }
+}
+
+orr_status orr_get_stats(orr_db *db, orr_stats *stats)
+{
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(stats);
+    orr_core *core = &db->core;
+    orr_stats ours = ORR_INIT(
+        orr_stats, .format_version = ORR_FORMAT_VERSION, .vector_path = db->options.vector_path,
+        .workers = db->options.workers, .durable_sequence = orr_durable_sequence(db));
+    memcpy(ours.uuid, db->uuid, sizeof ours.uuid);
+    orr_latch_hold(&core->latch);
+    count_world(&core->state->world, &ours);
+    ours.tick = core->tick;
+    ours.sequence = core->sequence;
+    ours.history_bytes = orr_history_bytes(&core->history);
+    ours.snapshots = core->history.snapshot_count;
+    ours.commits = core->commits;
+    ours.conflicts = core->conflicts;
+    orr_latch_unhold(&core->latch);
+    ours.memory_bytes = sizeof *db + atomic_load_explicit(&db->heap.bytes, memory_order_relaxed);
+    if (core->store != NULL) {
+        const orr_store_stats store = orr_store_get_stats(core->store);
+        ours.disk_commits = store.disk_commits;
+        ours.queued_bytes = store.queued_bytes;
+        ours.file_bytes = store.file_bytes;
+        ours.journal_bytes = orr_store_journal_bytes(core->store);
+    }
+    return ORR_SIZED_WRITE(orr_stats, stats, &ours);
+}
+
+orr_status orr_get_recovery(orr_db *db, orr_recovery *recovery)
+{
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(recovery);
+    orr_latch_share(&db->core.latch);
+    const orr_recovery ours = db->recovery;
+    orr_latch_unshare(&db->core.latch);
+    return ORR_SIZED_WRITE(orr_recovery, recovery, &ours);
+}
+
+static orr_archetype_stats describe_table(const orr_schema *schema, const orr_table *table)
+{
+    const orr_named_archetype *named = orr_schema_archetype_of(schema, &table->set);
+    const size_t chunks = orr_table_chunk_count(table);
+    orr_archetype_stats stats =
+        ORR_INIT(orr_archetype_stats, .named = named != NULL ? named->id : 0,
+                 .components = table->components, .component_count = table->component_count,
+                 .entities = table->count, .chunks = chunks,
+                 .capacity = ORR_MIN(table->capacity, chunks << table->chunk_shift));
+    for (size_t group = 0; group < table->groups.count; group++) {
+        stats.memory_bytes += table->groups.items[group].bytes;
+    }
+    return stats;
+}
+
+orr_status orr_visit_archetypes(orr_db *db, orr_archetype_fn *callback, void *context)
+{
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(callback);
+    orr_table_list tables = {0};
+    orr_latch_share(&db->core.latch);
+    const orr_world *world = &db->core.state->world;
+    const orr_status status = orr_world_list_tables(world, &tables);
+    for (size_t at = 0; at < tables.count; at++) {
+        const orr_archetype_stats stats = describe_table(orr_world_schema(world), tables.items[at]);
+        callback(context, &stats);
+    }
+    orr_latch_unshare(&db->core.latch);
+    ORR_VEC_FREE(&tables);
+    return status;
+}
+
+orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stats *stats)
+{
+    orr_tree_stats ours = ORR_INIT(orr_tree_stats);
+    orr_spatial_index *index;
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(stats);
+    orr_latch_share(&db->core.latch);
+    const orr_status status = orr_state_tree(db->core.state, component, &index);
+    if (status == ORR_OK) {
+        orr_rtree_stats(index->tree, &ours);
+    }
+    orr_latch_unshare(&db->core.latch);
+    ORR_TRY(status);
+    return ORR_SIZED_WRITE(orr_tree_stats, stats, &ours);
+}
+
+orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback, void *context)
+{
+    orr_spatial_index *index;
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(callback);
+    orr_latch_share(&db->core.latch);
+    const orr_status status = orr_state_tree(db->core.state, component, &index);
+    if (status == ORR_OK) {
+        orr_rtree_visit(index->tree, callback, context);
+    }
+    orr_latch_unshare(&db->core.latch);
+    return status;
+}
+
+orr_status orr_hash(orr_db *db, uint64_t *hash)
+{
+    orr_turn turn;
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(hash);
+    ORR_TRY(orr_core_enter(&db->core, &turn));
+    const orr_status status = orr_world_hash(&db->core.state->world, hash);
+    orr_core_leave(&db->core, &turn);
+    return status;
+}

@@ -1,0 +1,183 @@
+/* The public calls on observers. */
+#include "engine/observer.h"
+
+#include "base/sized.h"
+#include "engine/database.h"
+#include "spatial/probe.h"
+#include "txn/filter.h"
+
+enum { DEFAULT_MAX_EVENTS = 65536 };
+
+static orr_status check_spatial(const orr_schema *schema, orr_component component)
+{
+    const orr_record *record;
+    ORR_TRY(orr_find_record(schema, component, &record));
+    return record->spatial != NULL
+               ? ORR_OK
+               : ORR_FAIL(ORR_NOT_FOUND, "%s has no spatial field", record->name);
+}
+
+static orr_status read_desc(const orr_schema *schema, const orr_observer_desc *theirs,
+                            orr_observer_desc *ours)
+{
+    ORR_TRY(ORR_SIZED_READ(orr_observer_desc, ours, theirs));
+    ours->follow_component = ours->follow_component ? ours->follow_component : ours->component;
+    ours->max_events = ours->max_events ? ours->max_events : DEFAULT_MAX_EVENTS;
+    ours->leave_radius = ours->leave_radius != 0 ? ours->leave_radius : ours->enter_radius;
+    ORR_TRY(check_spatial(schema, ours->component));
+    if (ours->follow_component != ORR_LOCAL_TO_WORLD) {
+        ORR_TRY(check_spatial(schema, ours->follow_component));
+    }
+    if (ours->leave_radius < ours->enter_radius) {
+        return ORR_FAIL(ORR_INVALID, "leave_radius, %g, is below enter_radius, %g",
+                        ours->leave_radius, ours->enter_radius);
+    }
+    orr_probe probe;
+    return orr_observer_probe(ours, 3, (const double[3]){0}, &probe);
+}
+
+orr_status orr_observer_probe(const orr_observer_desc *desc, uint32_t dimensions,
+                              const double origin[3], orr_probe *probe)
+{
+    double min[3];
+    double max[3];
+    for (int axis = 0; axis < 3; axis++) {
+        min[axis] = origin[axis] + desc->centre[axis] - desc->half_size[axis];
+        max[axis] = origin[axis] + desc->centre[axis] + desc->half_size[axis];
+    }
+    return orr_probe_around(probe, dimensions, min, max, desc->enter_radius, desc->leave_radius);
+}
+
+/* Copies the filter, with its lists into `*components`, which the caller frees. */
+static orr_status read_filter(orr_db *db, const orr_filter *theirs, orr_filter *ours,
+                              orr_component **components)
+{
+    *ours = ORR_INIT(orr_filter);
+    *components = NULL;
+    if (theirs != NULL) {
+        ORR_TRY(orr_filter_read(orr_db_schema(db), theirs, ours));
+    }
+    if (ours->flags != 0 || ours->limit != 0) {
+        return ORR_FAIL(ORR_INVALID, "an observer's filter has no flags and no limit");
+    }
+    ours->flags = ORR_ID_ORDER;
+    if (!orr_filter_names_components(ours)) {
+        return ORR_OK;
+    }
+    *components =
+        ORR_NEW_ARRAY(&db->heap, orr_component, ours->required_count + ours->excluded_count);
+    if (*components == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    for (size_t at = 0; at < ours->required_count; at++) {
+        (*components)[at] = ours->required[at];
+    }
+    for (size_t at = 0; at < ours->excluded_count; at++) {
+        (*components)[ours->required_count + at] = ours->excluded[at];
+    }
+    ours->required = *components;
+    ours->excluded = *components + ours->required_count;
+    return ORR_OK;
+}
+
+orr_status orr_observer_change(orr_observer *observer, const orr_observer_desc *desc)
+{
+    orr_observer_desc ours;
+    orr_filter filter;
+    orr_component *components;
+    ORR_REQUIRE(observer);
+    ORR_REQUIRE(desc);
+    orr_db *db = observer->db;
+    ORR_TRY(read_desc(orr_db_schema(db), desc, &ours));
+    ORR_TRY(read_filter(db, ours.filter, &filter, &components));
+    ours.filter = NULL;
+    orr_latch_hold(&db->core.latch);
+    orr_free(observer->components);
+    observer->desc = ours;
+    observer->filter = filter;
+    observer->components = components;
+    observer->is_new = true;
+    orr_latch_unhold(&db->core.latch);
+    return ORR_OK;
+}
+
+orr_status orr_observer_create(orr_db *db, const orr_observer_desc *desc, orr_observer **observer)
+{
+    ORR_REQUIRE(observer);
+    *observer = NULL;
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(desc);
+    orr_observer *made = ORR_NEW(&db->heap, orr_observer);
+    if (made == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    made->db = db;
+    orr_status status = orr_observer_change(made, desc);
+    if (status == ORR_OK) {
+        orr_latch_hold(&db->core.latch);
+        made->position = db->observers.all.count;
+        status = ORR_VEC_APPEND(&db->heap, &db->observers.all, made);
+        orr_latch_unhold(&db->core.latch);
+    }
+    if (status != ORR_OK) {
+        orr_observer_free(made);
+        return status;
+    }
+    *observer = made;
+    return ORR_OK;
+}
+
+void orr_observer_free(orr_observer *observer)
+{
+    orr_free(observer->components);
+    ORR_VEC_FREE(&observer->members);
+    ORR_VEC_FREE(&observer->queued);
+    ORR_VEC_FREE(&observer->polled);
+    orr_free(observer);
+}
+
+void orr_observer_destroy(orr_observer *observer)
+{
+    if (observer == NULL) {
+        return;
+    }
+    orr_db *db = observer->db;
+    orr_latch_hold(&db->core.latch);
+    orr_observer **all = db->observers.all.items;
+    all[observer->position] = all[--db->observers.all.count];
+    all[observer->position]->position = observer->position;
+    orr_latch_unhold(&db->core.latch);
+    orr_observer_free(observer);
+}
+
+static orr_status take_events(orr_observer *observer, orr_events *events)
+{
+    if (observer->has_dropped) {
+        ORR_TRY(ORR_VEC_RESERVE(&observer->db->heap, &observer->queued, observer->members.count));
+        for (size_t at = 0; at < observer->members.count; at++) {
+            ORR_VEC_PUSH(&observer->queued,
+                         (orr_event){observer->members.items[at], observer->tick, ORR_ENTERED, 0});
+        }
+    }
+    const orr_event_list taken = observer->queued;
+    *events = ORR_INIT(orr_events, .resynchronise = observer->has_dropped, .events = taken.items,
+                       .count = taken.count);
+    observer->has_dropped = false;
+    observer->queued = observer->polled;
+    observer->queued.count = 0;
+    observer->polled = taken;
+    return ORR_OK;
+}
+
+orr_status orr_observer_poll(orr_observer *observer, orr_events *events)
+{
+    orr_events ours;
+    ORR_REQUIRE(observer);
+    ORR_REQUIRE(events);
+    ORR_TRY(orr_sized_check(events, "orr_events"));
+    orr_latch_share(&observer->db->core.latch);
+    const orr_status status = take_events(observer, &ours);
+    orr_latch_unshare(&observer->db->core.latch);
+    ORR_TRY(status);
+    return ORR_SIZED_WRITE(orr_events, events, &ours);
+}

@@ -1,0 +1,57 @@
+/* A query: its terms, what they may touch, and the tables that match, kept from run to run. */
+#ifndef ORR_ENGINE_QUERY_H
+#define ORR_ENGINE_QUERY_H
+
+#include "engine/batch.h"
+
+/* The caller's queries, which closing frees. */
+typedef struct orr_query_list {
+    pthread_mutex_t mutex;
+    ORR_VEC(orr_query *) all;
+} orr_query_list;
+
+struct orr_query {
+    orr_db *db;
+    size_t position; /* In the list, if it is the caller's. */
+    orr_archetype archetype;
+    uint32_t term_count;
+    bool filters_changes;
+    bool is_sequential; /* It has a component both by id and written. */
+    orr_bitset required;
+    orr_bitset excluded;
+    orr_access access;
+    orr_permit permit;
+
+    /* Of the state that it was last bound to. */
+    uint64_t epoch;
+    const orr_named_archetype *named;
+    orr_table_list tables; /* In an order that depends only on their components. */
+    size_t tables_seen;
+    uint64_t last_run; /* A stamp. */
+
+    bool is_open;
+    orr_hold hold;
+    orr_batch batch;
+    orr_bound_term terms[];
+};
+
+void orr_query_list_init(orr_query_list *list);
+void orr_query_list_free(orr_query_list *list);
+
+/* A query that is in no list. Statuses: ORR_NOT_FOUND, ORR_LIMIT. */
+orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query **query);
+
+/* NULL is harmless. */
+void orr_query_free(orr_query *query);
+
+/* Catches up with the state, which the caller holds still. Statuses: ORR_NOT_FOUND and ORR_INVALID
+ * if a migration has taken what its terms need. */
+orr_status orr_query_bind(orr_query *query);
+
+/* For a bound query, and any table. */
+bool orr_query_matches(const orr_query *query, const orr_table *table);
+
+/* The next chunk of a bound query, less those that its filter finds unchanged. */
+bool orr_query_next_chunk(const orr_query *query, orr_chunk_walk *walk, orr_key_range *rows);
+
+#endif

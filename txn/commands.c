@@ -1,0 +1,269 @@
+/* Recording command buffers, and keeping them until playback. */
+#include "txn/commands.h"
+
+#include "txn/stage.h"
+
+enum { KEPT_BYTES = 4 << 20, KEPT_BUFFERS = 256 };
+
+void orr_command_queue_init(orr_command_queue *queue, orr_core *core)
+{
+    queue->core = core;
+    pthread_mutex_init(&queue->mutex, NULL);
+}
+
+static void free_buffer(orr_commands *commands)
+{
+    ORR_VEC_FREE(&commands->bytes);
+    ORR_VEC_FREE(&commands->runs);
+    ORR_VEC_FREE(&commands->spawns);
+    orr_free(commands);
+}
+
+void orr_command_queue_free(orr_command_queue *queue)
+{
+    for (size_t at = 0; at < queue->all.count; at++) {
+        free_buffer(queue->all.items[at]);
+    }
+    ORR_VEC_FREE(&queue->all);
+    ORR_VEC_FREE(&queue->queued);
+    ORR_VEC_FREE(&queue->runs);
+    pthread_mutex_destroy(&queue->mutex);
+}
+
+size_t orr_command_queue_open(orr_command_queue *queue)
+{
+    pthread_mutex_lock(&queue->mutex);
+    const size_t open = queue->open;
+    pthread_mutex_unlock(&queue->mutex);
+    return open;
+}
+
+static orr_status take_buffer(orr_command_queue *queue, orr_commands **commands)
+{
+    orr_heap *heap = queue->core->heap;
+    if (queue->open == queue->all.count) {
+        ORR_TRY(ORR_VEC_RESERVE(heap, &queue->all, 1));
+        ORR_TRY(ORR_VEC_RESERVE(heap, &queue->queued, queue->all.count + 1 - queue->queued.count));
+        orr_commands *made = ORR_NEW(heap, orr_commands);
+        if (made == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        ORR_VEC_PUSH(&queue->all, made);
+    }
+    orr_commands *kept = queue->all.items[queue->open];
+    queue->serials = queue->serials % ORR_LAST_GENERATION + 1;
+    *kept = (orr_commands){.queue = queue,
+                           .state = queue->core->state,
+                           .position = queue->open++,
+                           .serial = queue->serials,
+                           .bytes = kept->bytes,
+                           .runs = kept->runs,
+                           .spawns = kept->spawns};
+    *commands = kept;
+    return ORR_OK;
+}
+
+orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_failure *failure,
+                             orr_commands **commands)
+{
+    pthread_mutex_lock(&queue->mutex);
+    const orr_status status = take_buffer(queue, commands);
+    pthread_mutex_unlock(&queue->mutex);
+    if (status == ORR_OK) {
+        (*commands)->failure = failure;
+        memcpy((*commands)->system, system, strnlen(system, ORR_MAX_NAME));
+    }
+    return status;
+}
+
+orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **commands)
+{
+    orr_core *core = queue->core;
+    ORR_TRY(orr_core_check_writable(core));
+    orr_latch_hold(&core->latch);
+    const orr_status status = orr_commands_open(queue, "", NULL, commands);
+    if (status == ORR_OK) {
+        (*commands)->is_own = (*commands)->has_snapshot = true;
+        orr_history_open(&core->history, &(*commands)->snapshot, core->sequence);
+    }
+    orr_latch_unhold(&core->latch);
+    return status;
+}
+
+static void give_back(orr_commands *commands)
+{
+    orr_command_queue *queue = commands->queue;
+    ORR_VEC_RECYCLE(&commands->bytes, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&commands->runs, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&commands->spawns, KEPT_BYTES);
+    pthread_mutex_lock(&queue->mutex);
+    orr_commands **all = queue->all.items;
+    const size_t last = --queue->open;
+    all[commands->position] = all[last];
+    all[commands->position]->position = commands->position;
+    all[last] = commands;
+    if (queue->all.count - last > KEPT_BUFFERS) {
+        free_buffer(all[--queue->all.count]);
+    }
+    pthread_mutex_unlock(&queue->mutex);
+}
+
+void orr_commands_recycle(orr_commands *commands)
+{
+    if (commands->has_snapshot) {
+        orr_history_close(&commands->queue->core->history, &commands->snapshot);
+    }
+    give_back(commands);
+}
+
+void orr_commands_close(orr_commands *commands)
+{
+    orr_core *core = commands->queue->core;
+    if (commands->has_snapshot) {
+        orr_latch_hold(&core->latch);
+        orr_core_close_snapshot(core, &commands->snapshot);
+        orr_latch_unhold(&core->latch);
+    }
+    give_back(commands);
+}
+
+void orr_commands_discard(orr_commands *commands)
+{
+    if (commands != NULL && commands->is_own) {
+        orr_commands_close(commands);
+    }
+}
+
+void orr_commands_submit(orr_commands *commands, const orr_commands *sibling, const orr_hold *hold)
+{
+    orr_command_queue *queue = commands->queue;
+    commands->failure = NULL;
+    commands->has_snapshot = commands->writes_versioned;
+    if (commands->has_snapshot) {
+        orr_latch_hold(&queue->core->latch);
+        orr_history_open(&queue->core->history, &commands->snapshot, hold->snapshot.sequence);
+        orr_latch_unhold(&queue->core->latch);
+    }
+    pthread_mutex_lock(&queue->mutex);
+    commands->rank = sibling != NULL ? sibling->rank : ++queue->ranks;
+    ORR_VEC_PUSH(&queue->queued, commands);
+    pthread_mutex_unlock(&queue->mutex);
+}
+
+void orr_commands_sort_key(orr_commands *commands, uint64_t key)
+{
+    if (commands != NULL && key != commands->key) {
+        commands->key = key;
+        commands->run_is_open = false;
+    }
+}
+
+static orr_status record(orr_commands *commands, orr_command command, const void *payload)
+{
+    orr_heap *heap = commands->state->world.heap;
+    orr_bytes *bytes = &commands->bytes;
+    const size_t size = sizeof command + ORR_ROUND_UP(command.size, 8u);
+    ORR_TRY(ORR_VEC_RESERVE(heap, bytes, size));
+    if (!commands->run_is_open) {
+        const orr_command_run run = {commands->key, commands->chunk, bytes->count, 0, commands};
+        ORR_TRY(ORR_VEC_APPEND(heap, &commands->runs, run));
+        commands->run_is_open = true;
+    }
+    orr_command *stored = (orr_command *)(bytes->items + bytes->count);
+    *stored = command;
+    if (payload != NULL) {
+        orr_copy_value(stored + 1, payload, command.size);
+    }
+    bytes->count += size;
+    commands->runs.items[commands->runs.count - 1].end = bytes->count;
+    commands->count++;
+    return ORR_OK;
+}
+
+/* A chunk system has no status to return, so its iteration keeps the failure. */
+static orr_status report(const orr_commands *commands, orr_status status)
+{
+    if (ORR_UNLIKELY(status != ORR_OK) && commands->failure != NULL) {
+        orr_failure_keep(commands->failure, status);
+    }
+    return status;
+}
+
+static orr_status record_spawn(orr_commands *commands, orr_archetype archetype,
+                               orr_entity *placeholder)
+{
+    orr_world *world = &commands->state->world;
+    orr_table *table;
+    if (commands->spawns.count == INT32_MAX) {
+        return ORR_FAIL(ORR_LIMIT, "a command buffer holds at most %d spawns", INT32_MAX);
+    }
+    const orr_entity entity =
+        ORR_PLACEHOLDER | orr_id_make(commands->serial, (uint32_t)commands->spawns.count);
+    ORR_TRY(orr_world_named_table(world, archetype, &table));
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &commands->spawns, 1));
+    ORR_TRY(record(commands, (orr_command){.entity = entity, .kind = ORR_COMMAND_SPAWN}, NULL));
+    ORR_VEC_PUSH(&commands->spawns, (orr_buffered_spawn){table, ORR_NONE});
+    if (placeholder != NULL) {
+        *placeholder = entity;
+    }
+    return ORR_OK;
+}
+
+orr_status orr_commands_spawn(orr_commands *commands, orr_archetype archetype,
+                              orr_entity *placeholder)
+{
+    ORR_REQUIRE(commands);
+    return report(commands, record_spawn(commands, archetype, placeholder));
+}
+
+orr_status orr_commands_destroy(orr_commands *commands, orr_entity entity, uint32_t flags)
+{
+    ORR_REQUIRE(commands);
+    ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__)));
+    const orr_command command = {entity, ORR_COMMAND_DESTROY, (uint8_t)flags, 0, 0};
+    return report(commands, record(commands, command, NULL));
+}
+
+orr_status orr_commands_reparent(orr_commands *commands, orr_entity entity, orr_entity parent,
+                                 uint32_t flags)
+{
+    ORR_REQUIRE(commands);
+    ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_WORLD, __func__)));
+    const orr_command command = {entity, ORR_COMMAND_REPARENT, (uint8_t)flags, 0, sizeof parent};
+    commands->writes_versioned = true;
+    return report(commands, record(commands, command, &parent));
+}
+
+static orr_status record_value(orr_commands *commands, orr_command_kind kind, orr_entity entity,
+                               orr_component component, const void *value, size_t size)
+{
+    const orr_record *found;
+    ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &found));
+    ORR_TRY(orr_check_value(found, value, size, kind != ORR_COMMAND_SET));
+    commands->writes_versioned |= found->storage == ORR_VERSIONED && !(entity & ORR_PLACEHOLDER);
+    return record(commands,
+                  (orr_command){entity, (uint8_t)kind, 0, (uint16_t)component, (uint32_t)size},
+                  value);
+}
+
+orr_status orr_commands_add(orr_commands *commands, orr_entity entity, orr_component component,
+                            const void *value, size_t size)
+{
+    ORR_REQUIRE(commands);
+    return report(commands,
+                  record_value(commands, ORR_COMMAND_ADD, entity, component, value, size));
+}
+
+orr_status orr_commands_remove(orr_commands *commands, orr_entity entity, orr_component component)
+{
+    ORR_REQUIRE(commands);
+    return report(commands, record_value(commands, ORR_COMMAND_REMOVE, entity, component, NULL, 0));
+}
+
+orr_status orr_commands_set(orr_commands *commands, orr_entity entity, orr_component component,
+                            const void *value, size_t size)
+{
+    ORR_REQUIRE(commands);
+    return report(commands,
+                  record_value(commands, ORR_COMMAND_SET, entity, component, value, size));
+}

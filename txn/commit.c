@@ -1,0 +1,145 @@
+/* Commit: validate, reserve, journal, and then publish, which cannot fail. */
+#include "txn/journal.h"
+#include "txn/placement.h"
+#include "txn/validate.h"
+
+static bool needs_overlay(const orr_core *core, const orr_write_set *set)
+{
+    if (set->effects & ORR_WRITES_ROWS) {
+        return false;
+    }
+    for (size_t at = 0; at < set->changes.count; at++) {
+        ORR_EACH_STAGED (staged, set, &set->changes.items[at]) {
+            if (core->readers[staged->component] > 0) {
+                return true;
+            }
+        }
+    }
+    return !orr_write_set_is_empty(&core->overlay);
+}
+
+static orr_status reserve_overlay(orr_core *core, const orr_write_set *set)
+{
+    /* Each put asks for room of its own, beyond what those before it have used. */
+    return orr_write_set_reserve(&core->overlay, set->changes.count + 1,
+                                 set->values.count + sizeof(orr_staged));
+}
+
+static void publish_to_overlay(orr_core *core, const orr_write_set *set)
+{
+    const orr_schema *schema = orr_world_schema(&core->state->world);
+    for (size_t at = 0; at < set->changes.count; at++) {
+        const orr_change *change = &set->changes.items[at];
+        orr_place place = {.entity = change->entity, .table = change->from};
+        orr_write_set_find(&core->overlay, &place);
+        ORR_EACH_STAGED (staged, set, change) {
+            (void)orr_write_set_put(&core->overlay, &place, schema->components[staged->component],
+                                    staged + 1);
+            orr_bitset_add(&core->overlaid, staged->component);
+        }
+    }
+}
+
+static orr_status reserve_and_journal(orr_txn *txn, bool overlaid, uint64_t sequence)
+{
+    orr_core *core = txn->core;
+    orr_write_set *set = &txn->writes;
+    if (set->effects & ORR_WRITES_ROWS) {
+        ORR_TRY(orr_place_new_transforms(txn));
+    }
+    ORR_TRY(overlaid ? reserve_overlay(core, set)
+                     : orr_apply_reserve(&core->applier, core->state, set));
+    ORR_TRY(orr_history_log(&core->history, &core->state->world, &core->overlay,
+                            overlaid ? core->merged : 0, set, sequence));
+    if (core->store == NULL) {
+        return ORR_OK;
+    }
+    orr_journal_set_tick(&txn->record, core->tick);
+    return orr_store_append(core->store, txn->record.items, txn->record.count, &sequence);
+}
+
+orr_status orr_txn_publish(orr_txn *txn)
+{
+    orr_core *core = txn->core;
+    const orr_status verdict = orr_txn_validate(txn);
+    core->conflicts += verdict == ORR_CONFLICT;
+    ORR_TRY(verdict);
+
+    const uint64_t sequence = core->sequence + 1;
+    const uint64_t logged = orr_history_end(&core->history);
+    const bool overlaid = needs_overlay(core, &txn->writes);
+    txn->snapshot.leaving = true;
+    const orr_status status = reserve_and_journal(txn, overlaid, sequence);
+    if (status != ORR_OK) {
+        orr_history_retract(&core->history, logged);
+        return status;
+    }
+    if (overlaid) {
+        publish_to_overlay(core, &txn->writes);
+    } else {
+        orr_apply_publish(&core->applier, core->state, &txn->writes);
+        core->merged = sequence;
+    }
+    atomic_store_explicit(&core->sequence, sequence, memory_order_release);
+    core->resume_tick = core->tick + 1;
+    core->commits++;
+    return ORR_OK;
+}
+
+/* All that may wait, or take long, before the latch is locked. */
+static orr_status prepare(orr_txn *txn, orr_turn *turn)
+{
+    orr_core *core = txn->core;
+    ORR_TRY(orr_txn_check_staging(txn));
+    if (core->store != NULL) {
+        ORR_TRY(orr_journal_encode(&txn->state->world, &txn->writes, &txn->record));
+        ORR_TRY(orr_store_throttle(core->store));
+    }
+    return turn != NULL ? orr_gate_enter(&core->gate, turn, NULL) : ORR_OK;
+}
+
+static orr_status commit_changes(orr_txn *txn, uint64_t *sequence)
+{
+    orr_core *core = txn->core;
+    orr_turn turn;
+    const bool is_exclusive = txn->writes.effects & ORR_WRITES_ROWS;
+    orr_status status = prepare(txn, is_exclusive ? &turn : NULL);
+    if (status != ORR_OK) {
+        orr_txn_rollback(txn);
+        return status;
+    }
+    orr_latch_lock(&core->latch);
+    status = orr_core_merge(core);
+    if (status == ORR_OK) {
+        status = orr_txn_publish(txn);
+    }
+    *sequence = core->sequence;
+    orr_txn_close(txn, status == ORR_OK);
+    orr_latch_unlock(&core->latch);
+    if (is_exclusive) {
+        orr_gate_leave(&core->gate, &turn);
+    }
+    return status;
+}
+
+orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence)
+{
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_check_ending(txn));
+    orr_core *core = txn->core;
+    const bool waits = txn->flags & (ORR_TXN_DURABLE | ORR_TXN_ASYNC) ? txn->flags & ORR_TXN_DURABLE
+                                                                      : !core->commits_async;
+    uint64_t number = txn->snapshot.sequence;
+    orr_status status = ORR_OK;
+    if (orr_write_set_is_empty(&txn->writes) && txn->spoiled == ORR_OK) {
+        orr_txn_rollback(txn);
+    } else {
+        ORR_TRY(commit_changes(txn, &number));
+        orr_core_bound_journal(core, false);
+        status = waits && core->store != NULL ? orr_store_wait(core->store, number) : ORR_OK;
+    }
+    if (sequence != NULL) {
+        *sequence = number;
+    }
+    return status;
+}

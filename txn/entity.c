@@ -1,0 +1,241 @@
+/* The public calls that read and stage an entity's components. */
+#include "schema/value.h"
+#include "txn/placement.h"
+#include "txn/stage.h"
+
+orr_status orr_find_writable(const orr_schema *schema, orr_component component,
+                             const orr_record **record)
+{
+    ORR_TRY(orr_find_record(schema, component, record));
+    if (ORR_UNLIKELY(component == ORR_PARENT)) {
+        return ORR_FAIL(ORR_INVALID, "Parent is changed only by reparenting");
+    }
+    if (ORR_UNLIKELY(component == ORR_LOCAL_TO_WORLD)) {
+        return ORR_FAIL(ORR_INVALID, "LocalToWorld is kept by the engine; change LocalTransform");
+    }
+    return ORR_OK;
+}
+
+orr_status orr_check_size(const orr_record *record, const void *value, size_t size)
+{
+    if (ORR_UNLIKELY(size != record->size)) {
+        return ORR_FAIL(ORR_INVALID, "a value of %s has %u bytes, not %zu", record->name,
+                        record->size, size);
+    }
+    if (ORR_UNLIKELY(value == NULL && size > 0)) {
+        return ORR_FAIL(ORR_INVALID, "the value of %s is NULL", record->name);
+    }
+    return ORR_OK;
+}
+
+orr_status orr_check_value(const orr_record *record, const void *value, size_t size,
+                           bool may_default)
+{
+    if (may_default && value == NULL && size == 0) {
+        return ORR_OK;
+    }
+    ORR_TRY(orr_check_size(record, value, size));
+    return orr_values_admit(record, value, 1);
+}
+
+static const orr_values *column_of(const orr_values *columns, size_t count, orr_component component)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (columns[at].component == component) {
+            return &columns[at];
+        }
+    }
+    return NULL;
+}
+
+orr_status orr_stage_spawn(orr_txn *txn, orr_table *table, size_t count, const orr_values *columns,
+                           size_t column_count, orr_entity *entities)
+{
+    orr_world *world = &txn->state->world;
+    orr_births *births;
+    ORR_TRY(orr_write_set_reserve_births(&txn->writes, table, count, &births));
+    orr_entity *ids = orr_births_ids(births) + births->count;
+    ORR_TRY(orr_ids_take(world->heap, &world->allocator, count, ids));
+    for (uint32_t at = 0; at < table->component_count; at++) {
+        const orr_record *record = world->components[table->components[at]]->record;
+        const orr_values *given = column_of(columns, column_count, record->id);
+        uint8_t *values = orr_births_column(births, at + 1) + births->count * record->size;
+        if (given != NULL && record->size > 0) {
+            memcpy(values, given->values, count * record->size);
+            orr_values_canonicalise(record, values, count);
+        } else {
+            orr_repeat_value(values, record->defaults, record->size, count);
+        }
+    }
+    if (entities != NULL) {
+        memcpy(entities, ids, count * sizeof *ids);
+    }
+    orr_write_set_add_births(&txn->writes, births, count);
+    return ORR_OK;
+}
+
+static orr_status check_columns(const orr_schema *schema, const orr_table *table, size_t count,
+                                const orr_values *columns, size_t column_count)
+{
+    for (size_t at = 0; at < column_count; at++) {
+        const orr_record *record;
+        ORR_TRY(orr_find_writable(schema, columns[at].component, &record));
+        if (!orr_table_has(table, record->id)) {
+            return ORR_FAIL(ORR_NOT_FOUND, "the archetype has no %s", record->name);
+        }
+        if (column_of(columns, at, record->id) != NULL) {
+            return ORR_FAIL(ORR_INVALID, "two columns are given for %s", record->name);
+        }
+        if (count > 0) {
+            ORR_TRY(orr_check_size(record, columns[at].values, columns[at].size));
+            ORR_TRY(orr_values_admit(record, columns[at].values, count));
+        }
+    }
+    return ORR_OK;
+}
+
+orr_status orr_spawn_many(orr_txn *txn, orr_archetype archetype, size_t count,
+                          const orr_values *columns, size_t column_count, orr_entity *entities)
+{
+    ORR_REQUIRE(txn);
+    if (column_count > 0) {
+        ORR_REQUIRE(columns);
+    }
+    if (count > INT32_MAX) {
+        return ORR_FAIL(ORR_LIMIT, "%zu entities are more than a database holds", count);
+    }
+    orr_table *table;
+    ORR_TRY(orr_txn_check_staging(txn));
+    ORR_TRY(orr_world_named_table(&txn->state->world, archetype, &table));
+    ORR_TRY(check_columns(orr_txn_schema(txn), table, count, columns, column_count));
+    return count > 0 ? orr_stage_spawn(txn, table, count, columns, column_count, entities) : ORR_OK;
+}
+
+orr_status orr_spawn(orr_txn *txn, orr_archetype archetype, orr_entity *entity)
+{
+    return orr_spawn_many(txn, archetype, 1, NULL, 0, entity);
+}
+
+static orr_status toggle(orr_txn *txn, orr_place *place, orr_component component)
+{
+    orr_table *table;
+    ORR_TRY(orr_world_table_toggling(&txn->state->world, place->table, component, &table));
+    return orr_write_set_move(&txn->writes, place, orr_txn_schema(txn), table);
+}
+
+orr_status orr_stage_add(orr_txn *txn, orr_place *place, const orr_record *record,
+                         const void *value)
+{
+    if (orr_table_has(place->table, record->id)) {
+        return ORR_FAIL(ORR_EXISTS, "entity %" PRIu64 " has %s already", place->entity,
+                        record->name);
+    }
+    ORR_TRY(toggle(txn, place, record->id));
+    if (value != NULL) {
+        void *staged = orr_write_set_value(&txn->writes, place, record->id);
+        orr_copy_value(staged, value, record->size);
+        orr_values_canonicalise(record, staged, 1);
+    }
+    return ORR_OK;
+}
+
+orr_status orr_stage_remove(orr_txn *txn, orr_place *place, const orr_record *record)
+{
+    ORR_TRY(orr_place_require(place, record));
+    return toggle(txn, place, record->id);
+}
+
+/* Starts a call that stages one component of one entity. On success the caller leaves. */
+static orr_status enter_entity(orr_txn *txn, orr_entity entity, orr_place *place)
+{
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    const orr_status status = orr_view_find(txn, entity, place);
+    return status == ORR_OK ? ORR_OK : orr_txn_leave(txn, status);
+}
+
+orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component component, const void *value,
+                   size_t size)
+{
+    const orr_record *record;
+    orr_place place;
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_check_staging(txn));
+    ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
+    ORR_TRY(orr_check_value(record, value, size, true));
+    ORR_TRY(enter_entity(txn, entity, &place));
+    return orr_txn_leave(txn, orr_stage_add(txn, &place, record, value));
+}
+
+orr_status orr_remove(orr_txn *txn, orr_entity entity, orr_component component)
+{
+    const orr_record *record;
+    orr_place place;
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_check_staging(txn));
+    ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
+    ORR_TRY(enter_entity(txn, entity, &place));
+    return orr_txn_leave(txn, orr_stage_remove(txn, &place, record));
+}
+
+orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component, const void *value,
+                   size_t size)
+{
+    const orr_record *record;
+    orr_place place;
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_check_staging(txn));
+    ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
+    ORR_TRY(orr_check_value(record, value, size, false));
+    ORR_TRY(enter_entity(txn, entity, &place));
+    orr_txn_leave(txn, ORR_OK);
+    ORR_TRY(orr_place_require(&place, record));
+    return orr_write_set_put(&txn->writes, &place, record, value);
+}
+
+static orr_status read_value(orr_txn *txn, orr_entity entity, const orr_record *record, void *value)
+{
+    orr_place place;
+    ORR_TRY(orr_txn_note_read(txn, entity, record->id));
+    ORR_TRY(orr_view_find(txn, entity, &place));
+    ORR_TRY(orr_place_require(&place, record));
+    return value != NULL ? orr_view_copy(txn, &place, record->id, value) : ORR_OK;
+}
+
+orr_status orr_get(orr_txn *txn, orr_entity entity, orr_component component, void *value,
+                   size_t size)
+{
+    const orr_record *record;
+    orr_component in_place = ORR_NO_VALUES;
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_find_record(orr_txn_schema(txn), component, &record));
+    if (value != NULL || size > 0) {
+        ORR_TRY(orr_check_size(record, value, size));
+        ORR_TRY(orr_txn_may_read(txn, component));
+        in_place = orr_in_place_read(record);
+    }
+    ORR_TRY(orr_txn_enter(txn, in_place));
+    return orr_txn_leave(txn, read_value(txn, entity, record, value));
+}
+
+orr_status orr_components_of(orr_txn *txn, orr_entity entity, orr_component *components,
+                             size_t capacity, size_t *count)
+{
+    orr_place place;
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
+    ORR_TRY(enter_entity(txn, entity, &place));
+    orr_txn_leave(txn, ORR_OK);
+    const size_t total = place.table->component_count;
+    if (count != NULL) {
+        *count = total;
+    }
+    if (components == NULL) {
+        return ORR_OK;
+    }
+    memcpy(components, place.table->components, ORR_MIN(total, capacity) * sizeof *components);
+    if (total > capacity) {
+        return ORR_FAIL(ORR_OVERFLOW, "entity %" PRIu64 " has %zu components, and %zu fit", entity,
+                        total, capacity);
+    }
+    return ORR_OK;
+}

@@ -1,0 +1,265 @@
+/* The calls that read and stage parent links, and destroying, which follows them. */
+#include "base/results.h"
+#include "base/sort.h"
+#include "schema/value.h"
+#include "storage/pose.h"
+#include "txn/placement.h"
+#include "txn/stage.h"
+
+enum { FIRST_CYCLE_BUDGET = 16 };
+
+static const orr_record *built_in(const orr_txn *txn, orr_component component)
+{
+    return txn->state->world.components[component]->record;
+}
+
+static orr_status step_up(orr_txn *txn, orr_entity *entity)
+{
+    orr_place place;
+    ORR_TRY(orr_view_look(txn, *entity, &place));
+    *entity = orr_view_parent(txn, &place);
+    return ORR_OK;
+}
+
+/* Lists `root` and its descendants in the scratch, parents first, up to about `limit` of them. The
+ * order decides which ids are free next, so it must not depend on the child lists' history. */
+static orr_status list_subtree(orr_txn *txn, orr_entity root, size_t limit)
+{
+    orr_vec64 *list = &txn->scratch;
+    list->count = 0;
+    ORR_TRY(ORR_VEC_APPEND(txn->core->heap, list, root));
+    for (size_t next = 0; next < list->count && list->count < limit; next++) {
+        const size_t first = list->count;
+        ORR_TRY(orr_view_children(txn, list->items[next], limit, list));
+        if (list->count > first + 1) {
+            orr_sort_u64(list->items + first, list->count - first);
+        }
+    }
+    return ORR_OK;
+}
+
+/* Climbs from the parent and descends from the entity by turns, since either may be the short way:
+ * a chain is then built in linear time from whichever end. */
+static orr_status check_cycle(orr_txn *txn, orr_entity entity, orr_entity parent)
+{
+    orr_entity above = parent;
+    for (size_t budget = FIRST_CYCLE_BUDGET;; budget *= 2) {
+        for (size_t step = 0; step < budget && above != ORR_NONE; step++) {
+            if (above == entity) {
+                return ORR_FAIL(ORR_CYCLE,
+                                "entity %" PRIu64 " under %" PRIu64 " would be its own ancestor",
+                                entity, parent);
+            }
+            ORR_TRY(step_up(txn, &above));
+        }
+        if (above == ORR_NONE) {
+            return ORR_OK;
+        }
+        /* A subtree that small is not as deep as the climb has been long. */
+        ORR_TRY(list_subtree(txn, entity, budget));
+        if (txn->scratch.count < budget) {
+            return ORR_OK;
+        }
+    }
+}
+
+static orr_status spoil_on_failure(orr_txn *txn, orr_status status)
+{
+    txn->spoiled = status;
+    return status;
+}
+
+/* `local` is NULL to keep the transform. */
+static orr_status stage_link(orr_txn *txn, orr_place *place, orr_entity parent,
+                             const orr_transform *local)
+{
+    orr_write_set *set = &txn->writes;
+    const orr_record *link = built_in(txn, ORR_PARENT);
+    if (local != NULL) {
+        ORR_TRY(orr_write_set_put(set, place, built_in(txn, ORR_LOCAL_TRANSFORM), local));
+    }
+    if (parent == ORR_NONE) {
+        return orr_stage_remove(txn, place, link);
+    }
+    ORR_TRY(orr_map_set(set->heap, &set->parents, parent, 1));
+    return orr_table_has(place->table, ORR_PARENT) ? orr_write_set_put(set, place, link, &parent)
+                                                   : orr_stage_add(txn, place, link, &parent);
+}
+
+static orr_status keep_world(orr_txn *txn, orr_entity entity, orr_entity parent,
+                             orr_transform *local)
+{
+    orr_transform above;
+    ORR_TRY(orr_view_pose(txn, entity, local));
+    if (parent != ORR_NONE) {
+        ORR_TRY(orr_view_pose(txn, parent, &above));
+        if (above.scale == 0) {
+            return ORR_FAIL(ORR_INVALID,
+                            "entity %" PRIu64 " has a world scale of 0, so no world pose can be "
+                            "kept under it",
+                            parent);
+        }
+        *local = orr_pose_relative(&above, local);
+    }
+    return orr_values_admit(built_in(txn, ORR_LOCAL_TRANSFORM), local, 1);
+}
+
+orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags)
+{
+    orr_place place;
+    orr_transform local;
+    if (parent != ORR_NONE) {
+        ORR_TRY(orr_view_find(txn, parent, &place));
+    }
+    ORR_TRY(orr_view_find(txn, entity, &place));
+    if (parent == ORR_NONE && !orr_table_has(place.table, ORR_PARENT)) {
+        return orr_txn_note_read(txn, entity, ORR_PARENT);
+    }
+    ORR_TRY(check_cycle(txn, entity, parent));
+    const bool keeps = (flags & ORR_KEEP_WORLD) && orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
+    if (keeps) {
+        ORR_TRY(keep_world(txn, entity, parent, &local));
+    }
+    return spoil_on_failure(txn, stage_link(txn, &place, parent, keeps ? &local : NULL));
+}
+
+static orr_status detach_children(orr_txn *txn, const orr_transform *pose)
+{
+    for (size_t at = 0; at < txn->scratch.count; at++) {
+        orr_place child;
+        orr_transform local;
+        ORR_TRY(orr_view_find(txn, txn->scratch.items[at], &child));
+        const bool moves = pose != NULL && orr_table_has(child.table, ORR_LOCAL_TRANSFORM);
+        if (moves) {
+            local = orr_pose_combine(pose, orr_view_value(txn, &child, ORR_LOCAL_TRANSFORM));
+        }
+        ORR_TRY(stage_link(txn, &child, ORR_NONE, moves ? &local : NULL));
+    }
+    return ORR_OK;
+}
+
+static orr_status destroy_all(orr_txn *txn, const orr_entity *entities, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        orr_place place;
+        ORR_TRY(orr_view_find(txn, entities[at], &place));
+        ORR_TRY(orr_write_set_destroy(&txn->writes, &place));
+    }
+    return ORR_OK;
+}
+
+orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
+{
+    orr_vec64 *list = &txn->scratch;
+    orr_place place;
+    ORR_TRY(orr_view_find(txn, entity, &place));
+    list->count = 0;
+    ORR_TRY(orr_view_children(txn, entity, flags & ORR_KEEP_CHILDREN ? SIZE_MAX : 1, list));
+    if (list->count == 0) {
+        return orr_write_set_destroy(&txn->writes, &place);
+    }
+    if (!(flags & ORR_KEEP_CHILDREN)) {
+        ORR_TRY(list_subtree(txn, entity, SIZE_MAX));
+        return spoil_on_failure(txn, destroy_all(txn, list->items, list->count));
+    }
+    orr_transform pose;
+    ORR_TRY(orr_view_pose(txn, entity, &pose));
+    orr_sort_u64(list->items, list->count);
+    const bool has_pose = orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
+    ORR_TRY(spoil_on_failure(txn, detach_children(txn, has_pose ? &pose : NULL)));
+    return spoil_on_failure(txn, destroy_all(txn, &entity, 1));
+}
+
+orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
+{
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__));
+    ORR_TRY(orr_txn_check_staging(txn));
+    ORR_TRY(orr_txn_enter(txn, flags & ORR_KEEP_CHILDREN ? ORR_LOCAL_TRANSFORM : ORR_NO_VALUES));
+    return orr_txn_leave(txn, orr_stage_destroy(txn, entity, flags));
+}
+
+orr_status orr_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags)
+{
+    ORR_REQUIRE(txn);
+    ORR_TRY(orr_check_flags(flags, ORR_KEEP_WORLD, __func__));
+    ORR_TRY(orr_txn_check_staging(txn));
+    ORR_TRY(orr_txn_enter(txn, flags & ORR_KEEP_WORLD ? ORR_LOCAL_TRANSFORM : ORR_NO_VALUES));
+    return orr_txn_leave(txn, orr_stage_reparent(txn, entity, parent, flags));
+}
+
+static orr_status read_parent(orr_txn *txn, orr_entity entity, orr_entity *parent)
+{
+    orr_place place;
+    ORR_TRY(orr_txn_note_read(txn, entity, ORR_PARENT));
+    ORR_TRY(orr_view_find(txn, entity, &place));
+    *parent = orr_view_parent(txn, &place);
+    return ORR_OK;
+}
+
+orr_status orr_parent_of(orr_txn *txn, orr_entity entity, orr_entity *parent)
+{
+    ORR_REQUIRE(txn);
+    ORR_REQUIRE(parent);
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    return orr_txn_leave(txn, read_parent(txn, entity, parent));
+}
+
+static orr_status count_ancestors(orr_txn *txn, orr_entity entity, size_t *depth)
+{
+    for (*depth = 0;; ++*depth) {
+        ORR_TRY(read_parent(txn, entity, &entity));
+        if (entity == ORR_NONE) {
+            return ORR_OK;
+        }
+    }
+}
+
+orr_status orr_depth_of(orr_txn *txn, orr_entity entity, size_t *depth)
+{
+    ORR_REQUIRE(txn);
+    ORR_REQUIRE(depth);
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    return orr_txn_leave(txn, count_ancestors(txn, entity, depth));
+}
+
+static orr_status list_children(orr_txn *txn, orr_entity entity, orr_results *children)
+{
+    orr_heap *heap = txn->core->heap;
+    orr_vec64 *list = &txn->scratch;
+    orr_place place;
+    ORR_TRY(orr_results_begin(children, heap, 0));
+    ORR_TRY(orr_view_find(txn, entity, &place));
+    list->count = 0;
+    ORR_TRY(orr_view_children(txn, entity, SIZE_MAX, list));
+    orr_sort_u64(list->items, list->count);
+    for (size_t at = 0; at < list->count; at++) {
+        ORR_TRY(orr_results_add(children, heap, list->items[at]));
+    }
+    return orr_results_end(children);
+}
+
+orr_status orr_children_of(orr_txn *txn, orr_entity entity, orr_results *children)
+{
+    ORR_REQUIRE(txn);
+    ORR_REQUIRE(children);
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    return orr_txn_leave(txn, list_children(txn, entity, children));
+}
+
+static orr_status compute_pose(orr_txn *txn, orr_entity entity, orr_matrix *matrix)
+{
+    orr_place place;
+    ORR_TRY(orr_view_find(txn, entity, &place));
+    ORR_TRY(orr_place_require(&place, built_in(txn, ORR_LOCAL_TRANSFORM)));
+    return orr_view_matrix(txn, entity, matrix);
+}
+
+orr_status orr_world_pose(orr_txn *txn, orr_entity entity, orr_matrix *matrix)
+{
+    ORR_REQUIRE(txn);
+    ORR_REQUIRE(matrix);
+    ORR_TRY(orr_txn_may_read(txn, ORR_LOCAL_TRANSFORM));
+    ORR_TRY(orr_txn_enter(txn, ORR_LOCAL_TRANSFORM));
+    return orr_txn_leave(txn, compute_pose(txn, entity, matrix));
+}

@@ -1,0 +1,224 @@
+#include "txn/patch.h"
+
+#include "txn/placement.h"
+
+static orr_status put_entry(orr_heap *heap, orr_patch *patch, orr_entity entity, const void *value)
+{
+    const uint32_t width = patch->entries.width;
+    ORR_TRY(orr_btree_reserve(&patch->entries, 1));
+    ORR_TRY(ORR_VEC_RESERVE(heap, &patch->last_entries, width));
+    uint64_t *end = orr_map_put(&patch->overridden, entity);
+    if (*end != 0) {
+        orr_btree_remove(&patch->entries, patch->last_entries.items + *end - width);
+    } else if (value != NULL) {
+        *end = patch->last_entries.count += width;
+    }
+    if (value != NULL) {
+        uint8_t *entry = patch->last_entries.items + *end - width;
+        orr_index_key_of_value(patch->field, value, entry);
+        orr_entry_set_entity(entry, orr_index_key_width(patch->field), entity);
+        orr_btree_insert(&patch->entries, entry);
+    }
+    return ORR_OK;
+}
+
+static orr_status put_shape(orr_txn *txn, orr_patch *patch, const orr_place *place,
+                            const uint8_t *value)
+{
+    const uint8_t *shape = value + patch->field->offset;
+    uint8_t carried[ORR_MAX_SHAPE_SIZE];
+    uint32_t category = UINT32_MAX;
+    if (patch->record->category != NULL) {
+        memcpy(&category, value + patch->record->category->offset, sizeof category);
+    }
+    if (patch->tree->matrices != NULL && orr_place_has(place, ORR_LOCAL_TRANSFORM)) {
+        orr_matrix matrix;
+        ORR_TRY(orr_view_matrix(txn, place->entity, &matrix));
+        orr_shape_transform(patch->tree->config.format, shape, matrix.m, carried);
+        shape = carried;
+    }
+    if (patch->shapes == NULL) {
+        ORR_TRY(orr_shape_set_create(txn->core->heap, &patch->tree->config, &patch->shapes));
+    }
+    return orr_shape_set_put(patch->shapes, place->entity, shape, category);
+}
+
+static orr_status override(orr_txn *txn, orr_patch *patch, const orr_place *place)
+{
+    const orr_component component = patch->record->id;
+    const void *value =
+        orr_place_has(place, component) ? orr_view_value(txn, place, component) : NULL;
+    ORR_TRY(orr_map_reserve(txn->core->heap, &patch->overridden, 1));
+    if (patch->tree == NULL) {
+        return put_entry(txn->core->heap, patch, place->entity, value);
+    }
+    orr_map_put(&patch->overridden, place->entity);
+    if (value == NULL && patch->shapes != NULL) {
+        orr_shape_set_remove(patch->shapes, place->entity);
+    }
+    return value != NULL ? put_shape(txn, patch, place, value) : ORR_OK;
+}
+
+static bool is_versioned(const orr_patch *patch)
+{
+    return patch->record->storage == ORR_VERSIONED;
+}
+
+static bool own_change_shows(const orr_write_set *set, const orr_patch *patch,
+                             const orr_place *place)
+{
+    const orr_component component = patch->record->id;
+    if (place->change == NULL) {
+        return place->births != NULL && orr_table_has(place->table, component);
+    }
+    const orr_staged *staged = orr_change_staged(set, place->change, component);
+    return staged != NULL ? staged->added || patch->follows_writes
+                          : orr_change_drops(set, place->change, component);
+}
+
+static orr_status consider_own(orr_txn *txn, orr_patch *patch, orr_entity entity)
+{
+    orr_place place;
+    ORR_TRY(orr_view_look(txn, entity, &place));
+    return own_change_shows(&txn->writes, patch, &place) || orr_patch_overrides(patch, entity)
+               ? override(txn, patch, &place)
+               : ORR_OK;
+}
+
+static orr_status consider_undo(orr_txn *txn, orr_patch *patch, const orr_undo *undo)
+{
+    const orr_component component = patch->record->id;
+    const orr_undo_tables *tables = (const orr_undo_tables *)(undo + 1);
+    const bool shows =
+        undo->component == ORR_STRUCTURE
+            ? tables->after != NULL && orr_table_has(tables->after, component) &&
+                  (tables->before == NULL || !orr_table_has(tables->before, component))
+            : undo->component == component && (undo->dropped || patch->follows_writes);
+    if (!shows || undo->sequence <= txn->snapshot.sequence ||
+        orr_patch_overrides(patch, undo->entity)) {
+        return ORR_OK;
+    }
+    orr_place place;
+    ORR_TRY(orr_view_look(txn, undo->entity, &place));
+    /* An in-place index has no past: it only hides what the snapshot cannot see. */
+    return is_versioned(patch) || !orr_place_has(&place, component) ? override(txn, patch, &place)
+                                                                    : ORR_OK;
+}
+
+static orr_status consider_all_own(orr_txn *txn, orr_patch *patch)
+{
+    const orr_write_set *set = &txn->writes;
+    for (size_t at = 0; at < set->changes.count; at++) {
+        ORR_TRY(consider_own(txn, patch, set->changes.items[at].entity));
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        orr_births *births = &set->births.items[group];
+        const size_t count = orr_table_has(births->table, patch->record->id) ? births->count : 0;
+        for (size_t row = 0; row < count; row++) {
+            const orr_place place = {orr_births_ids(births)[row], births->table, births, row, NULL};
+            ORR_TRY(override(txn, patch, &place));
+        }
+    }
+    return ORR_OK;
+}
+
+/* Commits that reach the overlay later are logged too, since this transaction is open. */
+static orr_status consider_overlay(orr_txn *txn, orr_patch *patch)
+{
+    const orr_write_set *overlay = &txn->core->overlay;
+    const bool shows =
+        patch->follows_writes && orr_bitset_has(&txn->core->overlaid, patch->record->id);
+    for (size_t at = 0; shows && at < overlay->changes.count; at++) {
+        orr_place place;
+        if (orr_change_staged(overlay, &overlay->changes.items[at], patch->record->id) != NULL) {
+            ORR_TRY(orr_view_look(txn, overlay->changes.items[at].entity, &place));
+            ORR_TRY(override(txn, patch, &place));
+        }
+    }
+    return ORR_OK;
+}
+
+/* Whether a change to `entity` may have carried others, whose shapes are in local space. */
+static bool may_carry_others(const orr_txn *txn, const orr_patch *patch, orr_entity entity)
+{
+    const orr_write_set *set = &txn->writes;
+    return patch->tree != NULL && patch->tree->matrices != NULL &&
+           (orr_map_find(&set->parents, entity) != NULL ||
+            ((set->effects & ORR_WRITES_POSES) &&
+             orr_links_first_child(&txn->state->world.links, orr_id_slot(entity)) != 0));
+}
+
+static orr_status catch_up(orr_txn *txn, orr_patch *patch)
+{
+    const orr_history *history = &txn->core->history;
+    const orr_vec64 *touched = &txn->writes.touched;
+    for (; patch->touched_count < touched->count; patch->touched_count++) {
+        const orr_entity entity = touched->items[patch->touched_count];
+        patch->is_started &= !may_carry_others(txn, patch, entity);
+        ORR_TRY(consider_own(txn, patch, entity));
+    }
+    if (!patch->is_started) {
+        ORR_TRY(consider_all_own(txn, patch));
+        ORR_TRY(consider_overlay(txn, patch));
+        patch->is_started = true;
+    }
+    patch->history_position = ORR_MAX(patch->history_position, history->front);
+    while (patch->history_position < orr_history_end(history)) {
+        const orr_undo *undo = orr_history_at(history, patch->history_position);
+        ORR_TRY(consider_undo(txn, patch, undo));
+        patch->history_position += undo->size;
+    }
+    return ORR_OK;
+}
+
+static orr_patch *make_patch(orr_txn *txn, const orr_record *record, const orr_field *field)
+{
+    orr_patch *patch = ORR_NEW(txn->core->heap, orr_patch);
+    if (patch != NULL) {
+        patch->next = txn->patches;
+        patch->record = record;
+        patch->field = field;
+        patch->follows_writes = is_versioned(patch) && field->spatial != ORR_SPATIAL_STATIC;
+        patch->history_position = txn->snapshot.position;
+        patch->touched_count = txn->writes.touched.count;
+        if (field->spatial != 0) {
+            patch->tree = txn->state->trees[record->id];
+        } else {
+            orr_btree_init(&patch->entries, txn->core->heap,
+                           orr_index_key_width(field) + (uint32_t)sizeof(orr_entity));
+        }
+        txn->patches = patch;
+        txn->writes.keeps_touched = true;
+    }
+    return patch;
+}
+
+orr_status orr_patch_catch_up(orr_txn *txn, const orr_record *record, const orr_field *field,
+                              const orr_patch **patch)
+{
+    orr_patch *found = txn->patches;
+    while (found != NULL && found->field != field) {
+        found = found->next;
+    }
+    if (found == NULL && (found = make_patch(txn, record, field)) == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    ORR_TRY(catch_up(txn, found));
+    *patch = found->overridden.count > 0 ? found : NULL;
+    return ORR_OK;
+}
+
+void orr_patches_drop(orr_txn *txn)
+{
+    while (txn->patches != NULL) {
+        orr_patch *patch = txn->patches;
+        txn->patches = patch->next;
+        orr_map_free(&patch->overridden);
+        orr_shape_set_destroy(patch->shapes);
+        orr_btree_clear(&patch->entries);
+        ORR_VEC_FREE(&patch->last_entries);
+        orr_free(patch);
+    }
+    txn->writes.keeps_touched = false;
+    txn->writes.touched.count = 0;
+}

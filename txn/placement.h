@@ -1,0 +1,31 @@
+/* World poses as a transaction sees them. Every call reads LocalTransform, and none recurses. */
+#ifndef ORR_TXN_PLACEMENT_H
+#define ORR_TXN_PLACEMENT_H
+
+#include "txn/view.h"
+
+/* The fresh world pose of any id, or the identity for one that has no LocalTransform. */
+orr_status orr_view_matrix(orr_txn *txn, orr_entity entity, orr_matrix *matrix);
+orr_status orr_view_pose(orr_txn *txn, orr_entity entity, orr_transform *pose);
+
+/* Copies out the value of a component that the place has, at any alignment. A LocalToWorld that is
+ * staged has no value until the commit, so it is computed. */
+static inline orr_status orr_view_copy(orr_txn *txn, const orr_place *place,
+                                       orr_component component, void *value)
+{
+    if (component == ORR_LOCAL_TO_WORLD && orr_write_set_value(&txn->writes, place, component)) {
+        orr_matrix matrix;
+        ORR_TRY(orr_view_matrix(txn, place->entity, &matrix));
+        memcpy(value, &matrix, sizeof matrix);
+    } else {
+        orr_copy_value(value, orr_view_value(txn, place, component),
+                       txn->state->world.components[component]->values.size);
+    }
+    return ORR_OK;
+}
+
+/* For a commit: stages the LocalToWorld of each entity that gains one, in time linear in their
+ * number and their ancestors'. */
+orr_status orr_place_new_transforms(orr_txn *txn);
+
+#endif

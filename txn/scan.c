@@ -1,0 +1,153 @@
+#include "txn/scan.h"
+
+#include "base/results.h"
+#include "base/sized.h"
+#include "txn/patch.h"
+
+#include <orrery/find.h>
+
+/* The shared index and the transaction's patch, merged. Both ends are entries that no entity has,
+ * with an id of all zeros or all ones, so that one comparison serves open and closed bounds. */
+typedef struct scan {
+    const orr_field *field;
+    const orr_patch *patch;
+    bool descending;
+    orr_btree_cursor shared;
+    orr_btree_cursor own;
+    uint8_t low[ORR_BTREE_MAX_WIDTH];
+    uint8_t high[ORR_BTREE_MAX_WIDTH];
+} scan;
+
+static orr_status start(scan *run, orr_txn *txn, const orr_record *record)
+{
+    const orr_field_index *index =
+        &txn->state->world.components[record->id]->indexes[run->field->index_slot];
+    orr_btree_cursor (*seek)(const orr_btree *, const void *) =
+        run->descending ? orr_btree_seek_back : orr_btree_seek;
+    const uint8_t *first = run->descending ? run->high : run->low;
+    ORR_TRY(orr_patch_get(txn, record, run->field, &run->patch));
+    run->shared = seek(&index->entries, first);
+    run->own = run->patch != NULL ? seek(&run->patch->entries, first) : (orr_btree_cursor){0};
+    return ORR_OK;
+}
+
+/* Whether `a` comes before `b` in the scan's direction. */
+static bool precedes(const scan *run, const uint8_t *a, const uint8_t *b)
+{
+    const int order = memcmp(a, b, orr_index_key_width(run->field) + sizeof(orr_entity));
+    return run->descending ? order > 0 : order < 0;
+}
+
+static orr_entity next(scan *run)
+{
+    for (;;) {
+        const bool is_own = run->own.key != NULL && (run->shared.key == NULL ||
+                                                     precedes(run, run->own.key, run->shared.key));
+        orr_btree_cursor *cursor = is_own ? &run->own : &run->shared;
+        if (cursor->key == NULL ||
+            !precedes(run, cursor->key, run->descending ? run->low : run->high)) {
+            return ORR_NONE;
+        }
+        const orr_entity entity = orr_entry_entity(cursor->key, orr_index_key_width(run->field));
+        (run->descending ? orr_btree_previous : orr_btree_next)(cursor);
+        if (is_own || !orr_patch_overrides(run->patch, entity)) {
+            return entity;
+        }
+    }
+}
+
+orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *record,
+                            const void *value)
+{
+    const orr_world *world = &txn->state->world;
+    for (uint32_t at = 0; at < record->index_count; at++) {
+        const orr_field_index *index = &world->components[record->id]->indexes[at];
+        const uint32_t width = index->keys->size;
+        if (index->field->index != ORR_INDEX_UNIQUE) {
+            continue;
+        }
+        scan run = {.field = index->field};
+        orr_index_key_of_value(index->field, value, run.low);
+        memcpy(run.high, run.low, width);
+        orr_entry_set_entity(run.high, width, UINT64_MAX);
+        ORR_TRY(start(&run, txn, record));
+        orr_entity holder = next(&run);
+        holder = holder == entity ? next(&run) : holder;
+        if (holder != ORR_NONE) {
+            return ORR_FAIL(ORR_DUPLICATE,
+                            "%s.%s is unique, and entities %" PRIu64 " and %" PRIu64
+                            " would have the same",
+                            record->name, index->field->name, holder, entity);
+        }
+    }
+    return ORR_OK;
+}
+
+static orr_status set_bound(const orr_record *record, const orr_field *field, const void *argument,
+                            size_t size, bool is_high, bool is_open, uint8_t *entry)
+{
+    const uint32_t width = orr_index_key_width(field);
+    bool beyond = false;
+    if (argument == NULL) {
+        memset(entry, is_high ? 0xff : 0, width + sizeof(orr_entity));
+        return ORR_OK;
+    }
+    ORR_TRY(orr_index_key_of_argument(record, field, argument, size, entry, &beyond));
+    orr_entry_set_entity(entry, width, beyond || is_high != is_open ? UINT64_MAX : 0);
+    return ORR_OK;
+}
+
+static orr_status list(scan *run, orr_txn *txn, const orr_record *record, size_t limit,
+                       orr_results *results)
+{
+    ORR_TRY(start(run, txn, record));
+    for (orr_entity entity; results->total < limit && (entity = next(run)) != ORR_NONE;) {
+        ORR_TRY(orr_results_add(results, txn->core->heap, entity));
+    }
+    return orr_results_end(results);
+}
+
+orr_status orr_find_range(orr_txn *txn, orr_component component, const char *field,
+                          const orr_range *range, orr_results *results)
+{
+    const orr_record *record;
+    orr_range ours;
+    ORR_REQUIRE(txn);
+    ORR_REQUIRE(field);
+    ORR_REQUIRE(results);
+    ORR_TRY(orr_results_begin(results, txn->core->heap, 0));
+    ORR_TRY(ORR_SIZED_READ(orr_range, &ours, range));
+    ORR_TRY(
+        orr_check_flags(ours.flags, ORR_ABOVE_LOW | ORR_BELOW_HIGH | ORR_DESCENDING, "orr_range"));
+    ORR_TRY(orr_find_record(orr_txn_schema(txn), component, &record));
+    ORR_TRY(orr_txn_may_search(txn, component));
+    scan run = {.field = orr_record_field(record, field),
+                .descending = ours.flags & ORR_DESCENDING};
+    if (run.field == NULL) {
+        return ORR_FAIL(ORR_NOT_FOUND, "%s has no field %.*s", record->name, ORR_MAX_NAME, field);
+    }
+    if (run.field->index == 0) {
+        return ORR_FAIL(ORR_INVALID, "%s.%s has no index; give it a unique or an ordered one",
+                        record->name, field);
+    }
+    ORR_TRY(set_bound(record, run.field, ours.low, ours.low_size, false, ours.flags & ORR_ABOVE_LOW,
+                      run.low));
+    ORR_TRY(set_bound(record, run.field, ours.high, ours.high_size, true,
+                      ours.flags & ORR_BELOW_HIGH, run.high));
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    return orr_txn_leave(txn, list(&run, txn, record, ours.limit ? ours.limit : SIZE_MAX, results));
+}
+
+orr_status orr_find(orr_txn *txn, orr_component component, const char *field, const void *key,
+                    size_t size, orr_entity *entity)
+{
+    ORR_REQUIRE(key);
+    ORR_REQUIRE(entity);
+    const orr_range equal = ORR_INIT(orr_range, .low = key, .low_size = size, .high = key,
+                                     .high_size = size, .limit = 1);
+    orr_entity found = ORR_NONE;
+    ORR_TRY(orr_find_range(txn, component, field, &equal,
+                           &ORR_INIT(orr_results, .entities = &found, .capacity = 1)));
+    *entity = found;
+    return ORR_OK;
+}

@@ -1,0 +1,193 @@
+/* The public spatial searches: the shared tree and the transaction's patch, under one filter. */
+#include "base/sized.h"
+#include "txn/filter.h"
+#include "txn/patch.h"
+
+static orr_status check_components(const orr_schema *schema, const orr_component *components,
+                                   size_t count, const char *name)
+{
+    if (count > 0 && components == NULL) {
+        return ORR_FAIL(ORR_INVALID, "orr_filter.%s is NULL, but its count is %zu", name, count);
+    }
+    if (count > ORR_MAX_COMPONENTS) {
+        return ORR_FAIL(ORR_LIMIT, "orr_filter.%s has over %d components", name,
+                        ORR_MAX_COMPONENTS);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const orr_record *record;
+        ORR_TRY(orr_find_record(schema, components[at], &record));
+    }
+    return ORR_OK;
+}
+
+orr_status orr_filter_read(const orr_schema *schema, const orr_filter *theirs, orr_filter *ours)
+{
+    if (ORR_LIKELY(theirs->struct_size == sizeof *ours)) {
+        *ours = *theirs;
+    } else {
+        ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
+    }
+    ORR_TRY(check_components(schema, ours->required, ours->required_count, "required"));
+    return check_components(schema, ours->excluded, ours->excluded_count, "excluded");
+}
+
+typedef struct judge {
+    orr_txn *txn;
+    const orr_filter *filter; /* NULL if it has nothing for the judge to do. */
+    const orr_patch *patch;
+    orr_status status;
+} judge;
+
+static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t key)
+{
+    (void)key;
+    judge *self = context;
+    orr_place place = {0};
+    if (self->filter == NULL) {
+        return ORR_KEEP;
+    }
+    if (orr_filter_names_components(self->filter)) {
+        self->status = orr_view_look(self->txn, entity, &place);
+        if (self->status != ORR_OK) {
+            return ORR_SKIP_AND_STOP;
+        }
+    }
+    return orr_filter_judge(self->filter, entity, place.table);
+}
+
+static orr_verdict admit_unless_overridden(void *context, orr_entity entity, uint32_t key)
+{
+    const judge *self = context;
+    return orr_patch_overrides(self->patch, entity) ? ORR_SKIP
+                                                    : admit_by_view(context, entity, key);
+}
+
+static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t key)
+{
+    const judge *self = context;
+    return orr_filter_judge(self->filter, entity,
+                            orr_world_table_at(&self->txn->state->world, key));
+}
+
+static orr_status feed(orr_search *search, judge *self, const orr_spatial_index *index)
+{
+    const orr_record *record = index->component->record;
+    ORR_TRY(orr_patch_get(self->txn, record, record->spatial, &self->patch));
+    orr_admit_fn *admit = NULL;
+    if (self->patch != NULL) {
+        admit = admit_unless_overridden;
+    } else if (self->filter != NULL) {
+        admit = orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
+    }
+    orr_search_tree(search, index->tree, admit, self);
+    if (self->patch != NULL && self->patch->shapes != NULL) {
+        orr_search_set(search, self->patch->shapes, admit_by_view, self);
+    }
+    return self->status;
+}
+
+/* A callback under an in-place tree may read any in-place value, and cannot wait once it runs. */
+static orr_component values_read(const judge *self, const orr_spatial_index *index)
+{
+    if (self->filter != NULL && self->filter->callback != NULL &&
+        index->component->record->storage != ORR_VERSIONED) {
+        return ORR_ALL_VALUES;
+    }
+    return index->matrices != NULL && !orr_write_set_is_empty(&self->txn->writes)
+               ? ORR_LOCAL_TRANSFORM
+               : ORR_NO_VALUES;
+}
+
+static orr_status run(orr_txn *txn, const orr_spatial_index *index, const orr_probe *probe,
+                      const orr_filter *filter, orr_results *results)
+{
+    orr_filter ours;
+    orr_search search;
+    judge self = {.txn = txn};
+    if (filter != NULL) {
+        ORR_TRY(orr_filter_read(orr_txn_schema(txn), filter, &ours));
+        filter = &ours;
+        self.filter = orr_filter_names_components(filter) || filter->callback ? filter : NULL;
+    }
+    ORR_TRY(orr_search_begin(&search, txn->core->heap, probe, filter, results));
+    ORR_TRY(orr_txn_enter(txn, values_read(&self, index)));
+    ORR_TRY(orr_txn_leave(txn, feed(&search, &self, index)));
+    return orr_search_end(&search);
+}
+
+ORR_INLINE orr_status find_tree(orr_txn *txn, orr_component component, const orr_results *results,
+                                orr_spatial_index **index)
+{
+    if (ORR_UNLIKELY(txn == NULL || results == NULL)) {
+        return ORR_FAIL(ORR_INVALID, "a search's `%s` is NULL", txn == NULL ? "txn" : "results");
+    }
+    ORR_TRY(orr_state_tree(txn->state, component, index));
+    return orr_txn_may_search(txn, component);
+}
+
+static uint32_t dimensions(const orr_spatial_index *index)
+{
+    return index->config.format.dimensions;
+}
+
+orr_status orr_search_box(orr_txn *txn, orr_component component, const double *min,
+                          const double *max, const orr_filter *filter, orr_results *results)
+{
+    orr_spatial_index *index;
+    orr_probe probe;
+    ORR_TRY(find_tree(txn, component, results, &index));
+    ORR_TRY(orr_probe_box(&probe, dimensions(index), min, max));
+    return run(txn, index, &probe, filter, results);
+}
+
+orr_status orr_search_radius(orr_txn *txn, orr_component component, const double *centre,
+                             double radius, const orr_filter *filter, orr_results *results)
+{
+    orr_spatial_index *index;
+    orr_probe probe;
+    ORR_TRY(find_tree(txn, component, results, &index));
+    ORR_TRY(orr_probe_radius(&probe, dimensions(index), centre, radius));
+    return run(txn, index, &probe, filter, results);
+}
+
+orr_status orr_search_nearest(orr_txn *txn, orr_component component, const double *point, size_t k,
+                              double range, const orr_filter *filter, orr_results *results)
+{
+    orr_spatial_index *index;
+    orr_probe probe;
+    ORR_TRY(find_tree(txn, component, results, &index));
+    ORR_TRY(orr_probe_nearest(&probe, dimensions(index), point, k, range));
+    return run(txn, index, &probe, filter, results);
+}
+
+orr_status orr_search_ray(orr_txn *txn, orr_component component, const double *origin,
+                          const double *direction, double length, const orr_filter *filter,
+                          orr_results *results)
+{
+    orr_spatial_index *index;
+    orr_probe probe;
+    ORR_TRY(find_tree(txn, component, results, &index));
+    ORR_TRY(orr_probe_ray(&probe, dimensions(index), origin, direction, length));
+    return run(txn, index, &probe, filter, results);
+}
+
+orr_status orr_search_sweep(orr_txn *txn, orr_component component, const double *min,
+                            const double *max, const double *direction, double length,
+                            const orr_filter *filter, orr_results *results)
+{
+    orr_spatial_index *index;
+    orr_probe probe;
+    ORR_TRY(find_tree(txn, component, results, &index));
+    ORR_TRY(orr_probe_sweep(&probe, dimensions(index), min, max, direction, length));
+    return run(txn, index, &probe, filter, results);
+}
+
+orr_status orr_search_frustum(orr_txn *txn, orr_component component, const orr_plane *planes,
+                              size_t plane_count, const orr_filter *filter, orr_results *results)
+{
+    orr_spatial_index *index;
+    orr_probe probe;
+    ORR_TRY(find_tree(txn, component, results, &index));
+    ORR_TRY(orr_probe_frustum(&probe, dimensions(index), planes, plane_count));
+    return run(txn, index, &probe, filter, results);
+}

@@ -1,0 +1,36 @@
+/* Staging changes by the database's rules, for the public calls and for playback alike.
+ *
+ * But for spawning, each is called inside orr_txn_enter(), with arguments that have passed the
+ * checks below. Those that keep a world pose read LocalTransform. */
+#ifndef ORR_TXN_STAGE_H
+#define ORR_TXN_STAGE_H
+
+#include "txn/view.h"
+
+/* Finds a component that a caller may write, add or remove. Statuses: ORR_NOT_FOUND. */
+orr_status orr_find_writable(const orr_schema *schema, orr_component component,
+                             const orr_record **record);
+
+/* Refuses a caller's buffer that is not one value long. */
+orr_status orr_check_size(const orr_record *record, const void *value, size_t size);
+
+/* Checks a caller's value. With `may_default`, a NULL one of size 0 passes. */
+orr_status orr_check_value(const orr_record *record, const void *value, size_t size,
+                           bool may_default);
+
+/* `entities` may be NULL. The columns are of distinct components of `table`. */
+orr_status orr_stage_spawn(orr_txn *txn, orr_table *table, size_t count, const orr_values *columns,
+                           size_t column_count, orr_entity *entities);
+
+/* `value` is NULL for the defaults. Statuses: ORR_EXISTS. */
+orr_status orr_stage_add(orr_txn *txn, orr_place *place, const orr_record *record,
+                         const void *value);
+
+/* Statuses: ORR_NOT_FOUND. */
+orr_status orr_stage_remove(orr_txn *txn, orr_place *place, const orr_record *record);
+
+/* Statuses: as the public calls'. */
+orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);
+orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags);
+
+#endif

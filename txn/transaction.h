@@ -1,0 +1,137 @@
+/* A transaction, and the locking around each call on it.
+ *
+ * There are three kinds. An ordinary one takes the latch for each call. Playback's runs with
+ * exclusive access throughout. A batch's is "direct": its iteration already holds still all that it
+ * may touch, so it has no snapshot and takes no lock. */
+#ifndef ORR_TXN_TRANSACTION_H
+#define ORR_TXN_TRANSACTION_H
+
+#include "txn/core.h"
+
+#include <orrery/txn.h>
+
+/* What a direct transaction may touch. */
+typedef struct orr_permit {
+    orr_bitset indexes;
+    orr_bitset values;
+} orr_permit;
+
+typedef struct orr_read {
+    orr_entity entity;
+    orr_component aspect;
+} orr_read;
+
+struct orr_txn {
+    orr_core *core;
+    orr_state *state;
+    const orr_permit *permit; /* NULL unless it is direct. */
+    orr_failure *violation;   /* Where a direct one reports what its permit lacks. */
+    uint32_t flags;           /* ORR_TXN_* */
+    uint32_t depth;           /* Calls in progress: more than one inside a search's callback. */
+    bool is_gated;            /* The outermost has a turn at the gate. */
+    bool is_managed;          /* orr_transact() ends it. */
+    orr_status spoiled;       /* The failure that left a change half staged. */
+    size_t position;          /* In the core's list. */
+    orr_snapshot snapshot;
+    orr_write_set writes;
+    struct orr_patch *patches;
+    ORR_VEC(orr_read) reads;
+    orr_vec64 scratch;
+    orr_bytes record;
+    orr_turn turn;
+    orr_access access;
+};
+
+/* For orr_txn_enter(): which in-place values the call reads, if not one component's. */
+enum { ORR_NO_VALUES = 0, ORR_ALL_VALUES = ORR_MAX_COMPONENTS + 1 };
+
+/* What copying a value of a component reads. A staged LocalToWorld is computed when it is read. */
+static inline orr_component orr_in_place_read(const orr_record *record)
+{
+    if (record->storage == ORR_VERSIONED || record->size == 0) {
+        return ORR_NO_VALUES;
+    }
+    return record->id == ORR_LOCAL_TO_WORLD ? ORR_LOCAL_TRANSFORM : record->id;
+}
+
+/* Starts a call that reads. Statuses: ORR_TOO_OLD, ORR_ITERATING, and a spoiled one's. */
+orr_status orr_txn_lock(orr_txn *txn, orr_component in_place);
+void orr_txn_unlock(orr_txn *txn);
+
+static inline orr_status orr_txn_enter(orr_txn *txn, orr_component in_place)
+{
+    return txn->permit != NULL ? ORR_OK : orr_txn_lock(txn, in_place);
+}
+
+/* Ends the call, and passes its status on. */
+static inline orr_status orr_txn_leave(orr_txn *txn, orr_status status)
+{
+    if (txn->permit == NULL) {
+        orr_txn_unlock(txn);
+    }
+    return status;
+}
+
+/* Refuses to stage in a transaction that cannot. Statuses: ORR_READ_ONLY, and a spoiled one's. */
+orr_status orr_txn_check_staging(const orr_txn *txn);
+
+/* Refuses to end a transaction that is not the caller's to end. */
+orr_status orr_txn_check_ending(const orr_txn *txn);
+
+/* Fails the iteration of a direct transaction. */
+orr_status orr_txn_undeclared(orr_txn *txn, orr_component component, bool for_values);
+
+/* Check a registered component against a direct transaction's permit. Statuses: ORR_UNDECLARED. */
+static inline orr_status orr_txn_may_search(orr_txn *txn, orr_component component)
+{
+    return txn->permit == NULL || orr_bitset_has(&txn->permit->indexes, component)
+               ? ORR_OK
+               : orr_txn_undeclared(txn, component, false);
+}
+
+static inline orr_status orr_txn_may_read(orr_txn *txn, orr_component component)
+{
+    return txn->permit == NULL || orr_bitset_has(&txn->permit->values, component)
+               ? ORR_OK
+               : orr_txn_undeclared(txn, component, true);
+}
+
+/* Remembers a read, if the transaction validates them. */
+static inline orr_status orr_txn_note_read(orr_txn *txn, orr_entity entity, orr_component aspect)
+{
+    if (!(txn->flags & ORR_TXN_VALIDATE_READS)) {
+        return ORR_OK;
+    }
+    return ORR_VEC_APPEND(txn->core->heap, &txn->reads, (orr_read){entity, aspect});
+}
+
+static inline const orr_schema *orr_txn_schema(const orr_txn *txn)
+{
+    return orr_world_schema(&txn->state->world);
+}
+
+/* With the latch held: a transaction on the newest commit. */
+orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_txn **txn);
+
+/* With the latch locked: ends it. If it was not committed, the ids of its spawns are used up. */
+void orr_txn_close(orr_txn *txn, bool committed);
+
+/* With the latch locked, and exclusive access if the writes need it: validates, journals and
+ * publishes. `record` is encoded already. The transaction stays to be closed. */
+orr_status orr_txn_publish(orr_txn *txn);
+
+/* With the latch locked: rolls back every open transaction, so that their ids are free again. */
+void orr_core_abandon_transactions(orr_core *core);
+
+/* The public calls that start from a database. */
+orr_status orr_core_begin(orr_core *core, const orr_txn_options *options, orr_txn **txn);
+orr_status orr_core_transact(orr_core *core, const orr_txn_options *options, orr_txn_fn *body,
+                             void *context, uint64_t *sequence);
+
+/* Points `txn`, which is zeroed or was direct before, at the state that an iteration holds. */
+void orr_txn_direct(orr_txn *txn, orr_core *core, const orr_permit *permit, orr_failure *violation);
+
+/* Frees what it owns, and unless it is direct, the transaction itself. */
+void orr_txn_free(orr_txn *txn);
+
+#endif

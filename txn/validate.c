@@ -1,0 +1,177 @@
+#include "txn/validate.h"
+
+#include "txn/patch.h"
+#include "txn/scan.h"
+
+static orr_status check_unchanged(const orr_txn *txn, orr_entity entity, orr_component aspect)
+{
+    if (!orr_history_changed(&txn->core->history, entity, aspect, txn->snapshot.sequence)) {
+        return ORR_OK;
+    }
+    if (orr_world_find(&txn->state->world, entity) == ORR_NO_KEY) {
+        return ORR_FAIL(ORR_CONFLICT, "another transaction destroyed entity %" PRIu64, entity);
+    }
+    return ORR_FAIL(ORR_CONFLICT, "another transaction changed the %s of entity %" PRIu64 " first",
+                    aspect == ORR_STRUCTURE ? "components"
+                                            : orr_txn_schema(txn)->components[aspect]->name,
+                    entity);
+}
+
+static orr_status check_change(const orr_txn *txn, orr_change *change)
+{
+    const orr_write_set *set = &txn->writes;
+    ORR_EACH_STAGED (staged, set, change) {
+        ORR_TRY(check_unchanged(txn, change->entity, staged->component));
+    }
+    if (change->to == change->from && change->first_value != 0) {
+        /* Another commit may have given or taken components that this one does not write. */
+        change->to = change->from = orr_world_table_of(&txn->state->world, change->entity);
+        return ORR_OK;
+    }
+    for (uint32_t at = 0; at < change->from->component_count; at++) {
+        if (orr_change_drops(set, change, change->from->components[at])) {
+            ORR_TRY(check_unchanged(txn, change->entity, change->from->components[at]));
+        }
+    }
+    return check_unchanged(txn, change->entity, ORR_STRUCTURE);
+}
+
+static orr_status check_conflicts(orr_txn *txn)
+{
+    for (size_t at = 0; at < txn->writes.changes.count; at++) {
+        ORR_TRY(check_change(txn, &txn->writes.changes.items[at]));
+    }
+    for (size_t at = 0; at < txn->reads.count; at++) {
+        ORR_TRY(check_unchanged(txn, txn->reads.items[at].entity, txn->reads.items[at].aspect));
+    }
+    return ORR_OK;
+}
+
+/* Climbs to a root, or to an entity that an earlier climb passed. `passed` has which climb. */
+static orr_status check_ancestors(orr_txn *txn, orr_entity child, orr_map *passed)
+{
+    for (orr_entity entity = child; entity != ORR_NONE;) {
+        const uint64_t *climb = orr_map_find(passed, entity);
+        if (climb != NULL) {
+            return *climb != child ? ORR_OK
+                                   : ORR_FAIL(ORR_CONFLICT,
+                                              "after another transaction's reparenting, entity "
+                                              "%" PRIu64 " would be its own ancestor",
+                                              entity);
+        }
+        orr_place place;
+        ORR_TRY(orr_map_set(txn->core->heap, passed, entity, child));
+        ORR_TRY(orr_view_look(txn, entity, &place));
+        if (place.table == NULL) {
+            return ORR_FAIL(ORR_CONFLICT,
+                            "another transaction destroyed the parent %" PRIu64
+                            ", or moved it into a subtree that this one destroys",
+                            entity);
+        }
+        entity = orr_view_parent(txn, &place);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_childless(orr_txn *txn, orr_entity destroyed)
+{
+    txn->scratch.count = 0;
+    ORR_TRY(orr_view_children(txn, destroyed, 1, &txn->scratch));
+    if (txn->scratch.count > 0) {
+        return ORR_FAIL(ORR_CONFLICT, "another transaction gave entity %" PRIu64 " a child",
+                        destroyed);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_links(orr_txn *txn, orr_map *passed)
+{
+    const orr_write_set *set = &txn->writes;
+    for (size_t at = 0; at < set->changes.count; at++) {
+        const orr_change *change = &set->changes.items[at];
+        if (change->to == NULL) {
+            ORR_TRY(check_childless(txn, change->entity));
+        } else if (orr_change_staged(set, change, ORR_PARENT) != NULL) {
+            ORR_TRY(check_ancestors(txn, change->entity, passed));
+        }
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        const orr_births *births = &set->births.items[group];
+        const size_t count = orr_table_has(births->table, ORR_PARENT) ? births->count : 0;
+        for (size_t row = 0; row < count; row++) {
+            ORR_TRY(check_ancestors(txn, orr_births_ids(births)[row], passed));
+        }
+    }
+    return ORR_OK;
+}
+
+/* Whether a write leaves the entity's unique keys as they are committed. Of two entities with one
+ * key, at least one has then changed it and is checked. */
+static bool keeps_keys(const orr_txn *txn, const orr_change *change, const orr_staged *staged)
+{
+    const orr_world *world = &txn->state->world;
+    const orr_component_data *data = world->components[staged->component];
+    if (staged->added ||
+        orr_write_set_look_up(&txn->core->overlay, change->entity, staged->component) != NULL) {
+        return false;
+    }
+    for (uint32_t at = 0; at < data->record->index_count; at++) {
+        if (data->indexes[at].field->index == ORR_INDEX_UNIQUE &&
+            orr_field_index_differs(&data->indexes[at], orr_world_find(world, change->entity),
+                                    staged + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static orr_status check_unique_keys(orr_txn *txn)
+{
+    const orr_schema *schema = orr_txn_schema(txn);
+    const orr_write_set *set = &txn->writes;
+    for (size_t at = 0; at < set->changes.count; at++) {
+        const orr_change *change = &set->changes.items[at];
+        ORR_EACH_STAGED (staged, set, change) {
+            const orr_record *record = schema->components[staged->component];
+            if (orr_record_has_unique(record) && !keeps_keys(txn, change, staged)) {
+                ORR_TRY(orr_check_unique(txn, change->entity, record, staged + 1));
+            }
+        }
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        const orr_births *births = &set->births.items[group];
+        for (uint32_t at = 0; at < births->table->indexed_count; at++) {
+            const orr_record *record = schema->components[births->table->indexed[at]];
+            const size_t count = orr_record_has_unique(record) ? births->count : 0;
+            for (size_t row = 0; row < count; row++) {
+                const uint8_t *values = orr_births_values(births, record->id);
+                ORR_TRY(orr_check_unique(txn, orr_births_ids(births)[row], record,
+                                         values + row * record->size));
+            }
+        }
+    }
+    return ORR_OK;
+}
+
+orr_status orr_txn_validate(orr_txn *txn)
+{
+    const orr_history *history = &txn->core->history;
+    if (txn->snapshot.too_old) {
+        return orr_fail_too_old();
+    }
+    if (orr_view_is_behind(txn)) {
+        const bool rows_changed = orr_view_rows_are_behind(txn);
+        ORR_TRY(check_conflicts(txn));
+        /* It ends under this lock, so its place among the snapshots no longer matters. */
+        txn->snapshot.sequence = txn->core->sequence;
+        txn->snapshot.position = orr_history_end(history);
+        orr_patches_drop(txn);
+        if (rows_changed && (txn->writes.effects & ORR_WRITES_ROWS)) {
+            orr_map passed = {0};
+            const orr_status status = check_links(txn, &passed);
+            orr_map_free(&passed);
+            ORR_TRY(status);
+        }
+    }
+    return check_unique_keys(txn);
+}
