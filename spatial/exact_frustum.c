@@ -92,7 +92,7 @@ static void add_plane(region *shared, const orr_plane *plane, uint32_t dimension
 static void add_faces(region *shared, const orr_solid *box, uint32_t dimensions,
                       const double centre[3])
 {
-    for (size_t axis = 0; axis < dimensions; axis++) {
+    for (size_t axis = 0; axis < ORR_MIN(dimensions, 3); axis++) {
         orr_plane lower = {.offset = centre[axis] - box->min[axis]};
         orr_plane upper = {.offset = box->max[axis] - centre[axis]};
         lower.normal[axis] = 1;

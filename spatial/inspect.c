@@ -71,7 +71,7 @@ static const char *row_fault(const orr_rtree *tree, uint32_t place, const orr_en
     }
     uint8_t shape[ORR_MAX_SHAPE_SIZE];
     uint32_t category;
-    float box[6];
+    float box[6] = {0};
     if (!orr_rtree_recorded(tree, key, shape, &category) ||
         !orr_shape_bound(tree->format, shape, box)) {
         return "is recorded with a shape that is not valid";

@@ -179,7 +179,7 @@ static size_t widest_axis(const orr_rtree *tree, uint32_t node, float positions[
 /* Moves the upper half of a full node to a new one, which it gives, and adds `entry` to either. */
 static uint32_t split(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entry)
 {
-    float positions[ORR_SLOTS];
+    float positions[ORR_SLOTS] = {0};
     const size_t axis = widest_axis(tree, node, positions);
     uint32_t by_rank[ORR_SLOTS];
     for (uint32_t slot = 0; slot < ORR_SLOTS; slot++) {

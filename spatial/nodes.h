@@ -84,6 +84,7 @@ struct orr_rtree {
 /* The work that is compiled for each vector path and number of dimensions. */
 struct orr_kernels {
     void (*search[ORR_PROBE_SWEEP + 1])(orr_search *search, const orr_rtree *tree);
+    void (*sort_ids)(uint64_t *ids, size_t count);
 
     /* The node of `level` that takes `entry` with the least growth. */
     uint32_t (*choose)(const orr_rtree *tree, const orr_entry *entry, uint32_t level);

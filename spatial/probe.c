@@ -1,9 +1,14 @@
 #include "spatial/exact.h"
 
+static orr_status refuse_null(const char *name)
+{
+    return ORR_FAIL(ORR_INVALID, "the search's %s is NULL", name);
+}
+
 static orr_status check_vector(const double *vector, uint32_t dimensions, const char *name)
 {
     if (vector == NULL) {
-        return ORR_FAIL(ORR_INVALID, "the search's %s is NULL", name);
+        return refuse_null(name);
     }
     for (uint32_t axis = 0; axis < dimensions; axis++) {
         if (!isfinite(vector[axis])) {
@@ -32,7 +37,7 @@ ORR_INLINE orr_status start(orr_probe *probe, orr_probe_kind kind, uint32_t dime
                             const double *min, const double *max, const char *name)
 {
     if (ORR_UNLIKELY(min == NULL || max == NULL)) {
-        return refuse_box(dimensions, min, max, name);
+        return refuse_null(name != NULL ? name : (min == NULL ? "min" : "max"));
     }
     probe->kind = kind;
     probe->dimensions = dimensions;

@@ -17,14 +17,35 @@ typedef struct survey {
     uint32_t worn;    /* The most worn district. */
     uint32_t partner; /* The one to pack with it, or ORR_NOWHERE. */
     double best;
+    bool is_local; /* Visit only what is near `worn_box`. */
+    orr_entry worn_box;
 } survey;
 
 typedef void district_fn(survey *found, uint32_t district);
 
+/* Whether no more than its own width lies between `box` and `other`. */
+static bool is_beside(const orr_entry *box, const orr_entry *other)
+{
+    bool beside = true;
+    for (size_t axis = 0; axis < 3; axis++) {
+        const float width = box->max[axis] - box->min[axis];
+        beside &= (other->min[axis] - box->max[axis] <= width) &
+                  (box->min[axis] - other->max[axis] <= width);
+    }
+    return beside;
+}
+
 static void visit_districts(survey *found, uint32_t node, uint32_t level, district_fn *visit)
 {
     ORR_EACH_BIT (slot, found->tree->links[node].used) {
-        const uint32_t child = orr_child(found->tree, orr_place(node, slot));
+        const uint32_t place = orr_place(node, slot);
+        if (found->is_local) {
+            const orr_entry box = orr_slot_read(found->tree, place, found->tree->format.dimensions);
+            if (!is_beside(&found->worn_box, &box)) {
+                continue;
+            }
+        }
+        const uint32_t child = orr_child(found->tree, place);
         if (level - 1 == ORR_DISTRICT_LEVEL) {
             visit(found, child);
         } else {
@@ -68,11 +89,10 @@ static void consider_partner(survey *found, uint32_t district)
 {
     const orr_rtree *tree = found->tree;
     const size_t dimensions = tree->format.dimensions;
-    const orr_entry worn = orr_slot_read(tree, tree->links[found->worn].parent, dimensions);
     const orr_entry other = orr_slot_read(tree, tree->links[district].parent, dimensions);
     const size_t twigs = twigs_of(tree, found->worn) + twigs_of(tree, district);
-    const double excess =
-        affinity(&worn, &other) - (twigs < orr_pack_capacity(tree, 0) ? ADJACENT : TANGLED);
+    const double excess = affinity(&found->worn_box, &other) -
+                          (twigs < orr_pack_capacity(tree, 0) ? ADJACENT : TANGLED);
     if (district != found->worn && excess > found->best) {
         found->partner = district;
         found->best = excess;
@@ -84,6 +104,8 @@ static survey survey_districts(const orr_rtree *tree)
     survey found = {.tree = tree, .partner = ORR_NOWHERE};
     visit_districts(&found, tree->root, tree->height - 1, consider_wear);
     found.best = 0;
+    found.is_local = true;
+    found.worn_box = orr_slot_read(tree, tree->links[found.worn].parent, tree->format.dimensions);
     visit_districts(&found, tree->root, tree->height - 1, consider_partner);
     return found;
 }

@@ -1,7 +1,6 @@
 /* Hits are appended to the results until those are full. If a later hit can be a better one, the
  * list then becomes a heap with the worst on top. It is put in order once, at the end. */
 #include "base/results.h"
-#include "base/sort.h"
 #include "spatial/hits.h"
 
 enum { FEW = 24 };
@@ -11,7 +10,7 @@ typedef struct listing {
     orr_entity *entities;
     double *distances;
     orr_contact *contacts;
-    bool by_distance;
+    const double *order; /* The distances, or NULL to go by id alone. */
 } listing;
 
 static bool measures(const orr_probe *probe)
@@ -22,15 +21,15 @@ static bool measures(const orr_probe *probe)
 static listing listing_of(const orr_search *search)
 {
     const orr_results *results = search->results;
-    return (listing){results->entities, measures(search->probe) ? results->distances : NULL,
-                     search->probe->kind == ORR_PROBE_SWEEP ? results->contacts : NULL,
-                     measures(search->probe)};
+    double *distances = measures(search->probe) ? results->distances : NULL;
+    orr_contact *contacts = search->probe->kind == ORR_PROBE_SWEEP ? results->contacts : NULL;
+    return (listing){results->entities, distances, contacts, distances};
 }
 
 ORR_INLINE bool comes_before(const listing *list, size_t a, size_t b)
 {
-    if (list->by_distance && list->distances[a] != list->distances[b]) {
-        return list->distances[a] < list->distances[b];
+    if (list->order != NULL && list->order[a] != list->order[b]) {
+        return list->order[a] < list->order[b];
     }
     return list->entities[a] < list->entities[b];
 }
@@ -84,9 +83,7 @@ static void make_heap(const listing *list, size_t count)
 
 static void sort_hits(const listing *list, size_t count)
 {
-    if (list->distances == NULL) {
-        orr_sort_u64(list->entities, count);
-    } else if (count <= FEW) {
+    if (count <= FEW) {
         for (size_t next = 1; next < count; next++) {
             for (size_t at = next; at > 0 && comes_before(list, at, at - 1); at--) {
                 swap_hits(list, at, at - 1);
@@ -139,6 +136,7 @@ void orr_search_tree(orr_search *search, const orr_rtree *tree, orr_admit_fn *ad
     if (!search->stopped && tree->height > 0) {
         search->admit = admit;
         search->context = context;
+        search->kernels = tree->kernels;
         tree->kernels->search[search->probe->kind](search, tree);
     }
 }
@@ -160,8 +158,8 @@ static void displace_worst(orr_search *search, orr_entity entity, double distanc
         make_heap(&list, search->room);
         search->is_heap = true;
     }
-    const bool is_tied = !list.by_distance || distance == list.distances[0];
-    if (is_tied ? entity < list.entities[0] : distance < list.distances[0]) {
+    const double worst = list.distances != NULL ? list.distances[0] : distance;
+    if (distance == worst ? entity < list.entities[0] : distance < worst) {
         write_hit(&list, 0, entity, distance, contact);
         sift_down(&list, 0, search->room);
     }
@@ -290,9 +288,11 @@ orr_status orr_search_end(orr_search *search)
     }
     results->total = ORR_MIN(search->matched, search->limit);
     const bool by_id = search->flags & ORR_ID_ORDER;
-    if ((by_id || search->keeps_best) && results->count > 1) {
+    if (by_id && results->count > 1 && !measures(search->probe)) {
+        search->kernels->sort_ids(results->entities, results->count);
+    } else if ((by_id || search->keeps_best) && results->count > 1) {
         listing list = listing_of(search);
-        list.by_distance = list.by_distance && !by_id;
+        list.order = by_id ? NULL : list.order;
         sort_hits(&list, results->count);
     }
     return results->count == results->total || (search->flags & ORR_COUNT_ONLY)

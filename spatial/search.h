@@ -27,10 +27,11 @@ typedef struct orr_search {
     orr_heap *heap;
     orr_admit_fn *admit;
     void *context;
-    size_t limit;   /* SIZE_MAX for none. */
-    size_t room;    /* How many hits may be listed. */
-    size_t matched; /* May pass `limit`. */
-    double horizon; /* No hit further than this can change the answer. */
+    const struct orr_kernels *kernels; /* Of the last tree searched. */
+    size_t limit;                      /* SIZE_MAX for none. */
+    size_t room;                       /* How many hits may be listed. */
+    size_t matched;                    /* May pass `limit`. */
+    double horizon;                    /* No hit further than this can change the answer. */
     uint32_t flags;
     uint32_t categories;
     orr_status status;

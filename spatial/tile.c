@@ -144,8 +144,8 @@ static void cut_run(orr_run run, size_t axis, const spread *positions, bool is_g
         const span holder = holders[cut];
         const orr_run bucket = {run.spare + holder.first, run.entries + holder.first,
                                 holder.end - holder.first};
-        cuts inside;
-        for (inside.count = 0; cut < wanted->count && wanted->at[cut] < holder.end; cut++) {
+        cuts inside = {.count = 0};
+        for (; cut < wanted->count && wanted->at[cut] < holder.end; cut++) {
             inside.at[inside.count] = wanted->at[cut] - holder.first;
             inside.count += wanted->at[cut] > holder.first;
         }
@@ -187,8 +187,7 @@ void orr_tile(orr_run run, size_t count, orr_run *tiles)
     size_t axis = width_of(&positions, 1) > width_of(&positions, 0);
     axis = width_of(&positions, 2) > width_of(&positions, axis) ? 2 : axis;
     const size_t slabs = slab_count(&positions, axis, count);
-    cuts wanted;
-    wanted.count = slabs - 1;
+    cuts wanted = {.count = slabs - 1};
     for (size_t slab = 0; slab < slabs; slab++) {
         wanted.at[slab] = run.count * (count * (slab + 1) / slabs) / count;
     }

@@ -5,6 +5,7 @@
 #include "spatial/kernels/nearest.h"
 #include "spatial/kernels/ranked.h"
 #include "spatial/kernels/regions.h"
+#include "spatial/kernels/sorting.h"
 #include "spatial/kernels/upkeep.h"
 
 const orr_kernels KERNELS = {
@@ -17,6 +18,7 @@ const orr_kernels KERNELS = {
             [ORR_PROBE_NEAREST] = search_nearest,
             [ORR_PROBE_SWEEP] = search_sweep,
         },
+    .sort_ids = sort_ids,
     .choose = choose_node,
     .summarise = summarise,
     .find_escapees = find_escapees,

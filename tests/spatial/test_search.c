@@ -212,6 +212,28 @@ START_TEST(the_hits_of_a_tree_and_a_set_merge_in_order)
 }
 END_TEST
 
+START_TEST(hits_found_twice_are_both_listed_in_id_order)
+{
+    shape_table *table = points_in_a_row(6, true);
+    orr_probe probe;
+    orr_search search;
+    orr_results results = ORR_INIT(orr_results);
+    EXPECT_OK(orr_probe_box(&probe, 2, XYZ(0), XYZ(9)));
+    EXPECT_OK(orr_search_begin(&search, &table->heap, &probe,
+                               &ORR_INIT(orr_filter, .flags = ORR_ID_ORDER), &results));
+    orr_search_tree(&search, table->tree, NULL, NULL);
+    orr_search_tree(&search, table->tree, NULL, NULL);
+    EXPECT_OK(orr_search_end(&search));
+    EXPECT_EQ(results.count, 12);
+    for (size_t at = 1; at < 12; at++) {
+        EXPECT(at % 2 ? results.entities[at - 1] == results.entities[at]
+                      : results.entities[at - 1] < results.entities[at]);
+    }
+    orr_results_free(&results);
+    shape_table_destroy(table);
+}
+END_TEST
+
 typedef struct tally {
     size_t at_level[ORR_MAX_HEIGHT];
     uint32_t lowest;
@@ -283,6 +305,7 @@ void test_register(void)
     test_add_loop(the_nearest_of_many_equals_are_the_lowest_ids, 2);
     test_add_loop(a_shape_set_answers_as_a_scan_does, 2);
     test_add_loop(the_hits_of_a_tree_and_a_set_merge_in_order, 2);
+    test_add(hits_found_twice_are_both_listed_in_id_order);
     test_add(a_visit_and_the_statistics_agree);
     test_add_loop(the_validator_names_each_kind_of_damage, 9);
 }
