@@ -5,6 +5,7 @@ project(orrery VERSION 1.0.0 LANGUAGES C
 option(ORRERY_BUILD_SHELL "Build the orrery shell" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WERROR "Treat warnings as errors" OFF)
 set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -55,10 +56,14 @@ foreach(library orrery orrery_static)
   add_library(orrery::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME orrery)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE PkgConfig::ORRERY_NEEDS Threads::Threads m)
+  target_link_libraries(${library} PRIVATE
+    $<BUILD_INTERFACE:PkgConfig::ORRERY_NEEDS> "$<INSTALL_INTERFACE:lmdb;sqlite3;xxhash>"
+    Threads::Threads m)
 endforeach()
+set(version_script ${PROJECT_SOURCE_DIR}/include/orrery.map)
 set_target_properties(orrery PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+target_link_options(orrery PRIVATE "LINKER:--version-script=${version_script}")
 
 if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)
@@ -69,4 +74,7 @@ endif()
 if(ORRERY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(ORRERY_INSTALL)
+  include(include/install.cmake)
 endif()

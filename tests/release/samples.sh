@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# samples.sh SOURCE COMPILER SHELL: compiles the C samples of the docs, and runs the shell samples.
+#
+# A page's ```c blocks are one file, and its ```orrery blocks one script on a new database. A block
+# after `<!-- file: NAME -->` is a file for them. The README's sample is examples/quickstart.
+set -euo pipefail
+source=$1 compiler=$2 shell=$3
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+compiled=0 scripts=0
+
+for page in "$source"/README.md "$source"/docs/*.md; do
+    mkdir "$work/$(basename "$page")"
+    cd "$work/$(basename "$page")"
+    awk '/^<!-- file: .* -->$/ { name = $3; next }
+         /^```/ { if (inside) { out = name = "" } else if (name != "") { out = name }
+                  else if ($0 == "```c") { out = "samples.c" }
+                  else if ($0 == "```orrery") { out = "script" }
+                  inside = !inside; next }
+         out != "" { print > out }' "$page"
+    if [[ -f script ]]; then
+        "$shell" --create world <script >output || { cat output && echo "in $page" && exit 1; }
+        "$shell" world -c 'schema header --prefix game' >game_schema.h
+        scripts=$((scripts + 1))
+    fi
+    if [[ -f samples.c ]]; then
+        "$compiler" -std=c11 -Wall -Wpedantic -Werror -Wno-unused -fsyntax-only \
+            -I"$source/include" -include orrery/orrery.h samples.c || { echo "in $page" && exit 1; }
+        compiled=$((compiled + 1))
+    fi
+done
+
+diff "$work/README.md/samples.c" "$source/examples/quickstart/quickstart.c"
+(($(wc -l <"$source/examples/quickstart/quickstart.c") <= 60 && compiled > 1 && scripts > 1))
+echo "compiled the samples of $compiled pages, and ran those of $scripts"
