@@ -1,9 +1,6 @@
 #include <orrery/orrery.h>
 #include <stdio.h>
-
-#define TRY(call)                                                                                  \
-    if ((call) != ORR_OK)                                                                          \
-    return fprintf(stderr, "%s\n", orr_error_message()), 1
+#include <stdlib.h>
 
 typedef struct Position {
     float at[2];
@@ -11,6 +8,14 @@ typedef struct Position {
 
 static const orr_field_desc position_fields[] = {
     ORR_FIELD(Position, at, ORR_VEC2F, .spatial = ORR_SPATIAL_DYNAMIC, .margin = 1)};
+
+static void must(orr_status status)
+{
+    if (status != ORR_OK) {
+        fprintf(stderr, "%s\n", orr_error_message());
+        _Exit(1);
+    }
+}
 
 static void drift(orr_batch *batch, void *context)
 {
@@ -23,31 +28,30 @@ static void drift(orr_batch *batch, void *context)
 int main(void)
 {
     orr_db *db;
-    orr_component position;
-    TRY(orr_open("world", &ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE), &db));
-    const orr_component_desc record =
-        ORR_COMPONENT(Position, position_fields, .storage = ORR_SINGLE_VERSION, .id = &position);
-    TRY(orr_register(db, &ORR_INIT(orr_schema_desc, .components = &record, .component_count = 1)));
-
     orr_txn *txn;
     orr_entity ship;
-    TRY(orr_txn_begin(db, NULL, &txn));
-    TRY(orr_spawn(txn, 0, &ship));
-    TRY(orr_add(txn, ship, position, &(Position){{0, 5}}, sizeof(Position)));
-    TRY(orr_txn_commit(txn, NULL)); /* On disk when it returns. */
+    orr_component position;
+    must(orr_open("world", &ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE), &db));
+    const orr_component_desc record =
+        ORR_COMPONENT(Position, position_fields, .storage = ORR_SINGLE_VERSION, .id = &position);
+    must(orr_register(db, &ORR_INIT(orr_schema_desc, .components = &record, .component_count = 1)));
+
+    must(orr_txn_begin(db, NULL, &txn));
+    must(orr_spawn(txn, 0, &ship));
+    must(orr_add(txn, ship, position, &(Position){{0, 5}}, sizeof(Position)));
+    must(orr_txn_commit(txn, NULL)); /* On disk when it returns. */
 
     float speed = 30;
-    TRY(orr_system_add(db, &ORR_INIT(orr_system_desc, .name = "drift", .chunk = drift,
-                                     .terms = &(orr_term){position, ORR_WRITE}, .term_count = 1,
-                                     .context = &speed)));
-    TRY(orr_frame(db, 0.1, NULL)); /* Three ticks. */
+    must(orr_system_add(db, &ORR_INIT(orr_system_desc, .name = "drift", .chunk = drift,
+                                      .terms = &(orr_term){position, ORR_WRITE}, .term_count = 1,
+                                      .context = &speed)));
+    must(orr_frame(db, 0.1, NULL)); /* Three ticks. */
 
     orr_results near = ORR_INIT(orr_results);
-    TRY(orr_txn_begin(db, NULL, &txn));
-    TRY(orr_search_radius(txn, position, (double[]){0, 0}, 10, NULL, &near));
+    must(orr_txn_begin(db, NULL, &txn));
+    must(orr_search_radius(txn, position, (double[]){0, 0}, 10, NULL, &near));
     printf("tick %d: %zu within 10 of the origin\n", (int)orr_tick(db), near.count);
     orr_txn_rollback(txn);
     orr_results_free(&near);
-    TRY(orr_close(db));
-    return 0;
+    must(orr_close(db));
 }
