@@ -1,6 +1,7 @@
-/* Registering schema records. */
+/* Registering schema records. The catalog takes a generation first, and LMDB then switches to it in
+ * one checkpoint, so a crash between the two leaves only an orphan in the catalog. */
 #include "engine/database.h"
-#include "schema/plan.h"
+#include "storage/migrate.h"
 
 /* With exclusive access. */
 static orr_status extend_state(orr_core *core, const orr_plan *plan)
@@ -22,28 +23,68 @@ static orr_status add_records(orr_db *db, const orr_plan *plan)
 {
     orr_core *core = &db->core;
     orr_turn turn;
-    ORR_TRY(orr_core_check_writable(core));
     ORR_TRY(orr_db_keep_schema(db, plan->next));
     ORR_TRY(orr_catalog_append(db->catalog, plan->current, plan->next));
     ORR_TRY(orr_core_enter(core, &turn));
     const orr_status status = extend_state(core, plan);
     orr_core_leave(core, &turn);
     ORR_TRY(status);
+    ORR_TRY(orr_wait_durable(db, ORR_EVERYTHING));
     db->schema = plan->next;
+    return ORR_OK;
+}
+
+/* Fills `state` and makes it durable. This is the one wait for the disk under exclusive access: a
+ * commit in between would belong to neither world, and a disk that is too full for the new world
+ * must leave the old one in use. */
+static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *state)
+{
+    orr_core *core = &db->core;
+    ORR_TRY(orr_migration_copy(plan, &core->state->world, &state->world));
+    ORR_TRY(orr_db_derive(db, state));
+    ORR_TRY(orr_migration_check_keys(&state->world));
+    ORR_TRY(orr_db_keep_schema(db, plan->next));
+    ORR_TRY(orr_catalog_append(db->catalog, plan->current, plan->next));
+    if (core->store != NULL) {
+        ORR_TRY(orr_core_save(core, &state->world, false, NULL));
+    }
     return orr_wait_durable(db, ORR_EVERYTHING);
+}
+
+/* With exclusive access. */
+static orr_status migrate(orr_db *db, const orr_plan *plan)
+{
+    orr_core *core = &db->core;
+    orr_state *state;
+    ORR_TRY(orr_db_check_replaceable(db, "migrate"));
+    ORR_TRY(orr_migration_review(plan, &core->state->world));
+    ORR_TRY(orr_state_create(&db->heap, plan->next, db->options.vector_path, &state));
+    const orr_status status = build_and_store(db, plan, state);
+    if (status != ORR_OK) {
+        orr_state_destroy(state);
+        return status;
+    }
+    orr_db_install(db, state, core->sequence, (orr_timeline){core->tick, core->resume_tick});
+    return ORR_OK;
 }
 
 static orr_status carry_out(orr_db *db, const orr_plan *plan)
 {
-    if (plan->kind == ORR_PLAN_MIGRATION) {
-        return ORR_FAIL(ORR_UNSUPPORTED, "these records need a migration");
+    orr_core *core = &db->core;
+    const bool changes = plan->kind != ORR_PLAN_NOTHING && !(plan->desc.flags & ORR_SCHEMA_DRY_RUN);
+    if (changes) {
+        ORR_TRY(orr_core_check_writable(core));
     }
-    ORR_TRY(orr_plan_review(plan, NULL, 0));
-    if (plan->kind == ORR_PLAN_ADDITIVE && !(plan->desc.flags & ORR_SCHEMA_DRY_RUN)) {
-        ORR_TRY(add_records(db, plan));
+    if (plan->kind != ORR_PLAN_MIGRATION) {
+        ORR_TRY(orr_plan_review(plan, NULL, 0));
+        return changes ? add_records(db, plan) : ORR_OK;
     }
-    orr_plan_give_ids(plan);
-    return ORR_OK;
+    orr_turn turn;
+    ORR_TRY(orr_core_enter(core, &turn));
+    const orr_status status =
+        changes ? migrate(db, plan) : orr_migration_review(plan, &core->state->world);
+    orr_core_leave(core, &turn);
+    return status;
 }
 
 orr_status orr_register(orr_db *db, const orr_schema_desc *schema)
@@ -56,6 +97,9 @@ orr_status orr_register(orr_db *db, const orr_schema_desc *schema)
     orr_status status = orr_plan_make(&db->heap, orr_db_schema(db), schema, &plan);
     if (status == ORR_OK) {
         status = carry_out(db, &plan);
+        if (status == ORR_OK) {
+            orr_plan_give_ids(&plan);
+        }
         orr_plan_free(&plan);
     }
     pthread_mutex_unlock(&db->schema_mutex);

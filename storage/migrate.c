@@ -14,7 +14,7 @@ typedef struct migration {
 
 orr_status orr_migration_review(const orr_plan *plan, const orr_world *world)
 {
-    const size_t count = plan->kind == ORR_PLAN_MIGRATION ? world->tables.count : 0;
+    const size_t count = world->tables.count;
     orr_population *populations = ORR_NEW_ARRAY(plan->heap, orr_population, count + 1);
     if (populations == NULL) {
         return ORR_NO_MEMORY;

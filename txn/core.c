@@ -135,20 +135,25 @@ void orr_core_release(orr_core *core, orr_hold *hold)
     orr_core_leave(core, &hold->turn);
 }
 
-orr_status orr_core_checkpoint(orr_core *core, bool closing, uint64_t *bytes)
+orr_status orr_core_save(orr_core *core, orr_world *world, bool closing, uint64_t *bytes)
 {
     orr_checkpoint *checkpoint;
     uint64_t ignored;
     ORR_TRY(orr_checkpoint_begin(core->heap, core->store, &checkpoint));
     const orr_status status =
-        orr_image_save(&core->state->world, (orr_timeline){core->tick, core->resume_tick}, closing,
-                       core->pool, checkpoint, bytes != NULL ? bytes : &ignored);
+        orr_image_save(world, (orr_timeline){core->tick, core->resume_tick}, closing, core->pool,
+                       checkpoint, bytes != NULL ? bytes : &ignored);
     if (status != ORR_OK) {
         orr_checkpoint_abandon(checkpoint);
         return status;
     }
     orr_checkpoint_submit(checkpoint);
     return ORR_OK;
+}
+
+orr_status orr_core_checkpoint(orr_core *core, bool closing, uint64_t *bytes)
+{
+    return orr_core_save(core, &core->state->world, closing, bytes);
 }
 
 static bool journal_is_past_bound(const orr_core *core)

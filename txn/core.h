@@ -93,6 +93,9 @@ void orr_core_release(orr_core *core, orr_hold *hold);
  * be NULL. */
 orr_status orr_core_checkpoint(orr_core *core, bool closing, uint64_t *bytes);
 
+/* The same for a world that is about to replace the live one. */
+orr_status orr_core_save(orr_core *core, orr_world *world, bool closing, uint64_t *bytes);
+
 /* With no lock: checkpoints if the journal has passed its bound. While iterations are open it waits
  * for them if `may_wait`, and otherwise leaves the work to a later call. */
 void orr_core_bound_journal(orr_core *core, bool may_wait);
