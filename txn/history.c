@@ -74,6 +74,16 @@ const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
     return oldest;
 }
 
+const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
+                                      orr_component component, uint64_t sequence)
+{
+    const orr_undo *undo = newest_after(history, entity, sequence);
+    while (undo != NULL && undo->component != component) {
+        undo = record_after(history, undo->older, sequence);
+    }
+    return undo;
+}
+
 static bool changes_presence(const orr_undo *undo, orr_component component)
 {
     const orr_undo_tables *tables = (const orr_undo_tables *)(undo + 1);
@@ -130,7 +140,7 @@ static orr_status log_value(const logger *log, orr_entity entity, orr_component 
                             bool dropped)
 {
     /* A snapshot uses only the oldest record after it, so one since the horizon serves them all. */
-    if (!dropped && orr_history_find(log->history, entity, component, log->horizon) != NULL) {
+    if (!dropped && orr_history_find_last(log->history, entity, component, log->horizon) != NULL) {
         return ORR_OK;
     }
     const void *value = orr_write_set_look_up(log->overlay, entity, component);

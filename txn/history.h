@@ -101,6 +101,10 @@ void orr_history_trim(orr_history *history, uint64_t sequence);
 const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
                                  orr_component aspect, uint64_t sequence);
 
+/* The newest of a component's records after `sequence`, or NULL. */
+const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
+                                      orr_component component, uint64_t sequence);
+
 /* Whether a commit after `sequence` changed a component's value or presence, or the structure. */
 bool orr_history_changed(const orr_history *history, orr_entity entity, orr_component aspect,
                          uint64_t sequence);

@@ -43,14 +43,18 @@ const void *orr_view_value(const orr_txn *txn, const orr_place *place, orr_compo
     if (value == NULL) {
         value = orr_world_value(world, place->entity, component);
     }
-    /* An in-place value has no old version but the one that its entity last had. */
-    if (orr_view_is_behind(txn) &&
-        (value == NULL || world->components[component]->record->storage == ORR_VERSIONED)) {
-        const orr_undo *undo =
-            orr_history_find(&txn->core->history, place->entity, component, txn->snapshot.sequence);
-        value = undo != NULL ? undo + 1 : value;
+    if (!orr_view_is_behind(txn)) {
+        return value;
     }
-    return value;
+    const orr_history *history = &txn->core->history;
+    const orr_undo *undo = NULL;
+    if (world->components[component]->record->storage == ORR_VERSIONED) {
+        undo = orr_history_find(history, place->entity, component, txn->snapshot.sequence);
+    } else if (value == NULL) {
+        /* An in-place value has no old version but the one that its entity last had. */
+        undo = orr_history_find_last(history, place->entity, component, txn->snapshot.sequence);
+    }
+    return undo != NULL ? undo + 1 : value;
 }
 
 static orr_status add_patched_children(orr_txn *txn, const orr_patch *patch, orr_entity parent,
