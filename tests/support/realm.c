@@ -1,0 +1,201 @@
+#include "tests/support/realm.h"
+
+#include "tests/support/records.h"
+
+#define PLAIN_AT FIELD("at", ORR_VEC2F)
+#define MOVING_AT                                                                                  \
+    FIELD("at", ORR_VEC2F, .spatial = ORR_SPATIAL_DYNAMIC, .margin = 2, .category = "category")
+#define FIXED_AT FIELD("at", ORR_VEC2F, .spatial = ORR_SPATIAL_STATIC, .category = "category")
+#define AMOUNT(kind) FIELD("amount", ORR_I32, .index = (kind))
+#define CATEGORY FIELD("category", ORR_U32)
+
+static void register_schema(orr_db *db)
+{
+    const orr_schema_desc *schema = SCHEMA(
+        RECORDS(RECORD("Purse", FIELDS(PLAIN_AT, AMOUNT(ORR_INDEX_ORDERED), CATEGORY)),
+                RECORD("Account", FIELDS(PLAIN_AT, AMOUNT(ORR_INDEX_UNIQUE), CATEGORY)),
+                RECORD("Spot", FIELDS(MOVING_AT, AMOUNT(0), CATEGORY)),
+                RECORD("Site", FIELDS(FIXED_AT, AMOUNT(0), CATEGORY)),
+                RECORD("Cargo",
+                       FIELDS(PLAIN_AT, AMOUNT(0), CATEGORY, FIELD("hold", ORR_U8, .count = 1000))),
+                RECORD("Flag"),
+                RECORD("Body", .storage = ORR_SINGLE_VERSION,
+                       FIELDS(MOVING_AT, AMOUNT(ORR_INDEX_ORDERED), CATEGORY)),
+                RECORD("Mood", .storage = ORR_TRANSIENT, FIELDS(PLAIN_AT, AMOUNT(0), CATEGORY))),
+        ARCHETYPES(ORR_ARCHETYPE("Trader", NULL, "Purse", "Spot"),
+                   ORR_ARCHETYPE("Walker", NULL, "Body", "Mood"),
+                   ORR_ARCHETYPE("Hauler", NULL, "Purse", "Site", "Cargo", "Body"),
+                   ORR_ARCHETYPE("Player", NULL, "Account")));
+    EXPECT_OK(orr_register(db, schema));
+    for (size_t at = 0; at < schema->component_count; at++) {
+        orr_component id;
+        EXPECT_OK(orr_component_find(db, schema->components[at].name, &id));
+        EXPECT_EQ(id, PURSE + at);
+    }
+}
+
+orr_db *realm_open(const char *path, const orr_options *options)
+{
+    orr_options ours = options != NULL ? *options : ORR_INIT(orr_options);
+    orr_db *db;
+    ours.flags |= ours.flags & ORR_OPEN_READ_ONLY ? 0 : ORR_OPEN_CREATE;
+    EXPECT_OK(orr_open(path, &ours, &db));
+    register_schema(db);
+    return db;
+}
+
+size_t realm_size(orr_component component)
+{
+    return component == FLAG ? 0 : component == CARGO ? sizeof(realm_cargo) : sizeof(realm_value);
+}
+
+orr_txn *realm_begin(orr_db *db, uint32_t flags)
+{
+    orr_txn *txn;
+    EXPECT_OK(orr_txn_begin(db, &ORR_INIT(orr_txn_options, .flags = flags), &txn));
+    return txn;
+}
+
+void realm_commit(orr_txn *txn)
+{
+    EXPECT_OK(orr_txn_commit(txn, NULL));
+}
+
+realm_value realm_value_of(int32_t amount)
+{
+    return (realm_value){{(float)amount, 0}, amount, 1};
+}
+
+int32_t realm_get(orr_txn *txn, orr_entity entity, orr_component component)
+{
+    realm_cargo cargo;
+    EXPECT_OK(orr_get(txn, entity, component, &cargo, realm_size(component)));
+    return cargo.value.amount;
+}
+
+void realm_set(orr_txn *txn, orr_entity entity, orr_component component, int32_t amount)
+{
+    const realm_cargo cargo = {.value = realm_value_of(amount)};
+    EXPECT_OK(orr_set(txn, entity, component, &cargo, realm_size(component)));
+}
+
+orr_entity realm_spawn(orr_txn *txn, orr_archetype archetype, int32_t amount)
+{
+    orr_entity entity;
+    orr_component components[REALM_COMPONENT_END];
+    size_t count;
+    EXPECT_OK(orr_spawn(txn, archetype, &entity));
+    EXPECT_OK(orr_components_of(txn, entity, components, REALM_COMPONENT_END, &count));
+    for (size_t at = 0; at < count; at++) {
+        if (components[at] != CARGO) {
+            realm_set(txn, entity, components[at], amount);
+        }
+    }
+    return entity;
+}
+
+int32_t realm_get_now(orr_db *db, orr_entity entity, orr_component component)
+{
+    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
+    const int32_t amount = realm_get(txn, entity, component);
+    realm_commit(txn);
+    return amount;
+}
+
+void realm_set_now(orr_db *db, orr_entity entity, orr_component component, int32_t amount)
+{
+    orr_txn *txn = realm_begin(db, 0);
+    realm_set(txn, entity, component, amount);
+    realm_commit(txn);
+}
+
+orr_entity realm_spawn_now(orr_db *db, orr_archetype archetype, int32_t amount)
+{
+    orr_txn *txn = realm_begin(db, 0);
+    const orr_entity entity = realm_spawn(txn, archetype, amount);
+    realm_commit(txn);
+    return entity;
+}
+
+void realm_destroy_now(orr_db *db, orr_entity entity)
+{
+    orr_txn *txn = realm_begin(db, 0);
+    EXPECT_OK(orr_destroy(txn, entity, 0));
+    realm_commit(txn);
+}
+
+bool realm_is_alive(orr_txn *txn, orr_entity entity)
+{
+    const orr_status status = orr_components_of(txn, entity, NULL, 0, NULL);
+    EXPECT_MSG(status == ORR_OK || status == ORR_NO_ENTITY, "%s", orr_error_message());
+    return status == ORR_OK;
+}
+
+orr_query *realm_query(orr_db *db, orr_component component, uint32_t flags)
+{
+    const orr_term term = {component, flags};
+    orr_query *query;
+    EXPECT_OK(
+        orr_query_create(db, &ORR_INIT(orr_query_desc, .terms = &term, .term_count = 1), &query));
+    return query;
+}
+
+int64_t realm_total(orr_query *query, orr_txn *txn)
+{
+    orr_batch *batch;
+    int64_t total = 0;
+    EXPECT_OK(orr_batch_open(query, txn, &batch));
+    while (orr_batch_next(batch)) {
+        const realm_value *values = orr_batch_read(batch, 0);
+        for (size_t row = 0; row < orr_batch_count(batch); row++) {
+            total += values[row].amount;
+        }
+    }
+    EXPECT_OK(orr_batch_close(batch));
+    return total;
+}
+
+size_t realm_count_between(orr_txn *txn, orr_component component, double low, double high)
+{
+    orr_results results = ORR_INIT(orr_results);
+    EXPECT_OK(orr_search_box(txn, component, (double[]){low, -1e9}, (double[]){high, 1e9},
+                             &ORR_INIT(orr_filter, .flags = ORR_COUNT_ONLY), &results));
+    const size_t total = results.total;
+    orr_results_free(&results);
+    return total;
+}
+
+orr_stats realm_stats(orr_db *db)
+{
+    orr_stats stats = ORR_INIT(orr_stats);
+    EXPECT_OK(orr_get_stats(db, &stats));
+    return stats;
+}
+
+uint64_t realm_hash(orr_db *db)
+{
+    uint64_t hash;
+    EXPECT_OK(orr_hash(db, &hash));
+    return hash;
+}
+
+uint64_t realm_row_order(orr_db *db)
+{
+    orr_query *everything = realm_query(db, FLAG, ORR_OPTIONAL);
+    orr_batch *batch;
+    uint64_t hash = 0;
+    EXPECT_OK(orr_batch_open(everything, NULL, &batch));
+    while (orr_batch_next(batch)) {
+        for (size_t row = 0; row < orr_batch_count(batch); row++) {
+            hash = test_random(&(test_rng){hash ^ orr_batch_entities(batch)[row]});
+        }
+    }
+    orr_query_destroy(everything);
+    return hash;
+}
+
+void realm_close(orr_db *db)
+{
+    EXPECT_OK(orr_check(db, NULL, NULL));
+    EXPECT_OK(orr_close(db));
+}

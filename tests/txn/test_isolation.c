@@ -1,0 +1,473 @@
+/* The anomalies that snapshot isolation rules out, as Adya names them, and what it costs. */
+#include "tests/support/realm.h"
+
+static orr_db *db;
+static orr_entity x;
+static orr_entity y;
+
+/* While an iteration reads Purse, commits of it take another path, through the overlay. Each test
+ * that commits only values runs both ways. */
+static orr_query *reading;
+
+static void start_with(const orr_options *options, int beside_iteration)
+{
+    db = realm_open(NULL, options);
+    x = realm_spawn_now(db, TRADER, 10);
+    y = realm_spawn_now(db, TRADER, 20);
+    reading = realm_query(db, PURSE, ORR_READ);
+    if (beside_iteration) {
+        orr_batch *batch;
+        EXPECT_OK(orr_batch_open(reading, NULL, &batch));
+    }
+}
+
+static void start(int beside_iteration)
+{
+    start_with(NULL, beside_iteration);
+}
+
+static void expect_purses(int32_t in_x, int32_t in_y)
+{
+    EXPECT_EQ(realm_get_now(db, x, PURSE), in_x);
+    EXPECT_EQ(realm_get_now(db, y, PURSE), in_y);
+}
+
+static void finish_with(int32_t in_x, int32_t in_y)
+{
+    expect_purses(in_x, in_y);
+    orr_query_destroy(reading);
+    EXPECT_OK(orr_check(db, NULL, NULL));
+    expect_purses(in_x, in_y);
+    EXPECT_EQ(realm_stats(db).snapshots, 0);
+    EXPECT_EQ(realm_stats(db).history_bytes, 0);
+    EXPECT_OK(orr_close(db));
+}
+
+static orr_entity holder_of(orr_txn *txn, orr_component component, int32_t amount)
+{
+    orr_entity entity;
+    EXPECT_OK(orr_find(txn, component, "amount", &amount, sizeof amount, &entity));
+    return entity;
+}
+
+START_TEST(g0_writes_do_not_interleave)
+{
+    start(_i);
+    orr_txn *first = realm_begin(db, 0);
+    orr_txn *second = realm_begin(db, 0);
+    realm_set(first, x, PURSE, 11);
+    realm_set(second, x, PURSE, 12);
+    realm_set(second, y, PURSE, 22);
+    realm_set(first, y, PURSE, 21);
+    realm_commit(first);
+    EXPECT_REFUSED(orr_txn_commit(second, NULL), ORR_CONFLICT, "Purse");
+    EXPECT_EQ(realm_stats(db).conflicts, 1);
+    finish_with(11, 21);
+}
+END_TEST
+
+START_TEST(g1a_a_rolled_back_write_is_never_read)
+{
+    start(_i);
+    orr_txn *writer = realm_begin(db, 0);
+    orr_txn *reader = realm_begin(db, 0);
+    realm_set(writer, x, PURSE, 101);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 10);
+    orr_txn_rollback(writer);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 10);
+    realm_commit(reader);
+    finish_with(10, 20);
+}
+END_TEST
+
+START_TEST(g1b_an_intermediate_write_is_never_read)
+{
+    start(_i);
+    orr_txn *writer = realm_begin(db, 0);
+    realm_set(writer, x, PURSE, 101);
+    orr_txn *reader = realm_begin(db, 0);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 10);
+    realm_set(writer, x, PURSE, 11);
+    realm_commit(writer);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 10);
+    EXPECT_EQ(holder_of(reader, PURSE, 101), ORR_NONE);
+    realm_commit(reader);
+    finish_with(11, 20);
+}
+END_TEST
+
+START_TEST(g1c_two_transactions_do_not_read_each_other)
+{
+    start(_i);
+    orr_txn *first = realm_begin(db, 0);
+    orr_txn *second = realm_begin(db, 0);
+    realm_set(first, x, PURSE, 11);
+    realm_set(second, y, PURSE, 22);
+    EXPECT_EQ(realm_get(first, y, PURSE), 20);
+    realm_commit(first);
+    EXPECT_EQ(realm_get(second, x, PURSE), 10);
+    realm_commit(second);
+    finish_with(11, 22);
+}
+END_TEST
+
+START_TEST(otv_an_observed_transaction_does_not_vanish)
+{
+    start(_i);
+    orr_txn *writer = realm_begin(db, 0);
+    realm_set(writer, x, PURSE, 11);
+    realm_set(writer, y, PURSE, 19);
+    realm_commit(writer);
+    orr_txn *reader = realm_begin(db, ORR_TXN_READ_ONLY);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 11);
+    writer = realm_begin(db, 0);
+    realm_set(writer, x, PURSE, 12);
+    realm_set(writer, y, PURSE, 18);
+    realm_commit(writer);
+    EXPECT_EQ(realm_get(reader, y, PURSE), 19);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 11);
+    realm_commit(reader);
+    finish_with(12, 18);
+}
+END_TEST
+
+START_TEST(pmp_a_predicate_keeps_its_answer)
+{
+    start(0);
+    orr_txn *reader = realm_begin(db, ORR_TXN_READ_ONLY);
+    for (int round = 0; round < 3; round++) {
+        EXPECT_EQ(holder_of(reader, PURSE, 30), ORR_NONE);
+        EXPECT_EQ(holder_of(reader, PURSE, 10), x);
+        EXPECT_EQ(realm_count_between(reader, SPOT, 25, 35), 0);
+        EXPECT_EQ(realm_count_between(reader, SPOT, 5, 25), 2);
+        EXPECT_EQ(realm_total(reading, reader), 30);
+        realm_spawn_now(db, TRADER, 30);
+        realm_set_now(db, x, PURSE, 30);
+        realm_set_now(db, y, SPOT, 30);
+    }
+    realm_commit(reader);
+    finish_with(30, 20);
+}
+END_TEST
+
+START_TEST(pmp_a_write_by_predicate_conflicts)
+{
+    start(0);
+    orr_txn *destroyer = realm_begin(db, 0);
+    realm_set_now(db, y, PURSE, 30);
+    EXPECT_OK(orr_destroy(destroyer, holder_of(destroyer, PURSE, 20), 0));
+    EXPECT_STATUS(orr_txn_commit(destroyer, NULL), ORR_CONFLICT);
+    finish_with(10, 30);
+}
+END_TEST
+
+START_TEST(p4_an_update_is_not_lost)
+{
+    start(_i);
+    orr_txn *first = realm_begin(db, 0);
+    orr_txn *second = realm_begin(db, 0);
+    realm_set(first, x, PURSE, realm_get(first, x, PURSE) + 1);
+    realm_set(second, x, PURSE, realm_get(second, x, PURSE) + 1);
+    realm_commit(second);
+    EXPECT_STATUS(orr_txn_commit(first, NULL), ORR_CONFLICT);
+    finish_with(11, 20);
+}
+END_TEST
+
+START_TEST(g_single_reads_are_not_skewed)
+{
+    start(_i);
+    orr_txn *reader = realm_begin(db, 0);
+    EXPECT_EQ(realm_get(reader, x, PURSE), 10);
+    orr_txn *writer = realm_begin(db, 0);
+    realm_set(writer, x, PURSE, 12);
+    realm_set(writer, y, PURSE, 18);
+    realm_commit(writer);
+    EXPECT_EQ(realm_get(reader, y, PURSE), 20);
+    realm_commit(reader);
+    finish_with(12, 18);
+}
+END_TEST
+
+/* Each takes 25 from its own purse, if the two together can stand it. */
+static orr_status overdraw_from_both(uint32_t flags)
+{
+    orr_txn *txns[] = {realm_begin(db, flags), realm_begin(db, flags)};
+    const orr_entity owners[] = {x, y};
+    for (size_t at = 0; at < 2; at++) {
+        EXPECT(realm_get(txns[at], x, PURSE) + realm_get(txns[at], y, PURSE) >= 25);
+        realm_set(txns[at], owners[at], PURSE, realm_get(txns[at], owners[at], PURSE) - 25);
+    }
+    realm_commit(txns[0]);
+    return orr_txn_commit(txns[1], NULL);
+}
+
+START_TEST(write_skew_is_allowed_by_default)
+{
+    start(_i);
+    EXPECT_OK(overdraw_from_both(0));
+    finish_with(-15, -5);
+}
+END_TEST
+
+START_TEST(write_skew_is_prevented_by_validated_reads)
+{
+    start(_i);
+    EXPECT_STATUS(overdraw_from_both(ORR_TXN_VALIDATE_READS), ORR_CONFLICT);
+    finish_with(-15, 20);
+}
+END_TEST
+
+START_TEST(paying_80_twice_out_of_100_conflicts)
+{
+    start(_i);
+    realm_set_now(db, x, PURSE, 100);
+    realm_set_now(db, y, PURSE, 0);
+    orr_query *purses = realm_query(db, PURSE, ORR_READ);
+    orr_txn *before = realm_begin(db, ORR_TXN_READ_ONLY);
+    orr_txn *payers[] = {realm_begin(db, 0), realm_begin(db, 0)};
+    for (size_t at = 0; at < 2; at++) {
+        realm_set(payers[at], x, PURSE, realm_get(payers[at], x, PURSE) - 80);
+        realm_set(payers[at], y, PURSE, realm_get(payers[at], y, PURSE) + 80);
+    }
+    realm_commit(payers[0]);
+    orr_txn *after = realm_begin(db, ORR_TXN_READ_ONLY);
+    EXPECT_EQ(realm_total(purses, payers[1]), 100);
+    EXPECT_STATUS(orr_txn_commit(payers[1], NULL), ORR_CONFLICT);
+    EXPECT_EQ(realm_total(purses, before), 100);
+    EXPECT_EQ(realm_total(purses, after), 100);
+    realm_commit(before);
+    realm_commit(after);
+    finish_with(20, 80);
+}
+END_TEST
+
+START_TEST(of_two_logins_to_one_new_account_one_commits)
+{
+    start(0);
+    orr_txn *logins[] = {realm_begin(db, 0), realm_begin(db, 0)};
+    const orr_entity account = realm_spawn(logins[0], PLAYER, 7);
+    realm_spawn(logins[1], PLAYER, 7);
+    realm_commit(logins[0]);
+    EXPECT_REFUSED(orr_txn_commit(logins[1], NULL), ORR_DUPLICATE, "Account.amount");
+    orr_txn *txn = realm_begin(db, 0);
+    EXPECT_EQ(holder_of(txn, ACCOUNT, 7), account);
+    realm_commit(txn);
+    finish_with(10, 20);
+}
+END_TEST
+
+START_TEST(in_place_values_do_not_conflict_and_the_last_write_wins)
+{
+    start(0);
+    const orr_entity walker = realm_spawn_now(db, WALKER, 1);
+    orr_txn *slow = realm_begin(db, ORR_TXN_VALIDATE_READS);
+    EXPECT_EQ(realm_get(slow, walker, BODY), 1);
+    realm_set_now(db, walker, BODY, 2);
+    EXPECT_EQ(realm_get(slow, walker, BODY), 2);
+    realm_set(slow, walker, BODY, 3);
+    realm_commit(slow);
+    EXPECT_EQ(realm_get_now(db, walker, BODY), 3);
+    finish_with(10, 20);
+}
+END_TEST
+
+START_TEST(a_destroyed_entity_keeps_its_last_in_place_value_for_old_snapshots)
+{
+    start(0);
+    const orr_entity walker = realm_spawn_now(db, WALKER, 1);
+    orr_txn *old = realm_begin(db, ORR_TXN_READ_ONLY);
+    orr_txn *txn = realm_begin(db, 0);
+    EXPECT_OK(orr_remove(txn, walker, BODY));
+    EXPECT_OK(orr_add(txn, walker, BODY, NULL, 0));
+    realm_commit(txn);
+    realm_set_now(db, walker, BODY, 2);
+    realm_destroy_now(db, walker);
+    realm_spawn_now(db, WALKER, 3);
+    EXPECT_EQ(realm_get(old, walker, BODY), 2);
+    realm_commit(old);
+    finish_with(10, 20);
+}
+END_TEST
+
+START_TEST(a_rolled_back_transaction_leaves_no_trace)
+{
+    start(0);
+    const uint64_t hash = realm_hash(db);
+    orr_txn *txn = realm_begin(db, 0);
+    const orr_entity spawned = realm_spawn(txn, TRADER, 30);
+    EXPECT_OK(orr_reparent(txn, x, spawned, 0));
+    realm_set(txn, y, PURSE, 21);
+    EXPECT_OK(orr_fence(db, NULL));
+    for (int rolled_back = 0; rolled_back < 2; rolled_back++) {
+        orr_txn *other = realm_begin(db, 0);
+        orr_entity parent;
+        EXPECT(!realm_is_alive(other, spawned));
+        EXPECT_OK(orr_parent_of(other, x, &parent));
+        EXPECT_EQ(parent, ORR_NONE);
+        EXPECT_EQ(realm_total(reading, other), 30);
+        EXPECT(realm_hash(db) == hash);
+        realm_commit(other);
+        orr_txn_rollback(rolled_back ? NULL : txn);
+    }
+    EXPECT(realm_spawn_now(db, TRADER, 30) != spawned);
+    EXPECT(realm_hash(db) != hash);
+    finish_with(10, 20);
+}
+END_TEST
+
+/* Leaves one old version each time, since a snapshot is open between every two commits. */
+static void count_up(int32_t commits)
+{
+    for (int32_t amount = 1; amount <= commits; amount++) {
+        orr_txn *between = realm_begin(db, ORR_TXN_READ_ONLY);
+        realm_set_now(db, x, PURSE, amount);
+        realm_commit(between);
+    }
+}
+
+START_TEST(past_the_cap_only_the_oldest_snapshot_is_too_old)
+{
+    start_with(&ORR_INIT(orr_options, .history_bytes = 4096), _i);
+    orr_query *purses = realm_query(db, PURSE, ORR_READ);
+    orr_results results = ORR_INIT(orr_results);
+    orr_batch *batch;
+    orr_txn *old = realm_begin(db, 0);
+    realm_set(old, y, PURSE, 21);
+    EXPECT_OK(orr_batch_open(purses, old, &batch));
+    count_up(60);
+    EXPECT_EQ(realm_get(old, x, PURSE), 10);
+    orr_txn *young = realm_begin(db, 0);
+    count_up(50);
+    EXPECT(realm_stats(db).history_bytes <= 4096);
+    EXPECT_REFUSED(orr_get(old, x, PURSE, NULL, 0), ORR_TOO_OLD, "history_bytes");
+    EXPECT_STATUS(orr_find_range(old, PURSE, "amount", NULL, &results), ORR_TOO_OLD);
+    EXPECT_STATUS(orr_search_radius(old, SPOT, (double[]){0, 0}, 1, NULL, &results), ORR_TOO_OLD);
+    EXPECT(!orr_batch_next(batch));
+    EXPECT_STATUS(orr_batch_close(batch), ORR_TOO_OLD);
+    EXPECT_STATUS(orr_txn_commit(old, NULL), ORR_TOO_OLD);
+    EXPECT_EQ(realm_get(young, x, PURSE), 60);
+    realm_commit(young);
+    orr_results_free(&results);
+    finish_with(50, 20);
+}
+END_TEST
+
+START_TEST(old_versions_last_only_while_a_snapshot_needs_them)
+{
+    enum { COMMITS = 30000 };
+    start(0);
+    count_up(10);
+    const uint64_t memory = realm_stats(db).memory_bytes;
+    EXPECT_EQ(realm_stats(db).history_bytes, 0);
+    orr_txn *old = realm_begin(db, ORR_TXN_READ_ONLY);
+    count_up(COMMITS);
+    const uint64_t half = realm_stats(db).history_bytes;
+    orr_txn *young = realm_begin(db, ORR_TXN_READ_ONLY);
+    count_up(COMMITS);
+    EXPECT(half > 0);
+    EXPECT_EQ(realm_stats(db).history_bytes, 2 * half);
+    EXPECT_EQ(realm_stats(db).snapshots, 2);
+    orr_txn_rollback(old);
+    EXPECT_EQ(realm_stats(db).history_bytes, half);
+    realm_commit(young);
+    EXPECT(realm_stats(db).memory_bytes < memory + 65536);
+    finish_with(COMMITS, 20);
+}
+END_TEST
+
+START_TEST(versions_that_no_snapshot_can_see_are_not_kept)
+{
+    start(_i);
+    orr_txn *old = realm_begin(db, ORR_TXN_READ_ONLY);
+    realm_set_now(db, x, PURSE, 0);
+    const uint64_t one = realm_stats(db).history_bytes;
+    for (int32_t amount = 1; amount <= 100; amount++) {
+        realm_set_now(db, x, PURSE, amount);
+    }
+    EXPECT_EQ(realm_stats(db).history_bytes, one);
+    EXPECT_EQ(realm_get(old, x, PURSE), 10);
+    realm_commit(old);
+    finish_with(100, 20);
+}
+END_TEST
+
+typedef struct attempts {
+    int made;
+    int disturbed;     /* So many lose to another commit. */
+    orr_status status; /* What the body returns. */
+} attempts;
+
+static orr_status add_one(void *context, orr_txn *txn)
+{
+    attempts *count = context;
+    realm_set(txn, x, PURSE, realm_get(txn, x, PURSE) + 1);
+    if (count->made++ < count->disturbed) {
+        realm_set_now(db, x, PURSE, realm_get_now(db, x, PURSE) + 100);
+    }
+    return count->status;
+}
+
+START_TEST(transact_runs_again_after_a_conflict)
+{
+    start(_i);
+    attempts count = {.disturbed = 3};
+    uint64_t sequence;
+    EXPECT_OK(orr_transact(db, NULL, add_one, &count, &sequence));
+    EXPECT_EQ(count.made, 4);
+    EXPECT_EQ(sequence, realm_stats(db).sequence);
+    finish_with(311, 20);
+}
+END_TEST
+
+START_TEST(transact_gives_up_after_its_attempts)
+{
+    start(0);
+    attempts count = {.disturbed = 1000};
+    const orr_txn_options five = ORR_INIT(orr_txn_options, .max_attempts = 5);
+    EXPECT_STATUS(orr_transact(db, &five, add_one, &count, NULL), ORR_CONFLICT);
+    EXPECT_EQ(count.made, 5);
+    EXPECT_STATUS(orr_transact(db, NULL, add_one, &count, NULL), ORR_CONFLICT);
+    EXPECT_EQ(count.made, 105);
+    count = (attempts){.status = ORR_TOO_OLD};
+    EXPECT_STATUS(orr_transact(db, &five, add_one, &count, NULL), ORR_TOO_OLD);
+    EXPECT_EQ(count.made, 5);
+    finish_with(10510, 20);
+}
+END_TEST
+
+START_TEST(transact_rolls_back_when_its_body_fails)
+{
+    start(0);
+    attempts count = {.status = ORR_CANCELLED};
+    EXPECT_STATUS(orr_transact(db, NULL, add_one, &count, NULL), ORR_CANCELLED);
+    EXPECT_EQ(count.made, 1);
+    finish_with(10, 20);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add_loop(g0_writes_do_not_interleave, 2);
+    test_add_loop(g1a_a_rolled_back_write_is_never_read, 2);
+    test_add_loop(g1b_an_intermediate_write_is_never_read, 2);
+    test_add_loop(g1c_two_transactions_do_not_read_each_other, 2);
+    test_add_loop(otv_an_observed_transaction_does_not_vanish, 2);
+    test_add(pmp_a_predicate_keeps_its_answer);
+    test_add(pmp_a_write_by_predicate_conflicts);
+    test_add_loop(p4_an_update_is_not_lost, 2);
+    test_add_loop(g_single_reads_are_not_skewed, 2);
+    test_add_loop(write_skew_is_allowed_by_default, 2);
+    test_add_loop(write_skew_is_prevented_by_validated_reads, 2);
+    test_add_loop(paying_80_twice_out_of_100_conflicts, 2);
+    test_add(of_two_logins_to_one_new_account_one_commits);
+    test_add(in_place_values_do_not_conflict_and_the_last_write_wins);
+    test_add(a_destroyed_entity_keeps_its_last_in_place_value_for_old_snapshots);
+    test_add(a_rolled_back_transaction_leaves_no_trace);
+    test_add_loop(past_the_cap_only_the_oldest_snapshot_is_too_old, 2);
+    test_add(old_versions_last_only_while_a_snapshot_needs_them);
+    test_add_loop(versions_that_no_snapshot_can_see_are_not_kept, 2);
+    test_add_loop(transact_runs_again_after_a_conflict, 2);
+    test_add(transact_gives_up_after_its_attempts);
+    test_add(transact_rolls_back_when_its_body_fails);
+}
