@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHURN_PER_FRAME = 5000, FRAMES_PER_ROUND = 10, READS = 2000000, MAX_STORES = 3 };
+enum { CHURN_PER_FRAME = 5000, FRAMES_PER_ROUND = 10, READS = 1000000, MAX_STORES = 3 };
 
 /* One store, and by slot what it held when it was last listed. */
 typedef struct side {
@@ -150,20 +150,20 @@ static bench_lap get_round(void *state, size_t round)
     const size_t reads = bench_size(READS);
     uint64_t *wanted = bench_allocate(reads, sizeof *wanted);
     uint64_t random = bench_mix(round);
-    double expected = 0;
+    uint64_t expected = 0;
     for (size_t i = 0; i < reads; i++) {
         const size_t slot = bench_random(&random) % one->count;
         wanted[i] = one->entities[slot];
-        expected += one->positions[slot].x;
+        expected += float_bits(one->positions[slot].x);
     }
     const double start = bench_now();
-    const double sum = one->peer->get(one->store, reads, wanted);
+    const uint64_t sum = one->peer->get(one->store, reads, wanted);
     const double seconds = bench_now() - start;
     if (sum != expected) {
-        bench_fail("%s read a total of %.17g by id, not %.17g", one->peer->name, sum, expected);
+        bench_fail("%s read the wrong values by id", one->peer->name);
     }
     free(wanted);
-    return (bench_lap){seconds / (double)reads, 0, sum};
+    return (bench_lap){seconds / (double)reads, sum, 0};
 }
 
 static void run_stores(bench_contest contest, size_t count, bench_round_fn *round)

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { WARM_UP_ROUNDS = 4 };
+
 typedef struct our_zone {
     const zone_plan *plan;
     scene world;
@@ -126,7 +128,7 @@ void bench_zone(void)
                       .observers = bench_size(2000),
                       .rays_per_tick = bench_size(1000),
                       .trades_per_tick = bench_size(100),
-                      .ticks_per_round = bench_ticks(MOVERS_SETTLED / 2)};
+                      .ticks_per_round = bench_ticks(MOVERS_SETTLED / WARM_UP_ROUNDS)};
     plan.crowd = movers_scatter(plan.walls.arena, bench_size(50000), 10);
     plan.rays = movers_rays(&plan.walls.arena, ZONE_RAY_SETS * plan.rays_per_tick, 11);
     our_zone ours;
@@ -134,8 +136,8 @@ void bench_zone(void)
     plan.ids = ours.world.movers;
     bench_enter(&contest, "Orrery", our_round, &ours);
     enter_peers(&contest, &plan);
-    for (size_t i = 0; i < 2 * contest.side_count; i++) {
-        const bench_side *warming = &contest.sides[i / 2];
+    for (size_t i = 0; i < WARM_UP_ROUNDS * contest.side_count; i++) {
+        const bench_side *warming = &contest.sides[i / WARM_UP_ROUNDS];
         warming->round(warming->state, 0);
     }
     bench_run(&contest);

@@ -64,14 +64,14 @@ void churn(void *context, size_t count, const uint64_t *victims, const vector3 *
     }
 }
 
-double get(void *context, size_t count, const uint64_t *entities)
+uint64_t get(void *context, size_t count, const uint64_t *entities)
 {
     const auto &positions = static_cast<Store *>(context)->positions;
-    double sum = 0;
+    uint64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         const auto entity = static_cast<entt::entity>(entities[i]);
         if (positions.contains(entity)) {
-            sum += positions.get(entity).value.x;
+            sum += float_bits(positions.get(entity).value.x);
         }
     }
     return sum;

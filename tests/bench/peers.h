@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -97,6 +98,13 @@ typedef struct vector3 {
     float x, y, z;
 } vector3;
 
+static inline uint32_t float_bits(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 typedef struct store_peer {
     const char *name;
     void *(*create)(void);
@@ -105,8 +113,8 @@ typedef struct store_peer {
     /* One frame: destroys the victims, and spawns as many. */
     void (*churn)(void *store, size_t count, const uint64_t *victims, const vector3 *positions,
                   const vector3 *velocities);
-    /* Adds up the x of each entity's position. */
-    double (*get)(void *store, size_t count, const uint64_t *entities);
+    /* Adds up the x of each entity's position, as bits, so that no side waits on its adder. */
+    uint64_t (*get)(void *store, size_t count, const uint64_t *entities);
     /* Lists every entity, with its values, by slot. Gives their number. */
     size_t (*list)(void *store, uint64_t *entities, vector3 *positions, vector3 *velocities);
 } store_peer;

@@ -11,7 +11,7 @@ typedef struct population {
     /* The job of the reading system, and its answer. */
     const uint64_t *wanted;
     size_t wanted_count;
-    double sum;
+    uint64_t sum;
 } population;
 
 /* The first chunk does all the reading, so that the others cost only their calls. */
@@ -19,11 +19,11 @@ static void read_by_id(orr_batch *batch, void *context)
 {
     population *store = context;
     const uint64_t *wanted = store->wanted;
-    double sum = 0;
+    uint64_t sum = 0;
     for (size_t i = 0, count = store->wanted_count; i < count; i++) {
         const vector3 *position = orr_batch_read_id(batch, 1, wanted[i]);
         if (position) {
-            sum += position->x;
+            sum += float_bits(position->x);
         }
     }
     store->sum += sum;
@@ -92,7 +92,7 @@ static void churn(void *context, size_t count, const uint64_t *victims, const ve
     MUST(orr_commands_play(commands, NULL));
 }
 
-static double get(void *context, size_t count, const uint64_t *entities)
+static uint64_t get(void *context, size_t count, const uint64_t *entities)
 {
     population *store = context;
     store->wanted = entities;
