@@ -12,6 +12,7 @@ endforeach()
 
 # This suite compiles a generated header into a module, which calls back into the suite's library.
 set_target_properties(test_cli_schema PROPERTIES ENABLE_EXPORTS ON)
+target_link_options(test_cli_schema PRIVATE LINKER:--undefined=orr_register)
 target_link_libraries(test_cli_schema PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test_cli_schema PRIVATE
   COMPILER_PATH="${CMAKE_C_COMPILER}" INCLUDE_PATH="${PROJECT_SOURCE_DIR}/include")

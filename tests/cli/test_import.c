@@ -2,15 +2,15 @@
 
 #include <iconv.h>
 
-static const char MOVERS[] =
-    "[{`Label.text`:`Zoë`,`Wallet.gold`:1200,`Position.at`:[1234.5,-2.125]},"
-    "{`Label.text`:`b, c`,`Wallet.gold`:-7,`Position.at`:[0.5,4]}]";
+static const char MOVERS[] = "[{`text`:`Zoë`,`gold`:1200,`at_x`:1234.5,`at_y`:-2.125},"
+                             "{`text`:`b, c`,`gold`:-7,`at_x`:0.5,`at_y`:4}]";
 
 static void expect_movers(const char *file, const char *options)
 {
     const outcome done =
-        SHELL(text_of("begin\nimport %s Mover %s\nlist Mover\nrollback", file, options), "--write",
-              "--format", "json", "world");
+        SHELL(text_of("begin\nimport %s Mover %s\nSELECT * FROM Mover ORDER BY text\nrollback",
+                      file, options),
+              "--write", "--format", "json", "world");
     EXPECT_MSG(done.code == 0, "%s: %s", read_file(file), done.err);
     EXPECT_SAME(without_ids(done.out), text_of("[]\n[{`imported`:2}]\n%s\n[]\n", MOVERS));
 }

@@ -58,7 +58,7 @@ START_TEST(a_generated_header_compiles_and_registers_the_same_schema)
                                   "module.c", "-o", "module.so", NULL});
     EXPECT_MSG(built.code == 0, "%s", built.err);
     void *module = dlopen(test_path("module.so"), RTLD_NOW);
-    EXPECT(module != NULL);
+    EXPECT_MSG(module != NULL, "%s", dlerror()); /* NOLINT(concurrency-mt-unsafe) */
     start_fn *start;
     *(void **)&start = dlsym(module, "start");
 

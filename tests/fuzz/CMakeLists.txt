@@ -1,8 +1,8 @@
-# orrery_fuzzer(NAME SOURCE) makes fuzz_NAME, whose first inputs are in seeds/NAME.
-function(orrery_fuzzer name source)
-  add_executable(fuzz_${name} ${source})
+# orrery_fuzzer(NAME SOURCE...) makes fuzz_NAME. Those that read text start from seeds/NAME.
+function(orrery_fuzzer name)
+  add_executable(fuzz_${name} ${ARGN})
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
-  target_link_libraries(fuzz_${name} PRIVATE orrery_shell_parts)
+  target_link_libraries(fuzz_${name} PRIVATE orrery_shell_parts PkgConfig::ORRERY_NEEDS)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
@@ -14,6 +14,8 @@ target_compile_options(orrery_objects PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(orrery_shell_parts PUBLIC -fsanitize=fuzzer-no-link)
 add_custom_target(fuzzers)
 
+orrery_fuzzer(journal fuzz_journal.c stored.c)
+orrery_fuzzer(block fuzz_block.c stored.c)
 orrery_fuzzer(command fuzz_command.c)
 orrery_fuzzer(value fuzz_value.c)
 orrery_fuzzer(schema fuzz_schema.c)

@@ -1,0 +1,13 @@
+/* The journal decoder: any records, replayed onto a sound checkpoint. */
+#include "tests/fuzz/stored.h"
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    return mutate_from(stored_sample().journal, data, size, capacity, seed);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    stored_recover((stored_world){stored_sample().image, {data, size}});
+    return 0;
+}
