@@ -156,11 +156,13 @@ static void slay(scene *act, uint32_t who, uint32_t flags)
     STAGE(act, destroy, who, flags);
     saga_model *model = act->model;
     for (uint32_t other = 1; other < model->cast_size; other++) {
-        if (flags == ORR_KEEP_CHILDREN && model->cast[other].parent == who) {
+        if (flags != ORR_KEEP_CHILDREN) {
+            model->cast[other].is_alive &= !descends_from(model, other, who);
+        } else if (model->cast[other].parent == who) {
             model->cast[other].parent = 0;
         }
-        model->cast[other].is_alive &= !descends_from(model, other, who);
     }
+    model->cast[who].is_alive = false;
 }
 
 static void follow(scene *act, uint32_t who, uint32_t leader)

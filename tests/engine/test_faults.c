@@ -1,0 +1,179 @@
+/* The Nth allocation, or the Nth write or flush, fails, for every N of a mixed workload. */
+#include "tests/support/allocator.h"
+#include "tests/support/io_faults.h"
+#include "tests/support/mishaps.h"
+#include "tests/support/saga.h"
+#include "tests/support/test.h"
+
+/* Every eight steps have every kind of step. */
+enum { CAST_SIZE = 24, FIRST_STEPS = 9, ALL_STEPS = 17 };
+
+typedef struct trial {
+    test_allocator allocator;
+    orr_options options;
+    saga run;
+    saga_model opened; /* As of the last opening. */
+    saga_model model;
+    saga_promises promises;
+} trial;
+
+static void reset(trial *attempt, uint32_t flags)
+{
+    test_remove(test_path("db"));
+    test_remove(test_path("copy"));
+    memset(attempt, 0, offsetof(trial, promises.births));
+    attempt->model.cast_size = attempt->opened.cast_size = CAST_SIZE;
+    attempt->options = (orr_options){.flags = ORR_OPEN_CREATE | flags,
+                                     .allocate = test_allocate,
+                                     .release = test_release,
+                                     .allocator_context = &attempt->allocator};
+}
+
+static orr_status run_session(trial *attempt, uint64_t last_step)
+{
+    saga *run = &attempt->run;
+    attempt->opened = attempt->model;
+    orr_status status = saga_try_open(run, test_path("db"), attempt->options, &attempt->promises);
+    while (status == ORR_OK && attempt->model.step < last_step) {
+        status = saga_step(run, &attempt->model);
+    }
+    return status;
+}
+
+static orr_status close_session(trial *attempt)
+{
+    orr_db *db = attempt->run.db;
+    attempt->run.db = NULL;
+    return orr_close(db);
+}
+
+/* Creates, runs, reopens, runs, backs up and closes. A failure leaves the database as it is. */
+static orr_status run_workload(trial *attempt)
+{
+    orr_status status = run_session(attempt, FIRST_STEPS);
+    status = status == ORR_OK ? close_session(attempt) : status;
+    status = status == ORR_OK ? run_session(attempt, ALL_STEPS) : status;
+    status = status == ORR_OK ? orr_backup(attempt->run.db, test_path("copy")) : status;
+    return status == ORR_OK ? close_session(attempt) : status;
+}
+
+static void expect_reopens(trial *attempt)
+{
+    EXPECT_EQ(attempt->allocator.live_bytes, 0);
+    saga run = saga_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
+    saga_expect_recovered(&run, &attempt->opened, &attempt->promises);
+    EXPECT_OK(orr_check(run.db, NULL, NULL));
+    EXPECT_OK(orr_close(run.db));
+}
+
+START_TEST(a_failed_allocation_changes_nothing_and_the_call_can_be_made_again)
+{
+    trial *attempt = test_shared_memory(sizeof *attempt);
+    size_t call = 0;
+    do {
+        reset(attempt, ORR_OPEN_ASYNC);
+        attempt->allocator.fail_at = ++call;
+        const orr_status status = run_workload(attempt);
+        EXPECT(status == ORR_OK || attempt->allocator.failures > 0);
+        EXPECT_STATUS(status, status == ORR_OK ? ORR_OK : ORR_NO_MEMORY);
+        if (attempt->run.db != NULL) {
+            saga_expect(&attempt->run, &attempt->model);
+            saga_run(&attempt->run, &attempt->model, attempt->model.step + 1);
+            saga_expect(&attempt->run, &attempt->model);
+            EXPECT_OK(close_session(attempt));
+            attempt->promises.durable_step = attempt->promises.committed_step;
+        }
+        expect_reopens(attempt);
+    } while (attempt->allocator.failures > 0);
+    EXPECT(call > 100);
+}
+END_TEST
+
+START_TEST(with_no_memory_left_the_database_still_closes_and_reopens)
+{
+    trial *attempt = test_shared_memory(sizeof *attempt);
+    test_rng rng = test_rng_start(0);
+    reset(attempt, ORR_OPEN_ASYNC);
+    EXPECT_OK(run_workload(attempt));
+    const size_t calls = attempt->allocator.calls;
+    for (size_t round = 0; round < test_scale(30); round++) {
+        reset(attempt, ORR_OPEN_ASYNC);
+        attempt->allocator.fail_at = 1 + test_below(&rng, calls);
+        attempt->allocator.keeps_failing = true;
+        const orr_status status = run_workload(attempt);
+        const orr_status closed = close_session(attempt);
+        EXPECT(status == ORR_OK || status == ORR_NO_MEMORY);
+        EXPECT(closed == ORR_OK || closed == ORR_NO_MEMORY);
+        expect_reopens(attempt);
+    }
+}
+END_TEST
+
+static void expect_readable_and_unchanging(trial *attempt, orr_status health)
+{
+    orr_db *db = attempt->run.db;
+    const uint64_t durable = orr_durable_sequence(db);
+    orr_txn *txn;
+    EXPECT_OK(orr_txn_begin(db, NULL, &txn));
+    const orr_entity first = saga_find(&attempt->run, txn, 0);
+    EXPECT(first != ORR_NONE || attempt->model.step == 0);
+    orr_entity entity;
+    EXPECT_OK(orr_spawn(txn, 0, &entity));
+    EXPECT_STATUS(orr_txn_commit(txn, NULL), health);
+    EXPECT_STATUS(orr_fence(db, NULL), health);
+    EXPECT_STATUS(orr_wait_durable(db, ORR_EVERYTHING), health);
+    EXPECT_EQ(orr_durable_sequence(db), durable);
+}
+
+START_TEST(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged)
+{
+    trial *attempt = test_shared_memory(sizeof *attempt);
+    size_t call = 0;
+    for (bool struck = true; struck;) {
+        reset(attempt, 0);
+        test_io_plan(_i == 0 ? TEST_IO_FAIL_ONCE : TEST_IO_DISK_FULL, ++call);
+        const orr_status status = run_workload(attempt);
+        struck = test_io_struck();
+        /* SQLite passes over a failed flush of its folder, and calls a failed flush an I/O error.
+         */
+        if (status == ORR_OK) {
+            EXPECT_MSG(!struck || test_io_trace()[call - 1] == 'd', "call %zu went unreported",
+                       call);
+        } else {
+            EXPECT(struck);
+            EXPECT_STATUS(status, _i == 0 || status == ORR_IO ? ORR_IO : ORR_FULL);
+        }
+        const orr_status health = attempt->run.db != NULL ? orr_health(attempt->run.db) : ORR_OK;
+        if (health != ORR_OK) {
+            expect_readable_and_unchanging(attempt, health);
+        }
+        const orr_status closed = close_session(attempt);
+        EXPECT(health == ORR_OK || closed == health);
+        test_io_plan(TEST_IO_NONE, 0);
+        expect_reopens(attempt);
+    }
+    EXPECT(call > 60);
+}
+END_TEST
+
+START_TEST(outgrowing_the_map_is_an_error_that_loses_nothing)
+{
+    trial *attempt = test_shared_memory(sizeof *attempt);
+    reset(attempt, 0);
+    attempt->model.never_fences = true;
+    attempt->options.map_bytes = 128 << 10;
+    EXPECT_REFUSED(run_session(attempt, 100000), ORR_FULL, "map_bytes");
+    EXPECT(attempt->promises.durable_step > 1);
+    expect_readable_and_unchanging(attempt, ORR_FULL);
+    EXPECT_STATUS(close_session(attempt), ORR_FULL);
+    expect_reopens(attempt);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add(a_failed_allocation_changes_nothing_and_the_call_can_be_made_again);
+    test_add(with_no_memory_left_the_database_still_closes_and_reopens);
+    test_add_loop(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged, 2);
+    test_add(outgrowing_the_map_is_an_error_that_loses_nothing);
+}

@@ -1,0 +1,139 @@
+/* At a steady population, memory, the journal and the file level off. ORRERY_LONG=100 makes these
+ * runs 100,000 ticks long. */
+#include "base/compiler.h"
+#include "tests/support/io_faults.h"
+#include "tests/support/saga.h"
+#include "tests/support/test.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { CAST_SIZE = 200, STEPS_PER_TICK = 8, JOURNAL_BYTES = 32 << 10, KIB = 1024 };
+
+static orr_stats stats_of(orr_db *db)
+{
+    orr_stats stats = ORR_INIT(orr_stats);
+    EXPECT_OK(orr_get_stats(db, &stats));
+    return stats;
+}
+
+/* Runs to `last_step`, and gives the highest of each figure on the way. */
+static orr_stats peaks_until(saga *run, saga_model *model, uint64_t last_step)
+{
+    orr_stats peak = {0};
+    while (model->step < last_step) {
+        saga_run(run, model, model->step + STEPS_PER_TICK);
+        const orr_stats now = stats_of(run->db);
+        peak.memory_bytes = ORR_MAX(peak.memory_bytes, now.memory_bytes);
+        peak.file_bytes = ORR_MAX(peak.file_bytes, now.file_bytes);
+        peak.journal_bytes = ORR_MAX(peak.journal_bytes, now.journal_bytes);
+        peak.history_bytes = ORR_MAX(peak.history_bytes, now.history_bytes);
+    }
+    return peak;
+}
+
+START_TEST(memory_and_the_file_level_off_with_fences_and_without)
+{
+    saga_model model = {.cast_size = CAST_SIZE, .never_fences = _i == 1};
+    saga_model recovered = model;
+    const orr_options options = {.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC,
+                                 .journal_bytes = JOURNAL_BYTES,
+                                 .queue_bytes = JOURNAL_BYTES};
+    saga run = saga_open(test_path("db"), options, NULL);
+    const uint64_t steps = test_scale(1000) * STEPS_PER_TICK;
+    const orr_stats early = peaks_until(&run, &model, steps / 4);
+    const orr_stats late = peaks_until(&run, &model, steps);
+    printf("%llu steps, %llu ticks: memory %llu then %llu KiB, file %llu then %llu KiB\n",
+           (unsigned long long)model.step, (unsigned long long)model.tick,
+           (unsigned long long)early.memory_bytes / KIB,
+           (unsigned long long)late.memory_bytes / KIB, (unsigned long long)early.file_bytes / KIB,
+           (unsigned long long)late.file_bytes / KIB);
+    fflush(stdout);
+    /* The slack is for buffers and pages in flight, whose number depends on the disk's pace. */
+    EXPECT(late.memory_bytes <= early.memory_bytes + (uint64_t)192 * KIB);
+    EXPECT(late.file_bytes <= early.file_bytes + (uint64_t)256 * KIB);
+    EXPECT(late.journal_bytes <= (uint64_t)2 * JOURNAL_BYTES);
+    EXPECT(late.history_bytes <= early.history_bytes + (uint64_t)16 * KIB);
+    EXPECT_OK(orr_close(run.db));
+
+    run = saga_open(test_path("db"), options, NULL);
+    saga_expect_recovered(&run, &recovered, NULL);
+    saga_expect(&run, &model);
+    EXPECT_OK(orr_close(run.db));
+}
+END_TEST
+
+typedef struct runner {
+    saga run;
+    saga_model model;
+    uint64_t last_step;
+} runner;
+
+static void *run_on_thread(void *context)
+{
+    runner *one = context;
+    saga_run(&one->run, &one->model, one->last_step);
+    return NULL;
+}
+
+/* Starts the run against a disk that hangs in the flush of one commit. */
+static pthread_t start_stalled(runner *one, orr_options options)
+{
+    options.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC;
+    one->run = saga_open(test_path("db"), options, NULL);
+    test_io_stall();
+    saga_run(&one->run, &one->model, 1);
+    test_io_await_stalled();
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, run_on_thread, one) == 0);
+    return thread;
+}
+
+static void finish_stalled(runner *one, pthread_t thread)
+{
+    test_io_resume();
+    pthread_join(thread, NULL);
+    EXPECT_OK(orr_close(one->run.db));
+    one->run = saga_open(test_path("db"), (orr_options){0}, NULL);
+    saga_expect(&one->run, &one->model);
+    EXPECT_OK(orr_close(one->run.db));
+}
+
+START_TEST(a_fence_waits_only_once_more_than_max_lag_are_not_durable)
+{
+    static const int32_t lags[] = {ORR_NO_LAG, 0, 30};
+    static const uint64_t fences_begun[] = {1, 2, 31};
+    runner one = {.model = {.cast_size = CAST_SIZE}, .last_step = (uint64_t)40 * STEPS_PER_TICK};
+    const pthread_t thread = start_stalled(&one, (orr_options){.max_lag = lags[_i]});
+    while (orr_tick(one.run.db) < fences_begun[_i]) {
+        usleep(100);
+    }
+    usleep(20000);
+    /* The waiting fence holds no lock, and the fences behind the disk have merged into one. */
+    const orr_stats stats = stats_of(one.run.db);
+    EXPECT_EQ(stats.tick, fences_begun[_i]);
+    EXPECT(stats.queued_bytes < (uint64_t)CAST_SIZE * 512);
+    finish_stalled(&one, thread);
+}
+END_TEST
+
+START_TEST(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit)
+{
+    runner one = {.model = {.cast_size = CAST_SIZE, .never_fences = true}, .last_step = 2000};
+    const pthread_t thread = start_stalled(&one, (orr_options){.queue_bytes = JOURNAL_BYTES});
+    while (stats_of(one.run.db).queued_bytes <= JOURNAL_BYTES) {
+        usleep(100);
+    }
+    usleep(20000);
+    EXPECT(stats_of(one.run.db).queued_bytes < JOURNAL_BYTES + 4 * KIB);
+    finish_stalled(&one, thread);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add_loop(memory_and_the_file_level_off_with_fences_and_without, 2);
+    test_add_loop(a_fence_waits_only_once_more_than_max_lag_are_not_durable, 3);
+    test_add(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit);
+}
