@@ -1,0 +1,373 @@
+/* The model's changes: staging them, and what a commit must make of them. */
+#include "tests/support/mirror.h"
+
+#include <stdlib.h>
+
+enum { EVERYTHING = MIRROR_BIT(REALM_COMPONENT_END) - 1, MOST_SPAWNED = 1024 };
+
+static const uint32_t archetypes[REALM_ARCHETYPE_END] = {
+    [TRADER] = MIRROR_BIT(PURSE) | MIRROR_BIT(SPOT),
+    [WALKER] = MIRROR_BIT(BODY) | MIRROR_BIT(MOOD),
+    [HAULER] = MIRROR_BIT(PURSE) | MIRROR_BIT(SITE) | MIRROR_BIT(CARGO) | MIRROR_BIT(BODY),
+    [PLAYER] = MIRROR_BIT(ACCOUNT)};
+
+static void *per_cell(const mirror *model, size_t size)
+{
+    void *memory = calloc((size_t)model->size, size);
+    EXPECT(memory != NULL);
+    return memory;
+}
+
+static mirror_txn *txn_at(mirror *model, size_t at)
+{
+    return at < MIRROR_TXNS ? &model->txns[at] : &model->iteration;
+}
+
+void mirror_init(mirror *model, int size, uint64_t stream)
+{
+    *model = (mirror){.rng = test_rng_start(stream), .size = size};
+    model->results = ORR_INIT(orr_results);
+    model->ids = per_cell(model, sizeof(orr_entity));
+    model->cells = per_cell(model, sizeof(mirror_cell));
+    model->candidate = per_cell(model, sizeof(mirror_cell));
+    for (size_t at = 0; at <= MIRROR_TXNS; at++) {
+        txn_at(model, at)->view = per_cell(model, sizeof(mirror_cell));
+        txn_at(model, at)->marks = per_cell(model, sizeof(mirror_marks));
+    }
+}
+
+void mirror_free(mirror *model)
+{
+    for (size_t at = 0; at <= MIRROR_TXNS; at++) {
+        free(txn_at(model, at)->view);
+        free(txn_at(model, at)->marks);
+    }
+    free(model->ids);
+    free(model->cells);
+    free(model->candidate);
+    orr_map_free(&model->cell_of);
+    orr_results_free(&model->results);
+}
+
+realm_value mirror_random_value(mirror *model)
+{
+    realm_value value;
+    value.at[0] = (float)test_below(&model->rng, 32);
+    value.at[1] = (float)test_below(&model->rng, 32);
+    value.amount = (int32_t)test_below(&model->rng, (size_t)model->size) - 8;
+    value.category = 1 + test_below(&model->rng, 7);
+    return value;
+}
+
+realm_cargo mirror_bytes(realm_value value)
+{
+    realm_cargo cargo = {.value = value};
+    memset(cargo.hold, value.amount, sizeof cargo.hold);
+    return cargo;
+}
+
+orr_status mirror_presence(const mirror_cell *cell, orr_component component)
+{
+    return cell->has == 0 ? ORR_NO_ENTITY : mirror_has(cell, component) ? ORR_OK : ORR_NOT_FOUND;
+}
+
+void mirror_begin(mirror *model, mirror_txn *txn, orr_txn *real, uint32_t flags)
+{
+    *txn = (mirror_txn){real, flags, EVERYTHING, false, false, txn->view, txn->marks};
+    for (int cell = 0; cell < model->size; cell++) {
+        txn->view[cell] = model->cells[cell];
+        txn->marks[cell] = (mirror_marks){.had = model->cells[cell].has};
+    }
+}
+
+void mirror_rollback(mirror_txn *txn)
+{
+    orr_txn_rollback(txn->real);
+    txn->real = NULL;
+}
+
+/* Staging */
+
+static void stage(mirror_txn *txn, int cell, bool is_structural)
+{
+    txn->marks[cell].staged = txn->has_changes = true;
+    txn->is_structural |= is_structural;
+}
+
+static void put(mirror_txn *txn, int cell, orr_component component, realm_value value)
+{
+    const bool is_new = !mirror_has(&txn->view[cell], component);
+    stage(txn, cell, is_new || component == ORR_PARENT || mirror_is_in_place(component));
+    txn->marks[cell].written |= MIRROR_BIT(component);
+    txn->marks[cell].added |= is_new ? MIRROR_BIT(component) : 0;
+    txn->view[cell].has |= MIRROR_BIT(component);
+    txn->view[cell].values[component] = value;
+}
+
+static void drop(mirror_txn *txn, int cell, uint32_t components)
+{
+    stage(txn, cell, true);
+    txn->marks[cell].written &= ~components;
+    txn->marks[cell].added &= ~components;
+    txn->view[cell].has &= ~components;
+}
+
+static bool is_free(const mirror *model, int cell)
+{
+    bool used = model->cells[cell].has != 0;
+    for (const mirror_txn *txn = model->txns; txn < model->txns + MIRROR_TXNS; txn++) {
+        const mirror_marks *marks = &txn->marks[cell];
+        used |= txn->real != NULL && (marks->had != 0 || marks->staged || marks->read != 0);
+    }
+    return !used;
+}
+
+static void name_cell(mirror *model, int cell, orr_entity entity)
+{
+    EXPECT_MSG(entity != ORR_NONE && entity >> 63 == 0 && !orr_map_find(&model->cell_of, entity),
+               "the id %llu is given out twice, or is no id", (unsigned long long)entity);
+    EXPECT_OK(orr_map_set(&model->heap, &model->cell_of, entity, (uint64_t)cell));
+    model->ids[cell] = entity;
+}
+
+/* Stages values for a new column, and gives its bytes, which the caller frees. */
+static void *fill_column(mirror *model, mirror_txn *txn, orr_component component, const int *cells,
+                         size_t count)
+{
+    const size_t size = realm_size(component);
+    uint8_t *bytes = malloc(count * size + 1);
+    EXPECT(bytes != NULL);
+    for (size_t row = 0; row < count; row++) {
+        const realm_cargo cargo = mirror_bytes(mirror_random_value(model));
+        put(txn, cells[row], component, cargo.value);
+        memcpy(bytes + row * size, &cargo, size);
+    }
+    return bytes;
+}
+
+void mirror_spawn(mirror *model, mirror_txn *txn, orr_archetype archetype, size_t count)
+{
+    int cells[MOST_SPAWNED];
+    orr_entity entities[MOST_SPAWNED];
+    orr_values columns[REALM_COMPONENT_END];
+    size_t found = 0;
+    size_t column_count = 0;
+    for (int cell = 0; cell < model->size && found < ORR_MIN(count, MOST_SPAWNED); cell++) {
+        if (is_free(model, cell)) {
+            cells[found++] = cell;
+            txn->view[cell] = (mirror_cell){.has = MIRROR_ALIVE | archetypes[archetype]};
+            txn->marks[cell].written = txn->marks[cell].added = archetypes[archetype];
+            stage(txn, cell, true);
+        }
+    }
+    for (orr_component component = PURSE; component < REALM_COMPONENT_END; component++) {
+        if ((archetypes[archetype] & MIRROR_BIT(component)) && test_below(&model->rng, 4) > 0) {
+            columns[column_count++] =
+                (orr_values){component, (uint32_t)realm_size(component),
+                             fill_column(model, txn, component, cells, found)};
+        }
+    }
+    EXPECT_OK(found == 1 && column_count == 0
+                  ? orr_spawn(txn->real, archetype, entities)
+                  : orr_spawn_many(txn->real, archetype, found, columns, column_count, entities));
+    for (size_t row = 0; row < found; row++) {
+        name_cell(model, cells[row], entities[row]);
+    }
+    while (column_count > 0) {
+        free((void *)columns[--column_count].values);
+    }
+}
+
+/* With a bound, since a commit's candidate may have a cycle. */
+static bool is_within(const mirror *model, const mirror_cell *cells, int cell, int root)
+{
+    for (int left = model->size; left > 0 && cell != root && cell != MIRROR_NO_CELL; left--) {
+        cell = mirror_parent(&cells[cell]);
+    }
+    return cell == root;
+}
+
+void mirror_destroy(mirror *model, mirror_txn *txn, int cell, uint32_t flags)
+{
+    const bool keeps = flags & ORR_KEEP_CHILDREN;
+    const orr_status wanted =
+        keeps && mirror_is_iterating(model) ? ORR_ITERATING : mirror_presence(&txn->view[cell], 0);
+    EXPECT_STATUS(orr_destroy(txn->real, model->ids[cell], flags), wanted);
+    if (wanted != ORR_OK) {
+        return;
+    }
+    drop(txn, cell, EVERYTHING);
+    for (bool again = true; again;) {
+        again = false;
+        for (int child = 0; child < model->size; child++) {
+            const int parent = mirror_parent(&txn->view[child]);
+            if (parent != MIRROR_NO_CELL && txn->view[parent].has == 0) {
+                drop(txn, child, keeps ? MIRROR_BIT(ORR_PARENT) : EVERYTHING);
+                again = true;
+            }
+        }
+    }
+}
+
+void mirror_add(mirror *model, mirror_txn *txn, int cell, orr_component component)
+{
+    const orr_status presence = mirror_presence(&txn->view[cell], component);
+    const bool is_given = test_below(&model->rng, 4) > 0;
+    const realm_cargo cargo =
+        mirror_bytes(is_given ? mirror_random_value(model) : (realm_value){0});
+    EXPECT_STATUS(orr_add(txn->real, model->ids[cell], component, is_given ? &cargo : NULL,
+                          is_given ? realm_size(component) : 0),
+                  presence == ORR_OK          ? ORR_EXISTS
+                  : presence == ORR_NOT_FOUND ? ORR_OK
+                                              : presence);
+    if (presence == ORR_NOT_FOUND) {
+        put(txn, cell, component, cargo.value);
+    }
+}
+
+void mirror_remove(mirror *model, mirror_txn *txn, int cell, orr_component component)
+{
+    const orr_status wanted = mirror_presence(&txn->view[cell], component);
+    EXPECT_STATUS(orr_remove(txn->real, model->ids[cell], component), wanted);
+    if (wanted == ORR_OK) {
+        drop(txn, cell, MIRROR_BIT(component));
+    }
+}
+
+void mirror_set(mirror *model, mirror_txn *txn, int cell, orr_component component)
+{
+    const orr_status wanted = mirror_presence(&txn->view[cell], component);
+    const realm_cargo cargo = mirror_bytes(mirror_random_value(model));
+    EXPECT_STATUS(orr_set(txn->real, model->ids[cell], component, &cargo, realm_size(component)),
+                  wanted);
+    if (wanted == ORR_OK) {
+        put(txn, cell, component, cargo.value);
+    }
+}
+
+void mirror_reparent(mirror *model, mirror_txn *txn, int cell, int parent)
+{
+    parent = parent != MIRROR_NO_CELL && model->ids[parent] != ORR_NONE ? parent : MIRROR_NO_CELL;
+    const bool detaches = parent == MIRROR_NO_CELL;
+    const orr_status wanted = txn->view[cell].has == 0 || (!detaches && txn->view[parent].has == 0)
+                                  ? ORR_NO_ENTITY
+                              : is_within(model, txn->view, parent, cell) ? ORR_CYCLE
+                                                                          : ORR_OK;
+    EXPECT_STATUS(
+        orr_reparent(txn->real, model->ids[cell], detaches ? ORR_NONE : model->ids[parent], 0),
+        wanted);
+    if (wanted != ORR_OK) {
+        return;
+    }
+    if (!detaches) {
+        put(txn, cell, ORR_PARENT, (realm_value){.amount = parent});
+    } else if (mirror_has(&txn->view[cell], ORR_PARENT)) {
+        drop(txn, cell, MIRROR_BIT(ORR_PARENT));
+    } else {
+        txn->marks[cell].read |= MIRROR_BIT(ORR_PARENT);
+    }
+}
+
+/* Committing */
+
+static uint32_t dropped_by(const mirror_txn *txn, int cell)
+{
+    return txn->marks[cell].had & (~txn->view[cell].has | txn->marks[cell].added);
+}
+
+static bool overlaps_a_commit(const mirror_txn *txn, int cell)
+{
+    const mirror_marks *marks = &txn->marks[cell];
+    uint32_t needed = txn->flags & ORR_TXN_VALIDATE_READS ? marks->read : 0;
+    if (marks->staged && marks->had != 0) {
+        const bool only_writes = marks->had == txn->view[cell].has && marks->written != 0;
+        needed |= marks->written | dropped_by(txn, cell) | (only_writes ? 0 : MIRROR_ALIVE);
+    }
+    return (needed & marks->changed_since) != 0;
+}
+
+static void apply(const mirror_txn *txn, int cell, mirror_cell *to)
+{
+    const mirror_marks *marks = &txn->marks[cell];
+    const mirror_cell *view = &txn->view[cell];
+    to->has = marks->had != view->has ? view->has : to->has;
+    for (orr_component component = 0; component < REALM_COMPONENT_END; component++) {
+        if (marks->written & MIRROR_BIT(component)) {
+            to->values[component] = view->values[component];
+        }
+    }
+    to->site_placed = marks->added & MIRROR_BIT(SITE) ? view->values[SITE] : to->site_placed;
+    to->body_indexed = marks->added & MIRROR_BIT(BODY) ? view->values[BODY] : to->body_indexed;
+}
+
+static bool has_bad_link(const mirror *model, const mirror_cell *cells, int cell)
+{
+    const int parent = mirror_parent(&cells[cell]);
+    return parent != MIRROR_NO_CELL &&
+           (cells[parent].has == 0 || is_within(model, cells, parent, cell));
+}
+
+static bool shares_account(const mirror *model, const mirror_cell *cells, int cell)
+{
+    bool shares = false;
+    for (int other = 0; other < model->size; other++) {
+        shares |= other != cell && mirror_has(&cells[other], ACCOUNT) &&
+                  cells[other].values[ACCOUNT].amount == cells[cell].values[ACCOUNT].amount;
+    }
+    return shares;
+}
+
+/* Gives the commit's status, and leaves the world that it would make in `candidate`. */
+static orr_status predict(mirror *model, const mirror_txn *txn)
+{
+    mirror_cell *cells = model->candidate;
+    if (txn->is_structural && mirror_is_iterating(model)) {
+        return ORR_ITERATING;
+    }
+    for (int cell = 0; cell < model->size; cell++) {
+        if (overlaps_a_commit(txn, cell)) {
+            return ORR_CONFLICT;
+        }
+        cells[cell] = model->cells[cell];
+        apply(txn, cell, &cells[cell]);
+    }
+    bool has_duplicate = false;
+    for (int cell = 0; cell < model->size; cell++) {
+        if (has_bad_link(model, cells, cell)) {
+            return ORR_CONFLICT;
+        }
+        has_duplicate |=
+            (txn->marks[cell].written & MIRROR_BIT(ACCOUNT)) && shares_account(model, cells, cell);
+    }
+    return has_duplicate ? ORR_DUPLICATE : ORR_OK;
+}
+
+static void tell_others(mirror *model, const mirror_txn *txn, int cell)
+{
+    const mirror_marks *marks = &txn->marks[cell];
+    const uint32_t toggled = marks->had ^ txn->view[cell].has;
+    uint32_t changed = (marks->written & ~(MIRROR_BIT(BODY) | MIRROR_BIT(MOOD))) | marks->added;
+    if (toggled != 0) {
+        changed |= toggled & MIRROR_ALIVE ? EVERYTHING : toggled | MIRROR_ALIVE;
+    }
+    for (mirror_txn *other = model->txns; other < model->txns + MIRROR_TXNS; other++) {
+        if (other != txn) {
+            other->marks[cell].changed_since |= changed;
+            other->marks[cell].dropped_since |= dropped_by(txn, cell);
+        }
+    }
+}
+
+void mirror_commit(mirror *model, mirror_txn *txn)
+{
+    const orr_status wanted = txn->has_changes ? predict(model, txn) : ORR_OK;
+    EXPECT_STATUS(orr_txn_commit(txn->real, NULL), wanted);
+    txn->real = NULL;
+    model->outcomes[wanted] += txn->has_changes;
+    for (int cell = 0; wanted == ORR_OK && cell < model->size; cell++) {
+        if (txn->marks[cell].staged) {
+            model->cells[cell] = model->candidate[cell];
+            tell_others(model, txn, cell);
+        }
+    }
+}
