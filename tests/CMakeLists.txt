@@ -34,4 +34,5 @@ if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_FUZZERS)
   add_subdirectory(fuzz)
 endif()
 
+add_subdirectory(release)
 add_subdirectory(bench)

@@ -104,7 +104,8 @@ static orr_status play_value(player *play, const orr_command *command)
         return orr_stage_remove(txn, &place, record);
     }
     if (record->index_count > 0) {
-        ORR_TRY(orr_check_unique(txn, place.entity, record, value ? value : record->defaults));
+        ORR_TRY(orr_check_unique(txn, place.entity, record, value ? value : record->defaults,
+                                 txn->snapshot.sequence));
     }
     return has ? orr_write_set_put(&txn->writes, &place, record, value)
                : orr_stage_add(txn, &place, record, value);
@@ -189,8 +190,8 @@ static orr_status withdraw_if_duplicate(player *play, orr_entity entity)
     ORR_TRY(orr_view_look(txn, entity, &place));
     for (uint32_t at = 0; place.table != NULL && at < place.table->indexed_count; at++) {
         const orr_record *record = orr_txn_schema(txn)->components[place.table->indexed[at]];
-        const orr_status status =
-            orr_check_unique(txn, entity, record, orr_view_value(txn, &place, record->id));
+        const orr_status status = orr_check_unique(
+            txn, entity, record, orr_view_value(txn, &place, record->id), txn->snapshot.sequence);
         if (status != ORR_OK) {
             play->entity = entity;
             ORR_TRY(skip(play, status));

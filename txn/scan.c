@@ -57,7 +57,7 @@ static orr_entity next(scan *run)
 }
 
 orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *record,
-                            const void *value)
+                            const void *value, uint64_t seen)
 {
     const orr_world *world = &txn->state->world;
     for (uint32_t at = 0; at < record->index_count; at++) {
@@ -74,7 +74,9 @@ orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *r
         orr_entity holder = next(&run);
         holder = holder == entity ? next(&run) : holder;
         if (holder != ORR_NONE) {
-            return ORR_FAIL(ORR_DUPLICATE,
+            const bool is_unseen =
+                orr_history_changed(&txn->core->history, holder, record->id, seen);
+            return ORR_FAIL(is_unseen ? ORR_CONFLICT : ORR_DUPLICATE,
                             "%s.%s is unique, and entities %" PRIu64 " and %" PRIu64
                             " would have the same",
                             record->name, index->field->name, holder, entity);

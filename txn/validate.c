@@ -125,7 +125,7 @@ static bool keeps_keys(const orr_txn *txn, const orr_change *change, const orr_s
     return true;
 }
 
-static orr_status check_unique_keys(orr_txn *txn)
+static orr_status check_unique_keys(orr_txn *txn, uint64_t seen)
 {
     const orr_schema *schema = orr_txn_schema(txn);
     const orr_write_set *set = &txn->writes;
@@ -134,7 +134,7 @@ static orr_status check_unique_keys(orr_txn *txn)
         ORR_EACH_STAGED (staged, set, change) {
             const orr_record *record = schema->components[staged->component];
             if (orr_record_has_unique(record) && !keeps_keys(txn, change, staged)) {
-                ORR_TRY(orr_check_unique(txn, change->entity, record, staged + 1));
+                ORR_TRY(orr_check_unique(txn, change->entity, record, staged + 1, seen));
             }
         }
     }
@@ -146,7 +146,7 @@ static orr_status check_unique_keys(orr_txn *txn)
             for (size_t row = 0; row < count; row++) {
                 const uint8_t *values = orr_births_values(births, record->id);
                 ORR_TRY(orr_check_unique(txn, orr_births_ids(births)[row], record,
-                                         values + row * record->size));
+                                         values + row * record->size, seen));
             }
         }
     }
@@ -156,6 +156,7 @@ static orr_status check_unique_keys(orr_txn *txn)
 orr_status orr_txn_validate(orr_txn *txn)
 {
     const orr_history *history = &txn->core->history;
+    const uint64_t seen = txn->snapshot.sequence;
     if (txn->snapshot.too_old) {
         return orr_fail_too_old();
     }
@@ -173,5 +174,5 @@ orr_status orr_txn_validate(orr_txn *txn)
             ORR_TRY(status);
         }
     }
-    return check_unique_keys(txn);
+    return check_unique_keys(txn, seen);
 }

@@ -37,6 +37,7 @@ ORR_API orr_status orr_txn_begin(orr_db *db, const orr_txn_options *options, orr
 
 /* Applies all of the changes or none, and ends the transaction whatever the status. `sequence`, if
  * not NULL, receives the number to pass to orr_wait_durable().
+ * A unique key that another transaction took since the snapshot is a conflict too.
  * Threads: owner. If anything but versioned values changed, also exclusive.
  * Statuses: ORR_CONFLICT, ORR_TOO_OLD, ORR_DUPLICATE, ORR_LIMIT, ORR_ITERATING. After ORR_IO or
  * ORR_FULL the commit may be visible, and only reopening shows whether it was stored. */

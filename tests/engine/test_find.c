@@ -160,7 +160,10 @@ static bool end_txn(open_txn *all, open_txn *own, slot *committed)
         merged[at] = own->written >> at & 1 ? own->view[at] : committed[at];
     }
     if (has_duplicate(merged)) {
-        EXPECT_REFUSED(orr_txn_commit(txn, NULL), ORR_DUPLICATE, "Item.serial");
+        /* A key that it could not see is a conflict. With both kinds, either may be met first. */
+        const orr_status status = orr_txn_commit(txn, NULL);
+        EXPECT(status == ORR_CONFLICT ? own->overwritten != 0 : has_duplicate(own->view));
+        EXPECT_REFUSED(status, status == ORR_CONFLICT ? status : ORR_DUPLICATE, "Item.serial");
         return false;
     }
     EXPECT_OK(orr_txn_commit(txn, NULL));
@@ -297,7 +300,7 @@ static void *log_in(void *unused)
         EXPECT_OK(orr_add(txn, entity, item, &(Item){account, 0}, sizeof(Item)));
         pthread_barrier_wait(&all_staged);
         const orr_status status = orr_txn_commit(txn, NULL);
-        EXPECT(status == ORR_OK || status == ORR_DUPLICATE);
+        EXPECT(status == ORR_OK || status == ORR_CONFLICT);
         EXPECT_EQ(find_one(db, item, "serial", &account, sizeof account) == entity,
                   status == ORR_OK);
         logins[account] += status == ORR_OK;

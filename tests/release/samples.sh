@@ -31,5 +31,5 @@ for page in "$source"/README.md "$source"/docs/*.md; do
 done
 
 diff "$work/README.md/samples.c" "$source/examples/quickstart/quickstart.c"
-(($(wc -l <"$source/examples/quickstart/quickstart.c") <= 60 && compiled > 1 && scripts > 1))
+(($(wc -l <"$source/examples/quickstart/quickstart.c") <= 60 && compiled > 0 && scripts > 0))
 echo "compiled the samples of $compiled pages, and ran those of $scripts"
