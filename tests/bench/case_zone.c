@@ -106,10 +106,9 @@ static void enter_peers(bench_contest *contest, const zone_plan *plan)
 #if defined(BENCH_BOOST) && defined(BENCH_ENTT)
     const char *name = "EnTT, Boost, SQLite";
     if (bench_wants_peer(name)) {
+        /* Packed, Boost's two trees search alike, and this one is maintained twice as fast. */
         bench_enter(contest, name, hand_zone_round,
-                    hand_zone_open(plan, &entt_herd, &boost_rstar, "rstar.sqlite"));
-        bench_enter(contest, name, hand_zone_round,
-                    hand_zone_open(plan, &entt_herd, &boost_quadratic, "quadratic.sqlite"));
+                    hand_zone_open(plan, &entt_herd, &boost_quadratic));
     }
 #else
     (void)contest;
@@ -120,7 +119,7 @@ static void enter_peers(bench_contest *contest, const zone_plan *plan)
 void bench_zone(void)
 {
     bench_contest contest = {
-        .name = "zone", .variant = "550k-2d", .unit = "ms", .rounds = 9, .tolerance = 1e-9};
+        .name = "zone", .variant = "550k-2d", .unit = "ms", .rounds = 7, .tolerance = 1e-9};
     if (!bench_wants(contest.name, contest.variant)) {
         return;
     }

@@ -1,8 +1,7 @@
 /* orrery-bench: the command line, and the list of cases with their targets. */
-#include "bench.h"
+#include "sql.h"
 
 #include <lmdb.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -130,6 +129,7 @@ int main(int argc, char **argv)
     if (settings.tiny) {
         fprintf(stderr, "A tiny run: each size is 1/%d of its name.\n", BENCH_TINY_DIVISOR);
     }
+    sql_configure();
     bench_start(&settings);
     bench_movers();
     bench_static();

@@ -7,6 +7,13 @@ static void expect(sqlite3 *db, int status, int expected)
     }
 }
 
+void sql_configure(void)
+{
+    if (sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) != SQLITE_OK) {
+        bench_fail("SQLite: cannot turn off its memory statistics");
+    }
+}
+
 sqlite3 *sql_open(const char *name, bool durable)
 {
     const bench_path path = bench_disk_path(name);

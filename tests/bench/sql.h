@@ -7,6 +7,9 @@
 
 #include <sqlite3.h>
 
+/* Before any other use of SQLite: stops it counting its memory, under a mutex. */
+void sql_configure(void);
+
 /* `durable` chooses between synchronous=FULL and OFF. */
 sqlite3 *sql_open(const char *name, bool durable);
 

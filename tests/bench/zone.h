@@ -36,8 +36,7 @@ static inline uint64_t zone_digest_event(size_t observer, orr_entity entity, uin
 /* The same zone from an entity store, two trees and SQLite. */
 typedef struct hand_zone hand_zone;
 
-hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree,
-                          const char *file_name);
+hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree);
 void hand_zone_close(hand_zone *zone);
 bench_lap hand_zone_round(void *state, size_t round);
 

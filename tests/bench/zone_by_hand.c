@@ -41,8 +41,7 @@ static void save_movers(sqlite3_stmt *statement, const float *boxes, const Motio
     }
 }
 
-hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree,
-                          const char *file_name)
+hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree)
 {
     const movers *crowd = &plan->crowd;
     hand_zone *zone = bench_allocate(1, sizeof *zone);
@@ -62,7 +61,7 @@ hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tr
         zone->watchers[i].keys = bench_allocate(MAX_SEEN, sizeof(uint32_t));
     }
 
-    sqlite3 *db = sql_open(file_name, true);
+    sqlite3 *db = sql_open("zone.sqlite", true);
     zone->wallets = sqlite_wallets_make(db, crowd->count);
     sql_execute(db, "BEGIN; CREATE TABLE mover (id INTEGER PRIMARY KEY, state BLOB NOT NULL)");
     save_movers(sql_prepare(db, "INSERT INTO mover VALUES (?1, ?2)"), crowd->boxes, crowd->motions,
