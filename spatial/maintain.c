@@ -1,11 +1,12 @@
-/* Following rows that move. Workers sweep the changed ranges a wave at a time, and one thread then
- * moves the wave's escapees in the order of their rows. */
+/* Following rows that move. Workers sweep the changed ranges a wave at a time, while one of them
+ * moves the escapees of the wave before, in the order of their rows. */
 #include "spatial/pack.h"
 #include "spatial/rows.h"
 
 enum {
-    MAX_WAVE = 56, /* Ranges. Their entries fit the scratch that a tree keeps. */
-    AHEAD = 8,     /* Escapees between a prefetch and its use. */
+    MAX_WAVE = 24, /* Ranges. The entries of two waves fit the scratch that a tree keeps. */
+    SHARED_ROWS = 64 * ORR_PAGE_ROWS, /* Fewer are done before another worker has woken. */
+    AHEAD = 8,                        /* Escapees between a prefetch and its use. */
     HASTY_PASSES = 30,
     HASTY_ROWS = 64
 };
@@ -183,54 +184,77 @@ bool orr_rtree_update(orr_rtree *tree, uint32_t key)
 }
 
 typedef struct wave {
-    const orr_rtree *tree;
     const orr_key_range *ranges;
-    size_t stride; /* Entries of the scratch for each range. */
+    size_t count;
+    orr_entry *entries; /* A stride of them for each range. */
     struct {
         uint32_t entries;
         uint32_t escaped;
     } found[MAX_WAVE];
 } wave;
 
-static void sweep_range(void *context, size_t task, uint32_t worker)
+typedef struct pass {
+    orr_rtree *tree;
+    orr_rtree_report *report;
+    size_t stride;
+    wave *sweeping;
+    const wave *moving;
+    orr_failure failure;
+} pass;
+
+static void move_wave(pass *work)
 {
-    (void)worker;
-    wave *current = context;
-    uint32_t escaped = 0;
-    orr_entry *entries = current->tree->scratch.items + task * current->stride;
-    current->found[task].entries =
-        (uint32_t)orr_rows_sweep(current->tree, current->ranges[task], entries, &escaped);
-    current->found[task].escaped = escaped;
+    const wave *swept = work->moving;
+    for (size_t range = 0; range < swept->count; range++) {
+        work->report->checked += swept->ranges[range].count;
+        work->report->escaped += swept->found[range].escaped;
+        orr_failure_keep(&work->failure,
+                         move_entries(work->tree, swept->entries + range * work->stride,
+                                      swept->found[range].entries, work->report));
+    }
 }
 
+static void run_task(void *context, size_t task, uint32_t worker)
+{
+    (void)worker;
+    pass *work = context;
+    if (task == 0) {
+        move_wave(work);
+        return;
+    }
+    wave *next = work->sweeping;
+    const size_t range = task - 1;
+    uint32_t escaped = 0;
+    next->found[range].entries = (uint32_t)orr_rows_sweep(
+        work->tree, next->ranges[range], next->entries + range * work->stride, &escaped);
+    next->found[range].escaped = escaped;
+}
+
+/* Goes on to the end after a failure, since a row that has been swept must be moved. */
 static orr_status follow_ranges(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
                                 orr_pool *pool, orr_rtree_report *report)
 {
-    wave current = {.tree = tree};
+    pass work = {.tree = tree, .report = report};
     size_t rows = 0;
     for (size_t range = 0; range < range_count; range++) {
-        current.stride = ORR_MAX(current.stride, ranges[range].count);
+        work.stride = ORR_MAX(work.stride, ranges[range].count);
         rows += ranges[range].count;
     }
-    /* Waking the workers takes longer than sweeping a few ranges. */
-    const bool is_shared = orr_pool_workers(pool) > 1 && rows >= (size_t)16 * ORR_PAGE_ROWS;
+    const bool is_shared = orr_pool_workers(pool) > 1 && rows >= SHARED_ROWS;
     const size_t width = is_shared ? MAX_WAVE : 1;
-    ORR_TRY(orr_scratch_reserve(tree, width * current.stride / 2 + 1));
-    orr_status status = ORR_OK;
-    for (size_t first = 0; first < range_count && status == ORR_OK; first += width) {
-        const size_t count = ORR_MIN(width, range_count - first);
-        current.ranges = ranges + first;
-        orr_pool_run(is_shared ? pool : NULL, count, sweep_range, &current);
-        for (size_t task = 0; task < count; task++) {
-            report->checked += current.ranges[task].count;
-            report->escaped += current.found[task].escaped;
-            if (move_entries(tree, tree->scratch.items + task * current.stride,
-                             current.found[task].entries, report) != ORR_OK) {
-                status = ORR_NO_MEMORY;
-            }
-        }
+    ORR_TRY(orr_scratch_reserve(tree, width * work.stride + 1));
+    wave waves[2] = {{.entries = tree->scratch.items},
+                     {.entries = tree->scratch.items + width * work.stride}};
+    size_t done = 0;
+    for (size_t turn = 0; turn == 0 || work.sweeping->count > 0; turn++) {
+        work.sweeping = &waves[turn % 2];
+        work.moving = &waves[1 - turn % 2];
+        work.sweeping->ranges = ranges + done;
+        work.sweeping->count = ORR_MIN(width, range_count - done);
+        done += work.sweeping->count;
+        orr_pool_run(is_shared ? pool : NULL, 1 + work.sweeping->count, run_task, &work);
     }
-    return status;
+    return orr_failure_raise(&work.failure);
 }
 
 static void count_pass(orr_rtree *tree, orr_rtree_report *report)

@@ -241,7 +241,7 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
     for (uint32_t run = 0; run < 2; run++) {
         orr_pool *pool;
         EXPECT_OK(orr_pool_create(&heap, run == 0 ? 1 : 4, &pool));
-        crowd movers = crowd_create(0, true, 70000);
+        crowd movers = crowd_create(0, true, 80000);
         fill(&movers, 0);
         for (size_t step = 0; step < 3; step++) {
             for (size_t key = step; key < movers.table->count; key += 9) {
