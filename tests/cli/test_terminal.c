@@ -63,7 +63,7 @@ static void start(terminal *screen, const char *flag)
                             &(struct winsize){.ws_row = 24, .ws_col = COLUMNS});
     if (screen->child == 0) {
         if (chdir(folder) == 0) {
-            execle(SHELL_PATH, SHELL_PATH, "world", flag, NULL,
+            execve(SHELL_PATH, (char *[]){SHELL_PATH, "world", (char *)flag, NULL},
                    (char *[]){"TERM=dumb", "ORRERY_HISTORY=history", NULL});
         }
         _exit(127);
