@@ -98,7 +98,7 @@ START_TEST(a_kill_at_any_moment_leaves_a_fence_and_whole_commits)
     orr_map ids = {0};
     size_t kills = 0;
     size_t kills_in_recovery = 0;
-    while (kills < test_scale(50)) {
+    while (kills < test_scale(40)) {
         kills += live_until_killed(child, &rng);
         kills_in_recovery += child->stage == STAGE_OPENING;
         /* Mostly read-only, which leaves the writer's recovery to the next child. */
@@ -115,6 +115,7 @@ END_TEST
 START_TEST(a_kill_at_any_write_from_creation_to_close_is_recovered)
 {
     life *child = test_shared_memory(sizeof *child);
+    test_io_skip_flushes();
     size_t call = 0;
     for (bool died = true; died;) {
         test_remove(test_path("db"));

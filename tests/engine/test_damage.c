@@ -1,5 +1,6 @@
 /* Truncated files and flipped bytes give the right data or an error: no signal, no wrong value. */
 #include "base/compiler.h"
+#include "tests/support/io_faults.h"
 #include "tests/support/mishaps.h"
 #include "tests/support/saga.h"
 #include "tests/support/test.h"
@@ -180,6 +181,7 @@ END_TEST
 
 void test_register(void)
 {
+    test_io_skip_flushes();
     test_add_loop(a_truncated_file_gives_the_right_data_or_an_error, FILES);
     test_add_loop(a_flipped_byte_gives_the_right_data_or_an_error, FILES);
     test_add(check_finds_damage_done_after_the_opening);

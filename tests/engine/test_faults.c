@@ -172,6 +172,7 @@ END_TEST
 
 void test_register(void)
 {
+    test_io_skip_flushes();
     test_add(a_failed_allocation_changes_nothing_and_the_call_can_be_made_again);
     test_add(with_no_memory_left_the_database_still_closes_and_reopens);
     test_add_loop(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged, 2);

@@ -133,6 +133,7 @@ END_TEST
 
 void test_register(void)
 {
+    test_io_skip_flushes();
     test_add_loop(memory_and_the_file_level_off_with_fences_and_without, 2);
     test_add_loop(a_fence_waits_only_once_more_than_max_lag_are_not_durable, 3);
     test_add(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit);

@@ -1,6 +1,7 @@
 /* A damaged data file gives the right bytes or an error, and never a signal. */
 #include "storage/store/env.h"
 #include "storage/store/walk.h"
+#include "tests/support/io_faults.h"
 #include "tests/support/mishaps.h"
 #include "tests/support/store_script.h"
 #include "tests/support/test.h"
@@ -282,6 +283,7 @@ END_TEST
 
 void test_register(void)
 {
+    test_io_skip_flushes();
     test_add(a_truncated_or_missing_file_is_damage_and_no_new_database);
     test_add(a_file_cut_short_while_it_is_open_is_found_out);
     test_add(a_flipped_byte_gives_the_right_data_or_an_error);

@@ -258,6 +258,7 @@ END_TEST
 
 void test_register(void)
 {
+    test_io_skip_flushes();
     test_add(any_allocation_may_fail);
     test_add_loop(any_write_or_flush_may_fail, 2);
     test_add(the_process_may_die_at_any_write_or_flush);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -15,6 +16,7 @@ static _Atomic test_io_fault planned_fault;
 static atomic_size_t planned_call;
 static atomic_size_t calls;
 static atomic_char trace[TRACE_SIZE];
+static atomic_bool skips_flushes;
 static atomic_bool is_stalled;
 static atomic_size_t stalled_flushes;
 
@@ -45,6 +47,11 @@ const char *test_io_trace(void)
     }
     text[length] = '\0';
     return text;
+}
+
+void test_io_skip_flushes(void)
+{
+    skips_flushes = true;
 }
 
 void test_io_stall(void)
@@ -93,10 +100,27 @@ static size_t torn(size_t size)
     return size / 2 / SECTOR_SIZE * SECTOR_SIZE;
 }
 
+/* O_DSYNC cannot be taken off a descriptor, so this opens the file again without it. */
+static ssize_t write_unflushed(int file, const void *bytes, size_t size, off_t offset)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    const int plain = open(path, O_WRONLY | O_CLOEXEC);
+    const ssize_t written = syscall(SYS_pwrite64, plain >= 0 ? plain : file, bytes, size, offset);
+    if (plain >= 0) {
+        close(plain);
+    }
+    return written;
+}
+
 ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
 {
     /* LMDB writes its meta pages, and nothing else, through a descriptor that flushes by itself. */
-    const test_io_fault fault = count_call(fcntl(file, F_GETFL) & O_DSYNC ? 'm' : 'w');
+    const bool is_meta = fcntl(file, F_GETFL) & O_DSYNC;
+    const test_io_fault fault = count_call(is_meta ? 'm' : 'w');
+    if (fault == TEST_IO_NONE && is_meta && skips_flushes) {
+        return write_unflushed(file, bytes, size, offset);
+    }
     if (fault == TEST_IO_KILL) {
         syscall(SYS_pwrite64, file, bytes, torn(size), offset);
     }
@@ -129,7 +153,7 @@ static int flush(long call, int file)
     struct stat status;
     const bool is_folder = fstat(file, &status) == 0 && S_ISDIR(status.st_mode);
     const test_io_fault fault = count_call(is_folder ? 'd' : 'f');
-    return fault != TEST_IO_NONE ? strike(fault) : (int)syscall(call, file);
+    return fault != TEST_IO_NONE ? strike(fault) : skips_flushes ? 0 : (int)syscall(call, file);
 }
 
 int fsync(int file)

@@ -27,6 +27,10 @@ bool test_io_struck(void);
  * page, `f` a file's flush, `d` a folder's, `a` an allocation. Read it while no thread writes. */
 const char *test_io_trace(void);
 
+/* From now on flushes are counted, and can fail or stall, but do not reach the disk. Only a loss of
+ * power could tell, and a test that makes hundreds of databases runs ten times as fast. */
+void test_io_skip_flushes(void);
+
 /* A disk that hangs: from the first call to the second, every flush waits. */
 void test_io_stall(void);
 void test_io_resume(void);
