@@ -263,9 +263,14 @@ float orr_batch_dt(const orr_batch *batch)
     return batch != NULL ? batch->dt : 0;
 }
 
+static bool is_open(const orr_batch *batch)
+{
+    return batch != NULL && (batch->system != NULL || batch->query->is_open);
+}
+
 orr_txn *orr_batch_txn(orr_batch *batch)
 {
-    if (batch == NULL) {
+    if (!is_open(batch)) {
         return NULL;
     }
     return batch->copies.txn != NULL ? batch->copies.txn : &batch->direct;
@@ -273,8 +278,7 @@ orr_txn *orr_batch_txn(orr_batch *batch)
 
 orr_commands *orr_batch_commands(orr_batch *batch)
 {
-    if (batch == NULL || batch->copies.txn != NULL || batch->query->db->core.read_only ||
-        (batch->system == NULL && !batch->query->is_open)) {
+    if (!is_open(batch) || batch->copies.txn != NULL || batch->query->db->core.read_only) {
         return NULL;
     }
     if (batch->commands == NULL) {

@@ -77,7 +77,6 @@ static orr_status finish_system(orr_system *system)
         ORR_TRY(orr_failure_raise(&system->batches[at].failure));
         seconds += system->batches[at].seconds;
     }
-    system->query->last_run = system->batches[0].stamp;
     note_run(system, seconds);
     return ORR_OK;
 }
@@ -95,10 +94,13 @@ static orr_status run_stage(orr_db *db, span stage, double dt)
     return ORR_OK;
 }
 
-/* `hold` is NULL to drop them. */
+/* `hold` is NULL to drop them, and the system must then meet the same changed chunks again. */
 static void hand_over_commands(const orr_system *system, const orr_hold *hold)
 {
     const orr_commands *sibling = NULL;
+    if (hold != NULL) {
+        system->query->last_run = system->batches[0].stamp;
+    }
     for (uint32_t at = 0; at < system->batch_count; at++) {
         orr_commands *commands = system->batches[at].commands;
         system->batches[at].commands = NULL;
@@ -169,6 +171,17 @@ static orr_status run_group(orr_db *db, uint32_t group, double dt)
     return ORR_OK;
 }
 
+/* A tick whose fence has failed has run its systems already, and lacks only that fence. */
+static orr_status run_tick(orr_db *db, double step)
+{
+    const uint64_t ending = orr_tick(db) + 1;
+    if (db->scheduler.systems_ran_for != ending) {
+        ORR_TRY(run_group(db, ORR_GROUP_FIXED, step));
+        db->scheduler.systems_ran_for = ending;
+    }
+    return orr_fence(db, NULL);
+}
+
 static orr_status run_frame(orr_db *db, double dt, orr_frame_stats *stats)
 {
     const double step = db->options.fixed_step;
@@ -182,8 +195,7 @@ static orr_status run_frame(orr_db *db, double dt, orr_frame_stats *stats)
         *unspent = kept;
     }
     for (; stats->steps < ORR_MIN(due, db->options.max_steps); stats->steps++) {
-        ORR_TRY(run_group(db, ORR_GROUP_FIXED, step));
-        ORR_TRY(orr_fence(db, NULL));
+        ORR_TRY(run_tick(db, step));
         *unspent -= step;
     }
     stats->fraction = fmin(fmax(*unspent / step, 0), 1 - STEP_TOLERANCE);

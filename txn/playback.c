@@ -137,11 +137,12 @@ static orr_status play_command(player *play, const orr_command *command)
     }
 }
 
-/* Reports a command's failure and lets the rest go on, unless it is the database's own. */
+/* Reports a command's failure and lets the rest go on, unless trying again may help or it is half
+ * staged. A command past a limit would otherwise fail every sync point from here on. */
 static orr_status skip(player *play, orr_status reason)
 {
     const orr_command_queue *queue = play->queue;
-    if (reason == ORR_NO_MEMORY || reason == ORR_LIMIT) {
+    if (reason == ORR_NO_MEMORY || play->txn->spoiled != ORR_OK) {
         return reason;
     }
     const char *system = play->buffer->system;
@@ -182,7 +183,8 @@ static orr_status play_run(player *play, const orr_command_run *run)
     return ORR_OK;
 }
 
-/* Only now is it known whether a spawn has kept a default key that another entity has. */
+/* Only now is it known whether a spawn has kept a default key that another entity has. What
+ * was put under it is no part of that fault, and lives on. */
 static orr_status withdraw_if_duplicate(player *play, orr_entity entity)
 {
     orr_txn *txn = play->txn;
@@ -195,7 +197,7 @@ static orr_status withdraw_if_duplicate(player *play, orr_entity entity)
         if (status != ORR_OK) {
             play->entity = entity;
             ORR_TRY(skip(play, status));
-            return orr_stage_destroy(txn, entity, 0);
+            return orr_stage_destroy(txn, entity, ORR_KEEP_CHILDREN);
         }
     }
     return ORR_OK;
@@ -211,17 +213,23 @@ static bool has_unique_key(const orr_schema *schema, const orr_table *table)
     return false;
 }
 
+/* From the last spawn to the first, so that the first to have a key keeps it. */
 static orr_status withdraw_duplicates(player *play, const orr_command_run *run)
 {
+    size_t end = 0;
+    size_t count = 0;
     play->buffer = run->buffer;
     for (size_t offset = run->start; offset < run->end;) {
         const orr_command *command = command_at(run, &offset);
         if (command->kind == ORR_COMMAND_SPAWN) {
-            const orr_buffered_spawn *spawn =
-                &run->buffer->spawns.items[orr_id_slot(command->entity)];
-            if (has_unique_key(orr_txn_schema(play->txn), spawn->table)) {
-                ORR_TRY(withdraw_if_duplicate(play, spawn->entity));
-            }
+            end = (size_t)orr_id_slot(command->entity) + 1;
+            count++;
+        }
+    }
+    for (size_t at = end; at > end - count; at--) {
+        const orr_buffered_spawn *spawn = &run->buffer->spawns.items[at - 1];
+        if (has_unique_key(orr_txn_schema(play->txn), spawn->table)) {
+            ORR_TRY(withdraw_if_duplicate(play, spawn->entity));
         }
     }
     return ORR_OK;
