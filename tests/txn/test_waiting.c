@@ -1,0 +1,344 @@
+/* Who waits for whom. A call that should not wait would hang here; one that should is watched until
+ * it has queued at the gate, so that no test depends on time. */
+#include "engine/database.h"
+#include "tests/support/realm.h"
+#include "tests/support/records.h"
+
+#include <sched.h>
+
+static orr_db *db;
+static orr_entity trader;
+static orr_entity walker;
+
+static void start(void)
+{
+    db = realm_open(NULL, NULL);
+    trader = realm_spawn_now(db, TRADER, 10);
+    walker = realm_spawn_now(db, WALKER, 1);
+}
+
+static orr_batch *open_batch(orr_component component, uint32_t flags)
+{
+    orr_batch *batch;
+    EXPECT_OK(orr_batch_open(realm_query(db, component, flags), NULL, &batch));
+    EXPECT(orr_batch_next(batch));
+    return batch;
+}
+
+static int32_t first_amount(orr_batch *batch)
+{
+    return ((const realm_value *)orr_batch_read(batch, 0))->amount;
+}
+
+typedef struct errand {
+    int64_t (*run)(void);
+    pthread_t thread;
+    atomic_bool is_done;
+    int64_t result;
+} errand;
+
+static void *run_errand(void *context)
+{
+    errand *self = context;
+    self->result = self->run();
+    self->is_done = true;
+    return NULL;
+}
+
+static void send(errand *self, int64_t (*run)(void))
+{
+    *self = (errand){.run = run};
+    EXPECT_EQ(pthread_create(&self->thread, NULL, run_errand, self), 0);
+}
+
+static int64_t result_of(errand *self)
+{
+    EXPECT_EQ(pthread_join(self->thread, NULL), 0);
+    return self->result;
+}
+
+static int64_t on_another_thread(int64_t (*run)(void))
+{
+    errand self;
+    send(&self, run);
+    return result_of(&self);
+}
+
+static size_t count_waiting(void)
+{
+    orr_gate *gate = &db->core.gate;
+    size_t count = 0;
+    pthread_mutex_lock(&gate->mutex);
+    for (const orr_turn *turn = gate->first; turn != NULL; turn = turn->next) {
+        count += !turn->admitted;
+    }
+    pthread_mutex_unlock(&gate->mutex);
+    return count;
+}
+
+static void send_to_wait(errand *self, int64_t (*run)(void))
+{
+    const size_t before = count_waiting();
+    send(self, run);
+    while (count_waiting() == before) {
+        EXPECT_MSG(!self->is_done, "the call did not wait");
+        sched_yield();
+    }
+}
+
+static int64_t earn(void)
+{
+    realm_set_now(db, trader, PURSE, realm_get_now(db, trader, PURSE) + 1);
+    return realm_get_now(db, trader, PURSE);
+}
+
+static int64_t spawn_trader(void)
+{
+    return (int64_t)realm_spawn_now(db, TRADER, 100);
+}
+
+static int64_t sum_purses(void)
+{
+    return realm_total(realm_query(db, PURSE, ORR_READ), NULL);
+}
+
+static int64_t sum_bodies(void)
+{
+    return realm_total(realm_query(db, BODY, ORR_READ), NULL);
+}
+
+static int64_t get_body(void)
+{
+    return realm_get_now(db, walker, BODY);
+}
+
+static int64_t set_body(void)
+{
+    realm_set_now(db, walker, BODY, 5);
+    return 0;
+}
+
+static int64_t fence(void)
+{
+    return orr_fence(db, NULL);
+}
+
+static int64_t sum_bodies_in_a_transaction(void)
+{
+    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
+    const int64_t total = realm_total(realm_query(db, BODY, ORR_READ), txn);
+    realm_commit(txn);
+    return total;
+}
+
+static orr_verdict note_body(void *context, orr_entity entity)
+{
+    void **arguments = context;
+    *(int64_t *)arguments[1] = realm_get(arguments[0], entity, BODY);
+    return ORR_KEEP;
+}
+
+static int64_t get_body_in_a_filter(void)
+{
+    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
+    orr_results results = ORR_INIT(orr_results);
+    int64_t amount = 0;
+    EXPECT_OK(orr_search_radius(
+        txn, BODY, (double[]){0, 0}, 9,
+        &ORR_INIT(orr_filter, .callback = note_body, .context = (void *[]){txn, &amount}),
+        &results));
+    orr_results_free(&results);
+    realm_commit(txn);
+    return amount;
+}
+
+START_TEST(a_versioned_commit_does_not_wait_for_an_iteration)
+{
+    start();
+    orr_batch *batch = open_batch(PURSE, ORR_READ);
+    EXPECT_EQ(on_another_thread(earn), 11);
+    EXPECT_EQ(earn(), 12);
+    EXPECT_EQ(first_amount(batch), 10);
+    EXPECT_EQ(on_another_thread(sum_purses), 10);
+    EXPECT_OK(orr_batch_close(batch));
+    EXPECT_EQ(sum_purses(), 12);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(structural_and_in_place_commits_and_fences_wait_for_an_iteration)
+{
+    int64_t (*const calls[])(void) = {spawn_trader, set_body, fence};
+    errand waiter;
+    start();
+    orr_batch *batch = open_batch(PURSE, ORR_READ);
+    const orr_stats before = realm_stats(db);
+    send_to_wait(&waiter, calls[_i]);
+    EXPECT_EQ(on_another_thread(earn), 11);
+    EXPECT_EQ(realm_stats(db).commits + orr_tick(db), before.commits + 1);
+    EXPECT_OK(orr_batch_close(batch));
+    result_of(&waiter);
+    EXPECT_EQ(realm_stats(db).commits + orr_tick(db), before.commits + 2);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(new_iterations_queue_behind_a_waiting_commit)
+{
+    errand spawner;
+    errand reader;
+    start();
+    orr_batch *batch = open_batch(PURSE, ORR_READ);
+    send_to_wait(&spawner, spawn_trader);
+    send_to_wait(&reader, sum_purses);
+    EXPECT_EQ(sum_purses(), 10); /* But not those of a thread that the commit is waiting for. */
+    EXPECT_OK(orr_batch_close(batch));
+    EXPECT_EQ(result_of(&reader), 110);
+    result_of(&spawner);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(a_read_of_an_in_place_value_waits_for_its_writer)
+{
+    int64_t (*const reads[])(void) = {get_body, sum_bodies, sum_bodies_in_a_transaction,
+                                      get_body_in_a_filter};
+    errand reader;
+    start();
+    orr_batch *batch = open_batch(BODY, ORR_WRITE);
+    realm_value *body = orr_batch_write(batch, 0);
+    body->amount = 2;
+    send_to_wait(&reader, reads[_i]);
+    body->amount = 3;
+    EXPECT_OK(orr_batch_close(batch));
+    EXPECT_EQ(result_of(&reader), 3);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(reads_do_not_wait_for_iterations_that_write_something_else)
+{
+    start();
+    orr_batch *reading = open_batch(BODY, ORR_READ);
+    orr_batch *writing = open_batch(MOOD, ORR_WRITE);
+    EXPECT_EQ(on_another_thread(get_body), 1);
+    EXPECT_EQ(on_another_thread(sum_bodies), 1);
+    EXPECT_EQ(on_another_thread(sum_bodies_in_a_transaction), 1);
+    EXPECT_OK(orr_batch_close(reading));
+    EXPECT_OK(orr_batch_close(writing));
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(an_iteration_in_a_transaction_holds_up_nobody)
+{
+    start();
+    orr_txn *txn = realm_begin(db, 0);
+    orr_batch *batch;
+    EXPECT_OK(orr_batch_open(realm_query(db, PURSE, ORR_READ), txn, &batch));
+    EXPECT(orr_batch_next(batch));
+    on_another_thread(spawn_trader);
+    realm_destroy_now(db, trader);
+    EXPECT_EQ(fence(), ORR_OK);
+    EXPECT_EQ(first_amount(batch), 10);
+    EXPECT(!orr_batch_next(batch));
+    EXPECT_OK(orr_batch_close(batch));
+    realm_commit(txn);
+    realm_close(db);
+}
+END_TEST
+
+enum { READERS = 4 };
+static pthread_barrier_t meeting;
+
+static orr_verdict meet(void *context, orr_entity entity)
+{
+    (void)context, (void)entity;
+    pthread_barrier_wait(&meeting);
+    return ORR_KEEP;
+}
+
+static int64_t meet_inside_searches(void)
+{
+    const orr_filter filter = ORR_INIT(orr_filter, .callback = meet);
+    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
+    orr_entity found;
+    orr_results results = ORR_INIT(orr_results, .entities = &found, .capacity = 1);
+    EXPECT_OK(orr_search_radius(txn, BODY, (double[]){0, 0}, 99, &filter, &results));
+    EXPECT_OK(orr_search_radius(txn, SPOT, (double[]){0, 0}, 99, &filter, &results));
+    realm_commit(txn);
+    return (int64_t)found;
+}
+
+START_TEST(readers_are_inside_the_database_at_the_same_time)
+{
+    errand readers[READERS];
+    start();
+    EXPECT_EQ(pthread_barrier_init(&meeting, NULL, READERS), 0);
+    for (size_t at = 0; at < READERS; at++) {
+        send(&readers[at], meet_inside_searches);
+    }
+    for (size_t at = 0; at < READERS; at++) {
+        EXPECT_EQ(result_of(&readers[at]), trader);
+    }
+    pthread_barrier_destroy(&meeting);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(a_thread_that_would_wait_for_itself_is_refused)
+{
+    start();
+    const uint64_t before = realm_hash(db);
+    orr_batch *batch = open_batch(BODY, ORR_WRITE);
+    orr_batch *second;
+    orr_txn *txn = realm_begin(db, 0);
+    realm_value value;
+    uint64_t hash;
+    EXPECT_REFUSED(orr_get(txn, walker, BODY, &value, sizeof value), ORR_ITERATING,
+                   "orr_batch_txn");
+    realm_spawn(txn, TRADER, 1);
+    EXPECT_REFUSED(orr_txn_commit(txn, NULL), ORR_ITERATING, "command buffer");
+    EXPECT_STATUS(orr_batch_open(realm_query(db, BODY, ORR_READ), NULL, &second), ORR_ITERATING);
+    EXPECT_STATUS(orr_fence(db, NULL), ORR_ITERATING);
+    EXPECT_STATUS(orr_frame(db, 1, NULL), ORR_ITERATING);
+    EXPECT_STATUS(orr_sync(db, NULL), ORR_ITERATING);
+    EXPECT_STATUS(orr_hash(db, &hash), ORR_ITERATING);
+    EXPECT_STATUS(orr_check(db, NULL, NULL), ORR_ITERATING);
+    EXPECT_STATUS(orr_reindex(db, SPOT), ORR_ITERATING);
+    EXPECT_STATUS(orr_refresh(db), ORR_ITERATING);
+    EXPECT_STATUS(orr_backup(db, test_path("backup")), ORR_ITERATING);
+    EXPECT_STATUS(orr_register(db, SCHEMA(RECORDS(RECORD("Late")))), ORR_ITERATING);
+    EXPECT_STATUS(orr_close(db), ORR_ITERATING);
+    EXPECT_EQ(first_amount(batch), 1);
+    EXPECT_OK(orr_batch_close(batch));
+    EXPECT(realm_hash(db) == before);
+    EXPECT_EQ(realm_stats(db).snapshots, 0);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(an_iteration_of_one_database_does_not_hold_up_another)
+{
+    start();
+    orr_batch *batch = open_batch(BODY, ORR_WRITE);
+    orr_db *other = realm_open(NULL, NULL);
+    EXPECT_EQ(realm_get_now(other, realm_spawn_now(other, WALKER, 4), BODY), 4);
+    realm_close(other);
+    EXPECT_OK(orr_batch_close(batch));
+    realm_close(db);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add(a_versioned_commit_does_not_wait_for_an_iteration);
+    test_add_loop(structural_and_in_place_commits_and_fences_wait_for_an_iteration, 3);
+    test_add(new_iterations_queue_behind_a_waiting_commit);
+    test_add_loop(a_read_of_an_in_place_value_waits_for_its_writer, 4);
+    test_add(reads_do_not_wait_for_iterations_that_write_something_else);
+    test_add(an_iteration_in_a_transaction_holds_up_nobody);
+    test_add(readers_are_inside_the_database_at_the_same_time);
+    test_add(a_thread_that_would_wait_for_itself_is_refused);
+    test_add(an_iteration_of_one_database_does_not_hold_up_another);
+}
