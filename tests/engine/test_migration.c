@@ -240,6 +240,36 @@ START_TEST(a_tree_is_added_reclassified_and_given_a_new_margin)
 }
 END_TEST
 
+/* Fences, and gives the kind of the one event that follows, or 0 for none. */
+static uint32_t next_event(orr_observer *observer)
+{
+    orr_events events = ORR_INIT(orr_events);
+    EXPECT_OK(orr_fence(db, NULL));
+    EXPECT_OK(orr_observer_poll(observer, &events));
+    EXPECT(events.count <= 1);
+    return events.count > 0 ? events.events[0].kind : 0;
+}
+
+START_TEST(observers_and_queries_outlive_a_migration_that_takes_what_they_need)
+{
+    start(ORR_VERSIONED);
+    EXPECT_OK(revise_place(1, ORR_SINGLE_VERSION, ORR_SPATIAL_DYNAMIC, 0));
+    spawn_one(db, 0, place, (float[]){1, 0}, 8);
+    orr_query *writer = query_of(place, ORR_WRITE);
+    orr_observer *observer;
+    EXPECT_OK(orr_observer_create(
+        db, &ORR_INIT(orr_observer_desc, .component = place, .enter_radius = 5), &observer));
+    EXPECT_EQ(next_event(observer), ORR_ENTERED);
+    EXPECT_OK(revise_place(2, ORR_VERSIONED, ORR_SPATIAL_STATIC, 0));
+    EXPECT_EQ(next_event(observer), 0);
+    EXPECT_REFUSED(orr_batch_open(writer, NULL, &(orr_batch *){NULL}), ORR_INVALID, "Place");
+    EXPECT_OK(revise_place(3, ORR_SINGLE_VERSION, 0, 0));
+    EXPECT_EQ(next_event(observer), ORR_LEFT);
+    EXPECT_EQ(list_rows(writer, &(orr_entity){0}), 1);
+    finish();
+}
+END_TEST
+
 START_TEST(an_archetypes_entities_gain_its_new_components)
 {
     start((uint32_t)_i);
@@ -435,6 +465,7 @@ void test_register(void)
     test_add_loop(ids_links_row_order_and_free_slots_are_kept, 2);
     test_add(indexes_come_and_go_and_a_unique_one_checks_the_stored_keys);
     test_add(a_tree_is_added_reclassified_and_given_a_new_margin);
+    test_add(observers_and_queries_outlive_a_migration_that_takes_what_they_need);
     test_add_loop(an_archetypes_entities_gain_its_new_components, 2);
     test_add_loop(loss_is_planned_refused_and_then_done_with_consent, 2);
     test_add(a_component_that_turns_transient_keeps_its_values_until_it_is_reopened);

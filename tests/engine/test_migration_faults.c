@@ -144,6 +144,23 @@ START_TEST(a_failure_of_each_write_is_reported_and_leaves_old_or_new)
 }
 END_TEST
 
+START_TEST(a_new_world_that_outgrows_the_map_leaves_the_old_one)
+{
+    orr_db *db;
+    start(true);
+    EXPECT_OK(orr_open(path, &ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE, .map_bytes = 2 << 20),
+                       &db));
+    populate(db);
+    EXPECT_STATUS(
+        orr_register(db, SCHEMA(RECORDS(RECORD("Stats", .revision = 2,
+                                               FIELDS(FIELD("hp", ORR_I32, .count = 4000)))))),
+        ORR_FULL);
+    EXPECT(!is_changed(db, true));
+    EXPECT_STATUS(orr_close(db), ORR_FULL);
+    EXPECT(!recover(true));
+}
+END_TEST
+
 START_TEST(running_out_of_memory_at_each_allocation_changes_nothing)
 {
     const bool migrates = _i == 0;
@@ -174,5 +191,6 @@ void test_register(void)
 {
     test_add_loop(a_kill_at_each_write_leaves_the_world_wholly_old_or_wholly_new, 2);
     test_add(a_failure_of_each_write_is_reported_and_leaves_old_or_new);
+    test_add(a_new_world_that_outgrows_the_map_leaves_the_old_one);
     test_add_loop(running_out_of_memory_at_each_allocation_changes_nothing, 2);
 }
