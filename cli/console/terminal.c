@@ -149,7 +149,8 @@ static void start(terminal *console)
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
     el_set(editor, EL_HIST, history, console->lines);
-    el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
+    /* The narrow form leaks its copies of these texts. */
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", complete);
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);

@@ -16,12 +16,20 @@ static bool is_in_folder(const char *real_path, const char *folder)
     return is_inside;
 }
 
+static bool is_standard_output(const struct stat *file)
+{
+    struct stat own;
+    return fstat(STDOUT_FILENO, &own) == 0 && own.st_dev == file->st_dev &&
+           own.st_ino == file->st_ino;
+}
+
 static bool create(new_file *target, const char *path, const char *database)
 {
     struct stat old;
     const bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        target->file = fopen(path, "we");
+    if (exists && (is_standard_output(&old) || !S_ISREG(old.st_mode))) {
+        target->file =
+            is_standard_output(&old) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
         return target->file != NULL || FAIL_SYSTEM("write", path);
     }
     target->path = exists ? realpath(path, NULL) : copy_text(path);

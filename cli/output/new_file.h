@@ -9,7 +9,7 @@
 typedef struct new_file {
     FILE *file;
     char *path;
-    buffer temporary; /* Empty for a pipe or a device, which is written directly. */
+    buffer temporary; /* Empty for standard output, a pipe or a device: each is written directly. */
 } new_file;
 
 /* Refuses to replace a file in the folder `database`, which may be NULL. */

@@ -179,9 +179,12 @@ START_TEST(export_then_import_gives_the_same_values)
 }
 END_TEST
 
-START_TEST(export_never_replaces_a_file_of_the_database)
+START_TEST(export_replaces_neither_the_database_nor_earlier_output)
 {
     create_world(NULL);
+    EXPECT_SAME(
+        SHELL("count Login\nexport Login /dev/stdout\ncount Login", "--format", "csv", "world").out,
+        "count\n0\nentity,Login.user\ncount\n0\n");
     EXPECT_FAILS("export Account world/data.mdb", "the database's folder");
     EXPECT_FAILS("export Account nowhere/out.csv", "cannot write nowhere/out.csv");
 }
@@ -196,5 +199,5 @@ void test_register(void)
     test_add(a_missing_value_takes_the_whole_default_on_request);
     test_add(a_deep_hierarchy_imports_in_any_order_and_survives_export);
     test_add_loop(export_then_import_gives_the_same_values, 2);
-    test_add(export_never_replaces_a_file_of_the_database);
+    test_add(export_replaces_neither_the_database_nor_earlier_output);
 }
