@@ -21,7 +21,12 @@
 #define TARGET
 #endif
 
+/* Instrumenting every inlined copy would make a sanitized build several times slower. */
+#ifdef ORR_SANITIZED
+#define KERNEL static inline TARGET
+#else
 #define KERNEL ORR_INLINE TARGET
+#endif
 
 enum { PARTS = ORR_SLOTS / VECTOR_WIDTH, ALL_LANES = (1 << ORR_SLOTS) - 1 };
 
