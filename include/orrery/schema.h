@@ -171,6 +171,7 @@ typedef struct orr_schema_desc {
 /* Registers records, all or none, and returns once they are durable. A record that is stored
  * already changes nothing, and is accepted by a read-only database too. A higher revision, or a
  * changed archetype, migrates the stored entities and keeps their ids.
+ * After ORR_IO or ORR_FULL, only reopening shows whether the records were stored.
  * Threads: exclusive.
  * Statuses: ORR_SCHEMA for an older revision or a changed record under the same one,
  * ORR_WOULD_LOSE, ORR_DUPLICATE, ORR_BUSY for a migration while a transaction or command buffer is

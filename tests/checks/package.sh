@@ -72,7 +72,6 @@ cmake -S repository -B arm -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aa
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_BUILD_TYPE=None -DORRERY_WERROR=ON \
     -DPKG_CONFIG_EXECUTABLE="$(command -v pkg-config)" -DORRERY_XXH_DISPATCH=OFF \
     -DCMAKE_PREFIX_PATH="$(pkg-config --variable=libdir sqlite3)" \
-    -DCMAKE_LIBRARY_PATH="$(pkg-config --variable=libdir sqlite3)" \
     -DORRERY_BUILD_SHELL=OFF -DORRERY_BUILD_EXAMPLES=OFF -DORRERY_BUILD_TESTS=OFF \
     -DORRERY_INSTALL=OFF >/dev/null
 cmake --build arm --parallel "$(nproc)" --target orrery_static >/dev/null
