@@ -11,3 +11,7 @@ if(ORRERY_BUILD_SHELL)
   add_test(NAME release.samples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/samples.sh
     ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell>)
 endif()
+if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_EXAMPLES)
+  add_test(NAME release.zone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/zone.sh
+    $<TARGET_FILE:zone> $<TARGET_FILE:zone_next> $<TARGET_FILE:orrery_shell>)
+endif()
