@@ -4,16 +4,35 @@
 
 enum { KEPT_BYTES = 1 << 20 };
 
+static void forbid_by_id(orr_batch *batch)
+{
+    for (; batch->by_id != 0; batch->by_id &= batch->by_id - 1) {
+        batch->reads.slot_counts[__builtin_ctzll(batch->by_id)] = 0;
+    }
+}
+
+static void allow_by_id(orr_batch *batch, const orr_query *query)
+{
+    forbid_by_id(batch);
+    for (uint32_t at = 0; at < query->term_count; at++) {
+        if (query->terms[at].flags & ORR_BY_ID) {
+            const orr_column *column = query->terms[at].column;
+            batch->by_id |= (uint64_t)1 << at;
+            batch->reads.slot_counts[at] = (uint32_t)batch->slots.count;
+            batch->reads.page_counts[at] = (uint32_t)column->pages.count;
+            batch->reads.sizes[at] = column->size;
+            batch->reads.pages[at] = column->pages.items;
+        }
+    }
+}
+
 void orr_batch_start(orr_batch *batch, orr_query *query, const char *system, float dt,
                      uint64_t stamp)
 {
     orr_core *core = &query->db->core;
     batch->slots = core->state->world.slots;
     batch->terms = query->terms;
-    batch->by_id = 0;
-    for (uint32_t at = 0; at < query->term_count; at++) {
-        batch->by_id |= (uint64_t)((query->terms[at].flags & ORR_BY_ID) != 0) << at;
-    }
+    allow_by_id(batch, query);
     batch->rows = (orr_key_range){ORR_NO_KEY, 0};
     batch->stamp = stamp;
     batch->query = query;
@@ -73,7 +92,7 @@ static orr_status open_copied(orr_query *query, orr_txn *txn)
     orr_status status = orr_query_bind(query);
     if (status == ORR_OK) {
         orr_batch_start(&query->batch, query, NULL, (float)query->db->options.fixed_step, 0);
-        query->batch.by_id = 0;
+        forbid_by_id(&query->batch);
         status = orr_copies_open(&query->batch, txn);
     }
     return orr_txn_leave(txn, status);
@@ -160,7 +179,7 @@ orr_status orr_batch_close(orr_batch *batch)
     ORR_VEC_RECYCLE(&batch->copies.entities, KEPT_BYTES);
     batch->query->is_open = false;
     batch->rows = (orr_key_range){ORR_NO_KEY, 0};
-    batch->by_id = 0;
+    forbid_by_id(batch);
     return orr_failure_raise(&batch->failure);
 }
 
@@ -242,12 +261,28 @@ static bool is_by_id(const orr_batch *batch, size_t term)
     return batch != NULL && term < ORR_MAX_TERMS && (batch->by_id >> term & 1);
 }
 
+static ORR_NOINLINE const void *read_nothing(orr_batch *batch, size_t term)
+{
+    return is_by_id(batch, term)
+               ? NULL
+               : undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+}
+
 const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
 {
-    if (ORR_UNLIKELY(!is_by_id(batch, term))) {
-        return undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+    if (ORR_UNLIKELY(batch == NULL || term >= ORR_MAX_TERMS ||
+                     orr_id_slot(entity) >= batch->reads.slot_counts[term])) {
+        return read_nothing(batch, term);
     }
-    return orr_column_find(batch->terms[term].column, orr_slots_find(&batch->slots, entity));
+    const orr_by_id *reads = &batch->reads;
+    const orr_slot slot = batch->slots.items[orr_id_slot(entity)];
+    if (ORR_UNLIKELY(slot.generation != orr_id_generation(entity) ||
+                     orr_key_page(slot.key) >= reads->page_counts[term])) {
+        return NULL;
+    }
+    const uint8_t *page = reads->pages[term][orr_key_page(slot.key)];
+    const uint32_t offset = orr_key_row(slot.key) * reads->sizes[term];
+    return ORR_LIKELY(page != NULL) ? page + offset : NULL;
 }
 
 void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity)

@@ -27,11 +27,20 @@ typedef struct orr_copies {
     size_t offsets[ORR_MAX_TERMS]; /* Of each term's column; the ids come first. */
 } orr_copies;
 
+/* A copy of what a read by id needs, which stands still while an iteration is open. Random reads
+ * are as fast as the number of them that fit the CPU's window while their cache misses are pending,
+ * so each member is an array by term, and costs the read one instruction. */
+typedef struct orr_by_id {
+    uint32_t slot_counts[ORR_MAX_TERMS]; /* 0 for a term that may not be read so. */
+    uint32_t page_counts[ORR_MAX_TERMS];
+    uint32_t sizes[ORR_MAX_TERMS];
+    uint8_t *const *pages[ORR_MAX_TERMS];
+} orr_by_id;
+
 struct orr_batch {
-    /* All that a read by id needs, in one cache line. */
     _Alignas(ORR_CACHE_LINE) orr_slots slots;
     const orr_bound_term *terms;
-    uint64_t by_id; /* A bit for each term that may be read so. */
+    uint64_t by_id; /* A bit for each term that may be reached so. */
     orr_key_range rows;
     uint64_t stamp;
 
@@ -43,6 +52,7 @@ struct orr_batch {
     orr_commands *commands; /* NULL until it is asked for. */
     double seconds;         /* Spent in its system. */
     orr_failure failure;
+    orr_by_id reads;
     orr_txn direct;
     orr_copies copies;
 };
