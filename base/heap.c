@@ -44,7 +44,9 @@ static void *map_aligned(size_t size)
 static size_t block_size(const orr_heap *heap, size_t size)
 {
     const size_t total = ORR_ROUND_UP(size + sizeof(header), (size_t)ORR_CACHE_LINE);
-    return is_mapped(heap, total) ? ORR_ROUND_UP(total, MAP_UNIT) : total;
+    /* Faulting in half a huge page's worth of small ones costs several times the whole of it. */
+    const size_t unit = total % HUGE_PAGE >= HUGE_PAGE / 2 ? HUGE_PAGE : MAP_UNIT;
+    return is_mapped(heap, total) ? ORR_ROUND_UP(total, unit) : total;
 }
 
 static void *refuse(size_t size)
