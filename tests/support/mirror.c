@@ -128,6 +128,9 @@ static void name_cell(mirror *model, int cell, orr_entity entity)
                "the id %llu is given out twice, or is no id", (unsigned long long)entity);
     EXPECT_OK(orr_map_set(&model->heap, &model->cell_of, entity, (uint64_t)cell));
     model->ids[cell] = entity;
+    for (size_t at = 0; at < MIRROR_TXNS; at++) {
+        model->txns[at].marks[cell].changed_since = 0;
+    }
 }
 
 /* Stages values for a new column, and gives its bytes, which the caller frees. */
@@ -307,39 +310,46 @@ static bool has_bad_link(const mirror *model, const mirror_cell *cells, int cell
            (cells[parent].has == 0 || is_within(model, cells, parent, cell));
 }
 
-static bool shares_account(const mirror *model, const mirror_cell *cells, int cell)
+/* A status for each other entity with the cell's account: a conflict if it took that unseen. */
+static uint32_t account_clashes(const mirror *model, const mirror_txn *txn, int cell)
 {
-    bool shares = false;
+    const mirror_cell *cells = model->candidate;
+    uint32_t statuses = 0;
     for (int other = 0; other < model->size; other++) {
-        shares |= other != cell && mirror_has(&cells[other], ACCOUNT) &&
-                  cells[other].values[ACCOUNT].amount == cells[cell].values[ACCOUNT].amount;
+        if (other != cell && mirror_has(&cells[other], ACCOUNT) &&
+            cells[other].values[ACCOUNT].amount == cells[cell].values[ACCOUNT].amount) {
+            const bool is_unseen = txn->marks[other].changed_since & MIRROR_BIT(ACCOUNT);
+            statuses |= MIRROR_BIT(is_unseen ? ORR_CONFLICT : ORR_DUPLICATE);
+        }
     }
-    return shares;
+    return statuses;
 }
 
-/* Gives the commit's status, and leaves the world that it would make in `candidate`. */
-static orr_status predict(mirror *model, const mirror_txn *txn)
+/* Gives a bit for each status that the commit may have, which is one unless several keys clash.
+ * Leaves the world that it would make in `candidate`. */
+static uint32_t predict(mirror *model, const mirror_txn *txn)
 {
     mirror_cell *cells = model->candidate;
     if (txn->is_structural && mirror_is_iterating(model)) {
-        return ORR_ITERATING;
+        return MIRROR_BIT(ORR_ITERATING);
     }
     for (int cell = 0; cell < model->size; cell++) {
         if (overlaps_a_commit(txn, cell)) {
-            return ORR_CONFLICT;
+            return MIRROR_BIT(ORR_CONFLICT);
         }
         cells[cell] = model->cells[cell];
         apply(txn, cell, &cells[cell]);
     }
-    bool has_duplicate = false;
+    uint32_t clashes = 0;
     for (int cell = 0; cell < model->size; cell++) {
         if (has_bad_link(model, cells, cell)) {
-            return ORR_CONFLICT;
+            return MIRROR_BIT(ORR_CONFLICT);
         }
-        has_duplicate |=
-            (txn->marks[cell].written & MIRROR_BIT(ACCOUNT)) && shares_account(model, cells, cell);
+        if (txn->marks[cell].written & MIRROR_BIT(ACCOUNT)) {
+            clashes |= account_clashes(model, txn, cell);
+        }
     }
-    return has_duplicate ? ORR_DUPLICATE : ORR_OK;
+    return clashes != 0 ? clashes : MIRROR_BIT(ORR_OK);
 }
 
 static void tell_others(mirror *model, const mirror_txn *txn, int cell)
@@ -360,11 +370,14 @@ static void tell_others(mirror *model, const mirror_txn *txn, int cell)
 
 void mirror_commit(mirror *model, mirror_txn *txn)
 {
-    const orr_status wanted = txn->has_changes ? predict(model, txn) : ORR_OK;
-    EXPECT_STATUS(orr_txn_commit(txn->real, NULL), wanted);
+    const uint32_t allowed = txn->has_changes ? predict(model, txn) : MIRROR_BIT(ORR_OK);
+    const orr_status status = orr_txn_commit(txn->real, NULL);
+    EXPECT_MSG(allowed & MIRROR_BIT(status), "a commit gave %s \"%s\", not %s",
+               orr_status_name(status), orr_error_message(),
+               orr_status_name((orr_status)__builtin_ctz(allowed)));
     txn->real = NULL;
-    model->outcomes[wanted] += txn->has_changes;
-    for (int cell = 0; wanted == ORR_OK && cell < model->size; cell++) {
+    model->outcomes[status] += txn->has_changes;
+    for (int cell = 0; status == ORR_OK && cell < model->size; cell++) {
         if (txn->marks[cell].staged) {
             model->cells[cell] = model->candidate[cell];
             tell_others(model, txn, cell);
