@@ -127,19 +127,20 @@ orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence)
     ORR_REQUIRE(txn);
     ORR_TRY(orr_txn_check_ending(txn));
     orr_core *core = txn->core;
-    const bool waits = txn->flags & (ORR_TXN_DURABLE | ORR_TXN_ASYNC) ? txn->flags & ORR_TXN_DURABLE
-                                                                      : !core->commits_async;
+    const bool only_reads = orr_write_set_is_empty(&txn->writes) && txn->spoiled == ORR_OK;
+    /* One that only read waits, for the commits that it saw, only if it asks to. */
+    const bool waits = (txn->flags & ORR_TXN_DURABLE) ||
+                       !(only_reads || (txn->flags & ORR_TXN_ASYNC) || core->commits_async);
     uint64_t number = txn->snapshot.sequence;
-    orr_status status = ORR_OK;
-    if (orr_write_set_is_empty(&txn->writes) && txn->spoiled == ORR_OK) {
+    if (only_reads) {
         orr_txn_rollback(txn);
     } else {
         ORR_TRY(commit_changes(txn, &number));
         orr_core_bound_journal(core, false);
-        status = waits && core->store != NULL ? orr_store_wait(core->store, number) : ORR_OK;
     }
     if (sequence != NULL) {
         *sequence = number;
     }
-    return status;
+    return waits && core->store != NULL && !core->read_only ? orr_store_wait(core->store, number)
+                                                            : ORR_OK;
 }

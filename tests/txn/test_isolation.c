@@ -249,10 +249,11 @@ START_TEST(of_two_logins_to_one_new_account_one_commits)
     const orr_entity account = realm_spawn(logins[0], PLAYER, 7);
     realm_spawn(logins[1], PLAYER, 7);
     realm_commit(logins[0]);
-    EXPECT_REFUSED(orr_txn_commit(logins[1], NULL), ORR_DUPLICATE, "Account.amount");
-    orr_txn *txn = realm_begin(db, 0);
-    EXPECT_EQ(holder_of(txn, ACCOUNT, 7), account);
-    realm_commit(txn);
+    EXPECT_REFUSED(orr_txn_commit(logins[1], NULL), ORR_CONFLICT, "Account.amount");
+    orr_txn *again = realm_begin(db, 0);
+    EXPECT_EQ(holder_of(again, ACCOUNT, 7), account);
+    realm_spawn(again, PLAYER, 7);
+    EXPECT_REFUSED(orr_txn_commit(again, NULL), ORR_DUPLICATE, "Account.amount");
     finish_with(10, 20);
 }
 END_TEST
@@ -392,6 +393,22 @@ START_TEST(versions_that_no_snapshot_can_see_are_not_kept)
 }
 END_TEST
 
+START_TEST(a_durable_reader_waits_for_the_commits_that_it_saw)
+{
+    db = realm_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC));
+    for (int32_t amount = 1; amount <= 5; amount++) {
+        uint64_t sequence;
+        x = realm_spawn_now(db, TRADER, amount);
+        orr_txn *reader = realm_begin(db, ORR_TXN_READ_ONLY | ORR_TXN_DURABLE);
+        EXPECT_EQ(realm_get(reader, x, PURSE), amount);
+        EXPECT_OK(orr_txn_commit(reader, &sequence));
+        EXPECT_EQ(sequence, amount);
+        EXPECT_EQ(orr_durable_sequence(db), sequence);
+    }
+    realm_close(db);
+}
+END_TEST
+
 typedef struct attempts {
     int made;
     int disturbed;     /* So many lose to another commit. */
@@ -467,6 +484,7 @@ void test_register(void)
     test_add_loop(past_the_cap_only_the_oldest_snapshot_is_too_old, 2);
     test_add(old_versions_last_only_while_a_snapshot_needs_them);
     test_add_loop(versions_that_no_snapshot_can_see_are_not_kept, 2);
+    test_add(a_durable_reader_waits_for_the_commits_that_it_saw);
     test_add_loop(transact_runs_again_after_a_conflict, 2);
     test_add(transact_gives_up_after_its_attempts);
     test_add(transact_rolls_back_when_its_body_fails);
