@@ -56,7 +56,7 @@ orr_status saga_try_open(saga *run, const char *path, orr_options options, saga_
     options.struct_size = sizeof options;
     options.workers += options.workers == 0;
     options.map_bytes = options.map_bytes != 0 ? options.map_bytes : 1 << 30;
-    *run = (saga){.promises = promises};
+    *run = (saga){.is_async = options.flags & ORR_OPEN_ASYNC, .promises = promises};
     run->max_lag = options.max_lag == ORR_NO_LAG ? 0 : (uint64_t)ORR_MAX(options.max_lag, 1);
     orr_status status = orr_open(path, &options, &run->db);
     if (status == ORR_OK && (status = register_schema(run)) != ORR_OK) {
@@ -318,7 +318,8 @@ static orr_status commit(saga *run, saga_model *model, step_kind kind)
     memcpy(model->cast, next.cast, model->cast_size * sizeof model->cast[0]);
     if (run->promises != NULL) {
         run->promises->committed_step = next.step;
-        if (orr_durable_sequence(run->db) >= sequence) {
+        const bool has_waited = !run->is_async && kind != STEP_BUFFER;
+        if (has_waited || orr_durable_sequence(run->db) >= sequence) {
             run->promises->durable_step = next.step;
         }
     }

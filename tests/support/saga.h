@@ -66,6 +66,7 @@ typedef struct saga {
     orr_component body;
     orr_component camp;
     orr_archetype character;
+    bool is_async;
     uint64_t max_lag;
     uint64_t fences;         /* Since the opening. */
     saga_promises *promises; /* May be NULL. */
