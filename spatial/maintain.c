@@ -5,8 +5,8 @@
 
 enum {
     MAX_WAVE = 24, /* Ranges. The entries of two waves fit the scratch that a tree keeps. */
-    SHARED_ROWS = 64 * ORR_PAGE_ROWS, /* Fewer are done before another worker has woken. */
-    AHEAD = 8,                        /* Escapees between a prefetch and its use. */
+    SHARED_ROWS = 256 * ORR_PAGE_ROWS, /* Fewer do not repay waking the workers. */
+    AHEAD = 8,                         /* Escapees between a prefetch and its use. */
     HASTY_PASSES = 30,
     HASTY_ROWS = 64
 };

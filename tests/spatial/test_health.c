@@ -241,17 +241,20 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
     for (uint32_t run = 0; run < 2; run++) {
         orr_pool *pool;
         EXPECT_OK(orr_pool_create(&heap, run == 0 ? 1 : 4, &pool));
-        crowd movers = crowd_create(0, true, 80000);
+        crowd movers = crowd_create(0, true, 270000); /* Enough to be shared out. */
         fill(&movers, 0);
-        for (size_t step = 0; step < 3; step++) {
-            for (size_t key = step; key < movers.table->count; key += 9) {
+        for (size_t step = 0; step < 2; step++) {
+            for (size_t key = step; key < movers.table->count; key += 19) {
                 movers.table->current[key] = box_anywhere(&movers);
             }
             orr_rtree_report report;
             EXPECT_OK(shape_table_maintain(movers.table, pool, &report));
             EXPECT_EQ(report.checked, movers.table->count);
         }
-        shape_table_expect_all(movers.table);
+        EXPECT_OK(orr_rtree_validate(movers.table->tree));
+        for (uint32_t key = 0; key < movers.table->count; key++) {
+            EXPECT_EQ(orr_rtree_row_state(movers.table->tree, key), ORR_ROW_CURRENT);
+        }
         orr_rtree_stats(movers.table->tree, &stats[run]);
         crowd_destroy(&movers);
         orr_pool_destroy(pool);
