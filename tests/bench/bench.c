@@ -165,7 +165,7 @@ void bench_run(const bench_contest *contest)
         }
         const size_t best = fastest_baseline(seconds, contest->side_count);
         for (size_t side = 1; round == 0 && side < contest->side_count; side++) {
-            dropped[side] = seconds[side] > 2 * seconds[best];
+            dropped[side] = seconds[side] > 1.5 * seconds[best];
         }
     }
     for (size_t side = 0; side < contest->side_count; side++) {

@@ -194,7 +194,7 @@ static void run_match(const movers_variant *variant)
     const size_t warm_up = bench_is_tiny() ? MOVERS_SETTLED : large ? 100 : 500;
     movers crowd = movers_make(variant);
     match game = {.world = scene_open(bench_open(NULL, 1, ORR_VECTOR_BEST), crowd.arena),
-                  .ticks = bench_ticks(large ? 6 : 30),
+                  .ticks = bench_ticks(large ? 4 : 20),
                   .query_count = bench_size(TIMED_QUERIES),
                   .checked_count = bench_size(CHECKED_QUERIES)};
     scene_add_movers(&game.world, &crowd);
