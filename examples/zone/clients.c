@@ -30,8 +30,12 @@ static orr_status park_vehicles(void *context, orr_txn *txn)
     const zone *world = context;
     orr_results parked = ORR_INIT(orr_results);
     const orr_filter filter = ORR_INIT(orr_filter, .categories = VEHICLE, .flags = ORR_COUNT_ONLY);
-    TRY(orr_search_radius(txn, world->body, (double[]){0, 0}, 4 * HALF_SIDE, &filter, &parked));
-    for (size_t count = parked.total; count < VEHICLES; count++) {
+    const orr_status status =
+        orr_search_radius(txn, world->body, (double[]){0, 0}, 4 * HALF_SIDE, &filter, &parked);
+    size_t count = parked.total;
+    orr_results_free(&parked);
+    TRY(status);
+    for (; count < VEHICLES; count++) {
         orr_entity vehicle;
         TRY(spawn_body(world, txn, world->vehicles, (Body){{0, 0, 2}, VEHICLE}, &vehicle));
     }
