@@ -8,6 +8,13 @@
  * path may use AVX2, BMI1, BMI2 and POPCNT; the AVX-512 path also F, VL, BW and DQ. */
 bool orr_cpu_has(uint32_t path);
 
+/* Compiles a function for the AVX2 path, which the AVX-512 path can run too. */
+#if defined(__x86_64__)
+#define ORR_TARGET_AVX2 __attribute__((target("avx2")))
+#else
+#define ORR_TARGET_AVX2
+#endif
+
 /* Resolves orr_options.vector_path, and the environment, to a path that can run. */
 orr_status orr_cpu_choose(uint32_t wanted, uint32_t *path);
 

@@ -1,9 +1,7 @@
 #include "engine/transform.h"
 
-#include "storage/pose.h"
-
 /* A level below PARALLEL_JOBS takes less time than waking a worker. */
-enum { PARALLEL_JOBS = 4096, JOBS_PER_TASK = 1024, PREFETCH_AHEAD = 12 };
+enum { PARALLEL_JOBS = 4096, JOBS_PER_TASK = 1024 };
 
 typedef struct runner {
     orr_transform_pass *pass;
@@ -11,19 +9,20 @@ typedef struct runner {
     const orr_column *locals;
     orr_column *matrices;
     const orr_column *parents;
+    uint32_t vector_path;
     uint64_t since;
     uint64_t stamp;
     bool spreads; /* Some children are not among the seeds. */
-    const orr_transform_job *jobs;
+    const orr_pose_job *jobs;
     size_t job_count;
 } runner;
 
-static orr_transform_job job_for(const runner *run, uint32_t key, uint32_t parent_slot)
+static orr_pose_job job_for(const runner *run, uint32_t key, uint32_t parent_slot)
 {
     const uint32_t parent_key =
         parent_slot != 0 ? run->world->slots.items[parent_slot].key : ORR_NO_KEY;
     const bool has_matrix = orr_column_page(run->matrices, orr_key_page(parent_key)) != NULL;
-    return (orr_transform_job){key, has_matrix ? parent_key : ORR_NO_KEY};
+    return (orr_pose_job){key, has_matrix ? parent_key : ORR_NO_KEY};
 }
 
 /* Notes each seed's depth, and counts the seeds of each level. */
@@ -92,44 +91,22 @@ static orr_status find_seeds(runner *run)
     return ORR_OK;
 }
 
-static orr_matrix *matrix_at(const runner *run, uint32_t key)
-{
-    return orr_pages_at(&run->matrices->pages, key, sizeof(orr_matrix));
-}
-
-static const orr_transform *local_at(const runner *run, uint32_t key)
-{
-    return orr_pages_at(&run->locals->pages, key, sizeof(orr_transform));
-}
-
-/* A level's rows are spread through their chunks, in steps too long for the hardware to follow. */
-static void prefetch_job(const runner *run, orr_transform_job job)
-{
-    ORR_PREFETCH(local_at(run, job.key));
-    ORR_PREFETCH_WRITE(matrix_at(run, job.key));
-    if (job.parent_key != ORR_NO_KEY) {
-        ORR_PREFETCH(matrix_at(run, job.parent_key));
-    }
-}
-
 static void compute_jobs(void *context, size_t task, uint32_t worker)
 {
     (void)worker;
     const runner *run = context;
-    const size_t end = ORR_MIN((task + 1) * JOBS_PER_TASK, run->job_count);
+    const size_t first = task * JOBS_PER_TASK;
+    const size_t count = ORR_MIN(run->job_count - first, (size_t)JOBS_PER_TASK);
+    const orr_pose_job *jobs = run->jobs + first;
+    uint8_t *changed = run->pass->changed.items + first;
+    uint64_t *stamps = run->matrices->stamps.items;
+    orr_pose_update(run->vector_path, &run->locals->pages, &run->matrices->pages, jobs, count,
+                    changed);
     uint32_t stamped = ORR_NO_KEY;
-    for (size_t at = task * JOBS_PER_TASK; at < end; at++) {
-        const orr_transform_job job = run->jobs[at];
-        if (at + PREFETCH_AHEAD < end) {
-            prefetch_job(run, run->jobs[at + PREFETCH_AHEAD]);
-        }
-        const bool changed =
-            orr_pose_update(job.parent_key != ORR_NO_KEY ? matrix_at(run, job.parent_key) : NULL,
-                            local_at(run, job.key), matrix_at(run, job.key));
-        run->pass->changed.items[at] = changed;
-        if (changed && orr_key_page(job.key) != stamped) {
-            stamped = orr_key_page(job.key);
-            __atomic_store_n(&run->matrices->stamps.items[stamped], run->stamp, __ATOMIC_RELAXED);
+    for (size_t at = 0; at < count; at++) {
+        if (ORR_UNLIKELY(orr_key_page(jobs[at].key) != stamped) && changed[at]) {
+            stamped = orr_key_page(jobs[at].key);
+            __atomic_store_n(&stamps[stamped], run->stamp, __ATOMIC_RELAXED);
         }
     }
 }
@@ -150,7 +127,7 @@ static orr_status queue_children(const runner *run)
             continue;
         }
         ORR_EACH_CHILD (child, &world->links, orr_id_slot(*orr_world_ids_at(world, key))) {
-            const orr_transform_job job = {world->slots.items[child].key, key};
+            const orr_pose_job job = {world->slots.items[child].key, key};
             if (orr_column_find(run->locals, job.key) != NULL && !is_seed(run, job.key)) {
                 ORR_TRY(ORR_VEC_APPEND(world->heap, &run->pass->below, job));
             }
@@ -216,6 +193,7 @@ orr_status orr_transform_run(orr_transform_pass *pass, orr_state *state, orr_poo
                   .locals = &world->components[ORR_LOCAL_TRANSFORM]->values,
                   .matrices = &world->components[ORR_LOCAL_TO_WORLD]->values,
                   .parents = &world->components[ORR_PARENT]->values,
+                  .vector_path = state->vector_path,
                   .since = state->transformed,
                   .stamp = orr_world_stamp(world)};
     const orr_status status = run_levels(&run, pool, stats);

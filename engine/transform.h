@@ -6,16 +6,12 @@
 #define ORR_ENGINE_TRANSFORM_H
 
 #include "base/pool.h"
+#include "storage/pose.h"
 #include "txn/state.h"
 
 #include <orrery/tick.h>
 
-typedef struct orr_transform_job {
-    uint32_t key;
-    uint32_t parent_key; /* ORR_NO_KEY under the origin. */
-} orr_transform_job;
-
-typedef ORR_VEC(orr_transform_job) orr_transform_jobs;
+typedef ORR_VEC(orr_pose_job) orr_transform_jobs;
 
 /* Working memory, kept from pass to pass of one state. Zeroed, it is ready. */
 typedef struct orr_transform_pass {

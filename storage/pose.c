@@ -1,7 +1,11 @@
 #include "storage/pose.h"
 
+#include "base/cpu.h"
+#include "storage/axes.h"
+
 #include <cglm/cglm.h>
-#include <string.h>
+
+typedef uint64_t column_bits __attribute__((vector_size(sizeof(vec4)), may_alias));
 
 /* A rotation need not be of unit length, and a zero one counts as none. */
 static void unit_rotation(const orr_transform *transform, versor rotation)
@@ -10,29 +14,105 @@ static void unit_rotation(const orr_transform *transform, versor rotation)
     glm_quat_normalize(rotation);
 }
 
+/* Column by column, since a lane's numbers lie apart: gathering them into a matrix would cost more
+ * than the product. */
+ORR_INLINE void compose(mat4 above, const orr_axes_block *block, size_t lane,
+                        const float position[3], mat4 world)
+{
+    glm_vec4_copy(above[3], world[3]);
+    for (size_t axis = 0; axis < 3; axis++) {
+        glm_vec4_scale(above[0], block->axes[axis][0][lane], world[axis]);
+        glm_vec4_muladds(above[1], block->axes[axis][1][lane], world[axis]);
+        glm_vec4_muladds(above[2], block->axes[axis][2][lane], world[axis]);
+        glm_vec4_muladds(above[axis], position[axis], world[3]);
+    }
+}
+
 void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_matrix *world)
 {
-    versor rotation;
+    orr_axes_block block;
+    mat4 above = GLM_MAT4_IDENTITY_INIT;
     mat4 matrix;
-    unit_rotation(local, rotation);
-    glm_quat_mat4(rotation, matrix);
-    glm_scale_uni(matrix, local->scale);
-    memcpy(matrix[3], local->position, sizeof local->position);
     if (parent != NULL) {
-        mat4 above;
         memcpy(above, parent, sizeof above);
-        glm_mul(above, matrix, matrix);
     }
+    orr_axes_load(&block, 0, local);
+    orr_axes_find(ORR_VECTOR_PORTABLE, &block, 1);
+    compose(above, &block, 0, local->position, matrix);
     memcpy(world, matrix, sizeof matrix);
 }
 
-bool orr_pose_update(const orr_matrix *parent, const orr_transform *local, orr_matrix *world)
+typedef struct job_rows {
+    vec4 *parent;
+    const orr_transform *local;
+    column_bits *world;
+} job_rows;
+
+/* A level's rows are spread through their chunks, in steps too long for the hardware to follow, so
+ * each is fetched a block before its use. */
+ORR_INLINE job_rows find_rows(const orr_pages *locals, const orr_pages *matrices, orr_pose_job job,
+                              mat4 origin)
 {
-    orr_matrix fresh;
-    orr_pose_matrix(parent, local, &fresh);
-    const bool changed = memcmp(&fresh, world, sizeof fresh) != 0;
-    *world = fresh;
-    return changed;
+    job_rows rows = {origin, orr_pages_at(locals, job.key, sizeof(orr_transform)),
+                     orr_pages_at(matrices, job.key, sizeof(mat4))};
+    ORR_PREFETCH_WRITE(rows.world);
+    if (job.parent_key != ORR_NO_KEY) {
+        rows.parent = orr_pages_at(matrices, job.parent_key, sizeof(mat4));
+        ORR_PREFETCH(rows.parent);
+    }
+    return rows;
+}
+
+/* Gives whether the bits have changed. */
+ORR_INLINE bool overwrite(column_bits *stored, mat4 fresh)
+{
+    column_bits differences = {0};
+    for (size_t column = 0; column < 4; column++) {
+        const column_bits bits = *(const column_bits *)fresh[column];
+        differences |= stored[column] ^ bits;
+        stored[column] = bits;
+    }
+    return (differences[0] | differences[1]) != 0;
+}
+
+ORR_INLINE void update(uint32_t vector_path, orr_pages locals, orr_pages matrices,
+                       const orr_pose_job *jobs, size_t count, uint8_t *changed)
+{
+    orr_axes_block block;
+    job_rows rows[ORR_AXES_LANES];
+    mat4 origin = GLM_MAT4_IDENTITY_INIT;
+    for (size_t first = 0; first < count; first += ORR_AXES_LANES) {
+        const size_t lanes = ORR_MIN(count - first, (size_t)ORR_AXES_LANES);
+        for (size_t lane = 0; lane < lanes; lane++) {
+            const uint32_t ahead = jobs[ORR_MIN(first + lane + ORR_AXES_LANES, count - 1)].key;
+            ORR_PREFETCH(orr_pages_at(&locals, ahead, sizeof(orr_transform)));
+            rows[lane] = find_rows(&locals, &matrices, jobs[first + lane], origin);
+            orr_axes_load(&block, lane, rows[lane].local);
+        }
+        orr_axes_find(vector_path, &block, lanes);
+        for (size_t lane = 0; lane < lanes; lane++) {
+            mat4 fresh;
+            compose(rows[lane].parent, &block, lane, rows[lane].local->position, fresh);
+            changed[first + lane] = overwrite(rows[lane].world, fresh);
+        }
+    }
+}
+
+/* The same operations in the same order, and so the same bits, in fewer instructions. */
+static ORR_TARGET_AVX2 void update_avx2(orr_pages locals, orr_pages matrices,
+                                        const orr_pose_job *jobs, size_t count, uint8_t *changed)
+{
+    update(ORR_VECTOR_AVX2, locals, matrices, jobs, count, changed);
+}
+
+void orr_pose_update(uint32_t vector_path, const orr_pages *locals, const orr_pages *matrices,
+                     const orr_pose_job *jobs, size_t count, uint8_t *changed)
+{
+    if (vector_path == ORR_VECTOR_PORTABLE) {
+        update(vector_path, *locals, *matrices, jobs, count, changed);
+    } else {
+        update_avx2(*locals, *matrices, jobs, count, changed);
+    }
 }
 
 orr_transform orr_pose_combine(const orr_transform *parent, const orr_transform *local)

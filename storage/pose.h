@@ -1,7 +1,9 @@
-/* The maths of transforms. Every world matrix comes from orr_pose_matrix(), one level at a time,
- * so it has the same bits whether a commit, the transform pass or a caller asked for it. */
+/* The maths of transforms. Every world matrix comes from one sequence of operations, a level at a
+ * time, so it has the same bits whether a commit, the transform pass or a caller asked for it. */
 #ifndef ORR_STORAGE_POSE_H
 #define ORR_STORAGE_POSE_H
+
+#include "base/pages.h"
 
 #include <orrery/hierarchy.h>
 
@@ -9,8 +11,15 @@
  * `parent`. */
 void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_matrix *world);
 
-/* The same, over a stored matrix. Gives whether its bits have changed. */
-bool orr_pose_update(const orr_matrix *parent, const orr_transform *local, orr_matrix *world);
+typedef struct orr_pose_job {
+    uint32_t key;
+    uint32_t parent_key; /* ORR_NO_KEY under the origin. */
+} orr_pose_job;
+
+/* The same over stored rows, of which none is the parent of another. Notes for each job whether its
+ * matrix's bits have changed. */
+void orr_pose_update(uint32_t vector_path, const orr_pages *locals, const orr_pages *matrices,
+                     const orr_pose_job *jobs, size_t count, uint8_t *changed);
 
 /* `local` under `parent`, as one transform. */
 orr_transform orr_pose_combine(const orr_transform *parent, const orr_transform *local);

@@ -1,0 +1,39 @@
+#include "storage/axes.h"
+
+#include "base/cpu.h"
+
+/* cglm picks its intrinsics by these, and they spend a whole vector on one quaternion. Over its
+ * plain C, the compiler gives each lane an entity. */
+#undef __SSE__
+#undef __SSE2__
+#undef __AVX__
+#undef __ARM_NEON
+#include <cglm/cglm.h>
+
+ORR_INLINE void find(orr_axes_block *block, size_t lanes)
+{
+    for (size_t lane = 0; lane < lanes; lane++) {
+        versor rotation;
+        mat3 axes;
+        glm_quat_normalize_to(block->rotations[lane], rotation);
+        glm_quat_mat3(rotation, axes);
+        glm_mat3_scale(axes, block->scales[lane]);
+        for (size_t at = 0; at < 9; at++) {
+            block->axes[at / 3][at % 3][lane] = axes[at / 3][at % 3];
+        }
+    }
+}
+
+static ORR_TARGET_AVX2 void find_avx2(orr_axes_block *block, size_t lanes)
+{
+    find(block, lanes);
+}
+
+void orr_axes_find(uint32_t vector_path, orr_axes_block *block, size_t lanes)
+{
+    if (vector_path == ORR_VECTOR_PORTABLE) {
+        find(block, lanes);
+    } else {
+        find_avx2(block, lanes);
+    }
+}
