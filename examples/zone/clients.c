@@ -62,7 +62,7 @@ orr_status zone_admit(zone *world)
     const orr_txn_options async = ORR_INIT(orr_txn_options, .flags = ORR_TXN_ASYNC);
     TRY(orr_transact(world->db, &async, park_vehicles, world, NULL));
     for (int at = 0; at < CLIENTS; at++) {
-        char name[16];
+        char name[24];
         snprintf(name, sizeof name, "player%d", at);
         request login = {.world = world, .name = name};
         TRY(orr_transact(world->db, &async, log_in, &login, NULL));
