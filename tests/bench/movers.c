@@ -50,7 +50,7 @@ static Motion pick_motion(uint64_t *random, size_t dimensions, uint32_t key)
     double direction[3];
     double fastest = 0;
     pick_direction(random, dimensions, direction);
-    for (size_t axis = 0; axis < dimensions; axis++) {
+    for (size_t axis = 0; axis < 3; axis++) {
         motion.velocity[axis] = (float)(speed * direction[axis]);
         fastest = fmax(fastest, fabs(speed * direction[axis]));
     }
@@ -181,7 +181,7 @@ tree_ray *movers_rays(const arena *space, size_t count, uint64_t seed)
     for (size_t i = 0; i < count; i++) {
         double direction[3];
         pick_direction(&seed, space->dimensions, direction);
-        for (size_t axis = 0; axis < space->dimensions; axis++) {
+        for (size_t axis = 0; axis < 3; axis++) {
             rays[i].from[axis] = (float)(bench_uniform(&seed) * space->side);
             rays[i].to[axis] = (float)(rays[i].from[axis] + RAY_LENGTH * direction[axis]);
         }

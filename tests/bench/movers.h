@@ -59,7 +59,7 @@ static inline size_t movers_box_bytes(size_t dimensions)
     return 2 * dimensions * sizeof(float);
 }
 
-/* Each of these makes an array to free(). Points have 3 coordinates in any arena. */
+/* Each of these makes an array to free(). Points and rays have 3 coordinates in any arena. */
 
 /* The boxes grown by the margin. */
 float *movers_fat_boxes(const movers *crowd);

@@ -258,6 +258,23 @@ START_TEST(of_two_logins_to_one_new_account_one_commits)
 }
 END_TEST
 
+START_TEST(a_key_given_up_beside_an_iteration_cannot_be_taken_back)
+{
+    start(0);
+    const orr_entity first = realm_spawn_now(db, PLAYER, 1);
+    const orr_entity second = realm_spawn_now(db, PLAYER, 2);
+    orr_batch *batch;
+    EXPECT_OK(orr_batch_open(realm_query(db, ACCOUNT, ORR_READ), NULL, &batch));
+    realm_set_now(db, first, ACCOUNT, 3);
+    realm_set_now(db, second, ACCOUNT, 1);
+    orr_txn *txn = realm_begin(db, 0);
+    realm_set(txn, first, ACCOUNT, 1);
+    EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_DUPLICATE);
+    EXPECT_OK(orr_batch_close(batch));
+    finish_with(10, 20);
+}
+END_TEST
+
 START_TEST(in_place_values_do_not_conflict_and_the_last_write_wins)
 {
     start(0);
@@ -478,6 +495,7 @@ void test_register(void)
     test_add_loop(write_skew_is_prevented_by_validated_reads, 2);
     test_add_loop(paying_80_twice_out_of_100_conflicts, 2);
     test_add(of_two_logins_to_one_new_account_one_commits);
+    test_add(a_key_given_up_beside_an_iteration_cannot_be_taken_back);
     test_add(in_place_values_do_not_conflict_and_the_last_write_wins);
     test_add(a_destroyed_entity_keeps_its_last_in_place_value_for_old_snapshots);
     test_add(a_rolled_back_transaction_leaves_no_trace);
