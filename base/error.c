@@ -32,6 +32,21 @@ orr_status orr_fail_system(int number, const char *format, ...)
     return number == ENOMEM ? ORR_NO_MEMORY : ORR_IO;
 }
 
+void orr_clear_message(void)
+{
+    message[0] = '\0';
+}
+
+orr_status orr_callback_gave(orr_status status)
+{
+    if (status >= ORR_USER) {
+        orr_set_message("the callback gave ORR_USER + %d", (int)(status - ORR_USER));
+    } else if (status != ORR_OK && message[0] == '\0') {
+        orr_set_message("the callback gave %s", orr_status_name(status));
+    }
+    return status;
+}
+
 void orr_failure_keep(orr_failure *failure, orr_status status)
 {
     if (status != ORR_OK && failure->status == ORR_OK) {
@@ -79,7 +94,10 @@ const char *orr_status_name(orr_status status)
         NAMED(ORR_LIMIT),        NAMED(ORR_SCHEMA),       NAMED(ORR_WOULD_LOSE),
         NAMED(ORR_IO),           NAMED(ORR_FULL),         NAMED(ORR_CORRUPT),
         NAMED(ORR_NOT_DATABASE), NAMED(ORR_NEWER_FORMAT), NAMED(ORR_CANCELLED),
-        NAMED(ORR_UNSUPPORTED),
+        NAMED(ORR_UNSUPPORTED),  NAMED(ORR_NO_COMPONENT),
     };
+    if (status >= ORR_USER) {
+        return "ORR_USER";
+    }
     return (size_t)status < ORR_COUNT_OF(names) ? names[status] : "an unknown status";
 }

@@ -45,6 +45,12 @@ static inline orr_status orr_check_flags(uint32_t flags, uint32_t known, const c
     return ORR_OK;
 }
 
+void orr_clear_message(void);
+
+/* Passes on what a caller's callback returned, with a message. Clear that before the callback: a
+ * status that it had from the library then keeps its own, and no other bears an older one. */
+orr_status orr_callback_gave(orr_status status);
+
 /* A failure kept for later, or for another thread. Zeroed, it is no failure. */
 typedef struct orr_failure {
     orr_status status;

@@ -71,13 +71,19 @@ static orr_status regrow(orr_results *results, const orr_heap *heap, size_t capa
     return ORR_OK;
 }
 
-orr_status orr_results_begin(orr_results *results, orr_heap *heap, uint32_t arrays)
+orr_status orr_results_clear(orr_results *results)
 {
     if (ORR_UNLIKELY(results == NULL || results->struct_size < sizeof *results)) {
         return ORR_FAIL(ORR_INVALID, "the results are NULL, or were not made with ORR_INIT()");
     }
     results->count = 0;
     results->total = 0;
+    return ORR_OK;
+}
+
+orr_status orr_results_begin(orr_results *results, orr_heap *heap, uint32_t arrays)
+{
+    ORR_TRY(orr_results_clear(results));
     const block *memory = results->memory;
     if (memory != NULL) {
         return (arrays & ~memory->arrays) == 0

@@ -14,7 +14,10 @@ static inline bool orr_results_can_grow(const orr_results *results)
     return results->memory != NULL || results->entities == NULL;
 }
 
-/* Checks `results` and empties it. Afterwards each array named in `arrays` has `capacity` places,
+/* Checks `results` and empties it, for an answer that is only a `total`. */
+orr_status orr_results_clear(orr_results *results);
+
+/* The same for a list. Afterwards each array named in `arrays` has `capacity` places,
  * except that a caller's `contacts` may be NULL. */
 orr_status orr_results_begin(orr_results *results, orr_heap *heap, uint32_t arrays);
 

@@ -298,6 +298,18 @@ float orr_batch_dt(const orr_batch *batch)
     return batch != NULL ? batch->dt : 0;
 }
 
+uint32_t orr_batch_worker(const orr_batch *batch)
+{
+    return batch != NULL ? batch->worker : 0;
+}
+
+void orr_batch_fail(orr_batch *batch, orr_status status)
+{
+    if (batch != NULL) {
+        orr_failure_keep(&batch->failure, orr_callback_gave(status));
+    }
+}
+
 static bool is_open(const orr_batch *batch)
 {
     return batch != NULL && (batch->system != NULL || batch->query->is_open);

@@ -47,6 +47,7 @@ struct orr_batch {
     orr_query *query;
     const char *system; /* NULL outside a system. */
     float dt;
+    uint32_t worker;
     size_t chunk; /* Its index in the query. */
     orr_chunk_walk walk;
     orr_commands *commands; /* NULL until it is asked for. */

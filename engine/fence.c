@@ -126,7 +126,7 @@ orr_status orr_fence(orr_db *db, orr_fence_stats *stats)
     return stats != NULL ? ORR_SIZED_WRITE(orr_fence_stats, stats, &ours) : ORR_OK;
 }
 
-orr_status orr_last_fence(orr_db *db, orr_fence_stats *stats)
+orr_status orr_get_fence_stats(orr_db *db, orr_fence_stats *stats)
 {
     ORR_REQUIRE(db);
     ORR_REQUIRE(stats);
@@ -136,7 +136,7 @@ orr_status orr_last_fence(orr_db *db, orr_fence_stats *stats)
     return ORR_SIZED_WRITE(orr_fence_stats, stats, &ours);
 }
 
-uint64_t orr_tick(orr_db *db)
+uint64_t orr_current_tick(orr_db *db)
 {
     return db != NULL ? db->core.tick : 0;
 }

@@ -37,6 +37,7 @@ static orr_status plan_system(orr_db *db, orr_system *system, double dt)
     ORR_TRY(orr_query_bind(query));
     for (uint32_t at = 0; at < system->batch_count; at++) {
         orr_batch_start(&system->batches[at], query, system->name, (float)dt, stamp);
+        system->batches[at].worker = at;
     }
     orr_chunk_walk walk = {.since = query->last_run};
     orr_key_range rows;
@@ -64,6 +65,7 @@ static void run_task(void *context, size_t number, uint32_t worker)
     for (size_t at = 0; at < task->count && batch->failure.status == ORR_OK; at++) {
         orr_batch_enter_chunk(batch, db->scheduler.chunks.items[task->first + at],
                               task->index + at);
+        orr_clear_message();
         system->chunk(batch, system->context);
     }
     orr_presence_end(&presence);
@@ -142,8 +144,8 @@ static orr_status run_alone(orr_db *db, orr_system *system, double dt)
     ORR_TRY(orr_sync(db, NULL));
     if (system->serial != NULL) {
         start = orr_now();
-        orr_set_message("it returned a failure");
-        ORR_TRY(blame(system, system->serial(db, dt, system->context)));
+        orr_clear_message();
+        ORR_TRY(blame(system, orr_callback_gave(system->serial(db, dt, system->context))));
         ORR_TRY(blame(system, orr_gate_refuse_iterating(&db->core.gate)));
     }
     note_run(system, orr_now() - start);
@@ -174,7 +176,7 @@ static orr_status run_group(orr_db *db, uint32_t group, double dt)
 /* A tick whose fence has failed has run its systems already, and lacks only that fence. */
 static orr_status run_tick(orr_db *db, double step)
 {
-    const uint64_t ending = orr_tick(db) + 1;
+    const uint64_t ending = orr_current_tick(db) + 1;
     if (db->scheduler.systems_ran_for != ending) {
         ORR_TRY(run_group(db, ORR_GROUP_FIXED, step));
         db->scheduler.systems_ran_for = ending;

@@ -68,7 +68,7 @@ static orr_archetype_stats describe_table(const orr_schema *schema, const orr_ta
     return stats;
 }
 
-orr_status orr_visit_archetypes(orr_db *db, orr_archetype_fn *callback, void *context)
+orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, void *context)
 {
     ORR_REQUIRE(db);
     ORR_REQUIRE(callback);

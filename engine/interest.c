@@ -70,8 +70,7 @@ static orr_status search_region(const orr_state *state, const orr_observer *obse
     judge self = {filter, &state->world};
     orr_search search;
     ORR_TRY(orr_search_begin(&search, state->world.heap, &probe, filter, hits));
-    orr_search_tree(&search, index->tree,
-                    orr_filter_names_components(filter) || filter->callback ? admit : NULL, &self);
+    orr_search_tree(&search, index->tree, orr_filter_needs_judging(filter) ? admit : NULL, &self);
     return orr_search_end(&search);
 }
 

@@ -49,13 +49,16 @@ orr_status orr_observer_probe(const orr_observer_desc *desc, uint32_t dimensions
 }
 
 /* Copies the filter, with its lists into `*components`, which the caller frees. */
-static orr_status read_filter(orr_db *db, const orr_filter *theirs, orr_filter *ours,
+static orr_status read_filter(orr_db *db, const orr_observer_desc *desc, orr_filter *ours,
                               orr_component **components)
 {
     *ours = ORR_INIT(orr_filter);
     *components = NULL;
-    if (theirs != NULL) {
-        ORR_TRY(orr_filter_read(orr_db_schema(db), theirs, ours));
+    if (desc->filter != NULL) {
+        const orr_schema *schema = orr_db_schema(db);
+        const orr_record *watched;
+        ORR_TRY(orr_find_record(schema, desc->component, &watched));
+        ORR_TRY(orr_filter_read(schema, watched, desc->filter, ours));
     }
     if (ours->flags != 0 || ours->limit != 0) {
         return ORR_FAIL(ORR_INVALID, "an observer's filter has no flags and no limit");
@@ -89,7 +92,7 @@ orr_status orr_observer_change(orr_observer *observer, const orr_observer_desc *
     ORR_REQUIRE(desc);
     orr_db *db = observer->db;
     ORR_TRY(read_desc(orr_db_schema(db), desc, &ours));
-    ORR_TRY(read_filter(db, ours.filter, &filter, &components));
+    ORR_TRY(read_filter(db, &ours, &filter, &components));
     ours.filter = NULL;
     orr_latch_hold(&db->core.latch);
     orr_free(observer->components);

@@ -85,7 +85,7 @@ orr_status orr_archetype_describe(orr_db *db, orr_archetype archetype, orr_arche
     return ORR_SIZED_WRITE(orr_archetype_desc, desc, &ours);
 }
 
-orr_status orr_schema_history(orr_db *db, orr_revision_fn *callback, void *context)
+orr_status orr_visit_revisions(orr_db *db, orr_revision_fn *callback, void *context)
 {
     ORR_REQUIRE(db);
     ORR_REQUIRE(callback);

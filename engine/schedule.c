@@ -347,7 +347,7 @@ orr_status orr_system_remove(orr_db *db, const char *name)
     return unlock(scheduler, ORR_OK);
 }
 
-orr_status orr_schedule(orr_db *db, orr_system_fn *callback, void *context)
+orr_status orr_visit_systems(orr_db *db, orr_system_info_fn *callback, void *context)
 {
     ORR_REQUIRE(db);
     ORR_REQUIRE(callback);

@@ -44,7 +44,8 @@ typedef struct orr_scheduler {
 
     /* The frame's own. */
     double unspent_seconds;
-    uint64_t systems_ran_for; /* What orr_tick() is after the tick that last ran its systems. */
+    uint64_t
+        systems_ran_for; /* What orr_current_tick() is after the tick that last ran its systems. */
     orr_key_ranges chunks;
     ORR_VEC(orr_system_task) tasks;
 } orr_scheduler;

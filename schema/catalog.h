@@ -35,7 +35,7 @@ orr_status orr_catalog_check(orr_catalog *catalog, const orr_schema *live);
  * nothing needs undoing. */
 orr_status orr_catalog_append(orr_catalog *catalog, const orr_schema *live, const orr_schema *next);
 
-/* orr_schema_history(), up to the generation of `live`. The built-in components are left out. */
+/* orr_visit_revisions(), up to the generation of `live`. The built-in components are left out. */
 orr_status orr_catalog_history(orr_catalog *catalog, const orr_schema *live,
                                orr_revision_fn *callback, void *context);
 

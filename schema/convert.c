@@ -240,7 +240,7 @@ static orr_status convert_value(const orr_converter *converter, orr_entity entit
     /* A bad value that was written in place is no worse for being carried over, and must not keep a
      * server from starting. A versioned component never holds one. */
     if (to->storage != ORR_VERSIONED && orr_values_admit(converter->from, in, 1) != ORR_OK) {
-        orr_set_message("%s", "");
+        orr_clear_message();
         return ORR_OK;
     }
     return ORR_FAIL(ORR_INVALID, "entity %" PRIu64 " cannot be migrated: %s", entity,
@@ -251,7 +251,7 @@ orr_status orr_convert(const orr_converter *converter, const orr_entity *entitie
                        void *to, size_t count)
 {
     /* So that a failing callback is not blamed for an older message. */
-    orr_set_message("%s", "");
+    orr_clear_message();
     for (size_t row = 0; row < count; row++) {
         ORR_TRY(convert_value(converter, entities[row],
                               (const uint8_t *)from + row * converter->from->size,

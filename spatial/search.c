@@ -107,7 +107,7 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
     const bool lists = !(flags & ORR_COUNT_ONLY);
     const uint32_t arrays =
         (measures(probe) ? ORR_WITH_DISTANCES : 0) | (sweeps ? ORR_WITH_CONTACTS : 0);
-    ORR_TRY(orr_results_begin(results, heap, lists ? arrays : 0));
+    ORR_TRY(lists ? orr_results_begin(results, heap, arrays) : orr_results_clear(results));
     size_t limit = filter != NULL && filter->limit != 0 ? filter->limit : SIZE_MAX;
     if (probe->kind == ORR_PROBE_NEAREST) {
         limit = ORR_MIN(limit, probe->count);

@@ -229,7 +229,9 @@ static orr_status list_children(orr_txn *txn, orr_entity entity, orr_results *ch
     orr_vec64 *list = &txn->scratch;
     orr_place place;
     ORR_TRY(orr_results_begin(children, heap, 0));
+    ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
     ORR_TRY(orr_view_find(txn, entity, &place));
+    ORR_TRY(orr_txn_note_read(txn, entity, ORR_CHILDREN));
     list->count = 0;
     ORR_TRY(orr_view_children(txn, entity, SIZE_MAX, list));
     orr_sort_u64(list->items, list->count);

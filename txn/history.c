@@ -84,12 +84,15 @@ const orr_undo *orr_history_find_last(const orr_history *history, orr_entity ent
     return undo;
 }
 
-static bool changes_presence(const orr_undo *undo, orr_component component)
+bool orr_undo_changes(const orr_undo *undo, orr_component aspect)
 {
     const orr_undo_tables *tables = (const orr_undo_tables *)(undo + 1);
+    if (undo->component == aspect) {
+        return true;
+    }
     return undo->component == ORR_STRUCTURE &&
            (tables->before == NULL || tables->after == NULL ||
-            orr_table_has(tables->before, component) != orr_table_has(tables->after, component));
+            orr_table_has(tables->before, aspect) != orr_table_has(tables->after, aspect));
 }
 
 bool orr_history_changed(const orr_history *history, orr_entity entity, orr_component aspect,
@@ -97,7 +100,7 @@ bool orr_history_changed(const orr_history *history, orr_entity entity, orr_comp
 {
     for (const orr_undo *undo = newest_after(history, entity, sequence); undo != NULL;
          undo = record_after(history, undo->older, sequence)) {
-        if (undo->component == aspect || changes_presence(undo, aspect)) {
+        if (orr_undo_changes(undo, aspect)) {
             return true;
         }
     }

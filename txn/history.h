@@ -105,7 +105,10 @@ const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
 const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
                                       orr_component component, uint64_t sequence);
 
-/* Whether a commit after `sequence` changed a component's value or presence, or the structure. */
+/* Whether a record is of a change to a component's value or presence, or to the structure. */
+bool orr_undo_changes(const orr_undo *undo, orr_component aspect);
+
+/* Whether a commit after `sequence` made such a change. */
 bool orr_history_changed(const orr_history *history, orr_entity entity, orr_component aspect,
                          uint64_t sequence);
 

@@ -20,12 +20,19 @@ static orr_status check_components(const orr_schema *schema, const orr_component
     return ORR_OK;
 }
 
-orr_status orr_filter_read(const orr_schema *schema, const orr_filter *theirs, orr_filter *ours)
+orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
+                           const orr_filter *theirs, orr_filter *ours)
 {
     if (ORR_LIKELY(theirs->struct_size == sizeof *ours)) {
         *ours = *theirs;
     } else {
         ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
+    }
+    if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {
+        return ORR_FAIL(
+            ORR_INVALID,
+            "the filter has categories, but the spatial field of %s names no category field",
+            searched->name);
     }
     ORR_TRY(check_components(schema, ours->required, ours->required_count, "required"));
     return check_components(schema, ours->excluded, ours->excluded_count, "excluded");
@@ -105,9 +112,9 @@ static orr_status run(orr_txn *txn, const orr_spatial_index *index, const orr_pr
     orr_search search;
     judge self = {.txn = txn};
     if (filter != NULL) {
-        ORR_TRY(orr_filter_read(orr_txn_schema(txn), filter, &ours));
+        ORR_TRY(orr_filter_read(orr_txn_schema(txn), index->component->record, filter, &ours));
         filter = &ours;
-        self.filter = orr_filter_names_components(filter) || filter->callback ? filter : NULL;
+        self.filter = orr_filter_needs_judging(filter) ? filter : NULL;
     }
     ORR_TRY(orr_search_begin(&search, txn->core->heap, probe, filter, results));
     ORR_TRY(orr_txn_enter(txn, values_read(&self, index)));

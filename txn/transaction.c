@@ -245,7 +245,8 @@ orr_status orr_core_transact(orr_core *core, const orr_txn_options *options, orr
         orr_txn *txn;
         ORR_TRY(begin(core, ours.flags, &txn));
         txn->is_managed = true;
-        orr_status status = body(context, txn);
+        orr_clear_message();
+        orr_status status = orr_callback_gave(body(context, txn));
         txn->is_managed = false;
         if (status == ORR_OK) {
             status = orr_txn_commit(txn, sequence);

@@ -16,6 +16,9 @@ typedef struct orr_permit {
     orr_bitset values;
 } orr_permit;
 
+/* An aspect of a read, beside the components and ORR_STRUCTURE. */
+enum { ORR_CHILDREN = ORR_MAX_COMPONENTS + 1 };
+
 typedef struct orr_read {
     orr_entity entity;
     orr_component aspect;

@@ -36,15 +36,55 @@ static orr_status check_change(const orr_txn *txn, orr_change *change)
     return check_unchanged(txn, change->entity, ORR_STRUCTURE);
 }
 
+static orr_status check_not_listed(const orr_map *listed, const orr_entity *parent)
+{
+    if (parent != NULL && orr_map_find(listed, *parent) != NULL) {
+        return ORR_FAIL(ORR_CONFLICT, "another transaction changed the children of entity %" PRIu64,
+                        *parent);
+    }
+    return ORR_OK;
+}
+
+/* A child list has no record of its own, so the links that changed are looked for in the log. */
+static orr_status check_child_lists(const orr_txn *txn, const orr_map *listed)
+{
+    const orr_history *history = &txn->core->history;
+    for (uint64_t at = ORR_MAX(txn->snapshot.position, history->front);
+         at < orr_history_end(history); at += orr_history_at(history, at)->size) {
+        const orr_undo *undo = orr_history_at(history, at);
+        if (undo->sequence > txn->snapshot.sequence && orr_undo_changes(undo, ORR_PARENT)) {
+            ORR_TRY(check_not_listed(
+                listed, undo->component == ORR_PARENT ? (const orr_entity *)(undo + 1) : NULL));
+            ORR_TRY(check_not_listed(
+                listed, orr_world_value(&txn->state->world, undo->entity, ORR_PARENT)));
+        }
+    }
+    return ORR_OK;
+}
+
+static orr_status check_reads(const orr_txn *txn, orr_map *listed)
+{
+    for (size_t at = 0; at < txn->reads.count; at++) {
+        const orr_read read = txn->reads.items[at];
+        if (read.aspect == ORR_CHILDREN) {
+            ORR_TRY(orr_map_set(txn->core->heap, listed, read.entity, 1));
+        } else {
+            ORR_TRY(check_unchanged(txn, read.entity, read.aspect));
+        }
+    }
+    return listed->count > 0 && orr_view_rows_are_behind(txn) ? check_child_lists(txn, listed)
+                                                              : ORR_OK;
+}
+
 static orr_status check_conflicts(orr_txn *txn)
 {
     for (size_t at = 0; at < txn->writes.changes.count; at++) {
         ORR_TRY(check_change(txn, &txn->writes.changes.items[at]));
     }
-    for (size_t at = 0; at < txn->reads.count; at++) {
-        ORR_TRY(check_unchanged(txn, txn->reads.items[at].entity, txn->reads.items[at].aspect));
-    }
-    return ORR_OK;
+    orr_map listed = {0};
+    const orr_status status = check_reads(txn, &listed);
+    orr_map_free(&listed);
+    return status;
 }
 
 /* Climbs to a root, or to an entity that an earlier climb passed. `passed` has which climb. */

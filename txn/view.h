@@ -44,11 +44,12 @@ static inline bool orr_place_has(const orr_place *place, orr_component component
     return place->table != NULL && orr_table_has(place->table, component);
 }
 
-/* Statuses: ORR_NOT_FOUND. */
+/* Statuses: ORR_NO_COMPONENT. */
 static inline orr_status orr_place_require(const orr_place *place, const orr_record *record)
 {
     if (ORR_UNLIKELY(!orr_table_has(place->table, record->id))) {
-        return ORR_FAIL(ORR_NOT_FOUND, "entity %" PRIu64 " has no %s", place->entity, record->name);
+        return ORR_FAIL(ORR_NO_COMPONENT, "entity %" PRIu64 " has no %s", place->entity,
+                        record->name);
     }
     return ORR_OK;
 }

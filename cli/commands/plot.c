@@ -78,7 +78,7 @@ static bool read_shape(session *shell, const component *of, orr_entity entity, c
         orr_matrix pose;
         const orr_status status =
             orr_get(shell->txn, entity, ORR_LOCAL_TO_WORLD, &pose, sizeof pose);
-        TRY(status == ORR_NOT_FOUND || succeeded(status));
+        TRY(status == ORR_NO_COMPONENT || succeeded(status));
         if (status == ORR_OK) {
             *shape = carry_into_world(shape, &pose, spatial != NULL && is_sphere(&spatial->type));
         }
@@ -246,7 +246,7 @@ static bool draw(plot_job *job, const arguments *given, const char *path)
         TRY(add_layers(job, given, at));
     }
     buffer_cut(&shell->word, 0);
-    buffer_format(&shell->word, "%s at tick %" PRIu64, shell->name, orr_tick(shell->db));
+    buffer_format(&shell->word, "%s at tick %" PRIu64, shell->name, orr_current_tick(shell->db));
     job->plot.title = shell->word.bytes;
     new_file target;
     TRY(new_file_open(&target, path, shell->path));

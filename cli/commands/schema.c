@@ -149,7 +149,7 @@ bool run_schema_history(session *shell, const arguments *given)
     }
     arena_keep(&shell->scratch, rows.type_names.items);
     add_columns(&shell->out, "name revision live registered_at storage fields");
-    return succeeded(orr_schema_history(shell->db, put_revision, &rows)) && rows.ok;
+    return succeeded(orr_visit_revisions(shell->db, put_revision, &rows)) && rows.ok;
 }
 
 static void put_step(void *context, const orr_plan_step *step)

@@ -36,7 +36,7 @@ static char *make_prompt(EditLine *editor)
     const session *shell = console->shell;
     buffer_cut(&console->prompt, 0);
     add_visible(&console->prompt, shell->name, strlen(shell->name));
-    buffer_format(&console->prompt, " tick %" PRIu64 "%s> ", orr_tick(shell->db),
+    buffer_format(&console->prompt, " tick %" PRIu64 "%s> ", orr_current_tick(shell->db),
                   shell->has_begun ? " (transaction)" : "");
     return console->prompt.bytes;
 }

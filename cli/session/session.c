@@ -192,7 +192,7 @@ bool put_shown(session *shell, orr_entity entity)
         if (shown->owner != loaded) {
             loaded = shown->owner;
             status = orr_get(shell->txn, entity, loaded->id, value, loaded->desc.size);
-            TRY(status == ORR_NOT_FOUND || succeeded(status));
+            TRY(status == ORR_NO_COMPONENT || succeeded(status));
         }
         put_value(&shell->out, &shown->type, status == ORR_OK ? value + shown->desc.offset : NULL);
     }

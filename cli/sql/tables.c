@@ -180,7 +180,7 @@ static bool check_membership(const world_table *self, orr_entity entity, bool *i
     if (self->of->archetype == 0) {
         const orr_status status = orr_get(txn, entity, members->items[0]->id, NULL, 0);
         *is_member = status == ORR_OK;
-        return status == ORR_NOT_FOUND || status == ORR_NO_ENTITY || succeeded(status);
+        return status == ORR_NO_COMPONENT || status == ORR_NO_ENTITY || succeeded(status);
     }
     orr_component ids[ORR_MAX_COMPONENTS];
     size_t count = 0, matched = 0;

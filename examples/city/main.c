@@ -34,7 +34,7 @@ static orr_status print_tick(const city *town)
 {
     orr_fence_stats fence = ORR_INIT(orr_fence_stats);
     orr_stats stats = ORR_INIT(orr_stats);
-    TRY(orr_last_fence(town->db, &fence));
+    TRY(orr_get_fence_stats(town->db, &fence));
     TRY(orr_get_stats(town->db, &stats));
     printf("tick %" PRIu64 ": %" PRIu64 " entities; %" PRIu64 " checked, %" PRIu64
            " escaped, %" PRIu64 " commands, %" PRIu64 " interest events; fence %.2f ms\n",
@@ -53,28 +53,28 @@ static double now(void)
 
 static orr_status simulate(city *town, uint64_t ticks, bool live)
 {
-    const uint64_t first = orr_tick(town->db);
+    const uint64_t first = orr_current_tick(town->db);
     uint64_t printed = first;
     double clock = now();
     TRY(city_prepare(town));
     TRY(city_add_systems(town));
     printf("%s at tick %" PRIu64 "\n", first == 0 ? "A new city starts" : "The city goes on",
            first);
-    while (orr_tick(town->db) - first < ticks && !interrupted) {
+    while (orr_current_tick(town->db) - first < ticks && !interrupted) {
         const double before = clock;
         if (live) {
             nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
             clock = now();
         }
         TRY(orr_frame(town->db, live ? clock - before : 1.0 / TICKS_A_SECOND, NULL));
-        if (orr_tick(town->db) - printed >= (uint64_t)2 * TICKS_A_SECOND) {
-            printed = orr_tick(town->db);
+        if (orr_current_tick(town->db) - printed >= (uint64_t)2 * TICKS_A_SECOND) {
+            printed = orr_current_tick(town->db);
             TRY(print_tick(town));
         }
     }
     printf("Players saw %" PRIu64 " things come into view, and made %" PRIu64 " gifts. A tick:\n",
            town->sightings, town->gifts);
-    return orr_schedule(town->db, print_system, NULL);
+    return orr_visit_systems(town->db, print_system, NULL);
 }
 
 static bool read_arguments(int count, char **arguments, uint64_t *ticks, bool *live)

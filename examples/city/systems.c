@@ -46,7 +46,7 @@ static void travel(orr_batch *batch, void *context)
             route->progress -= BLOCK_SIDE;
             route->junction[0] += step_x[route->heading];
             route->junction[1] += step_y[route->heading];
-            route_turn(route, city_random(entities[row], orr_tick(town->db)));
+            route_turn(route, city_random(entities[row], orr_current_tick(town->db)));
         }
         poses[row] = route_pose(route);
     }
@@ -62,19 +62,20 @@ static const orr_matrix *find_target(const city *town, orr_batch *batch, const d
     double distances[4];
     orr_results near = ORR_INIT(orr_results, .entities = people, .distances = distances,
                                 .capacity = COUNT_OF(people));
-    if (orr_search_nearest(txn, town->body, eye, COUNT_OF(people), 40,
-                           &ORR_INIT(orr_filter, .categories = WALKER | PLAYER), &near) != ORR_OK) {
-        return NULL;
-    }
+    orr_batch_fail(batch,
+                   orr_search_nearest(txn, town->body, eye, COUNT_OF(people), 40,
+                                      &ORR_INIT(orr_filter, .categories = WALKER | PLAYER), &near));
     const orr_filter any = ORR_INIT(orr_filter, .flags = ORR_ANY_HITS | ORR_COUNT_ONLY, .limit = 1);
     for (size_t at = 0; at < near.count; at++) {
         const orr_matrix *target = orr_batch_read_id(batch, AIM_TARGET, people[at]);
         const double line[2] = {target->m[12] - eye[0], target->m[13] - eye[1]};
         orr_results walls = ORR_INIT(orr_results);
-        if (distances[at] > 0 &&
-            orr_search_ray(txn, town->building, eye, line, hypot(line[0], line[1]), &any, &walls) ==
-                ORR_OK &&
-            walls.total == 0) {
+        if (distances[at] == 0) {
+            continue;
+        }
+        orr_batch_fail(batch, orr_search_ray(txn, town->building, eye, line,
+                                             hypot(line[0], line[1]), &any, &walls));
+        if (walls.total == 0) {
             return target;
         }
     }

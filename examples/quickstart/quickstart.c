@@ -50,7 +50,7 @@ int main(void)
     orr_results near = ORR_INIT(orr_results);
     must(orr_txn_begin(db, NULL, &txn));
     must(orr_search_radius(txn, position, (double[]){0, 0}, 10, NULL, &near));
-    printf("tick %d: %zu within 10 of the origin\n", (int)orr_tick(db), near.count);
+    printf("tick %d: %zu within 10 of the origin\n", (int)orr_current_tick(db), near.count);
     orr_txn_rollback(txn);
     orr_results_free(&near);
     must(orr_close(db));

@@ -30,12 +30,8 @@ static orr_status park_vehicles(void *context, orr_txn *txn)
     const zone *world = context;
     orr_results parked = ORR_INIT(orr_results);
     const orr_filter filter = ORR_INIT(orr_filter, .categories = VEHICLE, .flags = ORR_COUNT_ONLY);
-    const orr_status status =
-        orr_search_radius(txn, world->body, (double[]){0, 0}, 4 * HALF_SIDE, &filter, &parked);
-    size_t count = parked.total;
-    orr_results_free(&parked);
-    TRY(status);
-    for (; count < VEHICLES; count++) {
+    TRY(orr_search_radius(txn, world->body, (double[]){0, 0}, 4 * HALF_SIDE, &filter, &parked));
+    for (size_t count = parked.total; count < VEHICLES; count++) {
         orr_entity vehicle;
         TRY(spawn_body(world, txn, world->vehicles, (Body){{0, 0, 2}, VEHICLE}, &vehicle));
     }
@@ -80,7 +76,7 @@ orr_status zone_admit(zone *world)
 
 static orr_status steer(const zone *world, orr_txn *txn, orr_entity entity, float speed)
 {
-    const float angle = (float)(zone_random(entity, orr_tick(world->db)) % 628) / 100;
+    const float angle = (float)(zone_random(entity, orr_current_tick(world->db)) % 628) / 100;
     const Motion motion = {{speed * cosf(angle), speed * sinf(angle)}};
     return orr_set(txn, entity, world->motion, &motion, sizeof motion);
 }
@@ -149,7 +145,7 @@ orr_status zone_serve_clients(orr_db *db, double dt, void *context)
     const orr_txn_options async = ORR_INIT(orr_txn_options, .flags = ORR_TXN_ASYNC);
     for (size_t at = 0; at < CLIENTS; at++) {
         TRY(send_view(&world->clients[at]));
-        if ((orr_tick(db) + at) % TICKS_BETWEEN_INPUTS == 0) {
+        if ((orr_current_tick(db) + at) % TICKS_BETWEEN_INPUTS == 0) {
             request input = {.world = world, .player = world->clients[at].player};
             TRY(orr_transact(db, &async, apply_input, &input, NULL));
             world->mounts += input.outcome == MOUNTED;

@@ -38,8 +38,8 @@ static void print_log(void *context, uint32_t level, const char *message)
 static orr_status crash(orr_db *db, double dt, void *tick)
 {
     (void)dt;
-    if (orr_tick(db) >= *(uint64_t *)tick) {
-        printf("crashing in tick %" PRIu64 "\n", orr_tick(db));
+    if (orr_current_tick(db) >= *(uint64_t *)tick) {
+        printf("crashing in tick %" PRIu64 "\n", orr_current_tick(db));
         raise(SIGKILL);
     }
     return ORR_OK;
@@ -80,7 +80,7 @@ static void serve(zone *world, uint64_t last_tick)
         fputs("zone: cannot start a thread\n", stderr);
         _Exit(1);
     }
-    for (double before = now(); !interrupted && orr_tick(world->db) < last_tick;) {
+    for (double before = now(); !interrupted && orr_current_tick(world->db) < last_tick;) {
         const double time = now();
         orr_frame_stats frame = ORR_INIT(orr_frame_stats);
         must(orr_frame(world->db, time - before, &frame));
@@ -96,8 +96,8 @@ static void serve(zone *world, uint64_t last_tick)
         in_view += world->clients[at].in_view;
     }
     printf("tick %" PRIu64 ": %zu trades, %zu mounts, %zu dismounts, %zu hits, %zu in view\n",
-           orr_tick(world->db), world->confirmed, world->mounts, world->dismounts, world->hits,
-           in_view);
+           orr_current_tick(world->db), world->confirmed, world->mounts, world->dismounts,
+           world->hits, in_view);
 }
 
 int main(int count, char **arguments)

@@ -22,11 +22,6 @@ static void move(orr_batch *batch, void *context)
     }
 }
 
-static orr_verdict is_another(void *self, orr_entity entity)
-{
-    return entity == *(orr_entity *)self ? ORR_SKIP : ORR_KEEP;
-}
-
 /* Records a shot at the nearest other player, if one is in range. */
 static orr_status shoot(const zone *world, orr_batch *batch, orr_entity shooter,
                         const orr_matrix *pose)
@@ -36,8 +31,7 @@ static orr_status shoot(const zone *world, orr_batch *batch, orr_entity shooter,
     double distance;
     orr_results found =
         ORR_INIT(orr_results, .entities = &target, .distances = &distance, .capacity = 1);
-    const orr_filter others =
-        ORR_INIT(orr_filter, .categories = PLAYER, .callback = is_another, .context = &shooter);
+    const orr_filter others = ORR_INIT(orr_filter, .categories = PLAYER, .ignore = shooter);
     TRY(orr_search_nearest(orr_batch_txn(batch), world->body, shot.at, 1, GUN_RANGE, &others,
                            &found));
     if (found.count == 0 || distance == 0) {
@@ -52,14 +46,6 @@ static orr_status shoot(const zone *world, orr_batch *batch, orr_entity shooter,
     return orr_commands_set(commands, placeholder, world->shot, &shot, sizeof shot);
 }
 
-/* A chunk system returns no status, so it reports a failure itself. */
-static void report(orr_status status)
-{
-    if (status != ORR_OK) {
-        fprintf(stderr, "zone: %s\n", orr_error_message());
-    }
-}
-
 static void fire(orr_batch *batch, void *context)
 {
     Fighter *fighters = orr_batch_write(batch, 0);
@@ -69,7 +55,7 @@ static void fire(orr_batch *batch, void *context)
         fighters[row].reload -= orr_batch_dt(batch);
         if (fighters[row].reload <= 0) {
             fighters[row].reload = 0.3f + (float)(zone_random(entities[row], 2) % 50) / 100;
-            report(shoot(context, batch, entities[row], &poses[row]));
+            orr_batch_fail(batch, shoot(context, batch, entities[row], &poses[row]));
         }
     }
 }
@@ -82,8 +68,8 @@ static orr_status advance(zone *world, orr_batch *batch, Shot *shot)
     double distance;
     orr_results found =
         ORR_INIT(orr_results, .entities = &struck, .distances = &distance, .capacity = 1);
-    const orr_filter first = ORR_INIT(orr_filter, .categories = PLAYER, .limit = 1,
-                                      .callback = is_another, .context = &shot->shooter);
+    const orr_filter first =
+        ORR_INIT(orr_filter, .categories = PLAYER, .limit = 1, .ignore = shot->shooter);
     TRY(orr_search_ray(orr_batch_txn(batch), world->body, shot->at, shot->direction, step, &first,
                        &found));
     shot->at[0] += shot->direction[0] * step;
@@ -103,9 +89,9 @@ static void fly(orr_batch *batch, void *context)
     Shot *shots = orr_batch_write(batch, 0);
     const orr_entity *entities = orr_batch_entities(batch);
     for (size_t row = 0, rows = orr_batch_count(batch); row < rows; row++) {
-        report(shots[row].life > 0
-                   ? advance(context, batch, &shots[row])
-                   : orr_commands_destroy(orr_batch_commands(batch), entities[row], 0));
+        orr_batch_fail(batch, shots[row].life > 0 ? advance(context, batch, &shots[row])
+                                                  : orr_commands_destroy(orr_batch_commands(batch),
+                                                                         entities[row], 0));
     }
 }
 

@@ -42,7 +42,7 @@ typedef enum orr_status {
     ORR_OK = 0,
     ORR_INVALID = 1,       /* A bad argument or value. */
     ORR_NO_MEMORY = 2,     /* The allocator refused. */
-    ORR_NOT_FOUND = 3,     /* No such name, id or folder, or the entity lacks the component. */
+    ORR_NOT_FOUND = 3,     /* No such name, id or folder. */
     ORR_NO_ENTITY = 4,     /* The entity is not alive. */
     ORR_EXISTS = 5,        /* The component, name or folder is there already. */
     ORR_CONFLICT = 6,      /* Another transaction committed first. Run this one again. */
@@ -63,7 +63,9 @@ typedef enum orr_status {
     ORR_NOT_DATABASE = 21, /* The folder holds something else. */
     ORR_NEWER_FORMAT = 22, /* The database was stored by a later release. */
     ORR_CANCELLED = 23,    /* A callback asked to stop. */
-    ORR_UNSUPPORTED = 24   /* This CPU or this release cannot do what was asked. */
+    ORR_UNSUPPORTED = 24,  /* This CPU or this release cannot do what was asked. */
+    ORR_NO_COMPONENT = 25, /* The entity is alive, but lacks the component. */
+    ORR_USER = 1024        /* From this to ORR_USER + 1023 are for the caller's own callbacks. */
 } orr_status;
 
 /* The top bit of an id is clear, and 0 is no entity. An id is never given out twice. */

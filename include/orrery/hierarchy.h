@@ -25,7 +25,7 @@ typedef struct orr_matrix {
     float m[16];
 } orr_matrix;
 
-enum { ORR_KEEP_WORLD = 1 /* Change the LocalTransform so that the entity stays where it is. */ };
+enum { ORR_KEEP_WORLD = 2 /* Change the LocalTransform so that the entity stays where it is. */ };
 
 /* Stages a link to `parent`, or with ORR_NONE a detachment.
  * Statuses: ORR_CYCLE, ORR_LIMIT, and ORR_INVALID for ORR_KEEP_WORLD under a scale of 0. */
@@ -41,7 +41,7 @@ ORR_API orr_status orr_children_of(orr_txn *txn, orr_entity entity, orr_results 
 ORR_API orr_status orr_depth_of(orr_txn *txn, orr_entity entity, size_t *depth);
 
 /* Computes the world matrix from the LocalTransforms as they are now, where LocalToWorld has it as
- * of the last fence. Statuses: ORR_NOT_FOUND if the entity has no LocalTransform. */
+ * of the last fence. Statuses: ORR_NO_COMPONENT if the entity has no LocalTransform. */
 ORR_API orr_status orr_world_pose(orr_txn *txn, orr_entity entity, orr_matrix *matrix);
 
 #endif

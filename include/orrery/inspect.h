@@ -36,7 +36,7 @@ ORR_API orr_status orr_get_stats(orr_db *db, orr_stats *stats);
 typedef struct orr_recovery {
     uint32_t struct_size;
     uint32_t was_clean;     /* 1 if the database is new or was closed with orr_close(). */
-    uint64_t tick;          /* The tick that the world resumes at. */
+    uint64_t tick;          /* Where it resumes: after the tick of the last commit, ended or not. */
     uint64_t in_place_tick; /* The tick at which in-place writes were last stored; may be older. */
     uint64_t sequence;      /* Of the last commit recovered. */
     uint64_t commits_replayed;
@@ -59,10 +59,11 @@ typedef struct orr_archetype_stats {
     uint64_t memory_bytes;
 } orr_archetype_stats;
 
-typedef void orr_archetype_fn(void *context, const orr_archetype_stats *stats);
+typedef void orr_archetype_stats_fn(void *context, const orr_archetype_stats *stats);
 
 /* Lists every set of components that has entities. Threads: any. */
-ORR_API orr_status orr_visit_archetypes(orr_db *db, orr_archetype_fn *callback, void *context);
+ORR_API orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback,
+                                        void *context);
 
 typedef struct orr_tree_stats {
     uint32_t struct_size;

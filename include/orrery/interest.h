@@ -21,7 +21,7 @@ typedef struct orr_observer_desc {
     double half_size[3];
     double enter_radius;
     double leave_radius; /* At least `enter_radius`, which is the default. */
-    /* Categories, components and a callback; no flags or limit. The callback runs on the workers,
+    /* Any filter without flags or a limit. The callback runs on the workers,
      * during the fence, and must not call the library. */
     const orr_filter *filter;
 } orr_observer_desc;
@@ -42,15 +42,14 @@ enum { ORR_ENTERED = 1, ORR_LEFT = 2 };
 
 typedef struct orr_event {
     orr_entity entity;
-    uint64_t tick; /* orr_tick() after the fence that saw it. */
+    uint64_t tick; /* orr_current_tick() after the fence that saw it. */
     uint32_t kind; /* ORR_ENTERED or ORR_LEFT */
     uint32_t reserved;
 } orr_event;
 
 typedef struct orr_events {
     uint32_t struct_size;
-    uint32_t
-        resynchronise; /* 1: events were dropped. Forget the set; these enters are all of it. */
+    uint32_t resynchronise; /* 1: events were dropped, and these enters are the whole set. */
     const orr_event *events;
     size_t count;
 } orr_events;

@@ -81,6 +81,14 @@ ORR_API void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entit
 /* The seconds that a system's run stands for; outside a system, the fixed step. */
 ORR_API float orr_batch_dt(const orr_batch *batch);
 
+/* Which of the database's workers runs this batch of a system, from 0, and 0 outside a system. It
+ * can pick a system's scratch memory or partial sum. */
+ORR_API uint32_t orr_batch_worker(const orr_batch *batch);
+
+/* Fails the iteration, or the chunk system and its frame, with `status` and the message of the call
+ * that gave it. ORR_OK does nothing, so any call's result can be passed. */
+ORR_API void orr_batch_fail(orr_batch *batch, orr_status status);
+
 /* A transaction for searches, look-ups and reads during the iteration. It sees what the iteration
  * sees, takes no lock, is read-only and is never committed or rolled back. It searches the trees
  * and indexes of any term's component, and reads the values of ORR_BY_ID terms. For an iteration in

@@ -118,6 +118,13 @@ typedef struct orr_component_desc {
         __VA_ARGS__                                                                                \
     }
 
+/* ORR_TAG("Frozen", .id = &frozen) describes a component with no fields. */
+#define ORR_TAG(...) ORR_TAG_(__VA_ARGS__, )
+#define ORR_TAG_(tag_name, ...)                                                                    \
+    {                                                                                              \
+        .struct_size = sizeof(orr_component_desc), .name = (tag_name), __VA_ARGS__                 \
+    }
+
 /* An entity is of a named archetype while it has exactly these components, Parent aside. */
 typedef struct orr_archetype_desc {
     uint32_t struct_size;
@@ -223,6 +230,6 @@ typedef void orr_revision_fn(void *context, const orr_revision *revision);
 
 /* Lists the catalog's revisions, oldest first. The callback must not call the library.
  * Threads: any. Statuses: ORR_IO, ORR_CORRUPT, ORR_BUSY. */
-ORR_API orr_status orr_schema_history(orr_db *db, orr_revision_fn *callback, void *context);
+ORR_API orr_status orr_visit_revisions(orr_db *db, orr_revision_fn *callback, void *context);
 
 #endif

@@ -27,14 +27,14 @@ typedef orr_verdict orr_filter_fn(void *context, orr_entity entity);
 
 enum {
     ORR_ID_ORDER = 1,   /* List the hits by id. */
-    ORR_COUNT_ONLY = 2, /* Set `total` and list nothing. */
+    ORR_COUNT_ONLY = 2, /* Set `total`, and list and allocate nothing. */
     ORR_ANY_HITS = 4    /* A ray or sweep takes hits as it finds them, not the nearest first. */
 };
 
 typedef struct orr_filter {
     uint32_t struct_size;
     uint32_t flags;      /* ORR_ID_ORDER, ORR_COUNT_ONLY, ORR_ANY_HITS */
-    uint32_t categories; /* A hit's category shares a bit with this. 0 takes all. */
+    uint32_t categories; /* A hit's category field shares a bit with this. 0 takes all. */
     uint32_t reserved;
     size_t limit;                  /* Only so many hits, the first in order. 0 takes all. */
     const orr_component *required; /* A hit has all of these, */
@@ -43,6 +43,7 @@ typedef struct orr_filter {
     size_t excluded_count;
     orr_filter_fn *callback;
     void *context;
+    orr_entity ignore; /* Never a hit: the shooter, say, or the watcher. */
 } orr_filter;
 
 /* What touches the box from `min` to `max`. */

@@ -7,7 +7,7 @@
 typedef struct orr_fence_stats {
     uint32_t struct_size;
     uint32_t reserved;
-    uint64_t tick;                  /* orr_tick() after the fence. */
+    uint64_t tick;                  /* orr_current_tick() after the fence. */
     uint64_t commands;              /* Played back since the fence before, at any sync point. */
     uint64_t commands_skipped;      /* Of those. */
     uint64_t transform_levels;      /* Depths at which anything was recomputed. */
@@ -35,7 +35,7 @@ typedef struct orr_fence_stats {
 ORR_API orr_status orr_fence(orr_db *db, orr_fence_stats *stats);
 
 /* The number of the tick in progress, from 0: how many have ended. Threads: any. */
-ORR_API uint64_t orr_tick(orr_db *db);
+ORR_API uint64_t orr_current_tick(orr_db *db);
 
 /* A chunk system: called for each matching chunk, on several threads at once. One that has a
  * component both by id and written gets its chunks one at a time, in order. */
@@ -92,7 +92,7 @@ typedef struct orr_frame_stats {
 ORR_API orr_status orr_frame(orr_db *db, double dt, orr_frame_stats *stats);
 
 /* The statistics of the newest fence, as for one that orr_frame() ran. Threads: any. */
-ORR_API orr_status orr_last_fence(orr_db *db, orr_fence_stats *stats);
+ORR_API orr_status orr_get_fence_stats(orr_db *db, orr_fence_stats *stats);
 
 /* A system's place in the schedule. It and its text last for the callback. */
 typedef struct orr_system_info {
@@ -107,10 +107,10 @@ typedef struct orr_system_info {
     double total_seconds;
 } orr_system_info;
 
-typedef void orr_system_fn(void *context, const orr_system_info *info);
+typedef void orr_system_info_fn(void *context, const orr_system_info *info);
 
 /* Lists the systems in the order in which they run. The callback must not call the library.
  * Threads: any. Statuses: ORR_NOT_FOUND as for orr_frame(), ORR_BUSY during a frame. */
-ORR_API orr_status orr_schedule(orr_db *db, orr_system_fn *callback, void *context);
+ORR_API orr_status orr_visit_systems(orr_db *db, orr_system_info_fn *callback, void *context);
 
 #endif

@@ -11,17 +11,18 @@
  * iteration open, where orr_batch_txn() serves instead.
  *
  * Statuses: every such call may return ORR_TOO_OLD; one that takes an entity, ORR_NO_ENTITY; one
- * that takes a component or an archetype, ORR_NOT_FOUND; one that stages, ORR_READ_ONLY. */
+ * that takes a component or an archetype, ORR_NOT_FOUND if that is not registered; one that stages,
+ * ORR_READ_ONLY. */
 #ifndef ORRERY_TXN_H
 #define ORRERY_TXN_H
 
 #include <orrery/common.h>
 
 enum {
-    ORR_TXN_READ_ONLY = 1,
-    ORR_TXN_VALIDATE_READS = 2, /* Conflict too if a versioned value that was read has changed. */
-    ORR_TXN_DURABLE = 4,        /* Commit waits for the disk, whatever the database's default. */
-    ORR_TXN_ASYNC = 8           /* Commit returns at once, whatever the database's default. */
+    ORR_TXN_READ_ONLY = 16,
+    ORR_TXN_VALIDATE_READS = 32, /* Conflict too if a versioned value that was read has changed. */
+    ORR_TXN_DURABLE = 64,        /* Commit waits for the disk, whatever the database's default. */
+    ORR_TXN_ASYNC = 128          /* Commit returns at once, whatever the database's default. */
 };
 
 typedef struct orr_txn_options {
@@ -46,7 +47,7 @@ ORR_API orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence);
 /* Discards the changes and ends the transaction. NULL is harmless. Threads: owner. */
 ORR_API void orr_txn_rollback(orr_txn *txn);
 
-/* Must not commit or roll back `txn`. Any status but ORR_OK rolls it back. */
+/* Must not commit or roll back `txn`. Any status but ORR_OK, such as ORR_USER, rolls it back. */
 typedef orr_status orr_txn_fn(void *context, orr_txn *txn);
 
 /* Runs `body` in a transaction and commits, again from the start after ORR_CONFLICT or ORR_TOO_OLD.
@@ -81,15 +82,16 @@ ORR_API orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);
 ORR_API orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component component,
                            const void *value, size_t size);
 
-/* Stages the removal of a component that the entity has. Statuses: ORR_LIMIT. */
+/* Stages the removal of a component that the entity has. Statuses: ORR_NO_COMPONENT, ORR_LIMIT. */
 ORR_API orr_status orr_remove(orr_txn *txn, orr_entity entity, orr_component component);
 
 /* Stages a value of a component that the entity has. Refused with ORR_INVALID: a wrong size, NaN,
- * infinite or inverted bounds, a NaN key, a string that is not UTF-8, a bool above 1. */
+ * infinite or inverted bounds, a NaN key, a string that is not UTF-8, a bool above 1.
+ * Statuses: ORR_NO_COMPONENT. */
 ORR_API orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component,
                            const void *value, size_t size);
 
-/* Copies a value out. With `value` NULL and `size` 0 it only tells, by ORR_OK, ORR_NOT_FOUND or
+/* Copies a value out. With `value` NULL and `size` 0 it only tells, by ORR_OK, ORR_NO_COMPONENT or
  * ORR_NO_ENTITY, whether the entity has the component. */
 ORR_API orr_status orr_get(orr_txn *txn, orr_entity entity, orr_component component, void *value,
                            size_t size);

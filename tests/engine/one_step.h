@@ -90,7 +90,7 @@ static inline uint32_t revision_of(orr_db *db, orr_component component)
 static inline void expect_history(orr_db *db, const char *wanted)
 {
     test_steps history = {0};
-    EXPECT_OK(orr_schema_history(db, test_note_revision, &history));
+    EXPECT_OK(orr_visit_revisions(db, test_note_revision, &history));
     ck_assert_str_eq(history.text, wanted);
 }
 

@@ -186,8 +186,8 @@ START_TEST(a_command_that_breaks_a_rule_is_skipped_and_the_rest_go_on)
     EXPECT_OK(orr_commands_add(commands, below, FROZEN, NULL, 0));
     EXPECT_EQ(play(), 4);
     expect_skip(ORR_CYCLE, top);
-    expect_skip(ORR_NOT_FOUND, top);
-    expect_skip(ORR_NOT_FOUND, below);
+    expect_skip(ORR_NO_COMPONENT, top);
+    expect_skip(ORR_NO_COMPONENT, below);
     expect_skip(ORR_DUPLICATE, below);
     EXPECT(playground_parent(db, below) == top && playground_has(db, below, FROZEN));
     EXPECT_EQ(account(1), top);

@@ -31,7 +31,7 @@ static void run_and_vanish(void *context)
     EXPECT_OK(orr_fence(run.db, NULL));
     for (int64_t gold = 1; gold <= 20; gold++) {
         EXPECT_OK(orr_wait_durable(run.db, ORR_EVERYTHING));
-        model->tick = orr_tick(run.db) + 1;
+        model->tick = orr_current_tick(run.db) + 1;
         sample->before = *model;
         orr_txn *txn;
         EXPECT_OK(orr_txn_begin(run.db, NULL, &txn));

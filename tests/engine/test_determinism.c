@@ -31,7 +31,7 @@ typedef struct simulation {
 /* Systems keep no state, so their luck comes from the seed, the tick and the entity. */
 static test_rng luck(const simulation *run, orr_entity entity, uint64_t purpose)
 {
-    test_rng rng = {run->seed ^ orr_tick(run->db) << 8 ^ purpose};
+    test_rng rng = {run->seed ^ orr_current_tick(run->db) << 8 ^ purpose};
     rng.state = test_random(&rng) ^ entity;
     return rng;
 }
@@ -204,9 +204,9 @@ static simulation simulate(const setting *how, size_t entities, size_t ticks)
     simulation run = {.seed = test_rng_start(0).state, .entities = entities};
     run.hashes = calloc(ticks + 1, sizeof *run.hashes);
     open_simulation(&run, how);
-    for (bool reopens = how->reopens; orr_tick(run.db) < ticks;) {
+    for (bool reopens = how->reopens; orr_current_tick(run.db) < ticks;) {
         EXPECT_OK(orr_frame(run.db, 1.0 / how->rate, NULL));
-        if (reopens && orr_tick(run.db) == ticks / 2) {
+        if (reopens && orr_current_tick(run.db) == ticks / 2) {
             playground_close(run.db);
             open_simulation(&run, how);
             reopens = false;

@@ -106,7 +106,7 @@ START_TEST(a_fence_waits_only_once_more_than_max_lag_are_not_durable)
     static const uint64_t fences_begun[] = {1, 2, 31};
     runner one = {.model = {.cast_size = CAST_SIZE}, .last_step = (uint64_t)40 * STEPS_PER_TICK};
     const pthread_t thread = start_stalled(&one, (orr_options){.max_lag = lags[_i]});
-    while (orr_tick(one.run.db) < fences_begun[_i]) {
+    while (orr_current_tick(one.run.db) < fences_begun[_i]) {
         usleep(100);
     }
     usleep(20000);

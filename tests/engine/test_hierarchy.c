@@ -209,7 +209,7 @@ START_TEST(children_are_listed_in_id_order)
     EXPECT(listed.count == 7 && memcmp(listed.entities, children, sizeof children) == 0);
     EXPECT_OK(orr_depth_of(txn, children[0], &depth));
     EXPECT_EQ(depth, 2);
-    EXPECT_STATUS(orr_world_pose(txn, children[0], &(orr_matrix){{0}}), ORR_NOT_FOUND);
+    EXPECT_STATUS(orr_world_pose(txn, children[0], &(orr_matrix){{0}}), ORR_NO_COMPONENT);
     orr_results_free(&listed);
     playground_close(db);
 }

@@ -77,7 +77,7 @@ START_TEST(fields_are_added_reordered_and_widened_in_every_change_of_durable_mod
         EXPECT_OK(get_one(db, entity, stats, &value, sizeof value));
         EXPECT(value.mp == 3 && value.armor == 5 && value.hp == 7);
         EXPECT_STATUS(get_one(db, entity, stats, &value, sizeof(Stats1)), ORR_INVALID);
-        EXPECT_EQ(orr_tick(db), 1);
+        EXPECT_EQ(orr_current_tick(db), 1);
         db = reopen(db, path);
     }
     EXPECT_OK(REVISE(0, .revision = 2, .storage = after, SECOND_FIELDS));
@@ -290,7 +290,7 @@ START_TEST(an_archetypes_entities_gain_its_new_components)
         orr_matrix pose;
         EXPECT_OK(get_one(db, child, ORR_LOCAL_TO_WORLD, &pose, sizeof pose));
         EXPECT(pose.m[12] == 30 && found_at(31) == 1);
-        EXPECT_STATUS(get_one(db, tagged, place, NULL, 0), ORR_NOT_FOUND);
+        EXPECT_STATUS(get_one(db, tagged, place, NULL, 0), ORR_NO_COMPONENT);
         db = reopen(db, path);
     }
     EXPECT_REFUSED(orr_register(db, SCHEMA(ARCHETYPES(ORR_ARCHETYPE("Unit", NULL, "Stats")))),

@@ -80,7 +80,7 @@ static bool recover(bool migrates)
     db = reopen(db, path);
     EXPECT_EQ(is_changed(db, migrates), changed);
     test_steps history = {0};
-    EXPECT_OK(orr_schema_history(db, test_note_revision, &history));
+    EXPECT_OK(orr_visit_revisions(db, test_note_revision, &history));
     EXPECT_EQ(strstr(history.text, "New") != NULL, changed);
     EXPECT_OK(orr_check(db, NULL, NULL));
     EXPECT_OK(change(db, migrates));

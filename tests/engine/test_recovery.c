@@ -209,7 +209,7 @@ START_TEST(the_world_resumes_after_the_tick_of_the_last_commit)
     const orr_recovery recovery = recovery_of(play);
     EXPECT(recovery.tick == 2 && recovery.in_place_tick == 1 && recovery.commits_replayed == 3);
     for (int opening = 0; opening < 2; opening++) {
-        EXPECT_EQ(orr_tick(play->db), 2);
+        EXPECT_EQ(orr_current_tick(play->db), 2);
         EXPECT_EQ(get(play, play->first, play->health), 7);
         EXPECT_EQ(get(play, play->second, play->health), 9);
         EXPECT_EQ(get(play, play->second, play->mood), 5);

@@ -324,6 +324,9 @@ START_TEST(rays_are_exact_at_edges_from_inside_and_with_no_length)
                                  FILTER(.limit = 1, .callback = skip_one, .context = &unit),
                                  &found));
         EXPECT(found.count == 1 && found.entities[0] == other && found.distances[0] == 2.5);
+        EXPECT_OK(orr_search_ray(view, body, XYZ(0.5, 0.5, 0.5), XYZ(1), 100,
+                                 FILTER(.limit = 1, .ignore = unit), &found));
+        EXPECT(found.count == 1 && found.entities[0] == other);
         EXPECT(shoot(XYZ(0.5, 0.5, 0.5), XYZ(1), 0) == 0);
         EXPECT(shoot(XYZ(-0.5, 0.5, 0.5), XYZ(1), 0) == -1);
     } while (reopen_once());
@@ -376,7 +379,32 @@ START_TEST(filters_limits_counts_and_overflow_agree)
         EXPECT(small.count == 4 && small.total == 10);
         const size_t calls = allocator.calls;
         EXPECT_OK(orr_search_radius(view, body, XYZ(0), 9, NULL, &found));
+        orr_results counted = ORR_INIT(orr_results);
+        EXPECT_OK(orr_search_nearest(view, body, XYZ(0), 60, 9,
+                                     FILTER(.flags = ORR_COUNT_ONLY, .ignore = row[0]), &counted));
+        EXPECT_EQ(counted.total, 9);
         EXPECT_EQ(allocator.calls, calls);
+    } while (reopen_once());
+}
+END_TEST
+
+START_TEST(categories_are_refused_where_no_field_holds_them)
+{
+    orr_component plain;
+    orr_observer *observer;
+    start(0, 1);
+    EXPECT_OK(orr_register(
+        db, SCHEMA(RECORDS(RECORD("Plain", .id = &plain,
+                                  FIELDS(FIELD("at", ORR_VEC3F, .spatial = ORR_SPATIAL_STATIC))),
+                           ORR_TAG("Mark")))));
+    do {
+        EXPECT_REFUSED(orr_search_radius(look(), plain, XYZ(0), 1, FILTER(.categories = 1), &found),
+                       ORR_INVALID, "Plain names no category");
+        EXPECT_STATUS(orr_observer_create(db,
+                                          &ORR_INIT(orr_observer_desc, .component = plain,
+                                                    .filter = FILTER(.categories = 1)),
+                                          &observer),
+                      ORR_INVALID);
     } while (reopen_once());
 }
 END_TEST
@@ -494,6 +522,7 @@ void test_register(void)
     test_add_loop(rays_are_exact_at_edges_from_inside_and_with_no_length, MODES);
     test_add_loop(margins_never_show_and_ties_go_to_the_lower_id, MODES);
     test_add_loop(filters_limits_counts_and_overflow_agree, MODES);
+    test_add(categories_are_refused_where_no_field_holds_them);
     test_add_loop(eight_threads_search_one_tree_while_fences_run, MODES);
     test_add_loop(no_fence_visits_a_static_tree_so_a_moved_entry_waits_for_a_reindex_or_a_reopening,
                   2);

@@ -53,7 +53,7 @@ static void note_name(orr_batch *batch, void *name)
 
 static orr_status note_dt(orr_db *own, double dt, void *name)
 {
-    playground_note(&notes, "%s@%" PRIu64 ":%g ", (const char *)name, orr_tick(own), dt);
+    playground_note(&notes, "%s@%" PRIu64 ":%g ", (const char *)name, orr_current_tick(own), dt);
     return ORR_OK;
 }
 
@@ -98,10 +98,38 @@ START_TEST(a_cycle_is_refused_and_named)
                    "self after self");
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), ORR_NOT_FOUND, "move is to run after steer");
     add(SYSTEM("steer", .group = ORR_GROUP_FRAME));
-    EXPECT_STATUS(orr_schedule(db, note_place, NULL), ORR_NOT_FOUND);
+    EXPECT_STATUS(orr_visit_systems(db, note_place, NULL), ORR_NOT_FOUND);
     EXPECT_OK(orr_system_remove(db, "steer"));
     add(SYSTEM("steer"));
     EXPECT_EQ(frame(STEP).steps, 1);
+    playground_close(db);
+}
+END_TEST
+
+static void count_by_worker(orr_batch *batch, void *counts)
+{
+    ((size_t *)counts)[orr_batch_worker(batch)] += orr_batch_count(batch);
+    orr_batch_fail(batch, ORR_OK);
+}
+
+static void search_badly(orr_batch *batch, void *context)
+{
+    (void)context;
+    orr_batch_fail(batch, orr_search_radius(orr_batch_txn(batch), POSITION, (double[3]){0}, -1,
+                                            NULL, &ORR_INIT(orr_results)));
+}
+
+START_TEST(a_chunk_system_knows_its_worker_and_can_fail_the_frame)
+{
+    size_t counts[3] = {0};
+    start(LENGTH(counts), CROWD);
+    add(SYSTEM("count", .chunk = count_by_worker, .context = counts, TERMS({POSITION, ORR_READ})));
+    frame(STEP);
+    EXPECT_EQ(counts[0] + counts[1] + counts[2], CROWD);
+    add(SYSTEM("look", .chunk = search_badly, TERMS({POSITION, ORR_READ})));
+    EXPECT_REFUSED(orr_frame(db, STEP, NULL), ORR_INVALID, "system look: ");
+    EXPECT(strstr(orr_error_message(), "radius") != NULL);
+    EXPECT_EQ(orr_current_tick(db), 1);
     playground_close(db);
 }
 END_TEST
@@ -146,7 +174,7 @@ START_TEST(conflicts_and_constraints_start_new_stages)
     add(SYSTEM("g", .serial = note_dt, .context = "g", .group = ORR_GROUP_FRAME));
     frame(2 * STEP);
     notes = (playground_notes){0};
-    EXPECT_OK(orr_schedule(db, note_place, NULL));
+    EXPECT_OK(orr_visit_systems(db, note_place, NULL));
     expect_notes("a/chunk/0.0*2 b/chunk/0.0*2 c/chunk/0.1*2 d/chunk/0.1*2 e/chunk/0.2*2 "
                  "f/sync/0.3*2 g/serial/1.0*1 ");
     playground_close(db);
@@ -307,7 +335,7 @@ START_TEST(a_write_over_a_commit_that_the_system_did_not_see_is_skipped_under_it
     frame(STEP);
     playground_expect_note(&notes, "ORR_CONFLICT in poison on %" PRIu64, entity);
     EXPECT_EQ(playground_number(db, entity, HEALTH), 500);
-    EXPECT_OK(orr_last_fence(db, &fence));
+    EXPECT_OK(orr_get_fence_stats(db, &fence));
     EXPECT(fence.tick == 1 && fence.commands == 1 && fence.commands_skipped == 1);
     playground_close(db);
 }
@@ -342,7 +370,7 @@ START_TEST(a_minute_of_frames_makes_1800_ticks_at_any_rate)
         const orr_frame_stats stats = frame(1.0 / rate);
         EXPECT(stats.steps <= 1 && stats.fraction >= 0 && stats.fraction < 1);
     }
-    EXPECT_EQ(orr_tick(db), 1800);
+    EXPECT_EQ(orr_current_tick(db), 1800);
     playground_close(db);
 }
 END_TEST
@@ -371,7 +399,7 @@ START_TEST(a_failing_system_ends_the_frame_by_name_and_no_command_or_change_is_l
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), how == 0 ? ORR_UNDECLARED : ORR_INVALID,
                    "system rogue: ");
     EXPECT_OK(orr_sync(db, NULL));
-    EXPECT(orr_tick(db) == 0 && playground_stats(db).entities == CROWD);
+    EXPECT(orr_current_tick(db) == 0 && playground_stats(db).entities == CROWD);
     EXPECT_OK(orr_system_remove(db, "rogue"));
     EXPECT_EQ(frame(STEP).steps, 2);
     EXPECT_EQ(playground_stats(db).parent_links, chunks);
@@ -393,7 +421,7 @@ START_TEST(a_serial_system_uses_transactions_and_its_failure_ends_the_frame)
     start(2, 0);
     add(SYSTEM("serial", .serial = spawn_and_fail));
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), ORR_BUSY, "system serial: a frame is running");
-    EXPECT(orr_tick(db) == 0 && playground_stats(db).entities == 1);
+    EXPECT(orr_current_tick(db) == 0 && playground_stats(db).entities == 1);
     playground_close(db);
 }
 END_TEST
@@ -416,7 +444,7 @@ START_TEST(a_tick_that_runs_out_of_memory_anywhere_happens_once)
         allocator.fail_at = 0;
         EXPECT(status == ORR_OK || status == ORR_NO_MEMORY);
         EXPECT_EQ(frame(0).steps, status != ORR_OK);
-        EXPECT_EQ(orr_tick(db), 1);
+        EXPECT_EQ(orr_current_tick(db), 1);
         EXPECT_EQ(playground_stats(db).parent_links, 1);
         EXPECT_OK(orr_observer_poll(observer, &events));
         EXPECT_EQ(events.count, 1);
@@ -467,6 +495,7 @@ void test_register(void)
 {
     test_add_loop(the_order_is_by_constraints_then_names_whatever_the_registration, 4);
     test_add(a_cycle_is_refused_and_named);
+    test_add(a_chunk_system_knows_its_worker_and_can_fail_the_frame);
     test_add(bad_systems_are_refused);
     test_add(conflicts_and_constraints_start_new_stages);
     test_add_loop(systems_of_one_stage_and_chunks_of_one_system_run_side_by_side, 2);

@@ -77,7 +77,7 @@ static void expect_settled(const forest *trees, orr_txn *txn, int at)
     orr_matrix fresh;
     uint32_t bits[2][16];
     EXPECT_STATUS(orr_get(txn, self->entity, ORR_LOCAL_TO_WORLD, &stored, sizeof stored),
-                  self->has_transform ? ORR_OK : ORR_NOT_FOUND);
+                  self->has_transform ? ORR_OK : ORR_NO_COMPONENT);
     if (self->has_transform) {
         const frame wanted = model_pose(trees, at);
         expect_near(&stored, &wanted);

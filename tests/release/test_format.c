@@ -245,7 +245,7 @@ static void expect_world(const char *folder, uint32_t flags, uint64_t commits_in
     expect_units(txn);
     expect_links_and_indexes(txn);
     orr_txn_rollback(txn);
-    EXPECT_OK(orr_schema_history(db, count_revision, &revisions));
+    EXPECT_OK(orr_visit_revisions(db, count_revision, &revisions));
     EXPECT_EQ(revisions, 2);
     EXPECT_OK(orr_hash(db, &hash));
     EXPECT_MSG(hash == STORED_HASH, "the hash is 0x%llx", (unsigned long long)hash);

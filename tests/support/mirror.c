@@ -68,7 +68,7 @@ realm_cargo mirror_bytes(realm_value value)
 
 orr_status mirror_presence(const mirror_cell *cell, orr_component component)
 {
-    return cell->has == 0 ? ORR_NO_ENTITY : mirror_has(cell, component) ? ORR_OK : ORR_NOT_FOUND;
+    return cell->has == 0 ? ORR_NO_ENTITY : mirror_has(cell, component) ? ORR_OK : ORR_NO_COMPONENT;
 }
 
 void mirror_begin(mirror *model, mirror_txn *txn, orr_txn *real, uint32_t flags)
@@ -220,10 +220,10 @@ void mirror_add(mirror *model, mirror_txn *txn, int cell, orr_component componen
         mirror_bytes(is_given ? mirror_random_value(model) : (realm_value){0});
     EXPECT_STATUS(orr_add(txn->real, model->ids[cell], component, is_given ? &cargo : NULL,
                           is_given ? realm_size(component) : 0),
-                  presence == ORR_OK          ? ORR_EXISTS
-                  : presence == ORR_NOT_FOUND ? ORR_OK
-                                              : presence);
-    if (presence == ORR_NOT_FOUND) {
+                  presence == ORR_OK             ? ORR_EXISTS
+                  : presence == ORR_NO_COMPONENT ? ORR_OK
+                                                 : presence);
+    if (presence == ORR_NO_COMPONENT) {
         put(txn, cell, component, cargo.value);
     }
 }
@@ -360,10 +360,18 @@ static void tell_others(mirror *model, const mirror_txn *txn, int cell)
     if (toggled != 0) {
         changed |= toggled & MIRROR_ALIVE ? EVERYTHING : toggled | MIRROR_ALIVE;
     }
+    const int parents[] = {mirror_parent(&model->cells[cell]),
+                           mirror_parent(&model->candidate[cell])};
     for (mirror_txn *other = model->txns; other < model->txns + MIRROR_TXNS; other++) {
-        if (other != txn) {
-            other->marks[cell].changed_since |= changed;
-            other->marks[cell].dropped_since |= dropped_by(txn, cell);
+        if (other == txn) {
+            continue;
+        }
+        other->marks[cell].changed_since |= changed;
+        other->marks[cell].dropped_since |= dropped_by(txn, cell);
+        for (size_t at = 0; at < 2 && (changed & MIRROR_BIT(ORR_PARENT)); at++) {
+            if (parents[at] != MIRROR_NO_CELL) {
+                other->marks[parents[at]].changed_since |= MIRROR_CHILDREN;
+            }
         }
     }
 }
@@ -379,8 +387,8 @@ void mirror_commit(mirror *model, mirror_txn *txn)
     model->outcomes[status] += txn->has_changes;
     for (int cell = 0; status == ORR_OK && cell < model->size; cell++) {
         if (txn->marks[cell].staged) {
-            model->cells[cell] = model->candidate[cell];
             tell_others(model, txn, cell);
+            model->cells[cell] = model->candidate[cell];
         }
     }
 }

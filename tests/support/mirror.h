@@ -13,7 +13,7 @@ enum { MIRROR_TXNS = 4, MIRROR_NO_CELL = -1 };
 
 /* Sets of components have a bit for each id. Bit 0 is existence, or as a change, the set itself. */
 #define MIRROR_BIT(component) (1u << (component))
-enum { MIRROR_ALIVE = 1 };
+enum { MIRROR_ALIVE = 1, MIRROR_CHILDREN = MIRROR_BIT(REALM_COMPONENT_END) };
 
 typedef struct mirror_cell {
     uint32_t has;

@@ -87,6 +87,7 @@ static void expect_family(mirror *model, mirror_txn *txn, int cell)
     }
     EXPECT_OK(orr_children_of(txn->real, model->ids[cell], &model->results));
     expect_hits(model, children, 0, false);
+    txn->marks[cell].read |= MIRROR_CHILDREN;
 }
 
 void mirror_get_structure(mirror *model, mirror_txn *txn, int cell)

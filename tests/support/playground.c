@@ -177,7 +177,7 @@ bool playground_has(orr_db *db, orr_entity entity, orr_component component)
 {
     orr_txn *txn = playground_begin(db);
     const orr_status status = orr_get(txn, entity, component, NULL, 0);
-    EXPECT(status == ORR_OK || status == ORR_NOT_FOUND);
+    EXPECT(status == ORR_OK || status == ORR_NO_COMPONENT);
     orr_txn_rollback(txn);
     return status == ORR_OK;
 }

@@ -20,7 +20,7 @@ static void expect_character(const saga *run, orr_txn *txn, const saga_model *mo
     EXPECT_OK(orr_get(txn, entity, run->body, &found.body, sizeof found.body));
     EXPECT_EQ(found.body.step, wanted->body.step);
     EXPECT_STATUS(orr_get(txn, entity, run->camp, &found.camp, sizeof found.camp),
-                  wanted->has_camp ? ORR_OK : ORR_NOT_FOUND);
+                  wanted->has_camp ? ORR_OK : ORR_NO_COMPONENT);
     for (int axis = 0; axis < 2; axis++) {
         EXPECT(found.body.place[axis] == wanted->body.place[axis]);
         EXPECT(!wanted->has_camp || found.camp.place[axis] == wanted->camp.place[axis]);

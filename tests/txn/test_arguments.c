@@ -174,7 +174,7 @@ START_TEST(bad_transaction_options_are_refused)
 {
     const orr_txn_options cases[] = {
         {0},
-        ORR_INIT(orr_txn_options, .flags = 16),
+        ORR_INIT(orr_txn_options, .flags = ORR_OPEN_ASYNC),
         ORR_INIT(orr_txn_options, .flags = ORR_TXN_DURABLE | ORR_TXN_ASYNC)};
     start();
     for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
@@ -236,9 +236,9 @@ START_TEST(bad_values_and_components_are_refused)
     EXPECT_INVALID(orr_add(txn, trader, ORR_PARENT, &trader, sizeof trader), "reparenting");
     EXPECT_INVALID(orr_remove(txn, trader, ORR_LOCAL_TO_WORLD), "LocalTransform");
     EXPECT_REFUSED(orr_add(txn, trader, PURSE, NULL, 0), ORR_EXISTS, "Purse");
-    EXPECT_REFUSED(orr_remove(txn, trader, BODY), ORR_NOT_FOUND, "Body");
-    EXPECT_REFUSED(orr_set(txn, trader, BODY, &value, sizeof value), ORR_NOT_FOUND, "Body");
-    EXPECT_REFUSED(orr_get(txn, trader, BODY, NULL, 0), ORR_NOT_FOUND, "Body");
+    EXPECT_REFUSED(orr_remove(txn, trader, BODY), ORR_NO_COMPONENT, "Body");
+    EXPECT_REFUSED(orr_set(txn, trader, BODY, &value, sizeof value), ORR_NO_COMPONENT, "Body");
+    EXPECT_REFUSED(orr_get(txn, trader, BODY, NULL, 0), ORR_NO_COMPONENT, "Body");
     EXPECT_STATUS(orr_components_of(txn, trader, components, 1, &count), ORR_OVERFLOW);
     EXPECT(count == 2 && components[0] == PURSE && components[1] == 0);
     expect_nothing_staged();

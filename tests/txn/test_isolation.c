@@ -218,6 +218,43 @@ START_TEST(write_skew_is_prevented_by_validated_reads)
 }
 END_TEST
 
+/* Each rival changes the children of x, but for the last two, which leave them as they are. */
+enum { ADOPTS, SPAWNS, TAKES_AWAY, DETACHES, DESTROYS, FLAGS_A_CHILD, ADOPTS_ELSEWHERE, RIVALS };
+
+static void change_children(int rival, orr_entity child, orr_entity orphan)
+{
+    orr_txn *txn = realm_begin(db, 0);
+    const orr_entity moved = rival == SPAWNS ? realm_spawn(txn, TRADER, 0) : orphan;
+    if (rival <= SPAWNS || rival == ADOPTS_ELSEWHERE) {
+        EXPECT_OK(orr_reparent(txn, moved, rival == ADOPTS_ELSEWHERE ? y : x, 0));
+    } else if (rival <= DETACHES) {
+        EXPECT_OK(orr_reparent(txn, child, rival == DETACHES ? ORR_NONE : y, 0));
+    } else {
+        EXPECT_OK(rival == DESTROYS ? orr_destroy(txn, child, 0)
+                                    : orr_add(txn, child, FLAG, NULL, 0));
+    }
+    realm_commit(txn);
+}
+
+START_TEST(a_validated_child_list_conflicts_when_it_changes)
+{
+    start(0);
+    orr_results children = ORR_INIT(orr_results);
+    orr_txn *txn = realm_begin(db, 0);
+    const orr_entity child = realm_spawn(txn, TRADER, 0), orphan = realm_spawn(txn, TRADER, 0);
+    EXPECT_OK(orr_reparent(txn, child, x, 0));
+    realm_commit(txn);
+
+    txn = realm_begin(db, ORR_TXN_VALIDATE_READS);
+    EXPECT_OK(orr_children_of(txn, x, &children));
+    realm_set(txn, y, PURSE, (int32_t)children.count);
+    orr_results_free(&children);
+    change_children(_i, child, orphan);
+    EXPECT_STATUS(orr_txn_commit(txn, NULL), _i < FLAGS_A_CHILD ? ORR_CONFLICT : ORR_OK);
+    finish_with(10, _i < FLAGS_A_CHILD ? 20 : 1);
+}
+END_TEST
+
 START_TEST(paying_80_twice_out_of_100_conflicts)
 {
     start(_i);
@@ -474,8 +511,12 @@ START_TEST(transact_rolls_back_when_its_body_fails)
 {
     start(0);
     attempts count = {.status = ORR_CANCELLED};
-    EXPECT_STATUS(orr_transact(db, NULL, add_one, &count, NULL), ORR_CANCELLED);
+    EXPECT_STATUS(orr_system_remove(db, "stale"), ORR_NOT_FOUND);
+    EXPECT_REFUSED(orr_transact(db, NULL, add_one, &count, NULL), ORR_CANCELLED,
+                   "the callback gave ORR_CANCELLED");
     EXPECT_EQ(count.made, 1);
+    count.status = ORR_USER + 7;
+    EXPECT_REFUSED(orr_transact(db, NULL, add_one, &count, NULL), ORR_USER + 7, "ORR_USER + 7");
     finish_with(10, 20);
 }
 END_TEST
@@ -493,6 +534,7 @@ void test_register(void)
     test_add_loop(g_single_reads_are_not_skewed, 2);
     test_add_loop(write_skew_is_allowed_by_default, 2);
     test_add_loop(write_skew_is_prevented_by_validated_reads, 2);
+    test_add_loop(a_validated_child_list_conflicts_when_it_changes, RIVALS);
     test_add_loop(paying_80_twice_out_of_100_conflicts, 2);
     test_add(of_two_logins_to_one_new_account_one_commits);
     test_add(a_key_given_up_beside_an_iteration_cannot_be_taken_back);

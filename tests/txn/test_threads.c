@@ -81,7 +81,7 @@ static void *trade(void *context)
 {
     member *self = context;
     orr_db *db = self->market->db;
-    for (size_t done = 0; done < test_scale(600) || orr_tick(db) < TICKS; done++) {
+    for (size_t done = 0; done < test_scale(600) || orr_current_tick(db) < TICKS; done++) {
         const orr_txn_options options =
             ORR_INIT(orr_txn_options, .max_attempts = UINT32_MAX,
                      .flags = done % 100 == 0 ? ORR_TXN_DURABLE | ORR_TXN_VALIDATE_READS : 0);

@@ -175,10 +175,10 @@ START_TEST(structural_and_in_place_commits_and_fences_wait_for_an_iteration)
     const orr_stats before = realm_stats(db);
     send_to_wait(&waiter, calls[_i]);
     EXPECT_EQ(on_another_thread(earn), 11);
-    EXPECT_EQ(realm_stats(db).commits + orr_tick(db), before.commits + 1);
+    EXPECT_EQ(realm_stats(db).commits + orr_current_tick(db), before.commits + 1);
     EXPECT_OK(orr_batch_close(batch));
     result_of(&waiter);
-    EXPECT_EQ(realm_stats(db).commits + orr_tick(db), before.commits + 2);
+    EXPECT_EQ(realm_stats(db).commits + orr_current_tick(db), before.commits + 2);
     realm_close(db);
 }
 END_TEST
