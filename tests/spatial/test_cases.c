@@ -11,11 +11,11 @@ static const orr_solid unit = {{0, 0, 0}, {1, 1, 1}, 0};
 
 static shape_table *table_of(int variant, uint32_t type, double margin, size_t capacity)
 {
-    const orr_rtree_config config = {
-        .format = orr_shape_format_of(type),
-        .is_dynamic = variant % 2,
-        .margin = margin,
-        .vector_path = shape_path(ORR_VECTOR_PORTABLE + (uint32_t)variant / 2)};
+    const orr_rtree_config config = {.format = orr_shape_format_of(type),
+                                     .is_dynamic = variant % 2,
+                                     .margin = margin,
+                                     .vector_path =
+                                         shape_path(ORR_VECTOR_PORTABLE + (uint32_t)variant / 2)};
     return shape_table_create(config, capacity);
 }
 
@@ -256,7 +256,8 @@ START_TEST(the_nearest_go_by_true_distance_and_then_id)
     EXPECT_OK(orr_probe_nearest(&probe, 3, XYZ(0), 3, INFINITY));
     EXPECT_OK(shape_table_search(table, &probe, NULL, &results, NULL));
     EXPECT(results.count == 3 && results.distances[1] == 1 && results.distances[2] == 2);
-    EXPECT(results.entities[0] == ORR_MIN(left, right) && results.entities[1] == ORR_MAX(left, right));
+    EXPECT(results.entities[0] == ORR_MIN(left, right) &&
+           results.entities[1] == ORR_MAX(left, right));
     orr_results_free(&results);
     shape_table_destroy(table);
 }

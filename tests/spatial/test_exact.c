@@ -131,7 +131,8 @@ START_TEST(rays_and_sweeps_stop_at_the_first_touch)
         double distance;
         orr_contact contact;
         const bool hit = orr_exact_sweep(&probe, &far_solid, &distance, &contact);
-        EXPECT(hit == (clearance(&box, way.min, closest_time(&box, way.min, &solid), &solid) < 1e-9));
+        EXPECT(hit ==
+               (clearance(&box, way.min, closest_time(&box, way.min, &solid), &solid) < 1e-9));
         if (hit) {
             hits++;
             expect_contact(&box, way.min, &solid, distance / scale / orr_length(way.min), &contact,
@@ -169,9 +170,11 @@ static bool meet_inside(const orr_plane three[3], const orr_plane *planes, size_
             point[axis] -= three[which].offset * edge[axis];
         }
     }
-    bool inside = determinant != 0 && (radius < 0 || dot(point, point) <= pow(radius * determinant, 2));
+    bool inside =
+        determinant != 0 && (radius < 0 || dot(point, point) <= pow(radius * determinant, 2));
     for (size_t at = 0; inside && at < count; at++) {
-        inside = (dot(planes[at].normal, point) + planes[at].offset * determinant) * determinant >= 0;
+        inside =
+            (dot(planes[at].normal, point) + planes[at].offset * determinant) * determinant >= 0;
     }
     return inside;
 }
@@ -254,8 +257,8 @@ START_TEST(a_frustum_takes_only_shapes_with_a_point_inside_all_planes)
         orr_probe probe;
         EXPECT_OK(orr_probe_frustum(&probe, dimensions, far_planes, count));
         const bool expected = reaches_each && shares_a_point(planes, count, &solid);
-        EXPECT_MSG(orr_exact_frustum(&probe, &far_solid) == expected, "round %zu should be %d", round,
-                   expected);
+        EXPECT_MSG(orr_exact_frustum(&probe, &far_solid) == expected, "round %zu should be %d",
+                   round, expected);
         beside_an_edge += reaches_each && !expected;
     }
     EXPECT(_i / 2 == ORR_SHAPE_POINT || beside_an_edge > 100);

@@ -17,7 +17,8 @@ typedef struct crowd {
 
 static crowd crowd_create(int variant, bool is_dynamic, size_t capacity)
 {
-    const orr_rtree_config config = {.format = orr_shape_format_of(variant % 2 ? ORR_AABB3F : ORR_AABB2F),
+    const orr_rtree_config config = {.format =
+                                         orr_shape_format_of(variant % 2 ? ORR_AABB3F : ORR_AABB2F),
                                      .is_dynamic = is_dynamic,
                                      .margin = 1};
     crowd made = {.rng = test_rng_start((uint64_t)variant),
@@ -25,7 +26,8 @@ static crowd crowd_create(int variant, bool is_dynamic, size_t capacity)
                   .dimensions = config.format.dimensions,
                   .query_side = variant % 2 ? 24 : 32,
                   .velocities = calloc(capacity, sizeof *made.velocities)};
-    made.world_side = (made.query_side + 1) * pow((double)capacity / 20, 1.0 / (double)made.dimensions);
+    made.world_side =
+        (made.query_side + 1) * pow((double)capacity / 20, 1.0 / (double)made.dimensions);
     return made;
 }
 
@@ -116,7 +118,8 @@ static void expect_healthy(crowd *movers, size_t among)
     const double aged = visits(movers, among);
     EXPECT_OK(shape_table_rebuild(movers->table));
     const double fresh = visits(movers, among);
-    EXPECT_MSG(aged <= 1.5 * fresh, "a search visits %.1f nodes, and %.1f once packed", aged, fresh);
+    EXPECT_MSG(aged <= 1.5 * fresh, "a search visits %.1f nodes, and %.1f once packed", aged,
+               fresh);
     EXPECT_MSG(stats.fill > 0.55, "the leaves are %.2f full", stats.fill);
     crowd_destroy(movers);
 }
@@ -191,10 +194,12 @@ START_TEST(a_static_tree_grown_one_row_at_a_time)
     shape_table *table = movers.table;
     const bool is_sorted = _i >= 2;
     while (table->count < table->capacity) {
-        const double x = is_sorted ? movers.world_side * (double)table->count / (double)table->capacity
-                                   : test_between(&movers.rng, 0, movers.world_side);
+        const double x = is_sorted
+                             ? movers.world_side * (double)table->count / (double)table->capacity
+                             : test_between(&movers.rng, 0, movers.world_side);
         const double y = test_between(&movers.rng, 0, movers.world_side);
-        shape_table_append(table, box_at(&movers, x, y, test_between(&movers.rng, 0, movers.world_side)));
+        shape_table_append(table,
+                           box_at(&movers, x, y, test_between(&movers.rng, 0, movers.world_side)));
         EXPECT_OK(shape_table_insert(table, table->count - 1));
     }
     expect_healthy(&movers, table->count);

@@ -120,7 +120,7 @@ START_TEST(nothing_allocates_after_a_reservation)
     for (size_t updated = 0; updated < before || table->count < table->capacity;) {
         const size_t first = table->count;
         const size_t wanted = 1 + test_below(&rng, 200);
- const size_t count = ORR_MIN(table->capacity - first, wanted);
+        const size_t count = ORR_MIN(table->capacity - first, wanted);
         const size_t in_page = ORR_MIN(count, ORR_PAGE_ROWS - first % ORR_PAGE_ROWS);
         append_boxes(table, &rng, in_page);
         orr_rtree_insert(table->tree, &(orr_key_range){(uint32_t)first, (uint32_t)in_page}, 1);
@@ -156,7 +156,8 @@ START_TEST(a_search_allocates_only_to_grow_its_results)
             orr_search_tree(&search, table->tree, NULL, NULL);
             status = orr_search_end(&search);
         }
-        EXPECT(status == ORR_OK ? results.count == 2000 : status == ORR_NO_MEMORY && results.count == 0);
+        EXPECT(status == ORR_OK ? results.count == 2000
+                                : status == ORR_NO_MEMORY && results.count == 0);
         failures += status != ORR_OK;
     }
     EXPECT(failures > 2 && results.count == 2000);

@@ -178,7 +178,8 @@ static orr_status some_probe(model *world, uint32_t kind, orr_probe *probe)
         return some_frustum(world, probe, area.min);
     case 4:
         return orr_probe_nearest(probe, dimensions, area.min,
-                                 test_below(&world->rng, test_below(&world->rng, 4) ? 18 : 90), range);
+                                 test_below(&world->rng, test_below(&world->rng, 4) ? 18 : 90),
+                                 range);
     case 5:
         return orr_probe_ray(probe, dimensions, area.min, direction, range);
     default:
@@ -221,7 +222,8 @@ static void expect_among(const orr_probe *probe, orr_results *results, shape_hit
         const shape_hit *hit = bsearch(&wanted, allowed, count, sizeof *allowed, compare_ids);
         EXPECT(hit != NULL);
         EXPECT(probe->kind < ORR_PROBE_NEAREST || results->distances[at] == hit->distance);
-        for (size_t axis = 0; probe->kind == ORR_PROBE_SWEEP && results->contacts && axis < 3; axis++) {
+        for (size_t axis = 0; probe->kind == ORR_PROBE_SWEEP && results->contacts && axis < 3;
+             axis++) {
             EXPECT(results->contacts[at].point[axis] == hit->contact.point[axis]);
             EXPECT(results->contacts[at].normal[axis] == hit->contact.normal[axis]);
         }
@@ -270,9 +272,9 @@ static void check_search(model *world, uint32_t kind)
     orr_entity entities[32];
     double distances[32];
     orr_contact contacts[32];
-    orr_results own = ORR_INIT(orr_results, .entities = entities, .distances = distances,
-                               .contacts = test_below(rng, 2) ? contacts : NULL,
-                               .capacity = test_below(rng, 33));
+    orr_results own =
+        ORR_INIT(orr_results, .entities = entities, .distances = distances,
+                 .contacts = test_below(rng, 2) ? contacts : NULL, .capacity = test_below(rng, 33));
     orr_results *results = test_below(rng, 4) ? &world->grown : &own;
     orr_search search;
     EXPECT_OK(orr_search_begin(&search, &world->table->heap, &probe, &filter, results));
@@ -335,12 +337,12 @@ START_TEST(huge_and_tiny_coordinates_match_brute_force)
 {
     /* The origin and the scale, for floats and then for doubles. */
     static const double ranges[][4] = {
-        {0, 1e-42, 0, 1e-310},        {-1e-28, 1e-30, -1e-168, 1e-170},
-        {-1e-20, 1e-22, 0, 1e-46},    {1e7, 0.25, 1e15, 0.5},
-        {-1e19, 1e18, 1e9, 1e-3},     {-1.5e38, 1e36, -3e38, 1e37},
-        {2e38, 5e35, -1e200, 1e199},  {-3e38, 3e36, 1e300, 1e298}};
+        {0, 1e-42, 0, 1e-310},       {-1e-28, 1e-30, -1e-168, 1e-170}, {-1e-20, 1e-22, 0, 1e-46},
+        {1e7, 0.25, 1e15, 0.5},      {-1e19, 1e18, 1e9, 1e-3},         {-1.5e38, 1e36, -3e38, 1e37},
+        {2e38, 5e35, -1e200, 1e199}, {-3e38, 3e36, 1e300, 1e298}};
     for (uint32_t shape = 0; shape < SHAPE_TYPES; shape++) {
-        const double *range = ranges[_i] + (orr_shape_format_of(ORR_VEC2F + shape).is_double ? 2 : 0);
+        const double *range =
+            ranges[_i] + (orr_shape_format_of(ORR_VEC2F + shape).is_double ? 2 : 0);
         model world = {.rng = test_rng_start(2000 + (uint64_t)_i * SHAPE_TYPES + shape),
                        .origin = range[0],
                        .scale = range[1]};

@@ -9,20 +9,27 @@ START_TEST(bad_arguments_are_refused_by_name)
 {
     orr_probe probe;
     EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(5, 0, 0), XYZ(1, 1, 1)), ORR_INVALID, "inverted");
-    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0, NAN), XYZ(1)), ORR_INVALID, "min has a NaN for y");
-    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0), XYZ(INFINITY)), ORR_INVALID, "max has an infinite");
+    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0, NAN), XYZ(1)), ORR_INVALID,
+                   "min has a NaN for y");
+    EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0), XYZ(INFINITY)), ORR_INVALID,
+                   "max has an infinite");
     EXPECT_REFUSED(orr_probe_box(&probe, 3, XYZ(0), NULL), ORR_INVALID, "max is NULL");
     EXPECT_OK(orr_probe_box(&probe, 2, XYZ(0, 0, NAN), XYZ(0, 0, NAN)));
     EXPECT_REFUSED(orr_probe_radius(&probe, 2, NULL, 1), ORR_INVALID, "centre is NULL");
     EXPECT_REFUSED(orr_probe_radius(&probe, 2, XYZ(0), -1), ORR_INVALID, "radius is negative");
-    EXPECT_REFUSED(orr_probe_radius(&probe, 2, XYZ(0), INFINITY), ORR_INVALID, "radius is infinite");
+    EXPECT_REFUSED(orr_probe_radius(&probe, 2, XYZ(0), INFINITY), ORR_INVALID,
+                   "radius is infinite");
     EXPECT_REFUSED(orr_probe_nearest(&probe, 2, XYZ(0), 1, NAN), ORR_INVALID, "range is NaN");
-    EXPECT_REFUSED(orr_probe_ray(&probe, 2, XYZ(0), XYZ(0, 0, 1), 1), ORR_INVALID, "direction is zero");
-    EXPECT_REFUSED(orr_probe_ray(&probe, 2, XYZ(0), XYZ(NAN), 1), ORR_INVALID, "direction has a NaN");
+    EXPECT_REFUSED(orr_probe_ray(&probe, 2, XYZ(0), XYZ(0, 0, 1), 1), ORR_INVALID,
+                   "direction is zero");
+    EXPECT_REFUSED(orr_probe_ray(&probe, 2, XYZ(0), XYZ(NAN), 1), ORR_INVALID,
+                   "direction has a NaN");
     EXPECT_REFUSED(orr_probe_sweep(&probe, 2, XYZ(0), XYZ(1), XYZ(1), -1), ORR_INVALID, "length");
-    EXPECT_REFUSED(orr_probe_around(&probe, 2, XYZ(0), XYZ(0), 2, 1), ORR_INVALID, "inner radius 2");
+    EXPECT_REFUSED(orr_probe_around(&probe, 2, XYZ(0), XYZ(0), 2, 1), ORR_INVALID,
+                   "inner radius 2");
     const orr_plane planes[] = {{{1, 0, 0}, 0}, {{0, 0, 1}, 0}, {{1, 0, 0}, NAN}};
-    EXPECT_REFUSED(orr_probe_frustum(&probe, 2, planes, 2), ORR_INVALID, "plane 1 has a zero normal");
+    EXPECT_REFUSED(orr_probe_frustum(&probe, 2, planes, 2), ORR_INVALID,
+                   "plane 1 has a zero normal");
     EXPECT_REFUSED(orr_probe_frustum(&probe, 3, planes, 3), ORR_INVALID, "plane 2 has a NaN");
     EXPECT_REFUSED(orr_probe_frustum(&probe, 3, NULL, 1), ORR_INVALID, "NULL");
     EXPECT_REFUSED(orr_probe_frustum(&probe, 3, planes, 33), ORR_LIMIT, "limit is 32");
@@ -97,7 +104,8 @@ START_TEST(categories_and_limits_prune_inside_the_tree)
     for (size_t probe = 0; probe < 2; probe++) {
         size_t visited[3] = {0};
         for (size_t at = 0; at < 3; at++) {
-            EXPECT_OK(shape_table_search(table, &probes[probe], &filters[at], &results, &visited[at]));
+            EXPECT_OK(
+                shape_table_search(table, &probes[probe], &filters[at], &results, &visited[at]));
             EXPECT_EQ(results.count, at == 0 ? 20000 : 40);
             EXPECT(at == 0 || visited[at] * 10 < visited[0]);
         }
@@ -274,9 +282,9 @@ END_TEST
 
 START_TEST(the_validator_names_each_kind_of_damage)
 {
-    static const char *const words[] = {"point back",   "outside its slot", "another box",
-                                        "not valid",    "another category", "outside the node",
-                                        "has no row",   "not linked",       "counts"};
+    static const char *const words[] = {"point back", "outside its slot", "another box",
+                                        "not valid",  "another category", "outside the node",
+                                        "has no row", "not linked",       "counts"};
     shape_table *table = points_in_a_row(1000, true);
     orr_rtree *tree = table->tree;
     const uint32_t place = *orr_row_place(tree, 7);
