@@ -162,7 +162,7 @@ static orr_status record(orr_commands *commands, orr_command command, const void
 {
     orr_heap *heap = commands->state->world.heap;
     orr_bytes *bytes = &commands->bytes;
-    const size_t size = sizeof command + ORR_ROUND_UP(command.size, 8u);
+    const size_t size = sizeof command + ORR_ROUND_UP(command.size, (size_t)8);
     ORR_TRY(ORR_VEC_RESERVE(heap, bytes, size));
     if (!commands->run_is_open) {
         const orr_command_run run = {commands->key, commands->chunk, bytes->count, 0, commands};

@@ -24,8 +24,10 @@ static orr_status finish(climber *climb, orr_status status)
     return status;
 }
 
-/* Lists the transforms from `entity` up to the origin, or to a matrix that is known already. */
-static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix **known)
+/* Lists the transforms from `entity` up to the origin, or to a matrix that is known already, which
+ * is copied. */
+static orr_status climb_from(climber *climb, orr_entity entity, orr_matrix *matrix,
+                             const orr_matrix **known)
 {
     orr_txn *txn = climb->txn;
     climb->steps.count = 0;
@@ -33,7 +35,8 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
     while (entity != ORR_NONE) {
         const uint64_t *position = orr_map_find(&climb->known, entity);
         if (position != NULL) {
-            *known = &climb->matrices.items[*position];
+            *matrix = climb->matrices.items[*position];
+            *known = matrix;
             break;
         }
         orr_place place;
@@ -42,7 +45,8 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
             break;
         }
         if (climb->trusts_stored && place.births == NULL) {
-            *known = orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD);
+            *known =
+                memcpy(matrix, orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD), sizeof *matrix);
             break;
         }
         const orr_transform *local = orr_view_value(txn, &place, ORR_LOCAL_TRANSFORM);
@@ -57,11 +61,7 @@ static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matri
                             const orr_matrix **result)
 {
     orr_heap *heap = climb->txn->core->heap;
-    ORR_TRY(climb_from(climb, entity, result));
-    if (*result != NULL) {
-        *matrix = **result;
-        *result = matrix;
-    }
+    ORR_TRY(climb_from(climb, entity, matrix, result));
     while (climb->steps.count > 0) {
         const step *next = &climb->steps.items[--climb->steps.count];
         orr_pose_matrix(*result, &next->local, matrix);

@@ -161,7 +161,7 @@ static orr_status skip(player *play, orr_status reason)
 static const orr_command *command_at(const orr_command_run *run, size_t *offset)
 {
     const orr_command *command = (const orr_command *)(run->buffer->bytes.items + *offset);
-    *offset += sizeof *command + ORR_ROUND_UP(command->size, 8u);
+    *offset += sizeof *command + ORR_ROUND_UP(command->size, (size_t)8);
     return command;
 }
 

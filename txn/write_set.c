@@ -196,7 +196,7 @@ static void *add_value(orr_write_set *set, orr_change *change, const orr_record 
     orr_staged *staged = (orr_staged *)(set->values.items + set->values.count);
     *staged = (orr_staged){change->first_value, record->id, added};
     change->first_value = set->values.count + sizeof *staged;
-    set->values.count = change->first_value + ORR_ROUND_UP(record->size, 8u);
+    set->values.count = change->first_value + ORR_ROUND_UP(record->size, (size_t)8);
     return staged + 1;
 }
 

@@ -89,7 +89,7 @@ static bool read_arguments(int count, char **arguments, uint64_t *ticks, bool *l
         }
     }
     if (*ticks == 0) {
-        *ticks = *live ? UINT64_MAX : 10 * TICKS_A_SECOND;
+        *ticks = *live ? UINT64_MAX : (uint64_t)10 * TICKS_A_SECOND;
     }
     return count >= 2 && arguments[1][0] != '-';
 }

@@ -216,7 +216,7 @@ START_TEST(of_the_spawns_that_keep_one_default_key_the_first_lives)
 {
     start();
     for (int32_t at = 0; at < 3; at++) {
-        orr_commands_sort_key(commands, (uint64_t)(at * _i));
+        orr_commands_sort_key(commands, (uint64_t)at * (uint64_t)_i);
         record_number(record_spawn(PLAYER), HIT, at);
     }
     EXPECT_EQ(play(), 2);
