@@ -45,8 +45,8 @@ static orr_status climb_from(climber *climb, orr_entity entity, orr_matrix *matr
             break;
         }
         if (climb->trusts_stored && place.births == NULL) {
-            *known =
-                memcpy(matrix, orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD), sizeof *matrix);
+            *matrix = *(const orr_matrix *)orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD);
+            *known = matrix;
             break;
         }
         const orr_transform *local = orr_view_value(txn, &place, ORR_LOCAL_TRANSFORM);
@@ -86,7 +86,7 @@ orr_status orr_view_pose(orr_txn *txn, orr_entity entity, orr_transform *pose)
 {
     climber climb = {.txn = txn};
     const orr_matrix *none;
-    const orr_status status = climb_from(&climb, entity, &none);
+    const orr_status status = climb_from(&climb, entity, NULL, &none);
     const step *steps = climb.steps.items;
     size_t left = climb.steps.count;
     *pose = left > 0 ? steps[--left].local : ORR_TRANSFORM_AT(0, 0, 0);
