@@ -24,10 +24,8 @@ static orr_status finish(climber *climb, orr_status status)
     return status;
 }
 
-/* Lists the transforms from `entity` up to the origin, or to a matrix that is known already, which
- * is copied. */
-static orr_status climb_from(climber *climb, orr_entity entity, orr_matrix *matrix,
-                             const orr_matrix **known)
+/* Lists the transforms from `entity` up to the origin, or to a matrix that is known already. */
+static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix **known)
 {
     orr_txn *txn = climb->txn;
     climb->steps.count = 0;
@@ -35,8 +33,7 @@ static orr_status climb_from(climber *climb, orr_entity entity, orr_matrix *matr
     while (entity != ORR_NONE) {
         const uint64_t *position = orr_map_find(&climb->known, entity);
         if (position != NULL) {
-            *matrix = climb->matrices.items[*position];
-            *known = matrix;
+            *known = &climb->matrices.items[*position];
             break;
         }
         orr_place place;
@@ -45,8 +42,7 @@ static orr_status climb_from(climber *climb, orr_entity entity, orr_matrix *matr
             break;
         }
         if (climb->trusts_stored && place.births == NULL) {
-            *matrix = *(const orr_matrix *)orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD);
-            *known = matrix;
+            *known = orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD);
             break;
         }
         const orr_transform *local = orr_view_value(txn, &place, ORR_LOCAL_TRANSFORM);
@@ -61,13 +57,18 @@ static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matri
                             const orr_matrix **result)
 {
     orr_heap *heap = climb->txn->core->heap;
-    ORR_TRY(climb_from(climb, entity, matrix, result));
+    ORR_TRY(climb_from(climb, entity, result));
+    if (*result != NULL) {
+        *matrix = **result;
+        *result = matrix;
+    }
     while (climb->steps.count > 0) {
         const step *next = &climb->steps.items[--climb->steps.count];
         orr_pose_matrix(*result, &next->local, matrix);
         *result = matrix;
         if (climb->remembers) {
             ORR_TRY(orr_map_set(heap, &climb->known, next->entity, climb->matrices.count));
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has items or no room. */
             ORR_TRY(ORR_VEC_APPEND(heap, &climb->matrices, *matrix));
         }
     }
@@ -86,7 +87,7 @@ orr_status orr_view_pose(orr_txn *txn, orr_entity entity, orr_transform *pose)
 {
     climber climb = {.txn = txn};
     const orr_matrix *none;
-    const orr_status status = climb_from(&climb, entity, NULL, &none);
+    const orr_status status = climb_from(&climb, entity, &none);
     const step *steps = climb.steps.items;
     size_t left = climb.steps.count;
     *pose = left > 0 ? steps[--left].local : ORR_TRANSFORM_AT(0, 0, 0);
