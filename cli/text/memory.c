@@ -1,9 +1,9 @@
 #include "cli/text/memory.h"
 
-#include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <xxhash.h>
 
 static _Noreturn void out_of_memory(void)
 {
@@ -116,27 +116,65 @@ void buffer_free(buffer *owner)
     *owner = (buffer){0};
 }
 
+/* The slot that holds the name, or the free one where it belongs. */
+static map_slot *find_slot(const name_map *map, const char *name, size_t hash)
+{
+    for (size_t at = hash;; at++) {
+        map_slot *slot = &map->slots[at & (map->capacity - 1)];
+        if (slot->name == 0 ||
+            (slot->hash == hash && strcmp(map->entries.bytes + slot->name, name) == 0)) {
+            return slot;
+        }
+    }
+}
+
+static size_t hash_name(const char *name)
+{
+    return (size_t)XXH3_64bits(name, strlen(name));
+}
+
+static void grow_map(name_map *map)
+{
+    const name_map old = *map;
+    map->capacity = old.capacity > 0 ? 2 * old.capacity : 16;
+    map->slots = allocate(map->capacity, sizeof *map->slots);
+    for (size_t at = 0; at < old.capacity; at++) {
+        const map_slot moved = old.slots[at];
+        if (moved.name != 0) {
+            *find_slot(map, map->entries.bytes + moved.name, moved.hash) = moved;
+        }
+    }
+    free(old.slots);
+}
+
 bool map_get(const name_map *map, const char *name, size_t *value)
 {
-    const json_t *found = json_object_get(map->table, name);
-    if (found != NULL) {
-        *value = (size_t)json_integer_value(found);
+    const size_t found = map->count > 0 ? find_slot(map, name, hash_name(name))->name : 0;
+    if (found != 0) {
+        memcpy(value, map->entries.bytes + found - sizeof *value, sizeof *value);
     }
-    return found != NULL;
+    return found != 0;
 }
 
 void map_put(name_map *map, const char *name, size_t value)
 {
-    if (map->table == NULL) {
-        map->table = allocated(json_object());
+    if (2 * map->count >= map->capacity) {
+        grow_map(map);
     }
-    if (json_object_set_new_nocheck(map->table, name, json_integer((json_int_t)value)) != 0) {
-        out_of_memory();
+    const size_t hash = hash_name(name);
+    map_slot *slot = find_slot(map, name, hash);
+    if (slot->name == 0) {
+        buffer_extend(&map->entries, sizeof value);
+        *slot = (map_slot){hash, map->entries.length};
+        buffer_add(&map->entries, name, strlen(name) + 1);
+        map->count++;
     }
+    memcpy(map->entries.bytes + slot->name - sizeof value, &value, sizeof value);
 }
 
 void map_free(name_map *map)
 {
-    json_decref(map->table);
-    map->table = NULL;
+    free(map->slots);
+    buffer_free(&map->entries);
+    *map = (name_map){0};
 }

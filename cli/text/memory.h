@@ -60,9 +60,16 @@ void buffer_cut(buffer *to, size_t length);
 const char *buffer_text(const buffer *from);
 void buffer_free(buffer *owner);
 
-/* From text to a number. */
+typedef struct map_slot {
+    size_t hash;
+    size_t name; /* Where it starts in `entries`, or 0 in a free slot. */
+} map_slot;
+
+/* From text to a number. An import puts every row's key in one, so a name costs no allocation. */
 typedef struct name_map {
-    struct json_t *table;
+    map_slot *slots; /* A power of two of them, at most half in use. */
+    size_t count, capacity;
+    buffer entries; /* Each is a value, then its name. */
 } name_map;
 
 bool map_get(const name_map *map, const char *name, size_t *value);

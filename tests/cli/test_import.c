@@ -190,6 +190,21 @@ START_TEST(export_replaces_neither_the_database_nor_earlier_output)
 }
 END_TEST
 
+START_TEST(a_repeated_key_is_found_among_thousands)
+{
+    create_world(NULL);
+    FILE *file = create_file("rows.csv");
+    fputs("user\n", file);
+    for (int row = 0; row <= 5000; row++) {
+        fprintf(file, "u%d\n", row % 5000);
+    }
+    fclose(file);
+    EXPECT_FAILS("import rows.csv Player", "line 5002, column `user`: `u0` is on line 2 too");
+    EXPECT_FAILS("import rows.csv Joint --key user", "the key `u0` is on line 2 too");
+    EXPECT_ANSWER("import rows.csv Player --key user --last-line 5001", "[{`imported`:5000}]");
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(files_as_people_save_them_give_the_same_rows);
@@ -200,4 +215,5 @@ void test_register(void)
     test_add(a_deep_hierarchy_imports_in_any_order_and_survives_export);
     test_add_loop(export_then_import_gives_the_same_values, 2);
     test_add(export_replaces_neither_the_database_nor_earlier_output);
+    test_add(a_repeated_key_is_found_among_thousands);
 }
