@@ -267,8 +267,9 @@ static bool check_value(row_builder *rows, size_t position)
 {
     const field *target = rows->fields.items[position];
     size_t part = 0;
-    if ((target->desc.spatial == 0 ||
-         check_bounds(&target->type, value_of(rows, position), &part)) &&
+    const bool must_be_finite =
+        target->desc.spatial != 0 || target->owner->id == ORR_LOCAL_TRANSFORM;
+    if ((!must_be_finite || check_bounds(&target->type, value_of(rows, position), &part)) &&
         (target->desc.index == 0 || check_key(rows, position))) {
         return true;
     }

@@ -74,6 +74,8 @@ START_TEST(a_doubtful_file_is_refused_with_its_line_column_value_and_remedy)
         {"text,x\na,1\n", "Mover", "no column gives Position.at.y"},
         {"text\na\n", "Mover", "no column gives Position.at"},
         {"x,y\n1,NaN\n", "Mover", "line 2, column `y`: nan is not a finite"},
+        {"x,y,z\n1,2,3\n1,2,inf\n", "Joint", "line 3, column `z`: inf is not a finite"},
+        {"scale\nNaN\n", "Joint", "line 2, column `scale`: nan is not a finite"},
         {"x;y\n1,234;2\n", "Mover", "line 2, column `x`: the comma in `1,234` could mark"},
         {"x;y\n1.234;2\n", "Mover", "--decimal point or --decimal comma"},
         {"x;y\n1.5;2\n2,5;2\n", "Mover", "must keep to one"},
