@@ -196,13 +196,15 @@ bool row_put(row_builder *rows, const use *target, const char *column, const cha
         return row_fail(rows, column);
     }
     state->columns[part] = column;
-    if (type->scalar != ORR_STRING) {
-        text = trim_into(&rows->trimmed, text != NULL ? text : "");
+    if (type->scalar == ORR_ENTITY && text == NULL) {
+        text = "";
+    } else if (type->scalar != ORR_STRING && text != NULL) {
+        text = trim_into(&rows->trimmed, text);
     }
     if (text == NULL || is_missing(type, text)) {
         if (state->gap == NULL) {
             state->gap = column;
-            state->gap_text = excerpt_of(text != NULL ? text : "");
+            state->gap_text = text != NULL ? excerpt_of(text) : (excerpt){"a null or absent cell"};
         }
         return true;
     }

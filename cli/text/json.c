@@ -51,6 +51,10 @@ static const char *explain(const char *text, const json_error_t *error)
     if (length == 0) {
         return "";
     }
+    if (strstr(error->text, "near 'NaN'") != NULL ||
+        strstr(error->text, "near 'Infinity'") != NULL) {
+        return "; JSON has no such number, so write it in double quotes";
+    }
     const char last = text[--length];
     text = trim(text, &length);
     if ((last == ']' || last == '}') && length > 0 && text[length - 1] == ',') {

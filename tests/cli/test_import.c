@@ -101,7 +101,9 @@ START_TEST(a_doubtful_file_is_refused_with_its_line_column_value_and_remedy)
         {"", "Account", "empty"},
         {"PK\3\4", "Account", "save the sheet as CSV"},
         {"{`gold`:1}\n{`gold`:1,}\n", "Account", "no comma after the last item"},
-        {"{`gold`:1}\n{`gold`:null}\n", "Account", "line 2, column `gold`"},
+        {"{`gold`:1}\n{`gold`:null}\n", "Account", "line 2, column `gold`: a null"},
+        {"{`gold`:NaN}\n", "Account", "JSON has no such number"},
+        {"{`gold`:Infinity}\n", "Account", "JSON has no such number"},
         {"{`at`:[1,2,3]}\n", "Mover", "takes 2 values, not 3"},
         {"[{`gold`:1}]\n", "Account --format jsonl", "one object on each line"}};
     create_world(NULL);
