@@ -6,6 +6,7 @@
 #include "cli/text/formula.h"
 #include "cli/text/unicode.h"
 
+#include <string.h>
 #include <strings.h>
 
 enum { SAMPLE_LINES = 50 };
@@ -27,6 +28,7 @@ typedef struct csv_reader {
     header_guess header;
     record_parser records;
     LIST(csv_column) columns;
+    buffer cell;
     size_t totals_line; /* Of the latest row, if it looks like a row of totals. */
 } csv_reader;
 
@@ -207,8 +209,9 @@ static bool read_row(csv_reader *reader)
     row_begin(reader->rows, records->line);
     for (size_t at = 0; at < reader->columns.count; at++) {
         const csv_column *column = &reader->columns.items[at];
-        const char *cell =
-            at < records->starts.count ? without_formula_guard(record_cell(records, at)) : NULL;
+        const char *cell = at < records->starts.count
+                               ? without_formula_guards(record_cell(records, at), &reader->cell)
+                               : NULL;
         for (size_t each = 0; each < column->uses.count; each++) {
             const use *target = &column->uses.items[each];
             TRY(cell != NULL && use_width(reader->rows, target) > 1
@@ -296,6 +299,7 @@ bool read_csv(source *from, row_builder *rows)
         free(reader.columns.items[at].uses.items);
     }
     free(reader.columns.items);
+    buffer_free(&reader.cell);
     words_free(&sample);
     return ok;
 }

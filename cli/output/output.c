@@ -43,13 +43,14 @@ void add_columns(output *out, const char *names)
 
 static void add_csv_text(output *out, const char *text, bool always_quote)
 {
-    buffer safe = {0};
-    buffer_add(&safe, "'", looks_like_formula(text));
+    buffer visible = {0}, safe = {0};
     if (out->is_terminal) {
-        add_visible(&safe, text, strlen(text));
-    } else {
-        buffer_add_text(&safe, text);
+        add_visible(&visible, text, strlen(text));
+        text = buffer_text(&visible);
     }
+    buffer_cut(&safe, 0);
+    add_formula_guards(&safe, text);
+    buffer_free(&visible);
     if (always_quote || strpbrk(safe.bytes, "\",;\t\r\n ") != NULL) {
         const size_t room = 2 * safe.length + 2;
         char *quoted = allocate(room, 1);

@@ -1,21 +1,17 @@
 /* A spreadsheet runs a cell that starts with = + - or @. CSV output puts an apostrophe before such
  * text and import takes it off. Text that already has apostrophes there gets one more, so the two
- * are exact inverses. */
+ * are exact inverses.
+ *
+ * A spreadsheet that splits at semicolons or tabs does not see the quotes around a text, so a cell
+ * may also start after each of those, and after each line break, inside it. */
 #ifndef CLI_TEXT_FORMULA_H
 #define CLI_TEXT_FORMULA_H
 
-#include <stdbool.h>
-#include <string.h>
+#include "cli/text/memory.h"
 
-static inline bool looks_like_formula(const char *text)
-{
-    const char first = text[strspn(text, "' \n")];
-    return first != '\0' && strchr("=+-@\t\r", first) != NULL;
-}
+void add_formula_guards(buffer *to, const char *text);
 
-static inline const char *without_formula_guard(const char *text)
-{
-    return text + (text[0] == '\'' && looks_like_formula(text));
-}
+/* Gives `text` itself, or a copy in `room`. */
+const char *without_formula_guards(const char *text, buffer *room);
 
 #endif

@@ -209,6 +209,20 @@ START_TEST(a_repeated_key_is_found_among_thousands)
 }
 END_TEST
 
+START_TEST(no_delimiter_splits_a_formula_out_of_exported_text)
+{
+    create_world(NULL);
+    const char *before = without_ids(
+        answer("spawn Account Label.text=`a;=1\\t+2\\r\\n@3`\n"
+               "spawn Account Label.text=`;'-4;\\`=5;'b`\nexport Label out.csv\nlist Account"));
+    EXPECT_HAS(read_file("out.csv"), ",`a;'=1\t'+2\r\n'@3`\n");
+    EXPECT_HAS(read_file("out.csv"), ",`;''-4;'``=5;'b`\n");
+    test_remove(test_path("world"));
+    create_world(NULL);
+    EXPECT_ANSWER("import out.csv Account\nlist Account", before);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(files_as_people_save_them_give_the_same_rows);
@@ -220,4 +234,5 @@ void test_register(void)
     test_add_loop(export_then_import_gives_the_same_values, 2);
     test_add(export_replaces_neither_the_database_nor_earlier_output);
     test_add(a_repeated_key_is_found_among_thousands);
+    test_add(no_delimiter_splits_a_formula_out_of_exported_text);
 }
