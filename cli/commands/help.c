@@ -3,21 +3,22 @@
 #include <string.h>
 #include <strings.h>
 
-enum { INDENT = 4, WIDEST_LINE = 96 };
+enum { INDENT = 4, SUMMARY_COLUMN = 16, WIDEST_LINE = 96 };
 
-/* Breaks at spaces, but not inside the brackets of an option. */
-static void add_wrapped(buffer *to, const char *text, size_t first_indent, size_t room)
+/* Adds `label`, padded to `column`, and then `text`, whose later lines start at `indent`. Breaks at
+ * spaces, but not inside the brackets of an option. */
+static void add_wrapped(buffer *to, const char *label, size_t column, const char *text,
+                        size_t indent, size_t room)
 {
-    size_t column = first_indent;
-    buffer_format(to, "%*s", (int)first_indent, "");
+    buffer_format(to, "%-*s", (int)column, label);
     for (const char *word = text; *word != '\0';) {
         size_t length = 0;
         for (int depth = 0; word[length] != '\0' && (depth > 0 || word[length] != ' '); length++) {
             depth += (word[length] == '[') - (word[length] == ']');
         }
         if (word != text && column + 1 + length > room) {
-            buffer_format(to, "\n%*s", INDENT, "");
-            column = INDENT;
+            buffer_format(to, "\n%*s", (int)indent, "");
+            column = indent;
         } else if (word != text) {
             buffer_add_char(to, ' ');
             column++;
@@ -31,22 +32,27 @@ static void add_wrapped(buffer *to, const char *text, size_t first_indent, size_
 
 static void describe_one(buffer *to, const command *described, const char *usage, size_t room)
 {
-    add_wrapped(to, usage, 0, room);
-    buffer_format(to, "\n%*s%s.\n", INDENT, "", described->summary);
-    if (described->details != NULL) {
-        add_wrapped(to, described->details, INDENT, room);
-    }
+    add_wrapped(to, "", 0, usage, INDENT, room);
+    buffer about = {0};
+    buffer_format(&about, "%s. %s", described->summary,
+                  described->details != NULL ? described->details : "");
+    buffer_add_char(to, '\n');
+    add_wrapped(to, "", INDENT, about.bytes, INDENT, room);
+    buffer_free(&about);
+    /* The example stays on one line, to be pasted. */
     buffer_format(to, "\nExample:\n%*s%s\n", INDENT, "", described->example);
 }
 
-static void describe_all(buffer *to)
+static void describe_all(buffer *to, size_t room)
 {
     for (const command *each = COMMANDS; each->name != NULL; each++) {
-        buffer_format(to, "%-16s%s\n", each->name, each->summary);
+        add_wrapped(to, each->name, SUMMARY_COLUMN, each->summary, SUMMARY_COLUMN, room);
     }
-    buffer_add_text(to,
-                    "\n`help COMMAND` gives the usage and an example. E is an entity id or a "
-                    "$name.\nValues look like 7, true, 1.5,2 or \"text\". Tab completes names.\n");
+    buffer_add_char(to, '\n');
+    add_wrapped(to, "", 0,
+                "`help COMMAND` gives the usage and an example. E is an entity id or a $name. "
+                "Values look like 7, true, 1.5,2 or \"text\". Tab completes names.",
+                0, room);
 }
 
 static const char *usage_of(session *shell, const command *described)
@@ -95,12 +101,12 @@ bool run_help(session *shell, const arguments *given)
         return put_commands(shell, topic);
     }
     buffer text = {0};
-    const size_t room = shell->out.page.room;
+    const size_t width = shell->out.page.room;
+    const size_t room = width > 0 && width < WIDEST_LINE ? width : WIDEST_LINE;
     if (topic != NULL) {
-        describe_one(&text, topic, usage_of(shell, topic),
-                     room > 0 && room < WIDEST_LINE ? room : WIDEST_LINE);
+        describe_one(&text, topic, usage_of(shell, topic), room);
     } else {
-        describe_all(&text);
+        describe_all(&text, room);
     }
     return put_document(&shell->out, "help", arena_keep(&shell->scratch, text.bytes));
 }

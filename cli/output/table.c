@@ -108,7 +108,7 @@ static void add_piece(buffer *to, const char **text, size_t room, bool align_rig
     add_repeated(to, ' ', align_right ? room - width : 0);
     buffer_add(to, *text, length);
     add_repeated(to, ' ', pad && !align_right ? room - width : 0);
-    *text += length;
+    *text += length + (length > 0 && (*text)[length] == ' ');
 }
 
 static void end_line(buffer *to)

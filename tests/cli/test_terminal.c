@@ -131,14 +131,15 @@ START_TEST(ctrl_c_cancels_the_command_and_not_the_shell)
 }
 END_TEST
 
-START_TEST(tables_fit_the_terminal)
+START_TEST(tables_and_help_fit_the_terminal)
 {
     terminal screen;
     create_world(NULL);
     answer("spawn Joint\nspawn Joint");
     start(&screen, NULL);
     const char *shown =
-        text_of("%s\n%s", enter(&screen, "archetypes"), enter(&screen, "list Joint"));
+        text_of("%s\n%s\n%s\n%s", enter(&screen, "archetypes"), enter(&screen, "list Joint"),
+                enter(&screen, "help"), enter(&screen, "help export"));
     EXPECT_HAS(shown, "LocalToWorld.matrix");
     for (const char *line = shown; *line != '\0'; line += strspn(line, "\r\n")) {
         EXPECT_MSG(strcspn(line, "\r\n") <= COLUMNS, "too wide: %s", line);
@@ -165,11 +166,23 @@ START_TEST(a_reader_sits_beside_a_writer_and_follows_it_on_refresh)
 }
 END_TEST
 
+START_TEST(a_wrapped_cell_goes_on_without_the_space_at_its_break)
+{
+    terminal screen;
+    create_world(NULL);
+    start(&screen, NULL);
+    EXPECT_HAS(enter(&screen, text_of("SELECT printf('%%.%dc next', 'a') AS t", COLUMNS)),
+               "\nnext");
+    leave(&screen);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(the_prompt_shows_the_tick_and_a_transaction_that_outlives_mistakes);
     test_add(tab_completes_and_history_outlasts_the_shell);
     test_add(ctrl_c_cancels_the_command_and_not_the_shell);
-    test_add(tables_fit_the_terminal);
+    test_add(tables_and_help_fit_the_terminal);
     test_add(a_reader_sits_beside_a_writer_and_follows_it_on_refresh);
+    test_add(a_wrapped_cell_goes_on_without_the_space_at_its_break);
 }
