@@ -37,7 +37,7 @@ const command *find_command(char *const *words, size_t count, size_t *taken)
             continue;
         }
         const char *rest = each->name + length;
-        if (rest[0] == ' ' && count > 1 && strcmp(rest + 1, words[1]) == 0) {
+        if (rest[0] == ' ' && count > 1 && strcasecmp(rest + 1, words[1]) == 0) {
             *taken = 2;
             return each;
         }
@@ -53,12 +53,44 @@ bool fail_unknown_command(const char *word)
                                                     "alter", NULL})) {
         return FAIL("SQL here only reads; spawn, set, destroy and schema load make changes");
     }
+    if (starts_with_any(word + (word[0] == '.' || word[0] == '\\'),
+                        (const char *const[]){"tables", "show", "describe", "d", "dt", NULL})) {
+        return FAIL("unknown command %s; `schema` lists the tables and their fields", QUOTED(word));
+    }
     suggestion search = {.wanted = word};
     for (const command *each = COMMANDS; each->name != NULL; each++) {
         suggestion_offer(&search, each->name);
     }
     failure_set("unknown command %s", QUOTED(word));
     return !suggestion_hint(&search) && FAIL_HINT("; `help` lists them");
+}
+
+/* For a line that went to `schema`, and whose second word may be a misspelt `load`. */
+static bool hint_at_second_word(const command *found, const char *word)
+{
+    const size_t length = strlen(found->name);
+    suggestion search = {.wanted = word};
+    for (const command *each = COMMANDS; each->name != NULL; each++) {
+        if (strncmp(each->name, found->name, length) == 0 && each->name[length] == ' ') {
+            suggestion_offer(&search, each->name + length + 1);
+        }
+    }
+    return search.best != NULL && FAIL_HINT("; did you mean %s %s?", found->name, search.best);
+}
+
+static bool check_word_count(const command *found, char *const *words, size_t count)
+{
+    if (count >= found->least && count <= found->most) {
+        return true;
+    }
+    failure_set("too %s words; usage: %s%s%s", count < found->least ? "few" : "many", found->name,
+                found->usage[0] != '\0' ? " " : "", found->usage);
+    for (size_t at = 0; at + 1 < count; at++) {
+        if (words[at][strlen(words[at]) - 1] == ',') {
+            return FAIL_HINT("; no space follows a comma");
+        }
+    }
+    return false;
 }
 
 static bool prepare(session *shell, const command *found)
@@ -74,6 +106,14 @@ static bool prepare(session *shell, const command *found)
     return !(found->flags & READS) || shell->has_begun || session_begin(shell);
 }
 
+static bool run_command(session *shell, const command *found, const arguments *given)
+{
+    TRY(check_word_count(found, given->words.items, given->words.count) && prepare(shell, found) &&
+        found->run(shell, given));
+    const bool commits_itself = (found->flags & WRITES) && (found->flags & READS);
+    return !commits_itself || shell->has_begun || shell->txn == NULL || session_commit(shell);
+}
+
 static bool run_words(session *shell, const word_list *words, arguments *given)
 {
     size_t taken;
@@ -81,15 +121,9 @@ static bool run_words(session *shell, const word_list *words, arguments *given)
     if (found == NULL || found->run == NULL) {
         return fail_unknown_command(words->items[0]);
     }
-    TRY(arguments_parse(words->items + taken, words->count - taken, found->usage, given));
-    if (given->words.count < found->least || given->words.count > found->most) {
-        return FAIL("too %s words; usage: %s%s%s",
-                    given->words.count < found->least ? "few" : "many", found->name,
-                    found->usage[0] != '\0' ? " " : "", found->usage);
-    }
-    TRY(prepare(shell, found) && found->run(shell, given));
-    const bool commits_itself = (found->flags & WRITES) && (found->flags & READS);
-    return !commits_itself || shell->has_begun || shell->txn == NULL || session_commit(shell);
+    return (arguments_parse(words->items + taken, words->count - taken, found->usage, given) &&
+            run_command(shell, found, given)) ||
+           (words->count > 1 && hint_at_second_word(found, words->items[1]));
 }
 
 static bool run_statement(session *shell, const char *line)
