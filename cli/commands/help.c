@@ -102,7 +102,7 @@ bool run_help(session *shell, const arguments *given)
     }
     buffer text = {0};
     const size_t width = shell->out.page.room;
-    const size_t room = width > 0 && width < WIDEST_LINE ? width : WIDEST_LINE;
+    const size_t room = width > 0 ? least(width, WIDEST_LINE) : WIDEST_LINE;
     if (topic != NULL) {
         describe_one(&text, topic, usage_of(shell, topic), room);
     } else {

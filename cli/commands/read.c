@@ -13,11 +13,6 @@ static bool read_limit(const arguments *given, size_t *limit)
     return option_count(given, "--limit", limit);
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 bool run_get(session *shell, const arguments *given)
 {
     orr_entity entity;

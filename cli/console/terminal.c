@@ -44,8 +44,7 @@ static char *make_prompt(EditLine *editor)
 static void list_choices(const terminal *console, const word_list *choices)
 {
     const size_t room = terminal_width(fileno(console->screen));
-    const size_t count =
-        choices->count < MOST_CHOICES_LISTED ? choices->count : MOST_CHOICES_LISTED;
+    const size_t count = least(choices->count, MOST_CHOICES_LISTED);
     size_t width = 0;
     for (size_t at = 0; at < count; at++) {
         const size_t needed = utf8_width(choices->items[at]) + 2;

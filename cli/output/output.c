@@ -147,14 +147,9 @@ void put_value(output *out, const value_type *type, const void *value)
     out->cell++;
 }
 
-void put_bytes(output *out, const char *text, size_t length)
-{
-    put_value(out, SCALAR(ORR_STRING, length), text);
-}
-
 void put_text(output *out, const char *text)
 {
-    put_bytes(out, text, text != NULL ? strlen(text) : 0);
+    put_value(out, SCALAR(ORR_STRING, text != NULL ? strlen(text) : 0), text);
 }
 
 void put_count(output *out, uint64_t count)

@@ -45,7 +45,6 @@ void add_columns(output *out, const char *names);
 /* A NULL `value` or `text` is an absent one. */
 void put_value(output *out, const value_type *type, const void *value);
 void put_text(output *out, const char *text);
-void put_bytes(output *out, const char *text, size_t length);
 void put_count(output *out, uint64_t count);
 void put_integer(output *out, int64_t number);
 void put_real(output *out, double number);

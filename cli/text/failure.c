@@ -66,11 +66,6 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Insertions, deletions, changes and swaps of neighbours; case is free. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
