@@ -3,7 +3,9 @@
 #include <string.h>
 #include <wchar.h>
 
-size_t utf8_decode(const char *text, size_t length, uint32_t *character)
+/* Decodes the character that starts `text`, which is not empty. Gives its bytes, or 0 if it is not
+ * UTF-8. */
+static size_t utf8_decode(const char *text, size_t length, uint32_t *character)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char first = (unsigned char)text[0];

@@ -6,9 +6,6 @@
 
 #include <stdint.h>
 
-/* Decodes the character that starts `text`, which is not empty. Gives its bytes, or 0 if it is not
- * UTF-8. */
-size_t utf8_decode(const char *text, size_t length, uint32_t *character);
 bool utf8_is_valid(const char *text, size_t length);
 
 /* How many bytes of `text` fit `room` columns of a terminal, and how many columns they take. */
