@@ -113,14 +113,18 @@ orr_status orr_gate_enter(orr_gate *gate, orr_turn *turn, const orr_access *acce
 
 bool orr_gate_try(orr_gate *gate, orr_turn *turn)
 {
-    *turn = (orr_turn){.admitted = true};
+    *turn = (orr_turn){0};
     pthread_mutex_lock(&gate->mutex);
-    const bool is_free = gate->first == NULL;
-    if (is_free) {
-        gate->first = turn;
+    const orr_turn *iteration = gate->first;
+    while (iteration != NULL && (iteration->access == NULL || iteration->access->is_one_call)) {
+        iteration = iteration->next;
+    }
+    if (iteration == NULL) {
+        queue(gate, turn);
+        turn->admitted = true;
     }
     pthread_mutex_unlock(&gate->mutex);
-    return is_free;
+    return iteration == NULL;
 }
 
 void orr_gate_leave(orr_gate *gate, orr_turn *turn)

@@ -14,6 +14,7 @@
 typedef struct orr_access {
     orr_bitset reads;
     orr_bitset writes;
+    bool is_one_call; /* A transaction's read, and no iteration. */
 } orr_access;
 
 static inline bool orr_access_conflicts(const orr_access *a, const orr_access *b)
@@ -47,7 +48,7 @@ void orr_gate_free(orr_gate *gate);
 /* `turn` and `access` must last until the turn leaves. Statuses: ORR_ITERATING. */
 orr_status orr_gate_enter(orr_gate *gate, orr_turn *turn, const orr_access *access);
 
-/* Takes an exclusive turn only if that needs no waiting. */
+/* Takes an exclusive turn unless it would have to wait for an iteration. */
 bool orr_gate_try(orr_gate *gate, orr_turn *turn);
 
 void orr_gate_leave(orr_gate *gate, orr_turn *turn);

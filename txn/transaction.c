@@ -21,7 +21,7 @@ static orr_status check_spoiled(const orr_txn *txn)
 
 static orr_status wait_for_writers(orr_txn *txn, orr_component in_place)
 {
-    txn->access = (orr_access){0};
+    txn->access = (orr_access){.is_one_call = true};
     if (in_place == ORR_ALL_VALUES) {
         memset(&txn->access.reads, 0xff, sizeof txn->access.reads);
     } else {

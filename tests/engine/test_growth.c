@@ -2,6 +2,7 @@
  * runs 100,000 ticks long. */
 #include "base/compiler.h"
 #include "tests/support/io_faults.h"
+#include "tests/support/realm.h"
 #include "tests/support/saga.h"
 #include "tests/support/test.h"
 
@@ -131,10 +132,44 @@ START_TEST(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit)
 }
 END_TEST
 
+enum { CHURNERS = 16, CHURNS = 300 };
+
+static void *churn(void *db)
+{
+    for (int round = 0; round < CHURNS; round++) {
+        realm_destroy_now(db, realm_spawn_now(db, WALKER, round));
+        EXPECT(stats_of(db).journal_bytes <= (uint64_t)2 * JOURNAL_BYTES);
+    }
+    return NULL;
+}
+
+/* Once they have queued behind the iteration, there is always one of them waiting for its turn. */
+START_TEST(the_journal_stays_bounded_while_commits_queue_for_each_other)
+{
+    orr_db *db = realm_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC,
+                                                       .journal_bytes = JOURNAL_BYTES));
+    pthread_t threads[CHURNERS];
+    orr_batch *batch;
+    EXPECT_OK(orr_batch_open(realm_query(db, BODY, ORR_READ), NULL, &batch));
+    for (size_t at = 0; at < CHURNERS; at++) {
+        EXPECT(pthread_create(&threads[at], NULL, churn, db) == 0);
+    }
+    while (stats_of(db).snapshots <= CHURNERS) {
+        usleep(100);
+    }
+    EXPECT_OK(orr_batch_close(batch));
+    for (size_t at = 0; at < CHURNERS; at++) {
+        pthread_join(threads[at], NULL);
+    }
+    realm_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_io_skip_flushes();
     test_add_loop(memory_and_the_file_level_off_with_fences_and_without, 2);
     test_add_loop(a_fence_waits_only_once_more_than_max_lag_are_not_durable, 3);
     test_add(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit);
+    test_add(the_journal_stays_bounded_while_commits_queue_for_each_other);
 }
