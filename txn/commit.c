@@ -25,6 +25,27 @@ static orr_status reserve_overlay(orr_core *core, const orr_write_set *set)
                                  set->values.count + sizeof(orr_staged));
 }
 
+static bool differs(const orr_field *field, const uint8_t *a, const uint8_t *b)
+{
+    return field != NULL && memcmp(a + field->offset, b + field->offset, field->size) != 0;
+}
+
+/* Most writes leave a component's keys alone, and its indexes then need no patch. */
+static void note_lagging_indexes(orr_core *core, orr_entity entity, const orr_record *record,
+                                 const void *value)
+{
+    const void *indexed = orr_world_value(&core->state->world, entity, record->id);
+    uint64_t *fields = &core->overlaid_fields[record->id];
+    for (uint32_t at = 0; at < record->index_count; at++) {
+        if (differs(record->indexed[at], value, indexed)) {
+            *fields |= orr_field_bit(record, record->indexed[at]);
+        }
+    }
+    if (differs(record->spatial, value, indexed) || differs(record->category, value, indexed)) {
+        *fields |= orr_field_bit(record, record->spatial);
+    }
+}
+
 static void publish_to_overlay(orr_core *core, const orr_write_set *set)
 {
     const orr_schema *schema = orr_world_schema(&core->state->world);
@@ -33,8 +54,9 @@ static void publish_to_overlay(orr_core *core, const orr_write_set *set)
         orr_place place = {.entity = change->entity, .table = change->from};
         orr_write_set_find(&core->overlay, &place);
         ORR_EACH_STAGED (staged, set, change) {
-            (void)orr_write_set_put(&core->overlay, &place, schema->components[staged->component],
-                                    staged + 1);
+            const orr_record *record = schema->components[staged->component];
+            (void)orr_write_set_put(&core->overlay, &place, record, staged + 1);
+            note_lagging_indexes(core, change->entity, record, staged + 1);
             orr_bitset_add(&core->overlaid, staged->component);
         }
     }

@@ -56,6 +56,9 @@ orr_status orr_core_merge(orr_core *core)
     ORR_TRY(orr_apply_reserve(&core->applier, core->state, &core->overlay));
     orr_apply_publish(&core->applier, core->state, &core->overlay);
     orr_write_set_clear(&core->overlay);
+    ORR_BITSET_EACH (component, &core->overlaid) {
+        core->overlaid_fields[component] = 0;
+    }
     core->overlaid = (orr_bitset){0};
     core->merged = core->sequence;
     return ORR_OK;

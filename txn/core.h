@@ -40,7 +40,8 @@ typedef struct orr_core {
     uint64_t conflicts;
     orr_history history;
     orr_write_set overlay;
-    orr_bitset overlaid;                      /* The components that have values in the overlay. */
+    orr_bitset overlaid; /* The components that have values in the overlay. */
+    uint64_t overlaid_fields[ORR_MAX_COMPONENTS + 1]; /* See orr_core_index_lags(). */
     uint64_t merged;                          /* The newest commit that the world itself has. */
     uint32_t readers[ORR_MAX_COMPONENTS + 1]; /* Open iterations, by component. */
     uint32_t writers[ORR_MAX_COMPONENTS + 1];
@@ -71,6 +72,19 @@ void orr_core_leave(orr_core *core, orr_turn *turn);
 /* With the latch locked: merges the overlay, unless an iteration is reading what it would change.
  */
 orr_status orr_core_merge(orr_core *core);
+
+/* Fields that are 64 apart share a bit, which only costs a closer look. */
+static inline uint64_t orr_field_bit(const orr_record *record, const orr_field *field)
+{
+    return (uint64_t)1 << (field - record->fields) % 64;
+}
+
+/* Whether the overlay may have a value that the index or tree of `field` is wrong about. */
+static inline bool orr_core_index_lags(const orr_core *core, const orr_record *record,
+                                       const orr_field *field)
+{
+    return core->overlaid_fields[record->id] & orr_field_bit(record, field);
+}
 
 /* With the latch held: ends a snapshot, and drops the old versions that only it needed. */
 void orr_core_close_snapshot(orr_core *core, orr_snapshot *snapshot);

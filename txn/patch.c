@@ -127,7 +127,7 @@ static orr_status consider_overlay(orr_txn *txn, orr_patch *patch)
 {
     const orr_write_set *overlay = &txn->core->overlay;
     const bool shows =
-        patch->follows_writes && orr_bitset_has(&txn->core->overlaid, patch->record->id);
+        patch->follows_writes && orr_core_index_lags(txn->core, patch->record, patch->field);
     for (size_t at = 0; shows && at < overlay->changes.count; at++) {
         orr_place place;
         if (orr_change_staged(overlay, &overlay->changes.items[at], patch->record->id) != NULL) {

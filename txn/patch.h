@@ -35,7 +35,7 @@ static inline orr_status orr_patch_get(orr_txn *txn, const orr_record *record,
 {
     *patch = NULL;
     if (txn->permit != NULL || (orr_write_set_is_empty(&txn->writes) && !orr_view_is_behind(txn) &&
-                                !orr_bitset_has(&txn->core->overlaid, record->id))) {
+                                !orr_core_index_lags(txn->core, record, field))) {
         return ORR_OK;
     }
     return orr_patch_catch_up(txn, record, field, patch);

@@ -151,14 +151,16 @@ static bool keeps_keys(const orr_txn *txn, const orr_change *change, const orr_s
 {
     const orr_world *world = &txn->state->world;
     const orr_component_data *data = world->components[staged->component];
-    if (staged->added ||
-        orr_write_set_look_up(&txn->core->overlay, change->entity, staged->component) != NULL) {
+    if (staged->added) {
         return false;
     }
+    const bool is_overlaid =
+        orr_write_set_look_up(&txn->core->overlay, change->entity, staged->component) != NULL;
     for (uint32_t at = 0; at < data->record->index_count; at++) {
-        if (data->indexes[at].field->index == ORR_INDEX_UNIQUE &&
-            orr_field_index_differs(&data->indexes[at], orr_world_find(world, change->entity),
-                                    staged + 1)) {
+        const orr_field_index *index = &data->indexes[at];
+        if (index->field->index == ORR_INDEX_UNIQUE &&
+            ((is_overlaid && orr_core_index_lags(txn->core, data->record, index->field)) ||
+             orr_field_index_differs(index, orr_world_find(world, change->entity), staged + 1))) {
             return false;
         }
     }

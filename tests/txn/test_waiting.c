@@ -1,6 +1,7 @@
 /* Who waits for whom. A call that should not wait would hang here; one that should is watched until
  * it has queued at the gate, so that no test depends on time. */
 #include "engine/database.h"
+#include "tests/support/allocator.h"
 #include "tests/support/realm.h"
 #include "tests/support/records.h"
 
@@ -330,6 +331,57 @@ START_TEST(an_iteration_of_one_database_does_not_hold_up_another)
 }
 END_TEST
 
+/* A transaction that indexed all that is kept aside would allocate in proportion to it. */
+START_TEST(commits_beside_an_iteration_do_not_slow_the_look_ups_of_keys_that_they_keep)
+{
+    enum { PLAYERS = 2000 };
+    test_allocator allocator = {0};
+    db = realm_open(NULL, &ORR_INIT(orr_options, .allocate = test_allocate, .release = test_release,
+                                    .allocator_context = &allocator));
+    const orr_entity bank = realm_spawn_now(db, PLAYER, -1);
+    for (int32_t key = 0; key < PLAYERS; key++) {
+        realm_spawn_now(db, PLAYER, key);
+    }
+    orr_batch *batch = open_batch(ACCOUNT, ORR_READ);
+    const size_t calls = allocator.calls;
+    for (int32_t key = 0; key < PLAYERS; key++) {
+        orr_txn *txn = realm_begin(db, 0);
+        orr_entity player;
+        EXPECT_OK(orr_find(txn, ACCOUNT, "amount", &key, sizeof key, &player));
+        const realm_value paid = {{1, 1}, key, 1}, taken = {{(float)key, 0}, -1, 1};
+        EXPECT_OK(orr_set(txn, player, ACCOUNT, &paid, sizeof paid));
+        EXPECT_OK(orr_set(txn, bank, ACCOUNT, &taken, sizeof taken));
+        realm_commit(txn);
+    }
+    EXPECT(allocator.calls - calls < PLAYERS);
+    EXPECT_OK(orr_batch_close(batch));
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(a_search_beside_an_iteration_sees_a_commit_of_the_category_alone)
+{
+    start();
+    orr_batch *batch = open_batch(SPOT, ORR_READ);
+    realm_value value = realm_value_of(10);
+    value.category = 2;
+    orr_txn *txn = realm_begin(db, 0);
+    EXPECT_OK(orr_set(txn, trader, SPOT, &value, sizeof value));
+    realm_commit(txn);
+    txn = realm_begin(db, 0);
+    for (uint32_t categories = 1; categories <= 2; categories++) {
+        const orr_filter filter =
+            ORR_INIT(orr_filter, .flags = ORR_COUNT_ONLY, .categories = categories);
+        orr_results hits = ORR_INIT(orr_results);
+        EXPECT_OK(orr_search_radius(txn, SPOT, (const double[]){10, 0}, 1, &filter, &hits));
+        EXPECT_EQ(hits.total, categories == 2);
+    }
+    orr_txn_rollback(txn);
+    EXPECT_OK(orr_batch_close(batch));
+    realm_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(a_versioned_commit_does_not_wait_for_an_iteration);
@@ -341,4 +393,6 @@ void test_register(void)
     test_add(readers_are_inside_the_database_at_the_same_time);
     test_add(a_thread_that_would_wait_for_itself_is_refused);
     test_add(an_iteration_of_one_database_does_not_hold_up_another);
+    test_add(commits_beside_an_iteration_do_not_slow_the_look_ups_of_keys_that_they_keep);
+    test_add(a_search_beside_an_iteration_sees_a_commit_of_the_category_alone);
 }
