@@ -148,14 +148,33 @@ static bool may_carry_others(const orr_txn *txn, const orr_patch *patch, orr_ent
              orr_links_first_child(&txn->state->world.links, orr_id_slot(entity)) != 0));
 }
 
+/* Places the descendants again. Once more are met than `budget`, starting afresh is cheaper. */
+static orr_status consider_carried(orr_txn *txn, orr_patch *patch, orr_entity entity,
+                                   size_t *budget)
+{
+    orr_vec64 *list = &txn->scratch;
+    list->count = 0;
+    ORR_TRY(orr_view_children(txn, entity, *budget, list));
+    for (size_t next = 0; next < list->count && list->count < *budget; next++) {
+        ORR_TRY(consider_own(txn, patch, list->items[next]));
+        ORR_TRY(orr_view_children(txn, list->items[next], *budget, list));
+    }
+    patch->is_started = list->count < *budget;
+    *budget -= list->count;
+    return ORR_OK;
+}
+
 static orr_status catch_up(orr_txn *txn, orr_patch *patch)
 {
     const orr_history *history = &txn->core->history;
     const orr_vec64 *touched = &txn->writes.touched;
+    size_t budget = patch->overridden.count + 1;
     for (; patch->touched_count < touched->count; patch->touched_count++) {
         const orr_entity entity = touched->items[patch->touched_count];
-        patch->is_started &= !may_carry_others(txn, patch, entity);
         ORR_TRY(consider_own(txn, patch, entity));
+        if (patch->is_started && may_carry_others(txn, patch, entity)) {
+            ORR_TRY(consider_carried(txn, patch, entity, &budget));
+        }
     }
     if (!patch->is_started) {
         ORR_TRY(consider_all_own(txn, patch));

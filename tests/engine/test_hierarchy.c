@@ -1,3 +1,4 @@
+#include "tests/support/allocator.h"
 #include "tests/support/playground.h"
 
 #include <pthread.h>
@@ -324,6 +325,43 @@ START_TEST(huge_hierarchies_are_built_moved_and_destroyed_on_a_small_stack)
 }
 END_TEST
 
+static orr_entity hull_at(orr_txn *txn, double x)
+{
+    orr_entity hit = ORR_NONE;
+    EXPECT_OK(orr_search_radius(txn, HULL, (const double[]){x, 0, 0}, 0, NULL,
+                                &ORR_INIT(orr_results, .entities = &hit, .capacity = 1)));
+    return hit;
+}
+
+/* Placing an entity allocates, so the count shows whether each search places all of them again. */
+START_TEST(searches_between_staged_moves_place_again_only_what_was_carried)
+{
+    enum { TANKS = 500 };
+    test_allocator allocator = {0};
+    orr_db *db =
+        playground_open(NULL, &ORR_INIT(orr_options, .allocate = test_allocate,
+                                        .release = test_release, .allocator_context = &allocator));
+    orr_txn *txn = playground_begin(db);
+    const orr_entity convoy = stage_at(txn, NODE, ORR_NONE, 0);
+    orr_entity gun = ORR_NONE;
+    for (int at = 1; at <= TANKS; at++) {
+        const orr_entity tank = stage_at(txn, NODE, convoy, 0);
+        gun = stage_at(txn, VEHICLE, stage_at(txn, VEHICLE, tank, 2), 2);
+        EXPECT_EQ(hull_at(txn, 4), gun);
+        EXPECT_OK(orr_set(txn, tank, ORR_LOCAL_TRANSFORM, &ORR_TRANSFORM_AT(10 * (float)at, 0, 0),
+                          sizeof(orr_transform)));
+        EXPECT_EQ(hull_at(txn, 10 * at + 4), gun);
+    }
+    EXPECT(allocator.calls < (size_t)50 * TANKS);
+    EXPECT_OK(orr_set(txn, convoy, ORR_LOCAL_TRANSFORM, &ORR_TRANSFORM_AT(100, 0, 0),
+                      sizeof(orr_transform)));
+    EXPECT_EQ(hull_at(txn, 10 * TANKS + 104), gun);
+    EXPECT_EQ(hull_at(txn, 14), ORR_NONE);
+    playground_commit(txn);
+    playground_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(no_entity_becomes_its_own_ancestor);
@@ -338,4 +376,5 @@ void test_register(void)
     test_add_loop(the_pass_skips_what_has_not_moved_and_counts_the_rest, 2);
     test_add(a_matrix_that_comes_out_the_same_does_not_count_as_changed);
     test_add_loop(huge_hierarchies_are_built_moved_and_destroyed_on_a_small_stack, BIG_SHAPES);
+    test_add(searches_between_staged_moves_place_again_only_what_was_carried);
 }
