@@ -56,6 +56,26 @@ static orr_entity next(scan *run)
     }
 }
 
+/* Whether `holder` has come by `key` since the commit `seen`. */
+static bool took_key_since(const orr_history *history, orr_entity holder, orr_component component,
+                           const orr_field *field, const uint8_t *key, uint64_t seen)
+{
+    const orr_undo *moved = orr_history_find(history, holder, ORR_STRUCTURE, seen);
+    if (moved != NULL) {
+        const orr_table *before = ((const orr_undo_tables *)(moved + 1))->before;
+        if (before == NULL || !orr_table_has(before, component)) {
+            return true;
+        }
+    }
+    const orr_undo *written = orr_history_find(history, holder, component, seen);
+    if (written == NULL) {
+        return false;
+    }
+    uint8_t old[ORR_MAX_KEY_LENGTH];
+    orr_index_key_of_value(field, written + 1, old);
+    return memcmp(old, key, orr_index_key_width(field)) != 0;
+}
+
 orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *record,
                             const void *value, uint64_t seen)
 {
@@ -74,8 +94,8 @@ orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *r
         orr_entity holder = next(&run);
         holder = holder == entity ? next(&run) : holder;
         if (holder != ORR_NONE) {
-            const bool is_unseen =
-                orr_history_changed(&txn->core->history, holder, record->id, seen);
+            const bool is_unseen = took_key_since(&txn->core->history, holder, record->id,
+                                                  index->field, run.low, seen);
             return ORR_FAIL(is_unseen ? ORR_CONFLICT : ORR_DUPLICATE,
                             "%s.%s is unique, and entities %" PRIu64 " and %" PRIu64
                             " would have the same",

@@ -318,7 +318,10 @@ static uint32_t account_clashes(const mirror *model, const mirror_txn *txn, int 
     for (int other = 0; other < model->size; other++) {
         if (other != cell && mirror_has(&cells[other], ACCOUNT) &&
             cells[other].values[ACCOUNT].amount == cells[cell].values[ACCOUNT].amount) {
-            const bool is_unseen = txn->marks[other].changed_since & MIRROR_BIT(ACCOUNT);
+            const mirror_cell *seen = &txn->view[other];
+            const bool is_unseen =
+                !mirror_has(seen, ACCOUNT) ||
+                seen->values[ACCOUNT].amount != cells[cell].values[ACCOUNT].amount;
             statuses |= MIRROR_BIT(is_unseen ? ORR_CONFLICT : ORR_DUPLICATE);
         }
     }

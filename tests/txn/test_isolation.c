@@ -521,6 +521,21 @@ START_TEST(transact_rolls_back_when_its_body_fails)
 }
 END_TEST
 
+START_TEST(a_taken_key_is_a_conflict_only_if_the_snapshot_did_not_show_it)
+{
+    start(0);
+    const orr_entity holder = realm_spawn_now(db, PLAYER, _i ? 1 : 2);
+    orr_txn *late = realm_begin(db, 0);
+    realm_spawn(late, PLAYER, 1);
+    orr_txn *txn = realm_begin(db, 0);
+    const realm_value value = {{7, 7}, 1, 1};
+    EXPECT_OK(orr_set(txn, holder, ACCOUNT, &value, sizeof value));
+    realm_commit(txn);
+    EXPECT_STATUS(orr_txn_commit(late, NULL), _i ? ORR_DUPLICATE : ORR_CONFLICT);
+    finish_with(10, 20);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(g0_writes_do_not_interleave, 2);
@@ -548,4 +563,5 @@ void test_register(void)
     test_add_loop(transact_runs_again_after_a_conflict, 2);
     test_add(transact_gives_up_after_its_attempts);
     test_add(transact_rolls_back_when_its_body_fails);
+    test_add_loop(a_taken_key_is_a_conflict_only_if_the_snapshot_did_not_show_it, 2);
 }
