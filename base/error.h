@@ -45,6 +45,13 @@ static inline orr_status orr_check_flags(uint32_t flags, uint32_t known, const c
     return ORR_OK;
 }
 
+/* A later release can give a `reserved` member a meaning only if no caller has ever set it. */
+static inline orr_status orr_check_reserved(uint32_t reserved, const char *what)
+{
+    return ORR_LIKELY(reserved == 0) ? ORR_OK
+                                     : ORR_FAIL(ORR_INVALID, "%s: `reserved` must be 0", what);
+}
+
 void orr_clear_message(void);
 
 /* Passes on what a caller's callback returned, with a message. Clear that before the callback: a

@@ -78,7 +78,7 @@ orr_status orr_results_clear(orr_results *results)
     }
     results->count = 0;
     results->total = 0;
-    return ORR_OK;
+    return orr_check_reserved(results->reserved, "orr_results");
 }
 
 orr_status orr_results_begin(orr_results *results, orr_heap *heap, uint32_t arrays)

@@ -237,7 +237,7 @@ static orr_status check_desc(const orr_system_desc *desc)
         return ORR_FAIL(ORR_LIMIT, "the constraints of %s have %d bytes or more", desc->name,
                         MAX_CONSTRAINT_BYTES);
     }
-    return ORR_OK;
+    return orr_check_reserved(desc->reserved, desc->name);
 }
 
 static orr_status give_query(orr_db *db, const orr_system_desc *desc, orr_system *system)

@@ -28,6 +28,7 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
     } else {
         ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
     }
+    ORR_TRY(orr_check_reserved(ours->reserved, "orr_filter"));
     if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {
         return ORR_FAIL(
             ORR_INVALID,

@@ -215,6 +215,7 @@ static orr_status read_options(const orr_txn_options *theirs, orr_txn_options *o
     ORR_TRY(ORR_SIZED_READ(orr_txn_options, ours, theirs));
     ORR_TRY(orr_check_flags(ours->flags, ORR_TXN_READ_ONLY | ORR_TXN_VALIDATE_READS | both,
                             "orr_txn_options"));
+    ORR_TRY(orr_check_reserved(ours->reserved, "orr_txn_options"));
     if ((ours->flags & both) == both) {
         return ORR_FAIL(ORR_INVALID, "a transaction is ORR_TXN_DURABLE or ORR_TXN_ASYNC, not both");
     }

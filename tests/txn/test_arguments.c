@@ -344,6 +344,28 @@ START_TEST(closing_frees_any_number_of_unfinished_transactions)
 }
 END_TEST
 
+START_TEST(reserved_members_must_be_zero)
+{
+    const double origin[2] = {0};
+    orr_txn *refused;
+    start();
+    EXPECT_INVALID(orr_txn_begin(db, &ORR_INIT(orr_txn_options, .reserved = 1), &refused),
+                   "`reserved`");
+    EXPECT_INVALID(orr_system_add(db, &ORR_INIT(orr_system_desc, .name = "a", .reserved = 1)),
+                   "`reserved`");
+    EXPECT_INVALID(orr_search_radius(txn, SPOT, origin, 1, &ORR_INIT(orr_filter, .reserved = 1),
+                                     &ORR_INIT(orr_results)),
+                   "`reserved`");
+    EXPECT_INVALID(
+        orr_search_radius(txn, SPOT, origin, 1, NULL, &ORR_INIT(orr_results, .reserved = 1)),
+        "`reserved`");
+    EXPECT_INVALID(
+        orr_find_range(txn, PURSE, "amount", NULL, &ORR_INIT(orr_results, .reserved = 1)),
+        "`reserved`");
+    expect_nothing_staged();
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(a_null_transaction_is_refused);
@@ -358,4 +380,5 @@ void test_register(void)
     test_add(what_only_reads_stages_nothing);
     test_add(a_callback_cannot_end_or_disturb_its_transaction);
     test_add_loop(closing_frees_any_number_of_unfinished_transactions, 2);
+    test_add(reserved_members_must_be_zero);
 }
