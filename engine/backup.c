@@ -1,6 +1,12 @@
 /* Copying a database into a new folder. */
 #include "engine/database.h"
 
+static orr_status copy_catalog(void *context, const char *folder)
+{
+    orr_db *db = context;
+    return orr_catalog_copy(db->catalog, orr_db_schema(db), folder);
+}
+
 /* The world is held only while its image is copied, not while that is written. */
 static orr_status export_memory(orr_db *db, const char *path, orr_checkpoint *checkpoint)
 {
@@ -15,13 +21,14 @@ static orr_status export_memory(orr_db *db, const char *path, orr_checkpoint *ch
                        core->pool, checkpoint, &bytes);
     orr_core_leave(core, &turn);
     ORR_TRY(status);
-    return orr_store_export(checkpoint, db->uuid, sequence, path);
+    return orr_store_export(checkpoint, db->uuid, sequence, path,
+                            &(orr_catalog_maker){copy_catalog, db});
 }
 
-static orr_status copy_data(orr_db *db, const char *path)
+static orr_status copy_database(orr_db *db, const char *path)
 {
     if (db->core.store != NULL) {
-        return orr_store_backup(db->core.store, path);
+        return orr_store_backup(db->core.store, path, &(orr_catalog_maker){copy_catalog, db});
     }
     orr_checkpoint *checkpoint;
     ORR_TRY(orr_checkpoint_begin(&db->heap, NULL, &checkpoint));
@@ -35,10 +42,7 @@ orr_status orr_backup(orr_db *db, const char *path)
     ORR_REQUIRE(db);
     ORR_REQUIRE(path);
     ORR_TRY(orr_db_lock_schema(db));
-    orr_status status = copy_data(db, path);
-    if (status == ORR_OK) {
-        status = orr_catalog_copy(db->catalog, orr_db_schema(db), path);
-    }
+    const orr_status status = copy_database(db, path);
     pthread_mutex_unlock(&db->schema_mutex);
     return status;
 }

@@ -122,13 +122,18 @@ static orr_status claim_target(const char *path, new_file *file)
     return status;
 }
 
-static orr_status finish_target(new_file *file, orr_status status)
+static orr_status finish_target(new_file *file, const orr_catalog_maker *catalog, orr_status status)
 {
     const char *folder = file->folder.text;
+    if (status == ORR_OK && catalog != NULL) {
+        status = catalog->make(catalog->context, folder);
+    }
     status = finish_file(file, status == ORR_OK ? make_file(folder, ORR_WRITER_FILE) : status);
     if (status != ORR_OK) {
         remove_file(folder, ORR_WRITER_FILE);
         remove_file(folder, ORR_DATA_FILE);
+        remove_file(folder, ORR_CATALOG_FILE);
+        remove_file(folder, ORR_CATALOG_FILE "-journal");
         remove_file(folder, file->name);
         if (file->made_folder) {
             rmdir(folder);
@@ -150,7 +155,7 @@ static orr_status copy_view(orr_heap *heap, orr_env_view *view, new_file *file)
 }
 
 /* Not mdb_env_copy2(), which neither verifies what it copies nor flushes it. */
-orr_status orr_store_backup(orr_store *store, const char *path)
+orr_status orr_store_backup(orr_store *store, const char *path, const orr_catalog_maker *catalog)
 {
     ORR_TRY(orr_store_wait(store, ORR_EVERYTHING));
     new_file file;
@@ -161,7 +166,7 @@ orr_status orr_store_backup(orr_store *store, const char *path)
         status = copy_view(store->heap, &view, &file);
         orr_env_view_end(&view);
     }
-    return finish_target(&file, status);
+    return finish_target(&file, catalog, status);
 }
 
 static orr_status copy_puts(const orr_edits *edits, const orr_head *head, new_file *file)
@@ -178,7 +183,7 @@ static orr_status copy_puts(const orr_edits *edits, const orr_head *head, new_fi
 }
 
 orr_status orr_store_export(orr_checkpoint *checkpoint, const uint8_t uuid[ORR_UUID_SIZE],
-                            uint64_t sequence, const char *path)
+                            uint64_t sequence, const char *path, const orr_catalog_maker *catalog)
 {
     orr_pieces unused = {0};
     orr_edits_sort(&checkpoint->edits, &unused);
@@ -186,5 +191,5 @@ orr_status orr_store_export(orr_checkpoint *checkpoint, const uint8_t uuid[ORR_U
     new_file file;
     ORR_TRY(claim_target(path, &file));
     const orr_head head = orr_head_make(uuid, sequence);
-    return finish_target(&file, copy_puts(&checkpoint->edits, &head, &file));
+    return finish_target(&file, catalog, copy_puts(&checkpoint->edits, &head, &file));
 }

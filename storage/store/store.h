@@ -132,17 +132,23 @@ orr_status orr_store_wait_checkpoints(orr_store *store, uint64_t lag);
 /* Copies
  *
  * `path` is a new or empty folder. It opens as a database only once the copy is whole and flushed,
- * and a failure removes what was made. The caller adds the catalog afterwards.
+ * and a failure removes what was made, the catalog included.
  * Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL, ORR_CORRUPT, ORR_NO_MEMORY. */
+
+/* Writes ORR_CATALOG_FILE into a copy's folder. With none, the copy has no catalog. */
+typedef struct orr_catalog_maker {
+    orr_status (*make)(void *context, const char *folder);
+    void *context;
+} orr_catalog_maker;
 
 /* A compact, verified copy with everything appended or submitted before the call. An unhealthy
  * store gives its health. Waits. */
-orr_status orr_store_backup(orr_store *store, const char *path);
+orr_status orr_store_backup(orr_store *store, const char *path, const orr_catalog_maker *catalog);
 
 /* A database whose blocks are the puts of `checkpoint`, and whose next record is `sequence` + 1.
  * The caller still abandons the checkpoint. */
 orr_status orr_store_export(orr_checkpoint *checkpoint, const uint8_t uuid[ORR_UUID_SIZE],
-                            uint64_t sequence, const char *path);
+                            uint64_t sequence, const char *path, const orr_catalog_maker *catalog);
 
 typedef struct orr_store_stats {
     uint64_t disk_commits; /* Since the opening. */

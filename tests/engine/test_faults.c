@@ -2,8 +2,11 @@
 #include "tests/support/allocator.h"
 #include "tests/support/io_faults.h"
 #include "tests/support/mishaps.h"
+#include "tests/support/realm.h"
 #include "tests/support/saga.h"
 #include "tests/support/test.h"
+
+#include <unistd.h>
 
 /* Every eight steps have every kind of step. */
 enum { CAST_SIZE = 24, FIRST_STEPS = 9, ALL_STEPS = 17 };
@@ -170,6 +173,28 @@ START_TEST(outgrowing_the_map_is_an_error_that_loses_nothing)
 }
 END_TEST
 
+START_TEST(a_backup_that_fails_at_any_write_leaves_nothing_in_the_way_of_the_next)
+{
+    orr_db *db = realm_open(_i ? test_path("db") : NULL, NULL);
+    const char *path = test_path("copy");
+    realm_spawn_now(db, TRADER, 1);
+    size_t call = 0;
+    for (bool struck = true; struck;) {
+        test_io_plan(TEST_IO_DISK_FULL, ++call);
+        const orr_status status = orr_backup(db, path);
+        struck = test_io_struck();
+        test_io_plan(TEST_IO_NONE, 0);
+        EXPECT_EQ(access(path, F_OK) == 0, status == ORR_OK);
+        EXPECT_EQ(status != ORR_OK, struck);
+    }
+    EXPECT(call > 10);
+    orr_db *copy = realm_open(path, NULL);
+    EXPECT_EQ(realm_hash(copy), realm_hash(db));
+    realm_close(copy);
+    realm_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_io_skip_flushes();
@@ -177,4 +202,5 @@ void test_register(void)
     test_add(with_no_memory_left_the_database_still_closes_and_reopens);
     test_add_loop(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged, 2);
     test_add(outgrowing_the_map_is_an_error_that_loses_nothing);
+    test_add_loop(a_backup_that_fails_at_any_write_leaves_nothing_in_the_way_of_the_next, 2);
 }

@@ -312,7 +312,7 @@ START_TEST(a_backup_is_whole_compact_and_flushed)
 {
     orr_store *store = script_open(ORR_OPEN_CREATE);
     script_run(store, 1, 600);
-    EXPECT_OK(orr_store_backup(store, test_path("copy")));
+    EXPECT_OK(orr_store_backup(store, test_path("copy"), NULL));
     EXPECT(test_file_size(test_path("copy/data.mdb")) < test_file_size(test_path("db/data.mdb")));
     orr_store *copy = open_copy();
     EXPECT(memcmp(orr_store_uuid(copy), orr_store_uuid(store), ORR_UUID_SIZE) == 0);
@@ -324,12 +324,12 @@ START_TEST(a_backup_is_whole_compact_and_flushed)
 
     EXPECT(mkdir(test_path("empty"), 0755) == 0);
     test_io_plan(TEST_IO_NONE, 0);
-    EXPECT_OK(orr_store_backup(store, test_path("empty")));
+    EXPECT_OK(orr_store_backup(store, test_path("empty"), NULL));
     EXPECT(strstr(test_io_trace(), "wfmdd") != NULL);
-    EXPECT_REFUSED(orr_store_backup(store, test_path("copy")), ORR_EXISTS, "new or empty");
-    EXPECT_STATUS(orr_store_backup(store, test_path("db")), ORR_EXISTS);
-    EXPECT_STATUS(orr_store_backup(store, test_path("db/data.mdb")), ORR_EXISTS);
-    EXPECT_REFUSED(orr_store_backup(store, test_path("no/such")), ORR_NOT_FOUND, "no/such");
+    EXPECT_REFUSED(orr_store_backup(store, test_path("copy"), NULL), ORR_EXISTS, "new or empty");
+    EXPECT_STATUS(orr_store_backup(store, test_path("db"), NULL), ORR_EXISTS);
+    EXPECT_STATUS(orr_store_backup(store, test_path("db/data.mdb"), NULL), ORR_EXISTS);
+    EXPECT_REFUSED(orr_store_backup(store, test_path("no/such"), NULL), ORR_NOT_FOUND, "no/such");
     EXPECT_EQ(script_check(store), 600);
     EXPECT_OK(orr_store_close(store));
 }
@@ -343,7 +343,7 @@ START_TEST(an_export_has_the_given_identity_and_goes_on_from_its_sequence)
     orr_checkpoint *checkpoint;
     EXPECT_OK(orr_checkpoint_begin(&heap, NULL, &checkpoint));
     put_blocks(checkpoint, blocks, 7);
-    EXPECT_OK(orr_store_export(checkpoint, uuid, 41, test_path("copy")));
+    EXPECT_OK(orr_store_export(checkpoint, uuid, 41, test_path("copy"), NULL));
     orr_checkpoint_abandon(checkpoint);
     orr_store *copy = open_copy();
     EXPECT(memcmp(orr_store_uuid(copy), uuid, sizeof uuid) == 0);

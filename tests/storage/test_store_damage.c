@@ -61,7 +61,7 @@ static void expect_refused(orr_status wanted, const char *words)
     orr_status status = script_try_open(ORR_OPEN_CREATE, &store);
     if (status == ORR_OK) {
         status = orr_store_verify(store);
-        EXPECT_STATUS(orr_store_backup(store, test_path("copy")), wanted);
+        EXPECT_STATUS(orr_store_backup(store, test_path("copy"), NULL), wanted);
         EXPECT(!test_file_exists(test_path("copy")));
     }
     EXPECT_REFUSED(status, wanted, words);

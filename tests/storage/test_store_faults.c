@@ -68,7 +68,7 @@ static orr_status run_session(workload *work, uint64_t first, uint64_t last)
         status = run_steps(work, store, first, last);
     }
     if (status == ORR_OK && last == STEPS) {
-        status = orr_store_backup(store, test_path("copy"));
+        status = orr_store_backup(store, test_path("copy"), NULL);
         work->has_copy = status == ORR_OK;
     }
     const orr_status health = orr_store_health(store);
