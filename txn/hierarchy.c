@@ -69,6 +69,16 @@ static orr_status spoil_on_failure(orr_txn *txn, orr_status status)
     return status;
 }
 
+/* Makes the table that a new link moves an entity to, so that a limit is met before anything is
+ * staged. Playback can then skip the command, where a spoiled one would fail every sync point. */
+static orr_status prepare_link(orr_txn *txn, const orr_place *place, orr_entity parent)
+{
+    orr_table *table;
+    return orr_table_has(place->table, ORR_PARENT) == (parent != ORR_NONE)
+               ? ORR_OK
+               : orr_world_table_toggling(&txn->state->world, place->table, ORR_PARENT, &table);
+}
+
 /* `local` is NULL to keep the transform. */
 static orr_status stage_link(orr_txn *txn, orr_place *place, orr_entity parent,
                              const orr_transform *local)
@@ -120,6 +130,7 @@ orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent
     if (keeps) {
         ORR_TRY(keep_world(txn, entity, parent, &local));
     }
+    ORR_TRY(prepare_link(txn, &place, parent));
     return spoil_on_failure(txn, stage_link(txn, &place, parent, keeps ? &local : NULL));
 }
 
@@ -161,6 +172,11 @@ orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
     if (!(flags & ORR_KEEP_CHILDREN)) {
         ORR_TRY(list_subtree(txn, entity, SIZE_MAX));
         return spoil_on_failure(txn, destroy_all(txn, list->items, list->count));
+    }
+    for (size_t at = 0; at < list->count; at++) {
+        orr_place child;
+        ORR_TRY(orr_view_find(txn, list->items[at], &child));
+        ORR_TRY(prepare_link(txn, &child, ORR_NONE));
     }
     orr_transform pose;
     ORR_TRY(orr_view_pose(txn, entity, &pose));

@@ -368,7 +368,10 @@ START_TEST(a_command_past_the_limit_on_archetypes_is_skipped)
         EXPECT_OK(orr_register(db, SCHEMA(RECORDS(RECORD(name, .id = &tags[at])))));
     }
     /* Each step of a Gray code changes one tag, and reaches a new set of them. */
-    const orr_entity entity = playground_spawn(db, 0);
+    const orr_entity entity = playground_spawn(db, 0), rider = playground_spawn(db, 0);
+    const orr_entity vehicle = playground_spawn(db, VEHICLE);
+    playground_reparent(db, rider, vehicle, 0);
+    playground_add(db, rider, FROZEN, NULL);
     renew();
     for (uint32_t step = 1; step <= 1 << (TAGS - 1); step++) {
         const int bit = __builtin_ctz(step);
@@ -379,7 +382,16 @@ START_TEST(a_command_past_the_limit_on_archetypes_is_skipped)
     record_spawn(0);
     EXPECT(play() > 0);
     expect_skip(ORR_LIMIT, entity);
-    EXPECT_EQ(playground_stats(db).entities, 2);
+    EXPECT_EQ(playground_stats(db).entities, 4);
+
+    /* These take several steps, of which a later one needs a new set. */
+    renew();
+    EXPECT_OK(orr_commands_reparent(commands, vehicle, entity, ORR_KEEP_WORLD));
+    EXPECT_OK(orr_commands_destroy(commands, vehicle, ORR_KEEP_CHILDREN));
+    record_spawn(0);
+    EXPECT_EQ(play(), 2);
+    EXPECT_EQ(playground_parent(db, rider), vehicle);
+    EXPECT_EQ(playground_stats(db).entities, 5);
     playground_close(db);
 }
 END_TEST
