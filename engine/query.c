@@ -150,14 +150,8 @@ void orr_query_destroy(orr_query *query)
 
 bool orr_query_matches(const orr_query *query, const orr_table *table)
 {
-    if (query->named != NULL) {
-        orr_bitset own = table->set;
-        orr_bitset_remove(&own, ORR_PARENT);
-        if (!orr_bitset_equal(&own, &query->named->components)) {
-            return false;
-        }
-    }
-    return orr_bitset_contains(&table->set, &query->required) &&
+    return (query->named == NULL || orr_named_archetype_matches(query->named, &table->set)) &&
+           orr_bitset_contains(&table->set, &query->required) &&
            !orr_bitset_intersects(&table->set, &query->excluded);
 }
 
