@@ -3,7 +3,7 @@
  * Two locks guard it, always taken in this order:
  *   the gate   for as long as an iteration is open, or a change of rows is being made;
  *   the latch  for the length of one read, commit or fence.
- * Nothing waits for the disk under either.
+ * Only a migration waits for the disk under them.
  *
  * An iteration reads columns and trees with no latch. So a commit of versioned values that one is
  * reading goes to the overlay, as does every commit after it until the overlay is merged:

@@ -26,7 +26,7 @@ orr_status orr_stage_spawn(orr_txn *txn, orr_table *table, size_t count, const o
 orr_status orr_stage_add(orr_txn *txn, orr_place *place, const orr_record *record,
                          const void *value);
 
-/* Statuses: ORR_NOT_FOUND. */
+/* Statuses: ORR_NO_COMPONENT. */
 orr_status orr_stage_remove(orr_txn *txn, orr_place *place, const orr_record *record);
 
 /* Statuses: as the public calls'. */
