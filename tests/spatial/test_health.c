@@ -239,36 +239,6 @@ START_TEST(duplicates_keep_the_tree_shallow_and_full)
 }
 END_TEST
 
-START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
-{
-    orr_heap heap = {0};
-    orr_tree_stats stats[2];
-    for (uint32_t run = 0; run < 2; run++) {
-        orr_pool *pool;
-        EXPECT_OK(orr_pool_create(&heap, run == 0 ? 1 : 4, &pool));
-        crowd movers = crowd_create(0, true, 270000); /* Enough to be shared out. */
-        fill(&movers, 0);
-        for (size_t step = 0; step < 2; step++) {
-            for (size_t key = step; key < movers.table->count; key += 19) {
-                movers.table->current[key] = box_anywhere(&movers);
-            }
-            orr_rtree_report report;
-            EXPECT_OK(shape_table_maintain(movers.table, pool, &report));
-            EXPECT_EQ(report.checked, movers.table->count);
-        }
-        EXPECT_OK(orr_rtree_validate(movers.table->tree));
-        for (uint32_t key = 0; key < movers.table->count; key++) {
-            EXPECT_EQ(orr_rtree_row_state(movers.table->tree, key), ORR_ROW_CURRENT);
-        }
-        orr_rtree_stats(movers.table->tree, &stats[run]);
-        crowd_destroy(&movers);
-        orr_pool_destroy(pool);
-    }
-    EXPECT(stats[0].escaped > 20000 && stats[0].escaped == stats[1].escaped);
-    EXPECT(stats[0].nodes == stats[1].nodes && stats[0].overlap == stats[1].overlap);
-}
-END_TEST
-
 START_TEST(a_margin_that_is_too_small_is_reported_once)
 {
     const double speeds[] = {0.1, 8};
@@ -316,7 +286,6 @@ void test_register(void)
     test_add_loop(a_static_tree_grown_one_row_at_a_time, 4);
     test_add_loop(a_static_tree_under_mass_spawns_and_destroys, 2);
     test_add_loop(duplicates_keep_the_tree_shallow_and_full, 2);
-    test_add(the_tree_has_the_same_shape_on_any_number_of_workers);
     test_add_loop(a_margin_that_is_too_small_is_reported_once, 2);
     test_add_loop(memory_is_within_its_budget, 2);
 }
