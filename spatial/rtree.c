@@ -224,9 +224,3 @@ size_t orr_rtree_rows(const orr_rtree *tree)
 {
     return tree->rows;
 }
-
-void orr_rtree_clear(orr_rtree *tree)
-{
-    orr_pack_all(tree, 0);
-    tree->rows = 0;
-}

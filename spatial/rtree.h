@@ -106,9 +106,6 @@ orr_status orr_rtree_maintain(orr_rtree *tree, const orr_key_range *ranges, size
  * uninitialised. On failure nothing has changed. */
 orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_key_range *ranges, size_t range_count);
 
-/* Forgets every row, and keeps the memory. */
-void orr_rtree_clear(orr_rtree *tree);
-
 typedef enum orr_row_state {
     ORR_ROW_CURRENT,
     ORR_ROW_STALE,  /* The tree answers by another shape or category than the current one. */

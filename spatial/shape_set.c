@@ -131,22 +131,6 @@ void orr_shape_set_remove(orr_shape_set *set, orr_entity entity)
     }
 }
 
-void orr_shape_set_clear(orr_shape_set *set)
-{
-    orr_rtree_clear(set->tree);
-    orr_map_clear(&set->keys);
-}
-
-bool orr_shape_set_has(const orr_shape_set *set, orr_entity entity)
-{
-    return orr_map_find(&set->keys, entity) != NULL;
-}
-
-size_t orr_shape_set_count(const orr_shape_set *set)
-{
-    return set->keys.count;
-}
-
 void orr_search_set(orr_search *search, const orr_shape_set *set, orr_admit_fn *admit,
                     void *context)
 {

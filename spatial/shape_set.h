@@ -24,12 +24,6 @@ orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity, const void *
 /* An entity that is not there is harmless. */
 void orr_shape_set_remove(orr_shape_set *set, orr_entity entity);
 
-/* Keeps the memory. */
-void orr_shape_set_clear(orr_shape_set *set);
-
-bool orr_shape_set_has(const orr_shape_set *set, orr_entity entity);
-size_t orr_shape_set_count(const orr_shape_set *set);
-
 /* As orr_search_tree(). The keys that `admit` gets are the set's own, and mean nothing outside. */
 void orr_search_set(orr_search *search, const orr_shape_set *set, orr_admit_fn *admit,
                     void *context);

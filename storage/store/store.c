@@ -151,11 +151,6 @@ const uint8_t *orr_store_uuid(const orr_store *store)
     return store->uuid;
 }
 
-bool orr_store_created(const orr_store *store)
-{
-    return store->was_created;
-}
-
 orr_status orr_store_append(orr_store *store, const void *record, size_t size, uint64_t *sequence)
 {
     return orr_writer_append(store->writer, record, size, sequence);

@@ -49,9 +49,6 @@ orr_status orr_store_close(orr_store *store);
 const char *orr_store_path(const orr_store *store);
 const uint8_t *orr_store_uuid(const orr_store *store);
 
-/* Whether this opening made the database. */
-bool orr_store_created(const orr_store *store);
-
 /* A random, version 4 UUID. */
 orr_status orr_uuid_generate(uint8_t uuid[ORR_UUID_SIZE]);
 

@@ -166,6 +166,19 @@ START_TEST(a_search_allocates_only_to_grow_its_results)
 }
 END_TEST
 
+static size_t count_in_set(const orr_shape_set *set)
+{
+    orr_probe probe;
+    orr_search search;
+    orr_results results = ORR_INIT(orr_results);
+    const orr_filter counting = ORR_INIT(orr_filter, .flags = ORR_COUNT_ONLY);
+    EXPECT_OK(orr_probe_radius(&probe, 2, (double[2]){0}, 2000));
+    EXPECT_OK(orr_search_begin(&search, NULL, &probe, &counting, &results));
+    orr_search_set(&search, set, NULL, NULL);
+    EXPECT_OK(orr_search_end(&search));
+    return results.total;
+}
+
 START_TEST(a_shape_set_survives_each_failed_allocation)
 {
     const orr_rtree_config config = {.format = orr_shape_format_of(ORR_VEC2D)};
@@ -180,21 +193,13 @@ START_TEST(a_shape_set_survives_each_failed_allocation)
         for (orr_entity entity = 1; entity <= 1100; entity++) {
             const double point[2] = {(double)entity, 0};
             if (orr_shape_set_put(set, entity, point, 0) != ORR_OK) {
-                EXPECT(!orr_shape_set_has(set, entity) && orr_shape_set_count(set) == entity - 1);
+                EXPECT_EQ(count_in_set(set), entity - 1);
                 EXPECT_OK(orr_shape_set_put(set, entity, point, 0));
             }
         }
         failed = allocator.failures > 0;
         allocator.fail_at = 0;
-        orr_probe probe;
-        orr_search search;
-        orr_results results = ORR_INIT(orr_results);
-        EXPECT_OK(orr_probe_radius(&probe, 2, (double[2]){0}, 2000));
-        EXPECT_OK(orr_search_begin(&search, &heap, &probe, NULL, &results));
-        orr_search_set(&search, set, NULL, NULL);
-        EXPECT_OK(orr_search_end(&search));
-        EXPECT_EQ(results.count, 1100);
-        orr_results_free(&results);
+        EXPECT_EQ(count_in_set(set), 1100);
         orr_shape_set_destroy(set);
         EXPECT_EQ(allocator.live_bytes, 0);
     }

@@ -75,7 +75,6 @@ START_TEST(holds_what_the_model_holds_across_reopenings)
     uint64_t step = 0;
     for (size_t round = 0; round < test_scale(12); round++) {
         orr_store *store = script_open(ORR_OPEN_CREATE);
-        EXPECT_EQ(orr_store_created(store), round == 0);
         EXPECT_EQ(script_check(store), step);
         EXPECT_EQ(orr_store_durable_sequence(store), step);
         for (int part = 0; part < 3; part++) {
