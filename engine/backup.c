@@ -27,7 +27,8 @@ static orr_status export_memory(orr_db *db, const char *path, orr_checkpoint *ch
 
 static orr_status copy_database(orr_db *db, const char *path)
 {
-    if (db->core.store != NULL) {
+    /* After a disk has failed, memory has the only whole copy. */
+    if (db->core.store != NULL && orr_health(db) == ORR_OK) {
         return orr_store_backup(db->core.store, path, &(orr_catalog_maker){copy_catalog, db});
     }
     orr_checkpoint *checkpoint;

@@ -142,7 +142,8 @@ bool orr_batch_next(orr_batch *batch)
     return batch->rows.count > 0;
 }
 
-/* A query that was cut short has not seen every change, so its next run looks as far back. */
+/* A query that was cut short or failed has not dealt with every change, so its next run looks as
+ * far back. */
 static orr_status close_stored(orr_batch *batch)
 {
     orr_query *query = batch->query;
@@ -150,7 +151,7 @@ static orr_status close_stored(orr_batch *batch)
     if (!orr_presence_is_own(&query->hold.presence)) {
         return ORR_FAIL(ORR_INVALID, "a batch is closed by the thread that opened it");
     }
-    if (batch->walk.table == query->tables.count) {
+    if (batch->walk.table == query->tables.count && batch->failure.status == ORR_OK) {
         query->last_run = batch->stamp;
     }
     if (batch->commands != NULL && batch->failure.status == ORR_OK) {

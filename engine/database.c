@@ -109,6 +109,7 @@ static orr_status open_store(orr_db *db, const char *path)
     }
     const orr_store_options options = {db->options.flags, db->options.map_bytes,
                                        db->options.queue_bytes, db->core.logger};
+    ORR_TRY(orr_catalog_check_folder(path));
     ORR_TRY(orr_store_open(&db->heap, path, &options, &db->core.store));
     memcpy(db->uuid, orr_store_uuid(db->core.store), sizeof db->uuid);
     return ORR_OK;

@@ -3,6 +3,7 @@
 #include "schema/catalog_rows.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -23,6 +24,25 @@ struct orr_catalog {
     char path[PATH_SIZE];
 };
 
+orr_status orr_catalog_check_folder(const char *folder)
+{
+    char resolved[PATH_MAX] = "";
+    char copy[PATH_MAX];
+    size_t unmade = 0;
+    if (realpath(folder, resolved) == NULL) {
+        snprintf(copy, sizeof copy, "%s", folder);
+        unmade = 1 + strlen(basename(copy));
+        if (realpath(dirname(copy), resolved) == NULL) {
+            return ORR_OK;
+        }
+    }
+    if (strlen(resolved) + unmade > FOLDER_LIMIT) {
+        return ORR_FAIL(ORR_LIMIT, "a database's folder has a full path of at most %d bytes: %s",
+                        FOLDER_LIMIT, folder);
+    }
+    return ORR_OK;
+}
+
 /* The path is absolute: it outlasts a chdir(), and SQLite cannot take it for a URI. */
 static orr_status find_path(const char *folder, char path[PATH_SIZE])
 {
@@ -30,10 +50,7 @@ static orr_status find_path(const char *folder, char path[PATH_SIZE])
     if (realpath(folder, resolved) == NULL) {
         return orr_fail_system(errno, "cannot find the folder %s", folder);
     }
-    if (strlen(resolved) > FOLDER_LIMIT) {
-        return ORR_FAIL(ORR_LIMIT, "a database's folder has a full path of at most %d bytes: %s",
-                        FOLDER_LIMIT, folder);
-    }
+    ORR_TRY(orr_catalog_check_folder(folder));
     snprintf(path, PATH_SIZE, "%.*s/%s", FOLDER_LIMIT, resolved, ORR_CATALOG_FILE);
     return ORR_OK;
 }

@@ -42,4 +42,7 @@ orr_status orr_catalog_history(orr_catalog *catalog, const orr_schema *live,
 /* Writes a flushed catalog for `live`, with its history, into `folder`, which exists. */
 orr_status orr_catalog_copy(orr_catalog *catalog, const orr_schema *live, const char *folder);
 
+/* Refuses a folder, made yet or not, whose path is too long for SQLite. Statuses: ORR_LIMIT. */
+orr_status orr_catalog_check_folder(const char *folder);
+
 #endif

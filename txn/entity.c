@@ -1,5 +1,6 @@
 /* The public calls that read and stage an entity's components. */
 #include "schema/value.h"
+#include "txn/commands.h"
 #include "txn/placement.h"
 #include "txn/stage.h"
 
@@ -36,6 +37,26 @@ orr_status orr_check_value(const orr_record *record, const void *value, size_t s
     }
     ORR_TRY(orr_check_size(record, value, size));
     return orr_values_admit(record, value, 1);
+}
+
+/* A stored placeholder would one day be copied into a buffer, and stand for a spawn of that one. */
+static orr_status refuse_placeholders(const orr_record *record, const void *values, size_t count)
+{
+    for (uint32_t at = 0; values != NULL && at < record->entity_offset_count; at++) {
+        for (size_t row = 0; row < count; row++) {
+            orr_entity entity;
+            memcpy(&entity,
+                   (const uint8_t *)values + row * record->size + record->entity_offsets[at],
+                   sizeof entity);
+            if (ORR_UNLIKELY(entity & ORR_PLACEHOLDER)) {
+                return ORR_FAIL(ORR_INVALID,
+                                "an entity field of %s holds %" PRIu64
+                                ", which is no id; a placeholder is good only in command buffers",
+                                record->name, entity);
+            }
+        }
+    }
+    return ORR_OK;
 }
 
 static const orr_values *column_of(const orr_values *columns, size_t count, orr_component component)
@@ -89,6 +110,7 @@ static orr_status check_columns(const orr_schema *schema, const orr_table *table
         if (count > 0) {
             ORR_TRY(orr_check_size(record, columns[at].values, columns[at].size));
             ORR_TRY(orr_values_admit(record, columns[at].values, count));
+            ORR_TRY(refuse_placeholders(record, columns[at].values, count));
         }
     }
     return ORR_OK;
@@ -162,6 +184,7 @@ orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component component, con
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(orr_check_value(record, value, size, true));
+    ORR_TRY(refuse_placeholders(record, value, 1));
     ORR_TRY(enter_entity(txn, entity, &place));
     return orr_txn_leave(txn, orr_stage_add(txn, &place, record, value));
 }
@@ -186,6 +209,7 @@ orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component, con
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(orr_check_value(record, value, size, false));
+    ORR_TRY(refuse_placeholders(record, value, 1));
     ORR_TRY(enter_entity(txn, entity, &place));
     orr_txn_leave(txn, ORR_OK);
     ORR_TRY(orr_place_require(&place, record));

@@ -166,15 +166,15 @@ bool run_hash(session *shell, const arguments *given)
     return end_row(&shell->out);
 }
 
-static void put_problem(void *context, orr_entity entity, const char *problem)
+static void put_problem(void *context, const orr_problem *problem)
 {
     visited_rows *rows = context;
     output *out = &rows->shell->out;
     if (out->rows == 0) {
         add_columns(out, "entity problem");
     }
-    put_entity(out, entity);
-    put_text(out, problem);
+    put_entity(out, problem->entity);
+    put_text(out, problem->message);
     rows->ok &= end_row(out);
 }
 

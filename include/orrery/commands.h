@@ -31,11 +31,13 @@ ORR_API void orr_commands_discard(orr_commands *commands);
 ORR_API void orr_commands_sort_key(orr_commands *commands, uint64_t key);
 
 /* `placeholder` stands for the new entity, in commands and in entity fields of their values, until
- * playback. It is no id anywhere else. */
+ * playback. It is no id anywhere else: a transaction refuses it, and it must not be written in
+ * place. */
 ORR_API orr_status orr_commands_spawn(orr_commands *commands, orr_archetype archetype,
                                       orr_entity *placeholder);
 
-/* As the calls of txn.h and hierarchy.h. Adding a component that the entity has sets its value. */
+/* As the calls of txn.h and hierarchy.h. Adding a component that the entity has sets its value, or
+ * with none given leaves it. */
 ORR_API orr_status orr_commands_destroy(orr_commands *commands, orr_entity entity, uint32_t flags);
 ORR_API orr_status orr_commands_add(orr_commands *commands, orr_entity entity,
                                     orr_component component, const void *value, size_t size);

@@ -80,7 +80,8 @@ ORR_API orr_status orr_health(orr_db *db);
 
 /* Writes a whole, flushed, compact database into `path`, a new or empty folder, with every commit
  * and fence made before the call. Commits and ticks go on meanwhile.
- * Threads: any; exclusive for a database in memory, which is held while it is copied.
+ * A database in memory, or one whose disk has failed, is saved from memory and held meanwhile.
+ * Threads: any; exclusive when it is saved from memory.
  * Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL, ORR_CORRUPT. */
 ORR_API orr_status orr_backup(orr_db *db, const char *path);
 

@@ -95,8 +95,21 @@ ORR_API orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_
  * Threads: exclusive. */
 ORR_API orr_status orr_hash(orr_db *db, uint64_t *hash);
 
-/* `entity` is ORR_NONE where the problem is not about one. The text lasts for the callback. */
-typedef void orr_problem_fn(void *context, orr_entity entity, const char *problem);
+enum {
+    ORR_PROBLEM_DAMAGE = 1,         /* Of a file, or of the structures in memory. */
+    ORR_PROBLEM_INVALID_BOUNDS = 2, /* Written in place, so the entity is out of its tree. */
+    ORR_PROBLEM_MOVED = 3           /* Since it was placed in a static tree. Reindex it. */
+};
+
+/* It and its text last for the callback. */
+typedef struct orr_problem {
+    uint32_t struct_size;
+    uint32_t kind;     /* ORR_PROBLEM_* */
+    orr_entity entity; /* ORR_NONE where the problem is not about one. */
+    const char *message;
+} orr_problem;
+
+typedef void orr_problem_fn(void *context, const orr_problem *problem);
 
 /* Verifies the files' pages, checksums and counts, and in memory the ids, links, trees and indexes.
  * It also names entities that have invalid bounds, or have moved from their place in a static tree.

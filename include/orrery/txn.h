@@ -86,8 +86,8 @@ ORR_API orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component compon
 ORR_API orr_status orr_remove(orr_txn *txn, orr_entity entity, orr_component component);
 
 /* Stages a value of a component that the entity has. Refused with ORR_INVALID: a wrong size, NaN,
- * infinite or inverted bounds, a NaN key, a string that is not UTF-8, a bool above 1.
- * Statuses: ORR_NO_COMPONENT. */
+ * infinite or inverted bounds, a NaN key, a string that is not UTF-8, a bool above 1, a
+ * placeholder. Statuses: ORR_NO_COMPONENT. */
 ORR_API orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component,
                            const void *value, size_t size);
 

@@ -315,6 +315,20 @@ START_TEST(a_hand_written_loop_is_played_in_order_by_a_sync_a_fence_or_the_close
 }
 END_TEST
 
+START_TEST(a_transaction_refuses_to_store_a_placeholder)
+{
+    start();
+    const orr_entity placeholder = record_spawn(0), entity = playground_spawn(db, 0);
+    orr_txn *txn = playground_begin(db);
+    EXPECT_REFUSED(orr_add(txn, entity, TARGET, &placeholder, sizeof entity), ORR_INVALID,
+                   "placeholder");
+    EXPECT_OK(orr_add(txn, entity, TARGET, &entity, sizeof entity));
+    EXPECT_STATUS(orr_set(txn, entity, TARGET, &placeholder, sizeof entity), ORR_INVALID);
+    playground_commit(txn);
+    playground_close(db);
+}
+END_TEST
+
 START_TEST(bad_commands_are_refused_as_they_are_recorded)
 {
     start();
@@ -446,6 +460,7 @@ void test_register(void)
     test_add(a_commit_that_the_buffer_did_not_see_is_not_overwritten);
     test_add(a_buffer_whose_history_was_dropped_skips_its_versioned_writes);
     test_add_loop(a_hand_written_loop_is_played_in_order_by_a_sync_a_fence_or_the_close, 3);
+    test_add(a_transaction_refuses_to_store_a_placeholder);
     test_add(bad_commands_are_refused_as_they_are_recorded);
     test_add(without_a_callback_the_first_skips_are_logged_and_the_rest_counted);
     test_add(a_command_past_the_limit_on_archetypes_is_skipped);

@@ -31,10 +31,11 @@ static void live(void *context)
     EXPECT_OK(orr_close(run.db));
 }
 
-static void print_problem(void *context, orr_entity entity, const char *problem)
+static void print_problem(void *context, const orr_problem *problem)
 {
     (void)context;
-    test_fail(__FILE__, __LINE__, "entity %llu: %s", (unsigned long long)entity, problem);
+    test_fail(__FILE__, __LINE__, "entity %llu: %s", (unsigned long long)problem->entity,
+              problem->message);
 }
 
 static void examine(life *child, uint32_t flags)

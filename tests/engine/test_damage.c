@@ -153,9 +153,9 @@ START_TEST(a_flipped_byte_gives_the_right_data_or_an_error)
 }
 END_TEST
 
-static void note_problem(void *context, orr_entity entity, const char *problem)
+static void note_problem(void *context, const orr_problem *problem)
 {
-    *(bool *)context |= entity == ORR_NONE && strstr(problem, "checksum") != NULL;
+    *(bool *)context |= problem->entity == ORR_NONE && strstr(problem->message, "checksum") != NULL;
 }
 
 START_TEST(check_finds_damage_done_after_the_opening)

@@ -168,6 +168,10 @@ START_TEST(outgrowing_the_map_is_an_error_that_loses_nothing)
     EXPECT_REFUSED(run_session(attempt, 100000), ORR_FULL, "map_bytes");
     EXPECT(attempt->promises.durable_step > 1);
     expect_readable_and_unchanging(attempt, ORR_FULL);
+    EXPECT_OK(orr_backup(attempt->run.db, test_path("rescued")));
+    const saga rescued = saga_open(test_path("rescued"), (orr_options){0}, NULL);
+    EXPECT_EQ(realm_hash(rescued.db), realm_hash(attempt->run.db));
+    realm_close(rescued.db);
     EXPECT_STATUS(close_session(attempt), ORR_FULL);
     expect_reopens(attempt);
 }

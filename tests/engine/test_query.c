@@ -176,7 +176,7 @@ START_TEST(a_changed_filter_sees_arrivals_but_not_its_own_writes)
 }
 END_TEST
 
-START_TEST(a_changed_filter_that_was_cut_short_loses_nothing)
+START_TEST(a_changed_filter_that_was_cut_short_or_failed_loses_nothing)
 {
     orr_db *db = playground_open(NULL, NULL);
     orr_query *query = QUERY(db, {POSITION, ORR_CHANGED});
@@ -185,6 +185,11 @@ START_TEST(a_changed_filter_that_was_cut_short_loses_nothing)
     EXPECT_OK(orr_batch_open(query, NULL, &batch));
     EXPECT(orr_batch_next(batch));
     EXPECT_OK(orr_batch_close(batch));
+    EXPECT_OK(orr_batch_open(query, NULL, &batch));
+    while (orr_batch_next(batch)) {
+    }
+    orr_batch_fail(batch, ORR_USER);
+    EXPECT_STATUS(orr_batch_close(batch), ORR_USER);
     EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), CROWD);
     playground_close(db);
 }
@@ -413,7 +418,7 @@ void test_register(void)
     test_add(a_query_catches_up_with_new_archetypes);
     test_add_loop(a_write_by_any_path_reaches_changed_filters_the_tree_and_the_file, WRITE_PATHS);
     test_add(a_changed_filter_sees_arrivals_but_not_its_own_writes);
-    test_add(a_changed_filter_that_was_cut_short_loses_nothing);
+    test_add(a_changed_filter_that_was_cut_short_or_failed_loses_nothing);
     test_add(access_by_id_gives_null_for_the_dead_and_for_those_without);
     test_add_loop(undeclared_access_fails_the_iteration_and_drops_its_commands, TRESPASSES);
     test_add(bad_terms_are_refused_by_name);

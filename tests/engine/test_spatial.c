@@ -140,9 +140,11 @@ static orr_tree_stats tree_stats(void)
     return stats;
 }
 
-static void note_problem(void *notes, orr_entity entity, const char *problem)
+static void note_problem(void *notes, const orr_problem *problem)
 {
-    playground_note(notes, "%" PRIu64 ": %s\n", entity, problem);
+    EXPECT_EQ(problem->kind,
+              strstr(problem->message, "NaN") ? ORR_PROBLEM_INVALID_BOUNDS : ORR_PROBLEM_MOVED);
+    playground_note(notes, "%" PRIu64 ": %s\n", problem->entity, problem->message);
 }
 
 START_TEST(nan_and_inverted_bounds_are_refused_and_spoil_nothing)
@@ -173,7 +175,7 @@ START_TEST(a_nan_written_in_place_is_named_by_the_fence_and_hides_no_other)
     playground_expect_note(&logged, "Body.box of entity %" PRIu64, row[40]);
     for (int opening = 0; opening < 2; opening++) {
         EXPECT_EQ(count_all(), 99);
-        EXPECT_REFUSED(orr_check(db, NULL, NULL), ORR_CORRUPT, "NaN");
+        EXPECT_REFUSED(orr_check(db, note_problem, &(playground_notes){0}), ORR_CORRUPT, "NaN");
         EXPECT_OK(orr_close(db));
         open_database();
     }

@@ -125,9 +125,9 @@ static const char *damage(int kind, orr_world *world, orr_entity parent, orr_ent
     }
 }
 
-static void count_problem(void *context, orr_entity entity, const char *problem)
+static void count_problem(void *context, const orr_problem *problem)
 {
-    (void)entity, (void)problem;
+    EXPECT_EQ(problem->kind, ORR_PROBLEM_DAMAGE);
     ++*(int *)context;
 }
 

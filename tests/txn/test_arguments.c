@@ -4,6 +4,7 @@
 #include "tests/support/realm.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #define EXPECT_INVALID(call, words) EXPECT_REFUSED(call, ORR_INVALID, words)
@@ -163,6 +164,12 @@ START_TEST(bad_options_open_and_make_nothing)
                        cases[at].words);
         EXPECT(db == NULL && stat(test_path("db"), &(struct stat){0}) != 0);
     }
+    char path[1024];
+    snprintf(path, sizeof path, "%s/%0250d", test_path("."), 1);
+    EXPECT_EQ(mkdir(path, 0700), 0);
+    snprintf(path, sizeof path, "%s/%0250d/%0250d", test_path("."), 1, 2);
+    EXPECT_REFUSED(orr_open(path, &ORR_INIT(orr_options, .flags = create), &db), ORR_LIMIT, "488");
+    EXPECT(stat(path, &(struct stat){0}) != 0);
     EXPECT_INVALID(orr_open(NULL, NULL, NULL), "`db`");
     EXPECT_INVALID(orr_open(NULL, &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY), &db),
                    "read-only");

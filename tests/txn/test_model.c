@@ -206,12 +206,13 @@ static bool has_left_its_site(const mirror_cell *cell)
                                       now->category != placed->category);
 }
 
-static void expect_moved_site(void *context, orr_entity entity, const char *problem)
+static void expect_moved_site(void *context, const orr_problem *problem)
 {
     const mirror *model = context;
-    const uint64_t *cell = orr_map_find(&model->cell_of, entity);
-    EXPECT_MSG(cell != NULL && has_left_its_site(&model->cells[*cell]) && strstr(problem, "Site"),
-               "%s", problem);
+    const uint64_t *cell = orr_map_find(&model->cell_of, problem->entity);
+    EXPECT_MSG(cell != NULL && has_left_its_site(&model->cells[*cell]) &&
+                   problem->kind == ORR_PROBLEM_MOVED && strstr(problem->message, "Site"),
+               "%s", problem->message);
 }
 
 static void check_whole(run *self)
