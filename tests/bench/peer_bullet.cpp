@@ -76,8 +76,9 @@ template <size_t Dimensions> class BulletTree final : public FatTree<Dimensions>
         Collector collector([&](uint32_t key) {
             first = std::min(first, tree_ray_entry(&ray, this->exact(key), Dimensions));
         });
-        const btVector3 zero(0, 0, 0);
-        tree.rayTestInternal(tree.m_root, from, to, inverse, signs, 1, zero, zero, stack,
+        // Bullet tests in floats, and without a little thickness it misses some grazing hits.
+        const btVector3 skin(0x1p-8F, 0x1p-8F, 0x1p-8F);
+        tree.rayTestInternal(tree.m_root, from, to, inverse, signs, 1, -skin, skin, stack,
                              collector);
         return first;
     }
