@@ -194,6 +194,20 @@ KERNEL floats shift_up(floats values, floats below)
 
 #endif
 
+#if VECTOR_WIDTH == 8
+/* AVX2 cannot compress, and a loop over the mask's bits is mispredicted at nearly every node. So
+ * for each mask this lists its set lanes, in 4 bits each, for a permutation. */
+#define LANE(mask, lane)                                                                           \
+    (((mask) >> (lane)&1u) * (lane) << 4 * __builtin_popcount((mask) % (1u << (lane))))
+#define LANES_1(m)                                                                                 \
+    (LANE(m, 1) | LANE(m, 2) | LANE(m, 3) | LANE(m, 4) | LANE(m, 5) | LANE(m, 6) | LANE(m, 7))
+#define LANES_4(m) LANES_1(m), LANES_1((m) + 1), LANES_1((m) + 2), LANES_1((m) + 3)
+#define LANES_16(m) LANES_4(m), LANES_4((m) + 4), LANES_4((m) + 8), LANES_4((m) + 12)
+#define LANES_64(m) LANES_16(m), LANES_16((m) + 16), LANES_16((m) + 32), LANES_16((m) + 48)
+static const uint32_t set_lanes[256] = {LANES_64(0u), LANES_64(64u), LANES_64(128u),
+                                        LANES_64(192u)};
+#endif
+
 /* Appends the lanes of `mask` to a list that has room for all 16. Gives its new length. */
 KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t mask)
 {
@@ -202,6 +216,17 @@ KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t
     _mm512_storeu_si512(out + count,
                         _mm512_maskz_compress_epi32((__mmask16)mask, _mm512_loadu_si512(lanes)));
     return count + (size_t)__builtin_popcount(mask);
+#elif VECTOR_WIDTH == 8
+    EACH_PART (part) {
+        const uint8_t half = (uint8_t)(mask >> part * VECTOR_WIDTH);
+        const __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32((int)set_lanes[half]),
+                                                _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+        const floats chosen =
+            _mm256_permutevar8x32_ps(load((const uint32_t *)lanes + part * VECTOR_WIDTH), order);
+        memcpy(out + count, &chosen, sizeof chosen);
+        count += (size_t)__builtin_popcount(half);
+    }
+    return count;
 #else
     ORR_EACH_BIT (lane, mask) {
         memcpy(&out[count++], (const uint32_t *)lanes + lane, sizeof *out);
