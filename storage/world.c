@@ -127,14 +127,6 @@ uint32_t orr_world_move(orr_world *world, uint32_t key, orr_table *table, uint64
     return moved;
 }
 
-void orr_world_erase(orr_world *world, uint32_t key)
-{
-    orr_entity *id = orr_world_ids_at(world, key);
-    orr_slots_place(&world->slots, *id, ORR_NO_KEY);
-    *id = ORR_NONE;
-    world->entity_count--;
-}
-
 bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp)
 {
     const orr_chunk chunk = world->directory.chunks.items[orr_key_page(key)];

@@ -147,8 +147,13 @@ void orr_world_append(orr_world *world, orr_table *table, const void *entities, 
  * new key. */
 uint32_t orr_world_move(orr_world *world, uint32_t key, orr_table *table, uint64_t stamp);
 
-/* Ends the entity in a row, and leaves a hole. */
-void orr_world_erase(orr_world *world, uint32_t key);
+/* Ends the entity in a row, and leaves a hole. It only writes, so it waits for no cache miss. */
+static inline void orr_world_erase(orr_world *world, orr_entity entity, uint32_t key)
+{
+    orr_slots_place(&world->slots, entity, ORR_NO_KEY);
+    *orr_world_ids_at(world, key) = ORR_NONE;
+    world->entity_count--;
+}
 
 /* Closes a hole. True if the table's last row has moved into it. */
 bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp);

@@ -1,6 +1,6 @@
 #include "txn/apply.h"
 
-enum { KEPT_BYTES = 1 << 20, PREFETCH_AHEAD = 8 };
+enum { KEPT_BYTES = 1 << 20, PREFETCH_AHEAD = 16 };
 
 static bool is_indexed(const orr_state *state, orr_component component)
 {
@@ -108,6 +108,9 @@ static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set 
     size_t ranges = set->changes.count;
     ORR_TRY(ORR_VEC_RESERVE(world->heap, &applier->indexed, ORR_MAX_COMPONENTS));
     for (size_t at = 0; at < set->changes.count; at++) {
+        if (at + PREFETCH_AHEAD < set->changes.count) {
+            orr_slots_prefetch(&world->slots, set->changes.items[at + PREFETCH_AHEAD].entity);
+        }
         ORR_TRY(reserve_change(applier, state, set, &set->changes.items[at]));
     }
     for (size_t group = 0; group < set->births.count; group++) {
@@ -258,7 +261,7 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
     if (change->to != change->from) {
         ORR_VEC_PUSH(&applier->keys, change->key);
         if (change->to == NULL) {
-            orr_world_erase(world, change->key);
+            orr_world_erase(world, change->entity, change->key);
             return;
         }
         change->key = orr_world_move(world, change->key, change->to, stamp);
@@ -343,6 +346,11 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
         }
     }
     for (size_t at = 0; at < set->changes.count; at++) {
+        if (at + PREFETCH_AHEAD < set->changes.count) {
+            const orr_change *ahead = &set->changes.items[at + PREFETCH_AHEAD];
+            ORR_PREFETCH_WRITE(orr_world_ids_at(world, ahead->key));
+            orr_slots_prefetch(&world->slots, ahead->entity);
+        }
         publish_change(applier, state, set, &set->changes.items[at], stamp);
     }
     for (size_t group = 0; group < set->births.count; group++) {

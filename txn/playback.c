@@ -6,7 +6,7 @@
 #include "txn/scan.h"
 #include "txn/stage.h"
 
-enum { KEPT_BYTES = 1 << 20, LOGGED_SKIPS = 8, PREFETCH_AHEAD = 8 };
+enum { KEPT_BYTES = 1 << 20, LOGGED_SKIPS = 8, PREFETCH_BYTES = 256 };
 
 typedef struct player {
     orr_command_queue *queue;
@@ -165,19 +165,44 @@ static const orr_command *command_at(const orr_command_run *run, size_t *offset)
     return command;
 }
 
+/* A spawn is mostly followed by the new entity's values. Those that no rule can refuse go straight
+ * into its row, which is found once. */
+static orr_status fill_spawn(player *play, const orr_command_run *run, orr_entity placeholder,
+                             size_t *offset)
+{
+    const orr_schema *schema = orr_txn_schema(play->txn);
+    orr_place place;
+    ORR_TRY(orr_view_look(play->txn, play->entity, &place));
+    for (size_t next = *offset; next < run->end; *offset = next) {
+        const orr_command *command = command_at(run, &next);
+        if (command->entity != placeholder || command->kind != ORR_COMMAND_SET ||
+            !orr_place_has(&place, command->component)) {
+            break;
+        }
+        const orr_record *record = schema->components[command->component];
+        if (record->has_entity_fields || record->index_count > 0) {
+            break;
+        }
+        ORR_TRY(orr_write_set_put(&play->txn->writes, &place, record, command + 1));
+    }
+    return ORR_OK;
+}
+
 static orr_status play_run(player *play, const orr_command_run *run)
 {
     const orr_slots *slots = &play->txn->state->world.slots;
-    size_t ahead = run->start;
     play->buffer = run->buffer;
-    for (size_t offset = run->start, lead = 0; offset < run->end; lead--) {
+    for (size_t offset = run->start, ahead = offset; offset < run->end;) {
         /* Finding an entity's row is a cache miss, so it is started several commands early. */
-        for (; lead < PREFETCH_AHEAD && ahead < run->end; lead++) {
+        for (ahead = ORR_MAX(ahead, offset); ahead < ORR_MIN(offset + PREFETCH_BYTES, run->end);) {
             orr_slots_prefetch(slots, command_at(run, &ahead)->entity);
         }
-        const orr_status status = play_command(play, command_at(run, &offset));
+        const orr_command *command = command_at(run, &offset);
+        const orr_status status = play_command(play, command);
         if (status != ORR_OK) {
             ORR_TRY(skip(play, status));
+        } else if (command->kind == ORR_COMMAND_SPAWN) {
+            ORR_TRY(fill_spawn(play, run, command->entity, &offset));
         }
     }
     return ORR_OK;
