@@ -50,6 +50,10 @@ orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base)
     const size_t count = (run.count + capacity - 1) / capacity;
     orr_run tiles[ORR_SLOTS];
     orr_entry children[ORR_SLOTS];
+    /* The back-pointers lie anywhere, and arrive while the twig is cut into leaves. */
+    for (size_t at = 0; level == 1 && base == 0 && at < run.count; at++) {
+        ORR_PREFETCH_WRITE(orr_row_place(tree, run.entries[at].child));
+    }
     orr_tile(run, count, tiles);
     for (size_t tile = 0; tile < count; tile++) {
         children[tile] = orr_pack(tree, tiles[tile], level - 1, base);
