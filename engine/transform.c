@@ -1,7 +1,7 @@
 #include "engine/transform.h"
 
 /* A level below PARALLEL_JOBS takes less time than waking a worker. */
-enum { PARALLEL_JOBS = 4096, JOBS_PER_TASK = 1024 };
+enum { PARALLEL_JOBS = 4096, JOBS_PER_TASK = 2048 };
 
 typedef struct runner {
     orr_transform_pass *pass;
@@ -25,24 +25,50 @@ static orr_pose_job job_for(const runner *run, uint32_t key, uint32_t parent_slo
     return (orr_pose_job){key, has_matrix ? parent_key : ORR_NO_KEY};
 }
 
-/* Notes each seed's depth, and counts the seeds of each level. */
+static orr_status reach_depth(const runner *run, uint32_t depth)
+{
+    ORR_TRY(ORR_VEC_EXTEND(run->world->heap, &run->pass->reached, (size_t)depth + 1));
+    run->pass->depth_count += !run->pass->reached.items[depth];
+    run->pass->reached.items[depth] = true;
+    return ORR_OK;
+}
+
+/* A seed's level is its depth, unless its parent is an earlier row of its chunk: then it shares the
+ * parent's. Families that were spawned together are so computed in one sweep of their memory, and
+ * not in one for each generation. */
+static orr_status assign_levels(const runner *run, orr_key_range chunk, uint32_t *levels)
+{
+    orr_world *world = run->world;
+    const orr_entity *ids = orr_world_ids_at(world, chunk.first);
+    const orr_entity *parents = orr_column_find(run->parents, chunk.first);
+    uint32_t depths[ORR_PAGE_ROWS];
+    for (uint32_t row = 0; row < chunk.count; row++) {
+        const uint32_t above =
+            parents != NULL ? world->slots.items[orr_id_slot(parents[row])].key - chunk.first : row;
+        if (above < row) {
+            depths[row] = depths[above] + 1;
+            levels[row] = levels[above];
+        } else {
+            levels[row] = depths[row] =
+                parents != NULL ? orr_links_depth(&world->links, orr_id_slot(ids[row])) : 0;
+        }
+        ORR_TRY(reach_depth(run, depths[row]));
+        ORR_TRY(ORR_VEC_EXTEND(world->heap, &run->pass->level_ends, (size_t)levels[row] + 1));
+        run->pass->level_ends.items[levels[row]]++;
+    }
+    return ORR_OK;
+}
+
+/* Notes each seed's level, and counts the seeds of each. */
 static orr_status count_levels(const runner *run)
 {
     orr_transform_pass *pass = run->pass;
-    orr_world *world = run->world;
-    pass->depths.count = pass->level_ends.count = 0;
+    pass->levels.count = pass->level_ends.count = pass->reached.count = pass->depth_count = 0;
     for (size_t at = 0; at < pass->chunks.count; at++) {
         const orr_key_range chunk = pass->chunks.items[at];
-        const orr_entity *ids = orr_world_ids_at(world, chunk.first);
-        const bool are_roots = orr_column_find(run->parents, chunk.first) == NULL;
-        ORR_TRY(ORR_VEC_RESERVE(world->heap, &pass->depths, chunk.count));
-        for (uint32_t row = 0; row < chunk.count; row++) {
-            const uint32_t depth =
-                are_roots ? 0 : orr_links_depth(&world->links, orr_id_slot(ids[row]));
-            ORR_TRY(ORR_VEC_EXTEND(world->heap, &pass->level_ends, (size_t)depth + 1));
-            pass->level_ends.items[depth]++;
-            ORR_VEC_PUSH(&pass->depths, depth);
-        }
+        ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->levels, chunk.count));
+        ORR_TRY(assign_levels(run, chunk, pass->levels.items + pass->levels.count));
+        pass->levels.count += chunk.count;
     }
     return ORR_OK;
 }
@@ -52,18 +78,18 @@ static orr_status sort_seeds(const runner *run)
     orr_transform_pass *pass = run->pass;
     ORR_TRY(count_levels(run));
     pass->seeds.count = 0;
-    ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->seeds, pass->depths.count));
+    ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->seeds, pass->levels.count));
     for (size_t level = 0; level < pass->level_ends.count; level++) {
         const uint32_t count = pass->level_ends.items[level];
         pass->level_ends.items[level] = (uint32_t)pass->seeds.count;
         pass->seeds.count += count;
     }
-    const uint32_t *depth = pass->depths.items;
+    const uint32_t *level = pass->levels.items;
     for (size_t at = 0; at < pass->chunks.count; at++) {
         const orr_key_range chunk = pass->chunks.items[at];
         const orr_entity *parents = orr_column_find(run->parents, chunk.first);
         for (uint32_t row = 0; row < chunk.count; row++) {
-            pass->seeds.items[pass->level_ends.items[*depth++]++] =
+            pass->seeds.items[pass->level_ends.items[*level++]++] =
                 job_for(run, chunk.first + row, parents != NULL ? orr_id_slot(parents[row]) : 0);
         }
     }
@@ -91,12 +117,23 @@ static orr_status find_seeds(runner *run)
     return ORR_OK;
 }
 
+/* A task never starts among the jobs of one chunk, which may depend on each other. */
+static size_t task_start(const runner *run, size_t task)
+{
+    size_t at = ORR_MIN(task * JOBS_PER_TASK, run->job_count);
+    while (at > 0 && at < run->job_count &&
+           orr_key_page(run->jobs[at].key) == orr_key_page(run->jobs[at - 1].key)) {
+        at++;
+    }
+    return at;
+}
+
 static void compute_jobs(void *context, size_t task, uint32_t worker)
 {
     (void)worker;
     const runner *run = context;
-    const size_t first = task * JOBS_PER_TASK;
-    const size_t count = ORR_MIN(run->job_count - first, (size_t)JOBS_PER_TASK);
+    const size_t first = task_start(run, task);
+    const size_t count = task_start(run, task + 1) - first;
     const orr_pose_job *jobs = run->jobs + first;
     uint8_t *changed = run->pass->changed.items + first;
     uint64_t *stamps = run->matrices->stamps.items;
@@ -120,7 +157,7 @@ static bool is_seed(const runner *run, uint32_t key)
 
 static orr_status queue_children(const runner *run)
 {
-    const orr_world *world = run->world;
+    orr_world *world = run->world;
     for (size_t at = 0; at < run->job_count; at++) {
         const uint32_t key = run->jobs[at].key;
         if (!run->pass->changed.items[at]) {
@@ -130,6 +167,7 @@ static orr_status queue_children(const runner *run)
             const orr_pose_job job = {world->slots.items[child].key, key};
             if (orr_column_find(run->locals, job.key) != NULL && !is_seed(run, job.key)) {
                 ORR_TRY(ORR_VEC_APPEND(world->heap, &run->pass->below, job));
+                ORR_TRY(reach_depth(run, orr_links_depth(&world->links, child)));
             }
         }
     }
@@ -174,13 +212,13 @@ static orr_status run_levels(runner *run, orr_pool *pool, orr_fence_stats *stats
         const bool is_parallel = run->job_count >= PARALLEL_JOBS && orr_pool_workers(pool) > 1;
         orr_pool_run(is_parallel ? pool : NULL,
                      (run->job_count + JOBS_PER_TASK - 1) / JOBS_PER_TASK, compute_jobs, run);
-        stats->transform_levels += run->job_count > 0;
         stats->transform_barriers += is_parallel;
         stats->transforms_recomputed += run->job_count;
         if (run->spreads) {
             ORR_TRY(queue_children(run));
         }
     }
+    stats->transform_levels += pass->depth_count;
     return ORR_OK;
 }
 
@@ -205,7 +243,8 @@ orr_status orr_transform_run(orr_transform_pass *pass, orr_state *state, orr_poo
 void orr_transform_pass_free(orr_transform_pass *pass)
 {
     ORR_VEC_FREE(&pass->chunks);
-    ORR_VEC_FREE(&pass->depths);
+    ORR_VEC_FREE(&pass->levels);
+    ORR_VEC_FREE(&pass->reached);
     ORR_VEC_FREE(&pass->seeds);
     ORR_VEC_FREE(&pass->level_ends);
     ORR_VEC_FREE(&pass->level);

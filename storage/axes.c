@@ -10,29 +10,31 @@
 #undef __ARM_NEON
 #include <cglm/cglm.h>
 
-ORR_INLINE void find(orr_axes_block *block, size_t lanes)
+ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scales,
+                     float (*restrict columns)[3][ORR_AXES_LANES], size_t lanes)
 {
     for (size_t lane = 0; lane < lanes; lane++) {
-        versor rotation;
+        const float *given = rotations[lane];
+        versor rotation = {given[0], given[1], given[2], given[3]};
         mat3 axes;
-        glm_quat_normalize_to(block->rotations[lane], rotation);
+        glm_quat_normalize(rotation);
         glm_quat_mat3(rotation, axes);
-        glm_mat3_scale(axes, block->scales[lane]);
+        glm_mat3_scale(axes, scales[lane]);
         for (size_t at = 0; at < 9; at++) {
-            block->axes[at / 3][at % 3][lane] = axes[at / 3][at % 3];
+            columns[at / 3][at % 3][lane] = axes[at / 3][at % 3];
         }
     }
 }
 
 static ORR_TARGET_AVX2 void find_avx2(orr_axes_block *block, size_t lanes)
 {
-    find(block, lanes);
+    find(block->rotations, block->scales, block->axes, lanes);
 }
 
 void orr_axes_find(uint32_t vector_path, orr_axes_block *block, size_t lanes)
 {
     if (vector_path == ORR_VECTOR_PORTABLE) {
-        find(block, lanes);
+        find(block->rotations, block->scales, block->axes, lanes);
     } else {
         find_avx2(block, lanes);
     }

@@ -55,6 +55,7 @@ ORR_INLINE job_rows find_rows(const orr_pages *locals, const orr_pages *matrices
 {
     job_rows rows = {origin, orr_pages_at(locals, job.key, sizeof(orr_transform)),
                      orr_pages_at(matrices, job.key, sizeof(mat4))};
+    ORR_PREFETCH(rows.local);
     ORR_PREFETCH_WRITE(rows.world);
     if (job.parent_key != ORR_NO_KEY) {
         rows.parent = orr_pages_at(matrices, job.parent_key, sizeof(mat4));
@@ -81,19 +82,24 @@ ORR_INLINE void update(uint32_t vector_path, orr_pages locals, orr_pages matrice
     orr_axes_block block;
     job_rows rows[ORR_AXES_LANES];
     mat4 origin = GLM_MAT4_IDENTITY_INIT;
+    for (size_t lane = 0; lane < ORR_MIN(count, (size_t)ORR_AXES_LANES); lane++) {
+        rows[lane] = find_rows(&locals, &matrices, jobs[lane], origin);
+    }
     for (size_t first = 0; first < count; first += ORR_AXES_LANES) {
         const size_t lanes = ORR_MIN(count - first, (size_t)ORR_AXES_LANES);
         for (size_t lane = 0; lane < lanes; lane++) {
-            const uint32_t ahead = jobs[ORR_MIN(first + lane + ORR_AXES_LANES, count - 1)].key;
-            ORR_PREFETCH(orr_pages_at(&locals, ahead, sizeof(orr_transform)));
-            rows[lane] = find_rows(&locals, &matrices, jobs[first + lane], origin);
             orr_axes_load(&block, lane, rows[lane].local);
         }
         orr_axes_find(vector_path, &block, lanes);
         for (size_t lane = 0; lane < lanes; lane++) {
+            const job_rows own = rows[lane];
+            const size_t next = first + lane + ORR_AXES_LANES;
             mat4 fresh;
-            compose(rows[lane].parent, &block, lane, rows[lane].local->position, fresh);
-            changed[first + lane] = overwrite(rows[lane].world, fresh);
+            if (next < count) {
+                rows[lane] = find_rows(&locals, &matrices, jobs[next], origin);
+            }
+            compose(own.parent, &block, lane, own.local->position, fresh);
+            changed[first + lane] = overwrite(own.world, fresh);
         }
     }
 }
