@@ -78,9 +78,16 @@ KERNEL floats greater(floats a, floats b)
     return _mm512_max_ps(a, b);
 }
 
-KERNEL uint32_t at_most(floats a, floats b)
+typedef uint32_t verdicts;
+
+KERNEL verdicts ordered(floats a, floats b)
 {
     return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
+}
+
+KERNEL uint32_t mask_of(verdicts condition)
+{
+    return condition;
 }
 
 KERNEL uint32_t not_zero(ints values)
@@ -116,14 +123,14 @@ KERNEL floats greater(floats a, floats b)
     return _mm256_max_ps(a, b);
 }
 
-KERNEL uint32_t at_most(floats a, floats b)
+KERNEL uint32_t mask_of(ints condition)
 {
-    return (uint32_t)_mm256_movemask_ps((floats)(a <= b));
+    return (uint32_t)_mm256_movemask_ps((floats)condition);
 }
 
 KERNEL uint32_t not_zero(ints values)
 {
-    return (uint32_t)_mm256_movemask_ps((floats)(values != 0));
+    return mask_of(values != 0);
 }
 
 KERNEL ints lesser_ints(ints a, ints b)
@@ -167,11 +174,6 @@ KERNEL floats greater(floats a, floats b)
     return (floats)choose_ints(a > b, (ints)a, (ints)b);
 }
 
-KERNEL uint32_t at_most(floats a, floats b)
-{
-    return mask_of(a <= b);
-}
-
 KERNEL uint32_t not_zero(ints values)
 {
     return mask_of(values != 0);
@@ -193,6 +195,22 @@ KERNEL floats shift_up(floats values, floats below)
 }
 
 #endif
+
+/* Verdicts combine with &. Short of AVX-512 they are vectors, and each trip to a mask costs as much
+ * as a comparison, so a test of a box makes only one. */
+#if VECTOR_WIDTH != 16
+typedef ints verdicts;
+
+KERNEL verdicts ordered(floats a, floats b)
+{
+    return a <= b;
+}
+#endif
+
+KERNEL uint32_t at_most(floats a, floats b)
+{
+    return mask_of(ordered(a, b));
+}
 
 #if VECTOR_WIDTH == 8
 /* AVX2 cannot compress, and a loop over the mask's bits is mispredicted at nearly every node. So

@@ -55,11 +55,12 @@ KERNEL uint32_t touching(const region *area, const float *node)
     EACH_PART (part) {
         uint32_t lanes = 0;
         if (area->kind == ORR_PROBE_BOX) {
-            lanes = ALL_LANES;
+            verdicts overlaps = ~(verdicts){0};
             EACH_AXIS (axis) {
-                lanes &= at_most(lower(node, axis, part), splat(area->inner.max[axis])) &
-                         at_most(splat(area->inner.min[axis]), upper(node, axis, part));
+                overlaps &= ordered(lower(node, axis, part), splat(area->inner.max[axis])) &
+                            ordered(splat(area->inner.min[axis]), upper(node, axis, part));
             }
+            lanes = mask_of(overlaps);
         } else if (area->kind != ORR_PROBE_FRUSTUM) {
             lanes = at_most(squared_gap(node, part, &area->outer), splat(area->may_reach)) &
                     at_most(lower(node, 0, part), splat(INFINITY));
@@ -88,12 +89,14 @@ KERNEL uint32_t certain(const region *area, const float *leaf, bool is_exact)
     }
     uint32_t mask = 0;
     EACH_PART (part) {
-        uint32_t lanes = ALL_LANES;
+        uint32_t lanes;
         if (area->kind == ORR_PROBE_BOX) {
+            verdicts inside = ~(verdicts){0};
             EACH_AXIS (axis) {
-                lanes &= at_most(splat(area->inner.min[axis]), lower(leaf, axis, part)) &
-                         at_most(upper(leaf, axis, part), splat(area->inner.max[axis]));
+                inside &= ordered(splat(area->inner.min[axis]), lower(leaf, axis, part)) &
+                          ordered(upper(leaf, axis, part), splat(area->inner.max[axis]));
             }
+            lanes = mask_of(inside);
         } else {
             lanes = at_most(is_exact ? squared_gap(leaf, part, &area->inner)
                                      : squared_span(leaf, part, &area->inner),
