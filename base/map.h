@@ -21,6 +21,13 @@ static inline size_t orr_map_home(const orr_map *map, uint64_t key)
     return (size_t)(key ^ (key >> 32)) & (map->capacity - 1);
 }
 
+static inline void orr_map_prefetch(const orr_map *map, uint64_t key)
+{
+    if (map->capacity > 0) {
+        ORR_PREFETCH(&map->slots[orr_map_home(map, key)]);
+    }
+}
+
 /* The slot that holds `key`, or the empty one where it belongs. */
 static inline orr_map_slot *orr_map_probe(const orr_map *map, uint64_t key)
 {

@@ -1,12 +1,13 @@
 /* Playing command buffers into one transaction, which has exclusive access from start to commit. */
 #include "base/sized.h"
 #include "base/sort.h"
+#include "schema/value.h"
 #include "txn/commands.h"
 #include "txn/journal.h"
 #include "txn/scan.h"
 #include "txn/stage.h"
 
-enum { KEPT_BYTES = 1 << 20, LOGGED_SKIPS = 8, PREFETCH_BYTES = 256 };
+enum { KEPT_BYTES = 1 << 20, LOGGED_SKIPS = 8, PREFETCH_BYTES = 256, SPAWNS_AT_ONCE = 256 };
 
 typedef struct player {
     orr_command_queue *queue;
@@ -165,44 +166,95 @@ static const orr_command *command_at(const orr_command_run *run, size_t *offset)
     return command;
 }
 
-/* A spawn is mostly followed by the new entity's values. Those that no rule can refuse go straight
- * into its row, which is found once. */
-static orr_status fill_spawn(player *play, const orr_command_run *run, orr_entity placeholder,
-                             size_t *offset)
+/* Whether a command gives a new entity a value that no rule can refuse. */
+static bool fills_spawn(const orr_schema *schema, const orr_command *command,
+                        orr_entity placeholder, const orr_table *table)
 {
-    const orr_schema *schema = orr_txn_schema(play->txn);
-    orr_place place;
-    ORR_TRY(orr_view_look(play->txn, play->entity, &place));
-    for (size_t next = *offset; next < run->end; *offset = next) {
+    if (command->kind != ORR_COMMAND_SET || command->entity != placeholder ||
+        !orr_table_has(table, command->component)) {
+        return false;
+    }
+    const orr_record *record = schema->components[command->component];
+    return !record->has_entity_fields && record->index_count == 0;
+}
+
+/* Counts the new entities of one table from `*end` on, and moves that past them and their values.
+ */
+static size_t measure_spawns(const orr_schema *schema, const orr_command_run *run, orr_entity first,
+                             size_t *end)
+{
+    const orr_buffered_spawn *spawns = &run->buffer->spawns.items[orr_id_slot(first)];
+    size_t count = 0;
+    for (size_t next = *end; next < run->end; *end = next) {
         const orr_command *command = command_at(run, &next);
-        if (command->entity != placeholder || command->kind != ORR_COMMAND_SET ||
-            !orr_place_has(&place, command->component)) {
+        if (command->kind == ORR_COMMAND_SPAWN && count < SPAWNS_AT_ONCE &&
+            spawns[count].table == spawns->table && spawns[count].entity == ORR_NONE) {
+            count++;
+        } else if (!fills_spawn(schema, command, first + count - 1, spawns->table)) {
             break;
         }
-        const orr_record *record = schema->components[command->component];
-        if (record->has_entity_fields || record->index_count > 0) {
-            break;
+    }
+    return count;
+}
+
+/* Spawns come in stretches, each followed by its values. A stretch is staged as one batch, with the
+ * ids that it would get singly, and the values go straight into its rows. Leaves `*offset` where it
+ * is if the first spawn must be played alone. */
+static orr_status play_spawns(orr_txn *txn, const orr_command_run *run, orr_entity first,
+                              size_t *offset)
+{
+    const orr_schema *schema = orr_txn_schema(txn);
+    orr_buffered_spawn *spawn = &run->buffer->spawns.items[orr_id_slot(first)];
+    size_t end = *offset;
+    const size_t count = measure_spawns(schema, run, first, &end);
+    const orr_status status =
+        count > 0 ? orr_stage_spawn(txn, spawn->table, count, NULL, 0, NULL) : ORR_LIMIT;
+    if (status != ORR_OK) {
+        return status == ORR_LIMIT ? ORR_OK : status;
+    }
+    const orr_births *births = &txn->writes.births.items[txn->writes.last_group];
+    for (size_t next_row = births->count - count; *offset < end;) {
+        const orr_command *command = command_at(run, offset);
+        if (command->kind == ORR_COMMAND_SPAWN) {
+            (spawn++)->entity = orr_births_ids(births)[next_row++];
+        } else {
+            uint8_t *value = (uint8_t *)orr_births_values(births, command->component) +
+                             (next_row - 1) * command->size;
+            orr_copy_value(value, command + 1, command->size);
+            orr_values_canonicalise(schema->components[command->component], value, 1);
         }
-        ORR_TRY(orr_write_set_put(&play->txn->writes, &place, record, command + 1));
     }
     return ORR_OK;
 }
 
+/* Finding an entity, in the world and among the changes, is two cache misses, so they are started
+ * several commands early. Gives how far it has looked. */
+static size_t look_ahead(const orr_txn *txn, const orr_command_run *run, size_t offset,
+                         size_t ahead)
+{
+    for (ahead = ORR_MAX(ahead, offset); ahead < ORR_MIN(offset + PREFETCH_BYTES, run->end);) {
+        const orr_entity entity = command_at(run, &ahead)->entity;
+        orr_slots_prefetch(&txn->state->world.slots, entity);
+        orr_map_prefetch(&txn->writes.entities, entity);
+    }
+    return ahead;
+}
+
 static orr_status play_run(player *play, const orr_command_run *run)
 {
-    const orr_slots *slots = &play->txn->state->world.slots;
     play->buffer = run->buffer;
     for (size_t offset = run->start, ahead = offset; offset < run->end;) {
-        /* Finding an entity's row is a cache miss, so it is started several commands early. */
-        for (ahead = ORR_MAX(ahead, offset); ahead < ORR_MIN(offset + PREFETCH_BYTES, run->end);) {
-            orr_slots_prefetch(slots, command_at(run, &ahead)->entity);
+        const size_t start = offset;
+        size_t next = offset;
+        const orr_command *command = command_at(run, &next);
+        if (command->kind == ORR_COMMAND_SPAWN) {
+            ORR_TRY(play_spawns(play->txn, run, command->entity, &offset));
         }
-        const orr_command *command = command_at(run, &offset);
-        const orr_status status = play_command(play, command);
-        if (status != ORR_OK) {
-            ORR_TRY(skip(play, status));
-        } else if (command->kind == ORR_COMMAND_SPAWN) {
-            ORR_TRY(fill_spawn(play, run, command->entity, &offset));
+        if (offset == start) {
+            offset = next;
+            ahead = look_ahead(play->txn, run, offset, ahead);
+            const orr_status status = play_command(play, command);
+            ORR_TRY(status == ORR_OK ? ORR_OK : skip(play, status));
         }
     }
     return ORR_OK;

@@ -315,6 +315,42 @@ START_TEST(a_hand_written_loop_is_played_in_order_by_a_sync_a_fence_or_the_close
 }
 END_TEST
 
+/* A twin makes the same calls in a transaction, for an early or the newest of its spawns. */
+START_TEST(stretches_of_spawns_get_the_ids_and_values_that_a_transaction_gives)
+{
+    enum { SPAWNS = 3000 };
+    static orr_entity placeholders[SPAWNS], entities[SPAWNS];
+    test_rng rng = test_rng_start((uint64_t)_i);
+    const size_t rarity = _i == 0 ? 4 : 1000; /* Of what ends a stretch. */
+    start();
+    orr_db *twin = playground_open(NULL, NULL);
+    orr_txn *txn = playground_begin(twin);
+    uint64_t refused = 0;
+    for (size_t at = 0; at < SPAWNS; at++) {
+        const orr_archetype archetype = test_below(&rng, rarity) == 0 ? NODE : MOVER;
+        placeholders[at] = record_spawn(archetype);
+        EXPECT_OK(orr_spawn(txn, archetype, &entities[at]));
+        for (uint32_t left = test_below(&rng, 4); left > 0; left--) {
+            const size_t which = test_below(&rng, rarity) == 0 ? test_below(&rng, at + 1) : at;
+            const Position value = {{(float)test_below(&rng, 99), (float)at, 0}, 1};
+            const orr_component component =
+                (orr_component[]){POSITION, VELOCITY, HEALTH}[test_below(&rng, 3)];
+            const size_t size = component == POSITION   ? sizeof value
+                                : component == VELOCITY ? sizeof value.at
+                                                        : sizeof(int32_t);
+            EXPECT_OK(orr_commands_set(commands, placeholders[which], component, &value, size));
+            refused += orr_set(txn, entities[which], component, &value, size) == ORR_NO_COMPONENT;
+        }
+    }
+    playground_commit(txn);
+    EXPECT_OK(orr_on_skip(db, NULL, NULL));
+    EXPECT_EQ(play(), refused);
+    EXPECT_EQ(playground_hash(db), playground_hash(twin));
+    playground_close(twin);
+    playground_close(db);
+}
+END_TEST
+
 START_TEST(a_transaction_refuses_to_store_a_placeholder)
 {
     start();
@@ -460,6 +496,7 @@ void test_register(void)
     test_add(a_commit_that_the_buffer_did_not_see_is_not_overwritten);
     test_add(a_buffer_whose_history_was_dropped_skips_its_versioned_writes);
     test_add_loop(a_hand_written_loop_is_played_in_order_by_a_sync_a_fence_or_the_close, 3);
+    test_add_loop(stretches_of_spawns_get_the_ids_and_values_that_a_transaction_gives, 2);
     test_add(a_transaction_refuses_to_store_a_placeholder);
     test_add(bad_commands_are_refused_as_they_are_recorded);
     test_add(without_a_callback_the_first_skips_are_logged_and_the_rest_counted);
