@@ -10,15 +10,23 @@
 #undef __ARM_NEON
 #include <cglm/cglm.h>
 
+/* Each step has a root and a division. In loops of their own, those of several vectors overlap. */
 ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scales,
                      float (*restrict columns)[3][ORR_AXES_LANES], size_t lanes)
 {
+    float units[4][ORR_AXES_LANES];
     for (size_t lane = 0; lane < lanes; lane++) {
         const float *given = rotations[lane];
         versor rotation = {given[0], given[1], given[2], given[3]};
-        mat3 axes;
         glm_quat_normalize(rotation);
-        glm_quat_mat3(rotation, axes);
+        for (size_t at = 0; at < 4; at++) {
+            units[at][lane] = rotation[at];
+        }
+    }
+    for (size_t lane = 0; lane < lanes; lane++) {
+        mat3 axes;
+        glm_quat_mat3((versor){units[0][lane], units[1][lane], units[2][lane], units[3][lane]},
+                      axes);
         glm_mat3_scale(axes, scales[lane]);
         for (size_t at = 0; at < 9; at++) {
             columns[at / 3][at % 3][lane] = axes[at / 3][at % 3];
