@@ -20,32 +20,50 @@ typedef struct region {
     float must_reach;
 } region;
 
+/* Half a part in doubles fills a register. A wider vector would be split through the stack. */
+typedef double doubles __attribute__((vector_size(4 * VECTOR_WIDTH)));
+typedef int64_t longs __attribute__((vector_size(4 * VECTOR_WIDTH)));
+enum { HALF_WIDTH = VECTOR_WIDTH / 2, HALVES = 2 * PARTS };
+
+KERNEL doubles widen(const float *from)
+{
+    doubles wide = {0};
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < HALF_WIDTH; lane++) {
+        wide[lane] = from[lane];
+    }
+    return wide;
+}
+
 /* The slots whose corner furthest inside each plane, or furthest outside it, is inside it. This
  * sums in doubles as the exact test does, because a plane's terms may cancel. */
 KERNEL uint32_t inside_planes(const orr_probe *probe, const float *node, bool best_corner)
 {
-    typedef double doubles __attribute__((vector_size(8 * VECTOR_WIDTH)));
-    uint32_t mask = 0;
-    EACH_PART (part) {
-        ints inside = in_use(node, part);
-        for (size_t position = 0; position < probe->count; position++) {
-            const orr_plane *plane = &probe->planes[position];
-            doubles sum = {0};
-            EACH_AXIS (axis) {
-                const double weight = plane->normal[axis];
-                if (weight != 0) {
-                    const size_t side = (weight > 0) == best_corner ? DIMENSIONS : 0;
-                    sum +=
-                        weight * __builtin_convertvector(lower(node, side + axis, part), doubles);
-                }
+    longs outside[HALVES] = {{0}};
+    for (size_t position = 0; position < probe->count; position++) {
+        const orr_plane *plane = &probe->planes[position];
+        doubles sums[HALVES] = {{0}};
+        EACH_AXIS (axis) {
+            const double weight = plane->normal[axis];
+            const size_t side = (weight > 0) == best_corner ? DIMENSIONS : 0;
+            for (size_t half = 0; weight != 0 && half < HALVES; half++) {
+                sums[half] += weight * widen(node + (side + axis) * ORR_SLOTS + half * HALF_WIDTH);
             }
-            /* Narrowing keeps the sign, but may turn a tiny value into a zero. */
-            const floats value = __builtin_convertvector(sum + plane->offset, floats);
-            inside &= best_corner ? ~(value < 0) : value > 0;
         }
-        mask |= not_zero(inside) << part * VECTOR_WIDTH;
+        for (size_t half = 0; half < HALVES; half++) {
+            const doubles value = sums[half] + plane->offset;
+            outside[half] |= best_corner ? value < 0 : ~(value > 0);
+        }
     }
-    return mask;
+    uint32_t mask = 0;
+    for (size_t slot = 0; slot < ORR_SLOTS; slot++) {
+        mask |= (uint32_t)(~outside[slot / HALF_WIDTH][slot % HALF_WIDTH] & 1) << slot;
+    }
+    uint32_t used = 0;
+    EACH_PART (part) {
+        used |= not_zero(in_use(node, part)) << part * VECTOR_WIDTH;
+    }
+    return mask & used;
 }
 
 /* The slots that may hold a hit. */
