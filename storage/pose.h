@@ -16,8 +16,8 @@ typedef struct orr_pose_job {
     uint32_t parent_key; /* ORR_NO_KEY under the origin. */
 } orr_pose_job;
 
-/* The same over stored rows, each after its parent if that is among them. Notes for each job whether its
- * matrix's bits have changed. */
+/* The same over stored rows, each after its parent if that is among them. Notes for each job
+ * whether its matrix's bits have changed. */
 void orr_pose_update(uint32_t vector_path, const orr_pages *locals, const orr_pages *matrices,
                      const orr_pose_job *jobs, size_t count, uint8_t *changed);
 

@@ -14,7 +14,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { BLOCKS = 40, BLOCK_SIDE = 60, VEHICLES = 4000, WALKERS = 16000, PLAYERS = 200 };
+enum { BLOCKS = 90, BLOCK_SIDE = 60, VEHICLES = 20000, WALKERS = 80000, PLAYERS = 200 };
 
 /* Bits of Body.kind, which searches filter on inside the tree. */
 enum { VEHICLE = 1, TURRET = 2, WALKER = 4, PLAYER = 8 };

@@ -36,9 +36,9 @@ static orr_status print_tick(const city *town)
     orr_stats stats = ORR_INIT(orr_stats);
     TRY(orr_get_fence_stats(town->db, &fence));
     TRY(orr_get_stats(town->db, &stats));
-    printf("tick %" PRIu64 ": %" PRIu64 " entities; %" PRIu64 " checked, %" PRIu64
-           " escaped, %" PRIu64 " commands, %" PRIu64 " interest events; fence %.2f ms\n",
-           fence.tick, stats.entities, fence.checked, fence.escaped, fence.commands,
+    printf("tick %" PRIu64 ": %" PRIu64 " entities, %.1f%% of movers escaped, %" PRIu64
+           " interest events; the fence took %.2f ms\n",
+           fence.tick, stats.entities, 100 * (double)fence.escaped / (double)fence.checked,
            fence.interest_events, 1e3 * fence.seconds);
     fflush(stdout);
     return ORR_OK;
@@ -55,9 +55,9 @@ static orr_status simulate(city *town, uint64_t ticks, bool live)
 {
     const uint64_t first = orr_current_tick(town->db);
     uint64_t printed = first;
-    double clock = now();
     TRY(city_prepare(town));
     TRY(city_add_systems(town));
+    double clock = now();
     printf("%s at tick %" PRIu64 "\n", first == 0 ? "A new city starts" : "The city goes on",
            first);
     while (orr_current_tick(town->db) - first < ticks && !interrupted) {
@@ -72,7 +72,13 @@ static orr_status simulate(city *town, uint64_t ticks, bool live)
             TRY(print_tick(town));
         }
     }
-    printf("Players saw %" PRIu64 " things come into view, and made %" PRIu64 " gifts. A tick:\n",
+    const uint64_t done = orr_current_tick(town->db) - first;
+    if (!live && done > 0) {
+        printf("%" PRIu64 " durable ticks took %.2f ms each.\n", done,
+               1e3 * (now() - clock) / (double)done);
+    }
+    printf("Players saw %" PRIu64 " things come into view, and made %" PRIu64
+           " gifts. The systems:\n",
            town->sightings, town->gifts);
     return orr_visit_systems(town->db, print_system, NULL);
 }
@@ -117,5 +123,6 @@ int main(int count, char **arguments)
         fprintf(stderr, "city: %s\n", orr_error_message());
         return 1;
     }
+    printf("Run it again to go on, or look inside: orrery %s -c archetypes\n", arguments[1]);
     return 0;
 }
