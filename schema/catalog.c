@@ -3,11 +3,11 @@
 #include "schema/catalog_rows.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* SQLite takes 512 bytes of path, and must be able to add "-journal". */
@@ -27,14 +27,20 @@ struct orr_catalog {
 orr_status orr_catalog_check_folder(const char *folder)
 {
     char resolved[PATH_MAX] = "";
-    char copy[PATH_MAX];
     size_t unmade = 0;
     if (realpath(folder, resolved) == NULL) {
-        snprintf(copy, sizeof copy, "%s", folder);
-        unmade = 1 + strlen(basename(copy));
-        if (realpath(dirname(copy), resolved) == NULL) {
+        size_t end = strlen(folder);
+        while (end > 0 && folder[end - 1] == '/') {
+            end--;
+        }
+        const char *slash = memrchr(folder, '/', end);
+        const size_t name_at = slash != NULL ? (size_t)(slash + 1 - folder) : 0;
+        char parent[PATH_MAX];
+        snprintf(parent, sizeof parent, "%.*s.", (int)name_at, folder);
+        if (realpath(parent, resolved) == NULL) {
             return ORR_OK;
         }
+        unmade = 1 + end - name_at;
     }
     if (strlen(resolved) + unmade > FOLDER_LIMIT) {
         return ORR_FAIL(ORR_LIMIT, "a database's folder has a full path of at most %d bytes: %s",
