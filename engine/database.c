@@ -77,8 +77,8 @@ static orr_status free_db(orr_db *db)
     orr_transform_pass_free(&db->transforms);
     ORR_VEC_FREE(&db->changed_rows);
     orr_catalog_close(db->catalog);
-    orr_pool_destroy(db->core.pool);
     orr_core_free(&db->core);
+    orr_pool_destroy(db->core.pool);
     for (size_t at = 0; at < db->schemas.count; at++) {
         orr_schema_release(db->schemas.items[at]);
     }

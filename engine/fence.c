@@ -45,7 +45,7 @@ static orr_status maintain_component(orr_db *db, orr_component_data *component,
     }
     orr_rtree_report report = {0};
     ORR_TRY(orr_spatial_index_rows(&db->heap, index, state->maintained, rows));
-    ORR_TRY(orr_rtree_maintain(index->tree, rows->items, rows->count, db->core.pool, &report));
+    ORR_TRY(orr_rtree_maintain(index->tree, rows->items, rows->count, &report));
     report_tree(db, record, &report, stats);
     return ORR_OK;
 }

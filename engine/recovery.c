@@ -41,7 +41,8 @@ static orr_status load_image(void *context)
     orr_db *db = load->db;
     const orr_schema *schema;
     ORR_TRY(load_schema(load, &schema));
-    ORR_TRY(orr_state_create(&db->heap, schema, db->options.vector_path, &load->out->state));
+    ORR_TRY(orr_state_create(&db->heap, schema, db->options.vector_path, db->core.pool,
+                             &load->out->state));
     if (load->image.blocks.count == 0) {
         load->image.head.closed = 1;
         return ORR_OK;

@@ -58,7 +58,8 @@ static orr_status migrate(orr_db *db, const orr_plan *plan)
     orr_state *state;
     ORR_TRY(orr_db_check_replaceable(db, "migrate"));
     ORR_TRY(orr_migration_review(plan, &core->state->world));
-    ORR_TRY(orr_state_create(&db->heap, plan->next, db->options.vector_path, &state));
+    ORR_TRY(
+        orr_state_create(&db->heap, plan->next, db->options.vector_path, db->core.pool, &state));
     const orr_status status = build_and_store(db, plan, state);
     if (status != ORR_OK) {
         orr_state_destroy(state);

@@ -9,6 +9,7 @@ target_sources(orrery_objects PRIVATE
   kernels/avx512_3d.c
   kernels/portable_2d.c
   kernels/portable_3d.c
+  load.c
   maintain.c
   nodes.c
   pack.c

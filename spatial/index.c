@@ -24,7 +24,7 @@ static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratc
 }
 
 orr_status orr_spatial_index_create(orr_world *world, orr_component_data *component,
-                                    uint32_t vector_path, orr_spatial_index **index)
+                                    uint32_t vector_path, orr_pool *pool, orr_spatial_index **index)
 {
     const orr_field *field = component->record->spatial;
     orr_spatial_index *made = ORR_NEW(world->heap, orr_spatial_index);
@@ -36,7 +36,8 @@ orr_status orr_spatial_index_create(orr_world *world, orr_component_data *compon
                                       .is_dynamic = field->spatial == ORR_SPATIAL_DYNAMIC,
                                       .has_categories = component->record->category != NULL,
                                       .margin = field->margin,
-                                      .vector_path = vector_path};
+                                      .vector_path = vector_path,
+                                      .pool = pool};
     if (field->space == ORR_SPACE_LOCAL) {
         made->matrices = &world->components[ORR_LOCAL_TO_WORLD]->values;
     }

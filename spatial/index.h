@@ -14,7 +14,8 @@ typedef struct orr_spatial_index {
 
 /* Gives `component`, which no table has yet, the tree's side columns. */
 orr_status orr_spatial_index_create(orr_world *world, orr_component_data *component,
-                                    uint32_t vector_path, orr_spatial_index **index);
+                                    uint32_t vector_path, orr_pool *pool,
+                                    orr_spatial_index **index);
 
 /* NULL is harmless. */
 void orr_spatial_index_destroy(orr_spatial_index *index);

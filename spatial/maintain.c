@@ -232,7 +232,7 @@ static void run_task(void *context, size_t task, uint32_t worker)
 
 /* Goes on to the end after a failure, since a row that has been swept must be moved. */
 static orr_status follow_ranges(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
-                                orr_pool *pool, orr_rtree_report *report)
+                                orr_rtree_report *report)
 {
     pass work = {.tree = tree, .report = report};
     size_t rows = 0;
@@ -240,7 +240,7 @@ static orr_status follow_ranges(orr_rtree *tree, const orr_key_range *ranges, si
         work.stride = ORR_MAX(work.stride, ranges[range].count);
         rows += ranges[range].count;
     }
-    const bool is_shared = orr_pool_workers(pool) > 1 && rows >= SHARED_ROWS;
+    const bool is_shared = orr_pool_workers(tree->pool) > 1 && rows >= SHARED_ROWS;
     const size_t width = is_shared ? MAX_WAVE : 1;
     ORR_TRY(orr_scratch_reserve(tree, width * work.stride + 1));
     wave waves[2] = {{.entries = tree->scratch.items},
@@ -252,7 +252,7 @@ static orr_status follow_ranges(orr_rtree *tree, const orr_key_range *ranges, si
         work.sweeping->ranges = ranges + done;
         work.sweeping->count = ORR_MIN(width, range_count - done);
         done += work.sweeping->count;
-        orr_pool_run(is_shared ? pool : NULL, 1 + work.sweeping->count, run_task, &work);
+        orr_pool_run(is_shared ? tree->pool : NULL, 1 + work.sweeping->count, run_task, &work);
     }
     return orr_failure_raise(&work.failure);
 }
@@ -270,14 +270,14 @@ static void count_pass(orr_rtree *tree, orr_rtree_report *report)
 }
 
 orr_status orr_rtree_maintain(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
-                              orr_pool *pool, orr_rtree_report *report)
+                              orr_rtree_report *report)
 {
     *report = (orr_rtree_report){0};
     if (range_count == 0 || !tree->is_dynamic) {
         return ORR_OK;
     }
     orr_scratch_trim(tree);
-    const orr_status status = follow_ranges(tree, ranges, range_count, pool, report);
+    const orr_status status = follow_ranges(tree, ranges, range_count, report);
     count_pass(tree, report);
     return status == ORR_OK ? orr_repack(tree, report->escaped) : status;
 }

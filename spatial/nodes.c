@@ -43,11 +43,12 @@ orr_status orr_nodes_reserve(orr_rtree *tree, size_t extra)
     return ORR_OK;
 }
 
-static void empty_node(orr_rtree *tree, uint32_t node)
+uint32_t orr_node_clear(orr_rtree *tree, uint32_t node)
 {
     /* All ones is a NaN. */
     memset(orr_node(tree, node), 0xff, tree->node_floats * sizeof(float));
-    tree->links[node].used = 0;
+    tree->links[node] = (orr_node_link){.parent = ORR_NOWHERE};
+    return node;
 }
 
 uint32_t orr_node_take(orr_rtree *tree)
@@ -59,9 +60,7 @@ uint32_t orr_node_take(orr_rtree *tree)
         node = tree->nodes_touched++;
     }
     tree->node_count++;
-    tree->links[node] = (orr_node_link){.parent = ORR_NOWHERE};
-    empty_node(tree, node);
-    return node;
+    return orr_node_clear(tree, node);
 }
 
 void orr_node_release(orr_rtree *tree, uint32_t node)

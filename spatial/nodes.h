@@ -60,6 +60,7 @@ struct orr_rtree {
     void *context;
 
     orr_heap *heap;
+    orr_pool *pool;
     orr_node_link *links;
     uint32_t node_capacity;
     uint32_t nodes_touched; /* Those from here on have never been used. */
@@ -224,6 +225,9 @@ size_t orr_nodes_for_inserts(size_t count, size_t nodes, size_t height);
 
 /* Makes sure that `extra` more nodes can be taken. Pointers into nodes do not survive it. */
 orr_status orr_nodes_reserve(orr_rtree *tree, size_t extra);
+
+/* Leaves a node empty and with no parent, and gives it back. Touches no other node. */
+uint32_t orr_node_clear(orr_rtree *tree, uint32_t node);
 
 /* An empty node with no parent, out of the reservation. */
 uint32_t orr_node_take(orr_rtree *tree);

@@ -19,6 +19,21 @@ size_t orr_pack_capacity(const orr_rtree *tree, uint32_t levels_below)
     return capacity;
 }
 
+size_t orr_pack_children(const orr_rtree *tree, size_t count, uint32_t levels_below)
+{
+    const size_t capacity = orr_pack_capacity(tree, levels_below - 1);
+    return (count + capacity - 1) / capacity;
+}
+
+uint32_t orr_pack_levels_below(const orr_rtree *tree, size_t count)
+{
+    uint32_t levels_below = 0;
+    while (orr_pack_capacity(tree, levels_below) / fill_of(tree) * ORR_SLOTS < count) {
+        levels_below++;
+    }
+    return levels_below;
+}
+
 size_t orr_nodes_for_packing(size_t count)
 {
     /* Each node has at most one child more than its entries fill, which sums to under 1 in 12. */
@@ -40,14 +55,13 @@ void orr_scratch_trim(orr_rtree *tree)
     ORR_VEC_RECYCLE(&tree->scratch, KEPT_SCRATCH);
 }
 
-orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base)
+orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next)
 {
-    const uint32_t node = orr_node_take(tree);
+    const uint32_t node = next != NULL ? orr_node_clear(tree, (*next)++) : orr_node_take(tree);
     if (level == base) {
         return orr_node_fill(tree, node, level, run.entries, run.count);
     }
-    const size_t capacity = orr_pack_capacity(tree, level - base - 1);
-    const size_t count = (run.count + capacity - 1) / capacity;
+    const size_t count = orr_pack_children(tree, run.count, level - base);
     orr_run tiles[ORR_SLOTS];
     orr_entry children[ORR_SLOTS];
     /* The back-pointers lie anywhere, and arrive while the twig is cut into leaves. */
@@ -56,30 +70,17 @@ orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base)
     }
     orr_tile(run, count, tiles);
     for (size_t tile = 0; tile < count; tile++) {
-        children[tile] = orr_pack(tree, tiles[tile], level - 1, base);
+        children[tile] = orr_pack(tree, tiles[tile], level - 1, base, next);
     }
     return orr_node_fill(tree, node, level, children, count);
 }
 
 void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base)
 {
-    uint32_t levels_below = 0;
-    while (orr_pack_capacity(tree, levels_below) / fill_of(tree) * ORR_SLOTS < count) {
-        levels_below++;
-    }
-    tree->root = orr_pack(tree, orr_scratch_run(tree, count), base + levels_below, base).child;
-    tree->height = base + levels_below + 1;
+    const uint32_t level = base + orr_pack_levels_below(tree, count);
+    tree->root = orr_pack(tree, orr_scratch_run(tree, count), level, base, NULL).child;
+    tree->height = level + 1;
     tree->repacked = 0;
-}
-
-void orr_pack_all(orr_rtree *tree, size_t count)
-{
-    orr_nodes_reset(tree);
-    if (count > 0) {
-        orr_pack_root(tree, count, 0);
-    }
-    tree->entries = count;
-    tree->credit = 0;
 }
 
 ORR_INLINE orr_entry *copy_slots(const orr_rtree *tree, uint32_t node, orr_entry *out,

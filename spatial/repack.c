@@ -120,7 +120,7 @@ static void pack_districts(orr_rtree *tree, orr_run run, const uint32_t *places,
     orr_run tiles[MAX_PARTS];
     orr_tile(run, parts, tiles);
     for (size_t part = 0; part < parts; part++) {
-        const orr_entry packed = orr_pack(tree, tiles[part], ORR_DISTRICT_LEVEL, 0);
+        const orr_entry packed = orr_pack(tree, tiles[part], ORR_DISTRICT_LEVEL, 0, NULL);
         if (part < place_count) {
             *orr_children(orr_slot(tree, places[part]), tree->format.dimensions) = packed.child;
             tree->links[packed.child].parent = places[part];
@@ -188,7 +188,7 @@ orr_status orr_repack(orr_rtree *tree, size_t work)
     if (tree->entries <= ORR_DISTRICT_ENTRIES) {
         ORR_TRY(orr_scratch_reserve(tree, tree->entries));
         ORR_TRY(orr_nodes_reserve(tree, orr_nodes_for_packing(tree->entries)));
-        orr_pack_all(tree, orr_unpack_root(tree, 0));
+        orr_pack_all(tree, orr_unpack_root(tree, 0), NULL, 0);
         return ORR_OK;
     }
     /* Twice over the tree answers any amount of wear. */

@@ -63,6 +63,7 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
         .read = table->read,
         .context = table->context,
         .heap = heap,
+        .pool = config->pool,
     };
     orr_nodes_reset(*tree);
     return ORR_OK;
@@ -119,15 +120,6 @@ static size_t rows_in(const orr_key_range *ranges, size_t range_count)
     return rows;
 }
 
-/* Packs the first `kept` entries of the scratch together with new rows. */
-static void load(orr_rtree *tree, size_t kept, const orr_key_range *ranges, size_t range_count)
-{
-    for (size_t range = 0; range < range_count; range++) {
-        kept += orr_rows_capture(tree, ranges[range], tree->scratch.items + kept);
-    }
-    orr_pack_all(tree, kept);
-}
-
 static void insert_singly(orr_rtree *tree, orr_key_range range)
 {
     orr_entry entries[INSERT_BATCH];
@@ -158,7 +150,7 @@ void orr_rtree_insert(orr_rtree *tree, const orr_key_range *ranges, size_t range
 {
     const size_t inserts = rows_in(ranges, range_count);
     if (should_load(tree, inserts)) {
-        load(tree, orr_unpack_root(tree, 0), ranges, range_count);
+        orr_pack_all(tree, orr_unpack_root(tree, 0), ranges, range_count);
     } else {
         for (size_t range = 0; range < range_count; range++) {
             insert_singly(tree, ranges[range]);
@@ -177,7 +169,7 @@ orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_key_range *ranges, size_
     const size_t rows = rows_in(ranges, range_count);
     const orr_status status = reserve_packing(tree, ORR_MAX(rows, 1), 0);
     if (status == ORR_OK) {
-        load(tree, 0, ranges, range_count);
+        orr_pack_all(tree, 0, ranges, range_count);
         tree->rows = rows;
     }
     orr_scratch_trim(tree);

@@ -45,6 +45,7 @@ typedef struct orr_rtree_config {
     bool has_categories;  /* Without them, a row is in every category. */
     double margin;        /* Finite and not negative. A static tree ignores it. */
     uint32_t vector_path; /* An ORR_VECTOR_* that orr_cpu_has(). */
+    orr_pool *pool;       /* For large loads and passes, or NULL. The tree comes out the same. */
 } orr_rtree_config;
 
 /* The table under a tree. What these point to must outlive the tree. */
@@ -97,10 +98,10 @@ typedef struct orr_rtree_report {
 } orr_rtree_report;
 
 /* Follows the rows of `ranges`, which do not overlap, to their current values in a dynamic tree,
- * and repacks a little. `pool` may be NULL. After ORR_NO_MEMORY the tree is sound, and the same
- * call finishes the work. The tree's shape does not depend on the workers. */
+ * and repacks a little. After ORR_NO_MEMORY the tree is sound, and the same call finishes the job.
+ */
 orr_status orr_rtree_maintain(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
-                              orr_pool *pool, orr_rtree_report *report);
+                              orr_rtree_report *report);
 
 /* Forgets every row, and packs those of `ranges` by their current values; their side columns may be
  * uninitialised. On failure nothing has changed. */

@@ -177,26 +177,35 @@ static size_t slab_count(const spread *positions, size_t axis, size_t tiles)
     return slabs;
 }
 
-void orr_tile(orr_run run, size_t count, orr_run *tiles)
+/* Cuts `run`, which is the tiles from `first` to `end` of the `count` that `total` entries make. */
+static void tile_part(orr_run run, span part, size_t total, size_t count, orr_run *tiles)
 {
-    if (count == 1) {
-        *tiles = run;
+    const size_t width = part.end - part.first;
+    if (width == 1) {
+        tiles[part.first] = run;
         return;
     }
     const spread positions = spread_of(run.entries, run.count, run.count / SAMPLES + 1);
     size_t axis = width_of(&positions, 1) > width_of(&positions, 0);
     axis = width_of(&positions, 2) > width_of(&positions, axis) ? 2 : axis;
-    const size_t slabs = slab_count(&positions, axis, count);
+    const size_t slabs = slab_count(&positions, axis, width);
+    const size_t before = orr_tile_start(total, count, part.first);
     cuts wanted = {.count = slabs - 1};
     for (size_t slab = 0; slab < slabs; slab++) {
-        wanted.at[slab] = run.count * (count * (slab + 1) / slabs) / count;
+        const size_t through = part.first + width * (slab + 1) / slabs;
+        wanted.at[slab] = orr_tile_start(total, count, through) - before;
     }
     cut_run(run, axis, &positions, true, &wanted);
-    for (size_t slab = 0, first = 0, done = 0; slab < slabs; slab++) {
-        const size_t through = count * (slab + 1) / slabs;
-        orr_tile((orr_run){run.spare + first, run.entries + first, wanted.at[slab] - first},
-                 through - done, tiles + done);
+    for (size_t slab = 0, first = 0, done = part.first; slab < slabs; slab++) {
+        const size_t through = part.first + width * (slab + 1) / slabs;
+        tile_part((orr_run){run.spare + first, run.entries + first, wanted.at[slab] - first},
+                  (span){done, through}, total, count, tiles);
         first = wanted.at[slab];
         done = through;
     }
+}
+
+void orr_tile(orr_run run, size_t count, orr_run *tiles)
+{
+    tile_part(run, (span){0, count}, run.count, count, tiles);
 }

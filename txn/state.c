@@ -1,7 +1,7 @@
 #include "txn/state.h"
 
 orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t vector_path,
-                            orr_state **state)
+                            orr_pool *pool, orr_state **state)
 {
     orr_state *made = ORR_NEW(heap, orr_state);
     if (made == NULL) {
@@ -9,6 +9,7 @@ orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t v
     }
     orr_world_init(&made->world, heap, schema);
     made->vector_path = vector_path;
+    made->pool = pool;
     const orr_status status = orr_state_add_components(made, schema);
     if (status != ORR_OK) {
         orr_state_destroy(made);
@@ -40,7 +41,7 @@ orr_status orr_state_add_components(orr_state *state, const orr_schema *next)
         ORR_TRY(orr_component_create(world->heap, record, &world->ids, &world->components[id]));
         if (record->spatial != NULL) {
             ORR_TRY(orr_spatial_index_create(world, world->components[id], state->vector_path,
-                                             &state->trees[id]));
+                                             state->pool, &state->trees[id]));
         }
     }
     return ORR_OK;

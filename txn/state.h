@@ -8,6 +8,7 @@ typedef struct orr_state {
     orr_world world;
     orr_spatial_index *trees[ORR_MAX_COMPONENTS + 1]; /* By component; NULL for most. */
     uint32_t vector_path;
+    orr_pool *pool;
     /* False while it is being loaded or migrated into, when only its rows are kept up. Links,
      * matrices, trees and indexes are then made once, from the finished rows. */
     bool is_derived;
@@ -15,9 +16,9 @@ typedef struct orr_state {
     uint64_t maintained;
 } orr_state;
 
-/* An empty state that is not derived. `schema` must outlive it. */
+/* An empty state that is not derived. `schema` and `pool`, which may be NULL, must outlive it. */
 orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t vector_path,
-                            orr_state **state);
+                            orr_pool *pool, orr_state **state);
 
 /* NULL is harmless. */
 void orr_state_destroy(orr_state *state);

@@ -28,7 +28,7 @@ typedef void orr_log_fn(void *context, uint32_t level, const char *message);
 typedef struct orr_options {
     uint32_t struct_size;
     uint32_t flags;         /* ORR_OPEN_* */
-    uint32_t workers;       /* Threads of a tick, the caller's included. Default: one a core. */
+    uint32_t workers;       /* Threads for ticks and loads, with the caller. Default: one a core. */
     uint32_t vector_path;   /* ORR_VECTOR_* */
     int32_t max_lag;        /* Fences that may be not yet durable: default 1, or ORR_NO_LAG. */
     uint32_t max_steps;     /* Fixed steps that one frame may run to catch up. Default 8. */

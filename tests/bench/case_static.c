@@ -2,6 +2,7 @@
 #include "scene.h"
 #include "trees.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TIMED_SEARCHES = 30000, CHECKED_SEARCHES = 1000 };
@@ -172,13 +173,15 @@ typedef struct static_case {
     bench_round_fn *theirs;
     bool needs_rtree;
     bool on_disk;
+    bool on_all_cores; /* An extra variant, with the default workers. */
 } static_case;
 
 static const static_case cases[] = {
-    {"nearest", "us", our_nearest, their_nearest, true, false},
-    {"ray", "us", our_rays, their_rays, false, false},
-    {"build", "ms", our_build, their_build, true, false},
-    {"open", "ms", our_open, their_build, true, true},
+    {"nearest", "us", our_nearest, their_nearest, true, false, false},
+    {"ray", "us", our_rays, their_rays, false, false, false},
+    {"build", "ms", our_build, their_build, true, false, false},
+    {"build", "ms", our_build, their_build, true, false, true},
+    {"open", "ms", our_open, their_build, true, true, false},
 };
 
 static void run_case(const static_case *which, workload *work)
@@ -186,8 +189,9 @@ static void run_case(const static_case *which, workload *work)
     if (which->on_disk) {
         work->path = bench_disk_path("walls");
     }
-    work->world = scene_open(
-        bench_open(which->on_disk ? work->path.text : NULL, 1, ORR_VECTOR_BEST), work->walls.arena);
+    orr_db *db = bench_open(which->on_disk ? work->path.text : NULL, which->on_all_cores ? 0 : 1,
+                            ORR_VECTOR_BEST);
+    work->world = scene_open(db, work->walls.arena);
     scene_add_walls(&work->world, &work->walls);
     bench_contest contest = {
         .name = which->name, .variant = work->variant, .unit = which->unit, .tolerance = 1e-9};
@@ -216,10 +220,12 @@ void bench_static(void)
     for (size_t i = 0; i < COUNT_OF(cases) * PLAIN_VARIANTS; i++) {
         const static_case *which = &cases[i / PLAIN_VARIANTS];
         const movers_variant *variant = &movers_variants[i % PLAIN_VARIANTS];
-        if (!bench_wants(which->name, variant->name)) {
+        char name[64];
+        snprintf(name, sizeof name, "%s%s", variant->name, which->on_all_cores ? "-all-cores" : "");
+        if (!bench_wants(which->name, name)) {
             continue;
         }
-        workload work = {.variant = variant->name,
+        workload work = {.variant = name,
                          .walls = movers_make(variant),
                          .search_count = bench_size(TIMED_SEARCHES),
                          .checked_count = bench_size(CHECKED_SEARCHES)};

@@ -223,7 +223,7 @@ bool stored_recover(stored_world stored)
     orr_state *state = NULL;
     const bool is_accepted =
         orr_image_load_schema(&host->heap, &reader, &schema) == ORR_OK &&
-        orr_state_create(&host->heap, schema, host->options.vector_path, &state) == ORR_OK &&
+        orr_state_create(&host->heap, schema, host->options.vector_path, NULL, &state) == ORR_OK &&
         orr_image_load_world(&reader, &state->world) == ORR_OK &&
         replay(state, blocks + block_count, record_count) == ORR_OK &&
         orr_ids_reclaim(&host->heap, &state->world.allocator, &state->world.slots) == ORR_OK &&

@@ -73,7 +73,7 @@ START_TEST(a_nan_written_in_place_is_named_and_comes_back_when_valid)
     orr_rtree_report report;
     double centre[3];
     for (size_t pass = 0; pass < 2; pass++) {
-        EXPECT_OK(shape_table_maintain(table, NULL, &report));
+        EXPECT_OK(shape_table_maintain(table, &report));
         EXPECT(report.invalid == 1 && report.newly_invalid == (pass == 0) && report.escaped == 0);
         EXPECT_EQ(report.invalid_entities[0], shape_table_entity(table, 40));
         EXPECT_EQ(shape_table_expect_all(table), 99);
@@ -81,7 +81,7 @@ START_TEST(a_nan_written_in_place_is_named_and_comes_back_when_valid)
     }
     place(table, 40, cube_at(40, 0, 0));
     EXPECT_EQ(orr_rtree_row_state(table->tree, 40), ORR_ROW_STALE);
-    EXPECT_OK(shape_table_maintain(table, NULL, &report));
+    EXPECT_OK(shape_table_maintain(table, &report));
     EXPECT_EQ(report.invalid, 0);
     EXPECT_EQ(shape_table_expect_all(table), 100);
     shape_table_destroy(table);
@@ -181,7 +181,7 @@ START_TEST(a_row_answers_by_its_recorded_shape_until_it_is_followed)
     place(table, 0, cube_at(0.5, 0, 0));
     EXPECT_EQ(count_in_box(table, XYZ(1.25), XYZ(1.25)), 0);
     orr_rtree_report report;
-    EXPECT_OK(shape_table_maintain(table, NULL, &report));
+    EXPECT_OK(shape_table_maintain(table, &report));
     const bool follows = table->config.is_dynamic;
     double centre[3];
     EXPECT(orr_rtree_centre(table->tree, 0, centre) && centre[0] == (follows ? 1 : 0.5));

@@ -85,7 +85,7 @@ static void tick(crowd *movers, size_t count)
         memcpy(movers->table->current[key].shape, box, sizeof box);
     }
     orr_rtree_report report;
-    EXPECT_OK(shape_table_maintain(movers->table, NULL, &report));
+    EXPECT_OK(shape_table_maintain(movers->table, &report));
 }
 
 /* Nodes visited by boxes about the first `among` rows. */
@@ -250,7 +250,7 @@ START_TEST(a_margin_that_is_too_small_is_reported_once)
             movers.table->current[key] = box_at(&movers, speeds[_i] * (double)step, (double)key, 0);
         }
         orr_rtree_report report;
-        EXPECT_OK(shape_table_maintain(movers.table, NULL, &report));
+        EXPECT_OK(shape_table_maintain(movers.table, &report));
         hints += report.margin_too_small;
     }
     orr_tree_stats stats;

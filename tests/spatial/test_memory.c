@@ -90,12 +90,12 @@ START_TEST(a_failed_maintenance_can_be_repeated)
         }
         orr_rtree_report report;
         fail_after(&table->allocator, calls);
-        if (shape_table_maintain(table, NULL, &report) != ORR_OK) {
+        if (shape_table_maintain(table, &report) != ORR_OK) {
             failures++;
             EXPECT_OK(orr_rtree_validate(table->tree));
             table->allocator.fail_at = 0;
             table->allocator.keeps_failing = false;
-            EXPECT_OK(shape_table_maintain(table, NULL, &report));
+            EXPECT_OK(shape_table_maintain(table, &report));
         }
         EXPECT_EQ(shape_table_expect_all(table), table->capacity);
         shape_table_destroy(table);

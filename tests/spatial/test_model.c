@@ -127,7 +127,7 @@ static void churn(model *world)
             change_row(world, key);
         }
     } else if (action < 15) {
-        EXPECT_OK(shape_table_maintain(table, NULL, &report));
+        EXPECT_OK(shape_table_maintain(table, &report));
         EXPECT_EQ(report.checked, table->config.is_dynamic ? table->count : 0);
     } else {
         EXPECT_OK(shape_table_rebuild(table));

@@ -1,4 +1,4 @@
-/* Maintenance on several workers. */
+/* Loading and maintenance on several workers. */
 #include "tests/support/shape_table.h"
 
 enum { ROWS = 270000 /* Enough to be shared out. */, WORLD_SIDE = 3800 };
@@ -11,13 +11,12 @@ static shape_row box_anywhere(const shape_table *table, test_rng *rng)
 
 START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
 {
-    const orr_rtree_config config = {
+    orr_rtree_config config = {
         .format = orr_shape_format_of(ORR_AABB2F), .is_dynamic = true, .margin = 1};
     orr_heap heap = {0};
     orr_tree_stats stats[2];
     for (uint32_t run = 0; run < 2; run++) {
-        orr_pool *pool;
-        EXPECT_OK(orr_pool_create(&heap, run == 0 ? 1 : 4, &pool));
+        EXPECT_OK(orr_pool_create(&heap, run == 0 ? 1 : 4, &config.pool));
         test_rng rng = test_rng_start(0);
         shape_table *table = shape_table_create(config, ROWS);
         while (table->count < ROWS) {
@@ -29,7 +28,7 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
                 table->current[key] = box_anywhere(table, &rng);
             }
             orr_rtree_report report;
-            EXPECT_OK(shape_table_maintain(table, pool, &report));
+            EXPECT_OK(shape_table_maintain(table, &report));
             EXPECT_EQ(report.checked, table->count);
         }
         EXPECT_OK(orr_rtree_validate(table->tree));
@@ -38,14 +37,64 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
         }
         orr_rtree_stats(table->tree, &stats[run]);
         shape_table_destroy(table);
-        orr_pool_destroy(pool);
+        orr_pool_destroy(config.pool);
     }
     EXPECT(stats[0].escaped > 20000 && stats[0].escaped == stats[1].escaped);
     EXPECT(stats[0].nodes == stats[1].nodes && stats[0].overlap == stats[1].overlap);
 }
 END_TEST
 
+/* Two batches, the second packed together with the first, among which some rows are not valid. */
+static shape_table *load_twice(orr_rtree_config config, size_t valid)
+{
+    test_rng rng = test_rng_start(0);
+    shape_table *table = shape_table_create(config, 2 * valid);
+    for (size_t batch = 1, added = 0; batch <= 2; batch++) {
+        const size_t first = table->count;
+        for (; added < valid * batch / 2; added++) {
+            shape_table_append(table, box_anywhere(table, &rng));
+            if (test_between(&rng, 0, 1000) < 1) {
+                shape_table_append(table,
+                                   shape_row_of(config.format, (orr_solid){.min = {NAN}}, 1));
+            }
+        }
+        EXPECT_OK(shape_table_insert(table, first));
+    }
+    EXPECT_EQ(shape_table_expect_all(table), valid);
+    return table;
+}
+
+static uint32_t place_of(const shape_table *table, uint32_t key)
+{
+    return *(const uint32_t *)orr_pages_at(&table->columns[1], key, sizeof(uint32_t));
+}
+
+START_TEST(a_load_puts_each_row_in_the_same_slot_on_any_number_of_workers)
+{
+    /* The least that is shared, and on each side of a full root, static and dynamic. */
+    static const size_t sizes[] = {16384, 43904, 43905, 54000, 54001};
+    orr_heap heap = {0};
+    orr_pool *pool;
+    EXPECT_OK(orr_pool_create(&heap, 4, &pool));
+    for (size_t at = 0; at < ORR_COUNT_OF(sizes); at++) {
+        orr_rtree_config config = {.format = orr_shape_format_of(ORR_AABB2F),
+                                   .is_dynamic = at == 1 || at == 2};
+        shape_table *alone = load_twice(config, sizes[at]);
+        config.pool = pool;
+        shape_table *shared = load_twice(config, sizes[at]);
+        EXPECT(shared->count > sizes[at]);
+        for (uint32_t key = 0; key < shared->count; key++) {
+            EXPECT_EQ(place_of(shared, key), place_of(alone, key));
+        }
+        shape_table_destroy(alone);
+        shape_table_destroy(shared);
+    }
+    orr_pool_destroy(pool);
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(a_load_puts_each_row_in_the_same_slot_on_any_number_of_workers);
     test_add(the_tree_has_the_same_shape_on_any_number_of_workers);
 }

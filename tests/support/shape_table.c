@@ -138,11 +138,11 @@ orr_status shape_table_insert(shape_table *table, size_t first)
     return record(table, first, table->count, ORR_OK);
 }
 
-orr_status shape_table_maintain(shape_table *table, orr_pool *pool, orr_rtree_report *report)
+orr_status shape_table_maintain(shape_table *table, orr_rtree_report *report)
 {
     orr_key_range *ranges;
     const size_t count = ranges_from(table, 0, &ranges);
-    const orr_status status = orr_rtree_maintain(table->tree, ranges, count, pool, report);
+    const orr_status status = orr_rtree_maintain(table->tree, ranges, count, report);
     free(ranges);
     return record(table, 0, table->config.is_dynamic ? table->count : 0, status);
 }

@@ -51,7 +51,7 @@ orr_entity shape_table_append(shape_table *table, shape_row row);
 /* These make the tree's call for the rows from `first` on, or for all, and follow it in `recorded`.
  */
 orr_status shape_table_insert(shape_table *table, size_t first);
-orr_status shape_table_maintain(shape_table *table, orr_pool *pool, orr_rtree_report *report);
+orr_status shape_table_maintain(shape_table *table, orr_rtree_report *report);
 orr_status shape_table_rebuild(shape_table *table);
 orr_status shape_table_update(shape_table *table, size_t key);
 
