@@ -269,12 +269,9 @@ static ORR_NOINLINE const void *read_nothing(orr_batch *batch, size_t term)
                : undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
 }
 
-const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
+/* The value of an entity whose slot exists, or NULL. */
+ORR_INLINE const void *read_slot(const orr_batch *batch, size_t term, orr_entity entity)
 {
-    if (ORR_UNLIKELY(batch == NULL || term >= ORR_MAX_TERMS ||
-                     orr_id_slot(entity) >= batch->reads.slot_counts[term])) {
-        return read_nothing(batch, term);
-    }
     const orr_by_id *reads = &batch->reads;
     const orr_slot slot = batch->slots.items[orr_id_slot(entity)];
     if (ORR_UNLIKELY(slot.generation != orr_id_generation(entity) ||
@@ -284,6 +281,51 @@ const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
     const uint8_t *page = reads->pages[term][orr_key_page(slot.key)];
     const uint32_t offset = orr_key_row(slot.key) * reads->sizes[term];
     return ORR_LIKELY(page != NULL) ? page + offset : NULL;
+}
+
+const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
+{
+    if (ORR_UNLIKELY(batch == NULL || term >= ORR_MAX_TERMS ||
+                     orr_id_slot(entity) >= batch->reads.slot_counts[term])) {
+        return read_nothing(batch, term);
+    }
+    return read_slot(batch, term, entity);
+}
+
+/* A read misses the cache twice, for the slot and for the value. A loop that only prefetches does
+ * not wait, so all the slots are on their way at once, and then all the values. */
+static void read_slots(const orr_batch *restrict batch, size_t term, size_t count,
+                       const orr_entity *entities, const void **restrict values)
+{
+    const uint32_t slot_count = batch->reads.slot_counts[term];
+    for (size_t at = 0; at < count; at++) {
+        ORR_PREFETCH(batch->slots.items + ORR_MIN(orr_id_slot(entities[at]), slot_count));
+    }
+    for (size_t at = 0; at < count; at++) {
+        const void *value = ORR_LIKELY(orr_id_slot(entities[at]) < slot_count)
+                                ? read_slot(batch, term, entities[at])
+                                : NULL;
+        ORR_PREFETCH(value);
+        values[at] = value;
+    }
+}
+
+void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count, const orr_entity *entities,
+                        const void **values)
+{
+    if (!is_by_id(batch, term)) {
+        (void)read_nothing(batch, term);
+    } else if (count > 0 && (entities == NULL || values == NULL)) {
+        orr_set_message("orr_batch_read_ids() has a count of %zu, but `%s` is NULL", count,
+                        entities == NULL ? "entities" : "values");
+        orr_failure_keep(&batch->failure, ORR_INVALID);
+    } else if (batch->slots.count > 0) {
+        read_slots(batch, term, count, entities, values);
+        return;
+    }
+    for (size_t at = 0; values != NULL && at < count; at++) {
+        values[at] = NULL;
+    }
 }
 
 void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity)

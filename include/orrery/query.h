@@ -78,6 +78,12 @@ ORR_API void *orr_batch_write(orr_batch *batch, size_t term);
 ORR_API const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity);
 ORR_API void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity);
 
+/* Sets each of `count` `values` to what orr_batch_read_id() gives for its entity. This is faster
+ * for a list such as a search's results, because the waits for memory overlap. It is best at up to
+ * a few hundred ids a call. A NULL array fails the iteration with ORR_INVALID. */
+ORR_API void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count,
+                                const orr_entity *entities, const void **values);
+
 /* The seconds that a system's run stands for; outside a system, the fixed step. */
 ORR_API float orr_batch_dt(const orr_batch *batch);
 

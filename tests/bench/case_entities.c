@@ -1,6 +1,7 @@
 /* Cases over plain entities: iterate, get, spawn, churn and churn_lab. */
 #include "population.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -166,10 +167,11 @@ static bench_lap get_round(void *state, size_t round)
     return (bench_lap){seconds / (double)reads, sum, 0};
 }
 
-static void run_stores(bench_contest contest, size_t count, bench_round_fn *round)
+static void run_beside_entt(const store_peer *ours, bench_contest contest, size_t count,
+                            bench_round_fn *round)
 {
     const store_peer *const peers[] = {
-        &orrery_store,
+        ours,
 #ifdef BENCH_ENTT
         &entt_view,
         &entt_group,
@@ -188,6 +190,16 @@ static void run_stores(bench_contest contest, size_t count, bench_round_fn *roun
     for (size_t i = 0; i < contest.side_count; i++) {
         side_close(&sides[i]);
     }
+}
+
+static void run_stores(bench_contest contest, size_t count, bench_round_fn *round)
+{
+    run_beside_entt(&orrery_store, contest, count, round);
+}
+
+static void run_lists(bench_contest contest, size_t count, bench_round_fn *round)
+{
+    run_beside_entt(&orrery_list_store, contest, count, round);
 }
 
 static size_t passes_over(size_t count)
@@ -266,20 +278,24 @@ void bench_entities(void)
 {
     static const struct {
         const char *name;
+        const char *suffix; /* Of its variants. */
         const char *unit;
         void (*run)(bench_contest contest, size_t count, bench_round_fn *round);
         bench_round_fn *round;
     } cases[] = {
-        {"iterate", "ns", run_iterate, iterate_chunks},    {"get", "ns", run_stores, get_round},
-        {"spawn", "ns", run_stores, spawn_round},          {"churn", "ms", run_stores, churn_round},
-        {"churn_lab", "ms", run_churn_lab, destroy_round},
+        {"iterate", "", "ns", run_iterate, iterate_chunks},
+        {"get", "", "ns", run_stores, get_round},
+        {"get", "-lists", "ns", run_lists, get_round},
+        {"spawn", "", "ns", run_stores, spawn_round},
+        {"churn", "", "ms", run_stores, churn_round},
+        {"churn_lab", "", "ms", run_churn_lab, destroy_round},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (size_t size = 0; size < COUNT_OF(bench_sizes); size++) {
-            const bench_contest contest = {.name = cases[i].name,
-                                           .variant = bench_sizes[size].name,
-                                           .unit = cases[i].unit,
-                                           .rounds = 9};
+            char variant[32];
+            snprintf(variant, sizeof variant, "%s%s", bench_sizes[size].name, cases[i].suffix);
+            const bench_contest contest = {
+                .name = cases[i].name, .variant = variant, .unit = cases[i].unit, .rounds = 9};
             if (bench_wants(contest.name, contest.variant)) {
                 cases[i].run(contest, bench_size(bench_sizes[size].count), cases[i].round);
             }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { LIST_LENGTH = 64 };
+
 typedef struct population {
     orr_db *db;
     orr_component position, velocity;
@@ -30,7 +32,27 @@ static void read_by_id(orr_batch *batch, void *context)
     store->wanted_count = 0;
 }
 
-static void *create(void)
+static void read_lists(orr_batch *batch, void *context)
+{
+    population *store = context;
+    uint64_t sum = 0;
+    for (size_t first = 0; first < store->wanted_count; first += LIST_LENGTH) {
+        const void *positions[LIST_LENGTH];
+        const size_t left = store->wanted_count - first;
+        const size_t count = left < LIST_LENGTH ? left : LIST_LENGTH;
+        orr_batch_read_ids(batch, 1, count, store->wanted + first, positions);
+        for (size_t i = 0; i < count; i++) {
+            const vector3 *position = positions[i];
+            if (position) {
+                sum += float_bits(position->x);
+            }
+        }
+    }
+    store->sum += sum;
+    store->wanted_count = 0;
+}
+
+static void *create_reading(orr_chunk_fn *read)
 {
     population *store = bench_allocate(1, sizeof *store);
     store->db = bench_open(NULL, 1, ORR_VECTOR_BEST);
@@ -47,10 +69,20 @@ static void *create(void)
     const orr_term moving[] = {{store->position, ORR_WRITE}, {store->velocity, ORR_READ}};
     store->moving = bench_query(store->db, moving, COUNT_OF(moving));
     const orr_term reading[] = {{store->velocity, ORR_READ}, {store->position, ORR_BY_ID}};
-    MUST(orr_system_add(store->db, &ORR_INIT(orr_system_desc, .name = "read", .chunk = read_by_id,
-                                             .context = store, .terms = reading,
-                                             .term_count = COUNT_OF(reading))));
+    MUST(orr_system_add(store->db,
+                        &ORR_INIT(orr_system_desc, .name = "read", .chunk = read, .context = store,
+                                  .terms = reading, .term_count = COUNT_OF(reading))));
     return store;
+}
+
+static void *create(void)
+{
+    return create_reading(read_by_id);
+}
+
+static void *create_for_lists(void)
+{
+    return create_reading(read_lists);
 }
 
 static void destroy(void *context)
@@ -124,6 +156,7 @@ static size_t list(void *context, uint64_t *entities, vector3 *positions, vector
 }
 
 const store_peer orrery_store = {"Orrery", create, destroy, spawn, churn, get, list};
+const store_peer orrery_list_store = {"Orrery", create_for_lists, destroy, spawn, churn, get, list};
 
 __attribute__((noinline)) void population_integrate_arrays(vector3 *restrict positions,
                                                            const vector3 *restrict velocities,

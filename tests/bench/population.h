@@ -8,6 +8,9 @@
 /* It churns through a command buffer, and reads by id inside a system. */
 extern const store_peer orrery_store;
 
+/* The same, but it reads a list of ids with each call. */
+extern const store_peer orrery_list_store;
+
 /* position += velocity * dt. Orrery's chunks and the plain arrays go through this same code. */
 void population_integrate_arrays(vector3 *restrict positions, const vector3 *restrict velocities,
                                  size_t count);

@@ -219,13 +219,62 @@ START_TEST(access_by_id_gives_null_for_the_dead_and_for_those_without)
 }
 END_TEST
 
-enum { TRESPASSES = 9 };
+START_TEST(a_list_of_ids_reads_as_each_one_does)
+{
+    enum { ASKED = 500 };
+    test_rng rng = test_rng_start(1);
+    orr_db *db = playground_open(NULL, NULL);
+    orr_query *query = QUERY(db, {HEALTH, ORR_BY_ID});
+    orr_entity entities[CROWD], asked[ASKED] = {ORR_NONE, UINT64_MAX, UINT32_MAX, CROWD + 1};
+    const void *values[ASKED] = {db, db};
+    orr_batch *batch;
+    EXPECT_OK(orr_batch_open(query, NULL, &batch));
+    orr_batch_read_ids(batch, 0, 1, asked, values);
+    EXPECT(values[0] == NULL && values[1] == db);
+    EXPECT_OK(orr_batch_close(batch));
+
+    /* Of every three, one is dead or has no Health. */
+    playground_spawn_many(db, MOVER, CROWD, entities);
+    for (size_t at = 0; at < CROWD; at += 3) {
+        playground_destroy(db, entities[at]);
+        entities[at] = at % 2 ? playground_spawn(db, 0) : entities[at];
+    }
+    bool has_health[ASKED] = {false};
+    for (size_t at = 4; at < ASKED; at++) {
+        const size_t pick = test_below(&rng, CROWD);
+        asked[at] = entities[pick];
+        has_health[at] = pick % 3 != 0;
+    }
+    EXPECT_OK(orr_batch_open(query, NULL, &batch));
+    orr_batch_read_ids(batch, 0, 0, NULL, NULL);
+    orr_batch_read_ids(batch, 0, ASKED, asked, values);
+    for (size_t at = 0; at < ASKED; at++) {
+        EXPECT_EQ(values[at] != NULL, has_health[at]);
+        EXPECT(values[at] == orr_batch_read_id(batch, 0, asked[at]));
+    }
+    EXPECT_OK(orr_batch_close(batch));
+
+    EXPECT_OK(orr_batch_open(query, NULL, &batch));
+    values[0] = db;
+    orr_batch_read_ids(batch, 0, 1, _i ? asked : NULL, _i ? NULL : values);
+    EXPECT(_i || values[0] == NULL);
+    EXPECT_REFUSED(orr_batch_close(batch), ORR_INVALID,
+                   _i ? "`values` is NULL" : "`entities` is NULL");
+    values[0] = db;
+    orr_batch_read_ids(NULL, 0, 1, asked, values);
+    EXPECT(values[0] == NULL);
+    playground_close(db);
+}
+END_TEST
+
+enum { TRESPASSES = 10 };
 
 /* Gives words that the refusal must have. */
 static const char *trespass(orr_batch *batch, int which, orr_entity entity)
 {
     const double origin[3] = {0};
     orr_txn *txn = orr_batch_txn(batch);
+    const void *value = batch;
     switch (which) {
     case 0:
         return orr_batch_write(batch, 0) == NULL ? "Position, is written" : "NULL";
@@ -244,6 +293,9 @@ static const char *trespass(orr_batch *batch, int which, orr_entity entity)
     case 7:
         EXPECT_STATUS(orr_get(txn, entity, VELOCITY, (float[3]){0}, 12), ORR_UNDECLARED);
         return "Velocity";
+    case 8:
+        orr_batch_read_ids(batch, 0, 1, &entity, &value);
+        return value == NULL ? "Position, is read by id" : "NULL";
     default:
         EXPECT_STATUS(orr_search_radius(txn, HULL, origin, 1, NULL, &ORR_INIT(orr_results)),
                       ORR_UNDECLARED);
@@ -420,6 +472,7 @@ void test_register(void)
     test_add(a_changed_filter_sees_arrivals_but_not_its_own_writes);
     test_add(a_changed_filter_that_was_cut_short_or_failed_loses_nothing);
     test_add(access_by_id_gives_null_for_the_dead_and_for_those_without);
+    test_add_loop(a_list_of_ids_reads_as_each_one_does, 2);
     test_add_loop(undeclared_access_fails_the_iteration_and_drops_its_commands, TRESPASSES);
     test_add(bad_terms_are_refused_by_name);
     test_add(what_would_wait_for_its_own_iteration_is_refused);
