@@ -8,6 +8,7 @@ target_sources(orrery_objects PRIVATE
   hierarchy.c
   history.c
   journal.c
+  overlay.c
   patch.c
   placement.c
   playback.c

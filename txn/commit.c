@@ -1,66 +1,8 @@
 /* Commit: validate, reserve, journal, and then publish, which cannot fail. */
 #include "txn/journal.h"
+#include "txn/overlay.h"
 #include "txn/placement.h"
 #include "txn/validate.h"
-
-static bool needs_overlay(const orr_core *core, const orr_write_set *set)
-{
-    if (set->effects & ORR_WRITES_ROWS) {
-        return false;
-    }
-    for (size_t at = 0; at < set->changes.count; at++) {
-        ORR_EACH_STAGED (staged, set, &set->changes.items[at]) {
-            if (core->readers[staged->component] > 0) {
-                return true;
-            }
-        }
-    }
-    return !orr_write_set_is_empty(&core->overlay);
-}
-
-static orr_status reserve_overlay(orr_core *core, const orr_write_set *set)
-{
-    /* Each put asks for room of its own, beyond what those before it have used. */
-    return orr_write_set_reserve(&core->overlay, set->changes.count + 1,
-                                 set->values.count + sizeof(orr_staged));
-}
-
-static bool differs(const orr_field *field, const uint8_t *a, const uint8_t *b)
-{
-    return field != NULL && memcmp(a + field->offset, b + field->offset, field->size) != 0;
-}
-
-/* Most writes leave a component's keys alone, and its indexes then need no patch. */
-static void note_lagging_indexes(orr_core *core, orr_entity entity, const orr_record *record,
-                                 const void *value)
-{
-    const void *indexed = orr_world_value(&core->state->world, entity, record->id);
-    uint64_t *fields = &core->overlaid_fields[record->id];
-    for (uint32_t at = 0; at < record->index_count; at++) {
-        if (differs(record->indexed[at], value, indexed)) {
-            *fields |= orr_field_bit(record, record->indexed[at]);
-        }
-    }
-    if (differs(record->spatial, value, indexed) || differs(record->category, value, indexed)) {
-        *fields |= orr_field_bit(record, record->spatial);
-    }
-}
-
-static void publish_to_overlay(orr_core *core, const orr_write_set *set)
-{
-    const orr_schema *schema = orr_world_schema(&core->state->world);
-    for (size_t at = 0; at < set->changes.count; at++) {
-        const orr_change *change = &set->changes.items[at];
-        orr_place place = {.entity = change->entity, .table = change->from};
-        orr_write_set_find(&core->overlay, &place);
-        ORR_EACH_STAGED (staged, set, change) {
-            const orr_record *record = schema->components[staged->component];
-            (void)orr_write_set_put(&core->overlay, &place, record, staged + 1);
-            note_lagging_indexes(core, change->entity, record, staged + 1);
-            orr_bitset_add(&core->overlaid, staged->component);
-        }
-    }
-}
 
 static orr_status reserve_and_journal(orr_txn *txn, bool overlaid, uint64_t sequence)
 {
@@ -69,7 +11,7 @@ static orr_status reserve_and_journal(orr_txn *txn, bool overlaid, uint64_t sequ
     if (set->effects & ORR_WRITES_ROWS) {
         ORR_TRY(orr_place_new_transforms(txn));
     }
-    ORR_TRY(overlaid ? reserve_overlay(core, set)
+    ORR_TRY(overlaid ? orr_overlay_reserve(core, set)
                      : orr_apply_reserve(&core->applier, core->state, set));
     ORR_TRY(orr_history_log(&core->history, &core->state->world, &core->overlay,
                             overlaid ? core->merged : 0, set, sequence));
@@ -89,7 +31,7 @@ orr_status orr_txn_publish(orr_txn *txn)
 
     const uint64_t sequence = core->sequence + 1;
     const uint64_t logged = orr_history_end(&core->history);
-    const bool overlaid = needs_overlay(core, &txn->writes);
+    const bool overlaid = orr_overlay_is_needed(core, &txn->writes);
     txn->snapshot.leaving = true;
     const orr_status status = reserve_and_journal(txn, overlaid, sequence);
     if (status != ORR_OK) {
@@ -97,7 +39,7 @@ orr_status orr_txn_publish(orr_txn *txn)
         return status;
     }
     if (overlaid) {
-        publish_to_overlay(core, &txn->writes);
+        orr_overlay_publish(core, &txn->writes);
     } else {
         orr_apply_publish(&core->applier, core->state, &txn->writes);
         core->merged = sequence;
@@ -131,7 +73,7 @@ static orr_status commit_changes(orr_txn *txn, uint64_t *sequence)
         return status;
     }
     orr_latch_lock(&core->latch);
-    status = orr_core_merge(core);
+    status = orr_overlay_merge(core);
     if (status == ORR_OK) {
         status = orr_txn_publish(txn);
     }

@@ -1,6 +1,7 @@
 #include "txn/core.h"
 
-#include "txn/transaction.h"
+#include "txn/overlay.h"
+#include "txn/patch.h"
 
 void orr_core_init(orr_core *core, orr_heap *heap, uint64_t history_limit)
 {
@@ -18,6 +19,7 @@ void orr_core_free(orr_core *core)
     ORR_VEC_FREE(&core->transactions);
     orr_applier_free(&core->applier);
     orr_write_set_free(&core->overlay);
+    orr_patches_free(&core->overlay_patches);
     orr_history_free(&core->history);
     orr_state_destroy(core->state);
     orr_latch_free(&core->latch);
@@ -43,31 +45,10 @@ orr_status orr_core_check_writable(const orr_core *core)
     return core->store != NULL ? orr_store_health(core->store) : ORR_OK;
 }
 
-orr_status orr_core_merge(orr_core *core)
-{
-    if (orr_write_set_is_empty(&core->overlay)) {
-        return ORR_OK;
-    }
-    ORR_BITSET_EACH (component, &core->overlaid) {
-        if (core->readers[component] > 0) {
-            return ORR_OK;
-        }
-    }
-    ORR_TRY(orr_apply_reserve(&core->applier, core->state, &core->overlay));
-    orr_apply_publish(&core->applier, core->state, &core->overlay);
-    orr_write_set_clear(&core->overlay);
-    ORR_BITSET_EACH (component, &core->overlaid) {
-        core->overlaid_fields[component] = 0;
-    }
-    core->overlaid = (orr_bitset){0};
-    core->merged = core->sequence;
-    return ORR_OK;
-}
-
 static orr_status lock_and_merge(orr_core *core, orr_turn *turn)
 {
     orr_latch_lock(&core->latch);
-    const orr_status status = orr_core_merge(core);
+    const orr_status status = orr_overlay_merge(core);
     if (status != ORR_OK) {
         orr_core_leave(core, turn);
     }

@@ -3,11 +3,7 @@
  * Two locks guard it, always taken in this order:
  *   the gate   for as long as an iteration is open, or a change of rows is being made;
  *   the latch  for the length of one read, commit or fence.
- * Only a migration waits for the disk under them.
- *
- * An iteration reads columns and trees with no latch. So a commit of versioned values that one is
- * reading goes to the overlay, as does every commit after it until the overlay is merged:
- * iterations then see whole commits, in order. */
+ * Only a migration waits for the disk under them. */
 #ifndef ORR_TXN_CORE_H
 #define ORR_TXN_CORE_H
 
@@ -39,7 +35,8 @@ typedef struct orr_core {
     uint64_t commits;
     uint64_t conflicts;
     orr_history history;
-    orr_write_set overlay;
+    orr_write_set overlay; /* See txn/overlay.h. */
+    struct orr_patch *overlay_patches;
     orr_bitset overlaid; /* The components that have values in the overlay. */
     uint64_t overlaid_fields[ORR_MAX_COMPONENTS + 1]; /* See orr_core_index_lags(). */
     uint64_t merged;                          /* The newest commit that the world itself has. */
@@ -68,10 +65,6 @@ orr_status orr_core_check_writable(const orr_core *core);
  * Statuses: ORR_ITERATING. */
 orr_status orr_core_enter(orr_core *core, orr_turn *turn);
 void orr_core_leave(orr_core *core, orr_turn *turn);
-
-/* With the latch locked: merges the overlay, unless an iteration is reading what it would change.
- */
-orr_status orr_core_merge(orr_core *core);
 
 /* Fields that are 64 apart share a bit, which only costs a closer look. */
 static inline uint64_t orr_field_bit(const orr_record *record, const orr_field *field)

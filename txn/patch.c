@@ -22,8 +22,8 @@ static orr_status put_entry(orr_heap *heap, orr_patch *patch, orr_entity entity,
     return ORR_OK;
 }
 
-static orr_status put_shape(orr_txn *txn, orr_patch *patch, const orr_place *place,
-                            const uint8_t *value)
+static orr_status put_shape(orr_heap *heap, orr_patch *patch, orr_entity entity,
+                            const uint8_t *value, const orr_matrix *matrix)
 {
     const uint8_t *shape = value + patch->field->offset;
     uint8_t carried[ORR_MAX_SHAPE_SIZE];
@@ -31,16 +31,29 @@ static orr_status put_shape(orr_txn *txn, orr_patch *patch, const orr_place *pla
     if (patch->record->category != NULL) {
         memcpy(&category, value + patch->record->category->offset, sizeof category);
     }
-    if (patch->tree->matrices != NULL && orr_place_has(place, ORR_LOCAL_TRANSFORM)) {
-        orr_matrix matrix;
-        ORR_TRY(orr_view_matrix(txn, place->entity, &matrix));
-        orr_shape_transform(patch->tree->config.format, shape, matrix.m, carried);
+    if (matrix != NULL) {
+        orr_shape_transform(patch->tree->config.format, shape, matrix->m, carried);
         shape = carried;
     }
     if (patch->shapes == NULL) {
-        ORR_TRY(orr_shape_set_create(txn->core->heap, &patch->tree->config, &patch->shapes));
+        ORR_TRY(orr_shape_set_create(heap, &patch->tree->config, &patch->shapes));
     }
-    return orr_shape_set_put(patch->shapes, place->entity, shape, category);
+    return orr_shape_set_put(patch->shapes, entity, shape, category);
+}
+
+orr_status orr_patch_put(orr_heap *heap, orr_patch *patch, orr_entity entity, const void *value,
+                         const orr_matrix *matrix)
+{
+    ORR_TRY(orr_map_reserve(heap, &patch->overridden, 1));
+    if (patch->tree == NULL) {
+        return put_entry(heap, patch, entity, value);
+    }
+    ORR_TRY(value != NULL ? put_shape(heap, patch, entity, value, matrix) : ORR_OK);
+    if (value == NULL && patch->shapes != NULL) {
+        orr_shape_set_remove(patch->shapes, entity);
+    }
+    orr_map_put(&patch->overridden, entity);
+    return ORR_OK;
 }
 
 static orr_status override(orr_txn *txn, orr_patch *patch, const orr_place *place)
@@ -48,15 +61,11 @@ static orr_status override(orr_txn *txn, orr_patch *patch, const orr_place *plac
     const orr_component component = patch->record->id;
     const void *value =
         orr_place_has(place, component) ? orr_view_value(txn, place, component) : NULL;
-    ORR_TRY(orr_map_reserve(txn->core->heap, &patch->overridden, 1));
-    if (patch->tree == NULL) {
-        return put_entry(txn->core->heap, patch, place->entity, value);
-    }
-    orr_map_put(&patch->overridden, place->entity);
-    if (value == NULL && patch->shapes != NULL) {
-        orr_shape_set_remove(patch->shapes, place->entity);
-    }
-    return value != NULL ? put_shape(txn, patch, place, value) : ORR_OK;
+    const bool is_carried = value != NULL && patch->tree != NULL && patch->tree->matrices != NULL &&
+                            orr_place_has(place, ORR_LOCAL_TRANSFORM);
+    orr_matrix matrix;
+    ORR_TRY(is_carried ? orr_view_matrix(txn, place->entity, &matrix) : ORR_OK);
+    return orr_patch_put(txn->core->heap, patch, place->entity, value, is_carried ? &matrix : NULL);
 }
 
 static bool is_versioned(const orr_patch *patch)
@@ -122,19 +131,24 @@ static orr_status consider_all_own(orr_txn *txn, orr_patch *patch)
     return ORR_OK;
 }
 
-/* Commits that reach the overlay later are logged too, since this transaction is open. */
+/* Stands in for the overlay's patch, if there was no memory for that. Commits that reach the
+ * overlay later are in the history, since this transaction is open. */
 static orr_status consider_overlay(orr_txn *txn, orr_patch *patch)
 {
     const orr_write_set *overlay = &txn->core->overlay;
-    const bool shows =
-        patch->follows_writes && orr_core_index_lags(txn->core, patch->record, patch->field);
-    for (size_t at = 0; shows && at < overlay->changes.count; at++) {
+    patch->below = orr_patch_find(txn->core->overlay_patches, patch->field);
+    if (patch->below != NULL || patch->covers_overlay || !patch->follows_writes ||
+        !orr_core_index_lags(txn->core, patch->record, patch->field)) {
+        return ORR_OK;
+    }
+    for (size_t at = 0; at < overlay->changes.count; at++) {
         orr_place place;
         if (orr_change_staged(overlay, &overlay->changes.items[at], patch->record->id) != NULL) {
             ORR_TRY(orr_view_look(txn, overlay->changes.items[at].entity, &place));
             ORR_TRY(override(txn, patch, &place));
         }
     }
+    patch->covers_overlay = true;
     return ORR_OK;
 }
 
@@ -178,9 +192,9 @@ static orr_status catch_up(orr_txn *txn, orr_patch *patch)
     }
     if (!patch->is_started) {
         ORR_TRY(consider_all_own(txn, patch));
-        ORR_TRY(consider_overlay(txn, patch));
         patch->is_started = true;
     }
+    ORR_TRY(consider_overlay(txn, patch));
     patch->history_position = ORR_MAX(patch->history_position, history->front);
     while (patch->history_position < orr_history_end(history)) {
         const orr_undo *undo = orr_history_at(history, patch->history_position);
@@ -190,24 +204,29 @@ static orr_status catch_up(orr_txn *txn, orr_patch *patch)
     return ORR_OK;
 }
 
-static orr_patch *make_patch(orr_txn *txn, const orr_record *record, const orr_field *field)
+orr_patch *orr_patch_find(orr_patch *list, const orr_field *field)
 {
-    orr_patch *patch = ORR_NEW(txn->core->heap, orr_patch);
+    while (list != NULL && list->field != field) {
+        list = list->next;
+    }
+    return list;
+}
+
+orr_patch *orr_patch_add(const orr_core *core, orr_patch **list, const orr_record *record,
+                         const orr_field *field)
+{
+    orr_patch *patch = ORR_NEW(core->heap, orr_patch);
     if (patch != NULL) {
-        patch->next = txn->patches;
+        patch->next = *list;
         patch->record = record;
         patch->field = field;
-        patch->follows_writes = is_versioned(patch) && field->spatial != ORR_SPATIAL_STATIC;
-        patch->history_position = txn->snapshot.position;
-        patch->touched_count = txn->writes.touched.count;
         if (field->spatial != 0) {
-            patch->tree = txn->state->trees[record->id];
+            patch->tree = core->state->trees[record->id];
         } else {
-            orr_btree_init(&patch->entries, txn->core->heap,
+            orr_btree_init(&patch->entries, core->heap,
                            orr_index_key_width(field) + (uint32_t)sizeof(orr_entity));
         }
-        txn->patches = patch;
-        txn->writes.keeps_touched = true;
+        *list = patch;
     }
     return patch;
 }
@@ -215,29 +234,38 @@ static orr_patch *make_patch(orr_txn *txn, const orr_record *record, const orr_f
 orr_status orr_patch_catch_up(orr_txn *txn, const orr_record *record, const orr_field *field,
                               const orr_patch **patch)
 {
-    orr_patch *found = txn->patches;
-    while (found != NULL && found->field != field) {
-        found = found->next;
+    orr_patch *own = orr_patch_find(txn->patches, field);
+    if (own == NULL) {
+        own = orr_patch_add(txn->core, &txn->patches, record, field);
+        if (own == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        own->follows_writes = is_versioned(own) && field->spatial != ORR_SPATIAL_STATIC;
+        own->history_position = txn->snapshot.position;
+        own->touched_count = txn->writes.touched.count;
+        txn->writes.keeps_touched = true;
     }
-    if (found == NULL && (found = make_patch(txn, record, field)) == NULL) {
-        return ORR_NO_MEMORY;
-    }
-    ORR_TRY(catch_up(txn, found));
-    *patch = found->overridden.count > 0 ? found : NULL;
+    ORR_TRY(catch_up(txn, own));
+    *patch = own->overridden.count > 0 ? own : own->below;
     return ORR_OK;
 }
 
-void orr_patches_drop(orr_txn *txn)
+void orr_patches_free(orr_patch **list)
 {
-    while (txn->patches != NULL) {
-        orr_patch *patch = txn->patches;
-        txn->patches = patch->next;
+    while (*list != NULL) {
+        orr_patch *patch = *list;
+        *list = patch->next;
         orr_map_free(&patch->overridden);
         orr_shape_set_destroy(patch->shapes);
         orr_btree_clear(&patch->entries);
         ORR_VEC_FREE(&patch->last_entries);
         orr_free(patch);
     }
+}
+
+void orr_patches_drop(orr_txn *txn)
+{
+    orr_patches_free(&txn->patches);
     txn->writes.keeps_touched = false;
     txn->writes.touched.count = 0;
 }

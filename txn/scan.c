@@ -6,14 +6,19 @@
 
 #include <orrery/find.h>
 
-/* The shared index and the transaction's patch, merged. Both ends are entries that no entity has,
+typedef struct layer {
+    const orr_patch *patch; /* NULL for the shared index. */
+    orr_btree_cursor cursor;
+} layer;
+
+/* The shared index and its patches, merged. Both ends are entries that no entity has,
  * with an id of all zeros or all ones, so that one comparison serves open and closed bounds. */
 typedef struct scan {
     const orr_field *field;
     const orr_patch *patch;
     bool descending;
-    orr_btree_cursor shared;
-    orr_btree_cursor own;
+    layer layers[1 + ORR_MAX_PATCH_LAYERS];
+    size_t layer_count;
     uint8_t low[ORR_BTREE_MAX_WIDTH];
     uint8_t high[ORR_BTREE_MAX_WIDTH];
 } scan;
@@ -26,8 +31,11 @@ static orr_status start(scan *run, orr_txn *txn, const orr_record *record)
         run->descending ? orr_btree_seek_back : orr_btree_seek;
     const uint8_t *first = run->descending ? run->high : run->low;
     ORR_TRY(orr_patch_get(txn, record, run->field, &run->patch));
-    run->shared = seek(&index->entries, first);
-    run->own = run->patch != NULL ? seek(&run->patch->entries, first) : (orr_btree_cursor){0};
+    run->layers[0] = (layer){NULL, seek(&index->entries, first)};
+    run->layer_count = 1;
+    for (const orr_patch *patch = run->patch; patch != NULL; patch = patch->below) {
+        run->layers[run->layer_count++] = (layer){patch, seek(&patch->entries, first)};
+    }
     return ORR_OK;
 }
 
@@ -41,16 +49,22 @@ static bool precedes(const scan *run, const uint8_t *a, const uint8_t *b)
 static orr_entity next(scan *run)
 {
     for (;;) {
-        const bool is_own = run->own.key != NULL && (run->shared.key == NULL ||
-                                                     precedes(run, run->own.key, run->shared.key));
-        orr_btree_cursor *cursor = is_own ? &run->own : &run->shared;
+        layer *first = run->layers;
+        for (layer *other = first + 1; other < run->layers + run->layer_count; other++) {
+            if (other->cursor.key != NULL &&
+                (first->cursor.key == NULL ||
+                 precedes(run, other->cursor.key, first->cursor.key))) {
+                first = other;
+            }
+        }
+        orr_btree_cursor *cursor = &first->cursor;
         if (cursor->key == NULL ||
             !precedes(run, cursor->key, run->descending ? run->low : run->high)) {
             return ORR_NONE;
         }
         const orr_entity entity = orr_entry_entity(cursor->key, orr_index_key_width(run->field));
         (run->descending ? orr_btree_previous : orr_btree_next)(cursor);
-        if (is_own || !orr_patch_overrides(run->patch, entity)) {
+        if (!orr_patch_hides(run->patch, first->patch, entity)) {
             return entity;
         }
     }

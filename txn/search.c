@@ -1,4 +1,4 @@
-/* The public spatial searches: the shared tree and the transaction's patch, under one filter. */
+/* The public spatial searches: the shared tree and its patches, under one filter. */
 #include "base/sized.h"
 #include "txn/filter.h"
 #include "txn/patch.h"
@@ -43,6 +43,7 @@ typedef struct judge {
     orr_txn *txn;
     const orr_filter *filter; /* NULL if it has nothing for the judge to do. */
     const orr_patch *patch;
+    const orr_patch *layer; /* The one being searched, or NULL for the shared tree. */
     orr_status status;
 } judge;
 
@@ -66,8 +67,8 @@ static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t key)
 static orr_verdict admit_unless_overridden(void *context, orr_entity entity, uint32_t key)
 {
     const judge *self = context;
-    return orr_patch_overrides(self->patch, entity) ? ORR_SKIP
-                                                    : admit_by_view(context, entity, key);
+    return orr_patch_hides(self->patch, self->layer, entity) ? ORR_SKIP
+                                                             : admit_by_view(context, entity, key);
 }
 
 static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t key)
@@ -88,8 +89,10 @@ static orr_status feed(orr_search *search, judge *self, const orr_spatial_index 
         admit = orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
     }
     orr_search_tree(search, index->tree, admit, self);
-    if (self->patch != NULL && self->patch->shapes != NULL) {
-        orr_search_set(search, self->patch->shapes, admit_by_view, self);
+    for (self->layer = self->patch; self->layer != NULL; self->layer = self->layer->below) {
+        if (self->layer->shapes != NULL) {
+            orr_search_set(search, self->layer->shapes, admit_unless_overridden, self);
+        }
     }
     return self->status;
 }
