@@ -6,6 +6,7 @@
 #include "cli/text/progress.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static bool read_mappings(session *shell, const arguments *given, const subject *archetype,
                           import_options *options)
@@ -145,10 +146,17 @@ static bool choose_exported(session *shell, const subject *exported)
     return true;
 }
 
-static bool write_rows(session *shell, FILE *file, size_t format)
+static char delimiter_of_path(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot != NULL && strcasecmp(dot, ".tsv") == 0 ? '\t' : ',';
+}
+
+static bool write_rows(session *shell, FILE *file, size_t format, char delimiter)
 {
     const output own = shell->out;
     output_start(&shell->out, file, format == FORMAT_JSONL ? OUTPUT_JSONL : OUTPUT_CSV);
+    shell->out.delimiter = delimiter;
     add_columns(&shell->out, "entity");
     add_shown_columns(shell);
     bool ok = put_entities(shell, shell->entities.items, shell->entities.count);
@@ -167,7 +175,7 @@ bool run_export(session *shell, const arguments *given)
     TRY(option_choice(given, "--format", FILE_FORMAT_NAMES, &format));
     new_file target;
     TRY(choose_exported(shell, exported) && new_file_open(&target, path, shell->path));
-    TRY(new_file_close(&target, write_rows(shell, target.file, format)));
+    TRY(new_file_close(&target, write_rows(shell, target.file, format, delimiter_of_path(path))));
     output_note(&shell->out, "wrote %zu rows to %s", shell->entities.count, path);
     return true;
 }

@@ -18,7 +18,8 @@ enum { BLOCK_BYTES = 1 << 18, PAGE_ROWS = 1000 };
 
 void output_start(output *out, FILE *file, size_t format)
 {
-    *out = (output){.file = file, .format = format, .is_terminal = isatty(fileno(file))};
+    *out = (output){
+        .file = file, .format = format, .delimiter = ',', .is_terminal = isatty(fileno(file))};
     table_start(&out->page, out->is_terminal ? terminal_width(fileno(file)) : 0);
 }
 
@@ -77,7 +78,7 @@ static void add_csv_header(output *out)
             if (column->type != NULL) {
                 add_part_name(&out->text, column->type, part, '.');
             }
-            buffer_add(&out->pending, ",", at + part > 0);
+            buffer_add(&out->pending, &out->delimiter, at + part > 0);
             add_csv_text(out, out->text.bytes, false);
         }
     }
@@ -90,7 +91,7 @@ static void put_csv(output *out, const value_type *type, const void *value)
         add_csv_header(out);
     }
     for (size_t part = 0; part < column_scalars(&out->columns.items[out->cell]); part++) {
-        buffer_add(&out->pending, ",", out->cell + part > 0);
+        buffer_add(&out->pending, &out->delimiter, out->cell + part > 0);
         if (value != NULL && type->scalar == ORR_STRING) {
             buffer_cut(&out->text, 0);
             add_scalar(&out->text, type, scalar_at(type, value, part));

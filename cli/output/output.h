@@ -19,7 +19,8 @@ typedef struct output_column {
 
 typedef struct output {
     FILE *file;
-    size_t format; /* OUTPUT_* */
+    size_t format;  /* OUTPUT_* */
+    char delimiter; /* Of CSV: a comma, unless it is set before the first row. */
     bool is_terminal;
     LIST(output_column) columns;
     size_t cell; /* The next in its row. */

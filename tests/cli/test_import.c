@@ -167,7 +167,7 @@ START_TEST(export_then_import_gives_the_same_values)
                  "{`name`: `b`, `type`: `bool`}, {`name`: `e`, `type`: `entity`, `count`: 2},"
                  "{`name`: `f`, `type`: `sphere3f`}, {`name`: `f_x`, `type`: `f64`}]}],"
                  "`archetypes`: [{`name`: `A`, `components`: [`Game.All`]}]}");
-    const char *file = _i == 0 ? "out.csv" : "out.jsonl";
+    const char *file = (const char *[]){"out.csv", "out.jsonl", "out.TSV"}[_i];
     const char *before = without_ids(answer(
         text_of("spawn A as a\nspawn A Game.All.s=`=1+1`,`'=x`,` a\\r\\n\\`,;é `,`'q` "
                 "Game.All.u=18446744073709551615 Game.All.i=-9223372036854775808 Game.All.b=true "
@@ -177,6 +177,7 @@ START_TEST(export_then_import_gives_the_same_values)
     EXPECT_HAS(before, "18446744073709551615,`Game.All.i`:-9223372036854775808");
     EXPECT_HAS(before, "[-0.0,1.4013e-45,`NaN`,`-Infinity`]");
     EXPECT(_i == 1 || strstr(read_file(file), ",\"=") == NULL);
+    EXPECT_HAS(read_file(file), ((const char *[]){"entity,", "{`entity`:", "entity\t"})[_i]);
     test_remove(test_path("world"));
     create_world(read_file("schema.json"));
     EXPECT_ANSWER(text_of("import %s A\nlist A", file), before);
@@ -231,7 +232,7 @@ void test_register(void)
     test_add(endless_lines_and_deep_json_are_refused);
     test_add(a_missing_value_takes_the_whole_default_on_request);
     test_add(a_deep_hierarchy_imports_in_any_order_and_survives_export);
-    test_add_loop(export_then_import_gives_the_same_values, 2);
+    test_add_loop(export_then_import_gives_the_same_values, 3);
     test_add(export_replaces_neither_the_database_nor_earlier_output);
     test_add(a_repeated_key_is_found_among_thousands);
     test_add(no_delimiter_splits_a_formula_out_of_exported_text);
