@@ -67,9 +67,8 @@ static inline bool orr_patch_overrides(const orr_patch *patch, orr_entity entity
     return patch != NULL && orr_map_find(&patch->overridden, entity) != NULL;
 }
 
-/* Whether a layer from `top` down overrides what `layer` says of `entity`. NULL is the shared
- * index.
- */
+/* Whether a patch from `top` down to `layer`, which is NULL for the shared index, overrides what
+ * `layer` says of `entity`. */
 static inline bool orr_patch_hides(const orr_patch *top, const orr_patch *layer, orr_entity entity)
 {
     for (; top != layer; top = top->below) {

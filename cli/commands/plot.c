@@ -4,12 +4,12 @@
 #include "cli/output/new_file.h"
 #include "cli/output/picture.h"
 #include "cli/session/search.h"
+#include "cli/text/path.h"
 #include "cli/text/progress.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 static const char *const PLANES[] = {"xy", "xz", "yz", NULL};
 enum { PLANE_XY, PLANE_XZ, PLANE_YZ, PLANE_BY_EXTENT };
@@ -260,8 +260,7 @@ bool run_plot(session *shell, const arguments *given)
 {
     const char *path = session_text(shell, given->words.items[0]);
     TRY(path != NULL);
-    const char *extension = strrchr(path, '.');
-    TRY((extension != NULL && strcasecmp(extension, ".svg") == 0) ||
+    TRY(has_extension(path, ".svg") ||
         FAIL("plot writes SVG, so the file comes first and ends in .svg, unlike %s", QUOTED(path)));
     plot_job job = {.shell = shell, .plane = PLANE_BY_EXTENT};
     const bool ok = draw(&job, given, path);

@@ -3,10 +3,10 @@
 
 #include "cli/import/import.h"
 #include "cli/output/new_file.h"
+#include "cli/text/path.h"
 #include "cli/text/progress.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static bool read_mappings(session *shell, const arguments *given, const subject *archetype,
                           import_options *options)
@@ -146,12 +146,6 @@ static bool choose_exported(session *shell, const subject *exported)
     return true;
 }
 
-static char delimiter_of_path(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot != NULL && strcasecmp(dot, ".tsv") == 0 ? '\t' : ',';
-}
-
 static bool write_rows(session *shell, FILE *file, size_t format, char delimiter)
 {
     const output own = shell->out;
@@ -173,9 +167,10 @@ bool run_export(session *shell, const arguments *given)
     TRY(path != NULL);
     size_t format = format_of_path(path);
     TRY(option_choice(given, "--format", FILE_FORMAT_NAMES, &format));
+    const char delimiter = has_extension(path, ".tsv") ? '\t' : ',';
     new_file target;
     TRY(choose_exported(shell, exported) && new_file_open(&target, path, shell->path));
-    TRY(new_file_close(&target, write_rows(shell, target.file, format, delimiter_of_path(path))));
+    TRY(new_file_close(&target, write_rows(shell, target.file, format, delimiter)));
     output_note(&shell->out, "wrote %zu rows to %s", shell->entities.count, path);
     return true;
 }

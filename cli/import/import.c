@@ -2,21 +2,19 @@
 
 #include "cli/import/readers.h"
 #include "cli/text/failure.h"
+#include "cli/text/path.h"
 
 #include <string.h>
-#include <strings.h>
 
 const char *const FILE_FORMAT_NAMES[] = {"csv", "jsonl", NULL};
 
 size_t format_of_path(const char *path)
 {
-    const char *dot = strrchr(path, '.');
-    const char *extension = dot != NULL ? dot + 1 : "";
-    if (strcasecmp(extension, "jsonl") == 0 || strcasecmp(extension, "ndjson") == 0 ||
-        strcasecmp(extension, "json") == 0) {
+    if (has_extension(path, ".jsonl") || has_extension(path, ".ndjson") ||
+        has_extension(path, ".json")) {
         return FORMAT_JSONL;
     }
-    return strcasecmp(extension, "csv") == 0 ? FORMAT_CSV : FORMAT_BY_CONTENT;
+    return has_extension(path, ".csv") ? FORMAT_CSV : FORMAT_BY_CONTENT;
 }
 
 static bool parse_delimiter(const arguments *given, char *delimiter)

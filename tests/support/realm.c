@@ -131,6 +131,13 @@ bool realm_is_alive(orr_txn *txn, orr_entity entity)
     return status == ORR_OK;
 }
 
+orr_entity realm_holder_of(orr_txn *txn, orr_component component, int32_t amount)
+{
+    orr_entity entity;
+    EXPECT_OK(orr_find(txn, component, "amount", &amount, sizeof amount, &entity));
+    return entity;
+}
+
 orr_query *realm_query(orr_db *db, orr_component component, uint32_t flags)
 {
     const orr_term term = {component, flags};

@@ -62,6 +62,9 @@ void realm_destroy_now(orr_db *db, orr_entity entity);
 
 bool realm_is_alive(orr_txn *txn, orr_entity entity);
 
+/* The first entity that an index has under `amount`, or ORR_NONE. */
+orr_entity realm_holder_of(orr_txn *txn, orr_component component, int32_t amount);
+
 /* A query of one term. */
 orr_query *realm_query(orr_db *db, orr_component component, uint32_t flags);
 

@@ -43,13 +43,6 @@ static void finish_with(int32_t in_x, int32_t in_y)
     EXPECT_OK(orr_close(db));
 }
 
-static orr_entity holder_of(orr_txn *txn, orr_component component, int32_t amount)
-{
-    orr_entity entity;
-    EXPECT_OK(orr_find(txn, component, "amount", &amount, sizeof amount, &entity));
-    return entity;
-}
-
 START_TEST(g0_writes_do_not_interleave)
 {
     start(_i);
@@ -90,7 +83,7 @@ START_TEST(g1b_an_intermediate_write_is_never_read)
     realm_set(writer, x, PURSE, 11);
     realm_commit(writer);
     EXPECT_EQ(realm_get(reader, x, PURSE), 10);
-    EXPECT_EQ(holder_of(reader, PURSE, 101), ORR_NONE);
+    EXPECT_EQ(realm_holder_of(reader, PURSE, 101), ORR_NONE);
     realm_commit(reader);
     finish_with(11, 20);
 }
@@ -136,8 +129,8 @@ START_TEST(pmp_a_predicate_keeps_its_answer)
     start(0);
     orr_txn *reader = realm_begin(db, ORR_TXN_READ_ONLY);
     for (int round = 0; round < 3; round++) {
-        EXPECT_EQ(holder_of(reader, PURSE, 30), ORR_NONE);
-        EXPECT_EQ(holder_of(reader, PURSE, 10), x);
+        EXPECT_EQ(realm_holder_of(reader, PURSE, 30), ORR_NONE);
+        EXPECT_EQ(realm_holder_of(reader, PURSE, 10), x);
         EXPECT_EQ(realm_count_between(reader, SPOT, 25, 35), 0);
         EXPECT_EQ(realm_count_between(reader, SPOT, 5, 25), 2);
         EXPECT_EQ(realm_total(reading, reader), 30);
@@ -155,7 +148,7 @@ START_TEST(pmp_a_write_by_predicate_conflicts)
     start(0);
     orr_txn *destroyer = realm_begin(db, 0);
     realm_set_now(db, y, PURSE, 30);
-    EXPECT_OK(orr_destroy(destroyer, holder_of(destroyer, PURSE, 20), 0));
+    EXPECT_OK(orr_destroy(destroyer, realm_holder_of(destroyer, PURSE, 20), 0));
     EXPECT_STATUS(orr_txn_commit(destroyer, NULL), ORR_CONFLICT);
     finish_with(10, 30);
 }
@@ -288,7 +281,7 @@ START_TEST(of_two_logins_to_one_new_account_one_commits)
     realm_commit(logins[0]);
     EXPECT_REFUSED(orr_txn_commit(logins[1], NULL), ORR_CONFLICT, "Account.amount");
     orr_txn *again = realm_begin(db, 0);
-    EXPECT_EQ(holder_of(again, ACCOUNT, 7), account);
+    EXPECT_EQ(realm_holder_of(again, ACCOUNT, 7), account);
     realm_spawn(again, PLAYER, 7);
     EXPECT_REFUSED(orr_txn_commit(again, NULL), ORR_DUPLICATE, "Account.amount");
     finish_with(10, 20);

@@ -43,18 +43,11 @@ static orr_txn *send_far(market *self, int32_t first, int32_t end)
     return txn;
 }
 
-static orr_entity holder_of(orr_txn *txn, int32_t amount)
-{
-    orr_entity entity;
-    EXPECT_OK(orr_find(txn, PURSE, "amount", &amount, sizeof amount, &entity));
-    return entity;
-}
-
 static void expect_far(const market *self, orr_txn *txn, int32_t far)
 {
     for (int32_t at = 0; at < self->count; at++) {
-        EXPECT_EQ(holder_of(txn, at), at < far ? ORR_NONE : self->traders[at]);
-        EXPECT_EQ(holder_of(txn, FAR + at), at < far ? self->traders[at] : ORR_NONE);
+        EXPECT_EQ(realm_holder_of(txn, PURSE, at), at < far ? ORR_NONE : self->traders[at]);
+        EXPECT_EQ(realm_holder_of(txn, PURSE, FAR + at), at < far ? self->traders[at] : ORR_NONE);
     }
     EXPECT_EQ(realm_count_between(txn, SPOT, 0, FAR - 1), self->count - far);
     EXPECT_EQ(realm_count_between(txn, SPOT, FAR, 2 * FAR), far);
