@@ -7,11 +7,33 @@ if(NOT ORRERY_SANITIZE)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
     ${CMAKE_NM} $<TARGET_FILE:orrery> $<TARGET_FILE:orrery_static> ${PROJECT_SOURCE_DIR}/include)
 endif()
-if(ORRERY_BUILD_SHELL)
-  add_test(NAME release.samples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/samples.sh
-    ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell>)
+if(NOT ORRERY_BUILD_SHELL)
+  return()
 endif()
-if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_EXAMPLES)
+add_test(NAME release.samples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/samples.sh
+  ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell>)
+if(ORRERY_BUILD_EXAMPLES)
   add_test(NAME release.zone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/zone.sh
     $<TARGET_FILE:zone> $<TARGET_FILE:zone_next> $<TARGET_FILE:orrery_shell>)
 endif()
+
+# Release 1.0's examples on today's shared library. With its own headers they stand for a program
+# that was built then, and with today's for one that is built again.
+foreach(headers old new)
+  set(prefix release_1_0_${headers})
+  foreach(example quickstart city zone zone_next)
+    string(REPLACE _next "" folder ${example})
+    file(GLOB sources 1.0/examples/${folder}/*.c)
+    add_executable(${prefix}_${example} ${sources})
+    target_link_libraries(${prefix}_${example} PRIVATE orrery Threads::Threads m)
+    if(headers STREQUAL old)
+      target_include_directories(${prefix}_${example} BEFORE PRIVATE 1.0/include)
+    endif()
+  endforeach()
+  target_compile_definitions(${prefix}_zone_next PRIVATE ZONE_NEXT)
+  add_test(NAME release.1.0.zone.${headers}_headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/zone.sh
+    $<TARGET_FILE:${prefix}_zone> $<TARGET_FILE:${prefix}_zone_next> $<TARGET_FILE:orrery_shell>)
+  add_test(NAME release.1.0.examples.${headers}_headers
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh
+    $<TARGET_FILE:${prefix}_quickstart> $<TARGET_FILE:${prefix}_city> $<TARGET_FILE:orrery_shell>)
+endforeach()

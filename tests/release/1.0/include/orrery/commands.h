@@ -1,0 +1,82 @@
+/* Command buffers: changes recorded during an iteration and played back after it.
+ *
+ * Playback is one asynchronous commit, in order of system, sort key, chunk and recording. A command
+ * that can no longer apply is skipped and reported, and the rest go on: one on a dead entity or a
+ * missing component, one that breaks a constraint, and one that would overwrite a versioned value
+ * committed since the buffer or its iteration began.
+ *
+ * Threads: owner, for every call that takes an orr_commands. Recording never waits.
+ * Statuses: recording checks values as orr_set() does, and may return ORR_NOT_FOUND. A failure in
+ * the buffer of a batch also fails that iteration. */
+#ifndef ORRERY_COMMANDS_H
+#define ORRERY_COMMANDS_H
+
+#include <orrery/query.h>
+
+typedef struct orr_commands orr_commands;
+
+/* The buffer of an iteration or a chunk system, which the next orr_sync() or fence plays back. It
+ * lasts until the next batch. NULL for an iteration in a transaction or on a read-only database. */
+ORR_API orr_commands *orr_batch_commands(orr_batch *batch);
+
+/* Starts a buffer of the caller's own. Threads: any. The handle lasts until it is played or
+ * discarded, and keeps old versions alive as a transaction does. Statuses: ORR_READ_ONLY. */
+ORR_API orr_status orr_commands_begin(orr_db *db, orr_commands **commands);
+
+/* Ends a buffer of the caller's own without playing it. NULL is harmless. */
+ORR_API void orr_commands_discard(orr_commands *commands);
+
+/* Sets the sort key of the commands that follow. In a batch it starts as the chunk's index in the
+ * query, and otherwise as 0. */
+ORR_API void orr_commands_sort_key(orr_commands *commands, uint64_t key);
+
+/* `placeholder` stands for the new entity, in commands and in entity fields of their values, until
+ * playback. It is no id anywhere else: a transaction refuses it, and it must not be written in
+ * place. */
+ORR_API orr_status orr_commands_spawn(orr_commands *commands, orr_archetype archetype,
+                                      orr_entity *placeholder);
+
+/* As the calls of txn.h and hierarchy.h. Adding a component that the entity has sets its value, or
+ * with none given leaves it. */
+ORR_API orr_status orr_commands_destroy(orr_commands *commands, orr_entity entity, uint32_t flags);
+ORR_API orr_status orr_commands_add(orr_commands *commands, orr_entity entity,
+                                    orr_component component, const void *value, size_t size);
+ORR_API orr_status orr_commands_remove(orr_commands *commands, orr_entity entity,
+                                       orr_component component);
+ORR_API orr_status orr_commands_set(orr_commands *commands, orr_entity entity,
+                                    orr_component component, const void *value, size_t size);
+ORR_API orr_status orr_commands_reparent(orr_commands *commands, orr_entity entity,
+                                         orr_entity parent, uint32_t flags);
+
+/* A command that was not applied. It and its texts last for the callback. */
+typedef struct orr_skip {
+    uint32_t struct_size;
+    uint32_t reason;    /* The orr_status that a transaction would have got. */
+    orr_entity entity;  /* ORR_NONE for a placeholder that stands for nothing. */
+    const char *system; /* "" outside a system. */
+    const char *message;
+} orr_skip;
+
+/* Called during playback, on its thread, and must not call the library. */
+typedef void orr_skip_fn(void *context, const orr_skip *skip);
+
+/* Sends skipped commands to `callback` instead of the log; NULL undoes that. Threads: exclusive. */
+ORR_API orr_status orr_on_skip(orr_db *db, orr_skip_fn *callback, void *context);
+
+typedef struct orr_playback {
+    uint32_t struct_size;
+    uint32_t reserved;
+    uint64_t commands; /* Recorded. */
+    uint64_t skipped;
+    uint64_t sequence; /* For orr_wait_durable(). */
+} orr_playback;
+
+/* Plays a buffer of the caller's own, and ends it unless the status is ORR_ITERATING. `playback`
+ * may be NULL. Threads: owner, exclusive. Statuses: ORR_LIMIT, ORR_IO, ORR_FULL. */
+ORR_API orr_status orr_commands_play(orr_commands *commands, orr_playback *playback);
+
+/* A sync point: plays the buffers of all closed iterations. After a failure they are kept for the
+ * next. `playback` may be NULL. Threads: exclusive. Statuses: ORR_LIMIT, ORR_IO, ORR_FULL. */
+ORR_API orr_status orr_sync(orr_db *db, orr_playback *playback);
+
+#endif

@@ -1,0 +1,92 @@
+/* Statuses, handles and the conventions that every other header follows.
+ *
+ * Statuses. A call that can fail returns an orr_status, and on failure has changed nothing unless
+ * its comment says otherwise. Any such call may return ORR_INVALID for a bad argument and
+ * ORR_NO_MEMORY; each comment lists the statuses beyond those two.
+ *
+ * Threads. Each comment gives one of these rules:
+ *   any        any thread, at any time between orr_open() and orr_close();
+ *   owner      any thread, but one at a time for the handle that is passed;
+ *   exclusive  any thread. The call waits until no iteration is open, and so returns ORR_ITERATING
+ *              from a chunk system or a thread that has an iteration open.
+ *
+ * Lifetimes. The library copies what it keeps: a pointer that is passed in need only last for the
+ * call, except callbacks and their contexts.
+ *
+ * Structs. One that begins with `struct_size` may grow at its end in later releases, and zero
+ * always means the default. Make one with ORR_INIT(), also when the library fills it in. In an
+ * array of them the first element's `struct_size` is the stride. Other structs never change. */
+#ifndef ORRERY_COMMON_H
+#define ORRERY_COMMON_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ORR_VERSION_MAJOR 1
+#define ORR_VERSION_MINOR 0
+#define ORR_VERSION_PATCH 0
+
+#ifdef __cplusplus
+#define ORR_API extern "C" __attribute__((visibility("default")))
+#else
+#define ORR_API __attribute__((visibility("default")))
+#endif
+
+/* ORR_INIT(orr_options, .workers = 4) is an orr_options with its size set and the rest zero.
+ * In C++, write `orr_options options{sizeof options};` and assign the members. */
+#define ORR_INIT(...) ORR_INIT_(__VA_ARGS__, )
+#define ORR_INIT_(type, ...) ((type){.struct_size = sizeof(type), __VA_ARGS__})
+
+typedef enum orr_status {
+    ORR_OK = 0,
+    ORR_INVALID = 1,       /* A bad argument or value. */
+    ORR_NO_MEMORY = 2,     /* The allocator refused. */
+    ORR_NOT_FOUND = 3,     /* No such name, id or folder. */
+    ORR_NO_ENTITY = 4,     /* The entity is not alive. */
+    ORR_EXISTS = 5,        /* The component, name or folder is there already. */
+    ORR_CONFLICT = 6,      /* Another transaction committed first. Run this one again. */
+    ORR_TOO_OLD = 7,       /* The snapshot's old versions were dropped. Run it again. */
+    ORR_DUPLICATE = 8,     /* Two entities would share a unique key. */
+    ORR_CYCLE = 9,         /* Parent links or system constraints would form a cycle. */
+    ORR_ITERATING = 10,    /* The call would wait for its own thread. Use a command buffer. */
+    ORR_UNDECLARED = 11,   /* An iteration touched a component that its query does not name. */
+    ORR_READ_ONLY = 12,    /* The database or the transaction cannot be written. */
+    ORR_BUSY = 13,         /* Another process or an open handle is in the way. */
+    ORR_OVERFLOW = 14,     /* The results do not fit the caller's memory. */
+    ORR_LIMIT = 15,        /* Past a documented limit. */
+    ORR_SCHEMA = 16,       /* A record disagrees with the one that is stored. */
+    ORR_WOULD_LOSE = 17,   /* A migration would lose data and has no consent. */
+    ORR_IO = 18,           /* The system refused a read, a write or a flush. */
+    ORR_FULL = 19,         /* The disk or the map is full. */
+    ORR_CORRUPT = 20,      /* A file is damaged, or orr_check() found a problem. */
+    ORR_NOT_DATABASE = 21, /* The folder holds something else. */
+    ORR_NEWER_FORMAT = 22, /* The database was stored by a later release. */
+    ORR_CANCELLED = 23,    /* A callback asked to stop. */
+    ORR_UNSUPPORTED = 24,  /* This CPU or this release cannot do what was asked. */
+    ORR_NO_COMPONENT = 25, /* The entity is alive, but lacks the component. */
+    ORR_USER = 1024        /* From this to ORR_USER + 1023 are for the caller's own callbacks. */
+} orr_status;
+
+/* The top bit of an id is clear, and 0 is no entity. An id is never given out twice. */
+typedef uint64_t orr_entity;
+#define ORR_NONE ((orr_entity)0)
+
+/* Registered components and named archetypes. 0 is none. Both keep their ids across reopenings. */
+typedef uint32_t orr_component;
+typedef uint32_t orr_archetype;
+
+typedef struct orr_db orr_db;
+typedef struct orr_txn orr_txn;
+
+/* The library's version as "1.0.0". Threads: any. The text is static. */
+ORR_API const char *orr_version(void);
+
+/* A status as its name, such as "ORR_CONFLICT". Threads: any. The text is static. */
+ORR_API const char *orr_status_name(orr_status status);
+
+/* Why this thread's last failed call failed. Threads: any. The text lasts until the thread's next
+ * call into the library. */
+ORR_API const char *orr_error_message(void);
+
+#endif

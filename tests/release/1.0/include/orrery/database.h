@@ -1,0 +1,88 @@
+/* Opening, closing and the durability of a database. */
+#ifndef ORRERY_DATABASE_H
+#define ORRERY_DATABASE_H
+
+#include <orrery/common.h>
+
+enum {
+    ORR_OPEN_CREATE = 1,    /* Make the database if the folder is missing or empty. */
+    ORR_OPEN_READ_ONLY = 2, /* Load the last durable state. Safe beside a writing process. */
+    ORR_OPEN_ASYNC = 4      /* A commit does not wait for the disk unless it asks to. */
+};
+
+/* Every path gives the same answers. ORR_VECTOR_BEST takes the widest that the CPU has, unless the
+ * environment variable ORRERY_VECTOR is "portable", "avx2" or "avx512". */
+enum { ORR_VECTOR_BEST = 0, ORR_VECTOR_PORTABLE = 1, ORR_VECTOR_AVX2 = 2, ORR_VECTOR_AVX512 = 3 };
+
+/* A `max_lag` of none: each fence waits until it is durable itself. */
+#define ORR_NO_LAG (-1)
+
+enum { ORR_LOG_INFO = 1, ORR_LOG_WARNING = 2, ORR_LOG_ERROR = 3 };
+
+/* These three may be called from any thread, several at once, and must not call the library.
+ * `allocate` returns `size` bytes aligned to 64, or NULL. LMDB and SQLite use malloc(). */
+typedef void *orr_allocate_fn(void *context, size_t size);
+typedef void orr_release_fn(void *context, void *memory, size_t size);
+typedef void orr_log_fn(void *context, uint32_t level, const char *message);
+
+typedef struct orr_options {
+    uint32_t struct_size;
+    uint32_t flags;         /* ORR_OPEN_* */
+    uint32_t workers;       /* Threads for ticks and loads, with the caller. Default: one a core. */
+    uint32_t vector_path;   /* ORR_VECTOR_* */
+    int32_t max_lag;        /* Fences that may be not yet durable: default 1, or ORR_NO_LAG. */
+    uint32_t max_steps;     /* Fixed steps that one frame may run to catch up. Default 8. */
+    double fixed_step;      /* Seconds in a tick. Default 1/30. */
+    uint64_t map_bytes;     /* The most that the data file may grow to. Default 32 GiB. */
+    uint64_t journal_bytes; /* Journal that triggers a checkpoint. Default 64 MiB. */
+    uint64_t queue_bytes;   /* Unwritten commits at which new ones wait. Default 16 MiB. */
+    uint64_t history_bytes; /* Old versions at which the oldest snapshot fails. Default 256 MiB. */
+    orr_allocate_fn *allocate;
+    orr_release_fn *release;
+    void *allocator_context;
+    orr_log_fn *log;
+    void *log_context;
+} orr_options;
+
+/* Opens the database in the folder `path` and recovers it, or with a NULL path makes one in memory
+ * only. `options` may be NULL. One handle in one process may write; any number may be read-only.
+ * Threads: any. The handle lasts until orr_close(), and does not survive a fork().
+ * Statuses: ORR_NOT_FOUND, ORR_NOT_DATABASE, ORR_NEWER_FORMAT, ORR_BUSY, ORR_CORRUPT, ORR_IO,
+ * ORR_FULL, ORR_UNSUPPORTED. */
+ORR_API orr_status orr_open(const char *path, const orr_options *options, orr_db **db);
+
+/* Plays the commands of closed iterations, makes everything durable, in-place writes included, and
+ * frees the database with its queries, observers and unfinished transactions and command buffers.
+ * NULL is harmless.
+ * Threads: exclusive, and no other call may be running or follow.
+ * Statuses: ORR_ITERATING leaves the database open. With ORR_IO, ORR_FULL or ORR_NO_MEMORY it is
+ * closed, and reopens as after a crash. */
+ORR_API orr_status orr_close(orr_db *db);
+
+/* Moves a read-only database to the newest durable state; does nothing to any other.
+ * Threads: exclusive. Statuses: ORR_BUSY while a transaction is open, and those of orr_open(). */
+ORR_API orr_status orr_refresh(orr_db *db);
+
+/* The newest commit that is on disk, with all before it. In memory, every commit counts as such.
+ * Threads: any. */
+ORR_API uint64_t orr_durable_sequence(orr_db *db);
+
+/* For orr_wait_durable(): every commit and every fence so far. */
+#define ORR_EVERYTHING UINT64_MAX
+
+/* Waits until the commit numbered `sequence` is on disk.
+ * Threads: any. Statuses: ORR_IO, ORR_FULL. */
+ORR_API orr_status orr_wait_durable(orr_db *db, uint64_t sequence);
+
+/* ORR_OK, or the failure of a write or flush. After one the database stays readable and refuses
+ * every change until it is reopened. Threads: any. Statuses: ORR_IO, ORR_FULL. */
+ORR_API orr_status orr_health(orr_db *db);
+
+/* Writes a whole, flushed, compact database into `path`, a new or empty folder, with every commit
+ * and fence made before the call. Commits and ticks go on meanwhile.
+ * A database in memory, or one whose disk has failed, is saved from memory and held meanwhile.
+ * Threads: any; exclusive when it is saved from memory.
+ * Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL, ORR_CORRUPT. */
+ORR_API orr_status orr_backup(orr_db *db, const char *path);
+
+#endif

@@ -1,0 +1,235 @@
+/* Schema records: registering components and archetypes, migrating them, and reading them back. */
+#ifndef ORRERY_SCHEMA_H
+#define ORRERY_SCHEMA_H
+
+#include <orrery/common.h>
+
+#define ORR_MAX_NAME 63         /* Bytes in the name of anything. */
+#define ORR_MAX_COMPONENTS 1023 /* The three built in among them. */
+#define ORR_MAX_NAMED_ARCHETYPES 4095
+#define ORR_MAX_FIELDS 256           /* In one component. */
+#define ORR_MAX_COMPONENT_SIZE 16384 /* Bytes. */
+#define ORR_MAX_KEY_LENGTH 256       /* Bytes in an indexed string. */
+
+/* Field types. A vec is 2 or 3 coordinates, an aabb is min then max, and a sphere is centre then
+ * radius; F is float and D is double. */
+enum {
+    ORR_BOOL = 1,
+    ORR_I8 = 2,
+    ORR_I16 = 3,
+    ORR_I32 = 4,
+    ORR_I64 = 5,
+    ORR_U8 = 6,
+    ORR_U16 = 7,
+    ORR_U32 = 8,
+    ORR_U64 = 9,
+    ORR_F32 = 10,
+    ORR_F64 = 11,
+    ORR_STRING = 12, /* char[length] of UTF-8. It ends at a NUL, or fills the array with none. */
+    ORR_ENTITY = 13,
+    ORR_QUATF = 14, /* x, y, z, w */
+    ORR_MAT4F = 15, /* Column-major. */
+    ORR_VEC2F = 16,
+    ORR_VEC3F = 17,
+    ORR_VEC2D = 18,
+    ORR_VEC3D = 19,
+    ORR_AABB2F = 20,
+    ORR_AABB3F = 21,
+    ORR_AABB2D = 22,
+    ORR_AABB3D = 23,
+    ORR_SPHERE2F = 24,
+    ORR_SPHERE3F = 25,
+    ORR_SPHERE2D = 26,
+    ORR_SPHERE3D = 27
+};
+
+/* Storage modes. */
+enum {
+    ORR_VERSIONED = 0,      /* Written by transactions, isolated, durable at commit. */
+    ORR_SINGLE_VERSION = 1, /* Also written in place; one current value, durable at the fence. */
+    ORR_TRANSIENT = 2       /* As ORR_SINGLE_VERSION, but back to its defaults on reopening. */
+};
+
+enum { ORR_INDEX_ORDERED = 1, ORR_INDEX_UNIQUE = 2 };
+enum { ORR_SPATIAL_DYNAMIC = 1, ORR_SPATIAL_STATIC = 2 };
+enum { ORR_SPACE_WORLD = 0, ORR_SPACE_LOCAL = 1 };
+
+typedef struct orr_field_desc {
+    uint32_t struct_size;
+    uint32_t type;
+    const char *name; /* Letters, digits and underscores, not starting with a digit. */
+    uint32_t offset;  /* offsetof and sizeof of the member, if the component gives its `size`. */
+    uint32_t size;
+    uint32_t length;           /* Of a string. Default: what `size` leaves. */
+    uint32_t count;            /* Elements of a fixed array; 0 or 1 for a single value. */
+    const void *default_value; /* The field's bytes, or for one string its text. Default: zeros. */
+    const char *renamed_from;  /* The field's name in an earlier revision. */
+    uint32_t index;            /* ORR_INDEX_* */
+    uint32_t spatial;          /* ORR_SPATIAL_*, on at most one field of a component. */
+    uint32_t space;            /* ORR_SPACE_* */
+    uint32_t reserved;
+    double margin;        /* How far a dynamic entry moves before the tree is touched. */
+    const char *category; /* The u32 field whose bits orr_filter.categories tests. */
+} orr_field_desc;
+
+/* ORR_FIELD(Health, points, ORR_I32, .index = ORR_INDEX_ORDERED) describes a struct's member. */
+#define ORR_FIELD(...) ORR_FIELD_(__VA_ARGS__, )
+#define ORR_FIELD_(owner, member, field_type, ...)                                                 \
+    {                                                                                              \
+        .struct_size = sizeof(orr_field_desc), .type = (field_type), .name = #member,              \
+        .offset = offsetof(owner, member), .size = sizeof(((owner *)0)->member), __VA_ARGS__       \
+    }
+
+/* One stored value, in the layout that it is being migrated from. */
+typedef struct orr_old_value orr_old_value;
+
+/* Finishes one value of a migration. `value` holds what the automatic rules made of it. The
+ * callback may call only the two functions below; any status but ORR_OK abandons the migration. */
+typedef orr_status orr_migrate_fn(void *context, orr_entity entity, const orr_old_value *old,
+                                  void *value);
+
+/* The revision that `old` was stored under. Threads: inside the callback. */
+ORR_API uint32_t orr_old_revision(const orr_old_value *old);
+
+/* Copies a field of `old`, by its old name and in its old type, which has `size` bytes.
+ * Threads: inside the callback. Statuses: ORR_NOT_FOUND. */
+ORR_API orr_status orr_old_field(const orr_old_value *old, const char *name, void *out,
+                                 size_t size);
+
+typedef struct orr_component_desc {
+    uint32_t struct_size;
+    uint32_t revision; /* Default 1. Raise it with every change to the record. */
+    const char *name;  /* As a field's, with dots allowed between the parts. */
+    uint32_t storage;  /* ORR_VERSIONED, ORR_SINGLE_VERSION or ORR_TRANSIENT. */
+    uint32_t size;     /* sizeof the caller's struct, to have the layout checked against it. */
+    const orr_field_desc *fields; /* In the struct's order. None makes a tag. */
+    size_t field_count;
+    orr_component *id; /* If not NULL, receives the component's id. */
+    orr_migrate_fn *migrate;
+    void *migrate_context;
+} orr_component_desc;
+
+/* ORR_COMPONENT(Health, health_fields, .id = &health) describes a struct, under its own name. */
+#define ORR_COMPONENT(...) ORR_COMPONENT_(__VA_ARGS__, )
+#define ORR_COMPONENT_(owner, field_array, ...)                                                    \
+    {                                                                                              \
+        .struct_size = sizeof(orr_component_desc), .name = #owner, .size = sizeof(owner),          \
+        .fields = (field_array), .field_count = sizeof(field_array) / sizeof((field_array)[0]),    \
+        __VA_ARGS__                                                                                \
+    }
+
+/* ORR_TAG("Frozen", .id = &frozen) describes a component with no fields. */
+#define ORR_TAG(...) ORR_TAG_(__VA_ARGS__, )
+#define ORR_TAG_(tag_name, ...)                                                                    \
+    {                                                                                              \
+        .struct_size = sizeof(orr_component_desc), .name = (tag_name), __VA_ARGS__                 \
+    }
+
+/* An entity is of a named archetype while it has exactly these components, Parent aside. */
+typedef struct orr_archetype_desc {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const char *name;
+    const char *const *components; /* By name. */
+    size_t component_count;
+    orr_archetype *id; /* If not NULL, receives the archetype's id. */
+} orr_archetype_desc;
+
+/* ORR_ARCHETYPE("Tank", &tank, "Health", "LocalTransform") */
+#define ORR_ARCHETYPE(archetype_name, id_pointer, ...)                                             \
+    {                                                                                              \
+        .struct_size = sizeof(orr_archetype_desc), .name = (archetype_name),                       \
+        .components = (const char *const[]){__VA_ARGS__},                                          \
+        .component_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *),      \
+        .id = (id_pointer)                                                                         \
+    }
+
+/* One line of a migration's plan. It and its texts last for the callback. */
+typedef struct orr_plan_step {
+    uint32_t struct_size;
+    uint32_t loses_data; /* 1 if the step needs ORR_SCHEMA_ALLOW_LOSS. */
+    const char *subject; /* "Wallet", "Wallet.gold" or an archetype's name. */
+    const char *change;  /* In words: "widen from i32 to i64". */
+    uint64_t entities;   /* How many it touches. */
+} orr_plan_step;
+
+/* Neither may call the library. Progress returns false to cancel. */
+typedef void orr_plan_fn(void *context, const orr_plan_step *step);
+typedef bool orr_progress_fn(void *context, uint64_t done, uint64_t total);
+
+enum {
+    ORR_SCHEMA_DRY_RUN = 1,    /* Report the plan, lossy steps included, and change nothing. */
+    ORR_SCHEMA_ALLOW_LOSS = 2, /* Consent to drop or narrow fields and to drop components. */
+    ORR_SCHEMA_COMPLETE = 4    /* Drop the components and archetypes that are not listed. */
+};
+
+typedef struct orr_schema_desc {
+    uint32_t struct_size;
+    uint32_t flags; /* ORR_SCHEMA_* */
+    const orr_component_desc *components;
+    size_t component_count;
+    const orr_archetype_desc *archetypes;
+    size_t archetype_count;
+    orr_plan_fn *plan;
+    orr_progress_fn *progress;
+    void *context; /* For `plan` and `progress`. */
+} orr_schema_desc;
+
+/* Registers records, all or none, and returns once they are durable. A record that is stored
+ * already changes nothing, and is accepted by a read-only database too. A higher revision, or a
+ * changed archetype, migrates the stored entities and keeps their ids.
+ * After ORR_IO or ORR_FULL, only reopening shows whether the records were stored.
+ * Threads: exclusive.
+ * Statuses: ORR_SCHEMA for an older revision or a changed record under the same one,
+ * ORR_WOULD_LOSE, ORR_DUPLICATE, ORR_BUSY for a migration while a transaction or command buffer is
+ * open, ORR_CANCELLED, ORR_LIMIT, ORR_READ_ONLY, ORR_IO, ORR_FULL, or a callback's own. */
+ORR_API orr_status orr_register(orr_db *db, const orr_schema_desc *schema);
+
+/* Reflection. Threads: any. What the descriptions point to lasts until orr_close(). */
+
+/* Names are matched exactly. Statuses: ORR_NOT_FOUND. */
+ORR_API orr_status orr_component_find(orr_db *db, const char *name, orr_component *component);
+ORR_API orr_status orr_archetype_find(orr_db *db, const char *name, orr_archetype *archetype);
+
+/* The next id above `after`, starting from 0, or 0 at the end. */
+ORR_API orr_component orr_component_next(orr_db *db, orr_component after);
+ORR_API orr_archetype orr_archetype_next(orr_db *db, orr_archetype after);
+
+/* A component's `fields` comes back NULL: ask for each by its position, from 0. A field comes back
+ * with its offset, size, a count of at least 1, and its default's bytes. Statuses: ORR_NOT_FOUND.
+ */
+ORR_API orr_status orr_component_describe(orr_db *db, orr_component component,
+                                          orr_component_desc *desc);
+ORR_API orr_status orr_field_describe(orr_db *db, orr_component component, size_t position,
+                                      orr_field_desc *desc);
+ORR_API orr_status orr_archetype_describe(orr_db *db, orr_archetype archetype,
+                                          orr_archetype_desc *desc);
+
+typedef struct orr_type_info {
+    uint32_t struct_size;
+    uint32_t scalar;     /* The type of each number: ORR_F32 for ORR_VEC3F. */
+    const char *name;    /* "vec3f". Static. */
+    uint32_t scalars;    /* How many numbers: 3 for ORR_VEC3F. */
+    uint32_t size;       /* Bytes; for a string, 1. */
+    uint32_t dimensions; /* 2 or 3 for a type that can be spatial, else 0. */
+    uint32_t reserved;
+} orr_type_info;
+
+/* Types are numbered from 1 without gaps. Statuses: ORR_NOT_FOUND. */
+ORR_API orr_status orr_type_describe(uint32_t type, orr_type_info *info);
+
+/* One revision that a component has had. It and its texts last for the callback. */
+typedef struct orr_revision {
+    uint32_t struct_size;
+    uint32_t is_live;                    /* 1 for the revision in use. */
+    const orr_component_desc *component; /* With its `fields`. */
+    int64_t registered_at;               /* Seconds since 1970. */
+} orr_revision;
+
+typedef void orr_revision_fn(void *context, const orr_revision *revision);
+
+/* Lists the catalog's revisions, oldest first. The callback must not call the library.
+ * Threads: any. Statuses: ORR_IO, ORR_CORRUPT, ORR_BUSY. */
+ORR_API orr_status orr_visit_revisions(orr_db *db, orr_revision_fn *callback, void *context);
+
+#endif

@@ -1,0 +1,91 @@
+/* Exact spatial searches over the one tree of a component that has a spatial field.
+ *
+ * Points and directions have as many coordinates as the field: 2 or 3. Shapes are closed, so
+ * touching counts. A distance is to a shape's nearest point or, along a ray, to where the ray
+ * enters, and 0 from inside. Ties go to the lower id. `filter` may be NULL.
+ *
+ * A versioned tree answers for the transaction's snapshot plus its own changes. A single_version
+ * tree answers by the bounds of the last fence, and a static one by those it was given at first.
+ *
+ * Threads: owner. Statuses: ORR_INVALID for a NaN, infinite or inverted argument, ORR_NOT_FOUND,
+ * ORR_OVERFLOW, ORR_TOO_OLD, ORR_UNDECLARED, ORR_ITERATING. */
+#ifndef ORRERY_SPATIAL_H
+#define ORRERY_SPATIAL_H
+
+#include <orrery/results.h>
+
+typedef enum orr_verdict {
+    ORR_SKIP = 0,
+    ORR_KEEP = 1,
+    ORR_SKIP_AND_STOP = 2,
+    ORR_KEEP_AND_STOP = 3
+} orr_verdict;
+
+/* Judges an entity that passed every other test, in no set order. It may read through the search's
+ * transaction and call nothing else; under a versioned tree, in-place values are refused. */
+typedef orr_verdict orr_filter_fn(void *context, orr_entity entity);
+
+enum {
+    ORR_ID_ORDER = 1,   /* List the hits by id. */
+    ORR_COUNT_ONLY = 2, /* Set `total`, and list and allocate nothing. */
+    ORR_ANY_HITS = 4    /* A ray or sweep takes hits as it finds them, not the nearest first. */
+};
+
+typedef struct orr_filter {
+    uint32_t struct_size;
+    uint32_t flags;      /* ORR_ID_ORDER, ORR_COUNT_ONLY, ORR_ANY_HITS */
+    uint32_t categories; /* A hit's category field shares a bit with this. 0 takes all. */
+    uint32_t reserved;
+    size_t limit;                  /* Only so many hits, the first in order. 0 takes all. */
+    const orr_component *required; /* A hit has all of these, */
+    size_t required_count;
+    const orr_component *excluded; /* and none of these. */
+    size_t excluded_count;
+    orr_filter_fn *callback;
+    void *context;
+    orr_entity ignore; /* Never a hit: the shooter, say, or the watcher. */
+} orr_filter;
+
+/* What touches the box from `min` to `max`. */
+ORR_API orr_status orr_search_box(orr_txn *txn, orr_component component, const double *min,
+                                  const double *max, const orr_filter *filter,
+                                  orr_results *results);
+
+/* What lies within `radius` of `centre`. */
+ORR_API orr_status orr_search_radius(orr_txn *txn, orr_component component, const double *centre,
+                                     double radius, const orr_filter *filter, orr_results *results);
+
+/* The `k` nearest within `range`, which may be INFINITY, nearest first. */
+ORR_API orr_status orr_search_nearest(orr_txn *txn, orr_component component, const double *point,
+                                      size_t k, double range, const orr_filter *filter,
+                                      orr_results *results);
+
+/* What a ray meets within `length`, which may be INFINITY, nearest first. `direction` need not be
+ * of unit length. A `limit` of 1 gives the first hit, and with ORR_ANY_HITS any one hit. */
+ORR_API orr_status orr_search_ray(orr_txn *txn, orr_component component, const double *origin,
+                                  const double *direction, double length, const orr_filter *filter,
+                                  orr_results *results);
+
+/* As a ray, for the box from `min` to `max` moving along `direction`. */
+ORR_API orr_status orr_search_sweep(orr_txn *txn, orr_component component, const double *min,
+                                    const double *max, const double *direction, double length,
+                                    const orr_filter *filter, orr_results *results);
+
+/* The half-space of the points p with dot(normal, p) + offset >= 0. In 2D, normal[2] is unused. */
+typedef struct orr_plane {
+    double normal[3];
+    double offset;
+} orr_plane;
+
+#define ORR_MAX_PLANES 32
+
+/* What has a point inside all of the planes: a view frustum or any other convex region. */
+ORR_API orr_status orr_search_frustum(orr_txn *txn, orr_component component,
+                                      const orr_plane *planes, size_t plane_count,
+                                      const orr_filter *filter, orr_results *results);
+
+/* Packs a component's tree again from the stored values, which places moved static entities.
+ * Threads: exclusive. Statuses: ORR_NOT_FOUND. */
+ORR_API orr_status orr_reindex(orr_db *db, orr_component component);
+
+#endif
