@@ -3,6 +3,8 @@
 #include "base/cpu.h"
 #include "base/thread.h"
 
+#include <fenv.h>
+
 /* The loops of one tick follow each other within microseconds, and waking a sleeper takes tens of
  * them. So a thread watches this long before it sleeps, where each has a core of its own. */
 #define SPIN_SECONDS 100e-6
@@ -26,6 +28,7 @@ struct orr_pool {
     orr_task_fn *task;
     void *context;
     size_t count;
+    fenv_t floating_point;                     /* The caller's rounding and flush-to-zero modes. */
     _Alignas(ORR_CACHE_LINE) atomic_uint loop; /* Counts the loops. Changed under the mutex, */
     atomic_uint helping;                       /* as is this: threads inside the loop. */
     _Alignas(ORR_CACHE_LINE) atomic_size_t next;
@@ -66,6 +69,7 @@ static void *work(void *argument)
         if (pool->is_open) {
             pool->helping++;
             pthread_mutex_unlock(&pool->mutex);
+            fesetenv(&pool->floating_point);
             run_tasks(pool, self->number);
             pthread_mutex_lock(&pool->mutex);
             if (--pool->helping == 0) {
@@ -141,6 +145,7 @@ void orr_pool_run(orr_pool *pool, size_t count, orr_task_fn *task, void *context
     pool->task = task;
     pool->context = context;
     pool->count = count;
+    fegetenv(&pool->floating_point);
     pool->next = 0;
     pool->is_open = true;
     pool->loop++;

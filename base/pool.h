@@ -20,8 +20,9 @@ void orr_pool_destroy(orr_pool *pool);
 /* A NULL pool has one. */
 uint32_t orr_pool_workers(const orr_pool *pool);
 
-/* Runs tasks 0 to `count` - 1, started in that order, and returns when all have ended. If the pool
- * is NULL or is running another loop, the caller runs them all. */
+/* Runs tasks 0 to `count` - 1, started in that order, and returns when all have ended. Each runs in
+ * the caller's floating-point mode. If the pool is NULL or is running another loop, the caller runs
+ * them all. */
 void orr_pool_run(orr_pool *pool, size_t count, orr_task_fn *task, void *context);
 
 #endif

@@ -1,14 +1,7 @@
 #include "storage/axes.h"
 
 #include "base/cpu.h"
-
-/* cglm picks its intrinsics by these, and they spend a whole vector on one quaternion. Over its
- * plain C, the compiler gives each lane an entity. */
-#undef __SSE__
-#undef __SSE2__
-#undef __AVX__
-#undef __ARM_NEON
-#include <cglm/cglm.h>
+#include "storage/rotation.h"
 
 /* Each step has a root and a division. In loops of their own, those of several vectors overlap. */
 ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scales,
@@ -16,9 +9,8 @@ ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scale
 {
     float units[4][ORR_AXES_LANES];
     for (size_t lane = 0; lane < lanes; lane++) {
-        const float *given = rotations[lane];
-        versor rotation = {given[0], given[1], given[2], given[3]};
-        glm_quat_normalize(rotation);
+        versor rotation;
+        orr_unit_rotation(rotations[lane], rotation);
         for (size_t at = 0; at < 4; at++) {
             units[at][lane] = rotation[at];
         }

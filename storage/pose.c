@@ -2,40 +2,35 @@
 
 #include "base/cpu.h"
 #include "storage/axes.h"
+#include "storage/rotation.h"
 
-#include <cglm/cglm.h>
+#include <string.h>
 
-typedef uint64_t column_bits __attribute__((vector_size(sizeof(vec4)), may_alias));
+/* A column of a matrix. */
+typedef float column __attribute__((vector_size(4 * sizeof(float)), may_alias));
+typedef uint64_t column_bits __attribute__((vector_size(sizeof(column)), may_alias));
 
-/* A rotation need not be of unit length, and a zero one counts as none. */
-static void unit_rotation(const orr_transform *transform, versor rotation)
-{
-    memcpy(rotation, transform->rotation, sizeof(versor));
-    glm_quat_normalize(rotation);
-}
+static const column origin[4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}};
 
 /* Column by column, since a lane's numbers lie apart: gathering them into a matrix would cost more
  * than the product. */
-ORR_INLINE void compose(mat4 above, const orr_axes_block *block, size_t lane,
-                        const float position[3], mat4 world)
+ORR_INLINE void compose(const column above[4], const orr_axes_block *block, size_t lane,
+                        const float position[3], column world[4])
 {
-    glm_vec4_copy(above[3], world[3]);
+    world[3] = above[3];
     for (size_t axis = 0; axis < 3; axis++) {
-        glm_vec4_scale(above[0], block->axes[axis][0][lane], world[axis]);
-        glm_vec4_muladds(above[1], block->axes[axis][1][lane], world[axis]);
-        glm_vec4_muladds(above[2], block->axes[axis][2][lane], world[axis]);
-        glm_vec4_muladds(above[axis], position[axis], world[3]);
+        world[axis] = above[0] * block->axes[axis][0][lane] +
+                      above[1] * block->axes[axis][1][lane] + above[2] * block->axes[axis][2][lane];
+        world[3] += above[axis] * position[axis];
     }
 }
 
 void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_matrix *world)
 {
     orr_axes_block block;
-    mat4 above = GLM_MAT4_IDENTITY_INIT;
-    mat4 matrix;
-    if (parent != NULL) {
-        memcpy(above, parent, sizeof above);
-    }
+    column above[4];
+    column matrix[4];
+    memcpy(above, parent != NULL ? (const void *)parent : origin, sizeof above);
     orr_axes_load(&block, 0, local);
     orr_axes_find(ORR_VECTOR_PORTABLE, &block, 1);
     compose(above, &block, 0, local->position, matrix);
@@ -43,35 +38,34 @@ void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_m
 }
 
 typedef struct job_rows {
-    vec4 *parent;
+    const column *parent;
     const orr_transform *local;
     column_bits *world;
 } job_rows;
 
 /* A level's rows are spread through their chunks, in steps too long for the hardware to follow, so
  * each is fetched a block before its use. */
-ORR_INLINE job_rows find_rows(const orr_pages *locals, const orr_pages *matrices, orr_pose_job job,
-                              mat4 origin)
+ORR_INLINE job_rows find_rows(const orr_pages *locals, const orr_pages *matrices, orr_pose_job job)
 {
     job_rows rows = {origin, orr_pages_at(locals, job.key, sizeof(orr_transform)),
-                     orr_pages_at(matrices, job.key, sizeof(mat4))};
+                     orr_pages_at(matrices, job.key, sizeof(orr_matrix))};
     ORR_PREFETCH(rows.local);
     ORR_PREFETCH_WRITE(rows.world);
     if (job.parent_key != ORR_NO_KEY) {
-        rows.parent = orr_pages_at(matrices, job.parent_key, sizeof(mat4));
+        rows.parent = orr_pages_at(matrices, job.parent_key, sizeof(orr_matrix));
         ORR_PREFETCH(rows.parent);
     }
     return rows;
 }
 
 /* Gives whether the bits have changed. */
-ORR_INLINE bool overwrite(column_bits *stored, mat4 fresh)
+ORR_INLINE bool overwrite(column_bits *stored, const column fresh[4])
 {
     column_bits differences = {0};
-    for (size_t column = 0; column < 4; column++) {
-        const column_bits bits = *(const column_bits *)fresh[column];
-        differences |= stored[column] ^ bits;
-        stored[column] = bits;
+    for (size_t at = 0; at < 4; at++) {
+        const column_bits bits = (column_bits)fresh[at];
+        differences |= stored[at] ^ bits;
+        stored[at] = bits;
     }
     return (differences[0] | differences[1]) != 0;
 }
@@ -81,9 +75,8 @@ ORR_INLINE void update(uint32_t vector_path, orr_pages locals, orr_pages matrice
 {
     orr_axes_block block;
     job_rows rows[ORR_AXES_LANES];
-    mat4 origin = GLM_MAT4_IDENTITY_INIT;
     for (size_t lane = 0; lane < ORR_MIN(count, (size_t)ORR_AXES_LANES); lane++) {
-        rows[lane] = find_rows(&locals, &matrices, jobs[lane], origin);
+        rows[lane] = find_rows(&locals, &matrices, jobs[lane]);
     }
     for (size_t first = 0; first < count; first += ORR_AXES_LANES) {
         const size_t lanes = ORR_MIN(count - first, (size_t)ORR_AXES_LANES);
@@ -94,9 +87,9 @@ ORR_INLINE void update(uint32_t vector_path, orr_pages locals, orr_pages matrice
         for (size_t lane = 0; lane < lanes; lane++) {
             const job_rows own = rows[lane];
             const size_t next = first + lane + ORR_AXES_LANES;
-            mat4 fresh;
+            column fresh[4];
             if (next < count) {
-                rows[lane] = find_rows(&locals, &matrices, jobs[next], origin);
+                rows[lane] = find_rows(&locals, &matrices, jobs[next]);
             }
             compose(own.parent, &block, lane, own.local->position, fresh);
             changed[first + lane] = overwrite(own.world, fresh);
@@ -126,8 +119,8 @@ orr_transform orr_pose_combine(const orr_transform *parent, const orr_transform 
     versor above;
     versor own;
     versor both;
-    unit_rotation(parent, above);
-    unit_rotation(local, own);
+    orr_unit_rotation(parent->rotation, above);
+    orr_unit_rotation(local->rotation, own);
     glm_quat_mul(above, own, both);
 
     orr_transform start = *parent;
@@ -145,9 +138,9 @@ orr_transform orr_pose_relative(const orr_transform *parent, const orr_transform
     versor back;
     versor own;
     versor both;
-    unit_rotation(parent, back);
+    orr_unit_rotation(parent->rotation, back);
     glm_quat_conjugate(back, back);
-    unit_rotation(world, own);
+    orr_unit_rotation(world->rotation, own);
     glm_quat_mul(back, own, both);
 
     orr_transform start = *parent;
