@@ -235,8 +235,11 @@ uint64_t orr_durable_sequence(orr_db *db)
         return 0;
     }
     const orr_core *core = &db->core;
-    return core->store && !core->read_only ? orr_store_durable_sequence(core->store)
-                                           : core->sequence;
+    const uint64_t stored =
+        core->store && !core->read_only ? orr_store_durable_sequence(core->store) : UINT64_MAX;
+    /* A commit is journalled before it is published, so the disk can be one ahead. */
+    const uint64_t published = core->sequence;
+    return ORR_MIN(stored, published);
 }
 
 orr_status orr_wait_durable(orr_db *db, uint64_t sequence)

@@ -187,8 +187,10 @@ static bool may_have_changed(const orr_query *query, const orr_table *table, uin
 {
     for (uint32_t at = 0; at < query->term_count; at++) {
         const orr_bound_term *term = &query->terms[at];
-        if ((term->flags & ORR_CHANGED) && orr_table_has(table, term->component) &&
-            orr_chunk_changed(table, term->column, chunk, since)) {
+        /* Where an optional component is absent, a row that has just lost it shows in the ids. */
+        const orr_column *column =
+            orr_table_has(table, term->component) ? term->column : table->columns[0];
+        if ((term->flags & ORR_CHANGED) && orr_chunk_changed(table, column, chunk, since)) {
             return true;
         }
     }

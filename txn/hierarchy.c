@@ -96,6 +96,15 @@ static orr_status stage_link(orr_txn *txn, orr_place *place, orr_entity parent,
                                                    : orr_stage_add(txn, place, link, &parent);
 }
 
+static orr_status admit_kept_pose(const orr_txn *txn, orr_entity entity, const orr_transform *local)
+{
+    if (orr_values_admit(built_in(txn, ORR_LOCAL_TRANSFORM), local, 1) != ORR_OK) {
+        return ORR_FAIL(ORR_INVALID, "entity %" PRIu64 " cannot keep its world pose: %s", entity,
+                        orr_error_message());
+    }
+    return ORR_OK;
+}
+
 static orr_status keep_world(orr_txn *txn, orr_entity entity, orr_entity parent,
                              orr_transform *local)
 {
@@ -111,7 +120,7 @@ static orr_status keep_world(orr_txn *txn, orr_entity entity, orr_entity parent,
         }
         *local = orr_pose_relative(&above, local);
     }
-    return orr_values_admit(built_in(txn, ORR_LOCAL_TRANSFORM), local, 1);
+    return admit_kept_pose(txn, entity, local);
 }
 
 orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags)
@@ -134,17 +143,35 @@ orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent
     return spoil_on_failure(txn, stage_link(txn, &place, parent, keeps ? &local : NULL));
 }
 
+/* Finds what a child becomes once its parent is gone. `pose` is the parent's, or NULL if it has
+ * none. `*moved` is `local`, or NULL for a child whose transform stays. */
+static orr_status plan_detachment(orr_txn *txn, const orr_transform *pose, orr_place *child,
+                                  orr_transform *local, const orr_transform **moved)
+{
+    ORR_TRY(orr_view_find(txn, child->entity, child));
+    *moved = NULL;
+    if (pose != NULL && orr_table_has(child->table, ORR_LOCAL_TRANSFORM)) {
+        *local = orr_pose_combine(pose, orr_view_value(txn, child, ORR_LOCAL_TRANSFORM));
+        ORR_TRY(admit_kept_pose(txn, child->entity, local));
+        *moved = local;
+    }
+    return prepare_link(txn, child, ORR_NONE);
+}
+
+/* Detaches the children that the scratch lists. All are checked before one is staged. */
 static orr_status detach_children(orr_txn *txn, const orr_transform *pose)
 {
-    for (size_t at = 0; at < txn->scratch.count; at++) {
-        orr_place child;
-        orr_transform local;
-        ORR_TRY(orr_view_find(txn, txn->scratch.items[at], &child));
-        const bool moves = pose != NULL && orr_table_has(child.table, ORR_LOCAL_TRANSFORM);
-        if (moves) {
-            local = orr_pose_combine(pose, orr_view_value(txn, &child, ORR_LOCAL_TRANSFORM));
-        }
-        ORR_TRY(stage_link(txn, &child, ORR_NONE, moves ? &local : NULL));
+    const orr_vec64 *children = &txn->scratch;
+    orr_transform local;
+    const orr_transform *moved;
+    for (size_t at = 0; at < children->count; at++) {
+        orr_place child = {.entity = children->items[at]};
+        ORR_TRY(plan_detachment(txn, pose, &child, &local, &moved));
+    }
+    for (size_t at = 0; at < children->count; at++) {
+        orr_place child = {.entity = children->items[at]};
+        ORR_TRY(spoil_on_failure(txn, plan_detachment(txn, pose, &child, &local, &moved)));
+        ORR_TRY(spoil_on_failure(txn, stage_link(txn, &child, ORR_NONE, moved)));
     }
     return ORR_OK;
 }
@@ -173,16 +200,11 @@ orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
         ORR_TRY(list_subtree(txn, entity, SIZE_MAX));
         return spoil_on_failure(txn, destroy_all(txn, list->items, list->count));
     }
-    for (size_t at = 0; at < list->count; at++) {
-        orr_place child;
-        ORR_TRY(orr_view_find(txn, list->items[at], &child));
-        ORR_TRY(prepare_link(txn, &child, ORR_NONE));
-    }
     orr_transform pose;
     ORR_TRY(orr_view_pose(txn, entity, &pose));
     orr_sort_u64(list->items, list->count);
     const bool has_pose = orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
-    ORR_TRY(spoil_on_failure(txn, detach_children(txn, has_pose ? &pose : NULL)));
+    ORR_TRY(detach_children(txn, has_pose ? &pose : NULL));
     return spoil_on_failure(txn, destroy_all(txn, &entity, 1));
 }
 
