@@ -85,6 +85,26 @@ orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, vo
     return status;
 }
 
+orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *count)
+{
+    const orr_named_archetype *named;
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(count);
+    *count = 0;
+    orr_latch_share(&db->core.latch);
+    const orr_world *world = &db->core.state->world;
+    const orr_status status = orr_find_named(orr_world_schema(world), archetype, &named);
+    for (size_t at = 0; status == ORR_OK && at < world->tables.count; at++) {
+        const orr_table *table = world->tables.items[at];
+        if (table->count > 0 &&
+            orr_schema_passes_over(orr_world_schema(world), named, &table->set)) {
+            *count += table->count;
+        }
+    }
+    orr_latch_unshare(&db->core.latch);
+    return status;
+}
+
 orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stats *stats)
 {
     orr_tree_stats ours = ORR_INIT(orr_tree_stats);

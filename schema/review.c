@@ -104,13 +104,21 @@ static void tell_archetype(const orr_plan *plan, census stored, orr_archetype id
         orr_changes_tell(&changes, before->name, false, "drop the archetype's name");
         return;
     }
+    orr_changes passed_over = changes;
     for (size_t at = 0; at < stored.count; at++) {
-        if (orr_named_archetype_matches(before, &stored.populations[at].components)) {
-            changes.entities += stored.populations[at].entities;
+        const orr_population *some = &stored.populations[at];
+        if (orr_named_archetype_matches(before, &some->components)) {
+            changes.entities += some->entities;
+        } else if (orr_schema_passes_over(plan->current, before, &some->components)) {
+            passed_over.entities += some->entities;
         }
     }
     tell_members(&changes, after, before, false);
     tell_members(&changes, before, after, true);
+    if (passed_over.entities > 0) {
+        orr_changes_tell(&passed_over, after->name, false,
+                         "pass over the entities that have further components");
+    }
 }
 
 static void tell_all(const orr_plan *plan, census stored, orr_plan_fn *callback, void *context)

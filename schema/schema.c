@@ -127,6 +127,24 @@ const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
     return NULL;
 }
 
+bool orr_schema_passes_over(const orr_schema *schema, const orr_named_archetype *archetype,
+                            const orr_bitset *components)
+{
+    if (!orr_bitset_contains(components, &archetype->components) ||
+        orr_named_archetype_matches(archetype, components)) {
+        return false;
+    }
+    for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
+        const orr_named_archetype *larger = schema->archetypes[id];
+        if (larger != NULL && larger->component_count > archetype->component_count &&
+            orr_bitset_contains(&larger->components, &archetype->components) &&
+            orr_bitset_contains(components, &larger->components)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype)
 {
     return ORR_INIT(orr_archetype_desc, .name = archetype->name,

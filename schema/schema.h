@@ -87,6 +87,11 @@ bool orr_named_archetype_matches(const orr_named_archetype *archetype,
 const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
                                                    const orr_bitset *components);
 
+/* Whether entities with `components` have all of the archetype's and more, and so are not of it.
+ * Those that have all of a larger archetype are counted under that one alone. */
+bool orr_schema_passes_over(const orr_schema *schema, const orr_named_archetype *archetype,
+                            const orr_bitset *components);
+
 /* The public description, which points into the archetype. */
 orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype);
 

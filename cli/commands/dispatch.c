@@ -141,10 +141,10 @@ static bool run_and_print(session *shell, const char *line, const word_list *wor
         session_rollback(shell);
     }
     progress_end();
-    ok = output_finish(&shell->out, ok) && ok;
+    ok = output_finish(&shell->out, ok) && ok && remark_on_passed_over(shell);
     arguments_free(&given);
     arena_free(&shell->scratch);
-    shell->shown.count = 0;
+    shell->shown.count = shell->archetypes_read.count = 0;
     return ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/text/progress.h"
 
+#include <inttypes.h>
 #include <sqlite3.h>
 #include <string.h>
 
@@ -55,6 +56,7 @@ bool session_close(session *shell)
     orr_results_free(&shell->results);
     free(shell->entities.items);
     free(shell->shown.items);
+    free(shell->archetypes_read.items);
     free(shell->name);
     buffer_free(&shell->word);
     return succeeded(orr_close(shell->db));
@@ -161,7 +163,37 @@ bool select_subject(session *shell, const subject *of, entity_list *entities, si
         desc.terms = &term;
         desc.term_count = 1;
     }
+    note_subject_read(shell, of);
     return select_entities(shell, &desc, entities, count);
+}
+
+void note_subject_read(session *shell, const subject *of)
+{
+    bool is_new = of->archetype != 0;
+    for (size_t at = 0; at < shell->archetypes_read.count; at++) {
+        is_new &= shell->archetypes_read.items[at] != of;
+    }
+    if (is_new) {
+        LIST_ADD(&shell->archetypes_read, of);
+    }
+}
+
+bool remark_on_passed_over(session *shell)
+{
+    for (size_t at = 0; at < shell->archetypes_read.count; at++) {
+        const subject *of = shell->archetypes_read.items[at];
+        uint64_t count;
+        TRY(succeeded(orr_count_passed_over(shell->db, of->archetype, &count)));
+        if (count > 0) {
+            buffer_cut(&shell->word, 0);
+            buffer_format(&shell->word,
+                          "%s: passed over %" PRIu64 " %s its components and more; "
+                          "ask by a component to take them in",
+                          of->name, count, count == 1 ? "entity that has" : "entities that have");
+            print_message("", shell->word.bytes);
+        }
+    }
+    return true;
 }
 
 bool index_is_current(const session *shell, const field *of)

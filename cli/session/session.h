@@ -33,6 +33,7 @@ typedef struct session {
     orr_results results;
     entity_list entities;
     field_list shown;
+    LIST(const subject *) archetypes_read;
     buffer word;
 } session;
 
@@ -62,6 +63,13 @@ bool session_entity(session *shell, const char *word, bool may_be_none, orr_enti
 bool select_entities(session *shell, const orr_query_desc *desc, entity_list *entities,
                      size_t *count);
 bool select_subject(session *shell, const subject *of, entity_list *entities, size_t *count);
+
+/* Notes that the command reads `of`, as select_subject() does. */
+void note_subject_read(session *shell, const subject *of);
+
+/* Says on standard error, in every format, how many entities the archetypes that the command has
+ * read passed over for having further components. */
+bool remark_on_passed_over(session *shell);
 
 /* Whether a field's index gives the same answer as a scan would. */
 bool index_is_current(const session *shell, const field *of);

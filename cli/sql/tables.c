@@ -153,6 +153,7 @@ static int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **made)
     world_cursor *cursor = allocate(1, sizeof *cursor);
     cursor->table = (world_table *)base;
     cursor->found = ORR_INIT(orr_results);
+    note_subject_read(cursor->table->shell, cursor->table->of);
     const component_list *members = &cursor->table->of->components;
     cursor->values = arena_keep(&cursor->memory, allocate(members->count, sizeof(loaded_value)));
     for (size_t at = 0; at < members->count; at++) {

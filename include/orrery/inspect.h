@@ -65,6 +65,12 @@ typedef void orr_archetype_stats_fn(void *context, const orr_archetype_stats *st
 ORR_API orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback,
                                         void *context);
 
+/* Counts the committed entities that have all of a named archetype's components and more, such as a
+ * Player that has gained a tag. They are not of it, so a query or a migration by it passes them
+ * over. Those that have all of a larger archetype are counted under that one alone.
+ * Threads: any. Statuses: ORR_NOT_FOUND. */
+ORR_API orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *count);
+
 typedef struct orr_tree_stats {
     uint32_t struct_size;
     uint32_t height; /* Levels, the leaves included. */

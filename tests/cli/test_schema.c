@@ -128,8 +128,36 @@ START_TEST(a_load_migrates_and_loses_data_only_with_consent)
 }
 END_TEST
 
+START_TEST(what_an_archetype_passes_over_for_a_further_component_is_counted_aloud)
+{
+    static const char *const commands[] = {"count Player", "list Player", "export Player out.csv",
+                                           "SELECT * FROM Player a, Player b",
+                                           "SELECT * FROM Player WHERE gold = 1"};
+    static const char records[] = "`components`: [{`name`: `Frozen`}, {`name`: `Rank`}, "
+                                  "{`name`: `Wallet`, `fields`: "
+                                  "[{`name`: `gold`, `type`: `i32`, `index`: `ordered`}]}]";
+    static const char archetypes[] = "{%s, `archetypes`: [{`name`: `Player`, `components`: [%s]}, "
+                                     "{`name`: `Officer`, `components`: [`Wallet`, `Rank`]}]}";
+    create_world(text_of(archetypes, records, "`Wallet`"));
+    answer("spawn Player\nspawn Officer");
+    EXPECT_SAME(SHELL("count Player", "world").err, "");
+    answer("spawn Player as a\nspawn Player as b\nadd $a Frozen\nadd $b Frozen\ncount Frozen");
+    for (size_t at = 0; at < COUNT_OF(commands); at++) {
+        EXPECT_SAME(SHELL(commands[at], "--format", at % 2 ? "json" : "csv", "world").err,
+                    "Player: passed over 2 entities that have its components and more; ask by a "
+                    "component to take them in\n");
+    }
+    EXPECT_ANSWER("count Player", "[{`count`:1}]");
+    EXPECT_SAME(SHELL("count Wallet\ncount Officer", "world").err, "");
+    write_file("next.json", text_of(archetypes, records, "`Wallet`, `LocalTransform`"));
+    EXPECT_HAS(answer("schema load next.json --dry-run"),
+               "pass over the entities that have further components`,`entities`:2");
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(what_an_archetype_passes_over_for_a_further_component_is_counted_aloud);
     test_add(a_generated_header_compiles_and_registers_the_same_schema);
     test_add(a_saved_schema_loads_as_the_same_one);
     test_add(a_bad_schema_file_is_refused_with_the_place_and_the_cause);

@@ -545,4 +545,7 @@ CONSTANT(ORR_TXN_VALIDATE_READS, 32)
 CONSTANT(ORR_TXN_DURABLE, 64)
 CONSTANT(ORR_TXN_ASYNC, 128)
 CONSTANT(ORR_KEEP_CHILDREN, 1)
+
+/* Added since release 1.0. */
+FUNCTION(orr_count_passed_over, orr_status, (orr_db *, orr_archetype, uint64_t *))
 /* clang-format on */

@@ -141,22 +141,24 @@ START_TEST(a_plan_lists_every_step_and_loss_needs_consent)
     EXPECT(steps.text[0] == '\0');
     desc->flags |= ORR_SCHEMA_DRY_RUN;
     EXPECT_OK(review(schema, desc, &steps));
-    ck_assert_str_eq(steps.text, "Wallet: go from revision 2 to 5, 111\n"
-                                 "Wallet.at: add as vec2f, 111\n"
-                                 "Wallet.at: change the tree from none to dynamic, 111\n"
-                                 "Wallet.at: change the margin from 0 to 2, 111\n"
-                                 "Wallet.coins: rename from gold, 111\n"
-                                 "Wallet.coins: narrow from i32 to i16, 111!\n"
-                                 "Wallet.coins: change the index from none to unique, 111\n"
-                                 "Wallet.gems: drop the field, 111!\n"
-                                 "Label: go from revision 1 to 2, 0\n"
-                                 "Label: change the storage from versioned to transient, 0!\n"
-                                 "Label.text: widen from string(8) to string(9)[2], 0\n"
-                                 "Tag: drop the component, 100!\n"
-                                 "Account: add LocalTransform, 11\n"
-                                 "Account: add Label, 11\n"
-                                 "Account: remove Wallet, 11!\n"
-                                 "Shop: drop the archetype's name, 0\n");
+    ck_assert_str_eq(steps.text,
+                     "Wallet: go from revision 2 to 5, 111\n"
+                     "Wallet.at: add as vec2f, 111\n"
+                     "Wallet.at: change the tree from none to dynamic, 111\n"
+                     "Wallet.at: change the margin from 0 to 2, 111\n"
+                     "Wallet.coins: rename from gold, 111\n"
+                     "Wallet.coins: narrow from i32 to i16, 111!\n"
+                     "Wallet.coins: change the index from none to unique, 111\n"
+                     "Wallet.gems: drop the field, 111!\n"
+                     "Label: go from revision 1 to 2, 0\n"
+                     "Label: change the storage from versioned to transient, 0!\n"
+                     "Label.text: widen from string(8) to string(9)[2], 0\n"
+                     "Tag: drop the component, 100!\n"
+                     "Account: add LocalTransform, 11\n"
+                     "Account: add Label, 11\n"
+                     "Account: remove Wallet, 11!\n"
+                     "Account: pass over the entities that have further components, 100\n"
+                     "Shop: drop the archetype's name, 0\n");
     desc->flags = ORR_SCHEMA_COMPLETE | ORR_SCHEMA_ALLOW_LOSS;
     EXPECT_OK(review(schema, desc, NULL));
     orr_schema_release(schema);
