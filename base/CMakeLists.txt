@@ -1,12 +1,15 @@
 target_sources(orrery_objects PRIVATE
+  callback.c
   cpu.c
   error.c
   heap.c
+  log.c
   map.c
   pool.c
   results.c
   sized.c
   sort.c
   thread.c
+  ticket.c
   vec.c
   version.c)

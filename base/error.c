@@ -63,19 +63,6 @@ orr_status orr_failure_raise(const orr_failure *failure)
     return failure->status;
 }
 
-void orr_log(const orr_logger *logger, uint32_t level, const char *format, ...)
-{
-    if (logger->callback == NULL) {
-        return;
-    }
-    char text[ORR_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    logger->callback(logger->context, level, text);
-}
-
 const char *orr_error_message(void)
 {
     return message;

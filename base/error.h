@@ -1,4 +1,4 @@
-/* Statuses with their thread-local messages, and the log. */
+/* Statuses with their thread-local messages. */
 #ifndef ORR_BASE_ERROR_H
 #define ORR_BASE_ERROR_H
 
@@ -69,12 +69,5 @@ void orr_failure_keep(orr_failure *failure, orr_status status);
 
 /* Gives the kept status, and makes its message this thread's. */
 orr_status orr_failure_raise(const orr_failure *failure);
-
-typedef struct orr_logger {
-    orr_log_fn *callback; /* May be NULL. */
-    void *context;
-} orr_logger;
-
-void orr_log(const orr_logger *logger, uint32_t level, const char *format, ...) ORR_PRINTF(3, 4);
 
 #endif

@@ -1,5 +1,7 @@
 #include "base/heap.h"
 
+#include "base/callback.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -55,6 +57,23 @@ static void *refuse(size_t size)
     return NULL;
 }
 
+void *orr_heap_call_allocate(const orr_heap *heap, size_t size)
+{
+    orr_callback_scope scope = {heap, "the allocator", .is_hook = true};
+    orr_callback_enter(&scope);
+    void *memory = heap->allocate(heap->context, size);
+    orr_callback_leave(&scope);
+    return memory;
+}
+
+static void call_release(const orr_heap *heap, void *memory, size_t size)
+{
+    orr_callback_scope scope = {heap, "the allocator", .is_hook = true};
+    orr_callback_enter(&scope);
+    heap->release(heap->context, memory, size);
+    orr_callback_leave(&scope);
+}
+
 void *orr_alloc(orr_heap *heap, size_t size)
 {
     if (size > LARGEST_BLOCK) {
@@ -63,7 +82,7 @@ void *orr_alloc(orr_heap *heap, size_t size)
     const size_t total = block_size(heap, size);
     header *block;
     if (heap->allocate != NULL) {
-        block = heap->allocate(heap->context, total);
+        block = orr_heap_call_allocate(heap, total);
     } else {
         block = is_mapped(heap, total) ? map_aligned(total) : aligned_alloc(ORR_CACHE_LINE, total);
     }
@@ -123,7 +142,7 @@ void orr_free(void *memory)
     const size_t size = block->size;
     atomic_fetch_sub_explicit(&heap->bytes, size, memory_order_relaxed);
     if (heap->allocate != NULL) {
-        heap->release(heap->context, block, size);
+        call_release(heap, block, size);
     } else if (is_mapped(heap, size)) {
         munmap(block, size);
     } else {

@@ -26,6 +26,9 @@ void *orr_realloc(orr_heap *heap, void *memory, size_t size);
 /* NULL is harmless. */
 void orr_free(void *memory);
 
+/* Calls the `allocate` hook, which the heap has, for a block with no header that is not counted. */
+void *orr_heap_call_allocate(const orr_heap *heap, size_t size);
+
 /* `count` times `size`, or SIZE_MAX, which no allocation grants, if that overflows. */
 static inline size_t orr_array_size(size_t count, size_t size)
 {

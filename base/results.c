@@ -1,5 +1,7 @@
 #include "base/results.h"
 
+#include "base/callback.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +22,7 @@ static block *allocate_block(const orr_heap *heap, size_t size)
     block *made = NULL;
     if (size < SIZE_MAX / 2) {
         size = ORR_ROUND_UP(sizeof(block) + size, (size_t)ORR_CACHE_LINE);
-        made = heap->allocate != NULL ? heap->allocate(heap->context, size)
+        made = heap->allocate != NULL ? orr_heap_call_allocate(heap, size)
                                       : aligned_alloc(ORR_CACHE_LINE, size);
     }
     if (made != NULL) {
@@ -65,7 +67,11 @@ static orr_status regrow(orr_results *results, const orr_heap *heap, size_t capa
     if (arrays & ORR_WITH_CONTACTS) {
         results->contacts = move_array(end, results->contacts, count, sizeof(orr_contact));
     }
+    /* The old block may be of another database, but it is this one whose locks are held. */
+    orr_callback_scope scope = {heap, "the allocator", .is_hook = true};
+    orr_callback_enter(&scope);
     release_block(results->memory);
+    orr_callback_leave(&scope);
     results->memory = grown;
     results->capacity = capacity;
     return ORR_OK;

@@ -1,6 +1,7 @@
 target_sources(orrery_objects PRIVATE
   backup.c
   batch.c
+  batch_pool.c
   check.c
   copies.c
   database.c

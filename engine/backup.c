@@ -40,7 +40,7 @@ static orr_status copy_database(orr_db *db, const char *path)
 
 orr_status orr_backup(orr_db *db, const char *path)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(path);
     ORR_TRY(orr_db_lock_schema(db));
     const orr_status status = copy_database(db, path);

@@ -11,7 +11,7 @@ static void forbid_by_id(orr_batch *batch)
     }
 }
 
-static void allow_by_id(orr_batch *batch, const orr_query *query)
+static void allow_by_id(orr_batch *batch, const orr_query_state *query)
 {
     forbid_by_id(batch);
     for (uint32_t at = 0; at < query->term_count; at++) {
@@ -26,7 +26,7 @@ static void allow_by_id(orr_batch *batch, const orr_query *query)
     }
 }
 
-void orr_batch_start(orr_batch *batch, orr_query *query, const char *system, float dt,
+void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
                      uint64_t stamp)
 {
     orr_core *core = &query->db->core;
@@ -42,8 +42,8 @@ void orr_batch_start(orr_batch *batch, orr_query *query, const char *system, flo
     batch->commands = NULL;
     batch->seconds = 0;
     batch->failure.status = ORR_OK;
-    batch->copies.txn = NULL;
-    orr_txn_direct(&batch->direct, core, &query->permit, &batch->failure);
+    batch->copies.handle = NULL;
+    orr_txn_direct(&batch->direct, core, &batch->direct_ticket, &query->permit, &batch->failure);
 }
 
 void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
@@ -55,18 +55,18 @@ void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
     }
 }
 
-void orr_batch_free(orr_batch *batch)
+void orr_batch_end(orr_batch *batch)
 {
-    if (batch->direct.permit != NULL) {
-        orr_txn_free(&batch->direct);
-    }
-    ORR_VEC_FREE(&batch->copies.entities);
-    ORR_VEC_FREE(&batch->copies.memory);
+    batch->query = NULL;
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    forbid_by_id(batch);
+    atomic_store_explicit(&batch->direct_ticket.object, NULL, memory_order_relaxed);
 }
 
-static orr_status open_stored(orr_query *query)
+static orr_status open_stored(orr_query_state *query)
 {
     orr_db *db = query->db;
+    ORR_TRY(orr_refuse_in_callback(&db->heap, NULL, "orr_batch_open"));
     ORR_TRY(orr_core_hold(&db->core, &query->hold));
     const orr_status status = orr_query_bind(query);
     if (status != ORR_OK) {
@@ -74,13 +74,15 @@ static orr_status open_stored(orr_query *query)
         return status;
     }
     const uint64_t stamp = orr_world_stamp(&db->core.state->world);
-    orr_batch_start(&query->batch, query, NULL, (float)db->options.fixed_step, stamp);
-    query->batch.walk = (orr_chunk_walk){.since = query->last_run};
+    orr_batch_start(query->batch, query, NULL, (float)db->options.fixed_step, stamp);
+    query->batch->walk = (orr_chunk_walk){.since = query->last_run};
     return ORR_OK;
 }
 
-static orr_status open_copied(orr_query *query, orr_txn *txn)
+static orr_status open_copied(orr_query_state *query, orr_txn *handle)
 {
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, "orr_batch_open", &txn));
     if (txn->core != &query->db->core) {
         return ORR_FAIL(ORR_INVALID, "the query and the transaction are of different databases");
     }
@@ -91,50 +93,53 @@ static orr_status open_copied(orr_query *query, orr_txn *txn)
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     orr_status status = orr_query_bind(query);
     if (status == ORR_OK) {
-        orr_batch_start(&query->batch, query, NULL, (float)query->db->options.fixed_step, 0);
-        forbid_by_id(&query->batch);
-        status = orr_copies_open(&query->batch, txn);
+        orr_batch_start(query->batch, query, NULL, (float)query->db->options.fixed_step, 0);
+        forbid_by_id(query->batch);
+        status = orr_copies_open(query->batch, txn);
+    }
+    if (status != ORR_OK) {
+        orr_batch_end(query->batch);
     }
     return orr_txn_leave(txn, status);
 }
 
-orr_status orr_batch_open(orr_query *query, orr_txn *txn, orr_batch **batch)
+orr_status orr_batch_open(orr_query *handle, orr_txn *txn, orr_batch **batch)
 {
+    orr_query_state *query;
     ORR_REQUIRE(batch);
     *batch = NULL;
-    ORR_REQUIRE(query);
-    if (query->is_open) {
+    ORR_TRY(orr_query_resolve(handle, __func__, &query));
+    if (orr_batch_is_open(query->batch)) {
         return ORR_FAIL(ORR_BUSY, "the query has a batch open already; close that one first");
     }
     ORR_TRY(txn != NULL ? open_copied(query, txn) : open_stored(query));
-    query->is_open = true;
-    *batch = &query->batch;
+    *batch = query->batch;
     return ORR_OK;
 }
 
-static orr_status refuse_in_system(orr_batch *batch, const char *call)
+/* Refuses to move a batch on, or to close it, under code that is still using it. */
+static orr_status check_may_move(orr_batch *batch, const char *call)
 {
-    orr_set_message("a system is handed each batch, and does not call %s()", call);
+    if (ORR_LIKELY(batch->system == NULL && batch->direct.depth == 0)) {
+        return ORR_OK;
+    }
+    orr_set_message(batch->system != NULL ? "a system is handed each batch, and does not call %s()"
+                                          : "%s() cannot be called from a search's filter",
+                    call);
     orr_failure_keep(&batch->failure, ORR_INVALID);
     return ORR_INVALID;
 }
 
 bool orr_batch_next(orr_batch *batch)
 {
-    if (batch == NULL || batch->failure.status != ORR_OK) {
-        return false;
-    }
-    if (batch->system != NULL) {
-        (void)refuse_in_system(batch, __func__);
+    if (!orr_batch_is_open(batch) || batch->failure.status != ORR_OK ||
+        check_may_move(batch, __func__) != ORR_OK) {
         return false;
     }
     orr_key_range rows;
     const size_t chunk = batch->chunk + (batch->rows.count > 0);
     batch->rows = (orr_key_range){ORR_NO_KEY, 0};
-    if (!batch->query->is_open) {
-        return false;
-    }
-    if (batch->copies.txn != NULL) {
+    if (batch->copies.handle != NULL) {
         orr_failure_keep(&batch->failure, orr_copies_next(batch));
     } else if (orr_query_next_chunk(batch->query, &batch->walk, &rows)) {
         orr_batch_enter_chunk(batch, rows, chunk);
@@ -146,8 +151,9 @@ bool orr_batch_next(orr_batch *batch)
  * far back. */
 static orr_status close_stored(orr_batch *batch)
 {
-    orr_query *query = batch->query;
+    orr_query_state *query = batch->query;
     orr_core *core = &query->db->core;
+    ORR_TRY(orr_refuse_in_callback(core->heap, NULL, "orr_batch_close"));
     if (!orr_presence_is_own(&query->hold.presence)) {
         return ORR_FAIL(ORR_INVALID, "a batch is closed by the thread that opened it");
     }
@@ -168,19 +174,15 @@ orr_status orr_batch_close(orr_batch *batch)
     if (batch == NULL) {
         return ORR_OK;
     }
-    if (batch->system != NULL) {
-        return refuse_in_system(batch, __func__);
-    }
-    if (!batch->query->is_open) {
+    if (!orr_batch_is_open(batch)) {
         return ORR_FAIL(ORR_INVALID, "the batch is closed already");
     }
-    if (batch->copies.txn == NULL) {
+    ORR_TRY(check_may_move(batch, __func__));
+    if (batch->copies.handle == NULL) {
         ORR_TRY(close_stored(batch));
     }
     ORR_VEC_RECYCLE(&batch->copies.entities, KEPT_BYTES);
-    batch->query->is_open = false;
-    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
-    forbid_by_id(batch);
+    orr_batch_end(batch);
     return orr_failure_raise(&batch->failure);
 }
 
@@ -194,7 +196,7 @@ const orr_entity *orr_batch_entities(const orr_batch *batch)
     if (orr_batch_count(batch) == 0) {
         return NULL;
     }
-    return batch->copies.txn != NULL
+    return batch->copies.handle != NULL
                ? (const orr_entity *)batch->copies.memory.items
                : orr_world_ids_at(&batch->direct.state->world, batch->rows.first);
 }
@@ -202,7 +204,7 @@ const orr_entity *orr_batch_entities(const orr_batch *batch)
 static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *use,
                                      const char *flags)
 {
-    if (batch == NULL) {
+    if (!orr_batch_is_open(batch)) {
         return NULL;
     }
     if (term >= batch->query->term_count) {
@@ -219,7 +221,7 @@ static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *
 
 static bool has_term(const orr_batch *batch, size_t term, uint32_t mask, uint32_t flags)
 {
-    return batch != NULL && term < batch->query->term_count &&
+    return orr_batch_is_open(batch) && term < batch->query->term_count &&
            (batch->terms[term].flags & mask) == flags;
 }
 
@@ -229,7 +231,7 @@ const void *orr_batch_read(orr_batch *batch, size_t term)
         return undeclared(batch, term, "read", "a term that is neither ORR_BY_ID nor ORR_WITHOUT");
     }
     const orr_copies *copies = &batch->copies;
-    if (copies->txn != NULL) {
+    if (copies->handle != NULL) {
         return batch->rows.count > 0 && orr_table_has(copies->table, batch->terms[term].component)
                    ? copies->memory.items + copies->offsets[term]
                    : NULL;
@@ -348,27 +350,23 @@ uint32_t orr_batch_worker(const orr_batch *batch)
 
 void orr_batch_fail(orr_batch *batch, orr_status status)
 {
-    if (batch != NULL) {
+    if (orr_batch_is_open(batch)) {
         orr_failure_keep(&batch->failure, orr_callback_gave(status));
     }
 }
 
-static bool is_open(const orr_batch *batch)
-{
-    return batch != NULL && (batch->system != NULL || batch->query->is_open);
-}
-
 orr_txn *orr_batch_txn(orr_batch *batch)
 {
-    if (!is_open(batch)) {
+    if (!orr_batch_is_open(batch)) {
         return NULL;
     }
-    return batch->copies.txn != NULL ? batch->copies.txn : &batch->direct;
+    return batch->copies.handle != NULL ? batch->copies.handle : orr_txn_handle(&batch->direct);
 }
 
 orr_commands *orr_batch_commands(orr_batch *batch)
 {
-    if (!is_open(batch) || batch->copies.txn != NULL || batch->query->db->core.read_only) {
+    if (!orr_batch_is_open(batch) || batch->copies.handle != NULL ||
+        batch->query->db->core.read_only) {
         return NULL;
     }
     if (batch->commands == NULL) {
@@ -378,5 +376,5 @@ orr_commands *orr_batch_commands(orr_batch *batch)
         orr_failure_keep(&batch->failure, status);
         orr_batch_enter_chunk(batch, batch->rows, batch->chunk);
     }
-    return batch->commands;
+    return batch->commands != NULL ? orr_commands_handle(batch->commands) : NULL;
 }

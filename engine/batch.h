@@ -4,6 +4,8 @@
 
 #include "txn/commands.h"
 
+typedef struct orr_query_state orr_query_state;
+
 typedef struct orr_bound_term {
     orr_component component;
     uint32_t flags;
@@ -18,7 +20,8 @@ typedef struct orr_chunk_walk {
 
 /* An iteration in a transaction: the entities that matched at its start, copied a few at a time. */
 typedef struct orr_copies {
-    orr_txn *txn; /* NULL for an iteration over the stored chunks. */
+    orr_txn *handle;      /* NULL for an iteration over the stored chunks. */
+    orr_transaction *txn; /* Good only in a call that has checked the handle. */
     orr_vec64 entities;
     size_t next;
     const orr_table *table; /* Has the same optional components as every row of the batch. */
@@ -37,6 +40,8 @@ typedef struct orr_by_id {
     uint8_t *const *pages[ORR_MAX_TERMS];
 } orr_by_id;
 
+/* A read by id has no time to go through a ticket, so the caller holds the batch itself. Its memory
+ * therefore stays a batch, open or ended, until the database closes. */
 struct orr_batch {
     _Alignas(ORR_CACHE_LINE) orr_slots slots;
     const orr_bound_term *terms;
@@ -44,30 +49,53 @@ struct orr_batch {
     orr_key_range rows;
     uint64_t stamp;
 
-    orr_query *query;
+    orr_query_state *query; /* NULL once it has ended. */
+    orr_batch *next_spare;
     const char *system; /* NULL outside a system. */
     float dt;
     uint32_t worker;
     size_t chunk; /* Its index in the query. */
     orr_chunk_walk walk;
-    orr_commands *commands; /* NULL until it is asked for. */
-    double seconds;         /* Spent in its system. */
+    orr_command_buffer *commands; /* NULL until it is asked for. */
+    double seconds;               /* Spent in its system. */
     orr_failure failure;
     orr_by_id reads;
-    orr_txn direct;
+    orr_transaction direct;
+    orr_ticket direct_ticket;
     orr_copies copies;
 };
 
-/* Readies a batch, zeroed or used before, for a bound query whose iteration is held. */
-void orr_batch_start(orr_batch *batch, orr_query *query, const char *system, float dt,
+/* Readies an ended batch for a bound query whose iteration is held. */
+void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
                      uint64_t stamp);
 
 void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk);
 
-void orr_batch_free(orr_batch *batch);
+static inline bool orr_batch_is_open(const orr_batch *batch)
+{
+    return batch != NULL && batch->query != NULL;
+}
+
+/* Makes every later call on it, and on its transaction, give nothing or a status. */
+void orr_batch_end(orr_batch *batch);
+
+/* Ended batches, the oldest first. Zeroed but for its mutex, it is empty. */
+typedef struct orr_batch_pool {
+    pthread_mutex_t mutex;
+    orr_batch *first;
+    orr_batch *last;
+} orr_batch_pool;
+
+/* An ended batch, or NULL if there is no memory. */
+orr_batch *orr_batch_take(orr_heap *heap, orr_batch_pool *pool);
+
+/* NULL is harmless. */
+void orr_batch_give_back(orr_batch_pool *pool, orr_batch *batch);
+
+void orr_batch_pool_free(orr_batch_pool *pool);
 
 /* Lists what `txn` sees of the batch's query. */
-orr_status orr_copies_open(orr_batch *batch, orr_txn *txn);
+orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn);
 
 /* Copies the next rows. At the end there are none. */
 orr_status orr_copies_next(orr_batch *batch);

@@ -17,8 +17,15 @@ static void report(checker *check, uint32_t kind, orr_entity entity)
     check->problems++;
     orr_failure_keep(&check->first, ORR_CORRUPT);
     if (check->callback != NULL) {
+        /* A copy, since a call that is refused sets the thread's own. */
+        orr_failure problem = {0};
+        orr_failure_keep(&problem, ORR_CORRUPT);
+        orr_callback_scope scope = {.heap = &check->db->heap,
+                                    .name = "the callback of orr_check()"};
+        orr_callback_enter(&scope);
         check->callback(check->context, &ORR_INIT(orr_problem, .kind = kind, .entity = entity,
-                                                  .message = orr_error_message()));
+                                                  .message = problem.message));
+        orr_callback_leave(&scope);
     }
 }
 
@@ -104,7 +111,7 @@ orr_status orr_check(orr_db *db, orr_problem_fn *callback, void *context)
 {
     checker check = {.db = db, .callback = callback, .context = context};
     orr_turn turn;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_TRY(orr_core_enter(&db->core, &turn));
     const orr_status status = check_state(&check, db->core.state);
     orr_core_leave(&db->core, &turn);

@@ -10,7 +10,7 @@ static bool is_copied(const orr_bound_term *term)
     return !(term->flags & (ORR_WITHOUT | ORR_BY_ID));
 }
 
-static orr_status lay_out(const orr_query *query, orr_copies *copies)
+static orr_status lay_out(const orr_query_state *query, orr_copies *copies)
 {
     size_t row_bytes = sizeof(orr_entity);
     for (uint32_t at = 0; at < query->term_count; at++) {
@@ -28,7 +28,7 @@ static orr_status lay_out(const orr_query *query, orr_copies *copies)
     return ORR_VEC_RESERVE(copies->txn->core->heap, &copies->memory, end);
 }
 
-static orr_status list_stored(const orr_query *query, orr_copies *copies)
+static orr_status list_stored(const orr_query_state *query, orr_copies *copies)
 {
     const orr_world *world = &copies->txn->state->world;
     orr_vec64 *entities = &copies->entities;
@@ -46,7 +46,7 @@ static orr_status list_stored(const orr_query *query, orr_copies *copies)
 
 /* Adds the entities that match for the transaction but not in the world. Those that match only in
  * the world are passed over as they are copied. */
-static orr_status list_moved(const orr_query *query, orr_copies *copies)
+static orr_status list_moved(const orr_query_state *query, orr_copies *copies)
 {
     orr_vec64 *entities = &copies->entities;
     const size_t first = entities->count;
@@ -68,7 +68,7 @@ static orr_status list_moved(const orr_query *query, orr_copies *copies)
 }
 
 /* An entity that comes to match later, by the transaction's own changes, is not visited. */
-static orr_status drop_unseen(const orr_query *query, orr_copies *copies)
+static orr_status drop_unseen(const orr_query_state *query, orr_copies *copies)
 {
     orr_vec64 *entities = &copies->entities;
     size_t kept = 0;
@@ -82,9 +82,10 @@ static orr_status drop_unseen(const orr_query *query, orr_copies *copies)
     return ORR_OK;
 }
 
-orr_status orr_copies_open(orr_batch *batch, orr_txn *txn)
+orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)
 {
     orr_copies *copies = &batch->copies;
+    copies->handle = orr_txn_handle(txn);
     copies->txn = txn;
     copies->entities.count = copies->next = 0;
     ORR_TRY(lay_out(batch->query, copies));
@@ -96,7 +97,7 @@ orr_status orr_copies_open(orr_batch *batch, orr_txn *txn)
     return drop_unseen(batch->query, copies);
 }
 
-static bool same_optionals(const orr_query *query, const orr_table *a, const orr_table *b)
+static bool same_optionals(const orr_query_state *query, const orr_table *a, const orr_table *b)
 {
     for (uint32_t at = 0; at < query->term_count; at++) {
         const orr_component component = query->terms[at].component;
@@ -108,7 +109,7 @@ static bool same_optionals(const orr_query *query, const orr_table *a, const orr
     return true;
 }
 
-static orr_status copy_row(const orr_query *query, orr_copies *copies, const orr_place *place,
+static orr_status copy_row(const orr_query_state *query, orr_copies *copies, const orr_place *place,
                            size_t row)
 {
     ((orr_entity *)copies->memory.items)[row] = place->entity;
@@ -122,7 +123,7 @@ static orr_status copy_row(const orr_query *query, orr_copies *copies, const orr
     return ORR_OK;
 }
 
-static orr_status copy_rows(const orr_query *query, orr_copies *copies, uint32_t *count)
+static orr_status copy_rows(const orr_query_state *query, orr_copies *copies, uint32_t *count)
 {
     uint32_t rows = 0;
     for (; rows < copies->capacity && copies->next < copies->entities.count; copies->next++) {
@@ -143,7 +144,7 @@ static orr_status copy_rows(const orr_query *query, orr_copies *copies, uint32_t
     return ORR_OK;
 }
 
-static orr_component values_read(const orr_query *query, const orr_schema *schema)
+static orr_component values_read(const orr_query_state *query, const orr_schema *schema)
 {
     orr_component read = ORR_NO_VALUES;
     for (uint32_t at = 0; at < query->term_count; at++) {
@@ -157,7 +158,9 @@ static orr_component values_read(const orr_query *query, const orr_schema *schem
 
 orr_status orr_copies_next(orr_batch *batch)
 {
-    orr_txn *txn = batch->copies.txn;
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(batch->copies.handle, "orr_batch_next", &txn));
+    batch->copies.txn = txn;
     ORR_TRY(orr_txn_enter(txn, values_read(batch->query, orr_txn_schema(txn))));
     return orr_txn_leave(txn, copy_rows(batch->query, &batch->copies, &batch->rows.count));
 }

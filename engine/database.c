@@ -57,11 +57,12 @@ static orr_db *allocate_db(const orr_options *options)
     db->last_fence = ORR_INIT(orr_fence_stats);
     pthread_mutex_init(&db->schema_mutex, NULL);
     orr_core_init(&db->core, &db->heap, options->history_bytes);
-    db->core.logger = (orr_logger){options->log, options->log_context};
+    db->core.logger = (orr_logger){options->log, options->log_context, &db->heap};
     db->core.journal_limit = options->journal_bytes;
     db->core.read_only = options->flags & ORR_OPEN_READ_ONLY;
     db->core.commits_async = options->flags & ORR_OPEN_ASYNC;
     orr_command_queue_init(&db->commands, &db->core);
+    pthread_mutex_init(&db->batches.mutex, NULL);
     orr_query_list_init(&db->queries);
     orr_scheduler_init(&db->scheduler);
     return db;
@@ -73,6 +74,7 @@ static orr_status free_db(orr_db *db)
     orr_scheduler_free(&db->scheduler);
     orr_observers_free(&db->observers);
     orr_query_list_free(&db->queries);
+    orr_batch_pool_free(&db->batches);
     orr_command_queue_free(&db->commands);
     orr_transform_pass_free(&db->transforms);
     ORR_VEC_FREE(&db->changed_rows);
@@ -185,7 +187,11 @@ orr_status orr_close(orr_db *db)
     if (db == NULL) {
         return ORR_OK;
     }
+    ORR_REQUIRE_DB(db);
     ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
+    if (orr_core_is_transacting(&db->core)) {
+        return ORR_FAIL(ORR_INVALID, "the body of a transaction cannot close its database");
+    }
     if (orr_scheduler_is_running(&db->scheduler)) {
         return ORR_FAIL(ORR_ITERATING, "a system cannot close its database; let the frame end");
     }
@@ -244,7 +250,7 @@ uint64_t orr_durable_sequence(orr_db *db)
 
 orr_status orr_wait_durable(orr_db *db, uint64_t sequence)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     const orr_core *core = &db->core;
     if (sequence != ORR_EVERYTHING && sequence > core->sequence) {
         return ORR_FAIL(ORR_INVALID, "no commit has the number %" PRIu64 " yet", sequence);
@@ -262,14 +268,14 @@ orr_status orr_txn_begin(orr_db *db, const orr_txn_options *options, orr_txn **t
 {
     ORR_REQUIRE(txn);
     *txn = NULL;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     return orr_core_begin(&db->core, options, txn);
 }
 
 orr_status orr_transact(orr_db *db, const orr_txn_options *options, orr_txn_fn *body, void *context,
                         uint64_t *sequence)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(body);
     return orr_core_transact(&db->core, options, body, context, sequence);
 }
@@ -278,20 +284,20 @@ orr_status orr_commands_begin(orr_db *db, orr_commands **commands)
 {
     ORR_REQUIRE(commands);
     *commands = NULL;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     return orr_commands_open_own(&db->commands, commands);
 }
 
 orr_status orr_sync(orr_db *db, orr_playback *playback)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     return orr_commands_sync(&db->commands, playback);
 }
 
 orr_status orr_on_skip(orr_db *db, orr_skip_fn *callback, void *context)
 {
     orr_turn turn;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_TRY(orr_core_enter(&db->core, &turn));
     db->commands.on_skip = callback;
     db->commands.skip_context = context;

@@ -32,10 +32,18 @@ struct orr_db {
     orr_key_ranges changed_rows;
 
     orr_command_queue commands;
+    orr_batch_pool batches;
     orr_query_list queries;
     orr_observers observers;
     orr_scheduler scheduler;
 };
+
+/* Starts a public function that takes any of the database's locks. */
+#define ORR_REQUIRE_DB(db)                                                                         \
+    do {                                                                                           \
+        ORR_REQUIRE(db);                                                                           \
+        ORR_TRY(orr_refuse_in_callback(&(db)->heap, NULL, __func__));                              \
+    } while (0)
 
 static inline const orr_schema *orr_db_schema(orr_db *db)
 {

@@ -102,7 +102,7 @@ static orr_status run_passes(orr_db *db, orr_fence_stats *stats, double *clock)
 
 orr_status orr_fence(orr_db *db, orr_fence_stats *stats)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     orr_core *core = &db->core;
     orr_fence_stats ours = ORR_INIT(orr_fence_stats);
     orr_turn turn;
@@ -128,7 +128,7 @@ orr_status orr_fence(orr_db *db, orr_fence_stats *stats)
 
 orr_status orr_get_fence_stats(orr_db *db, orr_fence_stats *stats)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(stats);
     orr_latch_hold(&db->core.latch);
     const orr_fence_stats ours = db->last_fence;
@@ -145,7 +145,7 @@ orr_status orr_reindex(orr_db *db, orr_component component)
 {
     orr_turn turn;
     orr_spatial_index *index;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_TRY(orr_core_enter(&db->core, &turn));
     orr_status status = orr_state_tree(db->core.state, component, &index);
     if (status == ORR_OK) {

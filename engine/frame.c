@@ -32,12 +32,12 @@ static orr_status blame(const orr_system *system, orr_status status)
 static orr_status plan_system(orr_db *db, orr_system *system, double dt)
 {
     orr_scheduler *scheduler = &db->scheduler;
-    orr_query *query = system->query;
+    orr_query_state *query = system->query;
     const uint64_t stamp = orr_world_stamp(&db->core.state->world);
     ORR_TRY(orr_query_bind(query));
     for (uint32_t at = 0; at < system->batch_count; at++) {
-        orr_batch_start(&system->batches[at], query, system->name, (float)dt, stamp);
-        system->batches[at].worker = at;
+        orr_batch_start(system->batches[at], query, system->name, (float)dt, stamp);
+        system->batches[at]->worker = at;
     }
     orr_chunk_walk walk = {.since = query->last_run};
     orr_key_range rows;
@@ -58,7 +58,7 @@ static void run_task(void *context, size_t number, uint32_t worker)
     orr_db *db = context;
     const orr_system_task *task = &db->scheduler.tasks.items[number];
     const orr_system *system = task->system;
-    orr_batch *batch = &system->batches[worker];
+    orr_batch *batch = system->batches[worker];
     orr_presence presence;
     const double start = orr_now();
     orr_presence_begin(&presence, &db->core.gate);
@@ -76,8 +76,8 @@ static orr_status finish_system(orr_system *system)
 {
     double seconds = 0;
     for (uint32_t at = 0; at < system->batch_count; at++) {
-        ORR_TRY(orr_failure_raise(&system->batches[at].failure));
-        seconds += system->batches[at].seconds;
+        ORR_TRY(orr_failure_raise(&system->batches[at]->failure));
+        seconds += system->batches[at]->seconds;
     }
     note_run(system, seconds);
     return ORR_OK;
@@ -99,13 +99,14 @@ static orr_status run_stage(orr_db *db, span stage, double dt)
 /* `hold` is NULL to drop them, and the system must then meet the same changed chunks again. */
 static void hand_over_commands(const orr_system *system, const orr_hold *hold)
 {
-    const orr_commands *sibling = NULL;
+    const orr_command_buffer *sibling = NULL;
     if (hold != NULL) {
-        system->query->last_run = system->batches[0].stamp;
+        system->query->last_run = system->batches[0]->stamp;
     }
     for (uint32_t at = 0; at < system->batch_count; at++) {
-        orr_commands *commands = system->batches[at].commands;
-        system->batches[at].commands = NULL;
+        orr_command_buffer *commands = system->batches[at]->commands;
+        system->batches[at]->commands = NULL;
+        orr_batch_end(system->batches[at]);
         if (commands != NULL && hold != NULL) {
             orr_commands_submit(commands, sibling, hold);
             sibling = commands;
@@ -208,7 +209,7 @@ static orr_status run_frame(orr_db *db, double dt, orr_frame_stats *stats)
 orr_status orr_frame(orr_db *db, double dt, orr_frame_stats *stats)
 {
     orr_frame_stats ours = ORR_INIT(orr_frame_stats);
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     if (!isfinite(dt) || dt < 0) {
         return ORR_FAIL(ORR_INVALID, "dt is %g; give the seconds since the last frame", dt);
     }

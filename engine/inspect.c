@@ -16,7 +16,7 @@ static void count_world(const orr_world *world, orr_stats *stats)
 
 orr_status orr_get_stats(orr_db *db, orr_stats *stats)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(stats);
     orr_core *core = &db->core;
     orr_stats ours = ORR_INIT(
@@ -45,7 +45,7 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
 
 orr_status orr_get_recovery(orr_db *db, orr_recovery *recovery)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(recovery);
     orr_latch_share(&db->core.latch);
     const orr_recovery ours = db->recovery;
@@ -70,16 +70,20 @@ static orr_archetype_stats describe_table(const orr_schema *schema, const orr_ta
 
 orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, void *context)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     orr_table_list tables = {0};
     orr_latch_share(&db->core.latch);
     const orr_world *world = &db->core.state->world;
     const orr_status status = orr_world_list_tables(world, &tables);
+    orr_callback_scope scope = {.heap = &db->heap,
+                                .name = "the callback of orr_visit_archetypes()"};
+    orr_callback_enter(&scope);
     for (size_t at = 0; at < tables.count; at++) {
         const orr_archetype_stats stats = describe_table(orr_world_schema(world), tables.items[at]);
         callback(context, &stats);
     }
+    orr_callback_leave(&scope);
     orr_latch_unshare(&db->core.latch);
     ORR_VEC_FREE(&tables);
     return status;
@@ -88,7 +92,7 @@ orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, vo
 orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *count)
 {
     const orr_named_archetype *named;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(count);
     *count = 0;
     orr_latch_share(&db->core.latch);
@@ -109,7 +113,7 @@ orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stat
 {
     orr_tree_stats ours = ORR_INIT(orr_tree_stats);
     orr_spatial_index *index;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(stats);
     orr_latch_share(&db->core.latch);
     const orr_status status = orr_state_tree(db->core.state, component, &index);
@@ -124,12 +128,15 @@ orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stat
 orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback, void *context)
 {
     orr_spatial_index *index;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     orr_latch_share(&db->core.latch);
     const orr_status status = orr_state_tree(db->core.state, component, &index);
     if (status == ORR_OK) {
+        orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_tree()"};
+        orr_callback_enter(&scope);
         orr_rtree_visit(index->tree, callback, context);
+        orr_callback_leave(&scope);
     }
     orr_latch_unshare(&db->core.latch);
     return status;
@@ -138,7 +145,7 @@ orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *call
 orr_status orr_hash(orr_db *db, uint64_t *hash)
 {
     orr_turn turn;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(hash);
     ORR_TRY(orr_core_enter(&db->core, &turn));
     const orr_status status = orr_world_hash(&db->core.state->world, hash);

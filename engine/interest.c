@@ -1,5 +1,6 @@
 #include "engine/interest.h"
 
+#include "base/callback.h"
 #include "engine/observer.h"
 #include "spatial/search.h"
 #include "txn/filter.h"
@@ -54,7 +55,7 @@ static orr_verdict admit(void *context, orr_entity entity, uint32_t key)
     return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP ? ORR_KEEP : ORR_SKIP;
 }
 
-static orr_status search_region(const orr_state *state, const orr_observer *observer,
+static orr_status search_region(const orr_state *state, const orr_observer_state *observer,
                                 orr_results *hits)
 {
     const orr_observer_desc *desc = &observer->desc;
@@ -100,14 +101,14 @@ static size_t compare(const orr_vec64 *members, worker_state *worker)
     return kept;
 }
 
-static void queue_events(orr_observer *observer, const orr_vec64 *entities, uint32_t kind)
+static void queue_events(orr_observer_state *observer, const orr_vec64 *entities, uint32_t kind)
 {
     for (size_t at = 0; at < entities->count; at++) {
         ORR_VEC_PUSH(&observer->queued, (orr_event){entities->items[at], observer->tick, kind, 0});
     }
 }
 
-static orr_status update_observer(const updater *update, orr_observer *observer,
+static orr_status update_observer(const updater *update, orr_observer_state *observer,
                                   worker_state *worker)
 {
     orr_heap *heap = update->state->world.heap;
@@ -149,7 +150,7 @@ static bool may_have_changed(const updater *update, orr_component component)
            (index != NULL && index->matrices != NULL && index->matrices->newest > update->since);
 }
 
-static bool must_search(const updater *update, const orr_observer *observer)
+static bool must_search(const updater *update, const orr_observer_state *observer)
 {
     return update->since == 0 || observer->is_new || observer->filter.callback != NULL ||
            may_have_changed(update, observer->desc.component) ||
@@ -162,14 +163,17 @@ static void update_some(void *context, size_t task, uint32_t worker_number)
     const orr_observers *observers = update->observers;
     worker_state *worker = &observers->workers[worker_number];
     const size_t end = ORR_MIN((task + 1) * OBSERVERS_PER_TASK, observers->all.count);
+    orr_callback_scope scope = {.heap = update->state->world.heap, .name = "an observer's filter"};
+    orr_callback_enter(&scope);
     for (size_t at = task * OBSERVERS_PER_TASK; at < end; at++) {
-        orr_observer *observer = observers->all.items[at];
+        orr_observer_state *observer = observers->all.items[at];
         if (must_search(update, observer)) {
             const orr_status status = update_observer(update, observer, worker);
             orr_failure_keep(&worker->failure, status);
             observer->is_new = status != ORR_OK;
         }
     }
+    orr_callback_leave(&scope);
 }
 
 static orr_status make_workers(orr_observers *observers, const orr_core *core)
@@ -222,5 +226,6 @@ void orr_observers_free(orr_observers *observers)
         ORR_VEC_FREE(&observers->workers[at].entered);
     }
     ORR_VEC_FREE(&observers->all);
+    orr_tickets_free(&observers->tickets);
     orr_free(observers->workers);
 }

@@ -6,9 +6,12 @@
 
 #include <orrery/interest.h>
 
+typedef struct orr_observer_state orr_observer_state;
+
 /* Zeroed, it is empty. Changed with the latch held. */
 typedef struct orr_observers {
-    ORR_VEC(orr_observer *) all;
+    ORR_VEC(orr_observer_state *) all;
+    orr_tickets tickets;
     struct orr_interest_worker *workers; /* NULL until the first update. */
     uint32_t worker_count;
     /* The state and the stamp of the last update. Clearing `epoch` has every observer search again,

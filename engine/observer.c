@@ -83,13 +83,18 @@ static orr_status read_filter(orr_db *db, const orr_observer_desc *desc, orr_fil
     return ORR_OK;
 }
 
-orr_status orr_observer_change(orr_observer *observer, const orr_observer_desc *desc)
+static orr_status resolve(orr_observer *handle, const char *call, orr_observer_state **observer)
+{
+    *observer = orr_ticket_object(handle, call, "observer");
+    return *observer != NULL ? orr_refuse_in_callback(&(*observer)->db->heap, NULL, call)
+                             : ORR_INVALID;
+}
+
+static orr_status configure(orr_observer_state *observer, const orr_observer_desc *desc)
 {
     orr_observer_desc ours;
     orr_filter filter;
     orr_component *components;
-    ORR_REQUIRE(observer);
-    ORR_REQUIRE(desc);
     orr_db *db = observer->db;
     ORR_TRY(read_desc(orr_db_schema(db), desc, &ours));
     ORR_TRY(read_filter(db, &ours, &filter, &components));
@@ -104,33 +109,51 @@ orr_status orr_observer_change(orr_observer *observer, const orr_observer_desc *
     return ORR_OK;
 }
 
+orr_status orr_observer_change(orr_observer *handle, const orr_observer_desc *desc)
+{
+    orr_observer_state *observer;
+    ORR_TRY(resolve(handle, __func__, &observer));
+    ORR_REQUIRE(desc);
+    return configure(observer, desc);
+}
+
+/* With the latch held. */
+static orr_status enlist(orr_db *db, orr_observer_state *observer)
+{
+    orr_observers *observers = &db->observers;
+    ORR_TRY(ORR_VEC_RESERVE(&db->heap, &observers->all, 1));
+    ORR_TRY(orr_ticket_issue(&db->heap, &observers->tickets, observer, &observer->ticket));
+    observer->position = observers->all.count;
+    ORR_VEC_PUSH(&observers->all, observer);
+    return ORR_OK;
+}
+
 orr_status orr_observer_create(orr_db *db, const orr_observer_desc *desc, orr_observer **observer)
 {
     ORR_REQUIRE(observer);
     *observer = NULL;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(desc);
-    orr_observer *made = ORR_NEW(&db->heap, orr_observer);
+    orr_observer_state *made = ORR_NEW(&db->heap, orr_observer_state);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
     made->db = db;
-    orr_status status = orr_observer_change(made, desc);
+    orr_status status = configure(made, desc);
     if (status == ORR_OK) {
         orr_latch_hold(&db->core.latch);
-        made->position = db->observers.all.count;
-        status = ORR_VEC_APPEND(&db->heap, &db->observers.all, made);
+        status = enlist(db, made);
         orr_latch_unhold(&db->core.latch);
     }
     if (status != ORR_OK) {
         orr_observer_free(made);
         return status;
     }
-    *observer = made;
+    *observer = (orr_observer *)made->ticket;
     return ORR_OK;
 }
 
-void orr_observer_free(orr_observer *observer)
+void orr_observer_free(orr_observer_state *observer)
 {
     orr_free(observer->components);
     ORR_VEC_FREE(&observer->members);
@@ -139,21 +162,23 @@ void orr_observer_free(orr_observer *observer)
     orr_free(observer);
 }
 
-void orr_observer_destroy(orr_observer *observer)
+void orr_observer_destroy(orr_observer *handle)
 {
-    if (observer == NULL) {
+    orr_observer_state *observer;
+    if (!orr_ticket_is_live(handle) || resolve(handle, __func__, &observer) != ORR_OK) {
         return;
     }
     orr_db *db = observer->db;
     orr_latch_hold(&db->core.latch);
-    orr_observer **all = db->observers.all.items;
+    orr_ticket_cancel(&db->observers.tickets, &observer->ticket);
+    orr_observer_state **all = db->observers.all.items;
     all[observer->position] = all[--db->observers.all.count];
     all[observer->position]->position = observer->position;
     orr_latch_unhold(&db->core.latch);
     orr_observer_free(observer);
 }
 
-static orr_status take_events(orr_observer *observer, orr_events *events)
+static orr_status take_events(orr_observer_state *observer, orr_events *events)
 {
     if (observer->has_dropped) {
         ORR_TRY(ORR_VEC_RESERVE(&observer->db->heap, &observer->queued, observer->members.count));
@@ -172,10 +197,11 @@ static orr_status take_events(orr_observer *observer, orr_events *events)
     return ORR_OK;
 }
 
-orr_status orr_observer_poll(orr_observer *observer, orr_events *events)
+orr_status orr_observer_poll(orr_observer *handle, orr_events *events)
 {
+    orr_observer_state *observer;
     orr_events ours;
-    ORR_REQUIRE(observer);
+    ORR_TRY(resolve(handle, __func__, &observer));
     ORR_REQUIRE(events);
     ORR_TRY(orr_sized_check(events, "orr_events"));
     orr_latch_share(&observer->db->core.latch);

@@ -3,15 +3,16 @@
 #ifndef ORR_ENGINE_OBSERVER_H
 #define ORR_ENGINE_OBSERVER_H
 
-#include "base/vec.h"
+#include "engine/interest.h"
 #include "spatial/probe.h"
 
 #include <orrery/interest.h>
 
 typedef ORR_VEC(orr_event) orr_event_list;
 
-struct orr_observer {
+struct orr_observer_state {
     orr_db *db;
+    orr_ticket *ticket;     /* The caller's orr_observer. */
     size_t position;        /* In the database's list. */
     orr_observer_desc desc; /* With the defaults filled in, and no `filter`. */
     orr_filter filter;      /* Its lists point into `components`. */
@@ -28,6 +29,6 @@ struct orr_observer {
 orr_status orr_observer_probe(const orr_observer_desc *desc, uint32_t dimensions,
                               const double origin[3], orr_probe *probe);
 
-void orr_observer_free(orr_observer *observer);
+void orr_observer_free(orr_observer_state *observer);
 
 #endif

@@ -28,7 +28,7 @@ static orr_status check_term(const orr_schema *schema, orr_component component, 
     return ORR_OK;
 }
 
-static orr_status check_terms(orr_query *query, const orr_schema *schema)
+static orr_status check_terms(orr_query_state *query, const orr_schema *schema)
 {
     for (uint32_t at = 0; at < query->term_count; at++) {
         ORR_TRY(check_term(schema, query->terms[at].component, query->terms[at].flags));
@@ -36,7 +36,7 @@ static orr_status check_terms(orr_query *query, const orr_schema *schema)
     return query->archetype != 0 ? orr_find_named(schema, query->archetype, &query->named) : ORR_OK;
 }
 
-static void declare(orr_query *query, orr_component component, uint32_t flags)
+static void declare(orr_query_state *query, orr_component component, uint32_t flags)
 {
     if (flags & ORR_WITHOUT) {
         orr_bitset_add(&query->excluded, component);
@@ -52,7 +52,7 @@ static void declare(orr_query *query, orr_component component, uint32_t flags)
     query->filters_changes |= (flags & ORR_CHANGED) != 0;
 }
 
-orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query **query)
+orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query_state **query)
 {
     if (desc->term_count > ORR_MAX_TERMS) {
         return ORR_FAIL(ORR_LIMIT, "a query has at most %d terms", ORR_MAX_TERMS);
@@ -60,7 +60,7 @@ orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query **qu
     if (desc->term_count > 0 && desc->terms == NULL) {
         return ORR_FAIL(ORR_INVALID, "`terms` is NULL, but `term_count` is %zu", desc->term_count);
     }
-    orr_query *made =
+    orr_query_state *made =
         orr_alloc_zeroed(&db->heap, sizeof *made + desc->term_count * sizeof(orr_bound_term));
     if (made == NULL) {
         return ORR_NO_MEMORY;
@@ -85,10 +85,10 @@ orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query **qu
     return ORR_OK;
 }
 
-void orr_query_free(orr_query *query)
+void orr_query_free(orr_query_state *query)
 {
     if (query != NULL) {
-        orr_batch_free(&query->batch);
+        orr_batch_give_back(&query->db->batches, query->batch);
         ORR_VEC_FREE(&query->tables);
         orr_free(query);
     }
@@ -105,57 +105,78 @@ void orr_query_list_free(orr_query_list *list)
         orr_query_free(list->all.items[at]);
     }
     ORR_VEC_FREE(&list->all);
+    orr_tickets_free(&list->tickets);
     pthread_mutex_destroy(&list->mutex);
+}
+
+orr_status orr_query_resolve(orr_query *handle, const char *call, orr_query_state **query)
+{
+    *query = orr_ticket_object(handle, call, "query");
+    return *query != NULL ? orr_refuse_in_hook(&(*query)->db->heap, call) : ORR_INVALID;
+}
+
+/* With the list's mutex. */
+static orr_status enlist(orr_db *db, orr_query_state *query)
+{
+    orr_query_list *list = &db->queries;
+    ORR_TRY(ORR_VEC_RESERVE(&db->heap, &list->all, 1));
+    ORR_TRY(orr_ticket_issue(&db->heap, &list->tickets, query, &query->ticket));
+    query->position = list->all.count;
+    ORR_VEC_PUSH(&list->all, query);
+    return ORR_OK;
 }
 
 orr_status orr_query_create(orr_db *db, const orr_query_desc *desc, orr_query **query)
 {
     orr_query_desc ours;
-    orr_query *made;
+    orr_query_state *made;
     ORR_REQUIRE(query);
     *query = NULL;
     ORR_REQUIRE(db);
     ORR_REQUIRE(desc);
+    ORR_TRY(orr_refuse_in_hook(&db->heap, __func__));
     ORR_TRY(ORR_SIZED_READ(orr_query_desc, &ours, desc));
     ORR_TRY(orr_query_make(db, &ours, &made));
+    made->batch = orr_batch_take(&db->heap, &db->batches);
     pthread_mutex_lock(&db->queries.mutex);
-    made->position = db->queries.all.count;
-    const orr_status status = ORR_VEC_APPEND(&db->heap, &db->queries.all, made);
+    const orr_status status = made->batch != NULL ? enlist(db, made) : ORR_NO_MEMORY;
     pthread_mutex_unlock(&db->queries.mutex);
     if (status != ORR_OK) {
         orr_query_free(made);
         return status;
     }
-    *query = made;
+    *query = (orr_query *)made->ticket;
     return ORR_OK;
 }
 
-void orr_query_destroy(orr_query *query)
+void orr_query_destroy(orr_query *handle)
 {
-    if (query == NULL) {
+    orr_query_state *query;
+    if (!orr_ticket_is_live(handle) || orr_query_resolve(handle, __func__, &query) != ORR_OK) {
         return;
     }
-    (void)orr_batch_close(query->is_open ? &query->batch : NULL);
-    /* Its batch is open on another thread, which the gate still lists. orr_close() frees it. */
-    if (query->is_open) {
+    (void)orr_batch_close(orr_batch_is_open(query->batch) ? query->batch : NULL);
+    /* Its batch cannot be closed from here, and the gate still lists it. orr_close() frees it. */
+    if (orr_batch_is_open(query->batch)) {
         return;
     }
     orr_query_list *list = &query->db->queries;
     pthread_mutex_lock(&list->mutex);
+    orr_ticket_cancel(&list->tickets, &query->ticket);
     list->all.items[query->position] = list->all.items[--list->all.count];
     list->all.items[query->position]->position = query->position;
     pthread_mutex_unlock(&list->mutex);
     orr_query_free(query);
 }
 
-bool orr_query_matches(const orr_query *query, const orr_table *table)
+bool orr_query_matches(const orr_query_state *query, const orr_table *table)
 {
     return (query->named == NULL || orr_named_archetype_matches(query->named, &table->set)) &&
            orr_bitset_contains(&table->set, &query->required) &&
            !orr_bitset_intersects(&table->set, &query->excluded);
 }
 
-orr_status orr_query_bind(orr_query *query)
+orr_status orr_query_bind(orr_query_state *query)
 {
     const orr_core *core = &query->db->core;
     const orr_world *world = &core->state->world;
@@ -182,7 +203,7 @@ orr_status orr_query_bind(orr_query *query)
     return status;
 }
 
-static bool may_have_changed(const orr_query *query, const orr_table *table, uint32_t chunk,
+static bool may_have_changed(const orr_query_state *query, const orr_table *table, uint32_t chunk,
                              uint64_t since)
 {
     for (uint32_t at = 0; at < query->term_count; at++) {
@@ -197,7 +218,7 @@ static bool may_have_changed(const orr_query *query, const orr_table *table, uin
     return false;
 }
 
-bool orr_query_next_chunk(const orr_query *query, orr_chunk_walk *walk, orr_key_range *rows)
+bool orr_query_next_chunk(const orr_query_state *query, orr_chunk_walk *walk, orr_key_range *rows)
 {
     for (; walk->table < query->tables.count; walk->table++, walk->chunk = 0) {
         const orr_table *table = query->tables.items[walk->table];

@@ -144,7 +144,7 @@ static orr_status refresh(orr_db *db)
 
 orr_status orr_refresh(orr_db *db)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
     pthread_mutex_lock(&db->schema_mutex);
     const orr_status status = db->core.read_only ? refresh(db) : ORR_OK;

@@ -87,7 +87,12 @@ orr_status orr_archetype_describe(orr_db *db, orr_archetype archetype, orr_arche
 
 orr_status orr_visit_revisions(orr_db *db, orr_revision_fn *callback, void *context)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
-    return orr_catalog_history(db->catalog, orr_db_schema(db), callback, context);
+    orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_revisions()"};
+    orr_callback_enter(&scope);
+    const orr_status status =
+        orr_catalog_history(db->catalog, orr_db_schema(db), callback, context);
+    orr_callback_leave(&scope);
+    return status;
 }

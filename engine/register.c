@@ -3,6 +3,11 @@
 #include "engine/database.h"
 #include "storage/migrate.h"
 
+static orr_status wait_until_stored(const orr_core *core)
+{
+    return core->store != NULL ? orr_store_wait(core->store, ORR_EVERYTHING) : ORR_OK;
+}
+
 /* With exclusive access. */
 static orr_status extend_state(orr_core *core, const orr_plan *plan)
 {
@@ -29,7 +34,7 @@ static orr_status add_records(orr_db *db, const orr_plan *plan)
     const orr_status status = extend_state(core, plan);
     orr_core_leave(core, &turn);
     ORR_TRY(status);
-    ORR_TRY(orr_wait_durable(db, ORR_EVERYTHING));
+    ORR_TRY(wait_until_stored(core));
     db->schema = plan->next;
     return ORR_OK;
 }
@@ -48,7 +53,7 @@ static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *s
     if (core->store != NULL) {
         ORR_TRY(orr_core_save(core, &state->world, false, NULL));
     }
-    return orr_wait_durable(db, ORR_EVERYTHING);
+    return wait_until_stored(core);
 }
 
 /* With exclusive access. */
@@ -90,14 +95,17 @@ static orr_status carry_out(orr_db *db, const orr_plan *plan)
 
 orr_status orr_register(orr_db *db, const orr_schema_desc *schema)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(schema);
     ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
     pthread_mutex_lock(&db->schema_mutex);
     orr_plan plan;
     orr_status status = orr_plan_make(&db->heap, orr_db_schema(db), schema, &plan);
     if (status == ORR_OK) {
+        orr_callback_scope scope = {.heap = &db->heap, .name = "a callback of orr_register()"};
+        orr_callback_enter(&scope);
         status = carry_out(db, &plan);
+        orr_callback_leave(&scope);
         if (status == ORR_OK) {
             orr_plan_give_ids(&plan);
         }

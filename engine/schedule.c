@@ -18,9 +18,9 @@ void orr_scheduler_init(orr_scheduler *scheduler)
 static void free_system(orr_system *system)
 {
     for (uint32_t at = 0; at < system->batch_count; at++) {
-        orr_batch_free(&system->batches[at]);
+        orr_batch_give_back(&system->query->db->batches, system->batches[at]);
     }
-    orr_free(system->batches);
+    orr_free((void *)system->batches);
     orr_query_free(system->query);
     orr_free(system);
 }
@@ -245,11 +245,16 @@ static orr_status give_query(orr_db *db, const orr_system_desc *desc, orr_system
     const orr_query_desc query = ORR_INIT(orr_query_desc, .archetype = desc->archetype,
                                           .terms = desc->terms, .term_count = desc->term_count);
     ORR_TRY(orr_query_make(db, &query, &system->query));
-    system->batches = ORR_NEW_ARRAY(&db->heap, orr_batch, db->options.workers);
+    system->batches = ORR_NEW_ARRAY(&db->heap, orr_batch *, db->options.workers);
     if (system->batches == NULL) {
         return ORR_NO_MEMORY;
     }
-    system->batch_count = db->options.workers;
+    for (; system->batch_count < db->options.workers; system->batch_count++) {
+        system->batches[system->batch_count] = orr_batch_take(&db->heap, &db->batches);
+        if (system->batches[system->batch_count] == NULL) {
+            return ORR_NO_MEMORY;
+        }
+    }
     return ORR_OK;
 }
 
@@ -314,7 +319,7 @@ static orr_status add_system(orr_db *db, const orr_system_desc *desc, orr_system
 orr_status orr_system_add(orr_db *db, const orr_system_desc *desc)
 {
     orr_system_desc ours;
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(desc);
     ORR_TRY(ORR_SIZED_READ(orr_system_desc, &ours, desc));
     ours.before = ours.before != NULL ? ours.before : "";
@@ -333,7 +338,7 @@ orr_status orr_system_add(orr_db *db, const orr_system_desc *desc)
 
 orr_status orr_system_remove(orr_db *db, const char *name)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(name);
     orr_scheduler *scheduler = &db->scheduler;
     uint32_t position;
@@ -349,11 +354,13 @@ orr_status orr_system_remove(orr_db *db, const char *name)
 
 orr_status orr_visit_systems(orr_db *db, orr_system_info_fn *callback, void *context)
 {
-    ORR_REQUIRE(db);
+    ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     orr_scheduler *scheduler = &db->scheduler;
     ORR_TRY(lock_idle(scheduler));
     const orr_status status = scheduler->is_resolved ? ORR_OK : resolve(scheduler, true);
+    orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_systems()"};
+    orr_callback_enter(&scope);
     for (size_t at = 0; status == ORR_OK && at < scheduler->order.count; at++) {
         const orr_system *system = scheduler->order.items[at];
         const char *kind = system->chunk != NULL ? "chunk" : system->serial ? "serial" : "sync";
@@ -362,5 +369,6 @@ orr_status orr_visit_systems(orr_db *db, orr_system_info_fn *callback, void *con
                                     .last_seconds = system->last_seconds,
                                     .total_seconds = system->total_seconds));
     }
+    orr_callback_leave(&scope);
     return unlock(scheduler, status);
 }

@@ -15,8 +15,8 @@ typedef struct orr_system {
     void *context;
     const char *before; /* Stored after the struct. */
     const char *after;
-    orr_query *query; /* Of a chunk system, as are the batches: one for each worker. */
-    orr_batch *batches;
+    orr_query_state *query; /* Of a chunk system, as are the batches: one for each worker. */
+    orr_batch **batches;
     uint32_t batch_count;
     orr_bitset successors; /* By position in name order. */
     uint32_t waiting_for;  /* While they are being sorted. */

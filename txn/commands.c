@@ -11,7 +11,7 @@ void orr_command_queue_init(orr_command_queue *queue, orr_core *core)
     pthread_mutex_init(&queue->mutex, NULL);
 }
 
-static void free_buffer(orr_commands *commands)
+static void free_buffer(orr_command_buffer *commands)
 {
     ORR_VEC_FREE(&commands->bytes);
     ORR_VEC_FREE(&commands->runs);
@@ -27,6 +27,7 @@ void orr_command_queue_free(orr_command_queue *queue)
     ORR_VEC_FREE(&queue->all);
     ORR_VEC_FREE(&queue->queued);
     ORR_VEC_FREE(&queue->runs);
+    orr_tickets_free(&queue->tickets);
     pthread_mutex_destroy(&queue->mutex);
 }
 
@@ -38,33 +39,36 @@ size_t orr_command_queue_open(orr_command_queue *queue)
     return open;
 }
 
-static orr_status take_buffer(orr_command_queue *queue, orr_commands **commands)
+static orr_status take_buffer(orr_command_queue *queue, orr_command_buffer **commands)
 {
     orr_heap *heap = queue->core->heap;
     if (queue->open == queue->all.count) {
         ORR_TRY(ORR_VEC_RESERVE(heap, &queue->all, 1));
         ORR_TRY(ORR_VEC_RESERVE(heap, &queue->queued, queue->all.count + 1 - queue->queued.count));
-        orr_commands *made = ORR_NEW(heap, orr_commands);
+        orr_command_buffer *made = ORR_NEW(heap, orr_command_buffer);
         if (made == NULL) {
             return ORR_NO_MEMORY;
         }
         ORR_VEC_PUSH(&queue->all, made);
     }
-    orr_commands *kept = queue->all.items[queue->open];
+    orr_command_buffer *kept = queue->all.items[queue->open];
+    orr_ticket *ticket;
+    ORR_TRY(orr_ticket_issue(heap, &queue->tickets, kept, &ticket));
     queue->serials = queue->serials % ORR_LAST_GENERATION + 1;
-    *kept = (orr_commands){.queue = queue,
-                           .state = queue->core->state,
-                           .position = queue->open++,
-                           .serial = queue->serials,
-                           .bytes = kept->bytes,
-                           .runs = kept->runs,
-                           .spawns = kept->spawns};
+    *kept = (orr_command_buffer){.queue = queue,
+                                 .state = queue->core->state,
+                                 .ticket = ticket,
+                                 .position = queue->open++,
+                                 .serial = queue->serials,
+                                 .bytes = kept->bytes,
+                                 .runs = kept->runs,
+                                 .spawns = kept->spawns};
     *commands = kept;
     return ORR_OK;
 }
 
 orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_failure *failure,
-                             orr_commands **commands)
+                             orr_command_buffer **commands)
 {
     pthread_mutex_lock(&queue->mutex);
     const orr_status status = take_buffer(queue, commands);
@@ -76,28 +80,39 @@ orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_f
     return status;
 }
 
-orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **commands)
+orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle)
 {
     orr_core *core = queue->core;
+    orr_command_buffer *commands;
     ORR_TRY(orr_core_check_writable(core));
     orr_latch_hold(&core->latch);
-    const orr_status status = orr_commands_open(queue, "", NULL, commands);
+    const orr_status status = orr_commands_open(queue, "", NULL, &commands);
     if (status == ORR_OK) {
-        (*commands)->is_own = (*commands)->has_snapshot = true;
-        orr_history_open(&core->history, &(*commands)->snapshot, core->sequence);
+        commands->is_own = commands->has_snapshot = true;
+        orr_history_open(&core->history, &commands->snapshot, core->sequence);
+        *handle = orr_commands_handle(commands);
     }
     orr_latch_unhold(&core->latch);
     return status;
 }
 
-static void give_back(orr_commands *commands)
+void orr_commands_seal(orr_command_buffer *commands)
+{
+    orr_command_queue *queue = commands->queue;
+    pthread_mutex_lock(&queue->mutex);
+    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    pthread_mutex_unlock(&queue->mutex);
+}
+
+static void give_back(orr_command_buffer *commands)
 {
     orr_command_queue *queue = commands->queue;
     ORR_VEC_RECYCLE(&commands->bytes, KEPT_BYTES);
     ORR_VEC_RECYCLE(&commands->runs, KEPT_BYTES);
     ORR_VEC_RECYCLE(&commands->spawns, KEPT_BYTES);
     pthread_mutex_lock(&queue->mutex);
-    orr_commands **all = queue->all.items;
+    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    orr_command_buffer **all = queue->all.items;
     const size_t last = --queue->open;
     all[commands->position] = all[last];
     all[commands->position]->position = commands->position;
@@ -108,7 +123,7 @@ static void give_back(orr_commands *commands)
     pthread_mutex_unlock(&queue->mutex);
 }
 
-void orr_commands_recycle(orr_commands *commands)
+void orr_commands_recycle(orr_command_buffer *commands)
 {
     if (commands->has_snapshot) {
         orr_history_close(&commands->queue->core->history, &commands->snapshot);
@@ -116,7 +131,7 @@ void orr_commands_recycle(orr_commands *commands)
     give_back(commands);
 }
 
-void orr_commands_close(orr_commands *commands)
+void orr_commands_close(orr_command_buffer *commands)
 {
     orr_core *core = commands->queue->core;
     if (commands->has_snapshot) {
@@ -127,14 +142,18 @@ void orr_commands_close(orr_commands *commands)
     give_back(commands);
 }
 
-void orr_commands_discard(orr_commands *commands)
+void orr_commands_discard(orr_commands *handle)
 {
-    if (commands != NULL && commands->is_own) {
+    orr_command_buffer *commands;
+    if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
+        commands->is_own &&
+        orr_refuse_in_callback(commands->queue->core->heap, NULL, __func__) == ORR_OK) {
         orr_commands_close(commands);
     }
 }
 
-void orr_commands_submit(orr_commands *commands, const orr_commands *sibling, const orr_hold *hold)
+void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer *sibling,
+                         const orr_hold *hold)
 {
     orr_command_queue *queue = commands->queue;
     commands->failure = NULL;
@@ -145,20 +164,23 @@ void orr_commands_submit(orr_commands *commands, const orr_commands *sibling, co
         orr_latch_unhold(&queue->core->latch);
     }
     pthread_mutex_lock(&queue->mutex);
+    orr_ticket_cancel(&queue->tickets, &commands->ticket);
     commands->rank = sibling != NULL ? sibling->rank : ++queue->ranks;
     ORR_VEC_PUSH(&queue->queued, commands);
     pthread_mutex_unlock(&queue->mutex);
 }
 
-void orr_commands_sort_key(orr_commands *commands, uint64_t key)
+void orr_commands_sort_key(orr_commands *handle, uint64_t key)
 {
-    if (commands != NULL && key != commands->key) {
+    orr_command_buffer *commands;
+    if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
+        key != commands->key) {
         commands->key = key;
         commands->run_is_open = false;
     }
 }
 
-static orr_status record(orr_commands *commands, orr_command command, const void *payload)
+static orr_status record(orr_command_buffer *commands, orr_command command, const void *payload)
 {
     orr_heap *heap = commands->state->world.heap;
     orr_bytes *bytes = &commands->bytes;
@@ -181,7 +203,7 @@ static orr_status record(orr_commands *commands, orr_command command, const void
 }
 
 /* A chunk system has no status to return, so its iteration keeps the failure. */
-static orr_status report(const orr_commands *commands, orr_status status)
+static orr_status report(const orr_command_buffer *commands, orr_status status)
 {
     if (ORR_UNLIKELY(status != ORR_OK) && commands->failure != NULL) {
         orr_failure_keep(commands->failure, status);
@@ -189,7 +211,7 @@ static orr_status report(const orr_commands *commands, orr_status status)
     return status;
 }
 
-static orr_status record_spawn(orr_commands *commands, orr_archetype archetype,
+static orr_status record_spawn(orr_command_buffer *commands, orr_archetype archetype,
                                orr_entity *placeholder)
 {
     orr_world *world = &commands->state->world;
@@ -209,33 +231,37 @@ static orr_status record_spawn(orr_commands *commands, orr_archetype archetype,
     return ORR_OK;
 }
 
-orr_status orr_commands_spawn(orr_commands *commands, orr_archetype archetype,
+orr_status orr_commands_spawn(orr_commands *handle, orr_archetype archetype,
                               orr_entity *placeholder)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     return report(commands, record_spawn(commands, archetype, placeholder));
 }
 
-orr_status orr_commands_destroy(orr_commands *commands, orr_entity entity, uint32_t flags)
+orr_status orr_commands_destroy(orr_commands *handle, orr_entity entity, uint32_t flags)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__)));
     const orr_command command = {entity, ORR_COMMAND_DESTROY, (uint8_t)flags, 0, 0};
     return report(commands, record(commands, command, NULL));
 }
 
-orr_status orr_commands_reparent(orr_commands *commands, orr_entity entity, orr_entity parent,
+orr_status orr_commands_reparent(orr_commands *handle, orr_entity entity, orr_entity parent,
                                  uint32_t flags)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_WORLD, __func__)));
     const orr_command command = {entity, ORR_COMMAND_REPARENT, (uint8_t)flags, 0, sizeof parent};
     commands->writes_versioned = true;
     return report(commands, record(commands, command, &parent));
 }
 
-static orr_status record_value(orr_commands *commands, orr_command_kind kind, orr_entity entity,
-                               orr_component component, const void *value, size_t size)
+static orr_status record_value(orr_command_buffer *commands, orr_command_kind kind,
+                               orr_entity entity, orr_component component, const void *value,
+                               size_t size)
 {
     const orr_record *found;
     ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &found));
@@ -246,24 +272,27 @@ static orr_status record_value(orr_commands *commands, orr_command_kind kind, or
                   value);
 }
 
-orr_status orr_commands_add(orr_commands *commands, orr_entity entity, orr_component component,
+orr_status orr_commands_add(orr_commands *handle, orr_entity entity, orr_component component,
                             const void *value, size_t size)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     return report(commands,
                   record_value(commands, ORR_COMMAND_ADD, entity, component, value, size));
 }
 
-orr_status orr_commands_remove(orr_commands *commands, orr_entity entity, orr_component component)
+orr_status orr_commands_remove(orr_commands *handle, orr_entity entity, orr_component component)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     return report(commands, record_value(commands, ORR_COMMAND_REMOVE, entity, component, NULL, 0));
 }
 
-orr_status orr_commands_set(orr_commands *commands, orr_entity entity, orr_component component,
+orr_status orr_commands_set(orr_commands *handle, orr_entity entity, orr_component component,
                             const void *value, size_t size)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     return report(commands,
                   record_value(commands, ORR_COMMAND_SET, entity, component, value, size));
 }

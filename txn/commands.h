@@ -6,6 +6,8 @@
 
 #include <orrery/commands.h>
 
+typedef struct orr_command_buffer orr_command_buffer;
+
 typedef enum orr_command_kind {
     ORR_COMMAND_SPAWN,
     ORR_COMMAND_DESTROY,
@@ -30,7 +32,7 @@ typedef struct orr_command_run {
     size_t chunk;
     size_t start; /* Offsets into the buffer's bytes. */
     size_t end;
-    orr_commands *buffer;
+    orr_command_buffer *buffer;
 } orr_command_run;
 
 /* A placeholder has the top bit, its buffer's serial as a generation, and its spawn as a slot. */
@@ -41,7 +43,7 @@ typedef struct orr_buffered_spawn {
     orr_entity entity; /* ORR_NONE until playback first needs it. */
 } orr_buffered_spawn;
 
-typedef ORR_VEC(orr_commands *) orr_buffer_list;
+typedef ORR_VEC(orr_command_buffer *) orr_buffer_list;
 
 /* All the buffers of one database. */
 typedef struct orr_command_queue {
@@ -50,6 +52,7 @@ typedef struct orr_command_queue {
     orr_buffer_list all;   /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;
     orr_buffer_list queued; /* For the next sync point. Has room for all. */
+    orr_tickets tickets;
     uint32_t serials;
     uint64_t ranks;
 
@@ -61,10 +64,11 @@ typedef struct orr_command_queue {
     ORR_VEC(orr_command_run) runs;
 } orr_command_queue;
 
-struct orr_commands {
+struct orr_command_buffer {
     orr_command_queue *queue;
     orr_state *state;
-    size_t position; /* In the queue's list of all. */
+    orr_ticket *ticket; /* The caller's orr_commands, until it is queued or played. */
+    size_t position;    /* In the queue's list of all. */
     uint32_t serial;
     bool is_own;       /* The caller's, not a batch's. */
     bool has_snapshot; /* It keeps the history that its versioned writes are checked against. */
@@ -82,6 +86,23 @@ struct orr_commands {
     char system[ORR_MAX_NAME + 1];
 };
 
+/* Finds the buffer behind a handle, for the public function `call`. */
+static inline orr_status orr_commands_resolve(orr_commands *handle, const char *call,
+                                              orr_command_buffer **commands)
+{
+    *commands = orr_ticket_object(handle, call, "commands");
+    return ORR_LIKELY(*commands != NULL) ? orr_refuse_in_hook((*commands)->queue->core->heap, call)
+                                         : ORR_INVALID;
+}
+
+static inline orr_commands *orr_commands_handle(const orr_command_buffer *commands)
+{
+    return (orr_commands *)commands->ticket;
+}
+
+/* Ends the caller's handle, so that nothing more is recorded. */
+void orr_commands_seal(orr_command_buffer *commands);
+
 /* `queue` is zeroed. */
 void orr_command_queue_init(orr_command_queue *queue, orr_core *core);
 void orr_command_queue_free(orr_command_queue *queue);
@@ -90,14 +111,14 @@ void orr_command_queue_free(orr_command_queue *queue);
 size_t orr_command_queue_open(orr_command_queue *queue);
 
 /* orr_commands_begin(). */
-orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **commands);
+orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle);
 
 /* A buffer for one worker of an open iteration. A failure to record is also kept in `failure`. */
 orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_failure *failure,
-                             orr_commands **commands);
+                             orr_command_buffer **commands);
 
 /* The commands that follow are of the iteration's chunk `chunk`, which is also their sort key. */
-static inline void orr_commands_enter_chunk(orr_commands *commands, size_t chunk)
+static inline void orr_commands_enter_chunk(orr_command_buffer *commands, size_t chunk)
 {
     commands->key = commands->chunk = chunk;
     commands->run_is_open = false;
@@ -105,13 +126,14 @@ static inline void orr_commands_enter_chunk(orr_commands *commands, size_t chunk
 
 /* Queues a buffer while `hold` is still held: after all that are queued, or beside `sibling`,
  * another worker's buffer of the same system. */
-void orr_commands_submit(orr_commands *commands, const orr_commands *sibling, const orr_hold *hold);
+void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer *sibling,
+                         const orr_hold *hold);
 
 /* With no lock: ends a buffer that is not queued. */
-void orr_commands_close(orr_commands *commands);
+void orr_commands_close(orr_command_buffer *commands);
 
 /* With the latch locked: the same. The caller trims the history. */
-void orr_commands_recycle(orr_commands *commands);
+void orr_commands_recycle(orr_command_buffer *commands);
 
 /* With exclusive access: plays the queued buffers, and ends them unless it fails. */
 orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback);

@@ -4,7 +4,7 @@
 #include "txn/placement.h"
 #include "txn/validate.h"
 
-static orr_status reserve_and_journal(orr_txn *txn, bool overlaid, uint64_t sequence)
+static orr_status reserve_and_journal(orr_transaction *txn, bool overlaid, uint64_t sequence)
 {
     orr_core *core = txn->core;
     orr_write_set *set = &txn->writes;
@@ -22,7 +22,7 @@ static orr_status reserve_and_journal(orr_txn *txn, bool overlaid, uint64_t sequ
     return orr_store_append(core->store, txn->record.items, txn->record.count, &sequence);
 }
 
-orr_status orr_txn_publish(orr_txn *txn)
+orr_status orr_txn_publish(orr_transaction *txn)
 {
     orr_core *core = txn->core;
     const orr_status verdict = orr_txn_validate(txn);
@@ -51,7 +51,7 @@ orr_status orr_txn_publish(orr_txn *txn)
 }
 
 /* All that may wait, or take long, before the latch is locked. */
-static orr_status prepare(orr_txn *txn, orr_turn *turn)
+static orr_status prepare(orr_transaction *txn, orr_turn *turn)
 {
     orr_core *core = txn->core;
     ORR_TRY(orr_txn_check_staging(txn));
@@ -62,14 +62,14 @@ static orr_status prepare(orr_txn *txn, orr_turn *turn)
     return turn != NULL ? orr_gate_enter(&core->gate, turn, NULL) : ORR_OK;
 }
 
-static orr_status commit_changes(orr_txn *txn, uint64_t *sequence)
+static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
 {
     orr_core *core = txn->core;
     orr_turn turn;
     const bool is_exclusive = txn->writes.effects & ORR_WRITES_ROWS;
     orr_status status = prepare(txn, is_exclusive ? &turn : NULL);
     if (status != ORR_OK) {
-        orr_txn_rollback(txn);
+        orr_txn_discard(txn);
         return status;
     }
     orr_latch_lock(&core->latch);
@@ -86,9 +86,10 @@ static orr_status commit_changes(orr_txn *txn, uint64_t *sequence)
     return status;
 }
 
-orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence)
+orr_status orr_txn_commit(orr_txn *handle, uint64_t *sequence)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_ending(txn));
     orr_core *core = txn->core;
     const bool only_reads = orr_write_set_is_empty(&txn->writes) && txn->spoiled == ORR_OK;
@@ -97,7 +98,7 @@ orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence)
                        !(only_reads || (txn->flags & ORR_TXN_ASYNC) || core->commits_async);
     uint64_t number = txn->snapshot.sequence;
     if (only_reads) {
-        orr_txn_rollback(txn);
+        orr_txn_discard(txn);
     } else {
         ORR_TRY(commit_changes(txn, &number));
         orr_core_bound_journal(core, false);

@@ -17,6 +17,7 @@ void orr_core_free(orr_core *core)
         orr_txn_free(core->transactions.items[at]);
     }
     ORR_VEC_FREE(&core->transactions);
+    orr_tickets_free(&core->tickets);
     orr_applier_free(&core->applier);
     orr_write_set_free(&core->overlay);
     orr_patches_free(&core->overlay_patches);

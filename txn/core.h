@@ -7,11 +7,15 @@
 #ifndef ORR_TXN_CORE_H
 #define ORR_TXN_CORE_H
 
+#include "base/log.h"
+#include "base/ticket.h"
 #include "storage/image.h"
 #include "txn/apply.h"
 #include "txn/gate.h"
 #include "txn/history.h"
 #include "txn/latch.h"
+
+typedef struct orr_transaction orr_transaction;
 
 typedef struct orr_core {
     /* Fixed once it is open. */
@@ -45,8 +49,10 @@ typedef struct orr_core {
     orr_applier applier;
 
     /* Changed with the latch held. */
-    ORR_VEC(orr_txn *) transactions; /* The first `open_transactions`, then those kept for reuse. */
+    ORR_VEC(orr_transaction *)
+    transactions; /* The first `open_transactions`, then those kept for reuse. */
     size_t open_transactions;
+    orr_tickets tickets;
 } orr_core;
 
 /* `core` is zeroed. Its maker sets the fixed members, and gives it a state. */

@@ -69,8 +69,8 @@ static const orr_values *column_of(const orr_values *columns, size_t count, orr_
     return NULL;
 }
 
-orr_status orr_stage_spawn(orr_txn *txn, orr_table *table, size_t count, const orr_values *columns,
-                           size_t column_count, orr_entity *entities)
+orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
+                           const orr_values *columns, size_t column_count, orr_entity *entities)
 {
     orr_world *world = &txn->state->world;
     orr_births *births;
@@ -116,10 +116,11 @@ static orr_status check_columns(const orr_schema *schema, const orr_table *table
     return ORR_OK;
 }
 
-orr_status orr_spawn_many(orr_txn *txn, orr_archetype archetype, size_t count,
+orr_status orr_spawn_many(orr_txn *handle, orr_archetype archetype, size_t count,
                           const orr_values *columns, size_t column_count, orr_entity *entities)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     if (column_count > 0) {
         ORR_REQUIRE(columns);
     }
@@ -133,19 +134,19 @@ orr_status orr_spawn_many(orr_txn *txn, orr_archetype archetype, size_t count,
     return count > 0 ? orr_stage_spawn(txn, table, count, columns, column_count, entities) : ORR_OK;
 }
 
-orr_status orr_spawn(orr_txn *txn, orr_archetype archetype, orr_entity *entity)
+orr_status orr_spawn(orr_txn *handle, orr_archetype archetype, orr_entity *entity)
 {
-    return orr_spawn_many(txn, archetype, 1, NULL, 0, entity);
+    return orr_spawn_many(handle, archetype, 1, NULL, 0, entity);
 }
 
-static orr_status toggle(orr_txn *txn, orr_place *place, orr_component component)
+static orr_status toggle(orr_transaction *txn, orr_place *place, orr_component component)
 {
     orr_table *table;
     ORR_TRY(orr_world_table_toggling(&txn->state->world, place->table, component, &table));
     return orr_write_set_move(&txn->writes, place, orr_txn_schema(txn), table);
 }
 
-orr_status orr_stage_add(orr_txn *txn, orr_place *place, const orr_record *record,
+orr_status orr_stage_add(orr_transaction *txn, orr_place *place, const orr_record *record,
                          const void *value)
 {
     if (orr_table_has(place->table, record->id)) {
@@ -161,26 +162,27 @@ orr_status orr_stage_add(orr_txn *txn, orr_place *place, const orr_record *recor
     return ORR_OK;
 }
 
-orr_status orr_stage_remove(orr_txn *txn, orr_place *place, const orr_record *record)
+orr_status orr_stage_remove(orr_transaction *txn, orr_place *place, const orr_record *record)
 {
     ORR_TRY(orr_place_require(place, record));
     return toggle(txn, place, record->id);
 }
 
 /* Starts a call that stages one component of one entity. On success the caller leaves. */
-static orr_status enter_entity(orr_txn *txn, orr_entity entity, orr_place *place)
+static orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_place *place)
 {
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     const orr_status status = orr_view_find(txn, entity, place);
     return status == ORR_OK ? ORR_OK : orr_txn_leave(txn, status);
 }
 
-orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component component, const void *value,
+orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, const void *value,
                    size_t size)
 {
+    orr_transaction *txn;
     const orr_record *record;
     orr_place place;
-    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(orr_check_value(record, value, size, true));
@@ -189,23 +191,25 @@ orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component component, con
     return orr_txn_leave(txn, orr_stage_add(txn, &place, record, value));
 }
 
-orr_status orr_remove(orr_txn *txn, orr_entity entity, orr_component component)
+orr_status orr_remove(orr_txn *handle, orr_entity entity, orr_component component)
 {
+    orr_transaction *txn;
     const orr_record *record;
     orr_place place;
-    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(enter_entity(txn, entity, &place));
     return orr_txn_leave(txn, orr_stage_remove(txn, &place, record));
 }
 
-orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component, const void *value,
+orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, const void *value,
                    size_t size)
 {
+    orr_transaction *txn;
     const orr_record *record;
     orr_place place;
-    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(orr_check_value(record, value, size, false));
@@ -216,7 +220,8 @@ orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component, con
     return orr_write_set_put(&txn->writes, &place, record, value);
 }
 
-static orr_status read_value(orr_txn *txn, orr_entity entity, const orr_record *record, void *value)
+static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_record *record,
+                             void *value)
 {
     orr_place place;
     ORR_TRY(orr_txn_note_read(txn, entity, record->id));
@@ -225,12 +230,13 @@ static orr_status read_value(orr_txn *txn, orr_entity entity, const orr_record *
     return value != NULL ? orr_view_copy(txn, &place, record->id, value) : ORR_OK;
 }
 
-orr_status orr_get(orr_txn *txn, orr_entity entity, orr_component component, void *value,
+orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, void *value,
                    size_t size)
 {
+    orr_transaction *txn;
     const orr_record *record;
     orr_component in_place = ORR_NO_VALUES;
-    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_find_record(orr_txn_schema(txn), component, &record));
     if (value != NULL || size > 0) {
         ORR_TRY(orr_check_size(record, value, size));
@@ -241,11 +247,12 @@ orr_status orr_get(orr_txn *txn, orr_entity entity, orr_component component, voi
     return orr_txn_leave(txn, read_value(txn, entity, record, value));
 }
 
-orr_status orr_components_of(orr_txn *txn, orr_entity entity, orr_component *components,
+orr_status orr_components_of(orr_txn *handle, orr_entity entity, orr_component *components,
                              size_t capacity, size_t *count)
 {
+    orr_transaction *txn;
     orr_place place;
-    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
     ORR_TRY(enter_entity(txn, entity, &place));
     orr_txn_leave(txn, ORR_OK);

@@ -8,12 +8,12 @@
 
 enum { FIRST_CYCLE_BUDGET = 16 };
 
-static const orr_record *built_in(const orr_txn *txn, orr_component component)
+static const orr_record *built_in(const orr_transaction *txn, orr_component component)
 {
     return txn->state->world.components[component]->record;
 }
 
-static orr_status step_up(orr_txn *txn, orr_entity *entity)
+static orr_status step_up(orr_transaction *txn, orr_entity *entity)
 {
     orr_place place;
     ORR_TRY(orr_view_look(txn, *entity, &place));
@@ -23,7 +23,7 @@ static orr_status step_up(orr_txn *txn, orr_entity *entity)
 
 /* Lists `root` and its descendants in the scratch, parents first, up to about `limit` of them. The
  * order decides which ids are free next, so it must not depend on the child lists' history. */
-static orr_status list_subtree(orr_txn *txn, orr_entity root, size_t limit)
+static orr_status list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
 {
     orr_vec64 *list = &txn->scratch;
     list->count = 0;
@@ -40,7 +40,7 @@ static orr_status list_subtree(orr_txn *txn, orr_entity root, size_t limit)
 
 /* Climbs from the parent and descends from the entity by turns, since either may be the short way:
  * a chain is then built in linear time from whichever end. */
-static orr_status check_cycle(orr_txn *txn, orr_entity entity, orr_entity parent)
+static orr_status check_cycle(orr_transaction *txn, orr_entity entity, orr_entity parent)
 {
     orr_entity above = parent;
     for (size_t budget = FIRST_CYCLE_BUDGET;; budget *= 2) {
@@ -63,7 +63,7 @@ static orr_status check_cycle(orr_txn *txn, orr_entity entity, orr_entity parent
     }
 }
 
-static orr_status spoil_on_failure(orr_txn *txn, orr_status status)
+static orr_status spoil_on_failure(orr_transaction *txn, orr_status status)
 {
     txn->spoiled = status;
     return status;
@@ -71,7 +71,7 @@ static orr_status spoil_on_failure(orr_txn *txn, orr_status status)
 
 /* Makes the table that a new link moves an entity to, so that a limit is met before anything is
  * staged. Playback can then skip the command, where a spoiled one would fail every sync point. */
-static orr_status prepare_link(orr_txn *txn, const orr_place *place, orr_entity parent)
+static orr_status prepare_link(orr_transaction *txn, const orr_place *place, orr_entity parent)
 {
     orr_table *table;
     return orr_table_has(place->table, ORR_PARENT) == (parent != ORR_NONE)
@@ -80,7 +80,7 @@ static orr_status prepare_link(orr_txn *txn, const orr_place *place, orr_entity 
 }
 
 /* `local` is NULL to keep the transform. */
-static orr_status stage_link(orr_txn *txn, orr_place *place, orr_entity parent,
+static orr_status stage_link(orr_transaction *txn, orr_place *place, orr_entity parent,
                              const orr_transform *local)
 {
     orr_write_set *set = &txn->writes;
@@ -96,7 +96,8 @@ static orr_status stage_link(orr_txn *txn, orr_place *place, orr_entity parent,
                                                    : orr_stage_add(txn, place, link, &parent);
 }
 
-static orr_status admit_kept_pose(const orr_txn *txn, orr_entity entity, const orr_transform *local)
+static orr_status admit_kept_pose(const orr_transaction *txn, orr_entity entity,
+                                  const orr_transform *local)
 {
     if (orr_values_admit(built_in(txn, ORR_LOCAL_TRANSFORM), local, 1) != ORR_OK) {
         return ORR_FAIL(ORR_INVALID, "entity %" PRIu64 " cannot keep its world pose: %s", entity,
@@ -105,7 +106,7 @@ static orr_status admit_kept_pose(const orr_txn *txn, orr_entity entity, const o
     return ORR_OK;
 }
 
-static orr_status keep_world(orr_txn *txn, orr_entity entity, orr_entity parent,
+static orr_status keep_world(orr_transaction *txn, orr_entity entity, orr_entity parent,
                              orr_transform *local)
 {
     orr_transform above;
@@ -123,7 +124,8 @@ static orr_status keep_world(orr_txn *txn, orr_entity entity, orr_entity parent,
     return admit_kept_pose(txn, entity, local);
 }
 
-orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags)
+orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entity parent,
+                              uint32_t flags)
 {
     orr_place place;
     orr_transform local;
@@ -145,7 +147,7 @@ orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent
 
 /* Finds what a child becomes once its parent is gone. `pose` is the parent's, or NULL if it has
  * none. `*moved` is `local`, or NULL for a child whose transform stays. */
-static orr_status plan_detachment(orr_txn *txn, const orr_transform *pose, orr_place *child,
+static orr_status plan_detachment(orr_transaction *txn, const orr_transform *pose, orr_place *child,
                                   orr_transform *local, const orr_transform **moved)
 {
     ORR_TRY(orr_view_find(txn, child->entity, child));
@@ -159,7 +161,7 @@ static orr_status plan_detachment(orr_txn *txn, const orr_transform *pose, orr_p
 }
 
 /* Detaches the children that the scratch lists. All are checked before one is staged. */
-static orr_status detach_children(orr_txn *txn, const orr_transform *pose)
+static orr_status detach_children(orr_transaction *txn, const orr_transform *pose)
 {
     const orr_vec64 *children = &txn->scratch;
     orr_transform local;
@@ -176,7 +178,7 @@ static orr_status detach_children(orr_txn *txn, const orr_transform *pose)
     return ORR_OK;
 }
 
-static orr_status destroy_all(orr_txn *txn, const orr_entity *entities, size_t count)
+static orr_status destroy_all(orr_transaction *txn, const orr_entity *entities, size_t count)
 {
     for (size_t at = 0; at < count; at++) {
         orr_place place;
@@ -186,7 +188,7 @@ static orr_status destroy_all(orr_txn *txn, const orr_entity *entities, size_t c
     return ORR_OK;
 }
 
-orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
+orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t flags)
 {
     orr_vec64 *list = &txn->scratch;
     orr_place place;
@@ -208,25 +210,27 @@ orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
     return spoil_on_failure(txn, destroy_all(txn, &entity, 1));
 }
 
-orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags)
+orr_status orr_destroy(orr_txn *handle, orr_entity entity, uint32_t flags)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_txn_enter(txn, flags & ORR_KEEP_CHILDREN ? ORR_LOCAL_TRANSFORM : ORR_NO_VALUES));
     return orr_txn_leave(txn, orr_stage_destroy(txn, entity, flags));
 }
 
-orr_status orr_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags)
+orr_status orr_reparent(orr_txn *handle, orr_entity entity, orr_entity parent, uint32_t flags)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_check_flags(flags, ORR_KEEP_WORLD, __func__));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_txn_enter(txn, flags & ORR_KEEP_WORLD ? ORR_LOCAL_TRANSFORM : ORR_NO_VALUES));
     return orr_txn_leave(txn, orr_stage_reparent(txn, entity, parent, flags));
 }
 
-static orr_status read_parent(orr_txn *txn, orr_entity entity, orr_entity *parent)
+static orr_status read_parent(orr_transaction *txn, orr_entity entity, orr_entity *parent)
 {
     orr_place place;
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_PARENT));
@@ -235,15 +239,16 @@ static orr_status read_parent(orr_txn *txn, orr_entity entity, orr_entity *paren
     return ORR_OK;
 }
 
-orr_status orr_parent_of(orr_txn *txn, orr_entity entity, orr_entity *parent)
+orr_status orr_parent_of(orr_txn *handle, orr_entity entity, orr_entity *parent)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(parent);
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     return orr_txn_leave(txn, read_parent(txn, entity, parent));
 }
 
-static orr_status count_ancestors(orr_txn *txn, orr_entity entity, size_t *depth)
+static orr_status count_ancestors(orr_transaction *txn, orr_entity entity, size_t *depth)
 {
     for (*depth = 0;; ++*depth) {
         ORR_TRY(read_parent(txn, entity, &entity));
@@ -253,15 +258,16 @@ static orr_status count_ancestors(orr_txn *txn, orr_entity entity, size_t *depth
     }
 }
 
-orr_status orr_depth_of(orr_txn *txn, orr_entity entity, size_t *depth)
+orr_status orr_depth_of(orr_txn *handle, orr_entity entity, size_t *depth)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(depth);
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     return orr_txn_leave(txn, count_ancestors(txn, entity, depth));
 }
 
-static orr_status list_children(orr_txn *txn, orr_entity entity, orr_results *children)
+static orr_status list_children(orr_transaction *txn, orr_entity entity, orr_results *children)
 {
     orr_heap *heap = txn->core->heap;
     orr_vec64 *list = &txn->scratch;
@@ -279,15 +285,16 @@ static orr_status list_children(orr_txn *txn, orr_entity entity, orr_results *ch
     return orr_results_end(children);
 }
 
-orr_status orr_children_of(orr_txn *txn, orr_entity entity, orr_results *children)
+orr_status orr_children_of(orr_txn *handle, orr_entity entity, orr_results *children)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(children);
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     return orr_txn_leave(txn, list_children(txn, entity, children));
 }
 
-static orr_status compute_pose(orr_txn *txn, orr_entity entity, orr_matrix *matrix)
+static orr_status compute_pose(orr_transaction *txn, orr_entity entity, orr_matrix *matrix)
 {
     orr_place place;
     ORR_TRY(orr_view_find(txn, entity, &place));
@@ -295,9 +302,10 @@ static orr_status compute_pose(orr_txn *txn, orr_entity entity, orr_matrix *matr
     return orr_view_matrix(txn, entity, matrix);
 }
 
-orr_status orr_world_pose(orr_txn *txn, orr_entity entity, orr_matrix *matrix)
+orr_status orr_world_pose(orr_txn *handle, orr_entity entity, orr_matrix *matrix)
 {
-    ORR_REQUIRE(txn);
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(matrix);
     ORR_TRY(orr_txn_may_read(txn, ORR_LOCAL_TRANSFORM));
     ORR_TRY(orr_txn_enter(txn, ORR_LOCAL_TRANSFORM));

@@ -56,7 +56,7 @@ orr_status orr_patch_put(orr_heap *heap, orr_patch *patch, orr_entity entity, co
     return ORR_OK;
 }
 
-static orr_status override(orr_txn *txn, orr_patch *patch, const orr_place *place)
+static orr_status override(orr_transaction *txn, orr_patch *patch, const orr_place *place)
 {
     const orr_component component = patch->record->id;
     const void *value =
@@ -85,7 +85,7 @@ static bool own_change_shows(const orr_write_set *set, const orr_patch *patch,
                           : orr_change_drops(set, place->change, component);
 }
 
-static orr_status consider_own(orr_txn *txn, orr_patch *patch, orr_entity entity)
+static orr_status consider_own(orr_transaction *txn, orr_patch *patch, orr_entity entity)
 {
     orr_place place;
     ORR_TRY(orr_view_look(txn, entity, &place));
@@ -94,7 +94,7 @@ static orr_status consider_own(orr_txn *txn, orr_patch *patch, orr_entity entity
                : ORR_OK;
 }
 
-static orr_status consider_undo(orr_txn *txn, orr_patch *patch, const orr_undo *undo)
+static orr_status consider_undo(orr_transaction *txn, orr_patch *patch, const orr_undo *undo)
 {
     const orr_component component = patch->record->id;
     const orr_undo_tables *tables = (const orr_undo_tables *)(undo + 1);
@@ -114,7 +114,7 @@ static orr_status consider_undo(orr_txn *txn, orr_patch *patch, const orr_undo *
                                                                     : ORR_OK;
 }
 
-static orr_status consider_all_own(orr_txn *txn, orr_patch *patch)
+static orr_status consider_all_own(orr_transaction *txn, orr_patch *patch)
 {
     const orr_write_set *set = &txn->writes;
     for (size_t at = 0; at < set->changes.count; at++) {
@@ -133,7 +133,7 @@ static orr_status consider_all_own(orr_txn *txn, orr_patch *patch)
 
 /* Stands in for the overlay's patch, if there was no memory for that. Commits that reach the
  * overlay later are in the history, since this transaction is open. */
-static orr_status consider_overlay(orr_txn *txn, orr_patch *patch)
+static orr_status consider_overlay(orr_transaction *txn, orr_patch *patch)
 {
     const orr_write_set *overlay = &txn->core->overlay;
     patch->below = orr_patch_find(txn->core->overlay_patches, patch->field);
@@ -153,7 +153,7 @@ static orr_status consider_overlay(orr_txn *txn, orr_patch *patch)
 }
 
 /* Whether a change to `entity` may have carried others, whose shapes are in local space. */
-static bool may_carry_others(const orr_txn *txn, const orr_patch *patch, orr_entity entity)
+static bool may_carry_others(const orr_transaction *txn, const orr_patch *patch, orr_entity entity)
 {
     const orr_write_set *set = &txn->writes;
     return patch->tree != NULL && patch->tree->matrices != NULL &&
@@ -163,7 +163,7 @@ static bool may_carry_others(const orr_txn *txn, const orr_patch *patch, orr_ent
 }
 
 /* Places the descendants again. Once more are met than `budget`, starting afresh is cheaper. */
-static orr_status consider_carried(orr_txn *txn, orr_patch *patch, orr_entity entity,
+static orr_status consider_carried(orr_transaction *txn, orr_patch *patch, orr_entity entity,
                                    size_t *budget)
 {
     orr_vec64 *list = &txn->scratch;
@@ -178,7 +178,7 @@ static orr_status consider_carried(orr_txn *txn, orr_patch *patch, orr_entity en
     return ORR_OK;
 }
 
-static orr_status catch_up(orr_txn *txn, orr_patch *patch)
+static orr_status catch_up(orr_transaction *txn, orr_patch *patch)
 {
     const orr_history *history = &txn->core->history;
     const orr_vec64 *touched = &txn->writes.touched;
@@ -231,8 +231,8 @@ orr_patch *orr_patch_add(const orr_core *core, orr_patch **list, const orr_recor
     return patch;
 }
 
-orr_status orr_patch_catch_up(orr_txn *txn, const orr_record *record, const orr_field *field,
-                              const orr_patch **patch)
+orr_status orr_patch_catch_up(orr_transaction *txn, const orr_record *record,
+                              const orr_field *field, const orr_patch **patch)
 {
     orr_patch *own = orr_patch_find(txn->patches, field);
     if (own == NULL) {
@@ -263,7 +263,7 @@ void orr_patches_free(orr_patch **list)
     }
 }
 
-void orr_patches_drop(orr_txn *txn)
+void orr_patches_drop(orr_transaction *txn)
 {
     orr_patches_free(&txn->patches);
     txn->writes.keeps_touched = false;

@@ -46,12 +46,12 @@ orr_status orr_patch_put(orr_heap *heap, orr_patch *patch, orr_entity entity, co
 
 void orr_patches_free(orr_patch **list);
 
-orr_status orr_patch_catch_up(orr_txn *txn, const orr_record *record, const orr_field *field,
-                              const orr_patch **patch);
+orr_status orr_patch_catch_up(orr_transaction *txn, const orr_record *record,
+                              const orr_field *field, const orr_patch **patch);
 
 /* The top patch for a spatial or indexed field, or Parent's; NULL if the shared index is right. For
  * a field in local space, the call reads LocalTransform if the transaction has changes. */
-static inline orr_status orr_patch_get(orr_txn *txn, const orr_record *record,
+static inline orr_status orr_patch_get(orr_transaction *txn, const orr_record *record,
                                        const orr_field *field, const orr_patch **patch)
 {
     *patch = NULL;
@@ -79,6 +79,6 @@ static inline bool orr_patch_hides(const orr_patch *top, const orr_patch *layer,
     return false;
 }
 
-void orr_patches_drop(orr_txn *txn);
+void orr_patches_drop(orr_transaction *txn);
 
 #endif

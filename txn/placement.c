@@ -8,7 +8,7 @@ typedef struct step {
 } step;
 
 typedef struct climber {
-    orr_txn *txn;
+    orr_transaction *txn;
     ORR_VEC(step) steps; /* From an entity upwards. */
     bool remembers;
     bool trusts_stored; /* The LocalToWorld of every existing entity is fresh. */
@@ -27,7 +27,7 @@ static orr_status finish(climber *climb, orr_status status)
 /* Lists the transforms from `entity` up to the origin, or to a matrix that is known already. */
 static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix **known)
 {
-    orr_txn *txn = climb->txn;
+    orr_transaction *txn = climb->txn;
     climb->steps.count = 0;
     *known = NULL;
     while (entity != ORR_NONE) {
@@ -75,7 +75,7 @@ static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matri
     return ORR_OK;
 }
 
-orr_status orr_view_matrix(orr_txn *txn, orr_entity entity, orr_matrix *matrix)
+orr_status orr_view_matrix(orr_transaction *txn, orr_entity entity, orr_matrix *matrix)
 {
     climber climb = {.txn = txn};
     const orr_matrix *result;
@@ -83,7 +83,7 @@ orr_status orr_view_matrix(orr_txn *txn, orr_entity entity, orr_matrix *matrix)
     return finish(&climb, matrix_of(&climb, entity, matrix, &result));
 }
 
-orr_status orr_view_pose(orr_txn *txn, orr_entity entity, orr_transform *pose)
+orr_status orr_view_pose(orr_transaction *txn, orr_entity entity, orr_transform *pose)
 {
     climber climb = {.txn = txn};
     const orr_matrix *none;
@@ -134,7 +134,7 @@ static orr_status place_all(climber *climb)
     return ORR_OK;
 }
 
-orr_status orr_place_new_transforms(orr_txn *txn)
+orr_status orr_place_new_transforms(orr_transaction *txn)
 {
     climber climb = {.txn = txn,
                      .remembers = true,

@@ -5,12 +5,12 @@
 #include "txn/view.h"
 
 /* The fresh world pose of any id, or the identity for one that has no LocalTransform. */
-orr_status orr_view_matrix(orr_txn *txn, orr_entity entity, orr_matrix *matrix);
-orr_status orr_view_pose(orr_txn *txn, orr_entity entity, orr_transform *pose);
+orr_status orr_view_matrix(orr_transaction *txn, orr_entity entity, orr_matrix *matrix);
+orr_status orr_view_pose(orr_transaction *txn, orr_entity entity, orr_transform *pose);
 
 /* Copies out the value of a component that the place has, at any alignment. A LocalToWorld that is
  * staged has no value until the commit, so it is computed. */
-static inline orr_status orr_view_copy(orr_txn *txn, const orr_place *place,
+static inline orr_status orr_view_copy(orr_transaction *txn, const orr_place *place,
                                        orr_component component, void *value)
 {
     if (component == ORR_LOCAL_TO_WORLD && orr_write_set_value(&txn->writes, place, component)) {
@@ -26,6 +26,6 @@ static inline orr_status orr_view_copy(orr_txn *txn, const orr_place *place,
 
 /* For a commit: stages the LocalToWorld of each entity that gains one, in time linear in their
  * number and their ancestors'. */
-orr_status orr_place_new_transforms(orr_txn *txn);
+orr_status orr_place_new_transforms(orr_transaction *txn);
 
 #endif

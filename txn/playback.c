@@ -11,12 +11,12 @@ enum { KEPT_BYTES = 1 << 20, LOGGED_SKIPS = 8, PREFETCH_BYTES = 256, SPAWNS_AT_O
 
 typedef struct player {
     orr_command_queue *queue;
-    orr_commands *const *buffers;
+    orr_command_buffer *const *buffers;
     size_t buffer_count;
-    orr_txn *txn;
-    orr_commands *buffer; /* Of the command being played. */
-    orr_entity entity;    /* Its subject, once that is resolved. */
-    orr_bytes value;      /* Its value, with placeholders resolved. */
+    orr_transaction *txn;
+    orr_command_buffer *buffer; /* Of the command being played. */
+    orr_entity entity;          /* Its subject, once that is resolved. */
+    orr_bytes value;            /* Its value, with placeholders resolved. */
     orr_playback totals;
 } player;
 
@@ -40,7 +40,7 @@ static orr_status resolve(player *play, orr_entity *entity)
         return ORR_OK;
     }
     const uint32_t serial = orr_id_generation(*entity & ~ORR_PLACEHOLDER);
-    const orr_commands *owner = play->buffer;
+    const orr_command_buffer *owner = play->buffer;
     for (size_t at = 0; owner->serial != serial && at < play->buffer_count; at++) {
         owner = play->buffers[at];
     }
@@ -86,7 +86,7 @@ static orr_status check_seen(const player *play, const orr_place *place, const o
 
 static orr_status play_value(player *play, const orr_command *command)
 {
-    orr_txn *txn = play->txn;
+    orr_transaction *txn = play->txn;
     const orr_record *record = orr_txn_schema(txn)->components[command->component];
     const void *value = command->size > 0 ? command + 1 : NULL;
     orr_place place;
@@ -200,7 +200,7 @@ static size_t measure_spawns(const orr_schema *schema, const orr_command_run *ru
 /* Spawns come in stretches, each followed by its values. A stretch is staged as one batch, with the
  * ids that it would get singly, and the values go straight into its rows. Leaves `*offset` where it
  * is if the first spawn must be played alone. */
-static orr_status play_spawns(orr_txn *txn, const orr_command_run *run, orr_entity first,
+static orr_status play_spawns(orr_transaction *txn, const orr_command_run *run, orr_entity first,
                               size_t *offset)
 {
     const orr_schema *schema = orr_txn_schema(txn);
@@ -229,7 +229,7 @@ static orr_status play_spawns(orr_txn *txn, const orr_command_run *run, orr_enti
 
 /* Finding an entity, in the world and among the changes, is two cache misses, so they are started
  * several commands early. Gives how far it has looked. */
-static size_t look_ahead(const orr_txn *txn, const orr_command_run *run, size_t offset,
+static size_t look_ahead(const orr_transaction *txn, const orr_command_run *run, size_t offset,
                          size_t ahead)
 {
     for (ahead = ORR_MAX(ahead, offset); ahead < ORR_MIN(offset + PREFETCH_BYTES, run->end);) {
@@ -264,7 +264,7 @@ static orr_status play_run(player *play, const orr_command_run *run)
  * was put under it is no part of that fault, and lives on. */
 static orr_status withdraw_if_duplicate(player *play, orr_entity entity)
 {
-    orr_txn *txn = play->txn;
+    orr_transaction *txn = play->txn;
     orr_place place;
     ORR_TRY(orr_view_look(txn, entity, &place));
     for (uint32_t at = 0; place.table != NULL && at < place.table->indexed_count; at++) {
@@ -317,7 +317,7 @@ static orr_status stage_all(player *play)
     orr_command_queue *queue = play->queue;
     queue->runs.count = 0;
     for (size_t at = 0; at < play->buffer_count; at++) {
-        orr_commands *buffer = play->buffers[at];
+        orr_command_buffer *buffer = play->buffers[at];
         ORR_TRY(ORR_VEC_RESERVE(queue->core->heap, &queue->runs, buffer->runs.count));
         for (size_t run = 0; run < buffer->runs.count; run++) {
             ORR_VEC_PUSH(&queue->runs, buffer->runs.items[run]);
@@ -344,7 +344,7 @@ static orr_status stage_all(player *play)
 
 static orr_status commit(const player *play)
 {
-    orr_txn *txn = play->txn;
+    orr_transaction *txn = play->txn;
     if (orr_write_set_is_empty(&txn->writes)) {
         return ORR_OK;
     }
@@ -362,8 +362,8 @@ static orr_status commit(const player *play)
 }
 
 /* Ends the buffers if it succeeds. */
-static orr_status play_buffers(orr_command_queue *queue, orr_commands *const *buffers, size_t count,
-                               orr_playback *playback)
+static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *const *buffers,
+                               size_t count, orr_playback *playback)
 {
     orr_core *core = queue->core;
     player play = {queue, buffers, count, .totals = ORR_INIT(orr_playback)};
@@ -423,16 +423,19 @@ orr_status orr_commands_sync(orr_command_queue *queue, orr_playback *playback)
     return leave(queue->core, &turn, orr_commands_play_queued(queue, playback));
 }
 
-orr_status orr_commands_play(orr_commands *commands, orr_playback *playback)
+orr_status orr_commands_play(orr_commands *handle, orr_playback *playback)
 {
-    ORR_REQUIRE(commands);
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     if (!commands->is_own) {
         return ORR_FAIL(ORR_INVALID, "a batch's command buffer is played by orr_sync() or a fence");
     }
     orr_core *core = commands->queue->core;
     orr_turn turn;
+    ORR_TRY(orr_refuse_in_callback(core->heap, NULL, __func__));
     orr_status status = enter(core, playback, &turn);
     if (status == ORR_OK) {
+        orr_commands_seal(commands);
         status = leave(core, &turn, play_buffers(commands->queue, &commands, 1, playback));
     }
     if (status != ORR_OK && status != ORR_ITERATING) {

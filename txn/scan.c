@@ -23,7 +23,7 @@ typedef struct scan {
     uint8_t high[ORR_BTREE_MAX_WIDTH];
 } scan;
 
-static orr_status start(scan *run, orr_txn *txn, const orr_record *record)
+static orr_status start(scan *run, orr_transaction *txn, const orr_record *record)
 {
     const orr_field_index *index =
         &txn->state->world.components[record->id]->indexes[run->field->index_slot];
@@ -90,7 +90,7 @@ static bool took_key_since(const orr_history *history, orr_entity holder, orr_co
     return memcmp(old, key, orr_index_key_width(field)) != 0;
 }
 
-orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *record,
+orr_status orr_check_unique(orr_transaction *txn, orr_entity entity, const orr_record *record,
                             const void *value, uint64_t seen)
 {
     const orr_world *world = &txn->state->world;
@@ -133,7 +133,7 @@ static orr_status set_bound(const orr_record *record, const orr_field *field, co
     return ORR_OK;
 }
 
-static orr_status list(scan *run, orr_txn *txn, const orr_record *record, size_t limit,
+static orr_status list(scan *run, orr_transaction *txn, const orr_record *record, size_t limit,
                        orr_results *results)
 {
     ORR_TRY(start(run, txn, record));
@@ -143,12 +143,13 @@ static orr_status list(scan *run, orr_txn *txn, const orr_record *record, size_t
     return orr_results_end(results);
 }
 
-orr_status orr_find_range(orr_txn *txn, orr_component component, const char *field,
+orr_status orr_find_range(orr_txn *handle, orr_component component, const char *field,
                           const orr_range *range, orr_results *results)
 {
+    orr_transaction *txn;
     const orr_record *record;
     orr_range ours;
-    ORR_REQUIRE(txn);
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(field);
     ORR_REQUIRE(results);
     ORR_TRY(orr_results_begin(results, txn->core->heap, 0));
@@ -174,7 +175,7 @@ orr_status orr_find_range(orr_txn *txn, orr_component component, const char *fie
     return orr_txn_leave(txn, list(&run, txn, record, ours.limit ? ours.limit : SIZE_MAX, results));
 }
 
-orr_status orr_find(orr_txn *txn, orr_component component, const char *field, const void *key,
+orr_status orr_find(orr_txn *handle, orr_component component, const char *field, const void *key,
                     size_t size, orr_entity *entity)
 {
     ORR_REQUIRE(key);
@@ -182,7 +183,7 @@ orr_status orr_find(orr_txn *txn, orr_component component, const char *field, co
     const orr_range equal = ORR_INIT(orr_range, .low = key, .low_size = size, .high = key,
                                      .high_size = size, .limit = 1);
     orr_entity found = ORR_NONE;
-    ORR_TRY(orr_find_range(txn, component, field, &equal,
+    ORR_TRY(orr_find_range(handle, component, field, &equal,
                            &ORR_INIT(orr_results, .entities = &found, .capacity = 1)));
     *entity = found;
     return ORR_OK;

@@ -6,7 +6,7 @@
 
 /* Refuses `value` for `entity` if another has one of its unique keys: with ORR_CONFLICT if that
  * one has changed after the commit `seen`, since a retry will see it, and else ORR_DUPLICATE. */
-orr_status orr_check_unique(orr_txn *txn, orr_entity entity, const orr_record *record,
+orr_status orr_check_unique(orr_transaction *txn, orr_entity entity, const orr_record *record,
                             const void *value, uint64_t seen);
 
 static inline bool orr_record_has_unique(const orr_record *record)

@@ -40,7 +40,7 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
 }
 
 typedef struct judge {
-    orr_txn *txn;
+    orr_transaction *txn;
     const orr_filter *filter; /* NULL if it has nothing for the judge to do. */
     const orr_patch *patch;
     const orr_patch *layer; /* The one being searched, or NULL for the shared tree. */
@@ -97,6 +97,22 @@ static orr_status feed(orr_search *search, judge *self, const orr_spatial_index 
     return self->status;
 }
 
+/* A batch's transaction takes no lock, so its callback can harm only the batch, which `depth`
+ * tells to stand still. */
+static orr_status feed_with_callback(orr_search *search, judge *self,
+                                     const orr_spatial_index *index)
+{
+    orr_transaction *txn = self->txn;
+    orr_callback_scope scope = {txn->permit == NULL ? txn->core->heap : NULL, "a search's filter",
+                                .lent = txn};
+    orr_callback_enter(&scope);
+    txn->depth++;
+    const orr_status status = feed(search, self, index);
+    txn->depth--;
+    orr_callback_leave(&scope);
+    return status;
+}
+
 /* A callback under an in-place tree may read any in-place value, and cannot wait once it runs. */
 static orr_component values_read(const judge *self, const orr_spatial_index *index)
 {
@@ -109,7 +125,7 @@ static orr_component values_read(const judge *self, const orr_spatial_index *ind
                : ORR_NO_VALUES;
 }
 
-static orr_status run(orr_txn *txn, const orr_spatial_index *index, const orr_probe *probe,
+static orr_status run(orr_transaction *txn, const orr_spatial_index *index, const orr_probe *probe,
                       const orr_filter *filter, orr_results *results)
 {
     orr_filter ours;
@@ -122,15 +138,17 @@ static orr_status run(orr_txn *txn, const orr_spatial_index *index, const orr_pr
     }
     ORR_TRY(orr_search_begin(&search, txn->core->heap, probe, filter, results));
     ORR_TRY(orr_txn_enter(txn, values_read(&self, index)));
-    ORR_TRY(orr_txn_leave(txn, feed(&search, &self, index)));
+    ORR_TRY(orr_txn_leave(txn, filter != NULL && filter->callback != NULL
+                                   ? feed_with_callback(&search, &self, index)
+                                   : feed(&search, &self, index)));
     return orr_search_end(&search);
 }
 
-ORR_INLINE orr_status find_tree(orr_txn *txn, orr_component component, const orr_results *results,
-                                orr_spatial_index **index)
+ORR_INLINE orr_status find_tree(orr_transaction *txn, orr_component component,
+                                const orr_results *results, orr_spatial_index **index)
 {
-    if (ORR_UNLIKELY(txn == NULL || results == NULL)) {
-        return ORR_FAIL(ORR_INVALID, "a search's `%s` is NULL", txn == NULL ? "txn" : "results");
+    if (ORR_UNLIKELY(results == NULL)) {
+        return ORR_FAIL(ORR_INVALID, "a search's `results` is NULL");
     }
     ORR_TRY(orr_state_tree(txn->state, component, index));
     return orr_txn_may_search(txn, component);
@@ -141,63 +159,76 @@ static uint32_t dimensions(const orr_spatial_index *index)
     return index->config.format.dimensions;
 }
 
-orr_status orr_search_box(orr_txn *txn, orr_component component, const double *min,
+orr_status orr_search_box(orr_txn *handle, orr_component component, const double *min,
                           const double *max, const orr_filter *filter, orr_results *results)
 {
+    orr_transaction *txn;
     orr_spatial_index *index;
     orr_probe probe;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(find_tree(txn, component, results, &index));
     ORR_TRY(orr_probe_box(&probe, dimensions(index), min, max));
     return run(txn, index, &probe, filter, results);
 }
 
-orr_status orr_search_radius(orr_txn *txn, orr_component component, const double *centre,
+orr_status orr_search_radius(orr_txn *handle, orr_component component, const double *centre,
                              double radius, const orr_filter *filter, orr_results *results)
 {
+    orr_transaction *txn;
     orr_spatial_index *index;
     orr_probe probe;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(find_tree(txn, component, results, &index));
     ORR_TRY(orr_probe_radius(&probe, dimensions(index), centre, radius));
     return run(txn, index, &probe, filter, results);
 }
 
-orr_status orr_search_nearest(orr_txn *txn, orr_component component, const double *point, size_t k,
-                              double range, const orr_filter *filter, orr_results *results)
+orr_status orr_search_nearest(orr_txn *handle, orr_component component, const double *point,
+                              size_t k, double range, const orr_filter *filter,
+                              orr_results *results)
 {
+    orr_transaction *txn;
     orr_spatial_index *index;
     orr_probe probe;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(find_tree(txn, component, results, &index));
     ORR_TRY(orr_probe_nearest(&probe, dimensions(index), point, k, range));
     return run(txn, index, &probe, filter, results);
 }
 
-orr_status orr_search_ray(orr_txn *txn, orr_component component, const double *origin,
+orr_status orr_search_ray(orr_txn *handle, orr_component component, const double *origin,
                           const double *direction, double length, const orr_filter *filter,
                           orr_results *results)
 {
+    orr_transaction *txn;
     orr_spatial_index *index;
     orr_probe probe;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(find_tree(txn, component, results, &index));
     ORR_TRY(orr_probe_ray(&probe, dimensions(index), origin, direction, length));
     return run(txn, index, &probe, filter, results);
 }
 
-orr_status orr_search_sweep(orr_txn *txn, orr_component component, const double *min,
+orr_status orr_search_sweep(orr_txn *handle, orr_component component, const double *min,
                             const double *max, const double *direction, double length,
                             const orr_filter *filter, orr_results *results)
 {
+    orr_transaction *txn;
     orr_spatial_index *index;
     orr_probe probe;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(find_tree(txn, component, results, &index));
     ORR_TRY(orr_probe_sweep(&probe, dimensions(index), min, max, direction, length));
     return run(txn, index, &probe, filter, results);
 }
 
-orr_status orr_search_frustum(orr_txn *txn, orr_component component, const orr_plane *planes,
+orr_status orr_search_frustum(orr_txn *handle, orr_component component, const orr_plane *planes,
                               size_t plane_count, const orr_filter *filter, orr_results *results)
 {
+    orr_transaction *txn;
     orr_spatial_index *index;
     orr_probe probe;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(find_tree(txn, component, results, &index));
     ORR_TRY(orr_probe_frustum(&probe, dimensions(index), planes, plane_count));
     return run(txn, index, &probe, filter, results);

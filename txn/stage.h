@@ -19,18 +19,19 @@ orr_status orr_check_value(const orr_record *record, const void *value, size_t s
                            bool may_default);
 
 /* `entities` may be NULL. The columns are of distinct components of `table`. */
-orr_status orr_stage_spawn(orr_txn *txn, orr_table *table, size_t count, const orr_values *columns,
-                           size_t column_count, orr_entity *entities);
+orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
+                           const orr_values *columns, size_t column_count, orr_entity *entities);
 
 /* `value` is NULL for the defaults. Statuses: ORR_EXISTS. */
-orr_status orr_stage_add(orr_txn *txn, orr_place *place, const orr_record *record,
+orr_status orr_stage_add(orr_transaction *txn, orr_place *place, const orr_record *record,
                          const void *value);
 
 /* Statuses: ORR_NO_COMPONENT. */
-orr_status orr_stage_remove(orr_txn *txn, orr_place *place, const orr_record *record);
+orr_status orr_stage_remove(orr_transaction *txn, orr_place *place, const orr_record *record);
 
 /* Statuses: as the public calls'. */
-orr_status orr_stage_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);
-orr_status orr_stage_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags);
+orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t flags);
+orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entity parent,
+                              uint32_t flags);
 
 #endif

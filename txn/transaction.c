@@ -8,7 +8,7 @@
 
 enum { KEPT_BYTES = 1 << 20, KEPT_TRANSACTIONS = 64, DEFAULT_ATTEMPTS = 100 };
 
-static orr_status check_spoiled(const orr_txn *txn)
+static orr_status check_spoiled(const orr_transaction *txn)
 {
     if (ORR_UNLIKELY(txn->spoiled != ORR_OK)) {
         return ORR_FAIL(txn->spoiled,
@@ -19,7 +19,7 @@ static orr_status check_spoiled(const orr_txn *txn)
     return ORR_OK;
 }
 
-static orr_status wait_for_writers(orr_txn *txn, orr_component in_place)
+static orr_status wait_for_writers(orr_transaction *txn, orr_component in_place)
 {
     txn->access = (orr_access){.is_one_call = true};
     if (in_place == ORR_ALL_VALUES) {
@@ -33,7 +33,7 @@ static orr_status wait_for_writers(orr_txn *txn, orr_component in_place)
     return ORR_OK;
 }
 
-static orr_status lock_for_in_place(orr_txn *txn, orr_component in_place)
+static orr_status lock_for_in_place(orr_transaction *txn, orr_component in_place)
 {
     orr_core *core = txn->core;
     if (orr_gate_is_iterating(&core->gate)) {
@@ -52,7 +52,7 @@ static orr_status lock_for_in_place(orr_txn *txn, orr_component in_place)
     return wait_for_writers(txn, in_place);
 }
 
-orr_status orr_txn_lock(orr_txn *txn, orr_component in_place)
+orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
 {
     ORR_TRY(check_spoiled(txn));
     if (ORR_UNLIKELY(txn->depth > 0)) {
@@ -72,7 +72,7 @@ orr_status orr_txn_lock(orr_txn *txn, orr_component in_place)
     return ORR_OK;
 }
 
-void orr_txn_unlock(orr_txn *txn)
+void orr_txn_unlock(orr_transaction *txn)
 {
     if (--txn->depth == 0) {
         orr_latch_unshare(&txn->core->latch);
@@ -83,7 +83,7 @@ void orr_txn_unlock(orr_txn *txn)
     }
 }
 
-orr_status orr_txn_check_staging(const orr_txn *txn)
+orr_status orr_txn_check_staging(const orr_transaction *txn)
 {
     if (ORR_UNLIKELY(txn->flags & ORR_TXN_READ_ONLY)) {
         return ORR_FAIL(ORR_READ_ONLY, "%s",
@@ -98,7 +98,7 @@ orr_status orr_txn_check_staging(const orr_txn *txn)
     return check_spoiled(txn);
 }
 
-orr_status orr_txn_undeclared(orr_txn *txn, orr_component component, bool for_values)
+orr_status orr_txn_undeclared(orr_transaction *txn, orr_component component, bool for_values)
 {
     orr_set_message("%s is %s, but the query has no %s for it",
                     orr_txn_schema(txn)->components[component]->name,
@@ -107,11 +107,11 @@ orr_status orr_txn_undeclared(orr_txn *txn, orr_component component, bool for_va
     return ORR_UNDECLARED;
 }
 
-orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_txn **txn)
+orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_transaction **txn)
 {
     if (core->open_transactions == core->transactions.count) {
         ORR_TRY(ORR_VEC_RESERVE(core->heap, &core->transactions, 1));
-        orr_txn *made = ORR_NEW(core->heap, orr_txn);
+        orr_transaction *made = ORR_NEW(core->heap, orr_transaction);
         if (made == NULL) {
             return ORR_NO_MEMORY;
         }
@@ -120,6 +120,7 @@ orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_txn **txn)
         ORR_VEC_PUSH(&core->transactions, made);
     }
     *txn = core->transactions.items[core->open_transactions];
+    ORR_TRY(orr_ticket_issue(core->heap, &core->tickets, *txn, &(*txn)->ticket));
     (*txn)->position = core->open_transactions++;
     (*txn)->state = core->state;
     (*txn)->flags = flags | (core->read_only ? ORR_TXN_READ_ONLY : 0);
@@ -130,7 +131,7 @@ orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_txn **txn)
     return ORR_OK;
 }
 
-static void release_ids(orr_txn *txn, bool committed)
+static void release_ids(orr_transaction *txn, bool committed)
 {
     orr_id_allocator *allocator = &txn->state->world.allocator;
     const orr_write_set *set = &txn->writes;
@@ -152,19 +153,20 @@ static void release_ids(orr_txn *txn, bool committed)
 }
 
 /* With the latch held, and the snapshot closed. */
-static void recycle(orr_txn *txn, bool committed)
+static void recycle(orr_transaction *txn, bool committed)
 {
     orr_core *core = txn->core;
     if (txn->writes.effects & ORR_WRITES_ROWS) {
         release_ids(txn, committed);
     }
+    orr_ticket_cancel(&core->tickets, &txn->ticket);
     orr_patches_drop(txn);
     orr_write_set_clear(&txn->writes);
     ORR_VEC_RECYCLE(&txn->reads, KEPT_BYTES);
     ORR_VEC_RECYCLE(&txn->scratch, KEPT_BYTES);
     ORR_VEC_RECYCLE(&txn->record, KEPT_BYTES);
 
-    orr_txn **all = core->transactions.items;
+    orr_transaction **all = core->transactions.items;
     const size_t last = --core->open_transactions;
     all[txn->position] = all[last];
     all[txn->position]->position = txn->position;
@@ -174,12 +176,23 @@ static void recycle(orr_txn *txn, bool committed)
     }
 }
 
-void orr_txn_close(orr_txn *txn, bool committed)
+void orr_txn_close(orr_transaction *txn, bool committed)
 {
     orr_core *core = txn->core;
     orr_history_close(&core->history, &txn->snapshot);
     orr_history_trim(&core->history, atomic_load_explicit(&core->sequence, memory_order_relaxed));
     recycle(txn, committed);
+}
+
+bool orr_core_is_transacting(orr_core *core)
+{
+    bool is_transacting = false;
+    orr_latch_hold(&core->latch);
+    for (size_t at = 0; at < core->open_transactions; at++) {
+        is_transacting |= core->transactions.items[at]->is_managed;
+    }
+    orr_latch_unhold(&core->latch);
+    return is_transacting;
 }
 
 void orr_core_abandon_transactions(orr_core *core)
@@ -189,7 +202,7 @@ void orr_core_abandon_transactions(orr_core *core)
     }
 }
 
-orr_status orr_txn_check_ending(const orr_txn *txn)
+orr_status orr_txn_check_ending(const orr_transaction *txn)
 {
     if (txn->permit != NULL || txn->is_managed || txn->depth > 0) {
         return ORR_FAIL(ORR_INVALID, "a transaction cannot be ended by a callback or a batch that "
@@ -198,14 +211,21 @@ orr_status orr_txn_check_ending(const orr_txn *txn)
     return ORR_OK;
 }
 
-void orr_txn_rollback(orr_txn *txn)
+void orr_txn_discard(orr_transaction *txn)
 {
-    if (txn != NULL && orr_txn_check_ending(txn) == ORR_OK) {
-        orr_core *core = txn->core;
-        orr_latch_hold(&core->latch);
-        orr_core_close_snapshot(core, &txn->snapshot);
-        recycle(txn, false);
-        orr_latch_unhold(&core->latch);
+    orr_core *core = txn->core;
+    orr_latch_hold(&core->latch);
+    orr_core_close_snapshot(core, &txn->snapshot);
+    recycle(txn, false);
+    orr_latch_unhold(&core->latch);
+}
+
+void orr_txn_rollback(orr_txn *handle)
+{
+    orr_transaction *txn;
+    if (orr_ticket_is_live(handle) && orr_txn_resolve(handle, __func__, &txn) == ORR_OK &&
+        orr_txn_check_ending(txn) == ORR_OK) {
+        orr_txn_discard(txn);
     }
 }
 
@@ -222,7 +242,7 @@ static orr_status read_options(const orr_txn_options *theirs, orr_txn_options *o
     return ORR_OK;
 }
 
-static orr_status begin(orr_core *core, uint32_t flags, orr_txn **txn)
+static orr_status begin(orr_core *core, uint32_t flags, orr_transaction **txn)
 {
     orr_latch_hold(&core->latch);
     const orr_status status = orr_txn_open(core, flags, txn);
@@ -230,11 +250,14 @@ static orr_status begin(orr_core *core, uint32_t flags, orr_txn **txn)
     return status;
 }
 
-orr_status orr_core_begin(orr_core *core, const orr_txn_options *options, orr_txn **txn)
+orr_status orr_core_begin(orr_core *core, const orr_txn_options *options, orr_txn **handle)
 {
     orr_txn_options ours;
+    orr_transaction *txn;
     ORR_TRY(read_options(options, &ours));
-    return begin(core, ours.flags, txn);
+    ORR_TRY(begin(core, ours.flags, &txn));
+    *handle = orr_txn_handle(txn);
+    return ORR_OK;
 }
 
 orr_status orr_core_transact(orr_core *core, const orr_txn_options *options, orr_txn_fn *body,
@@ -243,16 +266,16 @@ orr_status orr_core_transact(orr_core *core, const orr_txn_options *options, orr
     orr_txn_options ours;
     ORR_TRY(read_options(options, &ours));
     for (uint32_t left = ours.max_attempts > 0 ? ours.max_attempts : DEFAULT_ATTEMPTS;;) {
-        orr_txn *txn;
+        orr_transaction *txn;
         ORR_TRY(begin(core, ours.flags, &txn));
         txn->is_managed = true;
         orr_clear_message();
-        orr_status status = orr_callback_gave(body(context, txn));
+        orr_status status = orr_callback_gave(body(context, orr_txn_handle(txn)));
         txn->is_managed = false;
         if (status == ORR_OK) {
-            status = orr_txn_commit(txn, sequence);
+            status = orr_txn_commit(orr_txn_handle(txn), sequence);
         } else {
-            orr_txn_rollback(txn);
+            orr_txn_discard(txn);
         }
         if ((status != ORR_CONFLICT && status != ORR_TOO_OLD) || --left == 0) {
             return status;
@@ -261,16 +284,19 @@ orr_status orr_core_transact(orr_core *core, const orr_txn_options *options, orr
     }
 }
 
-void orr_txn_direct(orr_txn *txn, orr_core *core, const orr_permit *permit, orr_failure *violation)
+void orr_txn_direct(orr_transaction *txn, orr_core *core, orr_ticket *ticket,
+                    const orr_permit *permit, orr_failure *violation)
 {
     txn->core = core;
     txn->state = core->state;
+    txn->ticket = ticket;
+    atomic_store_explicit(&ticket->object, txn, memory_order_relaxed);
     txn->permit = permit;
     txn->violation = violation;
     txn->flags = ORR_TXN_READ_ONLY;
 }
 
-void orr_txn_free(orr_txn *txn)
+void orr_txn_free(orr_transaction *txn)
 {
     orr_patches_drop(txn);
     orr_write_set_free(&txn->writes);

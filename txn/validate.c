@@ -3,7 +3,8 @@
 #include "txn/patch.h"
 #include "txn/scan.h"
 
-static orr_status check_unchanged(const orr_txn *txn, orr_entity entity, orr_component aspect)
+static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity,
+                                  orr_component aspect)
 {
     if (!orr_history_changed(&txn->core->history, entity, aspect, txn->snapshot.sequence)) {
         return ORR_OK;
@@ -17,7 +18,7 @@ static orr_status check_unchanged(const orr_txn *txn, orr_entity entity, orr_com
                     entity);
 }
 
-static orr_status check_change(const orr_txn *txn, orr_change *change)
+static orr_status check_change(const orr_transaction *txn, orr_change *change)
 {
     const orr_write_set *set = &txn->writes;
     ORR_EACH_STAGED (staged, set, change) {
@@ -46,7 +47,7 @@ static orr_status check_not_listed(const orr_map *listed, const orr_entity *pare
 }
 
 /* A child list has no record of its own, so the links that changed are looked for in the log. */
-static orr_status check_child_lists(const orr_txn *txn, const orr_map *listed)
+static orr_status check_child_lists(const orr_transaction *txn, const orr_map *listed)
 {
     const orr_history *history = &txn->core->history;
     for (uint64_t at = ORR_MAX(txn->snapshot.position, history->front);
@@ -62,7 +63,7 @@ static orr_status check_child_lists(const orr_txn *txn, const orr_map *listed)
     return ORR_OK;
 }
 
-static orr_status check_reads(const orr_txn *txn, orr_map *listed)
+static orr_status check_reads(const orr_transaction *txn, orr_map *listed)
 {
     for (size_t at = 0; at < txn->reads.count; at++) {
         const orr_read read = txn->reads.items[at];
@@ -76,7 +77,7 @@ static orr_status check_reads(const orr_txn *txn, orr_map *listed)
                                                               : ORR_OK;
 }
 
-static orr_status check_conflicts(orr_txn *txn)
+static orr_status check_conflicts(orr_transaction *txn)
 {
     for (size_t at = 0; at < txn->writes.changes.count; at++) {
         ORR_TRY(check_change(txn, &txn->writes.changes.items[at]));
@@ -88,7 +89,7 @@ static orr_status check_conflicts(orr_txn *txn)
 }
 
 /* Climbs to a root, or to an entity that an earlier climb passed. `passed` has which climb. */
-static orr_status check_ancestors(orr_txn *txn, orr_entity child, orr_map *passed)
+static orr_status check_ancestors(orr_transaction *txn, orr_entity child, orr_map *passed)
 {
     for (orr_entity entity = child; entity != ORR_NONE;) {
         const uint64_t *climb = orr_map_find(passed, entity);
@@ -113,7 +114,7 @@ static orr_status check_ancestors(orr_txn *txn, orr_entity child, orr_map *passe
     return ORR_OK;
 }
 
-static orr_status check_childless(orr_txn *txn, orr_entity destroyed)
+static orr_status check_childless(orr_transaction *txn, orr_entity destroyed)
 {
     txn->scratch.count = 0;
     ORR_TRY(orr_view_children(txn, destroyed, 1, &txn->scratch));
@@ -124,7 +125,7 @@ static orr_status check_childless(orr_txn *txn, orr_entity destroyed)
     return ORR_OK;
 }
 
-static orr_status check_links(orr_txn *txn, orr_map *passed)
+static orr_status check_links(orr_transaction *txn, orr_map *passed)
 {
     const orr_write_set *set = &txn->writes;
     for (size_t at = 0; at < set->changes.count; at++) {
@@ -147,7 +148,8 @@ static orr_status check_links(orr_txn *txn, orr_map *passed)
 
 /* Whether a write leaves the entity's unique keys as they are committed. Of two entities with one
  * key, at least one has then changed it and is checked. */
-static bool keeps_keys(const orr_txn *txn, const orr_change *change, const orr_staged *staged)
+static bool keeps_keys(const orr_transaction *txn, const orr_change *change,
+                       const orr_staged *staged)
 {
     const orr_world *world = &txn->state->world;
     const orr_component_data *data = world->components[staged->component];
@@ -167,7 +169,7 @@ static bool keeps_keys(const orr_txn *txn, const orr_change *change, const orr_s
     return true;
 }
 
-static orr_status check_unique_keys(orr_txn *txn, uint64_t seen)
+static orr_status check_unique_keys(orr_transaction *txn, uint64_t seen)
 {
     const orr_schema *schema = orr_txn_schema(txn);
     const orr_write_set *set = &txn->writes;
@@ -195,7 +197,7 @@ static orr_status check_unique_keys(orr_txn *txn, uint64_t seen)
     return ORR_OK;
 }
 
-orr_status orr_txn_validate(orr_txn *txn)
+orr_status orr_txn_validate(orr_transaction *txn)
 {
     const orr_history *history = &txn->core->history;
     const uint64_t seen = txn->snapshot.sequence;

@@ -6,6 +6,6 @@
 
 /* With the latch locked. On success the transaction's snapshot is the newest commit, and its write
  * set is valid for the state. Statuses: ORR_CONFLICT, ORR_TOO_OLD, ORR_DUPLICATE. */
-orr_status orr_txn_validate(orr_txn *txn);
+orr_status orr_txn_validate(orr_transaction *txn);
 
 #endif

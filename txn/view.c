@@ -2,7 +2,7 @@
 
 #include "txn/patch.h"
 
-static orr_table *committed_table(const orr_txn *txn, orr_entity entity)
+static orr_table *committed_table(const orr_transaction *txn, orr_entity entity)
 {
     if (orr_view_rows_are_behind(txn)) {
         const orr_undo *undo =
@@ -14,7 +14,7 @@ static orr_table *committed_table(const orr_txn *txn, orr_entity entity)
     return orr_world_table_of(&txn->state->world, entity);
 }
 
-orr_status orr_view_look(orr_txn *txn, orr_entity entity, orr_place *place)
+orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_place *place)
 {
     orr_write_set *set = &txn->writes;
     *place = (orr_place){.entity = entity};
@@ -29,7 +29,8 @@ orr_status orr_view_look(orr_txn *txn, orr_entity entity, orr_place *place)
     return ORR_OK;
 }
 
-const void *orr_view_value(const orr_txn *txn, const orr_place *place, orr_component component)
+const void *orr_view_value(const orr_transaction *txn, const orr_place *place,
+                           orr_component component)
 {
     const orr_world *world = &txn->state->world;
     const void *value = NULL;
@@ -57,8 +58,8 @@ const void *orr_view_value(const orr_txn *txn, const orr_place *place, orr_compo
     return undo != NULL ? undo + 1 : value;
 }
 
-static orr_status add_patched_children(orr_txn *txn, const orr_patch *patch, orr_entity parent,
-                                       size_t limit, orr_vec64 *children)
+static orr_status add_patched_children(orr_transaction *txn, const orr_patch *patch,
+                                       orr_entity parent, size_t limit, orr_vec64 *children)
 {
     uint8_t first[2 * sizeof(orr_entity)] = {0};
     orr_index_key_of_value(patch->field, &parent, first);
@@ -70,7 +71,8 @@ static orr_status add_patched_children(orr_txn *txn, const orr_patch *patch, orr
     return ORR_OK;
 }
 
-orr_status orr_view_children(orr_txn *txn, orr_entity parent, size_t limit, orr_vec64 *children)
+orr_status orr_view_children(orr_transaction *txn, orr_entity parent, size_t limit,
+                             orr_vec64 *children)
 {
     const orr_world *world = &txn->state->world;
     const orr_write_set *set = &txn->writes;
@@ -98,7 +100,7 @@ orr_status orr_view_children(orr_txn *txn, orr_entity parent, size_t limit, orr_
     return ORR_OK;
 }
 
-orr_status orr_view_list_moved(orr_txn *txn, orr_vec64 *entities)
+orr_status orr_view_list_moved(orr_transaction *txn, orr_vec64 *entities)
 {
     const orr_write_set *set = &txn->writes;
     const orr_history *history = &txn->core->history;

@@ -9,28 +9,28 @@
 #include <inttypes.h>
 
 /* Whether any commit since its snapshot has been logged. */
-static inline bool orr_view_is_behind(const orr_txn *txn)
+static inline bool orr_view_is_behind(const orr_transaction *txn)
 {
     return txn->permit == NULL && txn->core->history.last_logged > txn->snapshot.sequence;
 }
 
 /* Whether one of them may have changed rows or links. */
-static inline bool orr_view_rows_are_behind(const orr_txn *txn)
+static inline bool orr_view_rows_are_behind(const orr_transaction *txn)
 {
     return txn->permit == NULL && txn->core->history.last_structural > txn->snapshot.sequence;
 }
 
 /* Whether every entity is, for it, in the table that the world has it in. */
-static inline bool orr_view_rows_are_plain(const orr_txn *txn)
+static inline bool orr_view_rows_are_plain(const orr_transaction *txn)
 {
     return !(txn->writes.effects & ORR_WRITES_ROWS) && !orr_view_rows_are_behind(txn);
 }
 
 /* Finds any id. One that it cannot see has no table. */
-orr_status orr_view_look(orr_txn *txn, orr_entity entity, orr_place *place);
+orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_place *place);
 
 /* The same for an entity that must be alive. Statuses: ORR_NO_ENTITY. */
-static inline orr_status orr_view_find(orr_txn *txn, orr_entity entity, orr_place *place)
+static inline orr_status orr_view_find(orr_transaction *txn, orr_entity entity, orr_place *place)
 {
     ORR_TRY(orr_view_look(txn, entity, place));
     if (ORR_UNLIKELY(place->table == NULL)) {
@@ -55,9 +55,10 @@ static inline orr_status orr_place_require(const orr_place *place, const orr_rec
 }
 
 /* The value of a component that the place has. It lasts until the next change or call. */
-const void *orr_view_value(const orr_txn *txn, const orr_place *place, orr_component component);
+const void *orr_view_value(const orr_transaction *txn, const orr_place *place,
+                           orr_component component);
 
-static inline orr_entity orr_view_parent(const orr_txn *txn, const orr_place *place)
+static inline orr_entity orr_view_parent(const orr_transaction *txn, const orr_place *place)
 {
     return orr_place_has(place, ORR_PARENT)
                ? *(const orr_entity *)orr_view_value(txn, place, ORR_PARENT)
@@ -65,10 +66,11 @@ static inline orr_entity orr_view_parent(const orr_txn *txn, const orr_place *pl
 }
 
 /* Appends to `children` those of any id, in no order, and stops once it holds `limit` entities. */
-orr_status orr_view_children(orr_txn *txn, orr_entity parent, size_t limit, orr_vec64 *children);
+orr_status orr_view_children(orr_transaction *txn, orr_entity parent, size_t limit,
+                             orr_vec64 *children);
 
 /* Appends the ids that the transaction may see in another table than the world has them in, or
  * alone sees, in no order and some more than once. */
-orr_status orr_view_list_moved(orr_txn *txn, orr_vec64 *entities);
+orr_status orr_view_list_moved(orr_transaction *txn, orr_vec64 *entities);
 
 #endif

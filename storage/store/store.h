@@ -16,6 +16,7 @@
 #define ORR_STORAGE_STORE_STORE_H
 
 #include "base/heap.h"
+#include "base/log.h"
 
 enum {
     ORR_FORMAT_VERSION = 1,

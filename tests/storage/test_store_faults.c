@@ -59,7 +59,7 @@ static void expect_stays_failed(workload *work, orr_store *store, orr_status hea
 
 static orr_status run_session(workload *work, uint64_t first, uint64_t last)
 {
-    const orr_store_options options = {ORR_OPEN_CREATE, 1 << 30, 0, {count_errors, work}};
+    const orr_store_options options = {ORR_OPEN_CREATE, 1 << 30, 0, {count_errors, work, NULL}};
     orr_store *store;
     ORR_TRY(orr_store_open(&work->heap, test_path("db"), &options, &store));
     orr_store_extent extent;
@@ -232,7 +232,7 @@ END_TEST
 START_TEST(a_full_map_is_an_error_that_loses_nothing)
 {
     workload work = {0};
-    const orr_store_options options = {ORR_OPEN_CREATE, 300000, 0, {count_errors, &work}};
+    const orr_store_options options = {ORR_OPEN_CREATE, 300000, 0, {count_errors, &work, NULL}};
     orr_store *store;
     EXPECT_OK(orr_store_open(&work.heap, test_path("db"), &options, &store));
     EXPECT_REFUSED(run_steps(&work, store, 1, 10000), ORR_FULL, "larger map_bytes");
