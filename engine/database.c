@@ -14,7 +14,8 @@ static orr_status read_options(const orr_options *theirs, const char *path, orr_
 {
     const uint32_t opposed = ORR_OPEN_CREATE | ORR_OPEN_READ_ONLY;
     ORR_TRY(ORR_SIZED_READ(orr_options, ours, theirs));
-    ORR_TRY(orr_check_flags(ours->flags, opposed | ORR_OPEN_ASYNC, "orr_options"));
+    ORR_TRY(orr_check_flags(ours->flags, opposed | ORR_OPEN_ASYNC | ORR_OPEN_SKIP_INVALID,
+                            "orr_options"));
     if ((ours->flags & opposed) == opposed ||
         (path == NULL && (ours->flags & ORR_OPEN_READ_ONLY))) {
         return ORR_FAIL(ORR_INVALID, "a database that is being made cannot be read-only");
@@ -61,7 +62,7 @@ static orr_db *allocate_db(const orr_options *options)
     db->core.journal_limit = options->journal_bytes;
     db->core.read_only = options->flags & ORR_OPEN_READ_ONLY;
     db->core.commits_async = options->flags & ORR_OPEN_ASYNC;
-    orr_command_queue_init(&db->commands, &db->core);
+    orr_command_queue_init(&db->commands, &db->core, options->flags & ORR_OPEN_SKIP_INVALID);
     pthread_mutex_init(&db->batches.mutex, NULL);
     orr_query_list_init(&db->queries);
     orr_scheduler_init(&db->scheduler);

@@ -96,7 +96,8 @@ static orr_status run_passes(orr_db *db, orr_fence_stats *stats, double *clock)
     ORR_TRY(end_tick(core, stats));
     stats->commands = db->commands.played;
     stats->commands_skipped = db->commands.skipped;
-    db->commands.played = db->commands.skipped = 0;
+    stats->commands_overwritten = db->commands.overwritten;
+    db->commands.played = db->commands.skipped = db->commands.overwritten = 0;
     return ORR_OK;
 }
 

@@ -1,7 +1,9 @@
 target_sources(orrery_objects PRIVATE
   apply.c
+  claims.c
   commands.c
   commit.c
+  conflict.c
   core.c
   entity.c
   gate.c
@@ -11,9 +13,14 @@ target_sources(orrery_objects PRIVATE
   overlay.c
   patch.c
   placement.c
+  play_command.c
+  play_transaction.c
   playback.c
+  recording.c
+  savepoint.c
   scan.c
   search.c
+  skips.c
   state.c
   transaction.c
   validate.c

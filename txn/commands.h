@@ -14,10 +14,13 @@ typedef enum orr_command_kind {
     ORR_COMMAND_ADD,
     ORR_COMMAND_REMOVE,
     ORR_COMMAND_SET,
-    ORR_COMMAND_REPARENT
+    ORR_COMMAND_REPARENT,
+    ORR_COMMAND_TRANSACT,
+    ORR_COMMAND_INVALID /* One whose value was refused, under ORR_OPEN_SKIP_INVALID. */
 } orr_command_kind;
 
-/* Followed by a value or a parent of `size` bytes, padded to 8. */
+/* Followed by `size` bytes, padded to 8: a value, a parent, a body and then its argument, or the
+ * message of a refusal. */
 typedef struct orr_command {
     orr_entity entity;
     uint8_t kind;
@@ -38,9 +41,18 @@ typedef struct orr_command_run {
 /* A placeholder has the top bit, its buffer's serial as a generation, and its spawn as a slot. */
 #define ORR_PLACEHOLDER ((orr_entity)1 << 63)
 
+/* The command at `*offset` of a buffer's bytes, which moves on to the next. */
+static inline const orr_command *orr_command_at(const uint8_t *bytes, size_t *offset)
+{
+    const orr_command *command = (const orr_command *)(bytes + *offset);
+    *offset += sizeof *command + ORR_ROUND_UP(command->size, (size_t)8);
+    return command;
+}
+
 typedef struct orr_buffered_spawn {
     orr_table *table;
     orr_entity entity; /* ORR_NONE until playback first needs it. */
+    size_t segment;    /* Of playback, in which it was staged; 0 while it is not. */
 } orr_buffered_spawn;
 
 typedef ORR_VEC(orr_command_buffer *) orr_buffer_list;
@@ -48,6 +60,7 @@ typedef ORR_VEC(orr_command_buffer *) orr_buffer_list;
 /* All the buffers of one database. */
 typedef struct orr_command_queue {
     orr_core *core;
+    bool skips_invalid;
     pthread_mutex_t mutex; /* Taken last, for the members down to `ranks`. */
     orr_buffer_list all;   /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;
@@ -59,8 +72,9 @@ typedef struct orr_command_queue {
     /* With exclusive access. */
     orr_skip_fn *on_skip;
     void *skip_context;
-    uint64_t played; /* Commands, since the fence last took these two. */
+    uint64_t played; /* Commands, since the fence last took these three. */
     uint64_t skipped;
+    uint64_t overwritten;
     ORR_VEC(orr_command_run) runs;
 } orr_command_queue;
 
@@ -73,6 +87,9 @@ struct orr_command_buffer {
     bool is_own;       /* The caller's, not a batch's. */
     bool has_snapshot; /* It keeps the history that its versioned writes are checked against. */
     bool writes_versioned;
+    bool claims_keys; /* A command may give an entity a unique key. */
+    bool has_invalid;
+    bool was_played; /* By a playback that may have failed. */
     bool run_is_open;
     uint64_t key;
     size_t chunk;
@@ -104,7 +121,7 @@ static inline orr_commands *orr_commands_handle(const orr_command_buffer *comman
 void orr_commands_seal(orr_command_buffer *commands);
 
 /* `queue` is zeroed. */
-void orr_command_queue_init(orr_command_queue *queue, orr_core *core);
+void orr_command_queue_init(orr_command_queue *queue, orr_core *core, bool skips_invalid);
 void orr_command_queue_free(orr_command_queue *queue);
 
 /* How many buffers are being recorded or are queued. */

@@ -29,8 +29,9 @@ orr_status orr_check_size(const orr_record *record, const void *value, size_t si
     return ORR_OK;
 }
 
-orr_status orr_check_value(const orr_record *record, const void *value, size_t size,
-                           bool may_default)
+/* With `may_default`, a NULL value of size 0 passes. */
+static orr_status check_value(const orr_record *record, const void *value, size_t size,
+                              bool may_default)
 {
     if (may_default && value == NULL && size == 0) {
         return ORR_OK;
@@ -69,16 +70,13 @@ static const orr_values *column_of(const orr_values *columns, size_t count, orr_
     return NULL;
 }
 
-orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
-                           const orr_values *columns, size_t column_count, orr_entity *entities)
+/* Gives values to `count` rows after the group's last, which have their ids, and counts them in. */
+static void fill_births(orr_transaction *txn, orr_births *births, size_t count,
+                        const orr_values *columns, size_t column_count)
 {
-    orr_world *world = &txn->state->world;
-    orr_births *births;
-    ORR_TRY(orr_write_set_reserve_births(&txn->writes, table, count, &births));
-    orr_entity *ids = orr_births_ids(births) + births->count;
-    ORR_TRY(orr_ids_take(world->heap, &world->allocator, count, ids));
+    const orr_table *table = births->table;
     for (uint32_t at = 0; at < table->component_count; at++) {
-        const orr_record *record = world->components[table->components[at]]->record;
+        const orr_record *record = txn->state->world.components[table->components[at]]->record;
         const orr_values *given = column_of(columns, column_count, record->id);
         uint8_t *values = orr_births_column(births, at + 1) + births->count * record->size;
         if (given != NULL && record->size > 0) {
@@ -88,10 +86,30 @@ orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
             orr_repeat_value(values, record->defaults, record->size, count);
         }
     }
+    orr_write_set_add_births(&txn->writes, births, count);
+}
+
+orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
+                           const orr_values *columns, size_t column_count, orr_entity *entities)
+{
+    orr_world *world = &txn->state->world;
+    orr_births *births;
+    ORR_TRY(orr_write_set_reserve_births(&txn->writes, table, count, &births));
+    orr_entity *ids = orr_births_ids(births) + births->count;
+    ORR_TRY(orr_ids_take(world->heap, &world->allocator, count, ids));
+    fill_births(txn, births, count, columns, column_count);
     if (entities != NULL) {
         memcpy(entities, ids, count * sizeof *ids);
     }
-    orr_write_set_add_births(&txn->writes, births, count);
+    return ORR_OK;
+}
+
+orr_status orr_stage_spawn_again(orr_transaction *txn, orr_table *table, orr_entity entity)
+{
+    orr_births *births;
+    ORR_TRY(orr_write_set_reserve_births(&txn->writes, table, 1, &births));
+    orr_births_ids(births)[births->count] = entity;
+    fill_births(txn, births, 1, NULL, 0);
     return ORR_OK;
 }
 
@@ -185,7 +203,7 @@ orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
-    ORR_TRY(orr_check_value(record, value, size, true));
+    ORR_TRY(check_value(record, value, size, true));
     ORR_TRY(refuse_placeholders(record, value, 1));
     ORR_TRY(enter_entity(txn, entity, &place));
     return orr_txn_leave(txn, orr_stage_add(txn, &place, record, value));
@@ -212,7 +230,7 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
-    ORR_TRY(orr_check_value(record, value, size, false));
+    ORR_TRY(check_value(record, value, size, false));
     ORR_TRY(refuse_placeholders(record, value, 1));
     ORR_TRY(enter_entity(txn, entity, &place));
     orr_txn_leave(txn, ORR_OK);

@@ -21,9 +21,8 @@ static orr_status step_up(orr_transaction *txn, orr_entity *entity)
     return ORR_OK;
 }
 
-/* Lists `root` and its descendants in the scratch, parents first, up to about `limit` of them. The
- * order decides which ids are free next, so it must not depend on the child lists' history. */
-static orr_status list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
+/* The order decides which ids are free next, so it must not depend on the child lists' history. */
+orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
 {
     orr_vec64 *list = &txn->scratch;
     list->count = 0;
@@ -56,7 +55,7 @@ static orr_status check_cycle(orr_transaction *txn, orr_entity entity, orr_entit
             return ORR_OK;
         }
         /* A subtree that small is not as deep as the climb has been long. */
-        ORR_TRY(list_subtree(txn, entity, budget));
+        ORR_TRY(orr_list_subtree(txn, entity, budget));
         if (txn->scratch.count < budget) {
             return ORR_OK;
         }
@@ -199,7 +198,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
         return orr_write_set_destroy(&txn->writes, &place);
     }
     if (!(flags & ORR_KEEP_CHILDREN)) {
-        ORR_TRY(list_subtree(txn, entity, SIZE_MAX));
+        ORR_TRY(orr_list_subtree(txn, entity, SIZE_MAX));
         return spoil_on_failure(txn, destroy_all(txn, list->items, list->count));
     }
     orr_transform pose;

@@ -56,8 +56,7 @@ static const orr_undo *record_after(const orr_history *history, uint64_t positio
     return undo != NULL && undo->sequence > sequence ? undo : NULL;
 }
 
-static const orr_undo *newest_after(const orr_history *history, orr_entity entity,
-                                    uint64_t sequence)
+const orr_undo *orr_history_newest(const orr_history *history, orr_entity entity, uint64_t sequence)
 {
     const uint64_t *position = orr_map_find(&history->newest, entity);
     return position != NULL ? record_after(history, *position, sequence) : NULL;
@@ -67,7 +66,7 @@ const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
                                  orr_component aspect, uint64_t sequence)
 {
     const orr_undo *oldest = NULL;
-    for (const orr_undo *undo = newest_after(history, entity, sequence); undo != NULL;
+    for (const orr_undo *undo = orr_history_newest(history, entity, sequence); undo != NULL;
          undo = record_after(history, undo->older, sequence)) {
         oldest = undo->component == aspect ? undo : oldest;
     }
@@ -77,7 +76,7 @@ const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
 const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
                                       orr_component component, uint64_t sequence)
 {
-    const orr_undo *undo = newest_after(history, entity, sequence);
+    const orr_undo *undo = orr_history_newest(history, entity, sequence);
     while (undo != NULL && undo->component != component) {
         undo = record_after(history, undo->older, sequence);
     }
@@ -87,18 +86,18 @@ const orr_undo *orr_history_find_last(const orr_history *history, orr_entity ent
 bool orr_undo_changes(const orr_undo *undo, orr_component aspect)
 {
     const orr_undo_tables *tables = (const orr_undo_tables *)(undo + 1);
-    if (undo->component == aspect) {
-        return true;
+    const orr_component component = aspect & ~(uint32_t)ORR_PRESENCE;
+    if (undo->component != ORR_STRUCTURE) {
+        return undo->component == component && (aspect == component || undo->dropped);
     }
-    return undo->component == ORR_STRUCTURE &&
-           (tables->before == NULL || tables->after == NULL ||
-            orr_table_has(tables->before, aspect) != orr_table_has(tables->after, aspect));
+    return aspect == ORR_STRUCTURE || tables->before == NULL || tables->after == NULL ||
+           orr_table_has(tables->before, component) != orr_table_has(tables->after, component);
 }
 
 bool orr_history_changed(const orr_history *history, orr_entity entity, orr_component aspect,
                          uint64_t sequence)
 {
-    for (const orr_undo *undo = newest_after(history, entity, sequence); undo != NULL;
+    for (const orr_undo *undo = orr_history_newest(history, entity, sequence); undo != NULL;
          undo = record_after(history, undo->older, sequence)) {
         if (orr_undo_changes(undo, aspect)) {
             return true;

@@ -19,8 +19,13 @@ typedef struct orr_snapshot {
     bool leaving; /* It ends with the commit in progress, which need log nothing for it. */
 } orr_snapshot;
 
-/* For an undo record and for orr_history_changed(): which components the entity has, if any. */
-enum { ORR_STRUCTURE = 0 };
+/* The aspects of an entity, beside the value of each component. */
+enum {
+    ORR_STRUCTURE = 0, /* Which components it has, if any. */
+    ORR_CHILDREN = ORR_MAX_COMPONENTS + 1,
+    ORR_PRESENCE =
+        1 << 15 /* With a component, only whether it has that. Alone, whether it lives. */
+};
 
 /* Followed by the old value, or for ORR_STRUCTURE by an orr_undo_tables. */
 typedef struct orr_undo {
@@ -97,6 +102,10 @@ bool orr_history_can_trim(const orr_history *history);
  * It follows every commit; `sequence` is the newest. */
 void orr_history_trim(orr_history *history, uint64_t sequence);
 
+/* An entity's newest record, if that is of a commit after `sequence`, or NULL. */
+const orr_undo *orr_history_newest(const orr_history *history, orr_entity entity,
+                                   uint64_t sequence);
+
 /* What the commit `sequence` left of one aspect of an entity, or NULL if it is still so. */
 const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
                                  orr_component aspect, uint64_t sequence);
@@ -105,7 +114,7 @@ const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
 const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
                                       orr_component component, uint64_t sequence);
 
-/* Whether a record is of a change to a component's value or presence, or to the structure. */
+/* Whether a record is of a change to an aspect other than ORR_CHILDREN. */
 bool orr_undo_changes(const orr_undo *undo, orr_component aspect);
 
 /* Whether a commit after `sequence` made such a change. */

@@ -89,9 +89,19 @@ static orr_status consider_own(orr_transaction *txn, orr_patch *patch, orr_entit
 {
     orr_place place;
     ORR_TRY(orr_view_look(txn, entity, &place));
-    return own_change_shows(&txn->writes, patch, &place) || orr_patch_overrides(patch, entity)
-               ? override(txn, patch, &place)
-               : ORR_OK;
+    if (own_change_shows(&txn->writes, patch, &place)) {
+        return override(txn, patch, &place);
+    }
+    if (!orr_patch_overrides(patch, entity)) {
+        return ORR_OK;
+    }
+    if (orr_view_is_behind(txn) || patch->covers_overlay) {
+        return override(txn, patch, &place);
+    }
+    /* Its change was taken back, and the shared index is right about it again. */
+    ORR_TRY(orr_patch_put(txn->core->heap, patch, entity, NULL, NULL));
+    orr_map_remove(&patch->overridden, entity);
+    return ORR_OK;
 }
 
 static orr_status consider_undo(orr_transaction *txn, orr_patch *patch, const orr_undo *undo)

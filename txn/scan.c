@@ -90,31 +90,53 @@ static bool took_key_since(const orr_history *history, orr_entity holder, orr_co
     return memcmp(old, key, orr_index_key_width(field)) != 0;
 }
 
+/* Starts a scan of the one key that is in `low`. */
+static orr_status start_at_key(scan *run, orr_transaction *txn, const orr_record *record)
+{
+    const uint32_t width = orr_index_key_width(run->field);
+    memcpy(run->high, run->low, width);
+    orr_entry_set_entity(run->high, width, UINT64_MAX);
+    return start(run, txn, record);
+}
+
+void orr_explain_duplicate(const orr_record *record, const orr_field *field, orr_entity holder,
+                           orr_entity entity)
+{
+    orr_set_message("%s.%s is unique, and entities %" PRIu64 " and %" PRIu64 " would have the same",
+                    record->name, field->name, holder, entity);
+}
+
 orr_status orr_check_unique(orr_transaction *txn, orr_entity entity, const orr_record *record,
                             const void *value, uint64_t seen)
 {
-    const orr_world *world = &txn->state->world;
     for (uint32_t at = 0; at < record->index_count; at++) {
-        const orr_field_index *index = &world->components[record->id]->indexes[at];
-        const uint32_t width = index->keys->size;
-        if (index->field->index != ORR_INDEX_UNIQUE) {
+        if (record->indexed[at]->index != ORR_INDEX_UNIQUE) {
             continue;
         }
-        scan run = {.field = index->field};
-        orr_index_key_of_value(index->field, value, run.low);
-        memcpy(run.high, run.low, width);
-        orr_entry_set_entity(run.high, width, UINT64_MAX);
-        ORR_TRY(start(&run, txn, record));
+        scan run = {.field = record->indexed[at]};
+        orr_index_key_of_value(run.field, value, run.low);
+        ORR_TRY(start_at_key(&run, txn, record));
         orr_entity holder = next(&run);
         holder = holder == entity ? next(&run) : holder;
         if (holder != ORR_NONE) {
-            const bool is_unseen = took_key_since(&txn->core->history, holder, record->id,
-                                                  index->field, run.low, seen);
-            return ORR_FAIL(is_unseen ? ORR_CONFLICT : ORR_DUPLICATE,
-                            "%s.%s is unique, and entities %" PRIu64 " and %" PRIu64
-                            " would have the same",
-                            record->name, index->field->name, holder, entity);
+            orr_explain_duplicate(record, run.field, holder, entity);
+            return took_key_since(&txn->core->history, holder, record->id, run.field, run.low, seen)
+                       ? ORR_CONFLICT
+                       : ORR_DUPLICATE;
         }
+    }
+    return ORR_OK;
+}
+
+orr_status orr_list_holders(orr_transaction *txn, const orr_record *record, const orr_field *field,
+                            const uint8_t *key)
+{
+    scan run = {.field = field};
+    memcpy(run.low, key, orr_index_key_width(field));
+    ORR_TRY(start_at_key(&run, txn, record));
+    txn->scratch.count = 0;
+    for (orr_entity holder; (holder = next(&run)) != ORR_NONE;) {
+        ORR_TRY(ORR_VEC_APPEND(txn->core->heap, &txn->scratch, holder));
     }
     return ORR_OK;
 }

@@ -14,13 +14,12 @@ orr_status orr_find_writable(const orr_schema *schema, orr_component component,
 /* Refuses a caller's buffer that is not one value long. */
 orr_status orr_check_size(const orr_record *record, const void *value, size_t size);
 
-/* Checks a caller's value. With `may_default`, a NULL one of size 0 passes. */
-orr_status orr_check_value(const orr_record *record, const void *value, size_t size,
-                           bool may_default);
-
 /* `entities` may be NULL. The columns are of distinct components of `table`. */
 orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
                            const orr_values *columns, size_t column_count, orr_entity *entities);
+
+/* Stages a spawn with its defaults again, under the id that it had before a rollback. */
+orr_status orr_stage_spawn_again(orr_transaction *txn, orr_table *table, orr_entity entity);
 
 /* `value` is NULL for the defaults. Statuses: ORR_EXISTS. */
 orr_status orr_stage_add(orr_transaction *txn, orr_place *place, const orr_record *record,
@@ -28,6 +27,9 @@ orr_status orr_stage_add(orr_transaction *txn, orr_place *place, const orr_recor
 
 /* Statuses: ORR_NO_COMPONENT. */
 orr_status orr_stage_remove(orr_transaction *txn, orr_place *place, const orr_record *record);
+
+/* Lists `root` and its descendants in the scratch, parents first, up to about `limit` of them. */
+orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit);
 
 /* Statuses: as the public calls'. */
 orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t flags);

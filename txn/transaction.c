@@ -55,8 +55,8 @@ static orr_status lock_for_in_place(orr_transaction *txn, orr_component in_place
 orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
 {
     ORR_TRY(check_spoiled(txn));
-    if (ORR_UNLIKELY(txn->depth > 0)) {
-        if (in_place != ORR_NO_VALUES && !txn->is_gated) {
+    if (ORR_UNLIKELY(txn->depth > 0 || txn->is_exclusive)) {
+        if (in_place != ORR_NO_VALUES && !txn->is_gated && !txn->is_exclusive) {
             return ORR_FAIL(ORR_INVALID, "the callback of a search in a versioned tree cannot "
                                          "read in-place values; filter its results instead");
         }
@@ -74,7 +74,7 @@ orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
 
 void orr_txn_unlock(orr_transaction *txn)
 {
-    if (--txn->depth == 0) {
+    if (--txn->depth == 0 && !txn->is_exclusive) {
         orr_latch_unshare(&txn->core->latch);
         if (txn->is_gated) {
             txn->is_gated = false;
@@ -125,7 +125,7 @@ orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_transaction **txn)
     (*txn)->state = core->state;
     (*txn)->flags = flags | (core->read_only ? ORR_TXN_READ_ONLY : 0);
     (*txn)->spoiled = ORR_OK;
-    (*txn)->is_managed = false;
+    (*txn)->is_managed = (*txn)->is_exclusive = false;
     orr_history_open(&core->history, &(*txn)->snapshot,
                      atomic_load_explicit(&core->sequence, memory_order_relaxed));
     return ORR_OK;

@@ -17,14 +17,6 @@ typedef struct orr_permit {
     orr_bitset values;
 } orr_permit;
 
-/* An aspect of a read, beside the components and ORR_STRUCTURE. */
-enum { ORR_CHILDREN = ORR_MAX_COMPONENTS + 1 };
-
-typedef struct orr_read {
-    orr_entity entity;
-    orr_component aspect;
-} orr_read;
-
 struct orr_transaction {
     orr_core *core;
     orr_state *state;
@@ -34,13 +26,14 @@ struct orr_transaction {
     uint32_t flags;           /* ORR_TXN_* */
     uint32_t depth;           /* Calls in progress: more than one inside a search's callback. */
     bool is_gated;            /* The outermost has a turn at the gate. */
-    bool is_managed;          /* orr_transact() ends it. */
+    bool is_exclusive;        /* It is playback's, whose thread has every lock. */
+    bool is_managed;          /* It is lent to a body, which may not end it. */
     orr_status spoiled;       /* The failure that left a change half staged. */
     size_t position;          /* In the core's list. */
     orr_snapshot snapshot;
     orr_write_set writes;
     struct orr_patch *patches;
-    ORR_VEC(orr_read) reads;
+    ORR_VEC(orr_aspect) reads;
     orr_vec64 scratch;
     orr_bytes record;
     orr_turn turn;
@@ -124,7 +117,7 @@ static inline orr_status orr_txn_note_read(orr_transaction *txn, orr_entity enti
     if (!(txn->flags & ORR_TXN_VALIDATE_READS)) {
         return ORR_OK;
     }
-    return ORR_VEC_APPEND(txn->core->heap, &txn->reads, (orr_read){entity, aspect});
+    return ORR_VEC_APPEND(txn->core->heap, &txn->reads, (orr_aspect){entity, aspect});
 }
 
 static inline const orr_schema *orr_txn_schema(const orr_transaction *txn)

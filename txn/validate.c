@@ -1,26 +1,20 @@
 #include "txn/validate.h"
 
+#include "txn/conflict.h"
 #include "txn/patch.h"
 #include "txn/scan.h"
 
-static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity,
-                                  orr_component aspect)
+static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity, uint32_t aspect)
 {
-    if (!orr_history_changed(&txn->core->history, entity, aspect, txn->snapshot.sequence)) {
-        return ORR_OK;
-    }
-    if (orr_world_find(&txn->state->world, entity) == ORR_NO_KEY) {
-        return ORR_FAIL(ORR_CONFLICT, "another transaction destroyed entity %" PRIu64, entity);
-    }
-    return ORR_FAIL(ORR_CONFLICT, "another transaction changed the %s of entity %" PRIu64 " first",
-                    aspect == ORR_STRUCTURE ? "components"
-                                            : orr_txn_schema(txn)->components[aspect]->name,
-                    entity);
+    return orr_check_unchanged(txn->core, &txn->snapshot, entity, aspect);
 }
 
 static orr_status check_change(const orr_transaction *txn, orr_change *change)
 {
     const orr_write_set *set = &txn->writes;
+    if (change->to == NULL) {
+        return orr_check_discardable(txn->core, &txn->snapshot, change->entity);
+    }
     ORR_EACH_STAGED (staged, set, change) {
         ORR_TRY(check_unchanged(txn, change->entity, staged->component));
     }
@@ -37,44 +31,15 @@ static orr_status check_change(const orr_transaction *txn, orr_change *change)
     return check_unchanged(txn, change->entity, ORR_STRUCTURE);
 }
 
-static orr_status check_not_listed(const orr_map *listed, const orr_entity *parent)
-{
-    if (parent != NULL && orr_map_find(listed, *parent) != NULL) {
-        return ORR_FAIL(ORR_CONFLICT, "another transaction changed the children of entity %" PRIu64,
-                        *parent);
-    }
-    return ORR_OK;
-}
-
-/* A child list has no record of its own, so the links that changed are looked for in the log. */
-static orr_status check_child_lists(const orr_transaction *txn, const orr_map *listed)
-{
-    const orr_history *history = &txn->core->history;
-    for (uint64_t at = ORR_MAX(txn->snapshot.position, history->front);
-         at < orr_history_end(history); at += orr_history_at(history, at)->size) {
-        const orr_undo *undo = orr_history_at(history, at);
-        if (undo->sequence > txn->snapshot.sequence && orr_undo_changes(undo, ORR_PARENT)) {
-            ORR_TRY(check_not_listed(
-                listed, undo->component == ORR_PARENT ? (const orr_entity *)(undo + 1) : NULL));
-            ORR_TRY(check_not_listed(
-                listed, orr_world_value(&txn->state->world, undo->entity, ORR_PARENT)));
-        }
-    }
-    return ORR_OK;
-}
-
-static orr_status check_reads(const orr_transaction *txn, orr_map *listed)
+static orr_status check_reads(const orr_transaction *txn, orr_child_list_changes *lists)
 {
     for (size_t at = 0; at < txn->reads.count; at++) {
-        const orr_read read = txn->reads.items[at];
-        if (read.aspect == ORR_CHILDREN) {
-            ORR_TRY(orr_map_set(txn->core->heap, listed, read.entity, 1));
-        } else {
-            ORR_TRY(check_unchanged(txn, read.entity, read.aspect));
-        }
+        const orr_aspect read = txn->reads.items[at];
+        ORR_TRY(read.aspect == ORR_CHILDREN
+                    ? orr_check_children(txn->core, &txn->snapshot, lists, read.entity)
+                    : check_unchanged(txn, read.entity, read.aspect));
     }
-    return listed->count > 0 && orr_view_rows_are_behind(txn) ? check_child_lists(txn, listed)
-                                                              : ORR_OK;
+    return ORR_OK;
 }
 
 static orr_status check_conflicts(orr_transaction *txn)
@@ -82,9 +47,9 @@ static orr_status check_conflicts(orr_transaction *txn)
     for (size_t at = 0; at < txn->writes.changes.count; at++) {
         ORR_TRY(check_change(txn, &txn->writes.changes.items[at]));
     }
-    orr_map listed = {0};
-    const orr_status status = check_reads(txn, &listed);
-    orr_map_free(&listed);
+    orr_child_list_changes lists = {.oldest = txn->snapshot.position};
+    const orr_status status = check_reads(txn, &lists);
+    orr_map_free(&lists.newest);
     return status;
 }
 

@@ -7,10 +7,83 @@ enum { KEPT_BYTES = 1 << 20, KEPT_GROUPS = 8, ROW_UNIT = 8 };
 /* The map of entities holds a change's position, or this bit with a birth's group and row. */
 #define BIRTH ((uint64_t)1 << 63)
 
-static uint64_t birth_code(const orr_write_set *set, const orr_births *births, size_t row)
+void orr_write_set_map_birth(orr_write_set *set, const orr_births *births, size_t row)
 {
-    return BIRTH | (uint64_t)(births - set->births.items) << 32 | row;
+    *orr_map_put(&set->entities, orr_births_ids(births)[row]) =
+        BIRTH | (uint64_t)(births - set->births.items) << 32 | row;
 }
+
+/* Keeping the way back to a savepoint. A failure is remembered there, and the change goes on. */
+
+static void save_bytes(orr_write_set *set, const void *bytes, size_t size)
+{
+    orr_encoder out = {set->heap, &set->savepoint.saved, set->savepoint.status};
+    orr_put(&out, bytes, size);
+    set->savepoint.status = out.status;
+}
+
+static void save_step(orr_write_set *set, orr_undo_step step, const void *bytes)
+{
+    save_bytes(set, bytes, bytes != NULL ? step.size : 0);
+    if (ORR_VEC_APPEND(set->heap, &set->savepoint.steps, step) != ORR_OK) {
+        set->savepoint.status = ORR_NO_MEMORY;
+    }
+}
+
+static void note_written(orr_write_set *set, orr_entity entity, orr_component aspect)
+{
+    if (ORR_UNLIKELY(set->savepoint.is_open) &&
+        ORR_VEC_APPEND(set->heap, &set->savepoint.written, (orr_aspect){entity, aspect}) !=
+            ORR_OK) {
+        set->savepoint.status = ORR_NO_MEMORY;
+    }
+}
+
+/* Comes before some bytes of the set's `values` are overwritten. */
+static void save_values(orr_write_set *set, const void *bytes, size_t size)
+{
+    const size_t at = (size_t)((const uint8_t *)bytes - set->values.items);
+    if (ORR_UNLIKELY(set->savepoint.is_open) && at < set->savepoint.values) {
+        save_step(set, (orr_undo_step){ORR_RESTORE_VALUES, .at = at, .size = size}, bytes);
+    }
+}
+
+static size_t group_of(const orr_write_set *set, const orr_births *births)
+{
+    return (size_t)(births - set->births.items);
+}
+
+static void save_value(orr_write_set *set, const orr_place *place, const orr_record *record,
+                       const void *value)
+{
+    if (place->births == NULL) {
+        save_values(set, value, record->size);
+        return;
+    }
+    const uint32_t column = 1 + orr_table_position_of(place->table, record->id);
+    save_step(set,
+              (orr_undo_step){ORR_RESTORE_BIRTH_VALUE, column, group_of(set, place->births),
+                              place->row, record->size},
+              value);
+}
+
+static size_t row_bytes(const orr_table *table)
+{
+    return table->offsets[table->component_count + 1];
+}
+
+static void save_birth(orr_write_set *set, const orr_births *births, size_t row)
+{
+    for (uint32_t at = 0; at <= births->table->component_count; at++) {
+        save_bytes(set, orr_births_cell(births, at, row), births->table->columns[at]->size);
+    }
+    save_step(
+        set,
+        (orr_undo_step){ORR_RESTORE_BIRTH, 0, group_of(set, births), row, row_bytes(births->table)},
+        NULL);
+}
+
+/* Finding and staging */
 
 static bool found_birth(orr_place *place, orr_births *births, size_t row)
 {
@@ -46,32 +119,21 @@ orr_status orr_write_set_map_births(orr_write_set *set)
         orr_births *births = &set->births.items[group];
         ORR_TRY(orr_map_reserve(set->heap, &set->entities, births->count - births->mapped));
         for (; births->mapped < births->count; births->mapped++) {
-            *orr_map_put(&set->entities, orr_births_ids(births)[births->mapped]) =
-                birth_code(set, births, births->mapped);
+            orr_write_set_map_birth(set, births, births->mapped);
         }
     }
     set->has_unmapped = false;
     return ORR_OK;
 }
 
-static void *birth_value(const orr_births *births, uint32_t column, size_t row)
-{
-    return orr_births_column(births, column) + row * births->table->columns[column]->size;
-}
-
 void *orr_write_set_value(const orr_write_set *set, const orr_place *place, orr_component component)
 {
     if (place->births != NULL) {
-        return birth_value(place->births, 1 + orr_table_position_of(place->table, component),
-                           place->row);
+        return orr_births_cell(place->births, 1 + orr_table_position_of(place->table, component),
+                               place->row);
     }
     orr_staged *staged = place->change ? orr_change_staged(set, place->change, component) : NULL;
     return staged != NULL ? staged + 1 : NULL;
-}
-
-static size_t row_bytes(const orr_table *table)
-{
-    return table->offsets[table->component_count + 1];
 }
 
 static orr_status find_group(orr_write_set *set, orr_table *table, size_t *group)
@@ -140,20 +202,36 @@ orr_status orr_write_set_reserve_births(orr_write_set *set, orr_table *table, si
     return needed > (*births)->capacity ? grow_births(set->heap, *births, needed) : ORR_OK;
 }
 
-void orr_write_set_add_births(orr_write_set *set, orr_births *births, size_t count)
+static void count_in(orr_write_set *set, orr_births *births, size_t count)
 {
     for (size_t row = 0; set->keeps_touched && row < count; row++) {
         touch(set, orr_births_ids(births)[births->count + row]);
     }
     births->count += count;
-    set->last_group = (size_t)(births - set->births.items);
+    set->last_group = group_of(set, births);
     set->has_unmapped = true;
     set->effects |= ORR_WRITES_ROWS;
+}
+
+void orr_write_set_add_births(orr_write_set *set, orr_births *births, size_t count)
+{
+    if (ORR_UNLIKELY(set->savepoint.is_open)) {
+        save_step(set,
+                  (orr_undo_step){ORR_DROP_SPAWNS, .group = group_of(set, births), .at = count},
+                  NULL);
+        for (size_t row = 0; row < count; row++) {
+            note_written(set, orr_births_ids(births)[births->count + row], 0);
+        }
+    }
+    count_in(set, births, count);
 }
 
 /* The map has room for one more entity. */
 static void remove_birth(orr_write_set *set, orr_births *births, size_t row)
 {
+    if (ORR_UNLIKELY(set->savepoint.is_open)) {
+        save_birth(set, births, row);
+    }
     if (set->entities.count > 0) {
         orr_map_remove(&set->entities, orr_births_ids(births)[row]);
     }
@@ -161,10 +239,10 @@ static void remove_birth(orr_write_set *set, orr_births *births, size_t row)
     births->mapped = ORR_MIN(births->mapped, last);
     if (row != last) {
         for (uint32_t at = 0; at <= births->table->component_count; at++) {
-            orr_copy_value(birth_value(births, at, row), birth_value(births, at, last),
+            orr_copy_value(orr_births_cell(births, at, row), orr_births_cell(births, at, last),
                            births->table->columns[at]->size);
         }
-        *orr_map_put(&set->entities, orr_births_ids(births)[row]) = birth_code(set, births, row);
+        orr_write_set_map_birth(set, births, row);
     }
 }
 
@@ -187,6 +265,11 @@ static orr_status open_change(orr_write_set *set, orr_place *place, size_t value
         *orr_map_put(&set->entities, place->entity) = position;
     }
     place->change = &set->changes.items[position];
+    if (ORR_UNLIKELY(set->savepoint.is_open) && position < set->savepoint.changes) {
+        save_step(set,
+                  (orr_undo_step){ORR_RESTORE_CHANGE, .at = position, .size = sizeof(orr_change)},
+                  place->change);
+    }
     touch(set, place->entity);
     return ORR_OK;
 }
@@ -217,6 +300,9 @@ orr_status orr_write_set_put(orr_write_set *set, orr_place *place, const orr_rec
     if (staged != NULL) {
         ORR_TRY(reserve_touched(set, 1));
         touch(set, place->entity);
+        if (ORR_UNLIKELY(set->savepoint.is_open)) {
+            save_value(set, place, record, staged);
+        }
     } else {
         ORR_TRY(open_change(set, place, 1, record->size));
         staged = add_value(set, place->change, record, false);
@@ -225,13 +311,14 @@ orr_status orr_write_set_put(orr_write_set *set, orr_place *place, const orr_rec
     orr_values_canonicalise(record, staged, 1);
     set->effects |= record->storage != ORR_VERSIONED ? ORR_WRITES_ROWS : 0;
     note_effects(set, place, record->id);
+    note_written(set, place->entity, record->id);
     return ORR_OK;
 }
 
 static orr_status move_birth(orr_write_set *set, orr_place *place, const orr_schema *schema,
                              orr_table *table)
 {
-    const size_t group = (size_t)(place->births - set->births.items);
+    const size_t group = group_of(set, place->births);
     orr_births *to;
     ORR_TRY(orr_map_reserve(set->heap, &set->entities, 1));
     ORR_TRY(orr_write_set_reserve_births(set, table, 1, &to));
@@ -239,14 +326,18 @@ static orr_status move_birth(orr_write_set *set, orr_place *place, const orr_sch
     orr_births_ids(to)[to->count] = place->entity;
     for (uint32_t at = 0; at < table->component_count; at++) {
         const orr_record *record = schema->components[table->components[at]];
-        orr_copy_value(birth_value(to, at + 1, to->count),
+        orr_copy_value(orr_births_cell(to, at + 1, to->count),
                        orr_table_has(place->table, record->id)
                            ? orr_write_set_value(set, place, record->id)
                            : record->defaults,
                        record->size);
     }
     remove_birth(set, place->births, place->row);
-    orr_write_set_add_births(set, to, 1);
+    count_in(set, to, 1);
+    if (ORR_UNLIKELY(set->savepoint.is_open)) {
+        save_step(set, (orr_undo_step){ORR_DROP_MOVED_BIRTH, .group = group_of(set, to), .at = 1},
+                  NULL);
+    }
     found_birth(place, to, to->count - 1);
     return ORR_OK;
 }
@@ -257,6 +348,7 @@ static orr_status move_change(orr_write_set *set, orr_place *place, const orr_sc
     ORR_TRY(open_change(set, place, table->component_count + 1, row_bytes(table)));
     for (size_t *link = &place->change->first_value; *link != 0;) {
         orr_staged *staged = orr_staged_at(set, *link);
+        save_values(set, staged, sizeof *staged);
         if (orr_table_has(table, staged->component)) {
             link = &staged->next;
         } else {
@@ -275,6 +367,16 @@ static orr_status move_change(orr_write_set *set, orr_place *place, const orr_sc
     return ORR_OK;
 }
 
+static void note_gains(orr_write_set *set, orr_entity entity, const orr_table *from,
+                       const orr_table *to)
+{
+    for (uint32_t at = 0; at < to->component_count; at++) {
+        if (!orr_table_has(from, to->components[at])) {
+            note_written(set, entity, to->components[at]);
+        }
+    }
+}
+
 orr_status orr_write_set_move(orr_write_set *set, orr_place *place, const orr_schema *schema,
                               orr_table *table)
 {
@@ -285,6 +387,10 @@ orr_status orr_write_set_move(orr_write_set *set, orr_place *place, const orr_sc
         if (orr_table_has(from, built_in) != orr_table_has(table, built_in)) {
             note_effects(set, place, built_in);
         }
+    }
+    if (ORR_UNLIKELY(set->savepoint.is_open)) {
+        note_gains(set, place->entity, from, table);
+        note_gains(set, place->entity, table, from);
     }
     return ORR_OK;
 }
@@ -303,6 +409,7 @@ orr_status orr_write_set_destroy(orr_write_set *set, orr_place *place)
         place->change->first_value = 0;
     }
     place->table = NULL;
+    note_written(set, place->entity, 0);
     set->effects |= ORR_WRITES_ROWS;
     return ORR_OK;
 }
@@ -318,13 +425,15 @@ static void recycle_map(orr_map *map)
 
 void orr_write_set_clear(orr_write_set *set)
 {
-    for (size_t group = 0; group < set->births.count; group++) {
+    for (size_t group = 0; group < set->groups_kept; group++) {
         orr_births *births = &set->births.items[group];
         if (group >= KEPT_GROUPS || births->bytes > KEPT_BYTES) {
             orr_free(births->memory);
             *births = (orr_births){0};
         }
     }
+    set->groups_kept = ORR_MIN(set->groups_kept, (size_t)KEPT_GROUPS);
+    set->savepoint.is_open = false;
     set->births.count = set->last_group = 0;
     set->effects = 0;
     set->has_unmapped = set->keeps_touched = false;
@@ -332,6 +441,9 @@ void orr_write_set_clear(orr_write_set *set)
     ORR_VEC_RECYCLE(&set->values, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->burnt, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->touched, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&set->savepoint.steps, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&set->savepoint.saved, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&set->savepoint.written, KEPT_BYTES);
     recycle_map(&set->entities);
     recycle_map(&set->groups);
     recycle_map(&set->parents);
@@ -347,6 +459,9 @@ void orr_write_set_free(orr_write_set *set)
     ORR_VEC_FREE(&set->values);
     ORR_VEC_FREE(&set->burnt);
     ORR_VEC_FREE(&set->touched);
+    ORR_VEC_FREE(&set->savepoint.steps);
+    ORR_VEC_FREE(&set->savepoint.saved);
+    ORR_VEC_FREE(&set->savepoint.written);
     orr_map_free(&set->entities);
     orr_map_free(&set->groups);
     orr_map_free(&set->parents);

@@ -39,6 +39,43 @@ enum {
     ORR_WRITES_POSES = 4  /* It moves entities that exist already. */
 };
 
+/* Something of an entity that can be read or written: a component, or one of the aspects that
+ * txn/history.h names. */
+typedef struct orr_aspect {
+    orr_entity entity;
+    uint32_t aspect;
+} orr_aspect;
+
+/* One step back towards a savepoint. The bytes that it restores are the last `size` saved. */
+typedef struct orr_undo_step {
+    enum {
+        ORR_RESTORE_CHANGE,      /* The orr_change at `at`. */
+        ORR_RESTORE_VALUES,      /* The bytes of `values` from `at`. */
+        ORR_RESTORE_BIRTH_VALUE, /* In row `at` of a group. */
+        ORR_RESTORE_BIRTH,       /* Row `at` of a group, which was taken out. */
+        ORR_DROP_MOVED_BIRTH,    /* The last row of a group. */
+        ORR_DROP_SPAWNS          /* Its last `at` rows. */
+    } kind;
+    uint32_t column;
+    size_t group;
+    size_t at;
+    size_t size;
+} orr_undo_step;
+
+/* See txn/savepoint.h. */
+typedef struct orr_savepoint {
+    bool is_open;
+    orr_status status; /* ORR_NO_MEMORY if a step could not be kept. */
+    size_t changes;    /* The lengths of the set's arrays. */
+    size_t values;
+    size_t groups;
+    size_t burnt;
+    ORR_VEC(orr_undo_step) steps;
+    orr_bytes saved;
+    /* What has been staged since, some more than once. A spawn or a destroy has the aspect 0. */
+    ORR_VEC(orr_aspect) written;
+} orr_savepoint;
+
 /* Zeroed but for its heap, it is empty. */
 typedef struct orr_write_set {
     orr_heap *heap;
@@ -55,6 +92,7 @@ typedef struct orr_write_set {
     orr_vec64 burnt;    /* Spawned and destroyed again. */
     bool keeps_touched; /* Whether to list each entity that changes, for private indexes. */
     orr_vec64 touched;
+    orr_savepoint savepoint;
 } orr_write_set;
 
 /* An entity's place in a set: at most one of `births` and `change`. It lasts until the set next
@@ -76,6 +114,11 @@ static inline bool orr_write_set_is_empty(const orr_write_set *set)
 static inline uint8_t *orr_births_column(const orr_births *births, uint32_t column)
 {
     return births->memory + births->table->offsets[column] * births->capacity;
+}
+
+static inline void *orr_births_cell(const orr_births *births, uint32_t column, size_t row)
+{
+    return orr_births_column(births, column) + row * births->table->columns[column]->size;
 }
 
 static inline orr_entity *orr_births_ids(const orr_births *births)
@@ -130,6 +173,9 @@ static inline bool orr_change_drops(const orr_write_set *set, const orr_change *
 /* Finds the entity of `place` among the changes, the mapped births and the newest birth. */
 bool orr_write_set_find(const orr_write_set *set, orr_place *place);
 
+/* Maps one birth, for which there is room, to the row that it is in now. */
+void orr_write_set_map_birth(orr_write_set *set, const orr_births *births, size_t row);
+
 /* Maps every birth. */
 orr_status orr_write_set_map_births(orr_write_set *set);
 
@@ -153,7 +199,7 @@ static inline const void *orr_write_set_look_up(const orr_write_set *set, orr_en
 orr_status orr_write_set_reserve_births(orr_write_set *set, orr_table *table, size_t count,
                                         orr_births **births);
 
-/* Counts those in. */
+/* Counts those in, as new entities. */
 void orr_write_set_add_births(orr_write_set *set, orr_births *births, size_t count);
 
 /* Makes room to write `bytes` in `values` values, of as many entities. */

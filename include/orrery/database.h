@@ -7,7 +7,9 @@
 enum {
     ORR_OPEN_CREATE = 1,    /* Make the database if the folder is missing or empty. */
     ORR_OPEN_READ_ONLY = 2, /* Load the last durable state. Safe beside a writing process. */
-    ORR_OPEN_ASYNC = 4      /* A commit does not wait for the disk unless it asks to. */
+    ORR_OPEN_ASYNC = 4,     /* A commit does not wait for the disk unless it asks to. */
+    /* A command with a bad value, such as a NaN position, is a skip and does not fail its frame. */
+    ORR_OPEN_SKIP_INVALID = 8
 };
 
 /* Every path gives the same answers. ORR_VECTOR_BEST takes the widest that the CPU has, unless the

@@ -24,7 +24,8 @@ typedef struct orr_fence_stats {
     double transform_seconds;
     double index_seconds;
     double interest_seconds;
-    double durability_seconds; /* Copying the changes, and waiting under `max_lag`. */
+    double durability_seconds;     /* Copying the changes, and waiting under `max_lag`. */
+    uint64_t commands_overwritten; /* Of the `commands`, as in orr_playback. */
 } orr_fence_stats;
 
 /* Ends a tick: plays command buffers back, updates world matrices, brings dynamic trees and ordered

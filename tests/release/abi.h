@@ -548,4 +548,9 @@ CONSTANT(ORR_KEEP_CHILDREN, 1)
 
 /* Added since release 1.0. */
 FUNCTION(orr_count_passed_over, orr_status, (orr_db *, orr_archetype, uint64_t *))
+FUNCTION(orr_commands_transact, orr_status, (orr_commands *, orr_txn_fn *, const void *, size_t))
+MEMBER(orr_playback, overwritten, 32, 8)
+MEMBER(orr_fence_stats, commands_overwritten, 152, 8)
+CONSTANT(ORR_MAX_ARGUMENT, 1048576)
+CONSTANT(ORR_OPEN_SKIP_INVALID, 8)
 /* clang-format on */
