@@ -1,6 +1,7 @@
 target_sources(orrery_objects PRIVATE
   exact_frustum.c
   exact_sweep.c
+  exact_turned.c
   index.c
   inspect.c
   kernels/avx2_2d.c
@@ -20,4 +21,5 @@ target_sources(orrery_objects PRIVATE
   search.c
   shape.c
   shape_set.c
+  slabs.c
   tile.c)

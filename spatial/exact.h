@@ -5,6 +5,11 @@
 #include "spatial/probe.h"
 #include "spatial/solid.h"
 
+ORR_INLINE double orr_dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
 /* The length of a vector whose squares leave the range of doubles. */
 double orr_extreme_length(double x, double y, double z);
 
@@ -36,6 +41,14 @@ ORR_INLINE double orr_exact_distance(const orr_probe *probe, const orr_solid *so
 /* Whether a sweep meets `solid` at any distance, and if so where. */
 bool orr_exact_sweep(const orr_probe *probe, const orr_solid *solid, double *distance,
                      orr_contact *contact);
+
+/* Its two parts that serve any shape. Times are multiples of the probe's direction. */
+
+/* When the moving box first touches `box`, and on which axis; 3 if it does from the start. */
+bool orr_exact_meet_box(const orr_probe *probe, const orr_solid *box, double *time, size_t *face);
+
+/* Sets where the moving box's centre is at `time`, and gives how far it has come. */
+double orr_exact_advance(const orr_probe *probe, double time, double point[3]);
 
 /* Whether `solid` has a point inside all of the probe's planes. */
 bool orr_exact_frustum(const orr_probe *probe, const orr_solid *solid);

@@ -23,15 +23,10 @@ typedef struct flat {
     size_t fixed;
 } flat;
 
-static double dot(const double a[3], const double b[3])
-{
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 static bool is_outside(const orr_plane *plane, const double point[3])
 {
     const double size = fabs(point[0]) + fabs(point[1]) + fabs(point[2]) + fabs(plane->offset);
-    return dot(plane->normal, point) + plane->offset < -TOLERANCE * size;
+    return orr_dot(plane->normal, point) + plane->offset < -TOLERANCE * size;
 }
 
 /* Narrows `within` to its points on `plane`. False if it runs parallel. */
@@ -43,16 +38,16 @@ static bool narrow(flat *within, const orr_plane *plane)
     double *way = within->across[within->fixed];
     memcpy(way, plane->normal, sizeof plane->normal);
     for (size_t other = 0; other < within->fixed; other++) {
-        const double shared = dot(way, within->across[other]);
+        const double shared = orr_dot(way, within->across[other]);
         for (size_t axis = 0; axis < 3; axis++) {
             way[axis] -= shared * within->across[other][axis];
         }
     }
-    const double length = sqrt(dot(way, way));
+    const double length = sqrt(orr_dot(way, way));
     if (length < PARALLEL) {
         return false;
     }
-    const double travel = -(dot(plane->normal, within->point) + plane->offset) / length;
+    const double travel = -(orr_dot(plane->normal, within->point) + plane->offset) / length;
     for (size_t axis = 0; axis < 3; axis++) {
         way[axis] /= length;
         within->point[axis] += travel * way[axis];
@@ -83,7 +78,7 @@ static void add_plane(region *shared, const orr_plane *plane, uint32_t dimension
                               dimensions == 3 ? plane->normal[2] : 0};
     const double length = orr_length(normal);
     orr_plane *added = &shared->planes[shared->count++];
-    added->offset = (dot(normal, centre) + plane->offset) / length;
+    added->offset = (orr_dot(normal, centre) + plane->offset) / length;
     for (size_t axis = 0; axis < 3; axis++) {
         added->normal[axis] = normal[axis] / length;
     }

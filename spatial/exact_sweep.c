@@ -2,6 +2,8 @@
  * a unit vector's reciprocal would round twice, keeps a ray through a corner a hit. */
 #include "spatial/exact.h"
 
+#include "spatial/slabs.h"
+
 enum { NO_AXIS = 3 };
 
 double orr_safe_scale(double magnitude)
@@ -23,8 +25,8 @@ double orr_extreme_length(double x, double y, double z)
     return sqrt(x * x + y * y + z * z) / scale;
 }
 
-/* When the moving box first touches `box`, and on which axis; NO_AXIS if it does from the start. */
-static bool meet_box(const orr_probe *probe, const orr_solid *box, double *time, size_t *face)
+inline bool orr_exact_meet_box(const orr_probe *probe, const orr_solid *box, double *time,
+                               size_t *face)
 {
     double enter = 0;
     double leave = INFINITY;
@@ -152,13 +154,60 @@ static bool meet_sphere(const orr_probe *probe, const orr_solid *sphere, double 
     return true;
 }
 
+/* It goes deeper into a sphere if it meets a smaller one, which it starts clear of. */
+static bool moves_into_sphere(const orr_probe *probe, const orr_solid *sphere, double time,
+                              double normal[3])
+{
+    double outward[3];
+    double magnitude = sphere->radius;
+    for (size_t axis = 0; axis < 3; axis++) {
+        const double centre = sphere->min[axis];
+        outward[axis] = ORR_MIN(ORR_MAX(centre, probe->min[axis]), probe->max[axis]) - centre;
+        magnitude = fmax(magnitude, fabs(centre));
+    }
+    const double start = orr_length(outward);
+    orr_solid inner = *sphere;
+    inner.radius = fmin(sphere->radius, start);
+    inner.radius -= fmin(magnitude * probe->touch_slack, inner.radius / 2);
+    double later = time;
+    if (start == 0 || !meet_sphere(probe, &inner, &later, (double[3]){0})) {
+        return false;
+    }
+    for (size_t axis = 0; start <= sphere->radius && axis < 3; axis++) {
+        normal[axis] = outward[axis] / start;
+    }
+    return true;
+}
+
+static bool moves_into_box(const orr_probe *probe, const orr_solid *box, double normal[3])
+{
+    orr_slabs slabs;
+    for (slabs.count = 0; slabs.count < probe->dimensions; slabs.count++) {
+        const size_t axis = slabs.count;
+        slabs.items[axis] = (orr_slab){.low = box->min[axis] - probe->max[axis],
+                                       .high = box->max[axis] - probe->min[axis]};
+        slabs.items[axis].normal[axis] = 1;
+    }
+    return orr_slabs_moves_into(&slabs, probe, 0, normal);
+}
+
+inline double orr_exact_advance(const orr_probe *probe, double time, double point[3])
+{
+    point[2] = 0;
+    for (size_t axis = 0; axis < probe->dimensions; axis++) {
+        const double centre = probe->min[axis] + (probe->max[axis] / 2 - probe->min[axis] / 2);
+        point[axis] = centre + time * probe->direction[axis];
+    }
+    return time * probe->speed;
+}
+
 bool orr_exact_sweep(const orr_probe *probe, const orr_solid *solid, double *distance,
                      orr_contact *contact)
 {
     const orr_solid bounds = orr_solid_bounds(solid);
     double time;
     size_t face;
-    if (!meet_box(probe, &bounds, &time, &face)) {
+    if (!orr_exact_meet_box(probe, &bounds, &time, &face)) {
         return false;
     }
     *contact = (orr_contact){{0}, {0}};
@@ -169,10 +218,11 @@ bool orr_exact_sweep(const orr_probe *probe, const orr_solid *solid, double *dis
     } else if (face != NO_AXIS) {
         contact->normal[face] = probe->direction[face] > 0 ? -1 : 1;
     }
-    for (size_t axis = 0; axis < probe->dimensions; axis++) {
-        const double centre = probe->min[axis] + (probe->max[axis] / 2 - probe->min[axis] / 2);
-        contact->point[axis] = centre + time * probe->direction[axis];
+    if (ORR_UNLIKELY(probe->touch_slack > 0) &&
+        !(solid->radius > 0 ? moves_into_sphere(probe, solid, time, contact->normal)
+                            : moves_into_box(probe, solid, contact->normal))) {
+        return false;
     }
-    *distance = time * probe->speed;
+    *distance = orr_exact_advance(probe, time, contact->point);
     return true;
 }

@@ -23,6 +23,36 @@ static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratc
     return rows;
 }
 
+static void read_turns(void *context, orr_key_range range, void *turns)
+{
+    const orr_spatial_index *index = context;
+    const orr_record *record = index->component->record;
+    const uint8_t *values = orr_column_at(&index->component->values, range.first);
+    orr_turn_rows(index->config.format, values + record->spatial->offset, record->size,
+                  orr_column_find(index->matrices, range.first), range.count, turns);
+}
+
+void orr_spatial_place(const orr_spatial_index *index, const void *value, const orr_matrix *matrix,
+                       orr_placed_shape *placed)
+{
+    const orr_record *record = index->component->record;
+    const orr_shape_format format = index->config.format;
+    const uint8_t *shape = (const uint8_t *)value + record->spatial->offset;
+    placed->category = UINT32_MAX;
+    if (record->category != NULL) {
+        memcpy(&placed->category, (const uint8_t *)value + record->category->offset,
+               sizeof(uint32_t));
+    }
+    if (matrix != NULL) {
+        orr_shape_transform(format, shape, matrix->m, placed->shape);
+    } else {
+        memcpy(placed->shape, shape, format.size);
+    }
+    if (index->config.has_turns) {
+        orr_turn_rows(format, shape, 0, matrix != NULL ? matrix->m : NULL, 1, placed->turn);
+    }
+}
+
 orr_status orr_spatial_index_create(orr_world *world, orr_component_data *component,
                                     uint32_t vector_path, orr_pool *pool, orr_spatial_index **index)
 {
@@ -40,8 +70,12 @@ orr_status orr_spatial_index_create(orr_world *world, orr_component_data *compon
                                       .pool = pool};
     if (field->space == ORR_SPACE_LOCAL) {
         made->matrices = &world->components[ORR_LOCAL_TO_WORLD]->values;
+        made->config.has_turns = made->config.format.kind == ORR_SHAPE_BOX;
     }
-    orr_rtree_table table = {.entities = &world->ids.pages, .read = read_rows, .context = made};
+    orr_rtree_table table = {.entities = &world->ids.pages,
+                             .read = read_rows,
+                             .read_turns = read_turns,
+                             .context = made};
     uint32_t sizes[ORR_MAX_SIDE_COLUMNS];
     const uint32_t side_count = orr_rtree_side_columns(&made->config, sizes);
     for (uint32_t side = 0; side < side_count; side++) {

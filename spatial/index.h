@@ -32,6 +32,17 @@ static inline bool orr_spatial_follows_fences(const orr_spatial_index *index)
     return index->config.is_dynamic && index->component->record->storage != ORR_VERSIONED;
 }
 
+/* What the tree would answer by for a component's `value`. `matrix` carries a field in local space,
+ * and is NULL for an entity that has none. */
+void orr_spatial_place(const orr_spatial_index *index, const void *value, const orr_matrix *matrix,
+                       orr_placed_shape *placed);
+
+/* How finely the tree's coordinates are rounded, relative to their size. */
+static inline double orr_spatial_rounding(const orr_spatial_index *index)
+{
+    return index->config.format.is_double && index->matrices == NULL ? 0x1p-50 : 0x1p-22;
+}
+
 /* Lists the rows whose bounds may have changed after `stamp`; for 0, all. */
 orr_status orr_spatial_index_rows(orr_heap *heap, const orr_spatial_index *index, uint64_t stamp,
                                   orr_key_ranges *rows);

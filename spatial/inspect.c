@@ -1,4 +1,5 @@
 /* Reading a tree other than by searching it: its rows, its invariants, its statistics. */
+#include "spatial/exact_turned.h"
 #include "spatial/nodes.h"
 
 #include <inttypes.h>
@@ -8,7 +9,7 @@ static orr_entry entry_at(const orr_rtree *tree, uint32_t place)
     return orr_slot_read(tree, place, tree->format.dimensions);
 }
 
-bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, void *shape, uint32_t *category)
+bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, orr_placed_shape *placed)
 {
     const uint32_t place = *orr_row_place(tree, key);
     if (place == ORR_NOWHERE) {
@@ -16,26 +17,48 @@ bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, void *shape, uint32
     }
     const size_t size = tree->format.size;
     if (tree->shapes != NULL) {
-        memcpy(shape, orr_pages_at(tree->shapes, key, size), size);
+        memcpy(placed->shape, orr_pages_at(tree->shapes, key, size), size);
     } else {
         for (size_t plane = 0; plane < size / sizeof(float); plane++) {
-            memcpy((uint8_t *)shape + plane * sizeof(float),
-                   orr_slot(tree, place) + plane * ORR_SLOTS, sizeof(float));
+            memcpy(placed->shape + plane * sizeof(float), orr_slot(tree, place) + plane * ORR_SLOTS,
+                   sizeof(float));
         }
     }
-    *category = tree->has_categories ? entry_at(tree, place).categories : UINT32_MAX;
+    if (tree->turns != NULL) {
+        memcpy(placed->turn, orr_row_turn(tree, key), orr_turn_size(tree->format));
+    }
+    placed->category = tree->has_categories ? entry_at(tree, place).categories : UINT32_MAX;
     return true;
 }
 
 bool orr_rtree_centre(const orr_rtree *tree, uint32_t key, double centre[3])
 {
-    uint8_t shape[ORR_MAX_SHAPE_SIZE];
-    uint32_t category;
-    if (!orr_rtree_recorded(tree, key, shape, &category)) {
+    orr_placed_shape placed;
+    if (!orr_rtree_recorded(tree, key, &placed)) {
         return false;
     }
-    orr_shape_centre(tree->format, shape, centre);
+    orr_shape_centre(tree->format, placed.shape, centre);
     return true;
+}
+
+/* A box can turn into its mirror image and keep its bounds. */
+static bool has_turned(const orr_rtree *tree, uint32_t key, const void *recorded)
+{
+    uint8_t current[ORR_MAX_TURN_SIZE];
+    orr_turned_box then;
+    orr_turned_box now;
+    tree->read_turns(tree->context, (orr_key_range){key, 1}, current);
+    if (!orr_turn_slants(tree->format, recorded) && !orr_turn_slants(tree->format, current)) {
+        return false;
+    }
+    orr_turned_box_of(tree->format, recorded, &then);
+    orr_turned_box_of(tree->format, current, &now);
+    bool differs = false;
+    for (size_t at = 0; at < 9; at++) {
+        differs |= then.axes[at / 3][at % 3] * then.half[at / 3] !=
+                   now.axes[at / 3][at % 3] * now.half[at / 3];
+    }
+    return differs;
 }
 
 orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key)
@@ -45,14 +68,15 @@ orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key)
     if (orr_shape_fault(tree->format, current.shapes) != NULL) {
         return ORR_ROW_INVALID;
     }
-    uint8_t shape[ORR_MAX_SHAPE_SIZE];
-    uint32_t category;
-    if (!orr_rtree_recorded(tree, key, shape, &category) ||
-        (tree->has_categories && memcmp(&category, current.categories, sizeof category) != 0)) {
+    orr_placed_shape placed;
+    if (!orr_rtree_recorded(tree, key, &placed) ||
+        (tree->has_categories &&
+         memcmp(&placed.category, current.categories, sizeof(uint32_t)) != 0) ||
+        (tree->turns != NULL && has_turned(tree, key, placed.turn))) {
         return ORR_ROW_STALE;
     }
     /* By value, since -0 is where 0 is. */
-    const orr_solid then = orr_solid_of(tree->format, shape);
+    const orr_solid then = orr_solid_of(tree->format, placed.shape);
     const orr_solid now = orr_solid_of(tree->format, current.shapes);
     bool same = then.radius == now.radius;
     for (size_t axis = 0; axis < 3; axis++) {
@@ -69,11 +93,10 @@ static const char *row_fault(const orr_rtree *tree, uint32_t place, const orr_en
     if (*orr_row_place(tree, key) != place) {
         return "does not point back at its slot";
     }
-    uint8_t shape[ORR_MAX_SHAPE_SIZE];
-    uint32_t category;
+    orr_placed_shape placed;
     float box[6] = {0};
-    if (!orr_rtree_recorded(tree, key, shape, &category) ||
-        !orr_shape_bound(tree->format, shape, box)) {
+    if (!orr_rtree_recorded(tree, key, &placed) ||
+        !orr_shape_bound(tree->format, placed.shape, box)) {
         return "is recorded with a shape that is not valid";
     }
     const float *fat_box = tree->is_dynamic ? orr_row_fat_box(tree, key, dimensions) : box;
@@ -86,7 +109,8 @@ static const char *row_fault(const orr_rtree *tree, uint32_t place, const orr_en
         }
     }
     if (tree->categories != NULL &&
-        *(const uint32_t *)orr_pages_at(tree->categories, key, sizeof category) != category) {
+        *(const uint32_t *)orr_pages_at(tree->categories, key, sizeof(uint32_t)) !=
+            placed.category) {
         return "has another category than its slot";
     }
     return NULL;

@@ -56,7 +56,9 @@ struct orr_rtree {
     const orr_pages *shapes;     /* As recorded. NULL where the leaves hold them exactly. */
     const orr_pages *fat_boxes;  /* Dynamic only: lower and then upper floats. NaN if left out. */
     const orr_pages *categories; /* Dynamic only: as recorded. */
+    const orr_pages *turns;      /* As recorded, or NULL. */
     orr_shape_read_fn *read;
+    orr_turn_read_fn *read_turns;
     void *context;
 
     orr_heap *heap;
@@ -145,6 +147,11 @@ ORR_INLINE uint32_t *orr_row_place(const orr_rtree *tree, uint32_t key)
 ORR_INLINE const orr_entity *orr_row_entity(const orr_rtree *tree, uint32_t key)
 {
     return orr_pages_at(tree->entities, key, sizeof(orr_entity));
+}
+
+ORR_INLINE void *orr_row_turn(const orr_rtree *tree, uint32_t key)
+{
+    return orr_pages_at(tree->turns, key, orr_turn_size(tree->format));
 }
 
 ORR_INLINE float *orr_row_fat_box(const orr_rtree *tree, uint32_t key, size_t dimensions)

@@ -112,6 +112,7 @@ static orr_status set_course(orr_probe *probe, const double *direction, double l
     for (size_t axis = 0; axis < 3; axis++) {
         probe->direction[axis] = axis < probe->dimensions ? direction[axis] * scale : 0;
     }
+    probe->touch_slack = 0;
     probe->speed = orr_length(probe->direction);
     return set_reach(&probe->reach, length, INFINITY, "length");
 }

@@ -28,7 +28,9 @@ typedef struct orr_probe {
     double inner_reach;
     double direction[3]; /* As given, or scaled by a power of two, so that grazing stays exact. */
     double speed;        /* The length of `direction`. */
-    size_t count;        /* Of neighbours or planes. */
+    /* If not 0, a sweep hits only what it moves into, by more than this part of its coordinates. */
+    double touch_slack;
+    size_t count; /* Of neighbours or planes. */
     const orr_plane *planes;
 } orr_probe;
 

@@ -65,6 +65,15 @@ ORR_INLINE void record_shapes(orr_shape_format format, const orr_shape_rows *row
     }
 }
 
+/* Gives a piece's current values, and records its turns, which have no part in its place. */
+static orr_shape_rows read_piece(const orr_rtree *tree, orr_key_range piece, piece_scratch *scratch)
+{
+    if (tree->turns != NULL) {
+        tree->read_turns(tree->context, piece, orr_row_turn(tree, piece.first));
+    }
+    return tree->read(tree->context, piece, scratch->shapes);
+}
+
 ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, orr_key_range piece,
                                 const orr_shape_rows *rows, orr_entry *entries)
 {
@@ -97,7 +106,7 @@ size_t orr_rows_capture(const orr_rtree *tree, orr_key_range range, orr_entry *e
     size_t count = 0;
     for (uint32_t done = 0; done < range.count; done += PIECE) {
         const orr_key_range piece = piece_of(range, done);
-        const orr_shape_rows rows = tree->read(tree->context, piece, scratch.shapes);
+        const orr_shape_rows rows = read_piece(tree, piece, &scratch);
         ORR_WITH_FIXED_FORMAT(tree->format,
                               count += capture_piece(fixed, tree, piece, &rows, entries + count))
     }
@@ -145,7 +154,7 @@ static void find_new_categories(const orr_rtree *tree, orr_key_range piece,
 ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, orr_key_range piece,
                               piece_scratch *scratch, orr_entry *entries, uint32_t *escaped_count)
 {
-    const orr_shape_rows rows = tree->read(tree->context, piece, scratch->shapes);
+    const orr_shape_rows rows = read_piece(tree, piece, scratch);
     uint64_t escaped[PIECE / WORD] = {0};
     uint64_t changed[PIECE / WORD] = {0};
     find_escapees(format, tree, piece, &rows, scratch->boxes, (uint8_t *)escaped);

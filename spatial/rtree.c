@@ -6,7 +6,7 @@ enum { INSERT_BATCH = 64, SMALLEST_BULK = 64, PREFETCH_BATCH = 32 };
 /* The side columns, in their order. A tree has the first and any of the others. */
 static bool has_shapes(const orr_rtree_config *config)
 {
-    return config->is_dynamic || !orr_shape_fits_floats(config->format);
+    return config->is_dynamic || config->has_turns || !orr_shape_fits_floats(config->format);
 }
 
 uint32_t orr_rtree_side_columns(const orr_rtree_config *config,
@@ -22,6 +22,9 @@ uint32_t orr_rtree_side_columns(const orr_rtree_config *config,
     }
     if (config->is_dynamic && config->has_categories) {
         sizes[count++] = sizeof(uint32_t);
+    }
+    if (config->has_turns) {
+        sizes[count++] = (uint32_t)orr_turn_size(config->format);
     }
     return count;
 }
@@ -47,6 +50,8 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
     if (*tree == NULL) {
         return ORR_NO_MEMORY;
     }
+    uint32_t sizes[ORR_MAX_SIDE_COLUMNS];
+    const uint32_t side_count = orr_rtree_side_columns(config, sizes);
     const size_t planes = 2u * config->format.dimensions + 1 + config->has_categories;
     **tree = (orr_rtree){
         .node_floats = planes * ORR_SLOTS,
@@ -60,7 +65,9 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
         .shapes = has_shapes(config) ? table->sides[1] : NULL,
         .fat_boxes = config->is_dynamic ? table->sides[2] : NULL,
         .categories = config->is_dynamic && config->has_categories ? table->sides[3] : NULL,
+        .turns = config->has_turns ? table->sides[side_count - 1] : NULL,
         .read = table->read,
+        .read_turns = table->read_turns,
         .context = table->context,
         .heap = heap,
         .pool = config->pool,

@@ -23,7 +23,7 @@
 
 #include <orrery/inspect.h>
 
-enum { ORR_MAX_SIDE_COLUMNS = 4, ORR_NAMED_INVALID = 8 };
+enum { ORR_MAX_SIDE_COLUMNS = 5, ORR_NAMED_INVALID = 8 };
 
 typedef struct orr_rtree orr_rtree;
 
@@ -39,10 +39,14 @@ typedef struct orr_shape_rows {
  * workers may call it at once. */
 typedef orr_shape_rows orr_shape_read_fn(void *context, orr_key_range range, void *scratch);
 
+/* Writes the dense turns of a range of rows. Several workers may call it at once. */
+typedef void orr_turn_read_fn(void *context, orr_key_range range, void *turns);
+
 typedef struct orr_rtree_config {
     orr_shape_format format;
     bool is_dynamic;
     bool has_categories;  /* Without them, a row is in every category. */
+    bool has_turns;       /* Its shapes are the bounds of boxes that may be turned. */
     double margin;        /* Finite and not negative. A static tree ignores it. */
     uint32_t vector_path; /* An ORR_VECTOR_* that orr_cpu_has(). */
     orr_pool *pool;       /* For large loads and passes, or NULL. The tree comes out the same. */
@@ -53,6 +57,7 @@ typedef struct orr_rtree_table {
     const orr_pages *entities; /* An orr_entity for each row. */
     const orr_pages *sides[ORR_MAX_SIDE_COLUMNS];
     orr_shape_read_fn *read;
+    orr_turn_read_fn *read_turns; /* If the tree has turns. */
     void *context;
 } orr_rtree_table;
 
@@ -118,8 +123,8 @@ orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key);
 /* The centre of the shape that a row answers by. False if the row is out of the tree. */
 bool orr_rtree_centre(const orr_rtree *tree, uint32_t key, double centre[3]);
 
-/* Copies out the shape and category that a row answers by. False if it is out of the tree. */
-bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, void *shape, uint32_t *category);
+/* Copies out what a row answers by. False if it is out of the tree. */
+bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, orr_placed_shape *placed);
 
 /* Rows inserted and not removed, those left out for their shape included. */
 size_t orr_rtree_rows(const orr_rtree *tree);

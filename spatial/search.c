@@ -102,7 +102,8 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
                             const orr_filter *filter, orr_results *results)
 {
     const uint32_t flags = filter != NULL ? filter->flags : 0;
-    ORR_TRY(orr_check_flags(flags, ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS, "the filter"));
+    ORR_TRY(orr_check_flags(flags, ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS | ORR_MOVES_INTO,
+                            "the filter"));
     const bool sweeps = probe->kind == ORR_PROBE_SWEEP;
     const bool lists = !(flags & ORR_COUNT_ONLY);
     const uint32_t arrays =

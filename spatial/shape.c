@@ -64,6 +64,8 @@ ORR_INLINE void transform(orr_shape_format format, const void *value, const floa
         memmove(out, value, format.size);
         return;
     }
+    const bool rounds_outward = format.kind == ORR_SHAPE_BOX && !format.is_double &&
+                                orr_matrix_slants(matrix, 4, format.dimensions);
     for (size_t row = 0; row < format.dimensions; row++) {
         double low = matrix[12 + row];
         double high = low;
@@ -72,6 +74,10 @@ ORR_INLINE void transform(orr_shape_format format, const void *value, const floa
             const double from_max = matrix[4 * column + row] * solid.max[column];
             low += ORR_MIN(from_min, from_max);
             high += ORR_MAX(from_min, from_max);
+        }
+        if (rounds_outward) {
+            low = orr_float_floor(low);
+            high = orr_float_ceiling(high);
         }
         store_scalar(format, out, row, low);
         store_scalar(format, out, orr_shape_upper(format) + row, high);
@@ -100,4 +106,25 @@ void orr_shape_transform(orr_shape_format format, const void *value, const float
                          void *out)
 {
     orr_shape_transform_rows(format, value, 0, matrix, 1, out);
+}
+
+ORR_INLINE void turn_rows(orr_shape_format format, const uint8_t *boxes, size_t stride,
+                          const float *matrices, size_t count, uint8_t *out)
+{
+    static const float identity[16] = {[0] = 1, [5] = 1, [10] = 1, [15] = 1};
+    const size_t column_size = format.dimensions * sizeof(float);
+    for (size_t row = 0; row < count; row++) {
+        const float *matrix = matrices != NULL ? matrices + row * 16 : identity;
+        memcpy(out, boxes + row * stride, format.size);
+        out += format.size;
+        for (size_t column = 0; column <= format.dimensions; column++, out += column_size) {
+            memcpy(out, matrix + 4 * (column < format.dimensions ? column : 3), column_size);
+        }
+    }
+}
+
+void orr_turn_rows(orr_shape_format format, const void *boxes, size_t stride, const float *matrices,
+                   size_t count, void *out)
+{
+    ORR_WITH_FIXED_FORMAT(format, turn_rows(fixed, boxes, stride, matrices, count, out))
 }

@@ -16,8 +16,8 @@ struct orr_shape_set {
     uint32_t sizes[MAX_COLUMNS];
     uint32_t column_count;
     /* The tree records what it is given, so only the value that is being put is held here. */
-    const void *shape;
-    uint32_t category;
+    const orr_placed_shape *placed;
+    size_t turn_size;
 };
 
 static orr_shape_rows read_value(void *context, orr_key_range range, void *scratch)
@@ -25,7 +25,14 @@ static orr_shape_rows read_value(void *context, orr_key_range range, void *scrat
     (void)range;
     (void)scratch;
     const orr_shape_set *set = context;
-    return (orr_shape_rows){.shapes = set->shape, .categories = &set->category};
+    return (orr_shape_rows){.shapes = set->placed->shape, .categories = &set->placed->category};
+}
+
+static void read_turn(void *context, orr_key_range range, void *turn)
+{
+    (void)range;
+    const orr_shape_set *set = context;
+    memcpy(turn, set->placed->turn, set->turn_size);
 }
 
 orr_status orr_shape_set_create(orr_heap *heap, const orr_rtree_config *config, orr_shape_set **set)
@@ -38,9 +45,13 @@ orr_status orr_shape_set_create(orr_heap *heap, const orr_rtree_config *config, 
     orr_rtree_config own = *config;
     own.is_dynamic = false;
     made->heap = heap;
+    made->turn_size = orr_turn_size(own.format);
     made->sizes[0] = sizeof(orr_entity);
     made->column_count = 1 + orr_rtree_side_columns(&own, made->sizes + 1);
-    orr_rtree_table table = {.entities = &made->columns[0], .read = read_value, .context = made};
+    orr_rtree_table table = {.entities = &made->columns[0],
+                             .read = read_value,
+                             .read_turns = read_turn,
+                             .context = made};
     for (size_t side = 0; side < ORR_MAX_SIDE_COLUMNS; side++) {
         table.sides[side] = &made->columns[1 + side];
     }
@@ -90,11 +101,9 @@ static orr_entity *entity_at(const orr_shape_set *set, uint32_t key)
     return orr_pages_at(&set->columns[0], key, sizeof(orr_entity));
 }
 
-orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity, const void *shape,
-                             uint32_t category)
+orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity, const orr_placed_shape *placed)
 {
-    set->shape = shape;
-    set->category = category;
+    set->placed = placed;
     const uint64_t *known = orr_map_find(&set->keys, entity);
     if (known != NULL) {
         ORR_TRY(orr_rtree_reserve(set->tree, 0, 1));

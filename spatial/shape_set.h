@@ -9,7 +9,7 @@
 
 typedef struct orr_shape_set orr_shape_set;
 
-/* Takes the format, categories and vector path of `config`. */
+/* Takes the format, categories, turns and vector path of `config`. */
 orr_status orr_shape_set_create(orr_heap *heap, const orr_rtree_config *config,
                                 orr_shape_set **set);
 
@@ -18,8 +18,7 @@ void orr_shape_set_destroy(orr_shape_set *set);
 
 /* Adds or replaces the shape of `entity`, which is not 0. A shape that is not valid is held but
  * never found. On failure nothing has changed. */
-orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity, const void *shape,
-                             uint32_t category);
+orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity, const orr_placed_shape *placed);
 
 /* An entity that is not there is harmless. */
 void orr_shape_set_remove(orr_shape_set *set, orr_entity entity);

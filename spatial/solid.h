@@ -97,6 +97,30 @@ ORR_INLINE bool orr_solid_is_valid(const orr_solid *solid, uint32_t dimensions)
     return valid;
 }
 
+/* Whether a matrix, whose columns are `stride` floats apart, takes an axis to one that is slanted.
+ * If not, a carried box is its own bounds. A quarter turn in floats is off by their rounding, and
+ * that much does not count. */
+ORR_INLINE bool orr_matrix_slants(const void *columns, size_t stride, size_t dimensions)
+{
+    bool slants = false;
+    for (size_t column = 0; column < dimensions; column++) {
+        const float x = fabsf(orr_load_float(columns, column * stride));
+        const float y = fabsf(orr_load_float(columns, column * stride + 1));
+        const float z = dimensions == 3 ? fabsf(orr_load_float(columns, column * stride + 2)) : 0;
+        const float lesser = ORR_MIN(x, y);
+        const float greater = ORR_MAX(x, y);
+        const float second = dimensions == 3 ? ORR_MAX(lesser, ORR_MIN(greater, z)) : lesser;
+        slants |= second > (dimensions == 3 ? ORR_MAX(greater, z) : greater) * 0x1p-22F;
+    }
+    return slants;
+}
+
+ORR_INLINE bool orr_turn_slants(orr_shape_format format, const void *turn)
+{
+    return orr_matrix_slants((const uint8_t *)turn + format.size, format.dimensions,
+                             format.dimensions);
+}
+
 /* How far a sphere's bounds lie from its centre on one axis. The padding is far above the rounding
  * of any exact test, so that a sphere that passes one is never pruned by its bounds. */
 ORR_INLINE double orr_sphere_extent(double centre, double radius)

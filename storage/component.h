@@ -6,7 +6,7 @@
 #include "storage/table.h"
 
 /* Side columns hold what an index knows of each row. They move with the row and are not stored. */
-enum { ORR_TREE_SIDE_COLUMNS = 4 };
+enum { ORR_TREE_SIDE_COLUMNS = 5 };
 
 typedef struct orr_component_data {
     orr_column values;

@@ -25,20 +25,12 @@ static orr_status put_entry(orr_heap *heap, orr_patch *patch, orr_entity entity,
 static orr_status put_shape(orr_heap *heap, orr_patch *patch, orr_entity entity,
                             const uint8_t *value, const orr_matrix *matrix)
 {
-    const uint8_t *shape = value + patch->field->offset;
-    uint8_t carried[ORR_MAX_SHAPE_SIZE];
-    uint32_t category = UINT32_MAX;
-    if (patch->record->category != NULL) {
-        memcpy(&category, value + patch->record->category->offset, sizeof category);
-    }
-    if (matrix != NULL) {
-        orr_shape_transform(patch->tree->config.format, shape, matrix->m, carried);
-        shape = carried;
-    }
+    orr_placed_shape placed;
+    orr_spatial_place(patch->tree, value, matrix, &placed);
     if (patch->shapes == NULL) {
         ORR_TRY(orr_shape_set_create(heap, &patch->tree->config, &patch->shapes));
     }
-    return orr_shape_set_put(patch->shapes, entity, shape, category);
+    return orr_shape_set_put(patch->shapes, entity, &placed);
 }
 
 orr_status orr_patch_put(orr_heap *heap, orr_patch *patch, orr_entity entity, const void *value,

@@ -125,7 +125,7 @@ static orr_component values_read(const judge *self, const orr_spatial_index *ind
                : ORR_NO_VALUES;
 }
 
-static orr_status run(orr_transaction *txn, const orr_spatial_index *index, const orr_probe *probe,
+static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_probe *probe,
                       const orr_filter *filter, orr_results *results)
 {
     orr_filter ours;
@@ -135,6 +135,7 @@ static orr_status run(orr_transaction *txn, const orr_spatial_index *index, cons
         ORR_TRY(orr_filter_read(orr_txn_schema(txn), index->component->record, filter, &ours));
         filter = &ours;
         self.filter = orr_filter_needs_judging(filter) ? filter : NULL;
+        probe->touch_slack = filter->flags & ORR_MOVES_INTO ? orr_spatial_rounding(index) : 0;
     }
     ORR_TRY(orr_search_begin(&search, txn->core->heap, probe, filter, results));
     ORR_TRY(orr_txn_enter(txn, values_read(&self, index)));

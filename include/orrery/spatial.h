@@ -2,7 +2,8 @@
  *
  * Points and directions have as many coordinates as the field: 2 or 3. Shapes are closed, so
  * touching counts. A distance is to a shape's nearest point or, along a ray, to where the ray
- * enters, and 0 from inside. Ties go to the lower id. `filter` may be NULL.
+ * enters, and 0 from inside. Ties go to the lower id. `filter` may be NULL. A box in local space
+ * is the turned box, and not its bounds.
  *
  * A versioned tree answers for the transaction's snapshot plus its own changes. A single_version
  * tree answers by the bounds of the last fence, and a static one by those it was given at first.
@@ -28,12 +29,15 @@ typedef orr_verdict orr_filter_fn(void *context, orr_entity entity);
 enum {
     ORR_ID_ORDER = 1,   /* List the hits by id. */
     ORR_COUNT_ONLY = 2, /* Set `total`, and list and allocate nothing. */
-    ORR_ANY_HITS = 4    /* A ray or sweep takes hits as it finds them, not the nearest first. */
+    ORR_ANY_HITS = 4,   /* A ray or sweep takes hits as it finds them, not the nearest first. */
+    /* A ray or sweep hits only what it moves into: not what it slides along, grazes or leaves. One
+     * that it starts in contact with and presses into is a hit at 0, with that surface's normal. */
+    ORR_MOVES_INTO = 8
 };
 
 typedef struct orr_filter {
     uint32_t struct_size;
-    uint32_t flags;      /* ORR_ID_ORDER, ORR_COUNT_ONLY, ORR_ANY_HITS */
+    uint32_t flags;      /* ORR_ID_ORDER, ORR_COUNT_ONLY, ORR_ANY_HITS, ORR_MOVES_INTO */
     uint32_t categories; /* A hit's category field shares a bit with this. 0 takes all. */
     uint32_t reserved;
     size_t limit;                  /* Only so many hits, the first in order. 0 takes all. */

@@ -6,7 +6,7 @@
 #ifndef ORR_SPATIAL_KERNELS_BOUNDS_H
 #define ORR_SPATIAL_KERNELS_BOUNDS_H
 
-#include "spatial/exact.h"
+#include "spatial/exact_turned.h"
 #include "spatial/kernels/lanes.h"
 
 #define SLACK 0x1p-20
@@ -145,11 +145,39 @@ KERNEL orr_solid solid_at(const orr_rtree *tree, const float *slot)
     return solid;
 }
 
+/* Whether a row's shape is a turned box, of which its solid is only the bounds. */
+KERNEL bool is_turned(const orr_rtree *tree, uint32_t key, orr_turned_box *box)
+{
+    orr_shape_format format = tree->format;
+    format.dimensions = DIMENSIONS;
+    if (ORR_LIKELY(tree->turns == NULL) || !orr_turn_slants(format, orr_row_turn(tree, key))) {
+        return false;
+    }
+    orr_turned_box_of(format, orr_row_turn(tree, key), box);
+    return true;
+}
+
+/* The distance to a row's shape, or any beyond `reach` if it is further than that. */
+KERNEL double row_distance(const orr_probe *probe, const orr_rtree *tree, uint32_t key,
+                           const orr_solid *solid, double reach)
+{
+    const double distance = orr_exact_distance(probe, solid, DIMENSIONS);
+    orr_turned_box box;
+    if (ORR_UNLIKELY(tree->turns != NULL) && distance <= reach && is_turned(tree, key, &box)) {
+        const orr_solid bounds = *solid; /* So that `solid` can stay in registers. */
+        return orr_turned_distance(probe, &bounds, &box);
+    }
+    return distance;
+}
+
 KERNEL void prefetch_row(const orr_rtree *tree, uint32_t key)
 {
     ORR_PREFETCH(orr_row_entity(tree, key));
     if (tree->shapes != NULL) {
         ORR_PREFETCH(orr_pages_at(tree->shapes, key, tree->format.size));
+        if (ORR_UNLIKELY(tree->turns != NULL)) {
+            ORR_PREFETCH((const uint8_t *)orr_row_turn(tree, key) + tree->format.size);
+        }
     }
 }
 

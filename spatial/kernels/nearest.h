@@ -99,8 +99,9 @@ static TARGET void offer_shortlist(orr_search *search, const orr_rtree *tree, sh
         order_of(kept.ranks + first, count, order);
         for (size_t at = 0; at < count; at++) {
             const orr_solid solid = solid_at(tree, slots[at]);
-            keys[order[at]] = *orr_children(slots[at], DIMENSIONS);
-            distances[order[at]] = orr_exact_distance(search->probe, &solid, DIMENSIONS);
+            const uint32_t key = *orr_children(slots[at], DIMENSIONS);
+            keys[order[at]] = key;
+            distances[order[at]] = row_distance(search->probe, tree, key, &solid, search->horizon);
         }
         orr_hits_offer_many(search, tree, keys, distances, count);
     }

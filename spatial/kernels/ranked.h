@@ -49,13 +49,17 @@ KERNEL void rank_slots(frame *at, const gauge *measure, const float *node)
 
 KERNEL void offer_slot(orr_search *search, const orr_rtree *tree, bool sweeps, const float *slot)
 {
+    const orr_probe *probe = search->probe;
+    const uint32_t key = *orr_children(slot, DIMENSIONS);
     const orr_solid solid = solid_at(tree, slot);
-    double distance = sweeps ? 0 : orr_exact_distance(search->probe, &solid, DIMENSIONS);
+    double distance = sweeps ? 0 : row_distance(probe, tree, key, &solid, search->horizon);
     orr_contact contact;
-    if ((!sweeps || orr_exact_sweep(search->probe, &solid, &distance, &contact)) &&
-        distance <= search->horizon) {
-        orr_hits_offer(search, tree, *orr_children(slot, DIMENSIONS), distance,
-                       sweeps ? &contact : NULL);
+    orr_turned_box box;
+    const bool meets = !sweeps || (is_turned(tree, key, &box)
+                                       ? orr_turned_sweep(probe, &solid, &box, &distance, &contact)
+                                       : orr_exact_sweep(probe, &solid, &distance, &contact));
+    if (meets && distance <= search->horizon) {
+        orr_hits_offer(search, tree, key, distance, sweeps ? &contact : NULL);
     }
 }
 

@@ -138,15 +138,18 @@ KERNEL void add_if(key_list *list, uint32_t key, bool condition)
 }
 
 /* Adds a row to the hits, or to the hits that are not inner, if it is either. */
-KERNEL void judge(const region *area, const orr_solid *solid, uint32_t key, key_list *hits,
-                  key_list *outer_hits)
+KERNEL void judge(const region *area, const orr_rtree *tree, const orr_solid *solid, uint32_t key,
+                  key_list *hits, key_list *outer_hits)
 {
     const orr_probe *probe = area->probe;
     if (area->kind == ORR_PROBE_FRUSTUM) {
-        add_if(hits, key, orr_exact_frustum(probe, solid));
+        orr_turned_box box;
+        add_if(hits, key,
+               orr_exact_frustum(probe, solid) &&
+                   (!is_turned(tree, key, &box) || orr_turned_frustum(probe, &box)));
         return;
     }
-    const double distance = orr_exact_distance(probe, solid, DIMENSIONS);
+    const double distance = row_distance(probe, tree, key, solid, probe->reach);
     if (area->kind == ORR_PROBE_AROUND) {
         add_if(hits, key, distance <= probe->inner_reach);
         add_if(outer_hits, key, (distance > probe->inner_reach) & (distance <= probe->reach));
@@ -186,13 +189,13 @@ KERNEL void judge_recorded(const region *area, const orr_rtree *tree, const key_
     for (size_t at = 0; at < hits->count; at++) {
         ORR_PREFETCH(orr_row_entity(tree, hits->keys[at]));
     }
-    if (area->kind == ORR_PROBE_BOX && orr_shape_fits_floats(tree->format)) {
+    if (area->kind == ORR_PROBE_BOX && orr_shape_fits_floats(tree->format) && tree->turns == NULL) {
         judge_float_boxes(area, tree, unsure, hits);
         return;
     }
     for (size_t at = 0; at < unsure->count; at++) {
         const orr_solid solid = recorded_solid(tree, unsure->keys[at]);
-        judge(area, &solid, unsure->keys[at], hits, outer_hits);
+        judge(area, tree, &solid, unsure->keys[at], hits, outer_hits);
     }
 }
 
@@ -213,7 +216,7 @@ KERNEL void search_leaves(orr_search *search, const orr_rtree *tree, const regio
         } else if (area->kind != ORR_PROBE_BOX) {
             ORR_EACH_BIT (slot, near & ~sure) {
                 const orr_solid solid = solid_at(tree, leaf + slot);
-                judge(area, &solid, keys[slot], &hits, &outer_hits);
+                judge(area, tree, &solid, keys[slot], &hits, &outer_hits);
             }
         }
     }

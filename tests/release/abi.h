@@ -553,4 +553,5 @@ MEMBER(orr_playback, overwritten, 32, 8)
 MEMBER(orr_fence_stats, commands_overwritten, 152, 8)
 CONSTANT(ORR_MAX_ARGUMENT, 1048576)
 CONSTANT(ORR_OPEN_SKIP_INVALID, 8)
+CONSTANT(ORR_MOVES_INTO, 8)
 /* clang-format on */

@@ -192,9 +192,9 @@ START_TEST(a_shape_set_survives_each_failed_allocation)
         }
         for (orr_entity entity = 1; entity <= 1100; entity++) {
             const double point[2] = {(double)entity, 0};
-            if (orr_shape_set_put(set, entity, point, 0) != ORR_OK) {
+            if (shape_set_put(set, entity, point, sizeof point, 0) != ORR_OK) {
                 EXPECT_EQ(count_in_set(set), entity - 1);
-                EXPECT_OK(orr_shape_set_put(set, entity, point, 0));
+                EXPECT_OK(shape_set_put(set, entity, point, sizeof point, 0));
             }
         }
         failed = allocator.failures > 0;

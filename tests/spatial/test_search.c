@@ -36,7 +36,8 @@ START_TEST(bad_arguments_are_refused_by_name)
     EXPECT_OK(orr_probe_radius(&probe, 2, XYZ(0), 1));
     orr_heap heap = {0};
     orr_search search;
-    EXPECT_REFUSED(orr_search_begin(&search, &heap, &probe, &ORR_INIT(orr_filter, .flags = 8),
+    EXPECT_REFUSED(orr_search_begin(&search, &heap, &probe,
+                                    &ORR_INIT(orr_filter, .flags = 1U << 31),
                                     &ORR_INIT(orr_results)),
                    ORR_INVALID, "unknown flags");
 }
@@ -135,14 +136,15 @@ static void change_both(test_rng *rng, shape_table *twin, orr_shape_set *set)
     const shape_row row = shape_row_of(twin->config.format, sphere, test_below(rng, 4));
     const size_t key = test_below(rng, twin->capacity);
     if (key >= twin->count) {
-        EXPECT_OK(orr_shape_set_put(set, shape_table_append(twin, row), row.shape, row.category));
+        EXPECT_OK(shape_set_put(set, shape_table_append(twin, row), row.shape, sizeof row.shape,
+                                row.category));
         EXPECT_OK(shape_table_insert(twin, twin->count - 1));
         return;
     }
     const orr_entity entity = shape_table_entity(twin, key);
     if (test_below(rng, 4) > 0) {
         twin->recorded[key] = row;
-        EXPECT_OK(orr_shape_set_put(set, entity, row.shape, row.category));
+        EXPECT_OK(shape_set_put(set, entity, row.shape, sizeof row.shape, row.category));
     } else {
         shape_table_remove(twin, key);
         orr_shape_set_remove(set, entity);
@@ -190,7 +192,8 @@ START_TEST(the_hits_of_a_tree_and_a_set_merge_in_order)
     orr_shape_set *set;
     EXPECT_OK(orr_shape_set_create(&table->heap, &table->config, &set));
     for (orr_entity entity = 1; entity <= 100; entity++) {
-        EXPECT_OK(orr_shape_set_put(set, entity, (float[2]){(float)entity - 0.5f, 0}, 1));
+        EXPECT_OK(
+            shape_set_put(set, entity, (float[2]){(float)entity - 0.5f, 0}, sizeof(float[2]), 1));
     }
     orr_probe probe;
     orr_search search;

@@ -92,6 +92,14 @@ shape_row shape_row_of(orr_shape_format format, orr_solid solid, uint32_t catego
     return row;
 }
 
+orr_status shape_set_put(orr_shape_set *set, orr_entity entity, const void *shape, size_t size,
+                         uint32_t category)
+{
+    orr_placed_shape placed = {.category = category};
+    memcpy(placed.shape, shape, size);
+    return orr_shape_set_put(set, entity, &placed);
+}
+
 orr_entity shape_table_entity(const shape_table *table, size_t key)
 {
     return *(orr_entity *)orr_pages_at(table->columns, (uint32_t)key, sizeof(orr_entity));

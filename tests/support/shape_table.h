@@ -3,6 +3,7 @@
 #define ORR_TESTS_SHAPE_TABLE_H
 
 #include "spatial/search.h"
+#include "spatial/shape_set.h"
 #include "spatial/solid.h"
 #include "tests/support/allocator.h"
 #include "tests/support/test.h"
@@ -42,6 +43,10 @@ void shape_table_destroy(shape_table *table);
 
 /* A point takes `min`, and a sphere `min` and `radius`. */
 shape_row shape_row_of(orr_shape_format format, orr_solid solid, uint32_t category);
+
+/* orr_shape_set_put(), for `size` bytes of a shape that is not turned. */
+orr_status shape_set_put(orr_shape_set *set, orr_entity entity, const void *shape, size_t size,
+                         uint32_t category);
 
 orr_entity shape_table_entity(const shape_table *table, size_t key);
 
