@@ -60,7 +60,7 @@ static orr_status list_moved(const orr_query_state *query, orr_copies *copies)
     for (size_t at = first; at < end; before = entities->items[at++]) {
         const orr_entity entity = entities->items[at];
         const orr_table *stored = orr_world_table_of(&copies->txn->state->world, entity);
-        if (entity != before && (stored == NULL || !orr_query_matches(query, stored))) {
+        if (entity != before && (stored == NULL || !orr_match_accepts(&query->match, stored))) {
             ORR_VEC_PUSH(entities, entity);
         }
     }
@@ -76,10 +76,21 @@ static orr_status drop_unseen(const orr_query_state *query, orr_copies *copies)
         orr_place place;
         ORR_TRY(orr_view_look(copies->txn, entities->items[at], &place));
         entities->items[kept] = place.entity;
-        kept += place.table != NULL && orr_query_matches(query, place.table);
+        kept += place.table != NULL && orr_match_accepts(&query->match, place.table);
     }
     entities->count = kept;
     return ORR_OK;
+}
+
+static orr_status note_iteration(const orr_query_state *query, orr_transaction *txn)
+{
+    orr_iteration_read iteration = {.match = query->match};
+    for (uint32_t at = 0; at < query->term_count; at++) {
+        if (is_copied(&query->terms[at])) {
+            orr_bitset_add(&iteration.copied, query->terms[at].component);
+        }
+    }
+    return orr_predicates_add_iteration(txn->core->heap, &txn->predicates, &iteration);
 }
 
 orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)
@@ -88,6 +99,9 @@ orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)
     copies->handle = orr_txn_handle(txn);
     copies->txn = txn;
     copies->entities.count = copies->next = 0;
+    if (orr_txn_is_serializable(txn)) {
+        ORR_TRY(note_iteration(batch->query, txn));
+    }
     ORR_TRY(lay_out(batch->query, copies));
     ORR_TRY(list_stored(batch->query, copies));
     if (orr_view_rows_are_plain(txn)) {
@@ -130,7 +144,7 @@ static orr_status copy_rows(const orr_query_state *query, orr_copies *copies, ui
         orr_place place;
         ORR_TRY(orr_view_look(copies->txn, copies->entities.items[copies->next], &place));
         if (rows == 0 || place.table != copies->table) {
-            if (place.table == NULL || !orr_query_matches(query, place.table)) {
+            if (place.table == NULL || !orr_match_accepts(&query->match, place.table)) {
                 continue;
             }
             if (rows > 0 && !same_optionals(query, place.table, copies->table)) {

@@ -33,13 +33,14 @@ static orr_status check_terms(orr_query_state *query, const orr_schema *schema)
     for (uint32_t at = 0; at < query->term_count; at++) {
         ORR_TRY(check_term(schema, query->terms[at].component, query->terms[at].flags));
     }
-    return query->archetype != 0 ? orr_find_named(schema, query->archetype, &query->named) : ORR_OK;
+    return query->archetype != 0 ? orr_find_named(schema, query->archetype, &query->match.named)
+                                 : ORR_OK;
 }
 
 static void declare(orr_query_state *query, orr_component component, uint32_t flags)
 {
     if (flags & ORR_WITHOUT) {
-        orr_bitset_add(&query->excluded, component);
+        orr_bitset_add(&query->match.excluded, component);
         return;
     }
     orr_bitset_add(flags & ORR_WRITE ? &query->access.writes : &query->access.reads, component);
@@ -47,7 +48,7 @@ static void declare(orr_query_state *query, orr_component component, uint32_t fl
     if (flags & ORR_BY_ID) {
         orr_bitset_add(&query->permit.values, component);
     } else if (!(flags & ORR_OPTIONAL)) {
-        orr_bitset_add(&query->required, component);
+        orr_bitset_add(&query->match.required, component);
     }
     query->filters_changes |= (flags & ORR_CHANGED) != 0;
 }
@@ -169,13 +170,6 @@ void orr_query_destroy(orr_query *handle)
     orr_query_free(query);
 }
 
-bool orr_query_matches(const orr_query_state *query, const orr_table *table)
-{
-    return (query->named == NULL || orr_named_archetype_matches(query->named, &table->set)) &&
-           orr_bitset_contains(&table->set, &query->required) &&
-           !orr_bitset_intersects(&table->set, &query->excluded);
-}
-
 orr_status orr_query_bind(orr_query_state *query)
 {
     const orr_core *core = &query->db->core;
@@ -192,7 +186,7 @@ orr_status orr_query_bind(orr_query_state *query)
     orr_status status = ORR_OK;
     while (status == ORR_OK && query->tables_seen < world->tables.count) {
         orr_table *table = world->tables.items[query->tables_seen];
-        if (orr_query_matches(query, table)) {
+        if (orr_match_accepts(&query->match, table)) {
             status = ORR_VEC_APPEND(core->heap, &query->tables, table);
         }
         query->tables_seen += status == ORR_OK;

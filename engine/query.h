@@ -19,14 +19,12 @@ struct orr_query_state {
     uint32_t term_count;
     bool filters_changes;
     bool is_sequential; /* It has a component both by id and written. */
-    orr_bitset required;
-    orr_bitset excluded;
+    orr_match match;    /* Its named archetype is of the state that it was last bound to. */
     orr_access access;
     orr_permit permit;
 
     /* Of the state that it was last bound to. */
     uint64_t epoch;
-    const orr_named_archetype *named;
     orr_table_list tables; /* In an order that depends only on their components. */
     size_t tables_seen;
     uint64_t last_run; /* A stamp. */
@@ -51,9 +49,6 @@ void orr_query_free(orr_query_state *query);
 /* Catches up with the state, which the caller holds still. Statuses: ORR_NOT_FOUND and ORR_INVALID
  * if a migration has taken what its terms need. */
 orr_status orr_query_bind(orr_query_state *query);
-
-/* For a bound query, and any table. */
-bool orr_query_matches(const orr_query_state *query, const orr_table *table);
 
 /* The next chunk of a bound query, less those that its filter finds unchanged. */
 bool orr_query_next_chunk(const orr_query_state *query, orr_chunk_walk *walk, orr_key_range *rows);

@@ -6,6 +6,8 @@
 
 #include "schema/record.h"
 
+#include <string.h>
+
 /* For the two functions below. */
 orr_status orr_values_inspect(const orr_record *record, const void *values, size_t count);
 void orr_values_scrub(const orr_record *record, void *values, size_t count);
@@ -17,6 +19,13 @@ static inline orr_status orr_values_admit(const orr_record *record, const void *
                                           size_t count)
 {
     return record->needs_admission ? orr_values_inspect(record, values, count) : ORR_OK;
+}
+
+/* Whether two canonical values differ in a field, which may be NULL for none. */
+static inline bool orr_field_differs(const orr_field *field, const void *a, const void *b)
+{
+    return field != NULL && memcmp((const uint8_t *)a + field->offset,
+                                   (const uint8_t *)b + field->offset, field->size) != 0;
 }
 
 /* Zeroes padding and what follows each string's NUL, so that equal values have equal bytes. */

@@ -34,6 +34,18 @@ typedef struct orr_probe {
     const orr_plane *planes;
 } orr_probe;
 
+static inline bool orr_probe_measures(const orr_probe *probe)
+{
+    return probe->kind >= ORR_PROBE_NEAREST;
+}
+
+/* Whether, under a filter's `flags`, a limit keeps the first hits of an order and not just any. */
+static inline bool orr_probe_is_ordered(const orr_probe *probe, uint32_t flags)
+{
+    return orr_probe_measures(probe) ? !(probe->kind == ORR_PROBE_SWEEP && (flags & ORR_ANY_HITS))
+                                     : flags & ORR_ID_ORDER;
+}
+
 orr_status orr_probe_box(orr_probe *probe, uint32_t dimensions, const double *min,
                          const double *max);
 orr_status orr_probe_radius(orr_probe *probe, uint32_t dimensions, const double *centre,

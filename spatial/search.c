@@ -13,15 +13,10 @@ typedef struct listing {
     const double *order; /* The distances, or NULL to go by id alone. */
 } listing;
 
-static bool measures(const orr_probe *probe)
-{
-    return probe->kind >= ORR_PROBE_NEAREST;
-}
-
 static listing listing_of(const orr_search *search)
 {
     const orr_results *results = search->results;
-    double *distances = measures(search->probe) ? results->distances : NULL;
+    double *distances = orr_probe_measures(search->probe) ? results->distances : NULL;
     orr_contact *contacts = search->probe->kind == ORR_PROBE_SWEEP ? results->contacts : NULL;
     return (listing){results->entities, distances, contacts, distances};
 }
@@ -107,7 +102,7 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
     const bool sweeps = probe->kind == ORR_PROBE_SWEEP;
     const bool lists = !(flags & ORR_COUNT_ONLY);
     const uint32_t arrays =
-        (measures(probe) ? ORR_WITH_DISTANCES : 0) | (sweeps ? ORR_WITH_CONTACTS : 0);
+        (orr_probe_measures(probe) ? ORR_WITH_DISTANCES : 0) | (sweeps ? ORR_WITH_CONTACTS : 0);
     ORR_TRY(lists ? orr_results_begin(results, heap, arrays) : orr_results_clear(results));
     size_t limit = filter != NULL && filter->limit != 0 ? filter->limit : SIZE_MAX;
     if (probe->kind == ORR_PROBE_NEAREST) {
@@ -115,8 +110,6 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
     }
     const size_t capacity = orr_results_can_grow(results) ? SIZE_MAX : results->capacity;
     const size_t room = lists ? ORR_MIN(limit, capacity) : 0;
-    const bool is_ordered =
-        measures(probe) ? !(sweeps && (flags & ORR_ANY_HITS)) : flags & ORR_ID_ORDER;
     *search = (orr_search){
         .probe = probe,
         .results = results,
@@ -126,7 +119,7 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
         .horizon = probe->reach,
         .flags = flags,
         .categories = filter != NULL ? filter->categories : 0,
-        .keeps_best = is_ordered && room > 0,
+        .keeps_best = orr_probe_is_ordered(probe, flags) && room > 0,
         .stopped = limit == 0,
     };
     return ORR_OK;
@@ -171,7 +164,7 @@ static void close_in(orr_search *search)
 {
     if (!search->keeps_best) {
         search->stopped = true;
-    } else if (measures(search->probe)) {
+    } else if (orr_probe_measures(search->probe)) {
         const double *distances = search->results->distances;
         double worst = distances[0];
         for (size_t at = 1; !search->is_heap && at < search->room; at++) {
@@ -289,7 +282,7 @@ orr_status orr_search_end(orr_search *search)
     }
     results->total = ORR_MIN(search->matched, search->limit);
     const bool by_id = search->flags & ORR_ID_ORDER;
-    if (by_id && results->count > 1 && !measures(search->probe)) {
+    if (by_id && results->count > 1 && !orr_probe_measures(search->probe)) {
         search->kernels->sort_ids(results->entities, results->count);
     } else if ((by_id || search->keeps_best) && results->count > 1) {
         listing list = listing_of(search);

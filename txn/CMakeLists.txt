@@ -12,10 +12,12 @@ target_sources(orrery_objects PRIVATE
   journal.c
   overlay.c
   patch.c
+  phantoms.c
   placement.c
   play_command.c
   play_transaction.c
   playback.c
+  predicates.c
   recording.c
   savepoint.c
   scan.c

@@ -1,5 +1,6 @@
 #include "txn/claims.h"
 
+#include "schema/value.h"
 #include "txn/scan.h"
 
 #include <xxhash.h>
@@ -73,7 +74,7 @@ static orr_status push(orr_heap *heap, orr_claims *claims, orr_claim claim, cons
 static bool has_same_keys(const orr_claim *claim, const uint8_t *a, const uint8_t *b)
 {
     EACH_KEY (key, claim) {
-        if (memcmp(a + key.field->offset, b + key.field->offset, key.field->size) != 0) {
+        if (orr_field_differs(key.field, a, b)) {
             return false;
         }
     }

@@ -187,8 +187,10 @@ orr_status orr_stage_remove(orr_transaction *txn, orr_place *place, const orr_re
 }
 
 /* Starts a call that stages one component of one entity. On success the caller leaves. */
-static orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_place *place)
+static orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_component component,
+                               orr_place *place)
 {
+    ORR_TRY(orr_txn_note_learned(txn, entity, component | ORR_PRESENCE));
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     const orr_status status = orr_view_find(txn, entity, place);
     return status == ORR_OK ? ORR_OK : orr_txn_leave(txn, status);
@@ -205,7 +207,7 @@ orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, true));
     ORR_TRY(refuse_placeholders(record, value, 1));
-    ORR_TRY(enter_entity(txn, entity, &place));
+    ORR_TRY(enter_entity(txn, entity, component, &place));
     return orr_txn_leave(txn, orr_stage_add(txn, &place, record, value));
 }
 
@@ -217,7 +219,7 @@ orr_status orr_remove(orr_txn *handle, orr_entity entity, orr_component componen
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
-    ORR_TRY(enter_entity(txn, entity, &place));
+    ORR_TRY(enter_entity(txn, entity, component, &place));
     return orr_txn_leave(txn, orr_stage_remove(txn, &place, record));
 }
 
@@ -232,7 +234,7 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, false));
     ORR_TRY(refuse_placeholders(record, value, 1));
-    ORR_TRY(enter_entity(txn, entity, &place));
+    ORR_TRY(enter_entity(txn, entity, component, &place));
     orr_txn_leave(txn, ORR_OK);
     ORR_TRY(orr_place_require(&place, record));
     return orr_write_set_put(&txn->writes, &place, record, value);
@@ -242,7 +244,9 @@ static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_
                              void *value)
 {
     orr_place place;
-    ORR_TRY(orr_txn_note_read(txn, entity, record->id));
+    /* To ask only whether it has the component is, when serializable, to read only that. */
+    const bool is_presence = value == NULL && orr_txn_is_serializable(txn);
+    ORR_TRY(orr_txn_note_read(txn, entity, record->id | (is_presence ? ORR_PRESENCE : 0)));
     ORR_TRY(orr_view_find(txn, entity, &place));
     ORR_TRY(orr_place_require(&place, record));
     return value != NULL ? orr_view_copy(txn, &place, record->id, value) : ORR_OK;
@@ -272,7 +276,7 @@ orr_status orr_components_of(orr_txn *handle, orr_entity entity, orr_component *
     orr_place place;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
-    ORR_TRY(enter_entity(txn, entity, &place));
+    ORR_TRY(enter_entity(txn, entity, ORR_STRUCTURE, &place));
     orr_txn_leave(txn, ORR_OK);
     const size_t total = place.table->component_count;
     if (count != NULL) {

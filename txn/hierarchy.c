@@ -16,6 +16,7 @@ static const orr_record *built_in(const orr_transaction *txn, orr_component comp
 static orr_status step_up(orr_transaction *txn, orr_entity *entity)
 {
     orr_place place;
+    ORR_TRY(orr_txn_note_learned(txn, *entity, ORR_PARENT));
     ORR_TRY(orr_view_look(txn, *entity, &place));
     *entity = orr_view_parent(txn, &place);
     return ORR_OK;
@@ -29,6 +30,7 @@ orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
     ORR_TRY(ORR_VEC_APPEND(txn->core->heap, list, root));
     for (size_t next = 0; next < list->count && list->count < limit; next++) {
         const size_t first = list->count;
+        ORR_TRY(orr_txn_note_learned(txn, list->items[next], ORR_CHILDREN));
         ORR_TRY(orr_view_children(txn, list->items[next], limit, list));
         if (list->count > first + 1) {
             orr_sort_u64(list->items + first, list->count - first);
@@ -128,7 +130,9 @@ orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entit
 {
     orr_place place;
     orr_transform local;
+    ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PRESENCE));
     if (parent != ORR_NONE) {
+        ORR_TRY(orr_txn_note_learned(txn, parent, ORR_PRESENCE));
         ORR_TRY(orr_view_find(txn, parent, &place));
     }
     ORR_TRY(orr_view_find(txn, entity, &place));
@@ -136,6 +140,9 @@ orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entit
         return orr_txn_note_read(txn, entity, ORR_PARENT);
     }
     ORR_TRY(check_cycle(txn, entity, parent));
+    if (flags & ORR_KEEP_WORLD) {
+        ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
+    }
     const bool keeps = (flags & ORR_KEEP_WORLD) && orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
     if (keeps) {
         ORR_TRY(keep_world(txn, entity, parent, &local));
@@ -191,6 +198,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
 {
     orr_vec64 *list = &txn->scratch;
     orr_place place;
+    ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PRESENCE));
     ORR_TRY(orr_view_find(txn, entity, &place));
     list->count = 0;
     ORR_TRY(orr_view_children(txn, entity, flags & ORR_KEEP_CHILDREN ? SIZE_MAX : 1, list));
@@ -202,6 +210,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
         return spoil_on_failure(txn, destroy_all(txn, list->items, list->count));
     }
     orr_transform pose;
+    ORR_TRY(orr_txn_note_learned(txn, entity, ORR_CHILDREN));
     ORR_TRY(orr_view_pose(txn, entity, &pose));
     orr_sort_u64(list->items, list->count);
     const bool has_pose = orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
@@ -272,7 +281,8 @@ static orr_status list_children(orr_transaction *txn, orr_entity entity, orr_res
     orr_vec64 *list = &txn->scratch;
     orr_place place;
     ORR_TRY(orr_results_begin(children, heap, 0));
-    ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
+    ORR_TRY(orr_txn_note_read(txn, entity,
+                              orr_txn_is_serializable(txn) ? ORR_PRESENCE : ORR_STRUCTURE));
     ORR_TRY(orr_view_find(txn, entity, &place));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_CHILDREN));
     list->count = 0;
@@ -296,6 +306,7 @@ orr_status orr_children_of(orr_txn *handle, orr_entity entity, orr_results *chil
 static orr_status compute_pose(orr_transaction *txn, orr_entity entity, orr_matrix *matrix)
 {
     orr_place place;
+    ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
     ORR_TRY(orr_view_find(txn, entity, &place));
     ORR_TRY(orr_place_require(&place, built_in(txn, ORR_LOCAL_TRANSFORM)));
     return orr_view_matrix(txn, entity, matrix);

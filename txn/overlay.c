@@ -1,5 +1,6 @@
 #include "txn/overlay.h"
 
+#include "schema/value.h"
 #include "txn/patch.h"
 
 bool orr_overlay_is_needed(const orr_core *core, const orr_write_set *set)
@@ -24,11 +25,6 @@ orr_status orr_overlay_reserve(orr_core *core, const orr_write_set *set)
                                  set->values.count + sizeof(orr_staged));
 }
 
-static bool differs(const orr_field *field, const uint8_t *a, const uint8_t *b)
-{
-    return field != NULL && memcmp(a + field->offset, b + field->offset, field->size) != 0;
-}
-
 /* Most writes leave a component's keys alone, and its indexes then need no patch. */
 static void note_lagging_indexes(orr_core *core, orr_entity entity, const orr_record *record,
                                  const void *value)
@@ -36,11 +32,12 @@ static void note_lagging_indexes(orr_core *core, orr_entity entity, const orr_re
     const void *indexed = orr_world_value(&core->state->world, entity, record->id);
     uint64_t *fields = &core->overlaid_fields[record->id];
     for (uint32_t at = 0; at < record->index_count; at++) {
-        if (differs(record->indexed[at], value, indexed)) {
+        if (orr_field_differs(record->indexed[at], value, indexed)) {
             *fields |= orr_field_bit(record, record->indexed[at]);
         }
     }
-    if (differs(record->spatial, value, indexed) || differs(record->category, value, indexed)) {
+    if (orr_field_differs(record->spatial, value, indexed) ||
+        orr_field_differs(record->category, value, indexed)) {
         *fields |= orr_field_bit(record, record->spatial);
     }
 }

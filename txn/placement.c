@@ -37,6 +37,7 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
             break;
         }
         orr_place place;
+        ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
         ORR_TRY(orr_view_look(txn, entity, &place));
         if (!orr_place_has(&place, ORR_LOCAL_TRANSFORM)) {
             break;
@@ -47,6 +48,7 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
         }
         const orr_transform *local = orr_view_value(txn, &place, ORR_LOCAL_TRANSFORM);
         ORR_TRY(ORR_VEC_APPEND(txn->core->heap, &climb->steps, (step){entity, *local}));
+        ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PARENT));
         entity = orr_view_parent(txn, &place);
     }
     return ORR_OK;

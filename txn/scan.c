@@ -19,6 +19,7 @@ typedef struct scan {
     bool descending;
     layer layers[1 + ORR_MAX_PATCH_LAYERS];
     size_t layer_count;
+    const uint8_t *last; /* The entry that was last given. */
     uint8_t low[ORR_BTREE_MAX_WIDTH];
     uint8_t high[ORR_BTREE_MAX_WIDTH];
 } scan;
@@ -62,6 +63,7 @@ static orr_entity next(scan *run)
             !precedes(run, cursor->key, run->descending ? run->low : run->high)) {
             return ORR_NONE;
         }
+        run->last = cursor->key;
         const orr_entity entity = orr_entry_entity(cursor->key, orr_index_key_width(run->field));
         (run->descending ? orr_btree_previous : orr_btree_next)(cursor);
         if (!orr_patch_hides(run->patch, first->patch, entity)) {
@@ -155,12 +157,33 @@ static orr_status set_bound(const orr_record *record, const orr_field *field, co
     return ORR_OK;
 }
 
+/* An answer that has reached its limit ends just after its last hit. */
+static orr_status note_range(scan *run, orr_transaction *txn, const orr_record *record,
+                             size_t limit, const orr_results *results)
+{
+    if (results->total == limit) {
+        const uint32_t width = orr_index_key_width(run->field);
+        const orr_entity last = orr_entry_entity(run->last, width);
+        uint8_t *end = run->descending ? run->low : run->high;
+        memcpy(end, run->last, width);
+        orr_entry_set_entity(end, width, run->descending ? last - 1 : last + 1);
+    }
+    if (record->storage != ORR_VERSIONED) {
+        ORR_TRY(orr_txn_note_hits(txn, record->id, results));
+    }
+    return orr_predicates_add_range(txn->core->heap, &txn->predicates, record, run->field, run->low,
+                                    run->high);
+}
+
 static orr_status list(scan *run, orr_transaction *txn, const orr_record *record, size_t limit,
                        orr_results *results)
 {
     ORR_TRY(start(run, txn, record));
     for (orr_entity entity; results->total < limit && (entity = next(run)) != ORR_NONE;) {
         ORR_TRY(orr_results_add(results, txn->core->heap, entity));
+    }
+    if (orr_txn_is_serializable(txn)) {
+        ORR_TRY(note_range(run, txn, record, limit, results));
     }
     return orr_results_end(results);
 }

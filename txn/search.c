@@ -125,6 +125,17 @@ static orr_component values_read(const judge *self, const orr_spatial_index *ind
                : ORR_NO_VALUES;
 }
 
+static orr_status note_search(orr_transaction *txn, const orr_spatial_index *index,
+                              const orr_probe *probe, const orr_filter *filter,
+                              const orr_results *results)
+{
+    if (!orr_spatial_follows_commits(index)) {
+        ORR_TRY(orr_txn_note_hits(txn, index->component->record->id, results));
+    }
+    return orr_predicates_add_search(txn->core->heap, &txn->predicates, index, probe, filter,
+                                     results);
+}
+
 static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_probe *probe,
                       const orr_filter *filter, orr_results *results)
 {
@@ -142,7 +153,11 @@ static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_
     ORR_TRY(orr_txn_leave(txn, filter != NULL && filter->callback != NULL
                                    ? feed_with_callback(&search, &self, index)
                                    : feed(&search, &self, index)));
-    return orr_search_end(&search);
+    const orr_status status = orr_search_end(&search);
+    if (orr_txn_is_serializable(txn) && (status == ORR_OK || status == ORR_OVERFLOW)) {
+        ORR_TRY(note_search(txn, index, probe, filter, results));
+    }
+    return status;
 }
 
 ORR_INLINE orr_status find_tree(orr_transaction *txn, orr_component component,

@@ -107,6 +107,24 @@ orr_status orr_txn_undeclared(orr_transaction *txn, orr_component component, boo
     return ORR_UNDECLARED;
 }
 
+orr_status orr_txn_note_hits(orr_transaction *txn, orr_component component, const orr_results *hits)
+{
+    for (size_t at = 0; at < hits->count; at++) {
+        ORR_TRY(orr_txn_note_read(txn, hits->entities[at], component | ORR_PRESENCE));
+    }
+    return ORR_OK;
+}
+
+/* One that cannot stage is ordered at its snapshot, and has nothing to validate. */
+static uint32_t effective_flags(const orr_core *core, uint32_t flags)
+{
+    const uint32_t validation = ORR_TXN_VALIDATE_READS | ORR_TXN_SERIALIZABLE;
+    if (core->read_only || (flags & ORR_TXN_READ_ONLY)) {
+        return (flags | ORR_TXN_READ_ONLY) & ~validation;
+    }
+    return flags & ORR_TXN_SERIALIZABLE ? flags | validation : flags;
+}
+
 orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_transaction **txn)
 {
     if (core->open_transactions == core->transactions.count) {
@@ -123,7 +141,7 @@ orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_transaction **txn)
     ORR_TRY(orr_ticket_issue(core->heap, &core->tickets, *txn, &(*txn)->ticket));
     (*txn)->position = core->open_transactions++;
     (*txn)->state = core->state;
-    (*txn)->flags = flags | (core->read_only ? ORR_TXN_READ_ONLY : 0);
+    (*txn)->flags = effective_flags(core, flags);
     (*txn)->spoiled = ORR_OK;
     (*txn)->is_managed = (*txn)->is_exclusive = false;
     orr_history_open(&core->history, &(*txn)->snapshot,
@@ -163,6 +181,7 @@ static void recycle(orr_transaction *txn, bool committed)
     orr_patches_drop(txn);
     orr_write_set_clear(&txn->writes);
     ORR_VEC_RECYCLE(&txn->reads, KEPT_BYTES);
+    orr_predicates_clear(&txn->predicates);
     ORR_VEC_RECYCLE(&txn->scratch, KEPT_BYTES);
     ORR_VEC_RECYCLE(&txn->record, KEPT_BYTES);
 
@@ -233,8 +252,9 @@ static orr_status read_options(const orr_txn_options *theirs, orr_txn_options *o
 {
     const uint32_t both = ORR_TXN_DURABLE | ORR_TXN_ASYNC;
     ORR_TRY(ORR_SIZED_READ(orr_txn_options, ours, theirs));
-    ORR_TRY(orr_check_flags(ours->flags, ORR_TXN_READ_ONLY | ORR_TXN_VALIDATE_READS | both,
-                            "orr_txn_options"));
+    ORR_TRY(orr_check_flags(
+        ours->flags, ORR_TXN_READ_ONLY | ORR_TXN_VALIDATE_READS | ORR_TXN_SERIALIZABLE | both,
+        "orr_txn_options"));
     ORR_TRY(orr_check_reserved(ours->reserved, "orr_txn_options"));
     if ((ours->flags & both) == both) {
         return ORR_FAIL(ORR_INVALID, "a transaction is ORR_TXN_DURABLE or ORR_TXN_ASYNC, not both");
@@ -301,6 +321,7 @@ void orr_txn_free(orr_transaction *txn)
     orr_patches_drop(txn);
     orr_write_set_free(&txn->writes);
     ORR_VEC_FREE(&txn->reads);
+    orr_predicates_free(&txn->predicates);
     ORR_VEC_FREE(&txn->scratch);
     ORR_VEC_FREE(&txn->record);
     if (txn->permit == NULL) {

@@ -8,6 +8,7 @@
 
 #include "base/callback.h"
 #include "txn/core.h"
+#include "txn/predicates.h"
 
 #include <orrery/txn.h>
 
@@ -34,6 +35,7 @@ struct orr_transaction {
     orr_write_set writes;
     struct orr_patch *patches;
     ORR_VEC(orr_aspect) reads;
+    orr_predicates predicates;
     orr_vec64 scratch;
     orr_bytes record;
     orr_turn turn;
@@ -119,6 +121,24 @@ static inline orr_status orr_txn_note_read(orr_transaction *txn, orr_entity enti
     }
     return ORR_VEC_APPEND(txn->core->heap, &txn->reads, (orr_aspect){entity, aspect});
 }
+
+static inline bool orr_txn_is_serializable(const orr_transaction *txn)
+{
+    return ORR_UNLIKELY(txn->flags & ORR_TXN_SERIALIZABLE);
+}
+
+/* The same for what a call learns on its way, and gives away by its status or its result. Only a
+ * serializable transaction validates that. */
+static inline orr_status orr_txn_note_learned(orr_transaction *txn, orr_entity entity,
+                                              uint32_t aspect)
+{
+    return orr_txn_is_serializable(txn) ? orr_txn_note_read(txn, entity, aspect) : ORR_OK;
+}
+
+/* For the hits of an index that does not follow commits: once an entity has left it, the history
+ * cannot tell where it stood. */
+orr_status orr_txn_note_hits(orr_transaction *txn, orr_component component,
+                             const orr_results *hits);
 
 static inline const orr_schema *orr_txn_schema(const orr_transaction *txn)
 {

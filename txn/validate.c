@@ -2,6 +2,7 @@
 
 #include "txn/conflict.h"
 #include "txn/patch.h"
+#include "txn/phantoms.h"
 #include "txn/scan.h"
 
 static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity, uint32_t aspect)
@@ -50,7 +51,7 @@ static orr_status check_conflicts(orr_transaction *txn)
     orr_child_list_changes lists = {.oldest = txn->snapshot.position};
     const orr_status status = check_reads(txn, &lists);
     orr_map_free(&lists.newest);
-    return status;
+    return status == ORR_OK ? orr_check_phantoms(txn) : status;
 }
 
 /* Climbs to a root, or to an entity that an earlier climb passed. `passed` has which climb. */
@@ -183,5 +184,7 @@ orr_status orr_txn_validate(orr_transaction *txn)
             ORR_TRY(status);
         }
     }
+    /* What it reads from here on is the newest state, and need not be remembered. */
+    txn->flags &= ~(uint32_t)ORR_TXN_SERIALIZABLE;
     return check_unique_keys(txn, seen);
 }

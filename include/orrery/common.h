@@ -13,6 +13,10 @@
  * Lifetimes. The library copies what it keeps: a pointer that is passed in need only last for the
  * call, except callbacks and their contexts.
  *
+ * Misuse. A handle that has ended gives ORR_INVALID, or nothing from a call with no status. So does
+ * a call that a callback is not allowed to make, where it would wait for its own thread. Only a
+ * database that is closed, with all that it had, cannot be noticed.
+ *
  * Structs. One that begins with `struct_size` may grow at its end in later releases, and zero
  * always means the default. Make one with ORR_INIT(), also when the library fills it in. In an
  * array of them the first element's `struct_size` is the stride. Other structs never change. */

@@ -22,7 +22,10 @@ enum {
     ORR_TXN_READ_ONLY = 16,
     ORR_TXN_VALIDATE_READS = 32, /* Conflict too if a versioned value that was read has changed. */
     ORR_TXN_DURABLE = 64,        /* Commit waits for the disk, whatever the database's default. */
-    ORR_TXN_ASYNC = 128          /* Commit returns at once, whatever the database's default. */
+    ORR_TXN_ASYNC = 128,         /* Commit returns at once, whatever the database's default. */
+    /* Conflict too if any answer that it was given from versioned data would now be another: a
+     * read, a look-up, a search or an iteration, and what they did not find. */
+    ORR_TXN_SERIALIZABLE = 256
 };
 
 typedef struct orr_txn_options {
@@ -44,7 +47,8 @@ ORR_API orr_status orr_txn_begin(orr_db *db, const orr_txn_options *options, orr
  * ORR_FULL the commit may be visible, and only reopening shows whether it was stored. */
 ORR_API orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence);
 
-/* Discards the changes and ends the transaction. NULL is harmless. Threads: owner. */
+/* Discards the changes and ends the transaction. NULL is harmless, and so is one that has ended, as
+ * by a failed commit. Threads: owner. */
 ORR_API void orr_txn_rollback(orr_txn *txn);
 
 /* Must not commit or roll back `txn`. Any status but ORR_OK, such as ORR_USER, rolls it back. */
