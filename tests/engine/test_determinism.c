@@ -69,13 +69,40 @@ static void record_birth(orr_commands *commands, test_rng *rng)
     }
 }
 
+/* Takes health from one and, by a search, gives it to another. A few turn back at the end. */
+static orr_status rob(void *context, orr_txn *txn)
+{
+    test_rng rng = *(test_rng *)context;
+    const double spot[3] = {test_between(&rng, 0, SIDE), test_between(&rng, 0, SIDE), 0};
+    orr_entity pair[2], witness;
+    double distances[2];
+    orr_results found =
+        ORR_INIT(orr_results, .entities = pair, .distances = distances, .capacity = 2);
+    EXPECT_OK(orr_search_nearest(txn, POSITION, spot, 2, INFINITY, NULL, &found));
+    for (size_t at = 0; at < found.count; at++) {
+        int32_t health;
+        EXPECT_OK(orr_get(txn, pair[at], HEALTH, &health, sizeof health));
+        health += at == 0 ? -7 : 7;
+        EXPECT_OK(orr_set(txn, pair[at], HEALTH, &health, sizeof health));
+    }
+    EXPECT_OK(orr_spawn(txn, PLAYER, &witness));
+    EXPECT_OK(
+        orr_set(txn, witness, ACCOUNT, &(int32_t){(int32_t)test_below(&rng, 20)}, sizeof(int32_t)));
+    if (test_below(&rng, 4) > 0) {
+        EXPECT_OK(orr_reparent(txn, witness, pair[0], 0));
+    } else {
+        EXPECT_OK(orr_destroy(txn, witness, 0));
+    }
+    return test_below(&rng, 8) == 0 ? ORR_USER : ORR_OK;
+}
+
 /* Many of these collide with another chunk's, so the order of playback decides the outcome. */
 static void record_deed(orr_batch *batch, test_rng *rng, orr_entity self, orr_entity other)
 {
     orr_commands *commands = orr_batch_commands(batch);
     const int32_t *health = orr_batch_read_id(batch, 1, other);
     const int32_t left = *health - (int32_t)test_below(rng, 30);
-    switch (test_below(rng, 8)) {
+    switch (test_below(rng, 10)) {
     case 0:
     case 1:
         EXPECT_OK(
@@ -91,6 +118,12 @@ static void record_deed(orr_batch *batch, test_rng *rng, orr_entity self, orr_en
     case 4:
         EXPECT_OK(orr_commands_add(commands, other, FROZEN, NULL, 0));
         EXPECT_OK(orr_commands_remove(commands, self, FROZEN));
+        break;
+    case 5:
+        EXPECT_OK(orr_commands_transact(commands, rob, rng, sizeof *rng));
+        break;
+    case 6:
+        EXPECT_OK(orr_commands_add(commands, other, ACCOUNT, &left, sizeof left));
         break;
     default:
         orr_commands_sort_key(commands, test_below(rng, 3));

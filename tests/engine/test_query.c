@@ -464,8 +464,26 @@ START_TEST(a_query_outlives_a_migration_unless_its_terms_no_longer_fit)
 }
 END_TEST
 
+START_TEST(a_changed_filter_on_an_optional_term_sees_its_absence_and_its_removal)
+{
+    orr_db *own = playground_open(NULL, NULL);
+    const orr_entity with = playground_spawn(own, MOVER);
+    playground_spawn(own, MOVER);
+    playground_add(own, with, HIT, NULL);
+    orr_query *query = QUERY(own, {HEALTH, ORR_READ}, {HIT, ORR_OPTIONAL | ORR_CHANGED});
+    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 2);
+    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 0);
+    playground_remove(own, with, HIT);
+    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 2);
+    playground_write(own, WRITE_TRANSACTION, with, HEALTH, &(int32_t){1});
+    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 0);
+    playground_close(own);
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(a_changed_filter_on_an_optional_term_sees_its_absence_and_its_removal);
     test_add_loop(every_mix_of_terms_matches_the_right_entities_with_and_without_a_transaction, 2);
     test_add(a_query_catches_up_with_new_archetypes);
     test_add_loop(a_write_by_any_path_reaches_changed_filters_the_tree_and_the_file, WRITE_PATHS);

@@ -102,8 +102,33 @@ START_TEST(a_commit_that_runs_out_of_memory_leaves_every_snapshot_right)
 }
 END_TEST
 
+START_TEST(an_iteration_misses_every_commit_after_one_that_is_kept_aside)
+{
+    orr_batch *batch;
+    orr_db *db = realm_open(NULL, NULL);
+    const orr_entity trader = realm_spawn_now(db, TRADER, 1),
+                     player = realm_spawn_now(db, PLAYER, 1);
+    orr_query *accounts = realm_query(db, ACCOUNT, ORR_READ);
+    EXPECT_OK(orr_batch_open(realm_query(db, PURSE, ORR_READ), NULL, &batch));
+    realm_set_now(db, player, ACCOUNT, 2);
+    EXPECT_EQ(realm_total(accounts, NULL), 2);
+
+    realm_set_now(db, trader, PURSE, 3);
+    realm_set_now(db, player, ACCOUNT, 3);
+    EXPECT_EQ(realm_total(accounts, NULL), 2);
+    orr_txn *txn = realm_begin(db, 0);
+    EXPECT_EQ(realm_total(accounts, txn), 3);
+    orr_txn_rollback(txn);
+
+    EXPECT_OK(orr_batch_close(batch));
+    EXPECT_EQ(realm_total(accounts, NULL), 3);
+    realm_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(an_iteration_misses_every_commit_after_one_that_is_kept_aside);
     test_add(a_new_transaction_does_not_index_the_commits_before_it_again);
     test_add(a_commit_that_runs_out_of_memory_leaves_every_snapshot_right);
 }

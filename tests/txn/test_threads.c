@@ -300,8 +300,40 @@ START_TEST(no_increment_of_one_value_is_lost)
 }
 END_TEST
 
+typedef struct spawner {
+    orr_db *db;
+    atomic_bool is_done;
+} spawner;
+
+/* A large commit takes long to publish, so the disk can have it first. */
+static void *spawn_crowds(void *context)
+{
+    spawner *self = context;
+    for (int round = 0; round < 12; round++) {
+        orr_txn *txn = realm_begin(self->db, ORR_TXN_ASYNC);
+        EXPECT_OK(orr_spawn_many(txn, WALKER, 20000, NULL, 0, NULL));
+        realm_commit(txn);
+    }
+    self->is_done = true;
+    return NULL;
+}
+
+START_TEST(the_durable_sequence_can_always_be_waited_for)
+{
+    pthread_t thread;
+    spawner self = {.db = realm_open(test_path("db"), NULL)};
+    EXPECT(pthread_create(&thread, NULL, spawn_crowds, &self) == 0);
+    while (!self.is_done) {
+        EXPECT_OK(orr_wait_durable(self.db, orr_durable_sequence(self.db)));
+    }
+    EXPECT(pthread_join(thread, NULL) == 0);
+    EXPECT_OK(orr_close(self.db));
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(the_durable_sequence_can_always_be_waited_for);
     test_add_loop(every_view_conserves_the_gold_while_threads_trade_and_tick, 2);
     test_add_loop(no_increment_of_one_value_is_lost, 2);
 }
