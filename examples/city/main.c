@@ -111,8 +111,9 @@ int main(int count, char **arguments)
     }
     signal(SIGINT, interrupt);
     city town = {0};
-    const orr_options options = ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE, .max_lag = 8,
-                                         .fixed_step = 1.0 / TICKS_A_SECOND, .log = print_log);
+    const orr_options options =
+        ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE | ORR_OPEN_SKIP_INVALID, .max_lag = 8,
+                 .fixed_step = 1.0 / TICKS_A_SECOND, .log = print_log);
     if (orr_open(arguments[1], &options, &town.db) != ORR_OK ||
         simulate(&town, ticks, live) != ORR_OK) {
         fprintf(stderr, "city: %s\n", orr_error_message());

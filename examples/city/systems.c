@@ -62,6 +62,10 @@ static const orr_matrix *find_target(const city *town, orr_batch *batch, const d
     double distances[4];
     orr_results near = ORR_INIT(orr_results, .entities = people, .distances = distances,
                                 .capacity = COUNT_OF(people));
+    /* A search from there would be refused, and one lost turret should not stop the city. */
+    if (!isfinite(eye[0] + eye[1])) {
+        return NULL;
+    }
     orr_batch_fail(batch,
                    orr_search_nearest(txn, town->body, eye, COUNT_OF(people), 40,
                                       &ORR_INIT(orr_filter, .categories = WALKER | PLAYER), &near));
@@ -82,7 +86,8 @@ static const orr_matrix *find_target(const city *town, orr_batch *batch, const d
     return NULL;
 }
 
-/* A failure to record a command fails the frame, so the statuses need no check here. */
+/* A bad value is skipped and any other failure to record fails the frame, so the statuses need no
+ * check here. */
 static void aim(orr_batch *batch, void *context)
 {
     const city *town = context;

@@ -31,7 +31,8 @@ int main(void)
     orr_txn *txn;
     orr_entity ship;
     orr_component position;
-    must(orr_open("world", &ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE), &db));
+    const uint32_t flags = ORR_OPEN_CREATE | ORR_OPEN_SKIP_INVALID;
+    must(orr_open("world", &ORR_INIT(orr_options, .flags = flags), &db));
     const orr_component_desc record =
         ORR_COMPONENT(Position, position_fields, .storage = ORR_SINGLE_VERSION, .id = &position);
     must(orr_register(db, &ORR_INIT(orr_schema_desc, .components = &record, .component_count = 1)));

@@ -53,8 +53,10 @@ static void *trade(void *world)
 
 static void start(zone *world, const char *folder)
 {
-    must(orr_open(folder, &ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE, .log = print_log),
-                  &world->db));
+    must(orr_open(
+        folder,
+        &ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE | ORR_OPEN_SKIP_INVALID, .log = print_log),
+        &world->db));
     orr_recovery found = ORR_INIT(orr_recovery);
     must(orr_get_recovery(world->db, &found));
     printf("%s at tick %" PRIu64 ", %" PRIu64 " commits replayed\n",

@@ -32,6 +32,10 @@ static orr_status shoot(const zone *world, orr_batch *batch, orr_entity shooter,
     orr_results found =
         ORR_INIT(orr_results, .entities = &target, .distances = &distance, .capacity = 1);
     const orr_filter others = ORR_INIT(orr_filter, .categories = PLAYER, .ignore = shooter);
+    /* A search from there would be refused, and one lost player should not stop the zone. */
+    if (!isfinite(shot.at[0] + shot.at[1])) {
+        return ORR_OK;
+    }
     TRY(orr_search_nearest(orr_batch_txn(batch), world->body, shot.at, 1, GUN_RANGE, &others,
                            &found));
     if (found.count == 0 || distance == 0) {
@@ -75,13 +79,14 @@ static orr_status advance(zone *world, orr_batch *batch, Shot *shot)
     shot->at[0] += shot->direction[0] * step;
     shot->at[1] += shot->direction[1] * step;
     shot->life -= orr_batch_dt(batch);
-    if (found.count > 0) {
-        /* A system that writes by id gets its chunks one at a time, so neither sum can race. */
-        ((Fighter *)orr_batch_write_id(batch, 1, struck))->wounds++;
-        world->hits++;
-        shot->life = 0;
+    if (found.count == 0) {
+        return ORR_OK;
     }
-    return ORR_OK;
+    /* A system that writes by id gets its chunks one at a time, so neither sum can race. */
+    ((Fighter *)orr_batch_write_id(batch, 1, struck))->wounds++;
+    world->hits++;
+    shot->life = 0;
+    return zone_record_bounty(world, orr_batch_commands(batch), struck, shot->shooter);
 }
 
 static void fly(orr_batch *batch, void *context)

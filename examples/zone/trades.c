@@ -33,6 +33,15 @@ static orr_status settle(void *context, orr_txn *txn)
     return orr_set(txn, deal->line, world->trade, trade, sizeof *trade);
 }
 
+/* A system sees the balances as they were when it began. Plain sets from those would lose one of
+ * two bounties in a tick, so the payment is worked out at playback. */
+orr_status zone_record_bounty(const zone *world, orr_commands *commands, orr_entity victim,
+                              orr_entity shooter)
+{
+    const offer bounty = {world, {victim, shooter, BOUNTY}, ORR_NONE};
+    return orr_commands_transact(commands, settle, &bounty, sizeof bounty);
+}
+
 orr_status zone_trade(zone *world)
 {
     const orr_txn_options async = ORR_INIT(orr_txn_options, .flags = ORR_TXN_ASYNC);

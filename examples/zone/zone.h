@@ -17,7 +17,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { CLIENTS = 64, VEHICLES = 16, HALF_SIDE = 50, STARTING_GOLD = 1000 };
+enum { CLIENTS = 64, VEHICLES = 16, HALF_SIDE = 50, STARTING_GOLD = 1000, BOUNTY = 5 };
 
 /* Bits of Body.kind, which searches filter on inside the tree. */
 enum { PLAYER = 1, VEHICLE = 2 };
@@ -95,6 +95,10 @@ orr_status zone_admit(zone *world);
 orr_status zone_serve_clients(orr_db *db, double dt, void *context);
 
 orr_status zone_add_systems(zone *world);
+
+/* Records that a player who was hit pays the shooter, if they can. */
+orr_status zone_record_bounty(const zone *world, orr_commands *commands, orr_entity victim,
+                              orr_entity shooter);
 
 /* Trades, on a thread of its own, until `closing`. */
 orr_status zone_trade(zone *world);

@@ -57,8 +57,8 @@ ORR_API orr_status orr_open(const char *path, const orr_options *options, orr_db
  * frees the database with its queries, observers and unfinished transactions and command buffers.
  * NULL is harmless.
  * Threads: exclusive, and no other call may be running or follow.
- * Statuses: ORR_ITERATING leaves the database open. With ORR_IO, ORR_FULL or ORR_NO_MEMORY it is
- * closed, and reopens as after a crash. */
+ * Statuses: ORR_ITERATING, and ORR_INVALID from a callback, leave the database open. With ORR_IO,
+ * ORR_FULL or ORR_NO_MEMORY it is closed, and reopens as after a crash. */
 ORR_API orr_status orr_close(orr_db *db);
 
 /* Moves a read-only database to the newest durable state; does nothing to any other.

@@ -14,7 +14,7 @@
 typedef struct orr_transform {
     float position[3];
     float scale;
-    float rotation[4]; /* A quaternion: x, y, z, w. */
+    float rotation[4]; /* A quaternion of any length: x, y, z, w. */
 } orr_transform;
 
 /* ORR_TRANSFORM_AT(x, y, z) has no rotation and a scale of 1. */
@@ -28,7 +28,8 @@ typedef struct orr_matrix {
 enum { ORR_KEEP_WORLD = 2 /* Change the LocalTransform so that the entity stays where it is. */ };
 
 /* Stages a link to `parent`, or with ORR_NONE a detachment.
- * Statuses: ORR_CYCLE, ORR_LIMIT, and ORR_INVALID for ORR_KEEP_WORLD under a scale of 0. */
+ * Statuses: ORR_CYCLE, ORR_LIMIT, and ORR_INVALID for ORR_KEEP_WORLD under a scale of 0 or of a
+ * pose that is not finite. */
 ORR_API orr_status orr_reparent(orr_txn *txn, orr_entity entity, orr_entity parent, uint32_t flags);
 
 /* Gives the parent, or ORR_NONE for a root. */

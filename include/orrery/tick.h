@@ -88,6 +88,7 @@ typedef struct orr_frame_stats {
  * the frame group and a sync point. `stats` may be NULL. After a failure the frame stops where it
  * is. In-place writes stand, and a failing chunk system drops the commands recorded since the last
  * sync point. The next frame runs that tick again or, if its fence failed, only that fence.
+ * To end the tick as it stands instead, call orr_fence() first.
  * Threads: exclusive. Statuses: those of orr_fence() and of the systems, ORR_UNDECLARED,
  * ORR_NOT_FOUND for a constraint that names no system, ORR_BUSY during another frame. */
 ORR_API orr_status orr_frame(orr_db *db, double dt, orr_frame_stats *stats);

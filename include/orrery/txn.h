@@ -78,7 +78,8 @@ ORR_API orr_status orr_spawn_many(orr_txn *txn, orr_archetype archetype, size_t 
 
 enum { ORR_KEEP_CHILDREN = 1 /* Detach the children, where they stand. */ };
 
-/* Stages the end of an entity and, without ORR_KEEP_CHILDREN, of all its descendants. */
+/* Stages the end of an entity and, without ORR_KEEP_CHILDREN, of all its descendants.
+ * Statuses: ORR_INVALID if a child that is kept would have a pose that is not finite. */
 ORR_API orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);
 
 /* Stages a new component, with its defaults if `value` is NULL and `size` 0.

@@ -129,9 +129,36 @@ static float tenths(test_rng *rng)
     return (float)((int)test_below(rng, 199) - 99) / 10;
 }
 
+/* Gives some nodes turned boxes, and stores the bits of what a search from each other finds. */
+static void store_distances(orr_db *db, const orr_entity *nodes, size_t count)
+{
+    for (size_t at = 1; at < count; at += 2) {
+        playground_add(db, nodes[at], HULL, NULL);
+    }
+    for (size_t at = 2; at < count; at += 10) {
+        const double from[3] = {(double)at / 30 - 5, 1, 2}, to[3] = {from[0] + 1, 4, 5};
+        orr_results found[2] = {ORR_INIT(orr_results), ORR_INIT(orr_results)};
+        orr_txn *txn = playground_begin(db);
+        EXPECT_OK(orr_search_nearest(txn, HULL, from, 9, INFINITY, NULL, &found[0]));
+        EXPECT_OK(
+            orr_search_sweep(txn, HULL, from, to, (double[]){1, -2, -3}, 99, NULL, &found[1]));
+        double sum = 0;
+        for (int search = 0; search < 2; search++) {
+            for (size_t hit = 0; hit < found[search].count; hit++) {
+                sum += found[search].distances[hit];
+            }
+            orr_results_free(&found[search]);
+        }
+        float bits[3] = {0};
+        memcpy(bits, &sum, sizeof sum);
+        EXPECT_OK(orr_add(txn, nodes[at], VELOCITY, bits, sizeof bits));
+        playground_commit(txn);
+    }
+}
+
 /* The hash is that of plain IEEE arithmetic in the order written, so it holds for every compiler,
  * -march and CPU. The seed is fixed for it. */
-START_TEST(kept_world_poses_have_one_hash_in_every_build)
+START_TEST(kept_poses_and_turned_boxes_have_one_hash_in_every_build)
 {
     enum { NODES = 300 };
     orr_db *db = playground_open(NULL, NULL);
@@ -159,8 +186,9 @@ START_TEST(kept_world_poses_have_one_hash_in_every_build)
         playground_read(db, nodes[at], ORR_LOCAL_TO_WORLD, &world);
         playground_add(db, nodes[at], VELOCITY, &world.m[at / 2 % 4 * 4]);
     }
+    store_distances(db, nodes, NODES);
     const uint64_t hash = playground_hash(db);
-    EXPECT_MSG(hash == 0x8e3c75ddfafb215aU, "the hash is %" PRIx64, hash);
+    EXPECT_MSG(hash == 0x30c1fb78c9ccdc2U, "the hash is %" PRIx64, hash);
     playground_close(db);
 }
 END_TEST
@@ -170,5 +198,5 @@ void test_register(void)
     test_add_loop(a_quaternion_of_any_finite_length_means_its_rotation, 14);
     test_add_loop(children_are_not_detached_into_a_pose_that_is_not_finite, 2);
     test_add_loop(workers_take_the_floating_point_mode_of_the_frame, 2);
-    test_add(kept_world_poses_have_one_hash_in_every_build);
+    test_add(kept_poses_and_turned_boxes_have_one_hash_in_every_build);
 }
