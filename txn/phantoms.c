@@ -10,6 +10,7 @@ enum { BEFORE, AFTER, SIDES };
 typedef struct changed_entity {
     orr_entity entity;
     const orr_table *tables[SIDES]; /* NULL while it is not alive. */
+    const orr_change *own;          /* The transaction's change to it, or NULL. */
 } changed_entity;
 
 /* The changed entities in one field's index or tree. */
@@ -25,7 +26,8 @@ typedef struct checker {
     const orr_world *world;
     uint64_t seen;
     ORR_VEC(changed_entity) changed;
-    orr_map positions; /* In `changed`. */
+    ORR_VEC(changed_entity) contested; /* Those that changed tables, and that it has changed too. */
+    orr_map positions;                 /* In `changed`. */
     ORR_VEC(changed_index) indexes;
 } checker;
 
@@ -42,9 +44,14 @@ static orr_status list_changed(checker *check)
         const orr_undo *moved = orr_history_find(history, undo->entity, ORR_STRUCTURE, check->seen);
         const orr_table *then =
             moved != NULL ? ((const orr_undo_tables *)(moved + 1))->before : now;
+        orr_place own = {.entity = undo->entity};
+        orr_write_set_find(&check->txn->writes, &own);
+        const changed_entity one = {undo->entity, {then, now}, own.change};
+        if (own.change != NULL && then != now) {
+            ORR_TRY(ORR_VEC_APPEND(history->heap, &check->contested, one));
+        }
         ORR_TRY(orr_map_set(history->heap, &check->positions, undo->entity, check->changed.count));
-        ORR_TRY(ORR_VEC_APPEND(history->heap, &check->changed,
-                               (changed_entity){undo->entity, {then, now}}));
+        ORR_TRY(ORR_VEC_APPEND(history->heap, &check->changed, one));
     }
     return ORR_OK;
 }
@@ -203,9 +210,38 @@ static orr_status check_range(checker *check, const orr_range_read *range)
     return ORR_OK;
 }
 
-static bool accepts(const orr_match *match, const orr_table *table)
+/* An entity that the transaction has itself given or taken components may have matched anything. */
+static bool is_reshaped(const changed_entity *one)
 {
-    return table != NULL && orr_match_accepts(match, table);
+    return one->own != NULL && one->own->has_moved;
+}
+
+static bool accepts(const orr_match *match, const changed_entity *one, int side)
+{
+    return one->tables[side] != NULL &&
+           (is_reshaped(one) || orr_match_accepts(match, one->tables[side]));
+}
+
+/* Whether it may pass `match` on one side and not on the other. */
+static bool passes_differently(const orr_match *match, const changed_entity *one)
+{
+    return is_reshaped(one) ? one->tables[BEFORE] != one->tables[AFTER]
+                            : accepts(match, one, BEFORE) != accepts(match, one, AFTER);
+}
+
+/* Likewise, one whose shape the transaction has written may have been anywhere. */
+static orr_status check_own_shapes(const checker *check, const orr_search_read *read)
+{
+    const orr_record *record = read->index->component->record;
+    for (size_t at = 0; at < check->contested.count; at++) {
+        const changed_entity *one = &check->contested.items[at];
+        if ((is_reshaped(one) ||
+             orr_change_staged(&check->txn->writes, one->own, record->id) != NULL) &&
+            passes_differently(&read->match, one)) {
+            return fail_phantom(one->entity, "a search of ", record->name);
+        }
+    }
+    return ORR_OK;
 }
 
 typedef struct search_judge {
@@ -222,9 +258,8 @@ static orr_verdict admit_change(void *context, orr_entity entity, uint32_t key)
     const orr_record *record = search->index->component->record;
     const changed_entity *one =
         &judge->check->changed.items[*orr_map_find(&judge->check->positions, entity)];
-    const bool matters = entity != search->ignore &&
-                         accepts(&search->match, one->tables[judge->side]) &&
-                         (!accepts(&search->match, one->tables[!judge->side]) ||
+    const bool matters = entity != search->ignore && accepts(&search->match, one, judge->side) &&
+                         (passes_differently(&search->match, one) ||
                           has_moved(judge->check, one, record, record->spatial));
     return matters ? ORR_KEEP : ORR_SKIP;
 }
@@ -239,6 +274,7 @@ static orr_status check_search(checker *check, const orr_search_read *read)
     if (probe.kind == ORR_PROBE_FRUSTUM && probe.count > 0) {
         probe.planes = (const orr_plane *)(check->txn->predicates.bytes.items + read->planes);
     }
+    ORR_TRY(check_own_shapes(check, read));
     ORR_TRY(index_changes(check, record, record->spatial, &index));
     for (int side = 0; side < SIDES; side++) {
         orr_entity hit = ORR_NONE;
@@ -265,8 +301,8 @@ static orr_status check_search(checker *check, const orr_search_read *read)
 static bool changes_iteration(const checker *check, const orr_iteration_read *iteration,
                               const changed_entity *one)
 {
-    const bool matched = accepts(&iteration->match, one->tables[BEFORE]);
-    if (matched != accepts(&iteration->match, one->tables[AFTER])) {
+    const bool matched = accepts(&iteration->match, one, BEFORE);
+    if (passes_differently(&iteration->match, one)) {
         return true;
     }
     ORR_BITSET_EACH (component, &iteration->copied) {
@@ -311,6 +347,7 @@ orr_status orr_check_phantoms(const orr_transaction *txn)
     }
     ORR_VEC_FREE(&check.indexes);
     ORR_VEC_FREE(&check.changed);
+    ORR_VEC_FREE(&check.contested);
     orr_map_free(&check.positions);
     return status;
 }

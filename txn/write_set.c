@@ -261,7 +261,7 @@ static orr_status open_change(orr_write_set *set, orr_place *place, size_t value
         place->change != NULL ? (size_t)(place->change - set->changes.items) : set->changes.count;
     ORR_TRY(orr_write_set_reserve(set, values, bytes));
     if (position == set->changes.count) {
-        ORR_VEC_PUSH(&set->changes, (orr_change){place->entity, place->table, place->table, 0, 0});
+        ORR_VEC_PUSH(&set->changes, (orr_change){place->entity, place->table, .to = place->table});
         *orr_map_put(&set->entities, place->entity) = position;
     }
     place->change = &set->changes.items[position];
@@ -363,6 +363,7 @@ static orr_status move_change(orr_write_set *set, orr_place *place, const orr_sc
         }
     }
     place->table = place->change->to = table;
+    place->change->has_moved = true;
     set->effects |= ORR_WRITES_ROWS;
     return ORR_OK;
 }

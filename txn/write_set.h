@@ -23,6 +23,7 @@ typedef struct orr_change {
     orr_table *to;      /* NULL if it is destroyed. */
     size_t first_value; /* Offsets into the set's `values`; 0 ends the list. */
     uint32_t key;       /* Its row, while the set is applied. */
+    bool has_moved;     /* To another table, even if it has come back. */
 } orr_change;
 
 /* Followed by the value's bytes. */

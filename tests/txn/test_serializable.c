@@ -248,6 +248,31 @@ START_TEST(only_a_change_that_could_alter_an_answer_conflicts)
 }
 END_TEST
 
+START_TEST(an_entity_that_passes_a_filter_by_the_transactions_own_change_is_validated)
+{
+    open_market(NULL);
+    orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+    EXPECT_OK(orr_add(txn, traders[0], FLAG, NULL, 0));
+    ask(txn, FLAGGED);
+    EXPECT_OK(_i == 0 ? ORR_OK : orr_remove(txn, traders[0], FLAG));
+    commit_change(MOVE_FIRST_TO, 99);
+    EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(an_entity_that_the_transaction_has_moved_into_its_search_is_validated)
+{
+    open_market(NULL);
+    orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+    realm_set(txn, traders[2], SPOT, 1);
+    ask(txn, FLAGGED);
+    commit_change(FLAG_IT, 2);
+    EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
+    realm_close(db);
+}
+END_TEST
+
 START_TEST(a_change_that_is_kept_aside_from_an_iteration_conflicts_too)
 {
     orr_batch *batch;
@@ -291,6 +316,8 @@ void test_register(void)
     test_add(a_sale_that_is_guarded_by_a_look_up_happens_once);
     test_add_loop(of_two_claims_on_one_place_one_commits_and_of_two_apart_both, 3);
     test_add(only_a_change_that_could_alter_an_answer_conflicts);
+    test_add_loop(an_entity_that_passes_a_filter_by_the_transactions_own_change_is_validated, 2);
+    test_add(an_entity_that_the_transaction_has_moved_into_its_search_is_validated);
     test_add(a_change_that_is_kept_aside_from_an_iteration_conflicts_too);
     test_add(out_of_memory_a_phantom_is_never_let_through);
 }
