@@ -19,7 +19,8 @@ bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, orr_placed_shape *p
     if (tree->shapes != NULL) {
         memcpy(placed->shape, orr_pages_at(tree->shapes, key, size), size);
     } else {
-        for (size_t plane = 0; plane < ORR_MIN(size, sizeof placed->shape) / sizeof(float); plane++) {
+        for (size_t plane = 0; plane < ORR_MIN(size, sizeof placed->shape) / sizeof(float);
+             plane++) {
             memcpy(placed->shape + plane * sizeof(float), orr_slot(tree, place) + plane * ORR_SLOTS,
                    sizeof(float));
         }
