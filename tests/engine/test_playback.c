@@ -249,8 +249,10 @@ START_TEST(of_two_looters_one_has_the_coin_and_one_is_skipped)
 }
 END_TEST
 
+typedef enum charge_way { BY_SET, BY_TRANSACTION, BY_DESTROY } charge_way;
+
 typedef struct charge {
-    enum { BY_SET, BY_TRANSACTION, BY_DESTROY } way;
+    charge_way way;
     int32_t gold;
 } charge;
 
@@ -271,7 +273,8 @@ static void charge_all(orr_batch *batch, void *context)
 START_TEST(two_systems_that_change_one_wallet_lose_nothing_in_silence)
 {
     static const struct {
-        int first, second, gold, skipped, overwritten;
+        charge_way first, second;
+        int gold, skipped, overwritten;
     } cases[] = {{BY_TRANSACTION, BY_TRANSACTION, 80, 0, 0},
                  {BY_SET, BY_SET, 110, 0, 1},
                  {BY_SET, BY_TRANSACTION, 80, 0, 0},
