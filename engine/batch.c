@@ -211,9 +211,11 @@ static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *
         orr_set_message("term %zu is %s, but the query has %u terms", term, use,
                         batch->query->term_count);
     } else {
+        /* A batch that has outlived its transaction may have outlived a migration too. */
         const orr_record *record =
-            orr_txn_schema(&batch->direct)->components[batch->terms[term].component];
-        orr_set_message("term %zu, %s, is %s, which needs %s", term, record->name, use, flags);
+            orr_schema_component(orr_db_schema(batch->query->db), batch->terms[term].component);
+        orr_set_message("term %zu, %s, is %s, which needs %s", term,
+                        record != NULL ? record->name : "dropped", use, flags);
     }
     orr_failure_keep(&batch->failure, ORR_UNDECLARED);
     return NULL;
@@ -232,7 +234,7 @@ const void *orr_batch_read(orr_batch *batch, size_t term)
     }
     const orr_copies *copies = &batch->copies;
     if (copies->handle != NULL) {
-        return batch->rows.count > 0 && orr_table_has(copies->table, batch->terms[term].component)
+        return batch->rows.count > 0 && (copies->present >> term & 1)
                    ? copies->memory.items + copies->offsets[term]
                    : NULL;
     }

@@ -24,8 +24,8 @@ typedef struct orr_copies {
     orr_transaction *txn; /* Good only in a call that has checked the handle. */
     orr_vec64 entities;
     size_t next;
-    const orr_table *table; /* Has the same optional components as every row of the batch. */
-    size_t capacity;        /* Rows. */
+    uint64_t present; /* A bit for each term whose component the rows of the batch have. */
+    size_t capacity;  /* Rows. */
     orr_bytes memory;
     size_t offsets[ORR_MAX_TERMS]; /* Of each term's column; the ids come first. */
 } orr_copies;

@@ -111,16 +111,15 @@ orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)
     return drop_unseen(batch->query, copies);
 }
 
-static bool same_optionals(const orr_query_state *query, const orr_table *a, const orr_table *b)
+static uint64_t terms_present(const orr_query_state *query, const orr_table *table)
 {
+    uint64_t present = 0;
     for (uint32_t at = 0; at < query->term_count; at++) {
-        const orr_component component = query->terms[at].component;
-        if ((query->terms[at].flags & ORR_OPTIONAL) &&
-            orr_table_has(a, component) != orr_table_has(b, component)) {
-            return false;
+        if (is_copied(&query->terms[at]) && orr_table_has(table, query->terms[at].component)) {
+            present |= (uint64_t)1 << at;
         }
     }
-    return true;
+    return present;
 }
 
 static orr_status copy_row(const orr_query_state *query, orr_copies *copies, const orr_place *place,
@@ -139,18 +138,21 @@ static orr_status copy_row(const orr_query_state *query, orr_copies *copies, con
 
 static orr_status copy_rows(const orr_query_state *query, orr_copies *copies, uint32_t *count)
 {
+    const orr_table *table = NULL;
     uint32_t rows = 0;
     for (; rows < copies->capacity && copies->next < copies->entities.count; copies->next++) {
         orr_place place;
         ORR_TRY(orr_view_look(copies->txn, copies->entities.items[copies->next], &place));
-        if (rows == 0 || place.table != copies->table) {
+        if (rows == 0 || place.table != table) {
             if (place.table == NULL || !orr_match_accepts(&query->match, place.table)) {
                 continue;
             }
-            if (rows > 0 && !same_optionals(query, place.table, copies->table)) {
+            const uint64_t present = terms_present(query, place.table);
+            if (rows > 0 && present != copies->present) {
                 break;
             }
-            copies->table = place.table;
+            copies->present = present;
+            table = place.table;
         }
         ORR_TRY(copy_row(query, copies, &place, rows++));
     }

@@ -182,13 +182,15 @@ static bool moves_into_sphere(const orr_probe *probe, const orr_solid *sphere, d
 static bool moves_into_box(const orr_probe *probe, const orr_solid *box, double normal[3])
 {
     orr_slabs slabs;
+    double size = 0;
     for (slabs.count = 0; slabs.count < probe->dimensions; slabs.count++) {
         const size_t axis = slabs.count;
         slabs.items[axis] = (orr_slab){.low = box->min[axis] - probe->max[axis],
                                        .high = box->max[axis] - probe->min[axis]};
         slabs.items[axis].normal[axis] = 1;
+        size += probe->has_carried_shapes ? box->max[axis] / 2 - box->min[axis] / 2 : 0;
     }
-    return orr_slabs_moves_into(&slabs, probe, 0, normal);
+    return orr_slabs_moves_into(&slabs, probe, size, normal);
 }
 
 inline double orr_exact_advance(const orr_probe *probe, double time, double point[3])

@@ -112,6 +112,7 @@ orr_status orr_spatial_index_rebuild(orr_heap *heap, orr_spatial_index *index)
     orr_status status = orr_spatial_index_rows(heap, index, 0, &rows);
     if (status == ORR_OK) {
         status = orr_rtree_rebuild(index->tree, rows.items, rows.count);
+        index->rebuilds++;
     }
     ORR_VEC_FREE(&rows);
     return status;

@@ -10,6 +10,7 @@ typedef struct orr_spatial_index {
     orr_rtree_config config;
     const orr_component_data *component;
     const orr_column *matrices; /* LocalToWorld for a field in local space, or else NULL. */
+    _Atomic uint64_t rebuilds;  /* Each may have moved what a static tree had left where it was. */
 } orr_spatial_index;
 
 /* Gives `component`, which no table has yet, the tree's side columns. */

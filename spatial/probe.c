@@ -113,6 +113,7 @@ static orr_status set_course(orr_probe *probe, const double *direction, double l
         probe->direction[axis] = axis < probe->dimensions ? direction[axis] * scale : 0;
     }
     probe->touch_slack = 0;
+    probe->has_carried_shapes = false;
     probe->speed = orr_length(probe->direction);
     return set_reach(&probe->reach, length, INFINITY, "length");
 }

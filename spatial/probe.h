@@ -30,7 +30,8 @@ typedef struct orr_probe {
     double speed;        /* The length of `direction`. */
     /* If not 0, a sweep hits only what it moves into, by more than this part of its coordinates. */
     double touch_slack;
-    size_t count; /* Of neighbours or planes. */
+    bool has_carried_shapes; /* Their faces are as uncertain as they are large, which counts too. */
+    size_t count;            /* Of neighbours or planes. */
     const orr_plane *planes;
 } orr_probe;
 

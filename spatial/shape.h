@@ -43,7 +43,7 @@ void orr_shape_transform_rows(orr_shape_format format, const void *values, size_
  * matrix's axes and its origin, as far as the box has dimensions. */
 static inline size_t orr_turn_size(orr_shape_format format)
 {
-    return format.size + (format.dimensions + 1u) * format.dimensions * sizeof(float);
+    return format.size + sizeof(float) * (format.dimensions + 1u) * format.dimensions;
 }
 
 /* Writes the dense turns of `count` boxes. NULL `matrices` stand for the identity. */

@@ -103,12 +103,22 @@ typedef struct holding {
     uint64_t since;
 } holding;
 
+/* A claim that has lost a key to `winner`. */
+typedef struct refusal {
+    const orr_claim *claim;
+    size_t holding;
+    orr_entity winner;
+    bool is_doubtful;
+} refusal;
+
 typedef struct judge {
     orr_claims *claims;
     orr_transaction *txn;
     orr_skips *skips;
     ORR_VEC(holding) holdings;
     orr_map by_hash;
+    ORR_VEC(refusal) refusals;
+    orr_map in_doubt;  /* The entities that have a doubtful refusal. */
     orr_vec64 waiting; /* Aspect keys whose newest claims hold nothing yet. */
 } judge;
 
@@ -188,7 +198,9 @@ static orr_status check_claim(judge *self, const orr_claim *claim)
         holding *held;
         ORR_TRY(find_holding(self, claim->record, key, &held));
         if (held->holder != ORR_NONE && held->since < since_at(self->claims, key.offset)) {
-            orr_explain_duplicate(claim->record, key.field, held->holder, claim->entity);
+            const refusal lost = {claim, (size_t)(held - self->holdings.items), held->holder,
+                                  false};
+            ORR_TRY(ORR_VEC_APPEND(self->txn->core->heap, &self->refusals, lost));
             return ORR_DUPLICATE;
         }
     }
@@ -221,7 +233,7 @@ static orr_status settle(judge *self, uint64_t aspect_key)
         if (status != ORR_DUPLICATE) {
             return status == ORR_OK ? take_keys(self, claim) : status;
         }
-        ORR_TRY(orr_skips_refuse(self->skips, claim->subject, ORR_DUPLICATE));
+
         if (claim->is_of_spawn) {
             return withdraw(self, &place);
         }
@@ -244,10 +256,40 @@ static orr_status settle_all(judge *self)
     return ORR_OK;
 }
 
-orr_status orr_claims_judge(orr_claims *claims, orr_transaction *txn, orr_skips *skips)
+/* A refusal is doubtful if its winner has since lost the key, or if it follows from a doubtful one.
+ * Those are left to the next judging, unless that would leave nothing settled. */
+static orr_status pass_on_refusals(judge *self, bool is_final)
+{
+    size_t certain = 0;
+    for (size_t at = 0; !is_final && at < self->refusals.count; at++) {
+        refusal *lost = &self->refusals.items[at];
+        lost->is_doubtful = self->holdings.items[lost->holding].holder != lost->winner ||
+                            orr_map_find(&self->in_doubt, lost->winner) != NULL ||
+                            orr_map_find(&self->in_doubt, lost->claim->entity) != NULL;
+        if (lost->is_doubtful) {
+            ORR_TRY(orr_map_set(self->txn->core->heap, &self->in_doubt, lost->claim->entity, 1));
+        }
+        certain += !lost->is_doubtful;
+    }
+    for (size_t at = 0; at < self->refusals.count; at++) {
+        const refusal *lost = &self->refusals.items[at];
+        if (!lost->is_doubtful || certain == 0) {
+            orr_explain_duplicate(lost->claim->record, self->holdings.items[lost->holding].field,
+                                  lost->winner, lost->claim->entity);
+            ORR_TRY(orr_skips_refuse(self->skips, lost->claim->subject, ORR_DUPLICATE));
+        }
+    }
+    return ORR_OK;
+}
+
+orr_status orr_claims_judge(orr_claims *claims, orr_transaction *txn, orr_skips *skips,
+                            bool is_final)
 {
     judge self = {.claims = claims, .txn = txn, .skips = skips};
-    const orr_status status = settle_all(&self);
+    orr_status status = settle_all(&self);
+    status = status == ORR_OK ? pass_on_refusals(&self, is_final) : status;
+    ORR_VEC_FREE(&self.refusals);
+    orr_map_free(&self.in_doubt);
     ORR_VEC_FREE(&self.holdings);
     orr_map_free(&self.by_hash);
     ORR_VEC_FREE(&self.waiting);

@@ -39,8 +39,11 @@ static inline uint64_t orr_aspect_key(orr_entity entity, uint32_t aspect)
 orr_status orr_claims_add(orr_heap *heap, orr_claims *claims, orr_claim claim, const void *before,
                           const void *after);
 
-/* Refuses the losers in `skips`, given what `txn` has staged, and forgets the claims. */
-orr_status orr_claims_judge(orr_claims *claims, orr_transaction *txn, orr_skips *skips);
+/* Refuses the losers in `skips`, given what `txn` has staged, and forgets the claims. Unless it
+ * `is_final`, it may leave some who lost only to another loser, to be judged when that one is gone.
+ */
+orr_status orr_claims_judge(orr_claims *claims, orr_transaction *txn, orr_skips *skips,
+                            bool is_final);
 
 void orr_claims_free(orr_claims *claims);
 

@@ -274,6 +274,10 @@ static orr_status check_search(checker *check, const orr_search_read *read)
     if (probe.kind == ORR_PROBE_FRUSTUM && probe.count > 0) {
         probe.planes = (const orr_plane *)(check->txn->predicates.bytes.items + read->planes);
     }
+    if (!read->index->config.is_dynamic && read->index->rebuilds != read->rebuilds) {
+        return ORR_FAIL(ORR_CONFLICT, "the static tree of %s was reindexed after a search of it",
+                        record->name);
+    }
     ORR_TRY(check_own_shapes(check, read));
     ORR_TRY(index_changes(check, record, record->spatial, &index));
     for (int side = 0; side < SIDES; side++) {

@@ -30,7 +30,7 @@ static bool is_withdrawn(const orr_player *player, orr_entity entity)
 
 orr_status orr_refuse_invalid_spawns(orr_player *player, const orr_command_run *run)
 {
-    player->buffer = run->buffer;
+    orr_player_enter_run(player, run);
     for (size_t offset = run->start; offset < run->end;) {
         const orr_command *command = orr_command_at(run->buffer->bytes.items, &offset);
         const orr_buffered_spawn *spawn =
@@ -164,16 +164,17 @@ static bool is_behind(const orr_player *player)
            orr_has_unseen_commits(player->txn->core, &player->buffer->snapshot);
 }
 
-/* To a system, another's recorded transaction is as unseen as a commit. Its own it has ordered
- * itself, as when it drops a monster's loot and then destroys it. */
+/* To one call of a system, a transaction that another call recorded is as unseen as a commit. Its
+ * own it has put in order itself. */
 static orr_status check_not_transacted(const orr_player *player, orr_entity entity,
                                        orr_component aspect)
 {
-    const uint64_t *rank = orr_map_find(&player->transacted, orr_aspect_key(entity, aspect));
-    if (rank != NULL && *rank != player->buffer->rank) {
+    const uint64_t *author = orr_map_find(&player->transacted, orr_aspect_key(entity, aspect));
+    if (author != NULL && *author != player->author) {
         return ORR_FAIL(
             ORR_CONFLICT,
-            "a transaction that another system recorded changed entity %" PRIu64 " first", entity);
+            "a transaction that another system or chunk recorded changed entity %" PRIu64 " first",
+            entity);
     }
     return ORR_OK;
 }
@@ -206,9 +207,14 @@ static orr_status check_loss(orr_player *player, orr_entity entity)
 
 static orr_status check_destroy(orr_player *player, orr_entity entity, uint32_t flags)
 {
-    const orr_vec64 *subtree = &player->txn->scratch;
+    orr_vec64 *subtree = &player->txn->scratch;
     ORR_TRY(check_loss(player, entity));
     if (flags & ORR_KEEP_CHILDREN) {
+        subtree->count = 0;
+        ORR_TRY(orr_view_children(player->txn, entity, SIZE_MAX, subtree));
+        for (size_t at = 0; at < subtree->count; at++) {
+            ORR_TRY(check_not_transacted(player, subtree->items[at], ORR_PARENT));
+        }
         return ORR_OK;
     }
     ORR_TRY(orr_list_subtree(player->txn, entity, SIZE_MAX));
@@ -373,7 +379,7 @@ static size_t look_ahead(const orr_transaction *txn, const orr_command_run *run,
 
 orr_status orr_play_commands(orr_player *player, const orr_command_run *run, size_t *offset)
 {
-    player->buffer = run->buffer;
+    orr_player_enter_run(player, run);
     for (size_t ahead = *offset; *offset < run->end;) {
         const size_t start = *offset;
         size_t next = start;

@@ -37,11 +37,10 @@ static orr_status guard(orr_player *player, orr_entity entity, uint32_t aspect)
     const uint64_t key = orr_aspect_key(entity, aspect);
     return orr_map_find(&player->transacted, key) != NULL
                ? ORR_OK
-               : orr_map_set(player->txn->core->heap, &player->transacted, key,
-                             player->buffer->rank);
+               : orr_map_set(player->txn->core->heap, &player->transacted, key, player->author);
 }
 
-/* Keeps the plain commands of later systems from undoing a part of what the body did. */
+/* Keeps the plain commands of other chunks and systems from undoing a part of what the body did. */
 static orr_status guard_writes(orr_player *player)
 {
     const orr_savepoint *point = &player->txn->writes.savepoint;

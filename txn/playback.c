@@ -7,6 +7,10 @@
 
 enum { KEPT_BYTES = 1 << 20 };
 
+/* A chain of losers to losers takes a round for each link. This bounds the time that it can cost.
+ */
+enum { ROUNDS_OF_DOUBT = 16 };
+
 static bool plays_before(const orr_command_run *a, const orr_command_run *b)
 {
     if (a->buffer->rank != b->buffer->rank) {
@@ -72,18 +76,20 @@ static orr_status play_to_next_transaction(orr_player *player, cursor *at)
 
 /* Only at its end is it known which commands the unique keys refuse. The segment is then taken back
  * and played without them, so that it leaves no trace of them. That is enough unless what was left
- * out changes another entity's key, as through a value that refers to a withdrawn spawn. */
+ * out changes another entity's key, as through a value that refers to a withdrawn spawn, or frees
+ * a key that another had lost. */
 static orr_status play_keyed_segment(orr_player *player, cursor *at)
 {
     orr_write_set *set = &player->txn->writes;
     const cursor start = *at;
     const orr_skip_counts counts = player->skips.counts;
     const size_t first_spawned = player->spawned.count;
-    for (;; *at = start) {
+    for (size_t round = 0;; round++, *at = start) {
         const size_t refused = player->skips.refused.count;
         orr_savepoint_open(set);
         ORR_TRY(play_to_next_transaction(player, at));
-        ORR_TRY(orr_claims_judge(&player->claims, player->txn, &player->skips));
+        ORR_TRY(orr_claims_judge(&player->claims, player->txn, &player->skips,
+                                 round >= ROUNDS_OF_DOUBT));
         if (player->skips.refused.count == refused) {
             return orr_savepoint_release(set);
         }

@@ -16,16 +16,23 @@ typedef struct orr_player {
     bool claims_keys;           /* As any of the buffers does. */
     size_t segment;             /* From 1. */
     orr_command_buffer *buffer; /* Of the command being played. */
+    uint64_t author;            /* Likewise: which chunk of which system recorded it. */
     orr_skips skips;
     orr_claims claims;
     ORR_VEC(orr_buffered_spawn *) spawned; /* Each time that one was staged, if it `claims_keys`. */
     orr_child_list_changes child_lists;
-    /* From an orr_aspect_key() to the rank of the first buffer whose recorded transaction wrote it.
+    /* From an orr_aspect_key() to the `author` of the first recorded transaction that wrote it.
      * ORR_STRUCTURE stands for any aspect that is versioned. */
     orr_map transacted;
     orr_bytes value; /* Working memory, aligned for any type. */
     orr_bytes old_value;
 } orr_player;
+
+static inline void orr_player_enter_run(orr_player *player, const orr_command_run *run)
+{
+    player->buffer = run->buffer;
+    player->author = run->buffer->rank << 32 | run->chunk;
+}
 
 /* Each of these counts a skip where the command cannot apply. A failure is the whole playback's. */
 

@@ -50,10 +50,11 @@ static void end_at_last_hit(orr_search_read *search, const orr_filter *filter,
 }
 
 orr_status orr_predicates_add_search(orr_heap *heap, orr_predicates *predicates,
-                                     const orr_spatial_index *index, const orr_probe *probe,
-                                     const orr_filter *filter, const orr_results *results)
+                                     const orr_spatial_index *index, uint64_t rebuilds,
+                                     const orr_probe *probe, const orr_filter *filter,
+                                     const orr_results *results)
 {
-    orr_search_read search = {.index = index, .probe = *probe};
+    orr_search_read search = {.index = index, .rebuilds = rebuilds, .probe = *probe};
     if (probe->kind == ORR_PROBE_FRUSTUM && probe->count > 0) {
         ORR_TRY(keep_bytes(heap, predicates, probe->count * sizeof(orr_plane), &search.planes));
         memcpy(predicates->bytes.items + search.planes, probe->planes,

@@ -31,8 +31,9 @@ typedef struct orr_range_read {
 
 typedef struct orr_search_read {
     const orr_spatial_index *index;
-    orr_probe probe; /* It reaches only as far as the answer did. */
-    size_t planes;   /* In the bytes. */
+    uint64_t rebuilds; /* Of the tree, before it was searched. */
+    orr_probe probe;   /* It reaches only as far as the answer did. */
+    size_t planes;     /* In the bytes. */
     uint32_t categories;
     orr_entity ignore;
     orr_entity last; /* If not ORR_NONE, a greater id would have come after the answer's end. */
@@ -65,8 +66,9 @@ orr_status orr_predicates_add_range(orr_heap *heap, orr_predicates *predicates,
 
 /* `filter` is NULL or has this release's size, and `results` are the search's answer. */
 orr_status orr_predicates_add_search(orr_heap *heap, orr_predicates *predicates,
-                                     const orr_spatial_index *index, const orr_probe *probe,
-                                     const orr_filter *filter, const orr_results *results);
+                                     const orr_spatial_index *index, uint64_t rebuilds,
+                                     const orr_probe *probe, const orr_filter *filter,
+                                     const orr_results *results);
 
 orr_status orr_predicates_add_iteration(orr_heap *heap, orr_predicates *predicates,
                                         const orr_iteration_read *iteration);

@@ -168,9 +168,7 @@ static orr_status note_range(scan *run, orr_transaction *txn, const orr_record *
         memcpy(end, run->last, width);
         orr_entry_set_entity(end, width, run->descending ? last - 1 : last + 1);
     }
-    if (record->storage != ORR_VERSIONED) {
-        ORR_TRY(orr_txn_note_hits(txn, record->id, results));
-    }
+
     return orr_predicates_add_range(txn->core->heap, &txn->predicates, record, run->field, run->low,
                                     run->high);
 }
@@ -181,6 +179,11 @@ static orr_status list(scan *run, orr_transaction *txn, const orr_record *record
     ORR_TRY(start(run, txn, record));
     for (orr_entity entity; results->total < limit && (entity = next(run)) != ORR_NONE;) {
         ORR_TRY(orr_results_add(results, txn->core->heap, entity));
+        /* Once an entity has left an in-place index, the history cannot tell which key it had
+         * there. */
+        if (record->storage != ORR_VERSIONED) {
+            ORR_TRY(orr_txn_note_learned(txn, entity, record->id | ORR_PRESENCE));
+        }
     }
     if (orr_txn_is_serializable(txn)) {
         ORR_TRY(note_range(run, txn, record, limit, results));

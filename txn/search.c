@@ -45,6 +45,8 @@ typedef struct judge {
     const orr_patch *patch;
     const orr_patch *layer; /* The one being searched, or NULL for the shared tree. */
     orr_status status;
+    /* If not NULL, it lists every hit, also those that the results will only count. */
+    orr_vec64 *kept;
 } judge;
 
 static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t key)
@@ -78,12 +80,24 @@ static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t key)
                             orr_world_table_at(&self->txn->state->world, key));
 }
 
+static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t key)
+{
+    judge *self = context;
+    const orr_verdict verdict = admit_unless_overridden(context, entity, key);
+    if (verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP) {
+        self->status = ORR_VEC_APPEND(self->txn->core->heap, self->kept, entity);
+    }
+    return self->status == ORR_OK ? verdict : ORR_SKIP_AND_STOP;
+}
+
 static orr_status feed(orr_search *search, judge *self, const orr_spatial_index *index)
 {
     const orr_record *record = index->component->record;
     ORR_TRY(orr_patch_get(self->txn, record, record->spatial, &self->patch));
     orr_admit_fn *admit = NULL;
-    if (self->patch != NULL) {
+    if (self->kept != NULL) {
+        admit = admit_and_list;
+    } else if (self->patch != NULL) {
         admit = admit_unless_overridden;
     } else if (self->filter != NULL) {
         admit = orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
@@ -91,7 +105,7 @@ static orr_status feed(orr_search *search, judge *self, const orr_spatial_index 
     orr_search_tree(search, index->tree, admit, self);
     for (self->layer = self->patch; self->layer != NULL; self->layer = self->layer->below) {
         if (self->layer->shapes != NULL) {
-            orr_search_set(search, self->layer->shapes, admit_unless_overridden, self);
+            orr_search_set(search, self->layer->shapes, admit, self);
         }
     }
     return self->status;
@@ -125,15 +139,49 @@ static orr_component values_read(const judge *self, const orr_spatial_index *ind
                : ORR_NO_VALUES;
 }
 
-static orr_status note_search(orr_transaction *txn, const orr_spatial_index *index,
-                              const orr_probe *probe, const orr_filter *filter,
-                              const orr_results *results)
+/* Runs the search that has begun. */
+ORR_INLINE orr_status complete(orr_search *search, judge *self, const orr_spatial_index *index)
 {
-    if (!orr_spatial_follows_commits(index)) {
-        ORR_TRY(orr_txn_note_hits(txn, index->component->record->id, results));
+    const bool calls_back = self->filter != NULL && self->filter->callback != NULL;
+    ORR_TRY(orr_txn_enter(self->txn, values_read(self, index)));
+    ORR_TRY(orr_txn_leave(self->txn, calls_back ? feed_with_callback(search, self, index)
+                                                : feed(search, self, index)));
+    return orr_search_end(search);
+}
+
+/* In a tree that does not follow commits, the history cannot tell where an entity stood once it has
+ * left. So each hit is noted by id, listed or not. */
+static orr_status note_search(const judge *self, const orr_spatial_index *index, uint64_t rebuilds,
+                              const orr_search *search, const orr_filter *filter)
+{
+    orr_transaction *txn = self->txn;
+    const orr_results *results = search->results;
+    if (self->kept != NULL) {
+        const bool lists_all = results->count == results->total;
+        const orr_entity *hits = lists_all ? results->entities : self->kept->items;
+        for (size_t at = 0; at < (lists_all ? results->count : self->kept->count); at++) {
+            ORR_TRY(orr_txn_note_read(txn, hits[at], index->component->record->id | ORR_PRESENCE));
+        }
     }
-    return orr_predicates_add_search(txn->core->heap, &txn->predicates, index, probe, filter,
-                                     results);
+    return orr_predicates_add_search(txn->core->heap, &txn->predicates, index, rebuilds,
+                                     search->probe, filter, results);
+}
+
+static ORR_NOINLINE orr_status complete_serializable(orr_search *search, judge *self,
+                                                     const orr_spatial_index *index,
+                                                     const orr_filter *filter)
+{
+    const uint64_t rebuilds = index->rebuilds;
+    orr_vec64 kept = {0};
+    self->kept = orr_spatial_follows_commits(index) ? NULL : &kept;
+    orr_status status = complete(search, self, index);
+    if (status == ORR_OK || status == ORR_OVERFLOW) {
+        const orr_status noted = note_search(self, index, rebuilds, search, filter);
+        status = noted != ORR_OK ? noted : status;
+    }
+    self->kept = NULL;
+    ORR_VEC_FREE(&kept);
+    return status;
 }
 
 static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_probe *probe,
@@ -147,17 +195,11 @@ static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_
         filter = &ours;
         self.filter = orr_filter_needs_judging(filter) ? filter : NULL;
         probe->touch_slack = filter->flags & ORR_MOVES_INTO ? orr_spatial_rounding(index) : 0;
+        probe->has_carried_shapes = index->config.has_turns;
     }
     ORR_TRY(orr_search_begin(&search, txn->core->heap, probe, filter, results));
-    ORR_TRY(orr_txn_enter(txn, values_read(&self, index)));
-    ORR_TRY(orr_txn_leave(txn, filter != NULL && filter->callback != NULL
-                                   ? feed_with_callback(&search, &self, index)
-                                   : feed(&search, &self, index)));
-    const orr_status status = orr_search_end(&search);
-    if (orr_txn_is_serializable(txn) && (status == ORR_OK || status == ORR_OVERFLOW)) {
-        ORR_TRY(note_search(txn, index, probe, filter, results));
-    }
-    return status;
+    return orr_txn_is_serializable(txn) ? complete_serializable(&search, &self, index, filter)
+                                        : complete(&search, &self, index);
 }
 
 ORR_INLINE orr_status find_tree(orr_transaction *txn, orr_component component,

@@ -107,14 +107,6 @@ orr_status orr_txn_undeclared(orr_transaction *txn, orr_component component, boo
     return ORR_UNDECLARED;
 }
 
-orr_status orr_txn_note_hits(orr_transaction *txn, orr_component component, const orr_results *hits)
-{
-    for (size_t at = 0; at < hits->count; at++) {
-        ORR_TRY(orr_txn_note_read(txn, hits->entities[at], component | ORR_PRESENCE));
-    }
-    return ORR_OK;
-}
-
 /* One that cannot stage is ordered at its snapshot, and has nothing to validate. */
 static uint32_t effective_flags(const orr_core *core, uint32_t flags)
 {

@@ -135,11 +135,6 @@ static inline orr_status orr_txn_note_learned(orr_transaction *txn, orr_entity e
     return orr_txn_is_serializable(txn) ? orr_txn_note_read(txn, entity, aspect) : ORR_OK;
 }
 
-/* For the hits of an index that does not follow commits: once an entity has left it, the history
- * cannot tell where it stood. */
-orr_status orr_txn_note_hits(orr_transaction *txn, orr_component component,
-                             const orr_results *hits);
-
 static inline const orr_schema *orr_txn_schema(const orr_transaction *txn)
 {
     return orr_world_schema(&txn->state->world);

@@ -63,8 +63,9 @@ ORR_API orr_status orr_commands_reparent(orr_commands *commands, orr_entity enti
  *
  * The body runs while playback holds the database, so it may use only the transaction that it is
  * given, in which no placeholder is an id. It should have no other effects: a playback that fails
- * calls it again. A plain command of a later system does not overwrite or destroy the versioned
- * data that it wrote, but is skipped with ORR_CONFLICT.
+ * calls it again. A plain command from another system, or another chunk, does not overwrite or
+ * destroy the versioned data that it wrote, but is skipped with ORR_CONFLICT. So put a destroy that
+ * must go with the body's changes inside the body.
  *
  * Earlier unique keys are judged before it runs, and its own when it returns. After it, a key that
  * is refused to an earlier spawn skips only that command. Statuses: ORR_LIMIT. */

@@ -31,7 +31,8 @@ enum {
     ORR_COUNT_ONLY = 2, /* Set `total`, and list and allocate nothing. */
     ORR_ANY_HITS = 4,   /* A ray or sweep takes hits as it finds them, not the nearest first. */
     /* A ray or sweep hits only what it moves into: not what it slides along, grazes or leaves. One
-     * that it starts in contact with and presses into is a hit at 0, with that surface's normal. */
+     * that it starts in contact with and presses into is a hit at 0, with that surface's normal.
+     * One that ends in contact, and would go in if it were longer, is a hit at its end. */
     ORR_MOVES_INTO = 8
 };
 

@@ -192,6 +192,23 @@ START_TEST(a_batch_that_outlives_its_transaction_fails)
 }
 END_TEST
 
+START_TEST(a_batch_that_outlives_its_transaction_and_a_migration_has_only_its_copies)
+{
+    orr_batch *batch;
+    start_with(NULL);
+    orr_txn *txn = playground_begin(db);
+    EXPECT_OK(orr_batch_open(QUERY(db, {HEALTH, ORR_READ}), txn, &batch));
+    EXPECT(orr_batch_next(batch));
+    orr_txn_rollback(txn);
+    EXPECT_OK(orr_register(
+        db, SCHEMA(RECORDS(RECORD("Account", .revision = 2, FIELDS(FIELD("number", ORR_I64)))))));
+    EXPECT_EQ(*(const int32_t *)orr_batch_read(batch, 0), 100);
+    EXPECT(orr_batch_write(batch, 0) == NULL);
+    EXPECT_REFUSED(orr_batch_close(batch), ORR_UNDECLARED, "Health");
+    playground_close(db);
+}
+END_TEST
+
 static orr_observer *watch(const orr_filter *filter)
 {
     orr_observer *observer;
@@ -467,6 +484,7 @@ void test_register(void)
     test_add_loop(a_buffer_and_a_lent_transaction_end_with_their_use, 2);
     test_add_loop(a_batch_that_has_ended_gives_nothing, 4);
     test_add(a_batch_that_outlives_its_transaction_fails);
+    test_add(a_batch_that_outlives_its_transaction_and_a_migration_has_only_its_copies);
     test_add(a_query_and_an_observer_may_be_destroyed_twice);
     test_add_loop(a_call_that_a_callback_may_not_make_gets_a_status, CALLBACKS);
     test_add(a_filter_cannot_close_the_batch_that_it_searches_under);

@@ -107,6 +107,26 @@ START_TEST(a_box_that_has_landed_on_a_ramp_slides_along_it)
 }
 END_TEST
 
+/* A quarter or half turn in floats leaves the second tile's top a little off the first's. */
+START_TEST(a_box_slides_onto_a_tile_that_is_turned_by_right_angles)
+{
+    const float half = _i % 2 ? 50 : 5, angle = (float)(_i / 2 ? M_PI : M_PI / 2);
+    const Box flat = {{-half, -half, -0.5F}, {half, half, 0.5F}};
+    const orr_transform poses[] = {ORR_TRANSFORM_AT(-half, 0, -0.5F),
+                                   {{half, 0, -0.5F}, 1, {sinf(angle / 2), 0, 0, cosf(angle / 2)}}};
+    db = playground_open(NULL, NULL);
+    const orr_entity tiles[] = {
+        build(flat), build(_i / 2 ? flat : (Box){{-half, -0.5F, -half}, {half, 0.5F, half}})};
+    for (size_t at = 0; at < LENGTH(tiles); at++) {
+        playground_write(db, WRITE_TRANSACTION, tiles[at], ORR_LOCAL_TRANSFORM, &poses[at]);
+    }
+    playground_fence(db);
+    EXPECT_EQ(sweep(HULL, V(-2, 0, 0.25), 0.25, V(1, 0, 0), ORR_MOVES_INTO), 0);
+    EXPECT_EQ(sweep(HULL, V(2, 0, 0.25), 0.25, V(0, 0, -1), ORR_MOVES_INTO), 1);
+    playground_close(db);
+}
+END_TEST
+
 START_TEST(a_box_on_a_sphere_hits_it_only_by_moving_into_it)
 {
     db = playground_open(NULL, NULL);
@@ -131,5 +151,6 @@ void test_register(void)
 {
     test_add_loop(a_box_on_a_floor_hits_only_what_it_moves_into, 4);
     test_add(a_box_that_has_landed_on_a_ramp_slides_along_it);
+    test_add_loop(a_box_slides_onto_a_tile_that_is_turned_by_right_angles, 4);
     test_add(a_box_on_a_sphere_hits_it_only_by_moving_into_it);
 }

@@ -299,6 +299,60 @@ START_TEST(two_systems_that_change_one_wallet_lose_nothing_in_silence)
 }
 END_TEST
 
+static void pay_or_reap(orr_batch *batch, void *purse)
+{
+    const payment due = {*(const orr_entity *)purse, 50};
+    orr_commands *buffer = orr_batch_commands(batch);
+    const bool has_purse = orr_batch_entities(batch)[0] == due.to;
+    orr_commands_sort_key(buffer, has_purse);
+    EXPECT_OK(has_purse ? orr_commands_destroy(buffer, due.to, 0)
+                        : orr_commands_transact(buffer, pay, &due, sizeof due));
+}
+
+START_TEST(one_chunk_of_a_system_does_not_destroy_what_another_has_paid_into)
+{
+    start();
+    orr_entity purse = playground_spawn(db, MOVER);
+    make_person("payer");
+    EXPECT_OK(orr_system_add(
+        db, SYSTEM("trade", .chunk = pay_or_reap, .context = &purse, TERMS({HEALTH, ORR_READ}))));
+    EXPECT_EQ(tick().commands_skipped, 1);
+    EXPECT_EQ(gold_of(purse), 150);
+    playground_close(db);
+}
+END_TEST
+
+static orr_status put_in_bag(void *item_and_bag, orr_txn *txn)
+{
+    return orr_reparent(txn, ((orr_entity *)item_and_bag)[0], ((orr_entity *)item_and_bag)[1], 0);
+}
+
+static void fill_bag(orr_batch *batch, void *item_and_bag)
+{
+    EXPECT_OK(orr_commands_transact(orr_batch_commands(batch), put_in_bag, item_and_bag,
+                                    2 * sizeof(orr_entity)));
+}
+
+static void spill_bag(orr_batch *batch, void *bag)
+{
+    EXPECT_OK(
+        orr_commands_destroy(orr_batch_commands(batch), *(orr_entity *)bag, ORR_KEEP_CHILDREN));
+}
+
+START_TEST(a_destroy_that_keeps_children_does_not_undo_a_recorded_link)
+{
+    start();
+    orr_entity pair[2] = {playground_spawn(db, MOVER), playground_spawn(db, 0)};
+    EXPECT_OK(orr_system_add(
+        db, SYSTEM("fill", .chunk = fill_bag, .context = pair, TERMS({HEALTH, ORR_READ}))));
+    EXPECT_OK(orr_system_add(
+        db, SYSTEM("spill", .chunk = spill_bag, .context = &pair[1], TERMS({HEALTH, ORR_READ}))));
+    EXPECT_EQ(tick().commands_skipped, 1);
+    EXPECT_EQ(playground_parent(db, pair[0]), pair[1]);
+    playground_close(db);
+}
+END_TEST
+
 START_TEST(filling_in_a_new_component_or_entity_is_no_overwrite)
 {
     start();
@@ -535,6 +589,23 @@ START_TEST(a_spawn_that_loses_one_key_does_not_keep_another_from_the_next)
 }
 END_TEST
 
+START_TEST(a_key_that_was_lost_only_to_a_withdrawn_spawn_is_not_refused)
+{
+    const int32_t taken = 1, unused = 2;
+    start();
+    playground_add(db, playground_spawn(db, 0), ACCOUNT, &taken);
+    begin();
+    const orr_entity first = record_person(), second = record_person();
+    set_name(first, "ada");
+    set_name(second, "ada");
+    EXPECT_OK(orr_commands_add(commands, first, ACCOUNT, &taken, sizeof taken));
+    EXPECT_OK(orr_commands_add(commands, second, ACCOUNT, &unused, sizeof unused));
+    EXPECT_EQ(play().skipped, 1);
+    EXPECT_EQ(playground_number(db, named("ada"), ACCOUNT), unused);
+    playground_close(db);
+}
+END_TEST
+
 /* Bad values and failed frames */
 
 static void shoot(orr_batch *batch, void *context)
@@ -615,6 +686,8 @@ void test_register(void)
     test_add(two_buffers_may_each_add_a_component_to_one_entity);
     test_add(of_two_looters_one_has_the_coin_and_one_is_skipped);
     test_add_loop(two_systems_that_change_one_wallet_lose_nothing_in_silence, 5);
+    test_add(one_chunk_of_a_system_does_not_destroy_what_another_has_paid_into);
+    test_add(a_destroy_that_keeps_children_does_not_undo_a_recorded_link);
     test_add(filling_in_a_new_component_or_entity_is_no_overwrite);
     test_add(a_body_sees_what_went_before_and_nothing_of_one_that_failed);
     test_add(a_recorded_transaction_is_a_barrier_for_keys);
@@ -624,6 +697,7 @@ void test_register(void)
     test_add(keys_are_judged_on_the_end_state);
     test_add(a_refused_key_goes_back_through_all_who_counted_on_it);
     test_add(a_spawn_that_loses_one_key_does_not_keep_another_from_the_next);
+    test_add(a_key_that_was_lost_only_to_a_withdrawn_spawn_is_not_refused);
     test_add_loop(one_bad_value_is_one_skip_with_its_spawn_and_the_frame_goes_on, 2);
     test_add(a_failed_tick_is_run_again_unless_a_fence_ends_it);
 }

@@ -325,8 +325,8 @@ START_TEST(a_buffer_and_a_transaction_give_one_world_less_the_expected_skips)
         playground_close(run.buffered);
         playground_close(run.transacted);
     }
-    const orr_status met[] = {ORR_NO_ENTITY, ORR_NO_COMPONENT, ORR_CONFLICT,       ORR_DUPLICATE,
-                              ORR_CYCLE,     ORR_EXISTS,       ORR_USER % ORR_USER};
+    const orr_status met[] = {ORR_NO_ENTITY, ORR_NO_COMPONENT, ORR_CONFLICT, ORR_DUPLICATE,
+                              ORR_CYCLE,     ORR_EXISTS,       ORR_OK};
     for (size_t at = 0; at < LENGTH(met); at++) {
         EXPECT_MSG(run.reasons[met[at]] >= 20, "few skips of %s", orr_status_name(met[at]));
     }

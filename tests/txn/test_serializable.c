@@ -289,6 +289,46 @@ START_TEST(a_change_that_is_kept_aside_from_an_iteration_conflicts_too)
 }
 END_TEST
 
+/* The entity was indexed at 10 and has been written to 500 since, which its index has not followed.
+ */
+START_TEST(a_hit_that_is_counted_and_not_listed_is_validated)
+{
+    const orr_component component = _i == 0 ? SITE : BODY;
+    orr_entity listed;
+    orr_results one = ORR_INIT(orr_results, .entities = &listed, .capacity = 1);
+    db = realm_open(NULL, NULL);
+    orr_txn *txn = realm_begin(db, 0);
+    build(txn, component, 9);
+    const orr_entity entity = build(txn, component, 10);
+    realm_commit(txn);
+    realm_set_now(db, entity, component, 500);
+
+    txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+    if (_i < 2) {
+        EXPECT_EQ(realm_count_between(txn, component, 0, 20), 2);
+    } else {
+        const orr_range low = ORR_INIT(orr_range, .high = &(int32_t){20}, .high_size = 4);
+        EXPECT_STATUS(orr_find_range(txn, BODY, "amount", &low, &one), ORR_OVERFLOW);
+    }
+    EXPECT_OK(orr_spawn(txn, 0, NULL));
+    realm_destroy_now(db, entity);
+    EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
+    realm_close(db);
+}
+END_TEST
+
+START_TEST(a_static_shape_that_is_moved_and_reindexed_conflicts)
+{
+    db = realm_open(NULL, NULL);
+    const orr_entity site = realm_spawn_now(db, HAULER, 500);
+    orr_txn *txn = claim(SITE, 7);
+    realm_set_now(db, site, SITE, 8);
+    EXPECT_OK(orr_reindex(db, SITE));
+    EXPECT_REFUSED(orr_txn_commit(txn, NULL), ORR_CONFLICT, "reindexed");
+    realm_close(db);
+}
+END_TEST
+
 START_TEST(out_of_memory_a_phantom_is_never_let_through)
 {
     for (size_t failing = 1, failures = 1; failures > 0; failing++) {
@@ -319,5 +359,7 @@ void test_register(void)
     test_add_loop(an_entity_that_passes_a_filter_by_the_transactions_own_change_is_validated, 2);
     test_add(an_entity_that_the_transaction_has_moved_into_its_search_is_validated);
     test_add(a_change_that_is_kept_aside_from_an_iteration_conflicts_too);
+    test_add_loop(a_hit_that_is_counted_and_not_listed_is_validated, 3);
+    test_add(a_static_shape_that_is_moved_and_reindexed_conflicts);
     test_add(out_of_memory_a_phantom_is_never_let_through);
 }
