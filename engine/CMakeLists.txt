@@ -1,18 +1,18 @@
 target_sources(orrery_objects PRIVATE
+  query/batch.c
+  query/batch_pool.c
+  query/copies.c
+  query/query.c
+  tick/fence.c
+  tick/frame.c
+  tick/interest.c
+  tick/observer.c
+  tick/schedule.c
+  tick/transform.c
   backup.c
-  batch.c
-  batch_pool.c
   check.c
-  copies.c
   database.c
-  fence.c
-  frame.c
   inspect.c
-  interest.c
-  observer.c
-  query.c
   recovery.c
   reflect.c
-  register.c
-  schedule.c
-  transform.c)
+  register.c)

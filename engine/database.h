@@ -2,12 +2,12 @@
 #ifndef ORR_ENGINE_DATABASE_H
 #define ORR_ENGINE_DATABASE_H
 
-#include "engine/interest.h"
-#include "engine/query.h"
-#include "engine/schedule.h"
-#include "engine/transform.h"
+#include "engine/query/query.h"
+#include "engine/tick/interest.h"
+#include "engine/tick/schedule.h"
+#include "engine/tick/transform.h"
 #include "schema/catalog.h"
-#include "txn/commands.h"
+#include "txn/commands/commands.h"
 
 #include <orrery/orrery.h>
 

@@ -1,6 +1,6 @@
 /* Making a state from what a store holds: on opening, and on refreshing a read-only database. */
 #include "engine/database.h"
-#include "txn/journal.h"
+#include "txn/state/journal.h"
 
 #include <inttypes.h>
 

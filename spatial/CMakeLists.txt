@@ -1,25 +1,31 @@
 target_sources(orrery_objects PRIVATE
-  exact_frustum.c
-  exact_sweep.c
-  exact_turned.c
-  index.c
-  inspect.c
-  kernels/avx2_2d.c
-  kernels/avx2_3d.c
-  kernels/avx512_2d.c
-  kernels/avx512_3d.c
-  kernels/portable_2d.c
-  kernels/portable_3d.c
-  load.c
-  maintain.c
-  nodes.c
-  pack.c
-  probe.c
-  repack.c
-  rows.c
-  rtree.c
-  search.c
-  shape.c
-  shape_set.c
-  slabs.c
-  tile.c)
+  pose/axes.c
+  pose/pose.c
+  shapes/exact_frustum.c
+  shapes/exact_sweep.c
+  shapes/exact_turned.c
+  shapes/probe.c
+  shapes/shape.c
+  shapes/slabs.c
+  tree/inspect.c
+  tree/kernels/avx2_2d.c
+  tree/kernels/avx2_3d.c
+  tree/kernels/avx512_2d.c
+  tree/kernels/avx512_3d.c
+  tree/kernels/portable_2d.c
+  tree/kernels/portable_3d.c
+  tree/load.c
+  tree/maintain.c
+  tree/nodes.c
+  tree/pack.c
+  tree/repack.c
+  tree/rows.c
+  tree/rtree.c
+  tree/search.c
+  tree/shape_set.c
+  tree/tile.c
+  spatial_index.c)
+
+# Lets a loop that divides under a condition be vectorised. It changes no result.
+set_source_files_properties(pose/axes.c TARGET_DIRECTORY orrery_objects
+  PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

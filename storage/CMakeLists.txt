@@ -1,21 +1,34 @@
-add_subdirectory(store)
 target_sources(orrery_objects PRIVATE
-  archetypes.c
-  axes.c
-  btree.c
-  component.c
-  field_index.c
-  ids.c
+  disk/checkpoint.c
+  disk/copy.c
+  disk/edits.c
+  disk/env.c
+  disk/folder.c
+  disk/format.c
+  disk/piece.c
+  disk/read.c
+  disk/store.c
+  disk/update.c
+  disk/walk.c
+  disk/writer.c
+  rows/archetypes.c
+  rows/btree.c
+  rows/component.c
+  rows/field_index.c
+  rows/ids.c
+  rows/index_key.c
+  rows/links.c
+  rows/survey.c
+  rows/table.c
+  rows/world.c
   image_load.c
   image_save.c
-  key.c
-  links.c
-  migrate.c
-  pose.c
-  survey.c
-  table.c
-  world.c)
+  migrate.c)
 
-# Lets a loop that divides under a condition be vectorised. It changes no result.
-set_source_files_properties(axes.c TARGET_DIRECTORY orrery_objects
-  PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# xxHash has its choice of vector instructions only if it was built with it.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::ORRERY_NEEDS)
+check_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h ORRERY_XXH_DISPATCH)
+if(ORRERY_XXH_DISPATCH)
+  target_compile_definitions(orrery_objects PRIVATE ORR_XXH_DISPATCH)
+endif()

@@ -6,8 +6,8 @@
 #define ORR_STORAGE_IMAGE_H
 
 #include "base/pool.h"
-#include "storage/store/store.h"
-#include "storage/world.h"
+#include "storage/disk/store.h"
+#include "storage/rows/world.h"
 
 /* The streams of table 0. In any other table, stream 0 is the ids and the rest are components. */
 enum { ORR_STREAM_HEAD, ORR_STREAM_SCHEMA, ORR_STREAM_FREE_IDS, ORR_STREAM_TABLES };

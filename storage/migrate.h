@@ -4,7 +4,7 @@
 #define ORR_STORAGE_MIGRATE_H
 
 #include "schema/plan.h"
-#include "storage/world.h"
+#include "storage/rows/world.h"
 
 /* orr_plan_review() for the entities of `world`. */
 orr_status orr_migration_review(const orr_plan *plan, const orr_world *world);

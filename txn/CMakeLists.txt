@@ -1,30 +1,30 @@
 target_sources(orrery_objects PRIVATE
-  apply.c
-  claims.c
-  commands.c
+  commands/claims.c
+  commands/commands.c
+  commands/play_command.c
+  commands/play_transaction.c
+  commands/playback.c
+  commands/recording.c
+  commands/skips.c
+  state/apply.c
+  state/conflict.c
+  state/core.c
+  state/gate.c
+  state/history.c
+  state/journal.c
+  state/overlay.c
+  state/savepoint.c
+  state/state.c
+  state/write_set.c
   commit.c
-  conflict.c
-  core.c
   entity.c
-  gate.c
   hierarchy.c
-  history.c
-  journal.c
-  overlay.c
   patch.c
   phantoms.c
   placement.c
-  play_command.c
-  play_transaction.c
-  playback.c
   predicates.c
-  recording.c
-  savepoint.c
   scan.c
   search.c
-  skips.c
-  state.c
   transaction.c
   validate.c
-  view.c
-  write_set.c)
+  view.c)

@@ -1,7 +1,7 @@
 /* Commit: validate, reserve, journal, and then publish, which cannot fail. */
-#include "txn/journal.h"
-#include "txn/overlay.h"
 #include "txn/placement.h"
+#include "txn/state/journal.h"
+#include "txn/state/overlay.h"
 #include "txn/validate.h"
 
 static orr_status reserve_and_journal(orr_transaction *txn, bool overlaid, uint64_t sequence)

@@ -1,6 +1,6 @@
 /* The public calls that read and stage an entity's components. */
 #include "schema/value.h"
-#include "txn/commands.h"
+#include "txn/commands/commands.h"
 #include "txn/placement.h"
 #include "txn/stage.h"
 

@@ -2,7 +2,7 @@
 #ifndef ORR_TXN_FILTER_H
 #define ORR_TXN_FILTER_H
 
-#include "txn/state.h"
+#include "txn/state/state.h"
 
 #include <orrery/spatial.h>
 

@@ -2,7 +2,7 @@
 #include "base/results.h"
 #include "base/sort.h"
 #include "schema/value.h"
-#include "storage/pose.h"
+#include "spatial/pose/pose.h"
 #include "txn/placement.h"
 #include "txn/stage.h"
 

@@ -8,7 +8,7 @@
 #ifndef ORR_TXN_PATCH_H
 #define ORR_TXN_PATCH_H
 
-#include "spatial/shape_set.h"
+#include "spatial/tree/shape_set.h"
 #include "txn/view.h"
 
 typedef struct orr_patch {

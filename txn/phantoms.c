@@ -1,7 +1,7 @@
 #include "txn/phantoms.h"
 
 #include "schema/value.h"
-#include "spatial/shape_set.h"
+#include "spatial/tree/shape_set.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "txn/placement.h"
 
-#include "storage/pose.h"
+#include "spatial/pose/pose.h"
 
 typedef struct step {
     orr_entity entity;

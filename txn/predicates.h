@@ -6,8 +6,8 @@
 #ifndef ORR_TXN_PREDICATES_H
 #define ORR_TXN_PREDICATES_H
 
-#include "spatial/index.h"
-#include "spatial/probe.h"
+#include "spatial/shapes/probe.h"
+#include "spatial/spatial_index.h"
 
 /* Which tables are wanted. */
 typedef struct orr_match {

@@ -7,8 +7,8 @@
 #define ORR_TXN_TRANSACTION_H
 
 #include "base/callback.h"
-#include "txn/core.h"
 #include "txn/predicates.h"
+#include "txn/state/core.h"
 
 #include <orrery/txn.h>
 

@@ -1,9 +1,9 @@
 #include "txn/validate.h"
 
-#include "txn/conflict.h"
 #include "txn/patch.h"
 #include "txn/phantoms.h"
 #include "txn/scan.h"
+#include "txn/state/conflict.h"
 
 static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity, uint32_t aspect)
 {

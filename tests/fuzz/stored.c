@@ -2,7 +2,7 @@
 
 #include "engine/database.h"
 #include "storage/migrate.h"
-#include "txn/journal.h"
+#include "txn/state/journal.h"
 
 #include <ftw.h>
 #include <string.h>

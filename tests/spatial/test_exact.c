@@ -1,5 +1,5 @@
 /* The exact tests, against slow methods that share nothing with them. */
-#include "spatial/exact.h"
+#include "spatial/shapes/exact.h"
 #include "tests/support/test.h"
 
 enum { MAX_TEST_PLANES = 5 + 6 };

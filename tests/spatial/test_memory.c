@@ -1,5 +1,5 @@
 /* What a tree does when its allocator refuses, and when it must not call it at all. */
-#include "spatial/shape_set.h"
+#include "spatial/tree/shape_set.h"
 #include "tests/support/shape_table.h"
 
 static shape_table *table_of(bool is_dynamic, size_t capacity)

@@ -1,6 +1,6 @@
 /* Probes, stopping early, searching several sources, and looking at a tree. */
-#include "spatial/nodes.h"
-#include "spatial/shape_set.h"
+#include "spatial/tree/nodes.h"
+#include "spatial/tree/shape_set.h"
 #include "tests/support/shape_table.h"
 
 #define XYZ(...) ((const double[3]){__VA_ARGS__})

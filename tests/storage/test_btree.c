@@ -1,4 +1,4 @@
-#include "storage/btree.h"
+#include "storage/rows/btree.h"
 #include "tests/support/allocator.h"
 #include "tests/support/test.h"
 

@@ -1,4 +1,4 @@
-#include "storage/key.h"
+#include "storage/rows/index_key.h"
 #include "tests/support/test.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Parent links, child lists and remembered depths against an array of parents. */
-#include "storage/links.h"
+#include "storage/rows/links.h"
 #include "tests/support/test.h"
 
 /* The slots are spread over several pages. */

@@ -1,5 +1,5 @@
 /* What counts as a database's folder, and how handles and processes share one. */
-#include "storage/store/env.h"
+#include "storage/disk/env.h"
 #include "tests/support/io_faults.h"
 #include "tests/support/mishaps.h"
 #include "tests/support/store_script.h"

@@ -1,7 +1,7 @@
 #include "tests/support/shape_table.h"
 
 #include "base/cpu.h"
-#include "spatial/exact.h"
+#include "spatial/shapes/exact.h"
 
 #include <stdlib.h>
 

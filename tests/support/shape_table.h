@@ -2,9 +2,9 @@
 #ifndef ORR_TESTS_SHAPE_TABLE_H
 #define ORR_TESTS_SHAPE_TABLE_H
 
-#include "spatial/search.h"
-#include "spatial/shape_set.h"
-#include "spatial/solid.h"
+#include "spatial/shapes/solid.h"
+#include "spatial/tree/search.h"
+#include "spatial/tree/shape_set.h"
 #include "tests/support/allocator.h"
 #include "tests/support/test.h"
 

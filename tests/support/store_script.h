@@ -5,7 +5,7 @@
 #ifndef ORR_TESTS_STORE_SCRIPT_H
 #define ORR_TESTS_STORE_SCRIPT_H
 
-#include "storage/store/store.h"
+#include "storage/disk/store.h"
 
 /* Opens test_path("db") on the system's allocator. */
 orr_status script_try_open(uint32_t flags, orr_store **store);

@@ -1,0 +1,382 @@
+#include "engine/query/batch.h"
+
+#include "engine/database.h"
+
+enum { KEPT_BYTES = 1 << 20 };
+
+static void forbid_by_id(orr_batch *batch)
+{
+    for (; batch->by_id != 0; batch->by_id &= batch->by_id - 1) {
+        batch->reads.slot_counts[__builtin_ctzll(batch->by_id)] = 0;
+    }
+}
+
+static void allow_by_id(orr_batch *batch, const orr_query_state *query)
+{
+    forbid_by_id(batch);
+    for (uint32_t at = 0; at < query->term_count; at++) {
+        if (query->terms[at].flags & ORR_BY_ID) {
+            const orr_column *column = query->terms[at].column;
+            batch->by_id |= (uint64_t)1 << at;
+            batch->reads.slot_counts[at] = (uint32_t)batch->slots.count;
+            batch->reads.page_counts[at] = (uint32_t)column->pages.count;
+            batch->reads.sizes[at] = column->size;
+            batch->reads.pages[at] = column->pages.items;
+        }
+    }
+}
+
+void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
+                     uint64_t stamp)
+{
+    orr_core *core = &query->db->core;
+    batch->slots = core->state->world.slots;
+    batch->terms = query->terms;
+    allow_by_id(batch, query);
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    batch->stamp = stamp;
+    batch->query = query;
+    batch->system = system;
+    batch->dt = dt;
+    batch->chunk = 0;
+    batch->commands = NULL;
+    batch->seconds = 0;
+    batch->failure.status = ORR_OK;
+    batch->copies.handle = NULL;
+    orr_txn_direct(&batch->direct, core, &batch->direct_ticket, &query->permit, &batch->failure);
+}
+
+void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
+{
+    batch->rows = rows;
+    batch->chunk = chunk;
+    if (batch->commands != NULL) {
+        orr_commands_enter_chunk(batch->commands, chunk);
+    }
+}
+
+void orr_batch_end(orr_batch *batch)
+{
+    batch->query = NULL;
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    forbid_by_id(batch);
+    atomic_store_explicit(&batch->direct_ticket.object, NULL, memory_order_relaxed);
+}
+
+static orr_status open_stored(orr_query_state *query)
+{
+    orr_db *db = query->db;
+    ORR_TRY(orr_refuse_in_callback(&db->heap, NULL, "orr_batch_open"));
+    ORR_TRY(orr_core_hold(&db->core, &query->hold));
+    const orr_status status = orr_query_bind(query);
+    if (status != ORR_OK) {
+        orr_core_release(&db->core, &query->hold);
+        return status;
+    }
+    const uint64_t stamp = orr_world_stamp(&db->core.state->world);
+    orr_batch_start(query->batch, query, NULL, (float)db->options.fixed_step, stamp);
+    query->batch->walk = (orr_chunk_walk){.since = query->last_run};
+    return ORR_OK;
+}
+
+static orr_status open_copied(orr_query_state *query, orr_txn *handle)
+{
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, "orr_batch_open", &txn));
+    if (txn->core != &query->db->core) {
+        return ORR_FAIL(ORR_INVALID, "the query and the transaction are of different databases");
+    }
+    if (orr_bitset_next(&query->access.writes, 0) != ORR_BITSET_END) {
+        return ORR_FAIL(ORR_READ_ONLY, "an iteration in a transaction only reads, and this query "
+                                       "has an ORR_WRITE term; stage changes with orr_set()");
+    }
+    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    orr_status status = orr_query_bind(query);
+    if (status == ORR_OK) {
+        orr_batch_start(query->batch, query, NULL, (float)query->db->options.fixed_step, 0);
+        forbid_by_id(query->batch);
+        status = orr_copies_open(query->batch, txn);
+    }
+    if (status != ORR_OK) {
+        orr_batch_end(query->batch);
+    }
+    return orr_txn_leave(txn, status);
+}
+
+orr_status orr_batch_open(orr_query *handle, orr_txn *txn, orr_batch **batch)
+{
+    orr_query_state *query;
+    ORR_REQUIRE(batch);
+    *batch = NULL;
+    ORR_TRY(orr_query_resolve(handle, __func__, &query));
+    if (orr_batch_is_open(query->batch)) {
+        return ORR_FAIL(ORR_BUSY, "the query has a batch open already; close that one first");
+    }
+    ORR_TRY(txn != NULL ? open_copied(query, txn) : open_stored(query));
+    *batch = query->batch;
+    return ORR_OK;
+}
+
+/* Refuses to move a batch on, or to close it, under code that is still using it. */
+static orr_status check_may_move(orr_batch *batch, const char *call)
+{
+    if (ORR_LIKELY(batch->system == NULL && batch->direct.depth == 0)) {
+        return ORR_OK;
+    }
+    orr_set_message(batch->system != NULL ? "a system is handed each batch, and does not call %s()"
+                                          : "%s() cannot be called from a search's filter",
+                    call);
+    orr_failure_keep(&batch->failure, ORR_INVALID);
+    return ORR_INVALID;
+}
+
+bool orr_batch_next(orr_batch *batch)
+{
+    if (!orr_batch_is_open(batch) || batch->failure.status != ORR_OK ||
+        check_may_move(batch, __func__) != ORR_OK) {
+        return false;
+    }
+    orr_key_range rows;
+    const size_t chunk = batch->chunk + (batch->rows.count > 0);
+    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    if (batch->copies.handle != NULL) {
+        orr_failure_keep(&batch->failure, orr_copies_next(batch));
+    } else if (orr_query_next_chunk(batch->query, &batch->walk, &rows)) {
+        orr_batch_enter_chunk(batch, rows, chunk);
+    }
+    return batch->rows.count > 0;
+}
+
+/* A query that was cut short or failed has not dealt with every change, so its next run looks as
+ * far back. */
+static orr_status close_stored(orr_batch *batch)
+{
+    orr_query_state *query = batch->query;
+    orr_core *core = &query->db->core;
+    ORR_TRY(orr_refuse_in_callback(core->heap, NULL, "orr_batch_close"));
+    if (!orr_presence_is_own(&query->hold.presence)) {
+        return ORR_FAIL(ORR_INVALID, "a batch is closed by the thread that opened it");
+    }
+    if (batch->walk.table == query->tables.count && batch->failure.status == ORR_OK) {
+        query->last_run = batch->stamp;
+    }
+    if (batch->commands != NULL && batch->failure.status == ORR_OK) {
+        orr_commands_submit(batch->commands, NULL, &query->hold);
+    } else if (batch->commands != NULL) {
+        orr_commands_close(batch->commands);
+    }
+    orr_core_release(core, &query->hold);
+    return ORR_OK;
+}
+
+orr_status orr_batch_close(orr_batch *batch)
+{
+    if (batch == NULL) {
+        return ORR_OK;
+    }
+    if (!orr_batch_is_open(batch)) {
+        return ORR_FAIL(ORR_INVALID, "the batch is closed already");
+    }
+    ORR_TRY(check_may_move(batch, __func__));
+    if (batch->copies.handle == NULL) {
+        ORR_TRY(close_stored(batch));
+    }
+    ORR_VEC_RECYCLE(&batch->copies.entities, KEPT_BYTES);
+    orr_batch_end(batch);
+    return orr_failure_raise(&batch->failure);
+}
+
+size_t orr_batch_count(const orr_batch *batch)
+{
+    return batch != NULL ? batch->rows.count : 0;
+}
+
+const orr_entity *orr_batch_entities(const orr_batch *batch)
+{
+    if (orr_batch_count(batch) == 0) {
+        return NULL;
+    }
+    return batch->copies.handle != NULL
+               ? (const orr_entity *)batch->copies.memory.items
+               : orr_world_ids_at(&batch->direct.state->world, batch->rows.first);
+}
+
+static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *use,
+                                     const char *flags)
+{
+    if (!orr_batch_is_open(batch)) {
+        return NULL;
+    }
+    if (term >= batch->query->term_count) {
+        orr_set_message("term %zu is %s, but the query has %u terms", term, use,
+                        batch->query->term_count);
+    } else {
+        /* A batch that has outlived its transaction may have outlived a migration too. */
+        const orr_record *record =
+            orr_schema_component(orr_db_schema(batch->query->db), batch->terms[term].component);
+        orr_set_message("term %zu, %s, is %s, which needs %s", term,
+                        record != NULL ? record->name : "dropped", use, flags);
+    }
+    orr_failure_keep(&batch->failure, ORR_UNDECLARED);
+    return NULL;
+}
+
+static bool has_term(const orr_batch *batch, size_t term, uint32_t mask, uint32_t flags)
+{
+    return orr_batch_is_open(batch) && term < batch->query->term_count &&
+           (batch->terms[term].flags & mask) == flags;
+}
+
+const void *orr_batch_read(orr_batch *batch, size_t term)
+{
+    if (!has_term(batch, term, ORR_BY_ID | ORR_WITHOUT, 0)) {
+        return undeclared(batch, term, "read", "a term that is neither ORR_BY_ID nor ORR_WITHOUT");
+    }
+    const orr_copies *copies = &batch->copies;
+    if (copies->handle != NULL) {
+        return batch->rows.count > 0 && (copies->present >> term & 1)
+                   ? copies->memory.items + copies->offsets[term]
+                   : NULL;
+    }
+    return orr_column_find(batch->terms[term].column, batch->rows.first);
+}
+
+/* The column's `newest` is raised once, when the iteration closes, so that workers share no write.
+ */
+static void *write_at(const orr_batch *batch, size_t term, uint32_t key)
+{
+    orr_column *column = batch->terms[term].column;
+    void *value = orr_column_find(column, key);
+    if (value != NULL) {
+        column->stamps.items[orr_key_page(key)] = batch->stamp;
+    }
+    return value;
+}
+
+void *orr_batch_write(orr_batch *batch, size_t term)
+{
+    if (!has_term(batch, term, ORR_BY_ID | ORR_WRITE, ORR_WRITE)) {
+        return undeclared(batch, term, "written", "ORR_WRITE, without ORR_BY_ID");
+    }
+    return write_at(batch, term, batch->rows.first);
+}
+
+static bool is_by_id(const orr_batch *batch, size_t term)
+{
+    return batch != NULL && term < ORR_MAX_TERMS && (batch->by_id >> term & 1);
+}
+
+static ORR_NOINLINE const void *read_nothing(orr_batch *batch, size_t term)
+{
+    return is_by_id(batch, term)
+               ? NULL
+               : undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+}
+
+/* The value of an entity whose slot exists, or NULL. */
+ORR_INLINE const void *read_slot(const orr_batch *batch, size_t term, orr_entity entity)
+{
+    const orr_by_id *reads = &batch->reads;
+    const orr_slot slot = batch->slots.items[orr_id_slot(entity)];
+    if (ORR_UNLIKELY(slot.generation != orr_id_generation(entity) ||
+                     orr_key_page(slot.key) >= reads->page_counts[term])) {
+        return NULL;
+    }
+    const uint8_t *page = reads->pages[term][orr_key_page(slot.key)];
+    const uint32_t offset = orr_key_row(slot.key) * reads->sizes[term];
+    return ORR_LIKELY(page != NULL) ? page + offset : NULL;
+}
+
+const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
+{
+    if (ORR_UNLIKELY(batch == NULL || term >= ORR_MAX_TERMS ||
+                     orr_id_slot(entity) >= batch->reads.slot_counts[term])) {
+        return read_nothing(batch, term);
+    }
+    return read_slot(batch, term, entity);
+}
+
+/* A read misses the cache twice, for the slot and for the value. A loop that only prefetches does
+ * not wait, so all the slots are on their way at once, and then all the values. */
+static void read_slots(const orr_batch *restrict batch, size_t term, size_t count,
+                       const orr_entity *entities, const void **restrict values)
+{
+    const uint32_t slot_count = batch->reads.slot_counts[term];
+    for (size_t at = 0; at < count; at++) {
+        ORR_PREFETCH(batch->slots.items + ORR_MIN(orr_id_slot(entities[at]), slot_count));
+    }
+    for (size_t at = 0; at < count; at++) {
+        const void *value = ORR_LIKELY(orr_id_slot(entities[at]) < slot_count)
+                                ? read_slot(batch, term, entities[at])
+                                : NULL;
+        ORR_PREFETCH(value);
+        values[at] = value;
+    }
+}
+
+void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count, const orr_entity *entities,
+                        const void **values)
+{
+    if (!is_by_id(batch, term)) {
+        (void)read_nothing(batch, term);
+    } else if (count > 0 && (entities == NULL || values == NULL)) {
+        orr_set_message("orr_batch_read_ids() has a count of %zu, but `%s` is NULL", count,
+                        entities == NULL ? "entities" : "values");
+        orr_failure_keep(&batch->failure, ORR_INVALID);
+    } else if (batch->slots.count > 0) {
+        read_slots(batch, term, count, entities, values);
+        return;
+    }
+    for (size_t at = 0; values != NULL && at < count; at++) {
+        values[at] = NULL;
+    }
+}
+
+void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity)
+{
+    if (ORR_UNLIKELY(!is_by_id(batch, term) || !(batch->terms[term].flags & ORR_WRITE))) {
+        return undeclared(batch, term, "written by id", "ORR_BY_ID and ORR_WRITE");
+    }
+    return write_at(batch, term, orr_slots_find(&batch->slots, entity));
+}
+
+float orr_batch_dt(const orr_batch *batch)
+{
+    return batch != NULL ? batch->dt : 0;
+}
+
+uint32_t orr_batch_worker(const orr_batch *batch)
+{
+    return batch != NULL ? batch->worker : 0;
+}
+
+void orr_batch_fail(orr_batch *batch, orr_status status)
+{
+    if (orr_batch_is_open(batch)) {
+        orr_failure_keep(&batch->failure, orr_callback_gave(status));
+    }
+}
+
+orr_txn *orr_batch_txn(orr_batch *batch)
+{
+    if (!orr_batch_is_open(batch)) {
+        return NULL;
+    }
+    return batch->copies.handle != NULL ? batch->copies.handle : orr_txn_handle(&batch->direct);
+}
+
+orr_commands *orr_batch_commands(orr_batch *batch)
+{
+    if (!orr_batch_is_open(batch) || batch->copies.handle != NULL ||
+        batch->query->db->core.read_only) {
+        return NULL;
+    }
+    if (batch->commands == NULL) {
+        const orr_status status =
+            orr_commands_open(&batch->query->db->commands, batch->system ? batch->system : "",
+                              &batch->failure, &batch->commands);
+        orr_failure_keep(&batch->failure, status);
+        orr_batch_enter_chunk(batch, batch->rows, batch->chunk);
+    }
+    return batch->commands != NULL ? orr_commands_handle(batch->commands) : NULL;
+}

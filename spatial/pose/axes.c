@@ -1,0 +1,41 @@
+#include "spatial/pose/axes.h"
+
+#include "base/cpu.h"
+#include "spatial/pose/rotation.h"
+
+/* Each step has a root and a division. In loops of their own, those of several vectors overlap. */
+ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scales,
+                     float (*restrict columns)[3][ORR_AXES_LANES], size_t lanes)
+{
+    float units[4][ORR_AXES_LANES];
+    for (size_t lane = 0; lane < lanes; lane++) {
+        versor rotation;
+        orr_unit_rotation(rotations[lane], rotation);
+        for (size_t at = 0; at < 4; at++) {
+            units[at][lane] = rotation[at];
+        }
+    }
+    for (size_t lane = 0; lane < lanes; lane++) {
+        mat3 axes;
+        glm_quat_mat3((versor){units[0][lane], units[1][lane], units[2][lane], units[3][lane]},
+                      axes);
+        glm_mat3_scale(axes, scales[lane]);
+        for (size_t at = 0; at < 9; at++) {
+            columns[at / 3][at % 3][lane] = axes[at / 3][at % 3];
+        }
+    }
+}
+
+static ORR_TARGET_AVX2 void find_avx2(orr_axes_block *block, size_t lanes)
+{
+    find(block->rotations, block->scales, block->axes, lanes);
+}
+
+void orr_axes_find(uint32_t vector_path, orr_axes_block *block, size_t lanes)
+{
+    if (vector_path == ORR_VECTOR_PORTABLE) {
+        find(block->rotations, block->scales, block->axes, lanes);
+    } else {
+        find_avx2(block, lanes);
+    }
+}

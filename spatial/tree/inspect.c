@@ -1,0 +1,255 @@
+/* Reading a tree other than by searching it: its rows, its invariants, its statistics. */
+#include "spatial/shapes/exact_turned.h"
+#include "spatial/tree/nodes.h"
+
+#include <inttypes.h>
+
+static orr_entry entry_at(const orr_rtree *tree, uint32_t place)
+{
+    return orr_slot_read(tree, place, tree->format.dimensions);
+}
+
+bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, orr_placed_shape *placed)
+{
+    const uint32_t place = *orr_row_place(tree, key);
+    if (place == ORR_NOWHERE) {
+        return false;
+    }
+    const size_t size = tree->format.size;
+    if (tree->shapes != NULL) {
+        memcpy(placed->shape, orr_pages_at(tree->shapes, key, size), size);
+    } else {
+        for (size_t plane = 0; plane < ORR_MIN(size, sizeof placed->shape) / sizeof(float);
+             plane++) {
+            memcpy(placed->shape + plane * sizeof(float), orr_slot(tree, place) + plane * ORR_SLOTS,
+                   sizeof(float));
+        }
+    }
+    if (tree->turns != NULL) {
+        memcpy(placed->turn, orr_row_turn(tree, key), orr_turn_size(tree->format));
+    }
+    placed->category = tree->has_categories ? entry_at(tree, place).categories : UINT32_MAX;
+    return true;
+}
+
+bool orr_rtree_centre(const orr_rtree *tree, uint32_t key, double centre[3])
+{
+    orr_placed_shape placed;
+    if (!orr_rtree_recorded(tree, key, &placed)) {
+        return false;
+    }
+    orr_shape_centre(tree->format, placed.shape, centre);
+    return true;
+}
+
+/* A box can turn into its mirror image and keep its bounds. */
+static bool has_turned(const orr_rtree *tree, uint32_t key, const void *recorded)
+{
+    uint8_t current[ORR_MAX_TURN_SIZE];
+    orr_turned_box then;
+    orr_turned_box now;
+    tree->read_turns(tree->context, (orr_key_range){key, 1}, current);
+    if (!orr_turn_slants(tree->format, recorded) && !orr_turn_slants(tree->format, current)) {
+        return false;
+    }
+    orr_turned_box_of(tree->format, recorded, &then);
+    orr_turned_box_of(tree->format, current, &now);
+    bool differs = false;
+    for (size_t at = 0; at < 9; at++) {
+        differs |= then.axes[at / 3][at % 3] * then.half[at / 3] !=
+                   now.axes[at / 3][at % 3] * now.half[at / 3];
+    }
+    return differs;
+}
+
+orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key)
+{
+    _Alignas(ORR_CACHE_LINE) uint8_t scratch[ORR_MAX_SHAPE_SIZE];
+    const orr_shape_rows current = tree->read(tree->context, (orr_key_range){key, 1}, scratch);
+    if (orr_shape_fault(tree->format, current.shapes) != NULL) {
+        return ORR_ROW_INVALID;
+    }
+    orr_placed_shape placed;
+    if (!orr_rtree_recorded(tree, key, &placed) ||
+        (tree->has_categories &&
+         memcmp(&placed.category, current.categories, sizeof(uint32_t)) != 0) ||
+        (tree->turns != NULL && has_turned(tree, key, placed.turn))) {
+        return ORR_ROW_STALE;
+    }
+    /* By value, since -0 is where 0 is. */
+    const orr_solid then = orr_solid_of(tree->format, placed.shape);
+    const orr_solid now = orr_solid_of(tree->format, current.shapes);
+    bool same = then.radius == now.radius;
+    for (size_t axis = 0; axis < 3; axis++) {
+        same = same && then.min[axis] == now.min[axis] && then.max[axis] == now.max[axis];
+    }
+    return same ? ORR_ROW_CURRENT : ORR_ROW_STALE;
+}
+
+/* What is wrong with the row in a leaf's slot, or NULL. */
+static const char *row_fault(const orr_rtree *tree, uint32_t place, const orr_entry *entry)
+{
+    const uint32_t key = entry->child;
+    const size_t dimensions = tree->format.dimensions;
+    if (*orr_row_place(tree, key) != place) {
+        return "does not point back at its slot";
+    }
+    orr_placed_shape placed;
+    float box[6] = {0};
+    if (!orr_rtree_recorded(tree, key, &placed) ||
+        !orr_shape_bound(tree->format, placed.shape, box)) {
+        return "is recorded with a shape that is not valid";
+    }
+    const float *fat_box = tree->is_dynamic ? orr_row_fat_box(tree, key, dimensions) : box;
+    for (size_t axis = 0; axis < dimensions; axis++) {
+        if (box[axis] < entry->min[axis] || box[dimensions + axis] > entry->max[axis]) {
+            return "lies outside its slot's box";
+        }
+        if (fat_box[axis] != entry->min[axis] || fat_box[dimensions + axis] != entry->max[axis]) {
+            return "has another box than its slot";
+        }
+    }
+    if (tree->categories != NULL &&
+        *(const uint32_t *)orr_pages_at(tree->categories, key, sizeof(uint32_t)) !=
+            placed.category) {
+        return "has another category than its slot";
+    }
+    return NULL;
+}
+
+static orr_status validate_row(const orr_rtree *tree, uint32_t place, const orr_entry *entry)
+{
+    const size_t page = orr_key_page(entry->child);
+    if (page >= tree->places->count || tree->places->items[page] == NULL) {
+        return ORR_FAIL(ORR_CORRUPT, "the tree holds key %u, which has no row", entry->child);
+    }
+    const char *fault = row_fault(tree, place, entry);
+    if (fault != NULL) {
+        return ORR_FAIL(ORR_CORRUPT, "in the tree, entity %" PRIu64 " %s",
+                        *orr_row_entity(tree, entry->child), fault);
+    }
+    return ORR_OK;
+}
+
+typedef struct census {
+    size_t nodes;
+    size_t leaves;
+    size_t entries;
+    double leaf_volume;
+    double shared_volume;
+} census;
+
+static orr_status validate_node(const orr_rtree *tree, uint32_t node, uint32_t level,
+                                uint32_t parent, census *seen)
+{
+    if (node >= tree->nodes_touched || tree->links[node].parent != parent ||
+        tree->links[node].used == 0) {
+        return ORR_FAIL(ORR_CORRUPT, "tree node %u is empty, or not linked to its parent", node);
+    }
+    seen->nodes++;
+    for (size_t slot = 0; slot < ORR_SLOTS; slot++) {
+        const uint32_t place = orr_place(node, slot);
+        const orr_entry entry = entry_at(tree, place);
+        const bool is_used = tree->links[node].used >> slot & 1;
+        const orr_entry bounds = parent != ORR_NOWHERE ? entry_at(tree, parent) : entry;
+        if (is_used ? !orr_entry_contains(&bounds, &entry, 3) : !isnan(entry.min[0])) {
+            return ORR_FAIL(ORR_CORRUPT, "slot %zu of tree node %u is %s", slot, node,
+                            is_used ? "outside the node's box" : "free but has a box");
+        }
+        if (is_used) {
+            seen->entries += level == 0;
+            ORR_TRY(level == 0 ? validate_row(tree, place, &entry)
+                               : validate_node(tree, entry.child, level - 1, place, seen));
+        }
+    }
+    return ORR_OK;
+}
+
+orr_status orr_rtree_validate(const orr_rtree *tree)
+{
+    census seen = {0};
+    if (tree->height > 0) {
+        ORR_TRY(validate_node(tree, tree->root, tree->height - 1, ORR_NOWHERE, &seen));
+    }
+    if (seen.nodes != tree->node_count || seen.entries != tree->entries ||
+        tree->entries > tree->rows || tree->nodes_touched > tree->node_capacity) {
+        return ORR_FAIL(ORR_CORRUPT,
+                        "the tree has %zu nodes and %zu entries, but counts %u and %zu", seen.nodes,
+                        seen.entries, tree->node_count, tree->entries);
+    }
+    return ORR_OK;
+}
+
+static double shared_volume(const orr_rtree *tree, const orr_entry *a, const orr_entry *b)
+{
+    double volume = 1;
+    for (size_t axis = 0; axis < tree->format.dimensions; axis++) {
+        const double low = ORR_MAX(ORR_MAX(a->min[axis], b->min[axis]), -FLT_MAX);
+        const double high = ORR_MIN(ORR_MIN(a->max[axis], b->max[axis]), FLT_MAX);
+        volume *= ORR_MAX(high - low, 0);
+    }
+    return volume;
+}
+
+static void survey_leaves(const orr_rtree *tree, uint32_t node, uint32_t level, census *seen)
+{
+    const uint32_t used = tree->links[node].used;
+    ORR_EACH_BIT (slot, used) {
+        const orr_entry entry = entry_at(tree, orr_place(node, slot));
+        if (level > 1) {
+            survey_leaves(tree, entry.child, level - 1, seen);
+            continue;
+        }
+        seen->leaves++;
+        seen->leaf_volume += shared_volume(tree, &entry, &entry);
+        ORR_EACH_BIT (earlier, used & ((1u << slot) - 1)) {
+            const orr_entry sibling = entry_at(tree, orr_place(node, earlier));
+            seen->shared_volume += shared_volume(tree, &entry, &sibling);
+        }
+    }
+}
+
+void orr_rtree_stats(const orr_rtree *tree, orr_tree_stats *stats)
+{
+    census seen = {.leaves = tree->height == 1};
+    if (tree->height > 1) {
+        survey_leaves(tree, tree->root, tree->height - 1, &seen);
+    }
+    const size_t node_size = tree->node_floats * sizeof(float) + sizeof(orr_node_link);
+    *stats = (orr_tree_stats){
+        .struct_size = sizeof *stats,
+        .height = tree->height,
+        .entries = tree->entries,
+        .nodes = tree->node_count,
+        .memory_bytes = sizeof *tree + tree->node_capacity * node_size +
+                        tree->scratch.capacity * sizeof(orr_entry),
+        .fill = seen.leaves > 0 ? (double)tree->entries / (double)(seen.leaves * ORR_SLOTS) : 0,
+        .overlap = seen.leaf_volume > 0 ? seen.shared_volume / seen.leaf_volume : 0,
+        .escape_rate = tree->recent_checked > 0 ? tree->recent_escaped / tree->recent_checked : 0,
+        .checked = tree->checked,
+        .escaped = tree->escaped,
+    };
+}
+
+/* `level` counts as the callback does: 0 for a row. */
+static void visit_entry(const orr_rtree *tree, const orr_entry *entry, uint32_t level,
+                        orr_node_fn *callback, void *context)
+{
+    const double min[3] = {entry->min[0], entry->min[1], entry->min[2]};
+    const double max[3] = {entry->max[0], entry->max[1], entry->max[2]};
+    const orr_entity entity = level == 0 ? *orr_row_entity(tree, entry->child) : ORR_NONE;
+    if (callback(context, level, min, max, entity) && level > 0) {
+        ORR_EACH_BIT (slot, tree->links[entry->child].used) {
+            const orr_entry child = entry_at(tree, orr_place(entry->child, slot));
+            visit_entry(tree, &child, level - 1, callback, context);
+        }
+    }
+}
+
+void orr_rtree_visit(const orr_rtree *tree, orr_node_fn *callback, void *context)
+{
+    if (tree->height > 0) {
+        const orr_entry root = tree->kernels->summarise(tree, tree->root);
+        visit_entry(tree, &root, tree->height, callback, context);
+    }
+}

@@ -1,0 +1,165 @@
+/* The nearest few, when every row that the tree finds is a hit.
+ *
+ * Offering rows one by one costs a mispredicted branch and a cache miss for each, and most are
+ * displaced again. So the descent only keeps an upper bound on the distance of the k-th nearest, in
+ * a sorted vector that takes a new value without a branch, and a shortlist. The few rows that are
+ * left on that list at the end are then read all at once. */
+#ifndef ORR_SPATIAL_TREE_KERNELS_NEAREST_H
+#define ORR_SPATIAL_TREE_KERNELS_NEAREST_H
+
+#include "spatial/tree/kernels/ranked.h"
+
+enum { SHORTLIST = 8 * ORR_SLOTS };
+
+typedef struct shortlist {
+    size_t count;
+    int32_t ranks[SHORTLIST + ORR_SLOTS];
+    uint32_t places[SHORTLIST + ORR_SLOTS];
+} shortlist;
+
+/* The 16 least of the values that it was given, rising. */
+typedef struct podium {
+    floats values[PARTS];
+} podium;
+
+KERNEL void podium_add(podium *least, float value)
+{
+    floats below = splat(0);
+    EACH_PART (part) {
+        const floats old = least->values[part];
+        least->values[part] = lesser(old, greater(shift_up(old, below), splat(value)));
+        below = old;
+    }
+}
+
+KERNEL void shortlist_add(shortlist *list, const frame *leaf, uint32_t within)
+{
+    ints places[PARTS];
+    EACH_PART (part) {
+        places[part] = rank(splat(0), part) | (int32_t)orr_place(leaf->index, 0);
+    }
+    append_lanes(list->ranks, list->count, leaf->ranks, within);
+    list->count = append_lanes(list->places, list->count, places, within);
+}
+
+/* Drops the rows that rank beyond `last`. */
+KERNEL void shortlist_prune(shortlist *list, int32_t last, shortlist *kept)
+{
+    EACH_PART (part) {
+        const ints none = NO_RANK + (ints){0};
+        memcpy(list->ranks + list->count + part * VECTOR_WIDTH, &none, sizeof none);
+    }
+    kept->count = 0;
+    for (size_t first = 0; first < list->count; first += ORR_SLOTS) {
+        uint32_t within = 0;
+        EACH_PART (part) {
+            within |= not_zero((ints)load(list->ranks + first + part * VECTOR_WIDTH) <= last)
+                      << part * VECTOR_WIDTH;
+        }
+        append_lanes(kept->ranks, kept->count, list->ranks + first, within);
+        kept->count = append_lanes(kept->places, kept->count, list->places + first, within);
+    }
+}
+
+/* Sets where each of up to 16 ranks comes among them, by counting the lesser ones. */
+KERNEL void order_of(const int32_t *ranks, size_t count, uint32_t order[ORR_SLOTS])
+{
+    ints distinct[PARTS];
+    ints lesser_count[PARTS];
+    EACH_PART (part) {
+        distinct[part] = rank(load(ranks + part * VECTOR_WIDTH), part);
+        lesser_count[part] = (ints){0};
+    }
+    for (size_t at = 0; at < count; at++) {
+        const int32_t other = (ranks[at] & -ORR_SLOTS) | (int32_t)at;
+        EACH_PART (part) {
+            lesser_count[part] -= distinct[part] > other;
+        }
+    }
+    memcpy(order, lesser_count, sizeof lesser_count);
+}
+
+/* Offers what is left of the list, and empties it. */
+static TARGET void offer_shortlist(orr_search *search, const orr_rtree *tree, shortlist *list,
+                                   int32_t last)
+{
+    shortlist kept;
+    shortlist_prune(list, last, &kept);
+    list->count = 0;
+    for (size_t first = 0; first < kept.count; first += ORR_SLOTS) {
+        const size_t count = ORR_MIN(kept.count - first, ORR_SLOTS);
+        const float *slots[ORR_SLOTS];
+        uint32_t order[ORR_SLOTS];
+        uint32_t keys[ORR_SLOTS];
+        double distances[ORR_SLOTS];
+        for (size_t at = 0; at < count; at++) {
+            slots[at] = orr_slot(tree, kept.places[first + at]);
+            prefetch_row(tree, *orr_children(slots[at], DIMENSIONS));
+        }
+        order_of(kept.ranks + first, count, order);
+        for (size_t at = 0; at < count; at++) {
+            const orr_solid solid = solid_at(tree, slots[at]);
+            const uint32_t key = *orr_children(slots[at], DIMENSIONS);
+            keys[order[at]] = key;
+            distances[order[at]] = row_distance(search->probe, tree, key, &solid, search->horizon);
+        }
+        orr_hits_offer_many(search, tree, keys, distances, count);
+    }
+}
+
+/* Adds to the podium a squared distance that each row of `within` does not exceed. */
+KERNEL void add_upper_bounds(podium *least, const orr_rtree *tree, const float *leaf,
+                             const float_box *inner, uint32_t within)
+{
+    floats bounds[PARTS];
+    EACH_PART (part) {
+        const floats square =
+            tree->shapes == NULL ? squared_gap(leaf, part, inner) : squared_span(leaf, part, inner);
+        bounds[part] = square * (float)(1 + 2 * SLACK) + 2 * FLT_MIN;
+    }
+    ORR_EACH_BIT (slot, within) {
+        podium_add(least, orr_load_float(bounds, slot));
+    }
+}
+
+KERNEL void search_few(orr_search *search, const orr_rtree *tree, const gauge *measure)
+{
+    const float_box inner = inner_box(search->probe);
+    shortlist list;
+    podium least;
+    descent way;
+    list.count = 0;
+    way.level = tree->height - 1;
+    EACH_PART (part) {
+        least.values[part] = splat(INFINITY);
+    }
+    int32_t last = last_rank_within(measure, search->horizon);
+    for (uint32_t root = tree->root; next_leaf(&way, search, tree, measure, root, last);
+         root = ORR_NOWHERE) {
+        const frame *leaf = &way.frames[0];
+        add_upper_bounds(&least, tree, leaf->node, &inner, ranked_within(leaf, last));
+        const podium now = least;
+        const int32_t kth = last_rank_of(orr_load_float(&now, search->limit - 1));
+        last = ORR_MIN(kth, last);
+        shortlist_add(&list, leaf, ranked_within(leaf, last));
+        if (ORR_UNLIKELY(list.count > SHORTLIST - ORR_SLOTS)) {
+            offer_shortlist(search, tree, &list, last);
+            const int32_t known = search->stopped ? -1 : last_rank_within(measure, search->horizon);
+            last = ORR_MIN(known, last);
+        }
+    }
+    offer_shortlist(search, tree, &list, last);
+}
+
+static TARGET void search_nearest(orr_search *search, const orr_rtree *tree)
+{
+    const gauge measure = {.categories = wanted_categories(search, tree),
+                           .from = outer_box(search->probe)};
+    if (search->admit == NULL && search->limit <= ORR_SLOTS) {
+        search_few(search, tree, &measure);
+    } else {
+        search_ranked(search, tree, &measure);
+    }
+}
+
+#endif

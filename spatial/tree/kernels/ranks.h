@@ -1,0 +1,61 @@
+/* Taking the slots of a node in order, without sorting them.
+ *
+ * A slot's rank is the bits of a float that is not negative, with the slot in place of the lowest
+ * four, so that one vector minimum finds both. That rounds the float down. */
+#ifndef ORR_SPATIAL_TREE_KERNELS_RANKS_H
+#define ORR_SPATIAL_TREE_KERNELS_RANKS_H
+
+#include "spatial/tree/kernels/lanes.h"
+
+#define NO_RANK INT32_MAX
+
+KERNEL ints rank(floats values, size_t part)
+{
+    static const int32_t slots[ORR_SLOTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return ((ints)values & (INT32_MAX & -ORR_SLOTS)) | (ints)load(slots + part * VECTOR_WIDTH);
+}
+
+KERNEL ints rank_if(ints condition, floats values, size_t part)
+{
+    return choose_ints(condition, rank(values, part), NO_RANK + (ints){0});
+}
+
+KERNEL size_t slot_of_rank(int32_t ranked)
+{
+    return (size_t)ranked % ORR_SLOTS;
+}
+
+/* A node on the way down. */
+typedef struct frame {
+    ints ranks[PARTS];
+    const float *node;
+    uint32_t index; /* Of the node. */
+    int32_t next;   /* The least rank not yet entered, */
+    int32_t after;  /* and the one after it. */
+} frame;
+
+KERNEL uint32_t child_of_rank(const frame *at, int32_t ranked)
+{
+    return orr_children(at->node, DIMENSIONS)[slot_of_rank(ranked)];
+}
+
+KERNEL int32_t least_rank_after(const frame *at, int32_t taken)
+{
+    ints least = NO_RANK + (ints){0};
+    EACH_PART (part) {
+        const ints ranks = at->ranks[part];
+        least = lesser_ints(least, choose_ints(ranks > taken, ranks, NO_RANK + (ints){0}));
+    }
+    return least_int(least);
+}
+
+KERNEL uint32_t ranked_within(const frame *at, int32_t last)
+{
+    uint32_t mask = 0;
+    EACH_PART (part) {
+        mask |= not_zero(at->ranks[part] <= last) << part * VECTOR_WIDTH;
+    }
+    return mask;
+}
+
+#endif

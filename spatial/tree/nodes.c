@@ -1,0 +1,254 @@
+#include "spatial/tree/nodes.h"
+
+enum { FULL = (1 << ORR_SLOTS) - 1, HALF = ORR_SLOTS / 2 };
+
+#define MAX_NODES (ORR_NOWHERE / ORR_SLOTS)
+
+size_t orr_nodes_for_inserts(size_t count, size_t nodes, size_t height)
+{
+    if (count == 0) {
+        return 0;
+    }
+    /* A split uses up 8 of the slots that nodes hold beyond their first 8, and each insertion or
+     * split adds at most one of those. Nor can an insertion split more than a node on each level.
+     */
+    const size_t new_levels = 2 + (size_t)(64 - __builtin_clzll(count)) / 3;
+    const size_t by_slots = (HALF * nodes + count) / (HALF - 1) + new_levels + height;
+    return ORR_MIN(by_slots, count * (height + new_levels));
+}
+
+orr_status orr_nodes_reserve(orr_rtree *tree, size_t extra)
+{
+    if (ORR_LIKELY(extra <= tree->node_capacity - tree->node_count)) {
+        return ORR_OK;
+    }
+    if (extra > MAX_NODES - tree->node_count) {
+        return ORR_FAIL(ORR_NO_MEMORY, "out of memory: a tree cannot have over %u nodes",
+                        MAX_NODES);
+    }
+    const size_t grown = ORR_MIN((size_t)tree->node_capacity * 3 / 2, MAX_NODES);
+    const size_t capacity = ORR_MAX(tree->node_count + extra, grown);
+    orr_node_link *links = orr_realloc(tree->heap, tree->links, capacity * sizeof *links);
+    if (links == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    tree->links = links;
+    float *nodes =
+        orr_realloc(tree->heap, tree->nodes, capacity * tree->node_floats * sizeof *nodes);
+    if (nodes == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    tree->nodes = nodes;
+    tree->node_capacity = (uint32_t)capacity;
+    return ORR_OK;
+}
+
+uint32_t orr_node_clear(orr_rtree *tree, uint32_t node)
+{
+    /* All ones is a NaN. */
+    memset(orr_node(tree, node), 0xff, tree->node_floats * sizeof(float));
+    tree->links[node] = (orr_node_link){.parent = ORR_NOWHERE};
+    return node;
+}
+
+uint32_t orr_node_take(orr_rtree *tree)
+{
+    uint32_t node = tree->free_node;
+    if (node != ORR_NOWHERE) {
+        tree->free_node = tree->links[node].parent;
+    } else {
+        node = tree->nodes_touched++;
+    }
+    tree->node_count++;
+    return orr_node_clear(tree, node);
+}
+
+void orr_node_release(orr_rtree *tree, uint32_t node)
+{
+    tree->links[node].parent = tree->free_node;
+    tree->free_node = node;
+    tree->node_count--;
+}
+
+void orr_nodes_reset(orr_rtree *tree)
+{
+    tree->root = ORR_NOWHERE;
+    tree->free_node = ORR_NOWHERE;
+    tree->height = 0;
+    tree->nodes_touched = 0;
+    tree->node_count = 0;
+}
+
+ORR_INLINE void put(orr_rtree *tree, uint32_t place, uint32_t level, const orr_entry *entry,
+                    size_t dimensions)
+{
+    orr_slot_write(tree, place, entry, dimensions);
+    *orr_children(orr_slot(tree, place), dimensions) = entry->child;
+    *(level == 0 ? orr_row_place(tree, entry->child) : &tree->links[entry->child].parent) = place;
+}
+
+ORR_INLINE orr_entry fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
+                          size_t count, size_t dimensions)
+{
+    orr_entry summary = entries[0];
+    for (size_t slot = 0; slot < count; slot++) {
+        const orr_entry entry = entries[slot];
+        put(tree, orr_place(node, slot), level, &entry, dimensions);
+        orr_entry_include(&summary, &entry, dimensions);
+    }
+    tree->links[node].used = (uint16_t)((1u << count) - 1);
+    summary.child = node;
+    return summary;
+}
+
+orr_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
+                        size_t count)
+{
+    return tree->format.dimensions == 2 ? fill(tree, node, level, entries, count, 2)
+                                        : fill(tree, node, level, entries, count, 3);
+}
+
+static void put_in_free_slot(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entry)
+{
+    const uint32_t slot = (uint32_t)__builtin_ctz(~(uint32_t)tree->links[node].used);
+    tree->links[node].used |= (uint16_t)(1u << slot);
+    put(tree, orr_place(node, slot), level, entry, tree->format.dimensions);
+}
+
+static void clear_slot(orr_rtree *tree, uint32_t place)
+{
+    *orr_slot(tree, place) = NAN;
+    tree->links[place / ORR_SLOTS].used &= (uint16_t) ~(1u << place % ORR_SLOTS);
+}
+
+void orr_nodes_grow(orr_rtree *tree, uint32_t place, const orr_entry *entry)
+{
+    const size_t dimensions = tree->format.dimensions;
+    for (; place != ORR_NOWHERE; place = tree->links[place / ORR_SLOTS].parent) {
+        orr_entry box = orr_slot_read(tree, place, dimensions);
+        if (orr_entry_contains(&box, entry, dimensions)) {
+            return;
+        }
+        orr_entry_include(&box, entry, dimensions);
+        orr_slot_write(tree, place, &box, dimensions);
+    }
+}
+
+void orr_nodes_refit(orr_rtree *tree, uint32_t node)
+{
+    for (uint32_t place; (place = tree->links[node].parent) != ORR_NOWHERE;
+         node = place / ORR_SLOTS) {
+        const orr_entry box = tree->kernels->summarise(tree, node);
+        orr_slot_write(tree, place, &box, tree->format.dimensions);
+    }
+}
+
+/* Twice the centre, and never NaN. */
+static float position_of(float min, float max)
+{
+    return ORR_MAX(min, -FLT_MAX / 2) + ORR_MIN(max, FLT_MAX / 2);
+}
+
+/* Sets `positions` to those of a full node's slots on the axis where they spread widest. */
+static size_t widest_axis(const orr_rtree *tree, uint32_t node, float positions[ORR_SLOTS])
+{
+    const size_t dimensions = tree->format.dimensions;
+    const float *planes = orr_node(tree, node);
+    size_t widest = 0;
+    float widest_spread = -1;
+    for (size_t axis = 0; axis < dimensions; axis++) {
+        float along[ORR_SLOTS];
+        float least = INFINITY;
+        float most = -INFINITY;
+        for (size_t slot = 0; slot < ORR_SLOTS; slot++) {
+            along[slot] = position_of(planes[axis * ORR_SLOTS + slot],
+                                      planes[(dimensions + axis) * ORR_SLOTS + slot]);
+            least = ORR_MIN(least, along[slot]);
+            most = ORR_MAX(most, along[slot]);
+        }
+        if (axis == 0 || most - least > widest_spread) {
+            widest = axis;
+            widest_spread = most - least;
+            memcpy(positions, along, sizeof along);
+        }
+    }
+    return widest;
+}
+
+/* Moves the upper half of a full node to a new one, which it gives, and adds `entry` to either. */
+static uint32_t split(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entry)
+{
+    float positions[ORR_SLOTS] = {0};
+    const size_t axis = widest_axis(tree, node, positions);
+    uint32_t by_rank[ORR_SLOTS];
+    for (uint32_t slot = 0; slot < ORR_SLOTS; slot++) {
+        uint32_t rank = 0;
+        for (uint32_t other = 0; other < ORR_SLOTS; other++) {
+            rank += (uint32_t)((positions[other] < positions[slot]) |
+                               ((positions[other] == positions[slot]) & (other < slot)));
+        }
+        by_rank[rank] = slot;
+    }
+    orr_entry moved[HALF];
+    for (size_t rank = 0; rank < HALF; rank++) {
+        const uint32_t place = orr_place(node, by_rank[HALF + rank]);
+        moved[rank] = orr_slot_read(tree, place, tree->format.dimensions);
+        clear_slot(tree, place);
+    }
+    const uint32_t sibling = orr_node_take(tree);
+    orr_node_fill(tree, sibling, level, moved, HALF);
+    tree->links[node].wear /= 2;
+    tree->links[sibling].wear = tree->links[node].wear;
+    const float divide = positions[by_rank[HALF - 1]] / 2 + positions[by_rank[HALF]] / 2;
+    const bool is_lower = position_of(entry->min[axis], entry->max[axis]) < divide;
+    put_in_free_slot(tree, is_lower ? node : sibling, level, entry);
+    return sibling;
+}
+
+static void add_root(orr_rtree *tree, const orr_entry *entries, size_t count)
+{
+    tree->root = orr_node_take(tree);
+    orr_node_fill(tree, tree->root, tree->height++, entries, count);
+}
+
+void orr_nodes_insert(orr_rtree *tree, const orr_entry *entry, uint32_t level)
+{
+    if (tree->root == ORR_NOWHERE) {
+        add_root(tree, entry, 1);
+        return;
+    }
+    uint32_t node = tree->kernels->choose(tree, entry, level);
+    orr_nodes_grow(tree, tree->links[node].parent, entry);
+    if (level == 0) {
+        orr_leaf_wear(tree, node, ORR_WEAR_INSERTION);
+    }
+    orr_entry pending = *entry;
+    for (; tree->links[node].used == FULL; level++) {
+        const uint32_t sibling = split(tree, node, level, &pending);
+        const orr_entry halves[2] = {tree->kernels->summarise(tree, node),
+                                     tree->kernels->summarise(tree, sibling)};
+        const uint32_t place = tree->links[node].parent;
+        if (place == ORR_NOWHERE) {
+            add_root(tree, halves, 2);
+            return;
+        }
+        orr_slot_write(tree, place, &halves[0], tree->format.dimensions);
+        pending = halves[1];
+        node = place / ORR_SLOTS;
+    }
+    put_in_free_slot(tree, node, level, &pending);
+}
+
+void orr_nodes_remove(orr_rtree *tree, uint32_t place)
+{
+    while (place != ORR_NOWHERE) {
+        const uint32_t node = place / ORR_SLOTS;
+        clear_slot(tree, place);
+        if (ORR_LIKELY(tree->links[node].used != 0)) {
+            return;
+        }
+        place = tree->links[node].parent;
+        orr_node_release(tree, node);
+    }
+    orr_nodes_reset(tree);
+}

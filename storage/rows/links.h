@@ -1,0 +1,72 @@
+/* Parent links and child lists between slots, derived from the Parent column.
+ *
+ * Invariants, checked by orr_world_validate(): a slot is in its parent's list and in no other, and
+ * no slot is its own ancestor. Lists are in no order. Slot 0 stands for none. */
+#ifndef ORR_STORAGE_ROWS_LINKS_H
+#define ORR_STORAGE_ROWS_LINKS_H
+
+#include "base/pages.h"
+
+typedef struct orr_link {
+    uint32_t parent;
+    uint32_t first_child;
+    uint32_t next;
+    uint32_t previous;
+    uint32_t depth; /* Known if `depth_epoch` is the current one. */
+    uint32_t depth_epoch;
+} orr_link;
+
+/* Zeroed, it is empty. Pages exist only where a slot has been linked. */
+typedef struct orr_links {
+    orr_pages pages;
+    size_t count;
+    uint32_t epoch;
+} orr_links;
+
+/* The links of any slot, or NULL if it has never had room for them. */
+static inline orr_link *orr_links_find(const orr_links *links, uint32_t slot)
+{
+    const uint32_t page = orr_key_page(slot);
+    return page < links->pages.count && links->pages.items[page] != NULL
+               ? orr_pages_at(&links->pages, slot, sizeof(orr_link))
+               : NULL;
+}
+
+/* The links of a slot that is a parent or a child. */
+static inline orr_link *orr_links_at(const orr_links *links, uint32_t slot)
+{
+    return orr_pages_at(&links->pages, slot, sizeof(orr_link));
+}
+
+static inline uint32_t orr_links_first_child(const orr_links *links, uint32_t slot)
+{
+    const orr_link *link = orr_links_find(links, slot);
+    return link != NULL ? link->first_child : 0;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `child` is declared. */
+#define ORR_EACH_CHILD(child, links, slot)                                                         \
+    for (uint32_t child = orr_links_first_child((links), (slot)); child != 0;                      \
+         child = orr_links_at((links), child)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Makes room to link two slots. */
+orr_status orr_links_reserve(orr_heap *heap, orr_links *links, uint32_t child, uint32_t parent);
+
+/* `child` has no parent, and there is room. */
+void orr_links_attach(orr_links *links, uint32_t child, uint32_t parent);
+
+/* `child` has a parent. */
+void orr_links_detach(orr_links *links, uint32_t child);
+
+/* Counts the ancestors. It remembers what it finds, so it needs exclusive access, and all depths
+ * together cost linear time between two moves of a subtree. */
+uint32_t orr_links_depth(orr_links *links, uint32_t slot);
+
+/* Walks down from every root. Gives the greatest depth, and the number of links that it passed,
+ * which is short of `count` exactly if there is a cycle. */
+size_t orr_links_survey(const orr_links *links, size_t *reached);
+
+void orr_links_free(orr_links *links);
+
+#endif

@@ -1,0 +1,149 @@
+#include "storage/rows/world.h"
+
+#include <inttypes.h>
+
+void orr_world_init(orr_world *world, orr_heap *heap, const orr_schema *schema)
+{
+    memset(world, 0, sizeof *world);
+    world->heap = heap;
+    world->ids.size = sizeof(orr_entity);
+    atomic_init(&world->schema, schema);
+    orr_ids_init(&world->allocator);
+    pthread_mutex_init(&world->archetypes.mutex, NULL);
+}
+
+void orr_world_free(orr_world *world)
+{
+    orr_archetypes *archetypes = &world->archetypes;
+    for (size_t id = 0; id < archetypes->by_id.count; id++) {
+        orr_table_free(archetypes->by_id.items[id]);
+    }
+    ORR_VEC_FREE(&archetypes->by_id);
+    orr_map_free(&archetypes->by_hash);
+    orr_map_free(&archetypes->edges);
+    pthread_mutex_destroy(&archetypes->mutex);
+    for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
+        orr_component_destroy(world->components[id]);
+    }
+    orr_ids_free(&world->allocator);
+    orr_links_free(&world->links);
+    orr_column_free(&world->ids);
+    ORR_VEC_FREE(&world->tables);
+    ORR_VEC_FREE(&world->directory.chunks);
+    ORR_VEC_FREE(&world->directory.free);
+    ORR_VEC_FREE(&world->slots);
+}
+
+static orr_status list_table(orr_world *world, orr_table *table)
+{
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &world->tables, 1));
+    for (uint32_t at = 0; at < table->component_count; at++) {
+        ORR_TRY(ORR_VEC_RESERVE(world->heap, &world->components[table->components[at]]->tables, 1));
+    }
+    ORR_VEC_PUSH(&world->tables, table);
+    for (uint32_t at = 0; at < table->component_count; at++) {
+        ORR_VEC_PUSH(&world->components[table->components[at]]->tables, table);
+    }
+    table->listed = true;
+    return ORR_OK;
+}
+
+orr_status orr_world_reserve(orr_world *world, orr_table *table, size_t extra)
+{
+    if (!table->listed) {
+        ORR_TRY(list_table(world, table));
+    }
+    return orr_table_reserve(world->heap, &world->directory, table, extra);
+}
+
+orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t count)
+{
+    const orr_id_marks marks = world->allocator.marks;
+    ORR_TRY(orr_slots_extend(world->heap, &world->slots, marks.slots));
+    for (size_t at = 0; at < count; at++) {
+        orr_entity entity;
+        memcpy(&entity, (const uint8_t *)entities + at * sizeof entity, sizeof entity);
+        const uint32_t slot = orr_id_slot(entity);
+        if (slot == 0 || slot >= marks.slots || orr_id_generation(entity) > marks.generation ||
+            world->slots.items[slot].key != ORR_NO_KEY) {
+            return ORR_FAIL(ORR_CORRUPT, "the stored id %" PRIu64 " is repeated or out of range",
+                            entity);
+        }
+        /* Taken, under a generation that no id has, until the entity is appended. */
+        world->slots.items[slot] = (orr_slot){UINT32_MAX, 0};
+    }
+    return ORR_OK;
+}
+
+static void stamp_table(orr_table *table, uint64_t stamp)
+{
+    if (table->stamp != stamp) {
+        table->stamp = stamp;
+        for (uint32_t at = 0; at <= table->component_count; at++) {
+            table->columns[at]->newest = stamp;
+        }
+    }
+}
+
+void orr_world_append(orr_world *world, orr_table *table, const void *entities, size_t count,
+                      uint64_t stamp)
+{
+    const size_t start = table->count;
+    table->count += count;
+    world->entity_count += count;
+    stamp_table(table, stamp);
+    for (size_t position = start; position < table->count;) {
+        const orr_key_range range = orr_table_range(table, position, table->count);
+        orr_entity *ids = orr_world_ids_at(world, range.first);
+        memcpy(ids, (const uint8_t *)entities + (position - start) * sizeof *ids,
+               range.count * sizeof *ids);
+        for (uint32_t row = 0; row < range.count; row++) {
+            orr_slots_place(&world->slots, ids[row], range.first + row);
+        }
+        orr_column_stamp(&world->ids, range.first, stamp);
+        position += range.count;
+    }
+}
+
+static void settle_row(orr_world *world, orr_table *table, uint32_t key, uint64_t stamp)
+{
+    orr_slots_place(&world->slots, *orr_world_ids_at(world, key), key);
+    orr_column_stamp(&world->ids, key, stamp);
+    stamp_table(table, stamp);
+}
+
+uint32_t orr_world_move(orr_world *world, uint32_t key, orr_table *table, uint64_t stamp)
+{
+    const uint32_t moved = orr_table_key(table, table->count++);
+    for (uint32_t at = 0; at < table->column_count; at++) {
+        const orr_column *column = table->columns[at];
+        const void *value = orr_column_find(column, key);
+        if (value != NULL) {
+            orr_copy_value(orr_column_at(column, moved), value, column->size);
+        }
+    }
+    *orr_world_ids_at(world, key) = ORR_NONE;
+    settle_row(world, table, moved, stamp);
+    return moved;
+}
+
+bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp)
+{
+    const orr_chunk chunk = world->directory.chunks.items[orr_key_page(key)];
+    orr_table *table = chunk.table;
+    const size_t position = ((size_t)chunk.position << table->chunk_shift) + orr_key_row(key);
+    while (position < table->count) {
+        const uint32_t last = orr_table_key(table, --table->count);
+        if (*orr_world_ids_at(world, last) != ORR_NONE) {
+            for (uint32_t at = 0; at < table->column_count; at++) {
+                const orr_column *column = table->columns[at];
+                orr_copy_value(orr_column_at(column, key), orr_column_at(column, last),
+                               column->size);
+            }
+            settle_row(world, table, key, stamp);
+            return true;
+        }
+    }
+    stamp_table(table, stamp);
+    return false;
+}

@@ -1,0 +1,171 @@
+/* Opening command buffers, and keeping them until playback. */
+#include "txn/commands/commands.h"
+
+enum { KEPT_BYTES = 4 << 20, KEPT_BUFFERS = 256 };
+
+void orr_command_queue_init(orr_command_queue *queue, orr_core *core, bool skips_invalid)
+{
+    queue->core = core;
+    queue->skips_invalid = skips_invalid;
+    pthread_mutex_init(&queue->mutex, NULL);
+}
+
+static void free_buffer(orr_command_buffer *commands)
+{
+    ORR_VEC_FREE(&commands->bytes);
+    ORR_VEC_FREE(&commands->runs);
+    ORR_VEC_FREE(&commands->spawns);
+    orr_free(commands);
+}
+
+void orr_command_queue_free(orr_command_queue *queue)
+{
+    for (size_t at = 0; at < queue->all.count; at++) {
+        free_buffer(queue->all.items[at]);
+    }
+    ORR_VEC_FREE(&queue->all);
+    ORR_VEC_FREE(&queue->queued);
+    ORR_VEC_FREE(&queue->runs);
+    orr_tickets_free(&queue->tickets);
+    pthread_mutex_destroy(&queue->mutex);
+}
+
+size_t orr_command_queue_open(orr_command_queue *queue)
+{
+    pthread_mutex_lock(&queue->mutex);
+    const size_t open = queue->open;
+    pthread_mutex_unlock(&queue->mutex);
+    return open;
+}
+
+static orr_status take_buffer(orr_command_queue *queue, orr_command_buffer **commands)
+{
+    orr_heap *heap = queue->core->heap;
+    if (queue->open == queue->all.count) {
+        ORR_TRY(ORR_VEC_RESERVE(heap, &queue->all, 1));
+        ORR_TRY(ORR_VEC_RESERVE(heap, &queue->queued, queue->all.count + 1 - queue->queued.count));
+        orr_command_buffer *made = ORR_NEW(heap, orr_command_buffer);
+        if (made == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        ORR_VEC_PUSH(&queue->all, made);
+    }
+    orr_command_buffer *kept = queue->all.items[queue->open];
+    orr_ticket *ticket;
+    ORR_TRY(orr_ticket_issue(heap, &queue->tickets, kept, &ticket));
+    queue->serials = queue->serials % ORR_LAST_GENERATION + 1;
+    *kept = (orr_command_buffer){.queue = queue,
+                                 .state = queue->core->state,
+                                 .ticket = ticket,
+                                 .position = queue->open++,
+                                 .serial = queue->serials,
+                                 .bytes = kept->bytes,
+                                 .runs = kept->runs,
+                                 .spawns = kept->spawns};
+    *commands = kept;
+    return ORR_OK;
+}
+
+orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_failure *failure,
+                             orr_command_buffer **commands)
+{
+    pthread_mutex_lock(&queue->mutex);
+    const orr_status status = take_buffer(queue, commands);
+    pthread_mutex_unlock(&queue->mutex);
+    if (status == ORR_OK) {
+        (*commands)->failure = failure;
+        memcpy((*commands)->system, system, strnlen(system, ORR_MAX_NAME));
+    }
+    return status;
+}
+
+orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle)
+{
+    orr_core *core = queue->core;
+    orr_command_buffer *commands;
+    ORR_TRY(orr_core_check_writable(core));
+    orr_latch_hold(&core->latch);
+    const orr_status status = orr_commands_open(queue, "", NULL, &commands);
+    if (status == ORR_OK) {
+        commands->is_own = commands->has_snapshot = true;
+        orr_history_open(&core->history, &commands->snapshot, core->sequence);
+        *handle = orr_commands_handle(commands);
+    }
+    orr_latch_unhold(&core->latch);
+    return status;
+}
+
+void orr_commands_seal(orr_command_buffer *commands)
+{
+    orr_command_queue *queue = commands->queue;
+    pthread_mutex_lock(&queue->mutex);
+    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    pthread_mutex_unlock(&queue->mutex);
+}
+
+static void give_back(orr_command_buffer *commands)
+{
+    orr_command_queue *queue = commands->queue;
+    ORR_VEC_RECYCLE(&commands->bytes, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&commands->runs, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&commands->spawns, KEPT_BYTES);
+    pthread_mutex_lock(&queue->mutex);
+    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    orr_command_buffer **all = queue->all.items;
+    const size_t last = --queue->open;
+    all[commands->position] = all[last];
+    all[commands->position]->position = commands->position;
+    all[last] = commands;
+    if (queue->all.count - last > KEPT_BUFFERS) {
+        free_buffer(all[--queue->all.count]);
+    }
+    pthread_mutex_unlock(&queue->mutex);
+}
+
+void orr_commands_recycle(orr_command_buffer *commands)
+{
+    if (commands->has_snapshot) {
+        orr_history_close(&commands->queue->core->history, &commands->snapshot);
+    }
+    give_back(commands);
+}
+
+void orr_commands_close(orr_command_buffer *commands)
+{
+    orr_core *core = commands->queue->core;
+    if (commands->has_snapshot) {
+        orr_latch_hold(&core->latch);
+        orr_core_close_snapshot(core, &commands->snapshot);
+        orr_latch_unhold(&core->latch);
+    }
+    give_back(commands);
+}
+
+void orr_commands_discard(orr_commands *handle)
+{
+    orr_command_buffer *commands;
+    if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
+        commands->is_own &&
+        orr_refuse_in_callback(commands->queue->core->heap, NULL, __func__) == ORR_OK) {
+        orr_commands_close(commands);
+    }
+}
+
+void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer *sibling,
+                         const orr_hold *hold)
+{
+    orr_command_queue *queue = commands->queue;
+    commands->failure = NULL;
+    commands->has_snapshot = commands->writes_versioned;
+    if (commands->has_snapshot) {
+        orr_latch_hold(&queue->core->latch);
+        orr_history_open(&queue->core->history, &commands->snapshot, hold->snapshot.sequence);
+        commands->snapshot.position = hold->snapshot.position;
+        orr_latch_unhold(&queue->core->latch);
+    }
+    pthread_mutex_lock(&queue->mutex);
+    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    commands->rank = sibling != NULL ? sibling->rank : ++queue->ranks;
+    ORR_VEC_PUSH(&queue->queued, commands);
+    pthread_mutex_unlock(&queue->mutex);
+}

@@ -1,0 +1,161 @@
+/* Command buffers: how they are recorded, queued and played back. */
+#ifndef ORR_TXN_COMMANDS_COMMANDS_H
+#define ORR_TXN_COMMANDS_COMMANDS_H
+
+#include "txn/transaction.h"
+
+#include <orrery/commands.h>
+
+typedef struct orr_command_buffer orr_command_buffer;
+
+typedef enum orr_command_kind {
+    ORR_COMMAND_SPAWN,
+    ORR_COMMAND_DESTROY,
+    ORR_COMMAND_ADD,
+    ORR_COMMAND_REMOVE,
+    ORR_COMMAND_SET,
+    ORR_COMMAND_REPARENT,
+    ORR_COMMAND_TRANSACT,
+    ORR_COMMAND_INVALID /* One whose value was refused, under ORR_OPEN_SKIP_INVALID. */
+} orr_command_kind;
+
+/* Followed by `size` bytes, padded to 8: a value, a parent, a body and then its argument, or the
+ * message of a refusal. */
+typedef struct orr_command {
+    orr_entity entity;
+    uint8_t kind;
+    uint8_t flags;
+    uint16_t component;
+    uint32_t size;
+} orr_command;
+
+/* Consecutive commands with one sort key, from one chunk. */
+typedef struct orr_command_run {
+    uint64_t key;
+    size_t chunk;
+    size_t start; /* Offsets into the buffer's bytes. */
+    size_t end;
+    orr_command_buffer *buffer;
+} orr_command_run;
+
+/* A placeholder has the top bit, its buffer's serial as a generation, and its spawn as a slot. */
+#define ORR_PLACEHOLDER ((orr_entity)1 << 63)
+
+/* The command at `*offset` of a buffer's bytes, which moves on to the next. */
+static inline const orr_command *orr_command_at(const uint8_t *bytes, size_t *offset)
+{
+    const orr_command *command = (const orr_command *)(bytes + *offset);
+    *offset += sizeof *command + ORR_ROUND_UP(command->size, (size_t)8);
+    return command;
+}
+
+typedef struct orr_buffered_spawn {
+    orr_table *table;
+    orr_entity entity; /* ORR_NONE until playback first needs it. */
+    size_t segment;    /* Of playback, in which it was staged; 0 while it is not. */
+} orr_buffered_spawn;
+
+typedef ORR_VEC(orr_command_buffer *) orr_buffer_list;
+
+/* All the buffers of one database. */
+typedef struct orr_command_queue {
+    orr_core *core;
+    bool skips_invalid;
+    pthread_mutex_t mutex; /* Taken last, for the members down to `ranks`. */
+    orr_buffer_list all;   /* The first `open` are in use, and the rest kept for reuse. */
+    size_t open;
+    orr_buffer_list queued; /* For the next sync point. Has room for all. */
+    orr_tickets tickets;
+    uint32_t serials;
+    uint64_t ranks;
+
+    /* With exclusive access. */
+    orr_skip_fn *on_skip;
+    void *skip_context;
+    uint64_t played; /* Commands, since the fence last took these three. */
+    uint64_t skipped;
+    uint64_t overwritten;
+    ORR_VEC(orr_command_run) runs;
+} orr_command_queue;
+
+struct orr_command_buffer {
+    orr_command_queue *queue;
+    orr_state *state;
+    orr_ticket *ticket; /* The caller's orr_commands, until it is queued or played. */
+    size_t position;    /* In the queue's list of all. */
+    uint32_t serial;
+    bool is_own;       /* The caller's, not a batch's. */
+    bool has_snapshot; /* It keeps the history that its versioned writes are checked against. */
+    bool writes_versioned;
+    bool claims_keys; /* A command may give an entity a unique key. */
+    bool has_invalid;
+    bool was_played; /* By a playback that may have failed. */
+    bool run_is_open;
+    uint64_t key;
+    size_t chunk;
+    uint64_t rank; /* Of its system or iteration among those queued. */
+    size_t count;
+    orr_bytes bytes;
+    ORR_VEC(orr_command_run) runs;
+    ORR_VEC(orr_buffered_spawn) spawns;
+    orr_snapshot snapshot;
+    orr_failure *failure; /* Of its iteration, while that is open. */
+    char system[ORR_MAX_NAME + 1];
+};
+
+/* Finds the buffer behind a handle, for the public function `call`. */
+static inline orr_status orr_commands_resolve(orr_commands *handle, const char *call,
+                                              orr_command_buffer **commands)
+{
+    *commands = orr_ticket_object(handle, call, "commands");
+    return ORR_LIKELY(*commands != NULL) ? orr_refuse_in_hook((*commands)->queue->core->heap, call)
+                                         : ORR_INVALID;
+}
+
+static inline orr_commands *orr_commands_handle(const orr_command_buffer *commands)
+{
+    return (orr_commands *)commands->ticket;
+}
+
+/* Ends the caller's handle, so that nothing more is recorded. */
+void orr_commands_seal(orr_command_buffer *commands);
+
+/* `queue` is zeroed. */
+void orr_command_queue_init(orr_command_queue *queue, orr_core *core, bool skips_invalid);
+void orr_command_queue_free(orr_command_queue *queue);
+
+/* How many buffers are being recorded or are queued. */
+size_t orr_command_queue_open(orr_command_queue *queue);
+
+/* orr_commands_begin(). */
+orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle);
+
+/* A buffer for one worker of an open iteration. A failure to record is also kept in `failure`. */
+orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_failure *failure,
+                             orr_command_buffer **commands);
+
+/* The commands that follow are of the iteration's chunk `chunk`, which is also their sort key. */
+static inline void orr_commands_enter_chunk(orr_command_buffer *commands, size_t chunk)
+{
+    commands->key = commands->chunk = chunk;
+    commands->run_is_open = false;
+}
+
+/* Queues a buffer while `hold` is still held: after all that are queued, or beside `sibling`,
+ * another worker's buffer of the same system. */
+void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer *sibling,
+                         const orr_hold *hold);
+
+/* With no lock: ends a buffer that is not queued. */
+void orr_commands_close(orr_command_buffer *commands);
+
+/* With the latch locked: the same. The caller trims the history. */
+void orr_commands_recycle(orr_command_buffer *commands);
+
+/* With exclusive access: plays the queued buffers, and ends them unless it fails. */
+orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback);
+
+/* With no lock: orr_sync(). */
+orr_status orr_commands_sync(orr_command_queue *queue, orr_playback *playback);
+
+#endif

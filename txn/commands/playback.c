@@ -1,0 +1,246 @@
+/* Playback: the order of the commands, their segments, and the commit. */
+#include "base/sized.h"
+#include "base/sort.h"
+#include "txn/commands/player.h"
+#include "txn/state/journal.h"
+#include "txn/state/savepoint.h"
+
+enum { KEPT_BYTES = 1 << 20 };
+
+/* A chain of losers to losers takes a round for each link. This bounds the time that it can cost.
+ */
+enum { ROUNDS_OF_DOUBT = 16 };
+
+static bool plays_before(const orr_command_run *a, const orr_command_run *b)
+{
+    if (a->buffer->rank != b->buffer->rank) {
+        return a->buffer->rank < b->buffer->rank;
+    }
+    if (a->key != b->key) {
+        return a->key < b->key;
+    }
+    return a->chunk != b->chunk ? a->chunk < b->chunk : a->start < b->start;
+}
+
+ORR_DEFINE_SORT(sort_runs, orr_command_run, plays_before)
+
+/* Lists the runs in the order of play, and forgets what a playback that failed left in the buffers.
+ */
+static orr_status gather(orr_player *player, orr_command_queue *queue)
+{
+    queue->runs.count = 0;
+    player->child_lists.oldest = UINT64_MAX;
+    for (size_t at = 0; at < player->buffer_count; at++) {
+        orr_command_buffer *buffer = player->buffers[at];
+        ORR_TRY(ORR_VEC_RESERVE(queue->core->heap, &queue->runs, buffer->runs.count));
+        for (size_t run = 0; run < buffer->runs.count; run++) {
+            ORR_VEC_PUSH(&queue->runs, buffer->runs.items[run]);
+        }
+        for (size_t spawn = 0; buffer->was_played && spawn < buffer->spawns.count; spawn++) {
+            buffer->spawns.items[spawn].entity = ORR_NONE;
+            buffer->spawns.items[spawn].segment = 0;
+        }
+        buffer->was_played = true;
+        player->claims_keys |= buffer->claims_keys;
+        if (buffer->has_snapshot) {
+            player->child_lists.oldest =
+                ORR_MIN(player->child_lists.oldest, buffer->snapshot.position);
+        }
+    }
+    sort_runs(queue->runs.items, queue->runs.count);
+    for (size_t at = 0; at < queue->runs.count; at++) {
+        if (queue->runs.items[at].buffer->has_invalid) {
+            ORR_TRY(orr_refuse_invalid_spawns(player, &queue->runs.items[at]));
+        }
+    }
+    return ORR_OK;
+}
+
+/* The next command to play. */
+typedef struct cursor {
+    const orr_command_run *run;
+    const orr_command_run *end;
+    size_t offset;
+} cursor;
+
+static orr_status play_to_next_transaction(orr_player *player, cursor *at)
+{
+    for (;;) {
+        ORR_TRY(orr_play_commands(player, at->run, &at->offset));
+        if (at->offset < at->run->end || ++at->run == at->end) {
+            return ORR_OK;
+        }
+        at->offset = at->run->start;
+    }
+}
+
+/* Only at its end is it known which commands the unique keys refuse. The segment is then taken back
+ * and played without them, so that it leaves no trace of them. That is enough unless what was left
+ * out changes another entity's key, as through a value that refers to a withdrawn spawn, or frees
+ * a key that another had lost. */
+static orr_status play_keyed_segment(orr_player *player, cursor *at)
+{
+    orr_write_set *set = &player->txn->writes;
+    const cursor start = *at;
+    const orr_skip_counts counts = player->skips.counts;
+    const size_t first_spawned = player->spawned.count;
+    for (size_t round = 0;; round++, *at = start) {
+        const size_t refused = player->skips.refused.count;
+        orr_savepoint_open(set);
+        ORR_TRY(play_to_next_transaction(player, at));
+        ORR_TRY(orr_claims_judge(&player->claims, player->txn, &player->skips,
+                                 round >= ROUNDS_OF_DOUBT));
+        if (player->skips.refused.count == refused) {
+            return orr_savepoint_release(set);
+        }
+        ORR_TRY(orr_savepoint_roll_back(set, false));
+        player->skips.counts = counts;
+        for (size_t spawn = first_spawned; spawn < player->spawned.count; spawn++) {
+            player->spawned.items[spawn]->segment = 0;
+        }
+    }
+}
+
+static orr_status stage_all(orr_player *player, const orr_command_queue *queue)
+{
+    if (queue->runs.count == 0) {
+        return ORR_OK;
+    }
+    cursor at = {queue->runs.items, queue->runs.items + queue->runs.count,
+                 queue->runs.items->start};
+    for (player->segment = 1;; player->segment++) {
+        ORR_TRY(player->claims_keys ? play_keyed_segment(player, &at)
+                                    : play_to_next_transaction(player, &at));
+        if (at.run == at.end) {
+            return ORR_OK;
+        }
+        ORR_TRY(
+            orr_play_transaction(player, orr_command_at(at.run->buffer->bytes.items, &at.offset)));
+    }
+}
+
+static orr_status commit(const orr_player *player)
+{
+    orr_transaction *txn = player->txn;
+    if (orr_write_set_is_empty(&txn->writes)) {
+        return ORR_OK;
+    }
+    if (txn->core->store != NULL) {
+        ORR_TRY(orr_journal_encode(&txn->state->world, &txn->writes, &txn->record));
+    }
+    for (size_t at = 0; at < player->buffer_count; at++) {
+        player->buffers[at]->snapshot.leaving = true;
+    }
+    const orr_status status = orr_txn_publish(txn);
+    for (size_t at = 0; at < player->buffer_count; at++) {
+        player->buffers[at]->snapshot.leaving = false;
+    }
+    return status;
+}
+
+static void finish(orr_player *player, bool committed)
+{
+    /* A spawn that was taken back and not staged again has an id that no write set knows of. */
+    for (size_t at = 0; at < player->spawned.count; at++) {
+        orr_buffered_spawn *spawn = player->spawned.items[at];
+        if (spawn->segment == 0 && spawn->entity != ORR_NONE) {
+            orr_ids_release(&player->txn->state->world.allocator, &spawn->entity, 1);
+            spawn->entity = ORR_NONE;
+        }
+    }
+    if (committed) {
+        orr_skips_report(&player->skips);
+        for (size_t at = 0; at < player->buffer_count; at++) {
+            orr_commands_recycle(player->buffers[at]);
+        }
+    }
+    orr_txn_close(player->txn, committed);
+    orr_skips_free(&player->skips);
+    orr_claims_free(&player->claims);
+    ORR_VEC_FREE(&player->spawned);
+    orr_map_free(&player->child_lists.newest);
+    orr_map_free(&player->transacted);
+    ORR_VEC_FREE(&player->value);
+    ORR_VEC_FREE(&player->old_value);
+}
+
+/* Ends the buffers if it succeeds. */
+static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *const *buffers,
+                               size_t count, orr_playback *playback)
+{
+    orr_playback totals = ORR_INIT(orr_playback);
+    if (count > 0) {
+        orr_player player = {buffers, count, .skips = {.queue = queue}};
+        ORR_TRY(orr_txn_open(queue->core, 0, &player.txn));
+        player.txn->is_exclusive = player.txn->is_managed = true;
+        orr_status status = gather(&player, queue);
+        status = status == ORR_OK ? stage_all(&player, queue) : status;
+        status = status == ORR_OK ? commit(&player) : status;
+        for (size_t at = 0; at < count; at++) {
+            totals.commands += buffers[at]->count;
+        }
+        totals.skipped = player.skips.counts.skipped;
+        totals.overwritten = player.skips.counts.overwritten;
+        finish(&player, status == ORR_OK);
+        ORR_VEC_RECYCLE(&queue->runs, KEPT_BYTES);
+        ORR_TRY(status);
+    }
+    queue->played += totals.commands;
+    queue->skipped += totals.skipped;
+    queue->overwritten += totals.overwritten;
+    totals.sequence = queue->core->sequence;
+    return playback != NULL ? ORR_SIZED_WRITE(orr_playback, playback, &totals) : ORR_OK;
+}
+
+orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback)
+{
+    /* With no iteration open and the latch locked, no buffer is opened or queued meanwhile. */
+    ORR_TRY(play_buffers(queue, queue->queued.items, queue->queued.count, playback));
+    queue->queued.count = 0;
+    return ORR_OK;
+}
+
+static orr_status enter(orr_core *core, const orr_playback *playback, orr_turn *turn)
+{
+    ORR_TRY(orr_gate_refuse_iterating(&core->gate));
+    ORR_TRY(orr_sized_check(playback, "orr_playback"));
+    ORR_TRY(core->store != NULL && !core->read_only ? orr_store_throttle(core->store) : ORR_OK);
+    return orr_core_enter(core, turn);
+}
+
+static orr_status leave(orr_core *core, orr_turn *turn, orr_status status)
+{
+    orr_core_leave(core, turn);
+    if (status == ORR_OK) {
+        orr_core_bound_journal(core, false);
+    }
+    return status;
+}
+
+orr_status orr_commands_sync(orr_command_queue *queue, orr_playback *playback)
+{
+    orr_turn turn;
+    ORR_TRY(enter(queue->core, playback, &turn));
+    return leave(queue->core, &turn, orr_commands_play_queued(queue, playback));
+}
+
+orr_status orr_commands_play(orr_commands *handle, orr_playback *playback)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    if (!commands->is_own) {
+        return ORR_FAIL(ORR_INVALID, "a batch's command buffer is played by orr_sync() or a fence");
+    }
+    orr_core *core = commands->queue->core;
+    orr_turn turn;
+    ORR_TRY(orr_refuse_in_callback(core->heap, NULL, __func__));
+    orr_status status = enter(core, playback, &turn);
+    if (status == ORR_OK) {
+        orr_commands_seal(commands);
+        status = leave(core, &turn, play_buffers(commands->queue, &commands, 1, playback));
+    }
+    if (status != ORR_OK && status != ORR_ITERATING) {
+        orr_commands_close(commands);
+    }
+    return status;
+}

@@ -1,0 +1,50 @@
+/* One playback: command buffers staged into one transaction, which has exclusive access from its
+ * start to its commit.
+ *
+ * Recorded transactions cut the commands into segments. txn/commands/playback.c puts the commands
+ * in order, and plays a segment again if its unique keys refuse any; the files below play one
+ * command. */
+#ifndef ORR_TXN_COMMANDS_PLAYER_H
+#define ORR_TXN_COMMANDS_PLAYER_H
+
+#include "txn/commands/claims.h"
+#include "txn/state/conflict.h"
+
+typedef struct orr_player {
+    orr_command_buffer *const *buffers;
+    size_t buffer_count;
+    orr_transaction *txn;
+    bool claims_keys;           /* As any of the buffers does. */
+    size_t segment;             /* From 1. */
+    orr_command_buffer *buffer; /* Of the command being played. */
+    uint64_t author;            /* Likewise: which chunk of which system recorded it. */
+    orr_skips skips;
+    orr_claims claims;
+    ORR_VEC(orr_buffered_spawn *) spawned; /* Each time that one was staged, if it `claims_keys`. */
+    orr_child_list_changes child_lists;
+    /* From an orr_aspect_key() to the `author` of the first recorded transaction that wrote it.
+     * ORR_STRUCTURE stands for any aspect that is versioned. */
+    orr_map transacted;
+    orr_bytes value; /* Working memory, aligned for any type. */
+    orr_bytes old_value;
+} orr_player;
+
+static inline void orr_player_enter_run(orr_player *player, const orr_command_run *run)
+{
+    player->buffer = run->buffer;
+    player->author = run->buffer->rank << 32 | run->chunk;
+}
+
+/* Each of these counts a skip where the command cannot apply. A failure is the whole playback's. */
+
+/* In txn/commands/play_command.c: plays the commands of a run from `*offset` on, and stops at its
+ * end or at a recorded transaction. */
+orr_status orr_play_commands(orr_player *player, const orr_command_run *run, size_t *offset);
+
+/* Refuses the spawns that are given an invalid value in a run, before any is played. */
+orr_status orr_refuse_invalid_spawns(orr_player *player, const orr_command_run *run);
+
+/* In txn/commands/play_transaction.c. */
+orr_status orr_play_transaction(orr_player *player, const orr_command *command);
+
+#endif

@@ -1,0 +1,183 @@
+/* The public calls that record commands. */
+#include "schema/value.h"
+#include "txn/commands/commands.h"
+#include "txn/scan.h"
+#include "txn/stage.h"
+
+void orr_commands_sort_key(orr_commands *handle, uint64_t key)
+{
+    orr_command_buffer *commands;
+    if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
+        key != commands->key) {
+        commands->key = key;
+        commands->run_is_open = false;
+    }
+}
+
+/* `payload` may be NULL, for the caller to fill. */
+static orr_status record(orr_command_buffer *commands, orr_command command, const void *payload)
+{
+    orr_heap *heap = commands->state->world.heap;
+    orr_bytes *bytes = &commands->bytes;
+    const size_t size = sizeof command + ORR_ROUND_UP(command.size, (size_t)8);
+    ORR_TRY(ORR_VEC_RESERVE(heap, bytes, size));
+    if (!commands->run_is_open) {
+        const orr_command_run run = {commands->key, commands->chunk, bytes->count, 0, commands};
+        ORR_TRY(ORR_VEC_APPEND(heap, &commands->runs, run));
+        commands->run_is_open = true;
+    }
+    orr_command *stored = (orr_command *)(bytes->items + bytes->count);
+    *stored = command;
+    if (payload != NULL) {
+        orr_copy_value(stored + 1, payload, command.size);
+    }
+    bytes->count += size;
+    commands->runs.items[commands->runs.count - 1].end = bytes->count;
+    commands->count++;
+    return ORR_OK;
+}
+
+/* A chunk system has no status to return, so its iteration keeps the failure. */
+static orr_status report(const orr_command_buffer *commands, orr_status status)
+{
+    if (ORR_UNLIKELY(status != ORR_OK) && commands->failure != NULL) {
+        orr_failure_keep(commands->failure, status);
+    }
+    return status;
+}
+
+static orr_status record_spawn(orr_command_buffer *commands, orr_archetype archetype,
+                               orr_entity *placeholder)
+{
+    orr_world *world = &commands->state->world;
+    orr_table *table;
+    if (commands->spawns.count == INT32_MAX) {
+        return ORR_FAIL(ORR_LIMIT, "a command buffer holds at most %d spawns", INT32_MAX);
+    }
+    const orr_entity entity =
+        ORR_PLACEHOLDER | orr_id_make(commands->serial, (uint32_t)commands->spawns.count);
+    ORR_TRY(orr_world_named_table(world, archetype, &table));
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &commands->spawns, 1));
+    ORR_TRY(record(commands, (orr_command){.entity = entity, .kind = ORR_COMMAND_SPAWN}, NULL));
+    ORR_VEC_PUSH(&commands->spawns, (orr_buffered_spawn){.table = table});
+    commands->claims_keys |= orr_table_has_unique(orr_world_schema(world), table);
+    if (placeholder != NULL) {
+        *placeholder = entity;
+    }
+    return ORR_OK;
+}
+
+orr_status orr_commands_spawn(orr_commands *handle, orr_archetype archetype,
+                              orr_entity *placeholder)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands, record_spawn(commands, archetype, placeholder));
+}
+
+orr_status orr_commands_destroy(orr_commands *handle, orr_entity entity, uint32_t flags)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__)));
+    const orr_command command = {entity, ORR_COMMAND_DESTROY, (uint8_t)flags, 0, 0};
+    commands->writes_versioned = true;
+    return report(commands, record(commands, command, NULL));
+}
+
+orr_status orr_commands_reparent(orr_commands *handle, orr_entity entity, orr_entity parent,
+                                 uint32_t flags)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_WORLD, __func__)));
+    const orr_command command = {entity, ORR_COMMAND_REPARENT, (uint8_t)flags, 0, sizeof parent};
+    commands->writes_versioned = true;
+    return report(commands, record(commands, command, &parent));
+}
+
+/* The thread's message says what is wrong with a value. */
+static orr_status record_invalid(orr_command_buffer *commands, orr_entity entity)
+{
+    if (!commands->queue->skips_invalid) {
+        return ORR_INVALID;
+    }
+    const char *message = orr_error_message();
+    const orr_command command = {entity, ORR_COMMAND_INVALID,
+                                 .size = (uint32_t)strlen(message) + 1};
+    commands->has_invalid = true;
+    return record(commands, command, message);
+}
+
+static orr_status record_value(orr_command_buffer *commands, orr_command_kind kind,
+                               orr_entity entity, orr_component component, const void *value,
+                               size_t size)
+{
+    const orr_record *found;
+    ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &found));
+    if (kind == ORR_COMMAND_SET || value != NULL || size > 0) {
+        ORR_TRY(orr_check_size(found, value, size));
+        if (ORR_UNLIKELY(orr_values_admit(found, value, 1) != ORR_OK)) {
+            return record_invalid(commands, entity);
+        }
+    }
+    commands->claims_keys |= orr_record_has_unique(found);
+    commands->writes_versioned |= found->storage == ORR_VERSIONED && !(entity & ORR_PLACEHOLDER);
+    return record(commands,
+                  (orr_command){entity, (uint8_t)kind, 0, (uint16_t)component, (uint32_t)size},
+                  value);
+}
+
+orr_status orr_commands_add(orr_commands *handle, orr_entity entity, orr_component component,
+                            const void *value, size_t size)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands,
+                  record_value(commands, ORR_COMMAND_ADD, entity, component, value, size));
+}
+
+orr_status orr_commands_remove(orr_commands *handle, orr_entity entity, orr_component component)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands, record_value(commands, ORR_COMMAND_REMOVE, entity, component, NULL, 0));
+}
+
+orr_status orr_commands_set(orr_commands *handle, orr_entity entity, orr_component component,
+                            const void *value, size_t size)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands,
+                  record_value(commands, ORR_COMMAND_SET, entity, component, value, size));
+}
+
+static orr_status record_transaction(orr_command_buffer *commands, orr_txn_fn *body,
+                                     const void *argument, size_t size)
+{
+    if (body == NULL || (argument == NULL && size > 0)) {
+        return ORR_FAIL(ORR_INVALID, "orr_commands_transact: `%s` is NULL",
+                        body == NULL ? "body" : "argument");
+    }
+    if (size > ORR_MAX_ARGUMENT) {
+        return ORR_FAIL(ORR_LIMIT,
+                        "the argument of a recorded transaction has at most %d bytes, not %zu",
+                        ORR_MAX_ARGUMENT, size);
+    }
+    const size_t start = commands->bytes.count + sizeof(orr_command);
+    const orr_command command = {.kind = ORR_COMMAND_TRANSACT,
+                                 .size = (uint32_t)(sizeof body + size)};
+    ORR_TRY(record(commands, command, NULL));
+    memcpy(commands->bytes.items + start, &body, sizeof body);
+    orr_copy_value(commands->bytes.items + start + sizeof body, argument, size);
+    return ORR_OK;
+}
+
+orr_status orr_commands_transact(orr_commands *handle, orr_txn_fn *body, const void *argument,
+                                 size_t size)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands, record_transaction(commands, body, argument, size));
+}

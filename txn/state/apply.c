@@ -1,0 +1,377 @@
+#include "txn/state/apply.h"
+
+enum { KEPT_BYTES = 1 << 20, PREFETCH_AHEAD = 16 };
+
+static bool is_indexed(const orr_state *state, orr_component component)
+{
+    return state->is_derived && state->world.components[component]->side_count > 0;
+}
+
+static bool is_versioned(const orr_state *state, orr_component component)
+{
+    return state->world.components[component]->record->storage == ORR_VERSIONED;
+}
+
+/* Reserving */
+
+static orr_index_work *work_for(orr_applier *applier, orr_component component)
+{
+    orr_index_work *work = &applier->work[component];
+    if (work->inserts + work->updates + work->removals == 0) {
+        ORR_VEC_PUSH(&applier->indexed, component);
+    }
+    return work;
+}
+
+static orr_status expect_rows(orr_applier *applier, orr_heap *heap, orr_table *table, size_t count)
+{
+    if (table->arriving == 0) {
+        ORR_TRY(ORR_VEC_APPEND(heap, &applier->tables, table));
+    }
+    table->arriving += count;
+    return ORR_OK;
+}
+
+static orr_status reserve_change(orr_applier *applier, orr_state *state, const orr_write_set *set,
+                                 orr_change *change)
+{
+    orr_world *world = &state->world;
+    change->key = orr_world_find(world, change->entity);
+    if (change->to != change->from && change->to != NULL) {
+        ORR_TRY(expect_rows(applier, world->heap, change->to, 1));
+    }
+    for (uint32_t at = 0; state->is_derived && at < change->from->indexed_count; at++) {
+        if (orr_change_drops(set, change, change->from->indexed[at])) {
+            work_for(applier, change->from->indexed[at])->removals++;
+        }
+    }
+    ORR_EACH_STAGED (staged, set, change) {
+        if (staged->component == ORR_PARENT && state->is_derived) {
+            ORR_TRY(orr_links_reserve(world->heap, &world->links, orr_id_slot(change->entity),
+                                      orr_id_slot(*(const orr_entity *)(staged + 1))));
+        } else if (is_indexed(state, staged->component)) {
+            if (staged->added) {
+                work_for(applier, staged->component)->inserts++;
+            } else if (is_versioned(state, staged->component)) {
+                work_for(applier, staged->component)->updates++;
+            }
+        }
+    }
+    return ORR_OK;
+}
+
+static orr_status reserve_births(orr_applier *applier, orr_state *state, const orr_births *births)
+{
+    orr_world *world = &state->world;
+    const orr_entity *ids = orr_births_ids(births);
+    uint32_t highest = 0;
+    for (size_t row = 0; row < births->count; row++) {
+        highest = ORR_MAX(highest, orr_id_slot(ids[row]));
+    }
+    ORR_TRY(orr_slots_extend(world->heap, &world->slots, (size_t)highest + 1));
+    ORR_TRY(expect_rows(applier, world->heap, births->table, births->count));
+    if (!state->is_derived) {
+        return ORR_OK;
+    }
+    for (uint32_t at = 0; at < births->table->indexed_count; at++) {
+        work_for(applier, births->table->indexed[at])->inserts += births->count;
+    }
+    if (orr_table_has(births->table, ORR_PARENT)) {
+        const orr_entity *parents = orr_births_values(births, ORR_PARENT);
+        for (size_t row = 0; row < births->count; row++) {
+            ORR_TRY(orr_links_reserve(world->heap, &world->links, orr_id_slot(ids[row]),
+                                      orr_id_slot(parents[row])));
+        }
+    }
+    return ORR_OK;
+}
+
+static orr_status reserve_indexes(const orr_applier *applier, orr_state *state,
+                                  orr_component component)
+{
+    const orr_index_work *work = &applier->work[component];
+    orr_component_data *data = state->world.components[component];
+    for (uint32_t at = 0; at < data->record->index_count; at++) {
+        ORR_TRY(orr_btree_reserve(&data->indexes[at].entries, work->inserts + work->updates));
+    }
+    const orr_spatial_index *index = state->trees[component];
+    const size_t updates = index != NULL && orr_spatial_follows_commits(index) ? work->updates : 0;
+    if (index != NULL && work->inserts + work->removals + updates > 0) {
+        ORR_TRY(orr_rtree_reserve(index->tree, work->inserts, updates));
+    }
+    return ORR_OK;
+}
+
+static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set *set)
+{
+    orr_world *world = &state->world;
+    size_t ranges = set->changes.count;
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &applier->indexed, ORR_MAX_COMPONENTS));
+    for (size_t at = 0; at < set->changes.count; at++) {
+        if (at + PREFETCH_AHEAD < set->changes.count) {
+            orr_slots_prefetch(&world->slots, set->changes.items[at + PREFETCH_AHEAD].entity);
+        }
+        ORR_TRY(reserve_change(applier, state, set, &set->changes.items[at]));
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        const orr_births *births = &set->births.items[group];
+        if (births->count > 0) {
+            ORR_TRY(reserve_births(applier, state, births));
+            ranges += (births->count >> births->table->chunk_shift) + 2;
+        }
+    }
+    for (size_t at = 0; at < applier->tables.count; at++) {
+        orr_table *table = applier->tables.items[at];
+        ORR_TRY(orr_world_reserve(world, table, table->arriving));
+    }
+    for (size_t at = 0; at < applier->indexed.count; at++) {
+        ORR_TRY(reserve_indexes(applier, state, applier->indexed.items[at]));
+    }
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &applier->ranges, ranges));
+    return ORR_VEC_RESERVE(world->heap, &applier->keys, set->changes.count);
+}
+
+orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_set *set)
+{
+    while (applier->indexed.count > 0) {
+        applier->work[applier->indexed.items[--applier->indexed.count]] = (orr_index_work){0};
+    }
+    const orr_status status = reserve(applier, state, set);
+    while (applier->tables.count > 0) {
+        applier->tables.items[--applier->tables.count]->arriving = 0;
+    }
+    return status;
+}
+
+/* Publishing */
+
+static void leave_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
+                          orr_component component)
+{
+    orr_component_data *data = state->world.components[component];
+    orr_vec32 *keys = &applier->keys;
+    for (size_t at = 0; at < set->changes.count; at++) {
+        if (orr_change_drops(set, &set->changes.items[at], component)) {
+            ORR_VEC_PUSH(keys, set->changes.items[at].key);
+        }
+    }
+    for (uint32_t index = 0; index < data->record->index_count; index++) {
+        for (size_t at = 0; at < keys->count; at++) {
+            orr_field_index_remove(&data->indexes[index], keys->items[at]);
+        }
+    }
+    if (state->trees[component] != NULL) {
+        orr_rtree_remove_many(state->trees[component]->tree, keys->items, keys->count);
+    }
+    keys->count = 0;
+}
+
+/* The births are the last rows of their tables. */
+static void enter_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
+                          orr_component component)
+{
+    orr_component_data *data = state->world.components[component];
+    orr_key_ranges *ranges = &applier->ranges;
+    for (size_t at = 0; at < set->changes.count; at++) {
+        if (orr_change_adds(set, &set->changes.items[at], component)) {
+            ORR_VEC_PUSH(ranges, (orr_key_range){set->changes.items[at].key, 1});
+        }
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        const orr_table *table = set->births.items[group].table;
+        size_t left = orr_table_has(table, component) ? set->births.items[group].count : 0;
+        while (left > 0) {
+            const orr_key_range range = orr_table_range(table, table->count - left, table->count);
+            ORR_VEC_PUSH(ranges, range);
+            left -= range.count;
+        }
+    }
+    for (uint32_t index = 0; index < data->record->index_count; index++) {
+        for (size_t at = 0; at < ranges->count; at++) {
+            for (uint32_t row = 0; row < ranges->items[at].count; row++) {
+                orr_field_index_insert(&data->indexes[index], ranges->items[at].first + row);
+            }
+        }
+        orr_btree_trim(&data->indexes[index].entries);
+    }
+    if (state->trees[component] != NULL) {
+        orr_rtree_insert(state->trees[component]->tree, ranges->items, ranges->count);
+    }
+    ranges->count = 0;
+}
+
+static void update_indexes(orr_state *state, orr_component component, uint32_t key)
+{
+    orr_component_data *data = state->world.components[component];
+    for (uint32_t at = 0; at < data->record->index_count; at++) {
+        orr_field_index_update(&data->indexes[at], key);
+    }
+    if (state->trees[component] != NULL && orr_spatial_follows_commits(state->trees[component])) {
+        orr_rtree_update(state->trees[component]->tree, key);
+    }
+}
+
+/* Tells the trees of a row's new key: all of them, or those that `change` stays in. */
+static void rekey(orr_state *state, const orr_table *table, uint32_t key, const orr_write_set *set,
+                  const orr_change *change)
+{
+    for (uint32_t at = 0; state->is_derived && at < table->indexed_count; at++) {
+        const orr_component component = table->indexed[at];
+        if (state->trees[component] != NULL &&
+            (change == NULL || !orr_change_adds(set, change, component))) {
+            orr_rtree_rekey(state->trees[component]->tree, key);
+        }
+    }
+}
+
+/* An entity that gains or loses its transform moves its children, whose own rows do not change. */
+static void stamp_children(orr_world *world, orr_entity parent, uint64_t stamp)
+{
+    orr_column *transforms = &world->components[ORR_LOCAL_TRANSFORM]->values;
+    ORR_EACH_CHILD (child, &world->links, orr_id_slot(parent)) {
+        const uint32_t key = world->slots.items[child].key;
+        if (orr_column_find(transforms, key) != NULL) {
+            orr_column_stamp(transforms, key, stamp);
+        }
+    }
+}
+
+static void relink(orr_world *world, const orr_write_set *set, const orr_change *change,
+                   uint64_t stamp)
+{
+    const orr_staged *link = orr_change_staged(set, change, ORR_PARENT);
+    if (orr_table_has(change->from, ORR_PARENT) &&
+        (link != NULL || orr_change_drops(set, change, ORR_PARENT))) {
+        orr_links_detach(&world->links, orr_id_slot(change->entity));
+    }
+    if (change->to != NULL && (orr_change_drops(set, change, ORR_LOCAL_TRANSFORM) ||
+                               orr_change_adds(set, change, ORR_LOCAL_TRANSFORM))) {
+        stamp_children(world, change->entity, stamp);
+    }
+    if (link != NULL) {
+        orr_links_attach(&world->links, orr_id_slot(change->entity),
+                         orr_id_slot(*(const orr_entity *)(link + 1)));
+    }
+}
+
+static void publish_change(orr_applier *applier, orr_state *state, const orr_write_set *set,
+                           orr_change *change, uint64_t stamp)
+{
+    orr_world *world = &state->world;
+    if (change->to != change->from) {
+        ORR_VEC_PUSH(&applier->keys, change->key);
+        if (change->to == NULL) {
+            orr_world_erase(world, change->entity, change->key);
+            return;
+        }
+        change->key = orr_world_move(world, change->key, change->to, stamp);
+        rekey(state, change->to, change->key, set, change);
+    }
+    ORR_EACH_STAGED (staged, set, change) {
+        orr_column *column = &world->components[staged->component]->values;
+        orr_copy_value(orr_column_at(column, change->key), staged + 1, column->size);
+        orr_column_stamp(column, change->key, stamp);
+        if (!staged->added && is_indexed(state, staged->component) &&
+            is_versioned(state, staged->component)) {
+            update_indexes(state, staged->component, change->key);
+        }
+    }
+}
+
+static void publish_births(orr_state *state, const orr_births *births, uint64_t stamp)
+{
+    orr_world *world = &state->world;
+    orr_table *table = births->table;
+    const size_t start = table->count;
+    orr_world_append(world, table, orr_births_ids(births), births->count, stamp);
+    for (uint32_t at = 1; at <= table->component_count; at++) {
+        const orr_column *column = table->columns[at];
+        orr_table_write(table, column, start * column->size, orr_births_column(births, at),
+                        births->count * column->size);
+    }
+    if (state->is_derived && orr_table_has(table, ORR_PARENT)) {
+        const orr_entity *parents = orr_births_values(births, ORR_PARENT);
+        for (size_t row = 0; row < births->count; row++) {
+            orr_links_attach(&world->links, orr_id_slot(orr_births_ids(births)[row]),
+                             orr_id_slot(parents[row]));
+        }
+    }
+}
+
+static void prefetch_row(const orr_world *world, uint32_t key)
+{
+    const orr_table *table = orr_world_table_at(world, key);
+    for (uint32_t at = 0; at < table->column_count; at++) {
+        ORR_PREFETCH_WRITE(orr_column_at(table->columns[at], key));
+    }
+}
+
+static void close_holes(orr_applier *applier, orr_state *state, const orr_write_set *set,
+                        uint64_t stamp)
+{
+    orr_world *world = &state->world;
+    const orr_vec32 *holes = &applier->keys;
+    for (size_t at = 0; at < holes->count; at++) {
+        if (at + PREFETCH_AHEAD < holes->count) {
+            prefetch_row(world, holes->items[at + PREFETCH_AHEAD]);
+        }
+        const uint32_t key = holes->items[at];
+        if (orr_world_close_hole(world, key, stamp)) {
+            rekey(state, orr_world_table_at(world, key), key, NULL, NULL);
+        }
+    }
+    const orr_table *trimmed = NULL;
+    for (size_t at = 0; holes->count > 0 && at < set->changes.count; at++) {
+        if (set->changes.items[at].from != trimmed) {
+            trimmed = set->changes.items[at].from;
+            orr_table_trim(&world->directory, set->changes.items[at].from);
+        }
+    }
+}
+
+void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *set)
+{
+    orr_world *world = &state->world;
+    const uint64_t stamp = orr_world_stamp(world);
+    const orr_vec32 *indexed = &applier->indexed;
+    if (state->is_derived && (set->effects & ORR_WRITES_ROWS)) {
+        for (size_t at = 0; at < set->changes.count; at++) {
+            relink(world, set, &set->changes.items[at], stamp);
+        }
+        world->poses_stale |= (set->effects & ORR_WRITES_POSES) != 0;
+    }
+    for (size_t at = 0; at < indexed->count; at++) {
+        if (applier->work[indexed->items[at]].removals > 0) {
+            leave_indexes(applier, state, set, indexed->items[at]);
+        }
+    }
+    for (size_t at = 0; at < set->changes.count; at++) {
+        if (at + PREFETCH_AHEAD < set->changes.count) {
+            const orr_change *ahead = &set->changes.items[at + PREFETCH_AHEAD];
+            ORR_PREFETCH_WRITE(orr_world_ids_at(world, ahead->key));
+            orr_slots_prefetch(&world->slots, ahead->entity);
+        }
+        publish_change(applier, state, set, &set->changes.items[at], stamp);
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        if (set->births.items[group].count > 0) {
+            publish_births(state, &set->births.items[group], stamp);
+        }
+    }
+    for (size_t at = 0; at < indexed->count; at++) {
+        if (applier->work[indexed->items[at]].inserts > 0) {
+            enter_indexes(applier, state, set, indexed->items[at]);
+        }
+    }
+    close_holes(applier, state, set, stamp);
+    ORR_VEC_RECYCLE(&applier->keys, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&applier->ranges, KEPT_BYTES);
+}
+
+void orr_applier_free(orr_applier *applier)
+{
+    ORR_VEC_FREE(&applier->indexed);
+    ORR_VEC_FREE(&applier->tables);
+    ORR_VEC_FREE(&applier->keys);
+    ORR_VEC_FREE(&applier->ranges);
+}

@@ -1,0 +1,37 @@
+/* Applying a write set to a state, in two steps of which the second cannot fail.
+ *
+ * The set must be valid for the state as it is: each change's `from` is its entity's table, and
+ * links name living parents and form no cycle. Both steps need exclusive access to all that the set
+ * touches. */
+#ifndef ORR_TXN_STATE_APPLY_H
+#define ORR_TXN_STATE_APPLY_H
+
+#include "txn/state/state.h"
+#include "txn/state/write_set.h"
+
+/* What a set does to the indexes of one component. */
+typedef struct orr_index_work {
+    size_t inserts;
+    size_t updates;
+    size_t removals;
+} orr_index_work;
+
+/* Working memory, kept from one set to the next. Zeroed, it is ready. */
+typedef struct orr_applier {
+    orr_index_work work[ORR_MAX_COMPONENTS + 1];
+    orr_vec32 indexed; /* The components that have work. */
+    orr_table_list tables;
+    orr_vec32 keys;
+    orr_key_ranges ranges;
+} orr_applier;
+
+/* Makes all the room that publishing needs, and changes no answer. Statuses: ORR_LIMIT. */
+orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_set *set);
+
+/* Follows a successful orr_apply_reserve(). The ids of destroyed entities are the caller's to
+ * release. */
+void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *set);
+
+void orr_applier_free(orr_applier *applier);
+
+#endif

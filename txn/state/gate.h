@@ -1,0 +1,73 @@
+/* The gate keeps iterations, which may last long, apart from what would disturb them.
+ *
+ * Turns are served in order of arrival, so nobody starves: a turn waits for each earlier one that
+ * it conflicts with. An exclusive turn conflicts with all. A thread that is inside an iteration
+ * never waits here, since it could be waiting for itself; it goes first or is refused. */
+#ifndef ORR_TXN_STATE_GATE_H
+#define ORR_TXN_STATE_GATE_H
+
+#include "base/bitset.h"
+#include "base/error.h"
+
+#include <pthread.h>
+
+typedef struct orr_access {
+    orr_bitset reads;
+    orr_bitset writes;
+    bool is_one_call; /* A transaction's read, and no iteration. */
+} orr_access;
+
+static inline bool orr_access_conflicts(const orr_access *a, const orr_access *b)
+{
+    return orr_bitset_intersects(&a->writes, &b->reads) ||
+           orr_bitset_intersects(&a->writes, &b->writes) ||
+           orr_bitset_intersects(&a->reads, &b->writes);
+}
+
+static inline void orr_access_add(orr_access *access, const orr_access *other)
+{
+    orr_bitset_add_all(&access->reads, &other->reads);
+    orr_bitset_add_all(&access->writes, &other->writes);
+}
+
+typedef struct orr_turn {
+    const orr_access *access; /* NULL for an exclusive turn. */
+    struct orr_turn *next;
+    bool admitted;
+} orr_turn;
+
+typedef struct orr_gate {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    orr_turn *first;
+} orr_gate;
+
+void orr_gate_init(orr_gate *gate);
+void orr_gate_free(orr_gate *gate);
+
+/* `turn` and `access` must last until the turn leaves. Statuses: ORR_ITERATING. */
+orr_status orr_gate_enter(orr_gate *gate, orr_turn *turn, const orr_access *access);
+
+/* Takes an exclusive turn unless it would have to wait for an iteration. */
+bool orr_gate_try(orr_gate *gate, orr_turn *turn);
+
+void orr_gate_leave(orr_gate *gate, orr_turn *turn);
+
+/* Marks this thread as inside an iteration of `gate`: its own, or one that it works for. */
+typedef struct orr_presence {
+    const orr_gate *gate;
+    struct orr_presence *next;
+} orr_presence;
+
+void orr_presence_begin(orr_presence *presence, const orr_gate *gate);
+bool orr_presence_is_own(const orr_presence *presence);
+
+/* On the thread that began it. */
+void orr_presence_end(orr_presence *presence);
+
+bool orr_gate_is_iterating(const orr_gate *gate);
+
+/* ORR_ITERATING, with its message, if this thread is inside an iteration. */
+orr_status orr_gate_refuse_iterating(const orr_gate *gate);
+
+#endif

@@ -1,0 +1,172 @@
+#include "txn/state/journal.h"
+
+#include <inttypes.h>
+
+enum { ENTRY_SPAWN = 1, ENTRY_DESTROY = 2, ENTRY_MOVE = 3, ENTRY_WRITE = 4 };
+
+static size_t stored_size(const orr_record *record)
+{
+    return record->storage == ORR_TRANSIENT ? 0 : record->size;
+}
+
+static void encode_births(orr_encoder *out, const orr_schema *schema, const orr_births *births)
+{
+    const orr_table *table = births->table;
+    orr_put_u16(out, ENTRY_SPAWN);
+    orr_put_components(out, table);
+    orr_put_u32(out, (uint32_t)births->count);
+    orr_put(out, orr_births_ids(births), births->count * sizeof(orr_entity));
+    for (uint32_t at = 0; at < table->component_count; at++) {
+        orr_put(out, orr_births_column(births, at + 1),
+                births->count * stored_size(schema->components[table->components[at]]));
+    }
+}
+
+static void encode_change(orr_encoder *out, const orr_schema *schema, const orr_write_set *set,
+                          const orr_change *change)
+{
+    const bool moves = change->to != change->from;
+    orr_put_u16(out, change->to == NULL ? ENTRY_DESTROY : moves ? ENTRY_MOVE : ENTRY_WRITE);
+    orr_put_u64(out, change->entity);
+    if (change->to == NULL) {
+        return;
+    }
+    if (moves) {
+        orr_put_components(out, change->to);
+    }
+    ORR_EACH_STAGED (staged, set, change) {
+        orr_put_u16(out, (uint16_t)staged->component);
+        orr_put(out, staged + 1, stored_size(schema->components[staged->component]));
+    }
+    orr_put_u16(out, 0);
+}
+
+orr_status orr_journal_encode(orr_world *world, const orr_write_set *set, orr_bytes *record)
+{
+    const orr_schema *schema = orr_world_schema(world);
+    const orr_id_marks marks =
+        set->births.count > 0 ? orr_ids_marks(&world->allocator) : (orr_id_marks){0, 0};
+    orr_encoder out = {world->heap, record, ORR_OK};
+    record->count = 0;
+    orr_put_u64(&out, 0);
+    orr_put(&out, &marks, sizeof marks);
+    for (size_t at = 0; at < set->changes.count; at++) {
+        encode_change(&out, schema, set, &set->changes.items[at]);
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        if (set->births.items[group].count > 0) {
+            encode_births(&out, schema, &set->births.items[group]);
+        }
+    }
+    return out.status;
+}
+
+void orr_journal_set_tick(orr_bytes *record, uint64_t tick)
+{
+    memcpy(record->items, &tick, sizeof tick);
+}
+
+static orr_status cut_short(void)
+{
+    return ORR_FAIL(ORR_CORRUPT, "a journal record is cut short");
+}
+
+static orr_status decode_table(orr_decoder *in, orr_world *world, orr_table **table)
+{
+    orr_bitset components;
+    ORR_TRY(orr_take_components(in, orr_world_schema(world), &components));
+    return orr_world_table(world, &components, table);
+}
+
+static orr_status decode_births(orr_decoder *in, orr_world *world, orr_write_set *set)
+{
+    orr_table *table;
+    orr_births *births;
+    ORR_TRY(decode_table(in, world, &table));
+    const size_t count = orr_take_u32(in);
+    const void *ids = orr_take(in, count * sizeof(orr_entity));
+    if (ids == NULL || count == 0) {
+        return cut_short();
+    }
+    ORR_TRY(orr_write_set_reserve_births(set, table, count, &births));
+    memcpy(orr_births_ids(births) + births->count, ids, count * sizeof(orr_entity));
+    for (uint32_t at = 0; at < table->component_count; at++) {
+        const orr_record *record = world->components[table->components[at]]->record;
+        uint8_t *values = orr_births_column(births, at + 1) + births->count * record->size;
+        if (record->storage == ORR_TRANSIENT) {
+            orr_repeat_value(values, record->defaults, record->size, count);
+        } else {
+            orr_take_into(in, values, count * record->size);
+        }
+    }
+    orr_write_set_add_births(set, births, count);
+    return ORR_OK;
+}
+
+static orr_status decode_values(orr_decoder *in, const orr_schema *schema, orr_write_set *set,
+                                orr_place *place)
+{
+    for (orr_component component; (component = orr_take_u16(in)) != 0;) {
+        const orr_record *record = orr_schema_component(schema, component);
+        if (record == NULL || !orr_table_has(place->table, component)) {
+            return ORR_FAIL(ORR_CORRUPT, "the journal writes a component that %" PRIu64 " lacks",
+                            place->entity);
+        }
+        const void *value = orr_take(in, stored_size(record));
+        ORR_TRY(orr_write_set_put(set, place, record, stored_size(record) > 0 ? value : NULL));
+    }
+    return ORR_OK;
+}
+
+static orr_status decode_change(orr_decoder *in, uint32_t kind, orr_world *world,
+                                orr_write_set *set)
+{
+    orr_place place = {.entity = orr_take_u64(in)};
+    if (kind < ENTRY_DESTROY || kind > ENTRY_WRITE) {
+        return ORR_FAIL(ORR_CORRUPT, "a journal record has an entry of the unknown kind %u", kind);
+    }
+    const bool is_repeated = orr_write_set_find(set, &place);
+    place.table = orr_world_table_of(world, place.entity);
+    if (is_repeated || place.table == NULL) {
+        return ORR_FAIL(ORR_CORRUPT, "the journal changes %" PRIu64 " twice, or while it is dead",
+                        place.entity);
+    }
+    if (kind == ENTRY_DESTROY) {
+        return orr_write_set_destroy(set, &place);
+    }
+    if (kind == ENTRY_MOVE) {
+        orr_table *table;
+        ORR_TRY(decode_table(in, world, &table));
+        ORR_TRY(orr_write_set_move(set, &place, orr_world_schema(world), table));
+    }
+    return decode_values(in, orr_world_schema(world), set, &place);
+}
+
+orr_status orr_journal_replay(orr_applier *applier, orr_state *state, orr_write_set *set,
+                              const void *record, size_t size, uint64_t *tick)
+{
+    orr_world *world = &state->world;
+    orr_decoder in = {record, size, false};
+    orr_id_marks marks;
+    *tick = orr_take_u64(&in);
+    orr_take_into(&in, &marks, sizeof marks);
+    orr_write_set_clear(set);
+    while (in.left > 0 && !in.overrun) {
+        const uint32_t kind = orr_take_u16(&in);
+        ORR_TRY(kind == ENTRY_SPAWN ? decode_births(&in, world, set)
+                                    : decode_change(&in, kind, world, set));
+    }
+    if (in.overrun) {
+        return cut_short();
+    }
+    if (marks.slots > 0 || set->births.count > 0) {
+        ORR_TRY(orr_ids_advance(world->heap, &world->allocator, marks));
+    }
+    for (size_t group = 0; group < set->births.count; group++) {
+        const orr_births *births = &set->births.items[group];
+        ORR_TRY(orr_world_claim_stored(world, orr_births_ids(births), births->count));
+    }
+    ORR_TRY(orr_apply_reserve(applier, state, set));
+    orr_apply_publish(applier, state, set);
+    return ORR_OK;
+}

@@ -1,0 +1,50 @@
+/* A world with its trees: all that a commit changes, and that a migration or a refresh replaces. */
+#ifndef ORR_TXN_STATE_STATE_H
+#define ORR_TXN_STATE_STATE_H
+
+#include "spatial/spatial_index.h"
+
+typedef struct orr_state {
+    orr_world world;
+    orr_spatial_index *trees[ORR_MAX_COMPONENTS + 1]; /* By component; NULL for most. */
+    uint32_t vector_path;
+    orr_pool *pool;
+    /* False while it is being loaded or migrated into, when only its rows are kept up. Links,
+     * matrices, trees and indexes are then made once, from the finished rows. */
+    bool is_derived;
+    uint64_t transformed; /* The stamps of the last transform pass and the last index pass. */
+    uint64_t maintained;
+} orr_state;
+
+/* An empty state that is not derived. `schema` and `pool`, which may be NULL, must outlive it. */
+orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t vector_path,
+                            orr_pool *pool, orr_state **state);
+
+/* NULL is harmless. */
+void orr_state_destroy(orr_state *state);
+
+/* Adds the components that `next` has beyond the world's schema. They stay out of reach until the
+ * world's schema is `next`. */
+orr_status orr_state_add_components(orr_state *state, const orr_schema *next);
+
+/* Takes back the components that the world's schema does not have. */
+void orr_state_prune_components(orr_state *state);
+
+/* Builds every tree and field index from the rows and their matrices, and marks the state derived.
+ */
+orr_status orr_state_build_indexes(orr_state *state);
+
+/* Statuses: ORR_NOT_FOUND. */
+static inline orr_status orr_state_tree(const orr_state *state, orr_component component,
+                                        orr_spatial_index **index)
+{
+    const orr_record *record;
+    ORR_TRY(orr_find_record(orr_world_schema(&state->world), component, &record));
+    *index = state->trees[component];
+    if (ORR_UNLIKELY(*index == NULL)) {
+        return ORR_FAIL(ORR_NOT_FOUND, "%s has no spatial field", record->name);
+    }
+    return ORR_OK;
+}
+
+#endif
