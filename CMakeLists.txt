@@ -7,6 +7,7 @@ option(ORRERY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WERROR "Treat warnings as errors" OFF)
+option(ORRERY_ASSERTIONS "Compile assertions, which abort, into the libraries" OFF)
 set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -31,6 +32,9 @@ if(ORRERY_SANITIZE)
     -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ORRERY_SANITIZE})
   add_compile_definitions(ORR_SANITIZED)
+endif()
+if(ORRERY_SANITIZE OR ORRERY_ASSERTIONS)
+  add_compile_definitions(ORR_CHECKED)
 endif()
 
 find_package(Threads REQUIRED)
@@ -64,6 +68,24 @@ set(version_script ${PROJECT_SOURCE_DIR}/include/orrery.map)
 set_target_properties(orrery PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 target_link_options(orrery PRIVATE "LINKER:--version-script=${version_script}")
+
+# The suites link the library with its assertions. If the libraries above have none, it is compiled
+# again, but for the tree's kernels, which take long and assert nothing.
+if(ORRERY_SANITIZE OR ORRERY_ASSERTIONS)
+  add_library(orrery_checked ALIAS orrery_static)
+elseif(ORRERY_BUILD_TESTS)
+  get_target_property(checked_sources orrery_objects SOURCES)
+  list(FILTER checked_sources EXCLUDE REGEX /tree/kernels/)
+  add_library(orrery_checked STATIC ${checked_sources}
+    $<FILTER:$<TARGET_OBJECTS:orrery_objects>,INCLUDE,/tree/kernels/>)
+  set_target_properties(orrery_checked PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(orrery_checked PRIVATE $<TARGET_PROPERTY:orrery_objects,COMPILE_OPTIONS>)
+  target_compile_definitions(orrery_checked
+    PUBLIC ORR_CHECKED PRIVATE $<TARGET_PROPERTY:orrery_objects,COMPILE_DEFINITIONS>)
+  target_include_directories(orrery_checked PUBLIC ${PROJECT_SOURCE_DIR} include)
+  target_include_directories(orrery_checked SYSTEM PRIVATE ${ORRERY_CGLM_INCLUDE_DIR})
+  target_link_libraries(orrery_checked PRIVATE PkgConfig::ORRERY_NEEDS Threads::Threads m)
+endif()
 
 if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)

@@ -11,5 +11,6 @@ target_sources(orrery_objects PRIVATE
   sort.c
   thread.c
   ticket.c
+  uuid.c
   vec.c
   version.c)

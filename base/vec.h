@@ -2,6 +2,7 @@
 #ifndef ORR_BASE_VEC_H
 #define ORR_BASE_VEC_H
 
+#include "base/assert.h"
 #include "base/heap.h"
 
 #define ORR_VEC(type)                                                                              \
@@ -25,7 +26,9 @@ typedef ORR_VEC(uint64_t) orr_vec64;
                         ORR_VEC_ITEM_SIZE(vec)))
 
 /* Adds an item for which there is room. */
-#define ORR_VEC_PUSH(vec, ...) ((void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
+#define ORR_VEC_PUSH(vec, ...)                                                                     \
+    (ORR_ASSERT((vec)->count < (vec)->capacity),                                                   \
+     (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 
 /* Makes room and adds an item. Gives a status. */
 #define ORR_VEC_APPEND(heap, vec, ...)                                                             \

@@ -14,3 +14,7 @@ add_executable(orrery_shell main.c)
 set_target_properties(orrery_shell PROPERTIES
   OUTPUT_NAME orrery RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(orrery_shell PRIVATE orrery_shell_parts)
+
+# For the lint's check of rings.
+set(objects "$<TARGET_OBJECTS:orrery_objects>;$<TARGET_OBJECTS:orrery_shell_parts>")
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/objects.txt CONTENT "$<JOIN:${objects},\n>\n")

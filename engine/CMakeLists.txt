@@ -2,17 +2,23 @@ target_sources(orrery_objects PRIVATE
   query/batch.c
   query/batch_pool.c
   query/copies.c
+  query/queries.c
   query/query.c
   tick/fence.c
   tick/frame.c
-  tick/interest.c
   tick/observer.c
+  tick/observers.c
   tick/schedule.c
+  tick/system_order.c
   tick/transform.c
   backup.c
+  calls.c
   check.c
   database.c
   inspect.c
+  open.c
   recovery.c
   reflect.c
-  register.c)
+  refresh.c
+  register.c
+  schemas.c)

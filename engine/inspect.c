@@ -18,27 +18,26 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
 {
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(stats);
-    orr_core *core = &db->core;
     orr_stats ours = ORR_INIT(
         orr_stats, .format_version = ORR_FORMAT_VERSION, .vector_path = db->options.vector_path,
         .workers = db->options.workers, .durable_sequence = orr_durable_sequence(db));
     memcpy(ours.uuid, db->uuid, sizeof ours.uuid);
-    orr_latch_hold(&core->latch);
-    count_world(&core->state->world, &ours);
-    ours.tick = core->tick;
-    ours.sequence = core->sequence;
-    ours.history_bytes = orr_history_bytes(&core->history);
-    ours.snapshots = core->history.snapshot_count;
-    ours.commits = core->commits;
-    ours.conflicts = core->conflicts;
-    orr_latch_unhold(&core->latch);
+    orr_latch_hold(&db->locks.latch);
+    count_world(&db->versions.state->world, &ours);
+    ours.tick = db->versions.tick;
+    ours.sequence = db->versions.sequence;
+    ours.history_bytes = orr_history_bytes(&db->versions.history);
+    ours.snapshots = db->versions.history.snapshot_count;
+    ours.commits = db->transactions.commits;
+    ours.conflicts = db->transactions.conflicts;
+    orr_latch_unhold(&db->locks.latch);
     ours.memory_bytes = sizeof *db + atomic_load_explicit(&db->heap.bytes, memory_order_relaxed);
-    if (core->store != NULL) {
-        const orr_store_stats store = orr_store_get_stats(core->store);
+    if (db->durability.store != NULL) {
+        const orr_store_stats store = orr_store_get_stats(db->durability.store);
         ours.disk_commits = store.disk_commits;
         ours.queued_bytes = store.queued_bytes;
         ours.file_bytes = store.file_bytes;
-        ours.journal_bytes = orr_store_journal_bytes(core->store);
+        ours.journal_bytes = orr_store_journal_bytes(db->durability.store);
     }
     return ORR_SIZED_WRITE(orr_stats, stats, &ours);
 }
@@ -47,9 +46,9 @@ orr_status orr_get_recovery(orr_db *db, orr_recovery *recovery)
 {
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(recovery);
-    orr_latch_share(&db->core.latch);
+    orr_latch_share(&db->locks.latch);
     const orr_recovery ours = db->recovery;
-    orr_latch_unshare(&db->core.latch);
+    orr_latch_unshare(&db->locks.latch);
     return ORR_SIZED_WRITE(orr_recovery, recovery, &ours);
 }
 
@@ -73,8 +72,8 @@ orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, vo
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     orr_table_list tables = {0};
-    orr_latch_share(&db->core.latch);
-    const orr_world *world = &db->core.state->world;
+    orr_latch_share(&db->locks.latch);
+    const orr_world *world = &db->versions.state->world;
     const orr_status status = orr_world_list_tables(world, &tables);
     orr_callback_scope scope = {.heap = &db->heap,
                                 .name = "the callback of orr_visit_archetypes()"};
@@ -84,7 +83,7 @@ orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, vo
         callback(context, &stats);
     }
     orr_callback_leave(&scope);
-    orr_latch_unshare(&db->core.latch);
+    orr_latch_unshare(&db->locks.latch);
     ORR_VEC_FREE(&tables);
     return status;
 }
@@ -95,8 +94,8 @@ orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(count);
     *count = 0;
-    orr_latch_share(&db->core.latch);
-    const orr_world *world = &db->core.state->world;
+    orr_latch_share(&db->locks.latch);
+    const orr_world *world = &db->versions.state->world;
     const orr_status status = orr_find_named(orr_world_schema(world), archetype, &named);
     for (size_t at = 0; status == ORR_OK && at < world->tables.count; at++) {
         const orr_table *table = world->tables.items[at];
@@ -105,7 +104,7 @@ orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *
             *count += table->count;
         }
     }
-    orr_latch_unshare(&db->core.latch);
+    orr_latch_unshare(&db->locks.latch);
     return status;
 }
 
@@ -115,12 +114,12 @@ orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stat
     orr_spatial_index *index;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(stats);
-    orr_latch_share(&db->core.latch);
-    const orr_status status = orr_state_tree(db->core.state, component, &index);
+    orr_latch_share(&db->locks.latch);
+    const orr_status status = orr_state_tree(db->versions.state, component, &index);
     if (status == ORR_OK) {
         orr_rtree_stats(index->tree, &ours);
     }
-    orr_latch_unshare(&db->core.latch);
+    orr_latch_unshare(&db->locks.latch);
     ORR_TRY(status);
     return ORR_SIZED_WRITE(orr_tree_stats, stats, &ours);
 }
@@ -130,15 +129,15 @@ orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *call
     orr_spatial_index *index;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
-    orr_latch_share(&db->core.latch);
-    const orr_status status = orr_state_tree(db->core.state, component, &index);
+    orr_latch_share(&db->locks.latch);
+    const orr_status status = orr_state_tree(db->versions.state, component, &index);
     if (status == ORR_OK) {
         orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_tree()"};
         orr_callback_enter(&scope);
         orr_rtree_visit(index->tree, callback, context);
         orr_callback_leave(&scope);
     }
-    orr_latch_unshare(&db->core.latch);
+    orr_latch_unshare(&db->locks.latch);
     return status;
 }
 
@@ -147,8 +146,8 @@ orr_status orr_hash(orr_db *db, uint64_t *hash)
     orr_turn turn;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(hash);
-    ORR_TRY(orr_core_enter(&db->core, &turn));
-    const orr_status status = orr_world_hash(&db->core.state->world, hash);
-    orr_core_leave(&db->core, &turn);
+    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    const orr_status status = orr_world_hash(&db->versions.state->world, hash);
+    orr_locks_leave(&db->locks, &turn);
     return status;
 }

@@ -1,49 +1,49 @@
-/* Making a state from what a store holds: on opening, and on refreshing a read-only database. */
-#include "engine/database.h"
+#include "engine/recovery.h"
+
+#include "engine/tick/transform.h"
 #include "txn/state/journal.h"
 
 #include <inttypes.h>
 
 typedef struct loader {
-    orr_db *db;
+    const orr_durability *durability;
+    orr_schemas *schemas;
+    const orr_schema *schema;
+    uint32_t vector_path;
     orr_recovered *out;
     orr_image_reader image;
     orr_applier applier;
     orr_write_set set;
 } loader;
 
+/* The blocks are only listed here: the schema among them says how to read the rest. */
 static orr_status take_block(void *context, uint64_t key, const void *bytes, size_t size)
 {
     loader *load = context;
-    return ORR_VEC_APPEND(&load->db->heap, &load->image.blocks, (orr_block){key, bytes, size});
-}
-
-/* A refresh that finds the same schema keeps the one it has, so that memory levels off. */
-static orr_status load_schema(loader *load, const orr_schema **kept)
-{
-    orr_db *db = load->db;
-    const orr_schema *read;
-    ORR_TRY(load->image.blocks.count > 0 ? orr_image_load_schema(&db->heap, &load->image, &read)
-                                         : orr_schema_initial(&db->heap, &read));
-    orr_status status = ORR_OK;
-    *kept = orr_db_schema(db);
-    if (*kept == NULL || (*kept)->generation != read->generation) {
-        *kept = read;
-        status = orr_db_keep_schema(db, read);
-    }
-    orr_schema_release(read);
-    return status;
+    return ORR_VEC_APPEND(load->durability->heap, &load->image.blocks,
+                          (orr_block){key, bytes, size});
 }
 
 static orr_status load_image(void *context)
 {
     loader *load = context;
-    orr_db *db = load->db;
-    const orr_schema *schema;
-    ORR_TRY(load_schema(load, &schema));
-    ORR_TRY(orr_state_create(&db->heap, schema, db->options.vector_path, db->core.pool,
+    orr_heap *heap = load->durability->heap;
+    const bool is_new = load->image.blocks.count == 0;
+    const orr_schema *stored;
+    ORR_TRY(is_new ? orr_schema_initial(heap, &stored)
+                   : orr_image_load_schema(heap, &load->image, &stored));
+    /* A refresh that finds the same schema keeps the one it has, so that memory levels off. */
+    orr_status status = ORR_OK;
+    if (load->schema == NULL || load->schema->generation != stored->generation) {
+        load->schema = stored;
+        status = orr_schemas_keep(load->schemas, stored);
+    }
+    orr_schema_release(stored);
+    ORR_TRY(status);
+
+    ORR_TRY(orr_state_create(heap, load->schema, load->vector_path, load->durability->pool,
                              &load->out->state));
-    if (load->image.blocks.count == 0) {
+    if (is_new) {
         load->image.head.closed = 1;
         return ORR_OK;
     }
@@ -66,12 +66,13 @@ static orr_status replay(void *context, uint64_t sequence, const void *bytes, si
     return ORR_OK;
 }
 
-orr_status orr_db_derive(orr_db *db, orr_state *state)
+orr_status orr_state_derive(orr_state *state)
 {
     orr_transform_pass pass = {0};
     orr_fence_stats unused = {0};
+    /* Matrices follow the links, and trees in local space follow the matrices. */
     ORR_TRY(orr_world_link(&state->world));
-    const orr_status status = orr_transform_run(&pass, state, db->core.pool, &unused);
+    const orr_status status = orr_transform_run(&pass, state, state->pool, &unused);
     orr_transform_pass_free(&pass);
     ORR_TRY(status);
     return orr_state_build_indexes(state);
@@ -79,28 +80,38 @@ orr_status orr_db_derive(orr_db *db, orr_state *state)
 
 static orr_status recover(loader *load)
 {
-    orr_db *db = load->db;
+    orr_store *store = load->durability->store;
     orr_recovered *out = load->out;
+
+    /* The checkpoint and the journal come from one read of the store, so they belong together even
+     * while another process is writing. */
     const orr_store_visitor visitor = {take_block, load_image, replay, load};
     orr_store_extent extent = {0};
-    ORR_TRY(db->core.store != NULL ? orr_store_read(db->core.store, &visitor, &extent)
-                                   : load_image(load));
+    ORR_TRY(store != NULL ? orr_store_read(store, &visitor, &extent) : load_image(load));
     out->report.sequence = extent.last_sequence;
     out->report.was_clean = load->image.head.closed && out->report.commits_replayed == 0;
     out->report.in_place_tick = out->time.tick;
+
+    /* After a crash, the tick of the last commit is not run again: its payouts are stored already.
+     */
     if (!out->report.was_clean) {
         out->time.tick = ORR_MAX(out->time.tick, out->time.resume_tick);
     }
     out->report.tick = out->time.tick;
+
+    /* Only after the last commit is it known which slots are neither alive nor free. */
     orr_world *world = &out->state->world;
     ORR_TRY(orr_ids_reclaim(world->heap, &world->allocator, &world->slots));
-    return orr_db_derive(db, out->state);
+
+    /* Once, from the finished rows, which is faster than keeping indexes up through the replay. */
+    return orr_state_derive(out->state);
 }
 
-orr_status orr_db_recover(orr_db *db, orr_recovered *recovered)
+orr_status orr_recover(const orr_durability *durability, orr_schemas *schemas,
+                       const orr_schema *live, uint32_t vector_path, orr_recovered *recovered)
 {
     *recovered = (orr_recovered){.report = ORR_INIT(orr_recovery)};
-    loader load = {.db = db, .out = recovered, .set = {.heap = &db->heap}};
+    loader load = {durability, schemas, live, vector_path, recovered, .set.heap = durability->heap};
     const orr_status status = recover(&load);
     ORR_VEC_FREE(&load.image.blocks);
     orr_applier_free(&load.applier);
@@ -108,46 +119,5 @@ orr_status orr_db_recover(orr_db *db, orr_recovered *recovered)
     if (status != ORR_OK) {
         orr_state_destroy(recovered->state);
     }
-    return status;
-}
-
-/* With NULL, it only tells whether a state could be swapped in. */
-static orr_status swap_in(orr_db *db, const orr_recovered *recovered)
-{
-    orr_turn turn;
-    ORR_TRY(orr_core_enter(&db->core, &turn));
-    const orr_status status = orr_db_check_replaceable(db, "refresh");
-    if (status == ORR_OK && recovered != NULL) {
-        orr_db_install(db, recovered->state, recovered->report.sequence, recovered->time);
-        db->recovery = recovered->report;
-    }
-    orr_core_leave(&db->core, &turn);
-    return status;
-}
-
-static orr_status refresh(orr_db *db)
-{
-    ORR_TRY(swap_in(db, NULL));
-    if (!db->is_behind && !orr_store_changed(db->core.store)) {
-        return ORR_OK;
-    }
-    orr_recovered recovered;
-    db->is_behind = true;
-    ORR_TRY(orr_db_recover(db, &recovered));
-    const orr_status status = swap_in(db, &recovered);
-    db->is_behind = status != ORR_OK;
-    if (status != ORR_OK) {
-        orr_state_destroy(recovered.state);
-    }
-    return status;
-}
-
-orr_status orr_refresh(orr_db *db)
-{
-    ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
-    pthread_mutex_lock(&db->schema_mutex);
-    const orr_status status = db->core.read_only ? refresh(db) : ORR_OK;
-    pthread_mutex_unlock(&db->schema_mutex);
     return status;
 }

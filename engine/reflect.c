@@ -92,7 +92,7 @@ orr_status orr_visit_revisions(orr_db *db, orr_revision_fn *callback, void *cont
     orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_revisions()"};
     orr_callback_enter(&scope);
     const orr_status status =
-        orr_catalog_history(db->catalog, orr_db_schema(db), callback, context);
+        orr_catalog_history(db->schemas.catalog, orr_db_schema(db), callback, context);
     orr_callback_leave(&scope);
     return status;
 }

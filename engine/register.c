@@ -1,41 +1,37 @@
 /* Registering schema records. The catalog takes a generation first, and LMDB then switches to it in
  * one checkpoint, so a crash between the two leaves only an orphan in the catalog. */
 #include "engine/database.h"
+#include "engine/recovery.h"
 #include "storage/migrate.h"
 
-static orr_status wait_until_stored(const orr_core *core)
-{
-    return core->store != NULL ? orr_store_wait(core->store, ORR_EVERYTHING) : ORR_OK;
-}
-
 /* With exclusive access. */
-static orr_status extend_state(orr_core *core, const orr_plan *plan)
+static orr_status extend_state(orr_db *db, const orr_plan *plan)
 {
-    orr_world *world = &core->state->world;
-    orr_status status = orr_state_add_components(core->state, plan->next);
+    orr_world *world = &db->versions.state->world;
+    orr_status status = orr_state_add_components(db->versions.state, plan->next);
     if (status == ORR_OK) {
         world->schema = plan->next;
-        status = core->store != NULL ? orr_core_checkpoint(core, false, NULL) : ORR_OK;
+        status = orr_durability_checkpoint(&db->durability, world, orr_versions_time(&db->versions),
+                                           false, NULL);
     }
     if (status != ORR_OK) {
         world->schema = plan->current;
-        orr_state_prune_components(core->state);
+        orr_state_prune_components(db->versions.state);
     }
     return status;
 }
 
 static orr_status add_records(orr_db *db, const orr_plan *plan)
 {
-    orr_core *core = &db->core;
     orr_turn turn;
-    ORR_TRY(orr_db_keep_schema(db, plan->next));
-    ORR_TRY(orr_catalog_append(db->catalog, plan->current, plan->next));
-    ORR_TRY(orr_core_enter(core, &turn));
-    const orr_status status = extend_state(core, plan);
-    orr_core_leave(core, &turn);
+    ORR_TRY(orr_schemas_keep(&db->schemas, plan->next));
+    ORR_TRY(orr_catalog_append(db->schemas.catalog, plan->current, plan->next));
+    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    const orr_status status = extend_state(db, plan);
+    orr_locks_leave(&db->locks, &turn);
     ORR_TRY(status);
-    ORR_TRY(wait_until_stored(core));
-    db->schema = plan->next;
+    ORR_TRY(orr_durability_wait(&db->durability, ORR_EVERYTHING));
+    db->versions.schema = plan->next;
     return ORR_OK;
 }
 
@@ -44,52 +40,47 @@ static orr_status add_records(orr_db *db, const orr_plan *plan)
  * must leave the old one in use. */
 static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *state)
 {
-    orr_core *core = &db->core;
-    ORR_TRY(orr_migration_copy(plan, &core->state->world, &state->world));
-    ORR_TRY(orr_db_derive(db, state));
+    ORR_TRY(orr_migration_copy(plan, &db->versions.state->world, &state->world));
+    ORR_TRY(orr_state_derive(state));
     ORR_TRY(orr_migration_check_keys(&state->world));
-    ORR_TRY(orr_db_keep_schema(db, plan->next));
-    ORR_TRY(orr_catalog_append(db->catalog, plan->current, plan->next));
-    if (core->store != NULL) {
-        ORR_TRY(orr_core_save(core, &state->world, false, NULL));
-    }
-    return wait_until_stored(core);
+    ORR_TRY(orr_schemas_keep(&db->schemas, plan->next));
+    ORR_TRY(orr_catalog_append(db->schemas.catalog, plan->current, plan->next));
+    ORR_TRY(orr_durability_checkpoint(&db->durability, &state->world,
+                                      orr_versions_time(&db->versions), false, NULL));
+    return orr_durability_wait(&db->durability, ORR_EVERYTHING);
 }
 
 /* With exclusive access. */
 static orr_status migrate(orr_db *db, const orr_plan *plan)
 {
-    orr_core *core = &db->core;
     orr_state *state;
     ORR_TRY(orr_db_check_replaceable(db, "migrate"));
-    ORR_TRY(orr_migration_review(plan, &core->state->world));
-    ORR_TRY(
-        orr_state_create(&db->heap, plan->next, db->options.vector_path, db->core.pool, &state));
+    ORR_TRY(orr_migration_review(plan, &db->versions.state->world));
+    ORR_TRY(orr_state_create(&db->heap, plan->next, db->options.vector_path, db->pool, &state));
     const orr_status status = build_and_store(db, plan, state);
     if (status != ORR_OK) {
         orr_state_destroy(state);
         return status;
     }
-    orr_db_install(db, state, core->sequence, (orr_timeline){core->tick, core->resume_tick});
+    orr_db_install(db, state, db->versions.sequence, orr_versions_time(&db->versions));
     return ORR_OK;
 }
 
 static orr_status carry_out(orr_db *db, const orr_plan *plan)
 {
-    orr_core *core = &db->core;
     const bool changes = plan->kind != ORR_PLAN_NOTHING && !(plan->desc.flags & ORR_SCHEMA_DRY_RUN);
     if (changes) {
-        ORR_TRY(orr_core_check_writable(core));
+        ORR_TRY(orr_durability_check_writable(&db->durability));
     }
     if (plan->kind != ORR_PLAN_MIGRATION) {
         ORR_TRY(orr_plan_review(plan, NULL, 0));
         return changes ? add_records(db, plan) : ORR_OK;
     }
     orr_turn turn;
-    ORR_TRY(orr_core_enter(core, &turn));
+    ORR_TRY(orr_locks_enter(&db->locks, &turn));
     const orr_status status =
-        changes ? migrate(db, plan) : orr_migration_review(plan, &core->state->world);
-    orr_core_leave(core, &turn);
+        changes ? migrate(db, plan) : orr_migration_review(plan, &db->versions.state->world);
+    orr_locks_leave(&db->locks, &turn);
     return status;
 }
 
@@ -97,8 +88,8 @@ orr_status orr_register(orr_db *db, const orr_schema_desc *schema)
 {
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(schema);
-    ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
-    pthread_mutex_lock(&db->schema_mutex);
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    pthread_mutex_lock(&db->schemas.mutex);
     orr_plan plan;
     orr_status status = orr_plan_make(&db->heap, orr_db_schema(db), schema, &plan);
     if (status == ORR_OK) {
@@ -111,6 +102,6 @@ orr_status orr_register(orr_db *db, const orr_schema_desc *schema)
         }
         orr_plan_free(&plan);
     }
-    pthread_mutex_unlock(&db->schema_mutex);
+    orr_schemas_unlock(&db->schemas);
     return status;
 }

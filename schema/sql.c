@@ -1,6 +1,7 @@
 #include "schema/sql.h"
 
-#include <assert.h>
+#include "base/assert.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -121,7 +122,7 @@ static sqlite3_stmt *prepare(orr_sql *sql, const char *text)
             return sql->statements[at].handle;
         }
     }
-    assert(sql->statement_count < ORR_SQL_STATEMENTS);
+    ORR_ASSERT(sql->statement_count < ORR_SQL_STATEMENTS);
     sqlite3_stmt *statement = NULL;
     orr_sql_note(sql, sqlite3_prepare_v2(sql->connection, text, -1, &statement, NULL));
     if (statement != NULL) {

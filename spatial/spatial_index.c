@@ -1,19 +1,24 @@
 #include "spatial/spatial_index.h"
 
-_Static_assert((int)ORR_MAX_SIDE_COLUMNS <= (int)ORR_TREE_SIDE_COLUMNS, "a component has the room");
+#include "schema/value.h"
+
+#include <inttypes.h>
+
+/* How the tree reads the component */
 
 static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratch)
 {
     const orr_spatial_index *index = context;
-    const orr_record *record = index->component->record;
-    const uint8_t *values = orr_column_at(&index->component->values, range.first);
+    const orr_record *record = index->base.record;
+    const uint8_t *values = orr_column_at(index->base.values, range.first);
     orr_shape_rows rows = {.shapes = values + record->spatial->offset,
                            .stride = record->size,
                            .categories =
                                record->category ? values + record->category->offset : NULL,
                            .category_stride = record->size};
     /* An entity with no transform is at the origin, where local space is world space. */
-    const float *matrices = index->matrices ? orr_column_find(index->matrices, range.first) : NULL;
+    const float *matrices =
+        index->base.matrices ? orr_column_find(index->base.matrices, range.first) : NULL;
     if (matrices != NULL) {
         orr_shape_transform_rows(index->config.format, rows.shapes, rows.stride, matrices,
                                  range.count, scratch);
@@ -26,16 +31,17 @@ static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratc
 static void read_turns(void *context, orr_key_range range, void *turns)
 {
     const orr_spatial_index *index = context;
-    const orr_record *record = index->component->record;
-    const uint8_t *values = orr_column_at(&index->component->values, range.first);
+    const orr_record *record = index->base.record;
+    const uint8_t *values = orr_column_at(index->base.values, range.first);
     orr_turn_rows(index->config.format, values + record->spatial->offset, record->size,
-                  orr_column_find(index->matrices, range.first), range.count, turns);
+                  orr_column_find(index->base.matrices, range.first), range.count, turns);
 }
 
-void orr_spatial_place(const orr_spatial_index *index, const void *value, const orr_matrix *matrix,
-                       orr_placed_shape *placed)
+/* What the tree would answer by for a value of the component. */
+static void shape_of_value(const orr_spatial_index *index, const void *value,
+                           const orr_matrix *matrix, orr_placed_shape *placed)
 {
-    const orr_record *record = index->component->record;
+    const orr_record *record = index->base.record;
     const orr_shape_format format = index->config.format;
     const uint8_t *shape = (const uint8_t *)value + record->spatial->offset;
     placed->category = UINT32_MAX;
@@ -53,67 +59,220 @@ void orr_spatial_place(const orr_spatial_index *index, const void *value, const 
     }
 }
 
-orr_status orr_spatial_index_create(orr_world *world, orr_component_data *component,
-                                    uint32_t vector_path, orr_pool *pool, orr_spatial_index **index)
+/* The shared index */
+
+static orr_rtree *tree_of(const orr_index *base)
+{
+    return ((const orr_spatial_index *)base)->tree;
+}
+
+static void destroy(orr_index *base)
+{
+    orr_rtree_destroy(tree_of(base));
+}
+
+static bool differs(const orr_index *base, const void *a, const void *b)
+{
+    return orr_field_differs(base->field, a, b) || orr_field_differs(base->record->category, a, b);
+}
+
+static orr_status reserve(orr_index *base, size_t inserts, size_t updates)
+{
+    return orr_rtree_reserve(tree_of(base), inserts, updates);
+}
+
+static void remove_rows(orr_index *base, const orr_vec32 *keys)
+{
+    orr_rtree_remove_many(tree_of(base), keys->items, keys->count);
+}
+
+static void update(orr_index *base, uint32_t key)
+{
+    orr_rtree_update(tree_of(base), key);
+}
+
+static void insert_rows(orr_index *base, const orr_key_ranges *rows)
+{
+    orr_rtree_insert(tree_of(base), rows->items, rows->count);
+}
+
+static void relocate(orr_index *base, uint32_t key)
+{
+    orr_rtree_rekey(tree_of(base), key);
+}
+
+/* The fat-AABB maintenance pass. */
+static orr_status refresh(orr_index *base, const orr_key_ranges *rows, const orr_logger *logger,
+                          orr_fence_stats *stats)
+{
+    const char *component = base->record->name;
+    orr_rtree_report report = {0};
+    ORR_ASSERT(((const orr_spatial_index *)base)->config.is_dynamic);
+    ORR_TRY(orr_rtree_maintain(tree_of(base), rows->items, rows->count, &report));
+    stats->checked += report.checked;
+    stats->escaped += report.escaped;
+    if (stats->invalid == 0 && report.invalid > 0) {
+        stats->invalid_entity = report.invalid_entities[0];
+    }
+    stats->invalid += report.invalid;
+    for (size_t at = 0; report.newly_invalid && at < ORR_MIN(report.invalid, ORR_NAMED_INVALID);
+         at++) {
+        orr_log(logger, ORR_LOG_WARNING,
+                "%s.%s of entity %" PRIu64 " is NaN, infinite or inverted, so no search finds it",
+                component, base->field->name, report.invalid_entities[at]);
+    }
+    if (report.margin_too_small) {
+        orr_log(logger, ORR_LOG_INFO,
+                "most entities leave their fat box of %s.%s at every tick; a margin above %g, of "
+                "several ticks' movement, would make the fence faster",
+                component, base->field->name, base->field->margin);
+    }
+    return ORR_OK;
+}
+
+static orr_status rebuild(orr_index *base, const orr_key_ranges *rows)
+{
+    ((orr_spatial_index *)base)->rebuilds++;
+    return orr_rtree_rebuild(tree_of(base), rows->items, rows->count);
+}
+
+static void validate_row(const orr_spatial_index *index, uint32_t key,
+                         const orr_problem_sink *problems)
+{
+    const char *component = index->base.record->name;
+    const char *field = index->base.field->name;
+    const orr_entity entity = *(const orr_entity *)orr_column_at(index->ids, key);
+    const orr_row_state state = orr_rtree_row_state(index->tree, key);
+    if (state == ORR_ROW_INVALID) {
+        orr_set_message("%s.%s of entity %" PRIu64 " is NaN, infinite or inverted", component,
+                        field, entity);
+        problems->report(problems->context, ORR_PROBLEM_INVALID_BOUNDS, entity);
+    } else if (state != ORR_ROW_CURRENT && index->base.follows != ORR_FOLLOWS_FENCES) {
+        const bool is_dynamic = index->config.is_dynamic;
+        orr_set_message("%s.%s of entity %" PRIu64
+                        " has changed since it was placed in its %s tree; "
+                        "reindex %s to place it again",
+                        component, field, entity, is_dynamic ? "dynamic" : "static", component);
+        problems->report(problems->context, is_dynamic ? ORR_PROBLEM_DAMAGE : ORR_PROBLEM_MOVED,
+                         entity);
+    }
+}
+
+static orr_status validate(const orr_index *base, const orr_key_ranges *rows,
+                           const orr_problem_sink *problems)
+{
+    const orr_spatial_index *index = (const orr_spatial_index *)base;
+    size_t count = 0;
+    const orr_status status = orr_rtree_validate(index->tree);
+    if (status != ORR_OK) {
+        return ORR_FAIL(status, "%s: %s", base->record->name, orr_error_message());
+    }
+    for (size_t at = 0; at < rows->count; at++) {
+        for (uint32_t row = 0; row < rows->items[at].count; row++, count++) {
+            validate_row(index, rows->items[at].first + row, problems);
+        }
+    }
+    if (count != orr_rtree_rows(index->tree)) {
+        return ORR_FAIL(ORR_CORRUPT, "the tree of %s has %zu rows for %zu entities",
+                        base->record->name, orr_rtree_rows(index->tree), count);
+    }
+    return ORR_OK;
+}
+
+/* Private entries are a shape set, which finds an entity by itself and needs no note. */
+
+static orr_status create_private(orr_heap *heap, const orr_index *base, void **entries)
+{
+    orr_shape_set *set;
+    ORR_TRY(orr_shape_set_create(heap, &((const orr_spatial_index *)base)->config, &set));
+    *entries = set;
+    return ORR_OK;
+}
+
+static orr_status put_private(void *entries, const orr_index *base, orr_entity entity,
+                              orr_entry_source source, uint64_t *note)
+{
+    (void)note;
+    orr_placed_shape placed;
+    if (source.value != NULL) {
+        shape_of_value((const orr_spatial_index *)base, source.value, source.matrix, &placed);
+    } else if (!orr_rtree_recorded(tree_of(base), source.key, &placed)) {
+        orr_shape_set_remove(entries, entity);
+        return ORR_OK;
+    }
+    return orr_shape_set_put(entries, entity, &placed);
+}
+
+static void remove_private(void *entries, orr_entity entity, uint64_t note)
+{
+    (void)note;
+    orr_shape_set_remove(entries, entity);
+}
+
+static void destroy_private(void *entries)
+{
+    orr_shape_set_destroy(entries);
+}
+
+const orr_index_kind orr_spatial_index_kind = {
+    .destroy = destroy,
+    .differs = differs,
+    .reserve = reserve,
+    .remove = remove_rows,
+    .update = update,
+    .insert = insert_rows,
+    .relocate = relocate,
+    .refresh = refresh,
+    .rebuild = rebuild,
+    .validate = validate,
+    .private_entries = {create_private, put_private, remove_private, destroy_private},
+};
+
+static orr_index_timing timing_of(const orr_record *record)
+{
+    if (record->spatial->spatial == ORR_SPATIAL_STATIC) {
+        return ORR_FOLLOWS_NOTHING;
+    }
+    return record->storage == ORR_VERSIONED ? ORR_FOLLOWS_COMMITS : ORR_FOLLOWS_FENCES;
+}
+
+orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component,
+                                 uint32_t vector_path, orr_pool *pool, orr_spatial_index **index)
 {
     const orr_field *field = component->record->spatial;
-    orr_spatial_index *made = ORR_NEW(world->heap, orr_spatial_index);
+    const bool is_local = field->space == ORR_SPACE_LOCAL;
+    const orr_index head = {.kind = &orr_spatial_index_kind,
+                            .field = field,
+                            .matrices =
+                                is_local ? &world->components[ORR_LOCAL_TO_WORLD]->values : NULL,
+                            .follows = timing_of(component->record)};
+    orr_spatial_index *made = orr_component_add_index(world->heap, component, head, sizeof *made);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    made->component = component;
-    made->config = (orr_rtree_config){.format = orr_shape_format_of(field->type),
+    const orr_shape_format format = orr_shape_format_of(field->type);
+    made->ids = &world->ids;
+    made->config = (orr_rtree_config){.format = format,
                                       .is_dynamic = field->spatial == ORR_SPATIAL_DYNAMIC,
                                       .has_categories = component->record->category != NULL,
+                                      .has_turns = is_local && format.kind == ORR_SHAPE_BOX,
                                       .margin = field->margin,
                                       .vector_path = vector_path,
                                       .pool = pool};
-    if (field->space == ORR_SPACE_LOCAL) {
-        made->matrices = &world->components[ORR_LOCAL_TO_WORLD]->values;
-        made->config.has_turns = made->config.format.kind == ORR_SHAPE_BOX;
-    }
     orr_rtree_table table = {.entities = &world->ids.pages,
                              .read = read_rows,
                              .read_turns = read_turns,
                              .context = made};
     uint32_t sizes[ORR_MAX_SIDE_COLUMNS];
     const uint32_t side_count = orr_rtree_side_columns(&made->config, sizes);
-    for (uint32_t side = 0; side < side_count; side++) {
-        table.sides[side] = &orr_component_add_side(component, sizes[side])->pages;
+    for (uint32_t at = 0; at < side_count; at++) {
+        const orr_column *side = orr_component_add_side(world->heap, component, sizes[at]);
+        if (side == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        table.sides[at] = &side->pages;
     }
-    const orr_status status = orr_rtree_create(world->heap, &made->config, &table, &made->tree);
-    if (status != ORR_OK) {
-        orr_free(made);
-        return status;
-    }
+    ORR_TRY(orr_rtree_create(world->heap, &made->config, &table, &made->tree));
     *index = made;
     return ORR_OK;
-}
-
-void orr_spatial_index_destroy(orr_spatial_index *index)
-{
-    if (index != NULL) {
-        orr_rtree_destroy(index->tree);
-        orr_free(index);
-    }
-}
-
-orr_status orr_spatial_index_rows(orr_heap *heap, const orr_spatial_index *index, uint64_t stamp,
-                                  orr_key_ranges *rows)
-{
-    return index->matrices != NULL
-               ? orr_component_rows_with(heap, index->component, index->matrices, stamp, rows)
-               : orr_component_rows(heap, index->component, stamp, rows);
-}
-
-orr_status orr_spatial_index_rebuild(orr_heap *heap, orr_spatial_index *index)
-{
-    orr_key_ranges rows = {0};
-    orr_status status = orr_spatial_index_rows(heap, index, 0, &rows);
-    if (status == ORR_OK) {
-        status = orr_rtree_rebuild(index->tree, rows.items, rows.count);
-        index->rebuilds++;
-    }
-    ORR_VEC_FREE(&rows);
-    return status;
 }

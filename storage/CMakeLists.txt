@@ -5,6 +5,7 @@ target_sources(orrery_objects PRIVATE
   disk/env.c
   disk/folder.c
   disk/format.c
+  disk/new_file.c
   disk/piece.c
   disk/read.c
   disk/store.c
@@ -18,9 +19,11 @@ target_sources(orrery_objects PRIVATE
   rows/ids.c
   rows/index_key.c
   rows/links.c
-  rows/survey.c
+  rows/private_index.c
   rows/table.c
   rows/world.c
+  rows/world_check.c
+  rows/world_hash.c
   image_load.c
   image_save.c
   migrate.c)

@@ -110,15 +110,13 @@ orr_status orr_migration_check_keys(const orr_world *world)
 {
     for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
         const orr_component_data *component = world->components[id];
-        for (uint32_t at = 0; component != NULL && at < component->record->index_count; at++) {
-            const orr_field_index *index = &component->indexes[at];
+        ORR_EACH_INDEX (index, component) {
             orr_entity pair[2];
-            if (index->field->index == ORR_INDEX_UNIQUE &&
-                orr_field_index_find_duplicate(index, pair)) {
+            if (index->kind->find_duplicate != NULL && index->kind->find_duplicate(index, pair)) {
                 return ORR_FAIL(ORR_DUPLICATE,
                                 "%s.%s is unique, but after the migration entities %" PRIu64
                                 " and %" PRIu64 " would have the same value",
-                                component->record->name, index->field->name, pair[0], pair[1]);
+                                index->record->name, index->field->name, pair[0], pair[1]);
             }
         }
     }

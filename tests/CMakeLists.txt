@@ -5,7 +5,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC
-  orrery_static PkgConfig::ORRERY_NEEDS PkgConfig::CHECK Threads::Threads m)
+  orrery_checked PkgConfig::ORRERY_NEEDS PkgConfig::CHECK Threads::Threads m)
 
 # orrery_suite(FOLDER NAME [SOURCE...]) makes FOLDER/test_NAME.c the CTest test FOLDER.NAME.
 function(orrery_suite folder name)
@@ -24,6 +24,9 @@ foreach(folder base schema storage spatial txn engine)
     orrery_suite(${folder} ${name})
   endforeach()
 endforeach()
+
+add_test(NAME checks.planted
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/planted.sh ${CMAKE_C_COMPILER})
 
 if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)

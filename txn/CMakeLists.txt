@@ -8,23 +8,31 @@ target_sources(orrery_objects PRIVATE
   commands/skips.c
   state/apply.c
   state/conflict.c
-  state/core.c
+  state/deferred.c
+  state/durability.c
   state/gate.c
   state/history.c
+  state/iteration.c
   state/journal.c
-  state/overlay.c
+  state/locks.c
   state/savepoint.c
   state/state.c
+  state/versions.c
   state/write_set.c
+  children.c
   commit.c
   entity.c
+  filter.c
   hierarchy.c
-  patch.c
+  own_overlay.c
   phantoms.c
-  placement.c
+  poses.c
   predicates.c
   scan.c
   search.c
+  transact.c
   transaction.c
+  transactions.c
   validate.c
-  view.c)
+  view.c
+  view_index.c)

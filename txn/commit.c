@@ -1,87 +1,110 @@
-/* Commit: validate, reserve, journal, and then publish, which cannot fail. */
-#include "txn/placement.h"
+#include "txn/commit.h"
+
+#include "txn/poses.h"
 #include "txn/state/journal.h"
-#include "txn/state/overlay.h"
 #include "txn/validate.h"
 
-static orr_status reserve_and_journal(orr_transaction *txn, bool overlaid, uint64_t sequence)
+orr_status orr_txn_encode(orr_transaction *txn)
 {
-    orr_core *core = txn->core;
-    orr_write_set *set = &txn->writes;
-    if (set->effects & ORR_WRITES_ROWS) {
-        ORR_TRY(orr_place_new_transforms(txn));
-    }
-    ORR_TRY(overlaid ? orr_overlay_reserve(core, set)
-                     : orr_apply_reserve(&core->applier, core->state, set));
-    ORR_TRY(orr_history_log(&core->history, &core->state->world, &core->overlay,
-                            overlaid ? core->merged : 0, set, sequence));
-    if (core->store == NULL) {
-        return ORR_OK;
-    }
-    orr_journal_set_tick(&txn->record, core->tick);
-    return orr_store_append(core->store, txn->record.items, txn->record.count, &sequence);
+    return txn->owner->durability->store != NULL
+               ? orr_journal_encode(&txn->state->world, &txn->writes, &txn->journal_record)
+               : ORR_OK;
 }
 
 orr_status orr_txn_publish(orr_transaction *txn)
 {
-    orr_core *core = txn->core;
-    const orr_status verdict = orr_txn_validate(txn);
-    core->conflicts += verdict == ORR_CONFLICT;
-    ORR_TRY(verdict);
+    orr_versions *versions = txn->owner->versions;
+    orr_store *store = txn->owner->durability->store;
+    orr_write_set *set = &txn->writes;
+    ORR_ASSERT(orr_latch_is_locked(&txn->locks->latch) && txn->state == versions->state);
 
-    const uint64_t sequence = core->sequence + 1;
-    const uint64_t logged = orr_history_end(&core->history);
-    const bool overlaid = orr_overlay_is_needed(core, &txn->writes);
+    /* Under the same lock as the change itself, so that no other commit comes between the two. */
+    orr_status status = orr_txn_validate(txn);
+    txn->owner->conflicts += status == ORR_CONFLICT;
+    ORR_TRY(status);
+
+    /* After validation, since a new entity's matrix rests on its parents as they now stand. */
+    if (set->effects & ORR_WRITES_ROWS) {
+        ORR_TRY(orr_place_new_transforms(txn));
+    }
+
+    /* All memory is taken before the journal record is queued: that cannot be taken back. */
+    const bool is_deferred = orr_deferred_is_needed(&versions->deferred, set);
+    ORR_TRY(is_deferred ? orr_deferred_reserve(&versions->deferred, set)
+                        : orr_apply_reserve(&versions->applier, versions->state, set));
+
+    /* Other snapshots get the old values while those are still there. This one needs none. */
+    const uint64_t sequence = versions->sequence + 1;
+    const uint64_t history_end = orr_history_end(&versions->history);
     txn->snapshot.leaving = true;
-    const orr_status status = reserve_and_journal(txn, overlaid, sequence);
+    status =
+        orr_history_log(&versions->history, &versions->state->world, &versions->deferred.values,
+                        is_deferred ? versions->deferred.merged : 0, set, sequence);
+
+    /* The last step that can fail. The latch makes the journal's order that of the commits. */
+    if (status == ORR_OK && store != NULL) {
+        uint64_t stored_as;
+        orr_journal_set_tick(&txn->journal_record, versions->tick);
+        status = orr_store_append(store, txn->journal_record.items, txn->journal_record.count,
+                                  &stored_as);
+        ORR_ASSERT(status != ORR_OK || stored_as == sequence);
+    }
     if (status != ORR_OK) {
-        orr_history_retract(&core->history, logged);
+        orr_history_retract(&versions->history, history_end);
         return status;
     }
-    if (overlaid) {
-        orr_overlay_publish(core, &txn->writes);
+
+    if (is_deferred) {
+        orr_deferred_add(&versions->deferred, &versions->state->world, set);
     } else {
-        orr_apply_publish(&core->applier, core->state, &txn->writes);
-        core->merged = sequence;
+        orr_apply_publish(&versions->applier, versions->state, set);
+        versions->deferred.merged = sequence;
     }
-    atomic_store_explicit(&core->sequence, sequence, memory_order_release);
-    core->resume_tick = core->tick + 1;
-    core->commits++;
+    atomic_store_explicit(&versions->sequence, sequence, memory_order_release);
+    /* After a crash the world resumes past this tick, so that its payouts are not made twice. */
+    versions->resume_tick = versions->tick + 1;
+    txn->owner->commits++;
     return ORR_OK;
 }
 
-/* All that may wait, or take long, before the latch is locked. */
-static orr_status prepare(orr_transaction *txn, orr_turn *turn)
-{
-    orr_core *core = txn->core;
-    ORR_TRY(orr_txn_check_staging(txn));
-    if (core->store != NULL) {
-        ORR_TRY(orr_journal_encode(&txn->state->world, &txn->writes, &txn->record));
-        ORR_TRY(orr_store_throttle(core->store));
-    }
-    return turn != NULL ? orr_gate_enter(&core->gate, turn, NULL) : ORR_OK;
-}
-
+/* Ends the transaction, whatever the status. */
 static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
 {
-    orr_core *core = txn->core;
+    orr_locks *locks = txn->locks;
+    orr_versions *versions = txn->owner->versions;
+    orr_store *store = txn->owner->durability->store;
+    const bool changes_rows = txn->writes.effects & ORR_WRITES_ROWS;
     orr_turn turn;
-    const bool is_exclusive = txn->writes.effects & ORR_WRITES_ROWS;
-    orr_status status = prepare(txn, is_exclusive ? &turn : NULL);
+
+    /* All that takes long, or may wait for the disk or for iterations, comes before the latch. */
+    orr_status status = orr_txn_check_staging(txn);
+    if (status == ORR_OK) {
+        status = orr_txn_encode(txn);
+    }
+    if (status == ORR_OK && store != NULL) {
+        status = orr_store_throttle(store);
+    }
+    if (status == ORR_OK && changes_rows) {
+        status = orr_gate_enter(&locks->gate, &turn, NULL);
+    }
     if (status != ORR_OK) {
         orr_txn_discard(txn);
         return status;
     }
-    orr_latch_lock(&core->latch);
-    status = orr_overlay_merge(core);
+
+    orr_latch_lock(&locks->latch);
+    /* Earlier commits reach the world before this one, or else this one is deferred behind them. */
+    status = orr_versions_merge(versions);
     if (status == ORR_OK) {
         status = orr_txn_publish(txn);
     }
-    *sequence = core->sequence;
+    *sequence = versions->sequence;
+    /* Under the latch, so that the ids of what it destroyed are freed in the order of the commits.
+     */
     orr_txn_close(txn, status == ORR_OK);
-    orr_latch_unlock(&core->latch);
-    if (is_exclusive) {
-        orr_gate_leave(&core->gate, &turn);
+    orr_latch_unlock(&locks->latch);
+    if (changes_rows) {
+        orr_gate_leave(&locks->gate, &turn);
     }
     return status;
 }
@@ -91,21 +114,22 @@ orr_status orr_txn_commit(orr_txn *handle, uint64_t *sequence)
     orr_transaction *txn;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_ending(txn));
-    orr_core *core = txn->core;
+    const orr_durability *durability = txn->owner->durability;
+    orr_locks *locks = txn->locks;
     const bool only_reads = orr_write_set_is_empty(&txn->writes) && txn->spoiled == ORR_OK;
-    /* One that only read waits, for the commits that it saw, only if it asks to. */
+    /* A transaction that only read waits, for the commits that it saw, only if it asks to. */
     const bool waits = (txn->flags & ORR_TXN_DURABLE) ||
-                       !(only_reads || (txn->flags & ORR_TXN_ASYNC) || core->commits_async);
+                       !(only_reads || (txn->flags & ORR_TXN_ASYNC) || durability->commits_async);
     uint64_t number = txn->snapshot.sequence;
     if (only_reads) {
         orr_txn_discard(txn);
     } else {
         ORR_TRY(commit_changes(txn, &number));
-        orr_core_bound_journal(core, false);
+        orr_durability_bound_journal(durability, locks, false);
     }
     if (sequence != NULL) {
         *sequence = number;
     }
-    return waits && core->store != NULL && !core->read_only ? orr_store_wait(core->store, number)
-                                                            : ORR_OK;
+    /* With no lock, so that the commits of other threads can join the same flush. */
+    return waits ? orr_durability_wait(durability, number) : ORR_OK;
 }

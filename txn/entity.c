@@ -1,7 +1,6 @@
 /* The public calls that read and stage an entity's components. */
 #include "schema/value.h"
-#include "txn/commands/commands.h"
-#include "txn/placement.h"
+#include "txn/poses.h"
 #include "txn/stage.h"
 
 orr_status orr_find_writable(const orr_schema *schema, orr_component component,

@@ -3,7 +3,8 @@
 #include "base/sort.h"
 #include "schema/value.h"
 #include "spatial/pose/pose.h"
-#include "txn/placement.h"
+#include "txn/children.h"
+#include "txn/poses.h"
 #include "txn/stage.h"
 
 enum { FIRST_CYCLE_BUDGET = 16 };
@@ -27,7 +28,7 @@ orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
 {
     orr_vec64 *list = &txn->scratch;
     list->count = 0;
-    ORR_TRY(ORR_VEC_APPEND(txn->core->heap, list, root));
+    ORR_TRY(ORR_VEC_APPEND(txn->heap, list, root));
     for (size_t next = 0; next < list->count && list->count < limit; next++) {
         const size_t first = list->count;
         ORR_TRY(orr_txn_note_learned(txn, list->items[next], ORR_CHILDREN));
@@ -277,7 +278,7 @@ orr_status orr_depth_of(orr_txn *handle, orr_entity entity, size_t *depth)
 
 static orr_status list_children(orr_transaction *txn, orr_entity entity, orr_results *children)
 {
-    orr_heap *heap = txn->core->heap;
+    orr_heap *heap = txn->heap;
     orr_vec64 *list = &txn->scratch;
     orr_place place;
     ORR_TRY(orr_results_begin(children, heap, 0));

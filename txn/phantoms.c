@@ -1,7 +1,6 @@
 #include "txn/phantoms.h"
 
-#include "schema/value.h"
-#include "spatial/tree/shape_set.h"
+#include "storage/rows/field_index.h"
 
 #include <inttypes.h>
 
@@ -13,11 +12,9 @@ typedef struct changed_entity {
     const orr_change *own;          /* The transaction's change to it, or NULL. */
 } changed_entity;
 
-/* The changed entities in one field's index or tree. */
+/* The changed entities in one index, as they were and as they are. */
 typedef struct changed_index {
-    const orr_field *field;
-    orr_btree entries;            /* Of both sides, for those whose keys differ. */
-    orr_shape_set *shapes[SIDES]; /* NULL while they are empty. */
+    orr_private_index sides[SIDES];
 } changed_index;
 
 typedef struct checker {
@@ -69,9 +66,9 @@ static const uint8_t *value_of(const checker *check, const changed_entity *one, 
     if (undo != NULL) {
         return (const uint8_t *)(undo + 1);
     }
-    const void *overlaid =
-        orr_write_set_look_up(&check->txn->core->overlay, one->entity, component);
-    return overlaid != NULL ? overlaid : orr_world_value(check->world, one->entity, component);
+    const void *deferred =
+        orr_write_set_look_up(&check->txn->versions->deferred.values, one->entity, component);
+    return deferred != NULL ? deferred : orr_world_value(check->world, one->entity, component);
 }
 
 static bool came_or_went(const checker *check, orr_entity entity, orr_component component)
@@ -79,109 +76,59 @@ static bool came_or_went(const checker *check, orr_entity entity, orr_component 
     return orr_history_changed(check->history, entity, component | ORR_PRESENCE, check->seen);
 }
 
-/* Whether an entity may stand elsewhere in the index of `field`, or in the tree. */
-static bool has_moved(const checker *check, const changed_entity *one, const orr_record *record,
-                      const orr_field *field)
+/* Whether an entity may have another entry in `index` than it had. */
+static bool has_moved(const checker *check, const changed_entity *one, const orr_index *index)
 {
-    const uint8_t *before = value_of(check, one, BEFORE, record->id);
-    const uint8_t *after = value_of(check, one, AFTER, record->id);
+    const uint8_t *before = value_of(check, one, BEFORE, index->record->id);
+    const uint8_t *after = value_of(check, one, AFTER, index->record->id);
     if (before == NULL || after == NULL) {
         return before != after;
     }
-    if (record->storage != ORR_VERSIONED || field->spatial == ORR_SPATIAL_STATIC) {
-        return came_or_went(check, one->entity, record->id);
-    }
-    return orr_field_differs(field, before, after) ||
-           (field->spatial != 0 && orr_field_differs(record->category, before, after));
+    return index->follows == ORR_FOLLOWS_COMMITS
+               ? index->kind->differs(index, before, after)
+               : came_or_went(check, one->entity, index->record->id);
 }
 
-static orr_status add_entries(const checker *check, changed_index *index, const orr_record *record,
-                              const changed_entity *one)
+static orr_status add_entry(const checker *check, orr_private_index *index,
+                            const changed_entity *one, int side)
 {
-    const orr_field *field = index->field;
-    ORR_TRY(orr_btree_reserve(&index->entries, SIDES));
-    for (int side = 0; side < SIDES; side++) {
-        const uint8_t *value = value_of(check, one, side, record->id);
-        uint8_t entry[ORR_BTREE_MAX_WIDTH];
-        if (value == NULL) {
-            continue;
-        }
-        if (side == AFTER && record->storage != ORR_VERSIONED) {
-            const orr_column *keys =
-                check->world->components[record->id]->indexes[field->index_slot].keys;
-            memcpy(entry, orr_column_at(keys, orr_world_find(check->world, one->entity)),
-                   keys->size);
-        } else {
-            orr_index_key_of_value(field, value, entry);
-        }
-        orr_entry_set_entity(entry, orr_index_key_width(field), one->entity);
-        orr_btree_insert(&index->entries, entry);
+    const orr_index *shared = index->shared;
+    orr_entry_source source = {.value = value_of(check, one, side, shared->record->id)};
+    if (source.value == NULL) {
+        return ORR_OK;
     }
-    return ORR_OK;
+    if (shared->follows != ORR_FOLLOWS_COMMITS &&
+        (side == AFTER || !came_or_went(check, one->entity, shared->record->id))) {
+        /* Such an index answers by its own entry, which no iteration writes, and not by the value.
+         */
+        source = (orr_entry_source){.key = orr_world_find(check->world, one->entity)};
+    } else if (shared->matrices != NULL) {
+        source.matrix = (const orr_matrix *)value_of(check, one, side, ORR_LOCAL_TO_WORLD);
+    }
+    return orr_private_index_put(check->txn->heap, index, one->entity, source);
 }
 
-/* A tree that does not follow commits answers by what it has recorded, which no iteration writes.
- * False if the entity is not in the tree on that side. */
-static bool place_shape(const checker *check, const orr_spatial_index *tree,
-                        const changed_entity *one, int side, orr_placed_shape *placed)
-{
-    const orr_component component = tree->component->record->id;
-    const uint8_t *value = value_of(check, one, side, component);
-    if (value == NULL) {
-        return false;
-    }
-    if (!orr_spatial_follows_commits(tree) &&
-        (side == AFTER || !came_or_went(check, one->entity, component))) {
-        return orr_rtree_recorded(tree->tree, orr_world_find(check->world, one->entity), placed);
-    }
-    const void *matrix =
-        tree->matrices != NULL ? value_of(check, one, side, ORR_LOCAL_TO_WORLD) : NULL;
-    orr_spatial_place(tree, value, matrix, placed);
-    return true;
-}
-
-static orr_status add_shapes(const checker *check, changed_index *index,
-                             const orr_spatial_index *tree, const changed_entity *one)
-{
-    for (int side = 0; side < SIDES; side++) {
-        orr_placed_shape placed;
-        if (!place_shape(check, tree, one, side, &placed)) {
-            continue;
-        }
-        if (index->shapes[side] == NULL) {
-            ORR_TRY(
-                orr_shape_set_create(check->history->heap, &tree->config, &index->shapes[side]));
-        }
-        ORR_TRY(orr_shape_set_put(index->shapes[side], one->entity, &placed));
-    }
-    return ORR_OK;
-}
-
-/* `*found` lasts until the next call. */
-static orr_status index_changes(checker *check, const orr_record *record, const orr_field *field,
+/* `has_filters` if the index is asked with filters, which an entity that has only gained or lost
+ * other components may pass differently. `*found` lasts until the next call. */
+static orr_status index_changes(checker *check, const orr_index *shared, bool has_filters,
                                 const changed_index **found)
 {
     for (size_t at = 0; at < check->indexes.count; at++) {
-        if (check->indexes.items[at].field == field) {
+        if (check->indexes.items[at].sides[BEFORE].shared == shared) {
             *found = &check->indexes.items[at];
             return ORR_OK;
         }
     }
-    ORR_TRY(ORR_VEC_APPEND(check->history->heap, &check->indexes, (changed_index){.field = field}));
+    const changed_index empty = {{{.shared = shared}, {.shared = shared}}};
+    ORR_TRY(ORR_VEC_APPEND(check->txn->heap, &check->indexes, empty));
     changed_index *index = &check->indexes.items[check->indexes.count - 1];
     *found = index;
-    if (field->spatial == 0) {
-        orr_btree_init(&index->entries, check->history->heap,
-                       orr_index_key_width(field) + (uint32_t)sizeof(orr_entity));
-    }
     for (size_t at = 0; at < check->changed.count; at++) {
         const changed_entity *one = &check->changed.items[at];
-        const bool moved = has_moved(check, one, record, field);
-        if (field->spatial == 0) {
-            ORR_TRY(moved ? add_entries(check, index, record, one) : ORR_OK);
-        } else if (moved || one->tables[BEFORE] != one->tables[AFTER]) {
-            /* One that has only gained or lost components may pass a filter differently. */
-            ORR_TRY(add_shapes(check, index, check->txn->state->trees[record->id], one));
+        if (has_moved(check, one, shared) ||
+            (has_filters && one->tables[BEFORE] != one->tables[AFTER])) {
+            ORR_TRY(add_entry(check, &index->sides[BEFORE], one, BEFORE));
+            ORR_TRY(add_entry(check, &index->sides[AFTER], one, AFTER));
         }
     }
     return ORR_OK;
@@ -195,17 +142,24 @@ static orr_status fail_phantom(orr_entity entity, const char *question, const ch
 
 static orr_status check_range(checker *check, const orr_range_read *range)
 {
-    const changed_index *index;
-    ORR_TRY(index_changes(check, range->record, range->field, &index));
-    const uint32_t width = index->entries.width;
+    const orr_index *shared =
+        &orr_field_index_of(check->world->components[range->record->id], range->field)->base;
     const uint8_t *low = check->txn->predicates.bytes.items + range->ends;
-    orr_btree_cursor first = orr_btree_seek(&index->entries, low);
-    if (first.key != NULL && memcmp(first.key, low, width) == 0) {
-        orr_btree_next(&first);
-    }
-    if (first.key != NULL && memcmp(first.key, low + width, width) < 0) {
-        return fail_phantom(orr_entry_entity(first.key, orr_index_key_width(range->field)),
-                            "a look-up of ", range->record->name);
+    const changed_index *index;
+    ORR_TRY(index_changes(check, shared, false, &index));
+    for (int side = 0; side < SIDES; side++) {
+        const orr_btree *entries = orr_private_keys(&index->sides[side]);
+        if (entries == NULL) {
+            continue;
+        }
+        orr_btree_cursor first = orr_btree_seek(entries, low);
+        if (first.key != NULL && memcmp(first.key, low, entries->width) == 0) {
+            orr_btree_next(&first);
+        }
+        if (first.key != NULL && memcmp(first.key, low + entries->width, entries->width) < 0) {
+            return fail_phantom(orr_entry_entity(first.key, orr_index_key_width(range->field)),
+                                "a look-up of ", range->record->name);
+        }
     }
     return ORR_OK;
 }
@@ -232,7 +186,7 @@ static bool passes_differently(const orr_match *match, const changed_entity *one
 /* Likewise, one whose shape the transaction has written may have been anywhere. */
 static orr_status check_own_shapes(const checker *check, const orr_search_read *read)
 {
-    const orr_record *record = read->index->component->record;
+    const orr_record *record = read->index->base.record;
     for (size_t at = 0; at < check->contested.count; at++) {
         const changed_entity *one = &check->contested.items[at];
         if ((is_reshaped(one) ||
@@ -255,19 +209,19 @@ static orr_verdict admit_change(void *context, orr_entity entity, uint32_t key)
     (void)key;
     const search_judge *judge = context;
     const orr_search_read *search = judge->search;
-    const orr_record *record = search->index->component->record;
+
     const changed_entity *one =
         &judge->check->changed.items[*orr_map_find(&judge->check->positions, entity)];
     const bool matters = entity != search->ignore && accepts(&search->match, one, judge->side) &&
                          (passes_differently(&search->match, one) ||
-                          has_moved(judge->check, one, record, record->spatial));
+                          has_moved(judge->check, one, &search->index->base));
     return matters ? ORR_KEEP : ORR_SKIP;
 }
 
 /* Only the first change in the search's own order is needed, to tell if it is before the end. */
 static orr_status check_search(checker *check, const orr_search_read *read)
 {
-    const orr_record *record = read->index->component->record;
+    const orr_record *record = read->index->base.record;
     const orr_filter first = {.flags = ORR_ID_ORDER, .categories = read->categories, .limit = 1};
     const changed_index *index;
     orr_probe probe = read->probe;
@@ -279,19 +233,19 @@ static orr_status check_search(checker *check, const orr_search_read *read)
                         record->name);
     }
     ORR_TRY(check_own_shapes(check, read));
-    ORR_TRY(index_changes(check, record, record->spatial, &index));
+    ORR_TRY(index_changes(check, &read->index->base, true, &index));
     for (int side = 0; side < SIDES; side++) {
         orr_entity hit = ORR_NONE;
         double distance = 0;
         orr_results found =
             ORR_INIT(orr_results, .entities = &hit, .distances = &distance, .capacity = 1);
         orr_search search;
-        if (index->shapes[side] == NULL) {
+        const orr_shape_set *shapes = orr_private_shapes(&index->sides[side]);
+        if (shapes == NULL) {
             continue;
         }
         ORR_TRY(orr_search_begin(&search, check->history->heap, &probe, &first, &found));
-        orr_search_set(&search, index->shapes[side], admit_change,
-                       &(search_judge){check, read, side});
+        orr_search_set(&search, shapes, admit_change, &(search_judge){check, read, side});
         ORR_TRY(orr_search_end(&search));
         const bool is_after_end = read->last != ORR_NONE && hit > read->last &&
                                   (!orr_probe_measures(&probe) || distance == probe.reach);
@@ -342,12 +296,12 @@ orr_status orr_check_phantoms(const orr_transaction *txn)
     if (orr_predicates_are_empty(&txn->predicates)) {
         return ORR_OK;
     }
-    checker check = {txn, &txn->core->history, &txn->state->world, .seen = txn->snapshot.sequence};
+    checker check = {txn, &txn->versions->history, &txn->state->world,
+                     .seen = txn->snapshot.sequence};
     const orr_status status = check_all(&check, &txn->predicates);
     for (size_t at = 0; at < check.indexes.count; at++) {
-        orr_btree_clear(&check.indexes.items[at].entries);
-        orr_shape_set_destroy(check.indexes.items[at].shapes[BEFORE]);
-        orr_shape_set_destroy(check.indexes.items[at].shapes[AFTER]);
+        orr_private_index_free(&check.indexes.items[at].sides[BEFORE]);
+        orr_private_index_free(&check.indexes.items[at].sides[AFTER]);
     }
     ORR_VEC_FREE(&check.indexes);
     ORR_VEC_FREE(&check.changed);

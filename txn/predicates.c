@@ -1,5 +1,7 @@
 #include "txn/predicates.h"
 
+#include "storage/rows/index_key.h"
+
 enum { KEPT_BYTES = 64 << 10 };
 
 /* Keeps what follows aligned. */

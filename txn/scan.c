@@ -2,22 +2,23 @@
 
 #include "base/results.h"
 #include "base/sized.h"
-#include "txn/patch.h"
+#include "storage/rows/field_index.h"
+#include "txn/view_index.h"
 
 #include <orrery/find.h>
 
 typedef struct layer {
-    const orr_patch *patch; /* NULL for the shared index. */
+    const orr_index_overlay *overlay; /* NULL for the shared index. */
     orr_btree_cursor cursor;
 } layer;
 
-/* The shared index and its patches, merged. Both ends are entries that no entity has,
+/* The shared index and its overlays, merged. Both ends are entries that no entity has,
  * with an id of all zeros or all ones, so that one comparison serves open and closed bounds. */
 typedef struct scan {
     const orr_field *field;
-    const orr_patch *patch;
+    const orr_index_overlay *overlay;
     bool descending;
-    layer layers[1 + ORR_MAX_PATCH_LAYERS];
+    layer layers[1 + ORR_MAX_OVERLAYS];
     size_t layer_count;
     const uint8_t *last; /* The entry that was last given. */
     uint8_t low[ORR_BTREE_MAX_WIDTH];
@@ -27,15 +28,19 @@ typedef struct scan {
 static orr_status start(scan *run, orr_transaction *txn, const orr_record *record)
 {
     const orr_field_index *index =
-        &txn->state->world.components[record->id]->indexes[run->field->index_slot];
+        orr_field_index_of(txn->state->world.components[record->id], run->field);
     orr_btree_cursor (*seek)(const orr_btree *, const void *) =
         run->descending ? orr_btree_seek_back : orr_btree_seek;
     const uint8_t *first = run->descending ? run->high : run->low;
-    ORR_TRY(orr_patch_get(txn, record, run->field, &run->patch));
+    ORR_TRY(orr_view_index(txn, &index->base, &run->overlay));
     run->layers[0] = (layer){NULL, seek(&index->entries, first)};
     run->layer_count = 1;
-    for (const orr_patch *patch = run->patch; patch != NULL; patch = patch->below) {
-        run->layers[run->layer_count++] = (layer){patch, seek(&patch->entries, first)};
+    for (const orr_index_overlay *overlay = run->overlay; overlay != NULL;
+         overlay = overlay->below) {
+        const orr_btree *entries = orr_private_keys(&overlay->index);
+        if (entries != NULL) {
+            run->layers[run->layer_count++] = (layer){overlay, seek(entries, first)};
+        }
     }
     return ORR_OK;
 }
@@ -66,7 +71,7 @@ static orr_entity next(scan *run)
         run->last = cursor->key;
         const orr_entity entity = orr_entry_entity(cursor->key, orr_index_key_width(run->field));
         (run->descending ? orr_btree_previous : orr_btree_next)(cursor);
-        if (!orr_patch_hides(run->patch, first->patch, entity)) {
+        if (!orr_overlay_hides(run->overlay, first->overlay, entity)) {
             return entity;
         }
     }
@@ -122,7 +127,8 @@ orr_status orr_check_unique(orr_transaction *txn, orr_entity entity, const orr_r
         holder = holder == entity ? next(&run) : holder;
         if (holder != ORR_NONE) {
             orr_explain_duplicate(record, run.field, holder, entity);
-            return took_key_since(&txn->core->history, holder, record->id, run.field, run.low, seen)
+            return took_key_since(&txn->versions->history, holder, record->id, run.field, run.low,
+                                  seen)
                        ? ORR_CONFLICT
                        : ORR_DUPLICATE;
         }
@@ -138,7 +144,7 @@ orr_status orr_list_holders(orr_transaction *txn, const orr_record *record, cons
     ORR_TRY(start_at_key(&run, txn, record));
     txn->scratch.count = 0;
     for (orr_entity holder; (holder = next(&run)) != ORR_NONE;) {
-        ORR_TRY(ORR_VEC_APPEND(txn->core->heap, &txn->scratch, holder));
+        ORR_TRY(ORR_VEC_APPEND(txn->heap, &txn->scratch, holder));
     }
     return ORR_OK;
 }
@@ -169,7 +175,7 @@ static orr_status note_range(scan *run, orr_transaction *txn, const orr_record *
         orr_entry_set_entity(end, width, run->descending ? last - 1 : last + 1);
     }
 
-    return orr_predicates_add_range(txn->core->heap, &txn->predicates, record, run->field, run->low,
+    return orr_predicates_add_range(txn->heap, &txn->predicates, record, run->field, run->low,
                                     run->high);
 }
 
@@ -178,7 +184,7 @@ static orr_status list(scan *run, orr_transaction *txn, const orr_record *record
 {
     ORR_TRY(start(run, txn, record));
     for (orr_entity entity; results->total < limit && (entity = next(run)) != ORR_NONE;) {
-        ORR_TRY(orr_results_add(results, txn->core->heap, entity));
+        ORR_TRY(orr_results_add(results, txn->heap, entity));
         /* Once an entity has left an in-place index, the history cannot tell which key it had
          * there. */
         if (record->storage != ORR_VERSIONED) {
@@ -200,7 +206,7 @@ orr_status orr_find_range(orr_txn *handle, orr_component component, const char *
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(field);
     ORR_REQUIRE(results);
-    ORR_TRY(orr_results_begin(results, txn->core->heap, 0));
+    ORR_TRY(orr_results_begin(results, txn->heap, 0));
     ORR_TRY(ORR_SIZED_READ(orr_range, &ours, range));
     ORR_TRY(
         orr_check_flags(ours.flags, ORR_ABOVE_LOW | ORR_BELOW_HIGH | ORR_DESCENDING, "orr_range"));

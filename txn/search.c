@@ -1,49 +1,12 @@
-/* The public spatial searches: the shared tree and its patches, under one filter. */
-#include "base/sized.h"
+/* The public spatial searches: the shared tree and its overlays, under one filter. */
 #include "txn/filter.h"
-#include "txn/patch.h"
-
-static orr_status check_components(const orr_schema *schema, const orr_component *components,
-                                   size_t count, const char *name)
-{
-    if (count > 0 && components == NULL) {
-        return ORR_FAIL(ORR_INVALID, "orr_filter.%s is NULL, but its count is %zu", name, count);
-    }
-    if (count > ORR_MAX_COMPONENTS) {
-        return ORR_FAIL(ORR_LIMIT, "orr_filter.%s has over %d components", name,
-                        ORR_MAX_COMPONENTS);
-    }
-    for (size_t at = 0; at < count; at++) {
-        const orr_record *record;
-        ORR_TRY(orr_find_record(schema, components[at], &record));
-    }
-    return ORR_OK;
-}
-
-orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
-                           const orr_filter *theirs, orr_filter *ours)
-{
-    if (ORR_LIKELY(theirs->struct_size == sizeof *ours)) {
-        *ours = *theirs;
-    } else {
-        ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
-    }
-    ORR_TRY(orr_check_reserved(ours->reserved, "orr_filter"));
-    if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {
-        return ORR_FAIL(
-            ORR_INVALID,
-            "the filter has categories, but the spatial field of %s names no category field",
-            searched->name);
-    }
-    ORR_TRY(check_components(schema, ours->required, ours->required_count, "required"));
-    return check_components(schema, ours->excluded, ours->excluded_count, "excluded");
-}
+#include "txn/view_index.h"
 
 typedef struct judge {
     orr_transaction *txn;
     const orr_filter *filter; /* NULL if it has nothing for the judge to do. */
-    const orr_patch *patch;
-    const orr_patch *layer; /* The one being searched, or NULL for the shared tree. */
+    const orr_index_overlay *overlay;
+    const orr_index_overlay *layer; /* The one being searched, or NULL for the shared tree. */
     orr_status status;
     /* If not NULL, it lists every hit, also those that the results will only count. */
     orr_vec64 *kept;
@@ -69,8 +32,9 @@ static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t key)
 static orr_verdict admit_unless_overridden(void *context, orr_entity entity, uint32_t key)
 {
     const judge *self = context;
-    return orr_patch_hides(self->patch, self->layer, entity) ? ORR_SKIP
-                                                             : admit_by_view(context, entity, key);
+    return orr_overlay_hides(self->overlay, self->layer, entity)
+               ? ORR_SKIP
+               : admit_by_view(context, entity, key);
 }
 
 static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t key)
@@ -85,27 +49,27 @@ static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t key
     judge *self = context;
     const orr_verdict verdict = admit_unless_overridden(context, entity, key);
     if (verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP) {
-        self->status = ORR_VEC_APPEND(self->txn->core->heap, self->kept, entity);
+        self->status = ORR_VEC_APPEND(self->txn->heap, self->kept, entity);
     }
     return self->status == ORR_OK ? verdict : ORR_SKIP_AND_STOP;
 }
 
 static orr_status feed(orr_search *search, judge *self, const orr_spatial_index *index)
 {
-    const orr_record *record = index->component->record;
-    ORR_TRY(orr_patch_get(self->txn, record, record->spatial, &self->patch));
+    ORR_TRY(orr_view_index(self->txn, &index->base, &self->overlay));
     orr_admit_fn *admit = NULL;
     if (self->kept != NULL) {
         admit = admit_and_list;
-    } else if (self->patch != NULL) {
+    } else if (self->overlay != NULL) {
         admit = admit_unless_overridden;
     } else if (self->filter != NULL) {
         admit = orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
     }
     orr_search_tree(search, index->tree, admit, self);
-    for (self->layer = self->patch; self->layer != NULL; self->layer = self->layer->below) {
-        if (self->layer->shapes != NULL) {
-            orr_search_set(search, self->layer->shapes, admit, self);
+    for (self->layer = self->overlay; self->layer != NULL; self->layer = self->layer->below) {
+        const orr_shape_set *shapes = orr_private_shapes(&self->layer->index);
+        if (shapes != NULL) {
+            orr_search_set(search, shapes, admit, self);
         }
     }
     return self->status;
@@ -117,7 +81,7 @@ static orr_status feed_with_callback(orr_search *search, judge *self,
                                      const orr_spatial_index *index)
 {
     orr_transaction *txn = self->txn;
-    orr_callback_scope scope = {txn->permit == NULL ? txn->core->heap : NULL, "a search's filter",
+    orr_callback_scope scope = {txn->permit == NULL ? txn->heap : NULL, "a search's filter",
                                 .lent = txn};
     orr_callback_enter(&scope);
     txn->depth++;
@@ -131,10 +95,10 @@ static orr_status feed_with_callback(orr_search *search, judge *self,
 static orr_component values_read(const judge *self, const orr_spatial_index *index)
 {
     if (self->filter != NULL && self->filter->callback != NULL &&
-        index->component->record->storage != ORR_VERSIONED) {
+        index->base.record->storage != ORR_VERSIONED) {
         return ORR_ALL_VALUES;
     }
-    return index->matrices != NULL && !orr_write_set_is_empty(&self->txn->writes)
+    return index->base.matrices != NULL && !orr_write_set_is_empty(&self->txn->writes)
                ? ORR_LOCAL_TRANSFORM
                : ORR_NO_VALUES;
 }
@@ -160,11 +124,11 @@ static orr_status note_search(const judge *self, const orr_spatial_index *index,
         const bool lists_all = results->count == results->total;
         const orr_entity *hits = lists_all ? results->entities : self->kept->items;
         for (size_t at = 0; at < (lists_all ? results->count : self->kept->count); at++) {
-            ORR_TRY(orr_txn_note_read(txn, hits[at], index->component->record->id | ORR_PRESENCE));
+            ORR_TRY(orr_txn_note_read(txn, hits[at], index->base.record->id | ORR_PRESENCE));
         }
     }
-    return orr_predicates_add_search(txn->core->heap, &txn->predicates, index, rebuilds,
-                                     search->probe, filter, results);
+    return orr_predicates_add_search(txn->heap, &txn->predicates, index, rebuilds, search->probe,
+                                     filter, results);
 }
 
 static ORR_NOINLINE orr_status complete_serializable(orr_search *search, judge *self,
@@ -173,7 +137,7 @@ static ORR_NOINLINE orr_status complete_serializable(orr_search *search, judge *
 {
     const uint64_t rebuilds = index->rebuilds;
     orr_vec64 kept = {0};
-    self->kept = orr_spatial_follows_commits(index) ? NULL : &kept;
+    self->kept = index->base.follows == ORR_FOLLOWS_COMMITS ? NULL : &kept;
     orr_status status = complete(search, self, index);
     if (status == ORR_OK || status == ORR_OVERFLOW) {
         const orr_status noted = note_search(self, index, rebuilds, search, filter);
@@ -191,13 +155,13 @@ static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_
     orr_search search;
     judge self = {.txn = txn};
     if (filter != NULL) {
-        ORR_TRY(orr_filter_read(orr_txn_schema(txn), index->component->record, filter, &ours));
+        ORR_TRY(orr_filter_read(orr_txn_schema(txn), index->base.record, filter, &ours));
         filter = &ours;
         self.filter = orr_filter_needs_judging(filter) ? filter : NULL;
         probe->touch_slack = filter->flags & ORR_MOVES_INTO ? orr_spatial_rounding(index) : 0;
         probe->has_carried_shapes = index->config.has_turns;
     }
-    ORR_TRY(orr_search_begin(&search, txn->core->heap, probe, filter, results));
+    ORR_TRY(orr_search_begin(&search, txn->heap, probe, filter, results));
     return orr_txn_is_serializable(txn) ? complete_serializable(&search, &self, index, filter)
                                         : complete(&search, &self, index);
 }

@@ -2,13 +2,16 @@
  *
  * There are three kinds. An ordinary one takes the latch for each call. Playback's runs with
  * exclusive access throughout. A batch's is "direct": its iteration already holds still all that it
- * may touch, so it has no snapshot and takes no lock. */
+ * may touch, so it has no snapshot and takes no lock.
+ *
+ * A transaction belongs to one thread at a time. */
 #ifndef ORR_TXN_TRANSACTION_H
 #define ORR_TXN_TRANSACTION_H
 
 #include "base/callback.h"
+#include "base/ticket.h"
 #include "txn/predicates.h"
-#include "txn/state/core.h"
+#include "txn/state/locks.h"
 
 #include <orrery/txn.h>
 
@@ -18,8 +21,11 @@ typedef struct orr_permit {
     orr_bitset values;
 } orr_permit;
 
-struct orr_transaction {
-    orr_core *core;
+typedef struct orr_transaction {
+    struct orr_transactions *owner;
+    orr_heap *heap;
+    orr_locks *locks;
+    const orr_versions *versions;
     orr_state *state;
     orr_ticket *ticket;       /* The caller's orr_txn, while it has one. */
     const orr_permit *permit; /* NULL unless it is direct. */
@@ -29,18 +35,19 @@ struct orr_transaction {
     bool is_gated;            /* The outermost has a turn at the gate. */
     bool is_exclusive;        /* It is playback's, whose thread has every lock. */
     bool is_managed;          /* It is lent to a body, which may not end it. */
-    orr_status spoiled;       /* The failure that left a change half staged. */
-    size_t position;          /* In the core's list. */
+    bool is_db_read_only;
+    orr_status spoiled; /* The failure that left a change half staged. */
+    size_t position;    /* In its owner's list. */
     orr_snapshot snapshot;
     orr_write_set writes;
-    struct orr_patch *patches;
+    struct orr_own_overlay *overlays;
     ORR_VEC(orr_aspect) reads;
     orr_predicates predicates;
     orr_vec64 scratch;
-    orr_bytes record;
+    orr_bytes journal_record;
     orr_turn turn;
     orr_access access;
-};
+} orr_transaction;
 
 /* Finds the transaction behind a handle, for the public function `call`. Refuses one that has
  * ended, and a call from a callback that was not lent this one. */
@@ -50,7 +57,7 @@ static inline orr_status orr_txn_resolve(orr_txn *handle, const char *call, orr_
     if (ORR_UNLIKELY(*txn == NULL)) {
         return ORR_INVALID;
     }
-    return (*txn)->permit != NULL ? ORR_OK : orr_refuse_in_callback((*txn)->core->heap, *txn, call);
+    return (*txn)->permit != NULL ? ORR_OK : orr_refuse_in_callback((*txn)->heap, *txn, call);
 }
 
 static inline orr_txn *orr_txn_handle(const orr_transaction *txn)
@@ -119,7 +126,7 @@ static inline orr_status orr_txn_note_read(orr_transaction *txn, orr_entity enti
     if (!(txn->flags & ORR_TXN_VALIDATE_READS)) {
         return ORR_OK;
     }
-    return ORR_VEC_APPEND(txn->core->heap, &txn->reads, (orr_aspect){entity, aspect});
+    return ORR_VEC_APPEND(txn->heap, &txn->reads, (orr_aspect){entity, aspect});
 }
 
 static inline bool orr_txn_is_serializable(const orr_transaction *txn)
@@ -139,37 +146,5 @@ static inline const orr_schema *orr_txn_schema(const orr_transaction *txn)
 {
     return orr_world_schema(&txn->state->world);
 }
-
-/* With the latch held: a transaction on the newest commit, with a handle. */
-orr_status orr_txn_open(orr_core *core, uint32_t flags, orr_transaction **txn);
-
-/* With the latch locked: ends it. If it was not committed, the ids of its spawns are used up. */
-void orr_txn_close(orr_transaction *txn, bool committed);
-
-/* With the latch locked, and exclusive access if the writes need it: validates, journals and
- * publishes. `record` is encoded already. The transaction stays to be closed. */
-orr_status orr_txn_publish(orr_transaction *txn);
-
-/* With no lock: ends it, and discards its changes. */
-void orr_txn_discard(orr_transaction *txn);
-
-/* With no lock: whether a body that orr_transact() called has yet to return. */
-bool orr_core_is_transacting(orr_core *core);
-
-/* With the latch locked: rolls back every open transaction, so that their ids are free again. */
-void orr_core_abandon_transactions(orr_core *core);
-
-/* The public calls that start from a database. */
-orr_status orr_core_begin(orr_core *core, const orr_txn_options *options, orr_txn **handle);
-orr_status orr_core_transact(orr_core *core, const orr_txn_options *options, orr_txn_fn *body,
-                             void *context, uint64_t *sequence);
-
-/* Points `txn`, which is zeroed or was direct before, at the state that an iteration holds.
- * `ticket` becomes its handle, which the caller cancels. */
-void orr_txn_direct(orr_transaction *txn, orr_core *core, orr_ticket *ticket,
-                    const orr_permit *permit, orr_failure *violation);
-
-/* Frees what it owns, and unless it is direct, the transaction itself. */
-void orr_txn_free(orr_transaction *txn);
 
 #endif

@@ -1,20 +1,22 @@
 #include "txn/validate.h"
 
-#include "txn/patch.h"
+#include "storage/rows/field_index.h"
+#include "txn/children.h"
+#include "txn/own_overlay.h"
 #include "txn/phantoms.h"
 #include "txn/scan.h"
 #include "txn/state/conflict.h"
 
 static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity, uint32_t aspect)
 {
-    return orr_check_unchanged(txn->core, &txn->snapshot, entity, aspect);
+    return orr_check_unchanged(txn->versions, &txn->snapshot, entity, aspect);
 }
 
 static orr_status check_change(const orr_transaction *txn, orr_change *change)
 {
     const orr_write_set *set = &txn->writes;
     if (change->to == NULL) {
-        return orr_check_discardable(txn->core, &txn->snapshot, change->entity);
+        return orr_check_discardable(txn->versions, &txn->snapshot, change->entity);
     }
     ORR_EACH_STAGED (staged, set, change) {
         ORR_TRY(check_unchanged(txn, change->entity, staged->component));
@@ -37,7 +39,7 @@ static orr_status check_reads(const orr_transaction *txn, orr_child_list_changes
     for (size_t at = 0; at < txn->reads.count; at++) {
         const orr_aspect read = txn->reads.items[at];
         ORR_TRY(read.aspect == ORR_CHILDREN
-                    ? orr_check_children(txn->core, &txn->snapshot, lists, read.entity)
+                    ? orr_check_children(txn->versions, &txn->snapshot, lists, read.entity)
                     : check_unchanged(txn, read.entity, read.aspect));
     }
     return ORR_OK;
@@ -67,7 +69,7 @@ static orr_status check_ancestors(orr_transaction *txn, orr_entity child, orr_ma
                                               entity);
         }
         orr_place place;
-        ORR_TRY(orr_map_set(txn->core->heap, passed, entity, child));
+        ORR_TRY(orr_map_set(txn->heap, passed, entity, child));
         ORR_TRY(orr_view_look(txn, entity, &place));
         if (place.table == NULL) {
             return ORR_FAIL(ORR_CONFLICT,
@@ -122,12 +124,13 @@ static bool keeps_keys(const orr_transaction *txn, const orr_change *change,
     if (staged->added) {
         return false;
     }
-    const bool is_overlaid =
-        orr_write_set_look_up(&txn->core->overlay, change->entity, staged->component) != NULL;
+    const orr_deferred *deferred = &txn->versions->deferred;
+    const bool is_deferred =
+        orr_write_set_look_up(&deferred->values, change->entity, staged->component) != NULL;
     for (uint32_t at = 0; at < data->record->index_count; at++) {
-        const orr_field_index *index = &data->indexes[at];
-        if (index->field->index == ORR_INDEX_UNIQUE &&
-            ((is_overlaid && orr_core_index_lags(txn->core, data->record, index->field)) ||
+        const orr_field_index *index = orr_field_index_of(data, data->record->indexed[at]);
+        if (index->base.field->index == ORR_INDEX_UNIQUE &&
+            ((is_deferred && orr_deferred_outdates(deferred, &index->base)) ||
              orr_field_index_differs(index, orr_world_find(world, change->entity), staged + 1))) {
             return false;
         }
@@ -165,7 +168,7 @@ static orr_status check_unique_keys(orr_transaction *txn, uint64_t seen)
 
 orr_status orr_txn_validate(orr_transaction *txn)
 {
-    const orr_history *history = &txn->core->history;
+    const orr_history *history = &txn->versions->history;
     const uint64_t seen = txn->snapshot.sequence;
     if (txn->snapshot.too_old) {
         return orr_fail_too_old();
@@ -174,9 +177,9 @@ orr_status orr_txn_validate(orr_transaction *txn)
         const bool rows_changed = orr_view_rows_are_behind(txn);
         ORR_TRY(check_conflicts(txn));
         /* It ends under this lock, so its place among the snapshots no longer matters. */
-        txn->snapshot.sequence = txn->core->sequence;
+        txn->snapshot.sequence = txn->versions->sequence;
         txn->snapshot.position = orr_history_end(history);
-        orr_patches_drop(txn);
+        orr_own_overlays_drop(txn);
         if (rows_changed && (txn->writes.effects & ORR_WRITES_ROWS)) {
             orr_map passed = {0};
             const orr_status status = check_links(txn, &passed);

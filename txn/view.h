@@ -11,13 +11,13 @@
 /* Whether any commit since its snapshot has been logged. */
 static inline bool orr_view_is_behind(const orr_transaction *txn)
 {
-    return txn->permit == NULL && txn->core->history.last_logged > txn->snapshot.sequence;
+    return txn->permit == NULL && txn->versions->history.last_logged > txn->snapshot.sequence;
 }
 
 /* Whether one of them may have changed rows or links. */
 static inline bool orr_view_rows_are_behind(const orr_transaction *txn)
 {
-    return txn->permit == NULL && txn->core->history.last_structural > txn->snapshot.sequence;
+    return txn->permit == NULL && txn->versions->history.last_structural > txn->snapshot.sequence;
 }
 
 /* Whether every entity is, for it, in the table that the world has it in. */
@@ -64,10 +64,6 @@ static inline orr_entity orr_view_parent(const orr_transaction *txn, const orr_p
                ? *(const orr_entity *)orr_view_value(txn, place, ORR_PARENT)
                : ORR_NONE;
 }
-
-/* Appends to `children` those of any id, in no order, and stops once it holds `limit` entities. */
-orr_status orr_view_children(orr_transaction *txn, orr_entity parent, size_t limit,
-                             orr_vec64 *children);
 
 /* Appends the ids that the transaction may see in another table than the world has them in, or
  * alone sees, in no order and some more than once. */

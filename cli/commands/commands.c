@@ -106,7 +106,7 @@ const command COMMANDS[] = {
      "Pack a tree again, placing moved static entities", "reindex Position", NULL},
     {"backup", "FOLDER", 1, 1, USES_FILE, run_backup,
      "Copy the database into a new folder", "backup world-copy", NULL},
-    {"help", "[COMMAND]", 0, 2, 0, run_help,
+    {"help", "[COMMAND]", 0, 2, DESCRIBES, NULL,
      "The commands, or the usage and an example of one", "help import", NULL},
     {"quit", "", 0, 0, 0, run_quit,
      "Leave the shell; so do exit and Ctrl-D", "quit", NULL},

@@ -11,7 +11,8 @@ enum {
     READS = 1,   /* Runs in a transaction: the user's, or one of its own. */
     WRITES = 2,  /* Needs --write. With READS, its own transaction is committed. */
     OUTSIDE = 4, /* Cannot run in the user's transaction. */
-    USES_FILE = 8
+    USES_FILE = 8,
+    DESCRIBES = 16 /* It is help, which reads the table of commands, and so is run from above it. */
 };
 
 #define ANY_NUMBER SIZE_MAX
@@ -21,7 +22,7 @@ typedef struct command {
     const char *usage;  /* What follows the name. Options and completion are read from it. */
     size_t least, most; /* Words after the name, options aside. */
     unsigned flags;
-    command_fn *run;
+    command_fn *run; /* NULL for help and for SQL. */
     const char *summary;
     const char *example;
     const char *details;

@@ -3,67 +3,7 @@
 #include "cli/sql/sql.h"
 #include "cli/text/progress.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
-
-static bool starts_with_any(const char *line, const char *const *keywords)
-{
-    line += strspn(line, " \t\r\n");
-    size_t length = 0;
-    while (isalpha((unsigned char)line[length])) {
-        length++;
-    }
-    for (; *keywords != NULL; keywords++) {
-        if (strlen(*keywords) == length && strncasecmp(line, *keywords, length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool is_sql(const char *line)
-{
-    return starts_with_any(line, (const char *const[]){"select", "with", "explain", NULL});
-}
-
-const command *find_command(char *const *words, size_t count, size_t *taken)
-{
-    const char *first = strcasecmp(words[0], "exit") == 0 ? "quit" : words[0];
-    const size_t length = strlen(first);
-    const command *found = NULL;
-    for (const command *each = COMMANDS; each->name != NULL; each++) {
-        if (strncasecmp(each->name, first, length) != 0) {
-            continue;
-        }
-        const char *rest = each->name + length;
-        if (rest[0] == ' ' && count > 1 && strcasecmp(rest + 1, words[1]) == 0) {
-            *taken = 2;
-            return each;
-        }
-        found = rest[0] == '\0' ? each : found;
-    }
-    *taken = 1;
-    return found;
-}
-
-bool fail_unknown_command(const char *word)
-{
-    if (starts_with_any(word, (const char *const[]){"insert", "update", "delete", "create", "drop",
-                                                    "alter", NULL})) {
-        return FAIL("SQL here only reads; spawn, set, destroy and schema load make changes");
-    }
-    if (starts_with_any(word + (word[0] == '.' || word[0] == '\\'),
-                        (const char *const[]){"tables", "show", "describe", "d", "dt", NULL})) {
-        return FAIL("unknown command %s; `schema` lists the tables and their fields", QUOTED(word));
-    }
-    suggestion search = {.wanted = word};
-    for (const command *each = COMMANDS; each->name != NULL; each++) {
-        suggestion_offer(&search, each->name);
-    }
-    failure_set("unknown command %s", QUOTED(word));
-    return !suggestion_hint(&search) && FAIL_HINT("; `help` lists them");
-}
 
 /* For a line that went to `schema`, and whose second word may be a misspelt `load`. */
 static bool hint_at_second_word(const command *found, const char *word)
@@ -108,8 +48,9 @@ static bool prepare(session *shell, const command *found)
 
 static bool run_command(session *shell, const command *found, const arguments *given)
 {
+    command_fn *run = found->flags & DESCRIBES ? run_help : found->run;
     TRY(check_word_count(found, given->words.items, given->words.count) && prepare(shell, found) &&
-        found->run(shell, given));
+        run(shell, given));
     const bool commits_itself = (found->flags & WRITES) && (found->flags & READS);
     return !commits_itself || shell->has_begun || shell->txn == NULL || session_commit(shell);
 }
@@ -118,7 +59,7 @@ static bool run_words(session *shell, const word_list *words, arguments *given)
 {
     size_t taken;
     const command *found = find_command(words->items, words->count, &taken);
-    if (found == NULL || found->run == NULL) {
+    if (found == NULL || (found->run == NULL && !(found->flags & DESCRIBES))) {
         return fail_unknown_command(words->items[0]);
     }
     return (arguments_parse(words->items + taken, words->count - taken, found->usage, given) &&

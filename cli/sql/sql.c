@@ -8,13 +8,6 @@
 enum { STEPS_BETWEEN_CHECKS = 20000 };
 typedef enum { PLAIN, ENTITY, BOOLEAN, UNSIGNED } column_kind;
 
-int sql_fail(sqlite3_vtab *base)
-{
-    sqlite3_free(base->zErrMsg);
-    base->zErrMsg = sqlite3_mprintf("%s", failure_message());
-    return SQLITE_ERROR;
-}
-
 static int is_cancelled(void *context)
 {
     (void)context;

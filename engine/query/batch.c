@@ -1,6 +1,6 @@
 #include "engine/query/batch.h"
 
-#include "engine/database.h"
+#include "engine/query/query.h"
 
 enum { KEPT_BYTES = 1 << 20 };
 
@@ -29,8 +29,7 @@ static void allow_by_id(orr_batch *batch, const orr_query_state *query)
 void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
                      uint64_t stamp)
 {
-    orr_core *core = &query->db->core;
-    batch->slots = core->state->world.slots;
+    batch->slots = query->owner->versions->state->world.slots;
     batch->terms = query->terms;
     allow_by_id(batch, query);
     batch->rows = (orr_key_range){ORR_NO_KEY, 0};
@@ -43,7 +42,8 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
     batch->seconds = 0;
     batch->failure.status = ORR_OK;
     batch->copies.handle = NULL;
-    orr_txn_direct(&batch->direct, core, &batch->direct_ticket, &query->permit, &batch->failure);
+    orr_txn_direct(&batch->direct, query->owner->transactions, &batch->direct_ticket,
+                   &query->permit, &batch->failure);
 }
 
 void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
@@ -65,16 +65,16 @@ void orr_batch_end(orr_batch *batch)
 
 static orr_status open_stored(orr_query_state *query)
 {
-    orr_db *db = query->db;
-    ORR_TRY(orr_refuse_in_callback(&db->heap, NULL, "orr_batch_open"));
-    ORR_TRY(orr_core_hold(&db->core, &query->hold));
+    const orr_queries *owner = query->owner;
+    ORR_TRY(orr_refuse_in_callback(owner->heap, NULL, "orr_batch_open"));
+    ORR_TRY(orr_iteration_begin(&query->iteration, owner->locks, owner->durability));
     const orr_status status = orr_query_bind(query);
     if (status != ORR_OK) {
-        orr_core_release(&db->core, &query->hold);
+        orr_iteration_end(&query->iteration, owner->locks);
         return status;
     }
-    const uint64_t stamp = orr_world_stamp(&db->core.state->world);
-    orr_batch_start(query->batch, query, NULL, (float)db->options.fixed_step, stamp);
+    const uint64_t stamp = orr_world_stamp(&owner->versions->state->world);
+    orr_batch_start(query->batch, query, NULL, owner->dt, stamp);
     query->batch->walk = (orr_chunk_walk){.since = query->last_run};
     return ORR_OK;
 }
@@ -83,7 +83,7 @@ static orr_status open_copied(orr_query_state *query, orr_txn *handle)
 {
     orr_transaction *txn;
     ORR_TRY(orr_txn_resolve(handle, "orr_batch_open", &txn));
-    if (txn->core != &query->db->core) {
+    if (txn->owner != query->owner->transactions) {
         return ORR_FAIL(ORR_INVALID, "the query and the transaction are of different databases");
     }
     if (orr_bitset_next(&query->access.writes, 0) != ORR_BITSET_END) {
@@ -93,7 +93,7 @@ static orr_status open_copied(orr_query_state *query, orr_txn *handle)
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
     orr_status status = orr_query_bind(query);
     if (status == ORR_OK) {
-        orr_batch_start(query->batch, query, NULL, (float)query->db->options.fixed_step, 0);
+        orr_batch_start(query->batch, query, NULL, query->owner->dt, 0);
         forbid_by_id(query->batch);
         status = orr_copies_open(query->batch, txn);
     }
@@ -152,20 +152,20 @@ bool orr_batch_next(orr_batch *batch)
 static orr_status close_stored(orr_batch *batch)
 {
     orr_query_state *query = batch->query;
-    orr_core *core = &query->db->core;
-    ORR_TRY(orr_refuse_in_callback(core->heap, NULL, "orr_batch_close"));
-    if (!orr_presence_is_own(&query->hold.presence)) {
+
+    ORR_TRY(orr_refuse_in_callback(query->owner->heap, NULL, "orr_batch_close"));
+    if (!orr_presence_is_own(&query->iteration.presence)) {
         return ORR_FAIL(ORR_INVALID, "a batch is closed by the thread that opened it");
     }
     if (batch->walk.table == query->tables.count && batch->failure.status == ORR_OK) {
         query->last_run = batch->stamp;
     }
     if (batch->commands != NULL && batch->failure.status == ORR_OK) {
-        orr_commands_submit(batch->commands, NULL, &query->hold);
+        orr_commands_submit(batch->commands, NULL, &query->iteration);
     } else if (batch->commands != NULL) {
         orr_commands_close(batch->commands);
     }
-    orr_core_release(core, &query->hold);
+    orr_iteration_end(&query->iteration, query->owner->locks);
     return ORR_OK;
 }
 
@@ -212,8 +212,8 @@ static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *
                         batch->query->term_count);
     } else {
         /* A batch that has outlived its transaction may have outlived a migration too. */
-        const orr_record *record =
-            orr_schema_component(orr_db_schema(batch->query->db), batch->terms[term].component);
+        const orr_record *record = orr_schema_component(
+            orr_versions_schema(batch->query->owner->versions), batch->terms[term].component);
         orr_set_message("term %zu, %s, is %s, which needs %s", term,
                         record != NULL ? record->name : "dropped", use, flags);
     }
@@ -368,12 +368,12 @@ orr_txn *orr_batch_txn(orr_batch *batch)
 orr_commands *orr_batch_commands(orr_batch *batch)
 {
     if (!orr_batch_is_open(batch) || batch->copies.handle != NULL ||
-        batch->query->db->core.read_only) {
+        batch->query->owner->durability->read_only) {
         return NULL;
     }
     if (batch->commands == NULL) {
         const orr_status status =
-            orr_commands_open(&batch->query->db->commands, batch->system ? batch->system : "",
+            orr_commands_open(batch->query->owner->commands, batch->system ? batch->system : "",
                               &batch->failure, &batch->commands);
         orr_failure_keep(&batch->failure, status);
         orr_batch_enter_chunk(batch, batch->rows, batch->chunk);

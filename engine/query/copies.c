@@ -1,7 +1,7 @@
 /* Iteration inside a transaction. It copies, so that it can outlast any commit and hold up none. */
 #include "base/sort.h"
 #include "engine/query/query.h"
-#include "txn/placement.h"
+#include "txn/poses.h"
 
 enum { MOST_ROWS = 256, MOST_BYTES = 256 << 10 };
 
@@ -25,7 +25,7 @@ static orr_status lay_out(const orr_query_state *query, orr_copies *copies)
         copies->offsets[at] = end = ORR_ROUND_UP(end, (size_t)ORR_CACHE_LINE);
         end += is_copied(&query->terms[at]) ? copies->capacity * query->terms[at].column->size : 0;
     }
-    return ORR_VEC_RESERVE(copies->txn->core->heap, &copies->memory, end);
+    return ORR_VEC_RESERVE(copies->txn->heap, &copies->memory, end);
 }
 
 static orr_status list_stored(const orr_query_state *query, orr_copies *copies)
@@ -90,7 +90,7 @@ static orr_status note_iteration(const orr_query_state *query, orr_transaction *
             orr_bitset_add(&iteration.copied, query->terms[at].component);
         }
     }
-    return orr_predicates_add_iteration(txn->core->heap, &txn->predicates, &iteration);
+    return orr_predicates_add_iteration(txn->heap, &txn->predicates, &iteration);
 }
 
 orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)

@@ -1,8 +1,5 @@
 #include "engine/query/query.h"
 
-#include "base/sized.h"
-#include "engine/database.h"
-
 static orr_status check_term(const orr_schema *schema, orr_component component, uint32_t flags)
 {
     const orr_record *record;
@@ -53,7 +50,7 @@ static void declare(orr_query_state *query, orr_component component, uint32_t fl
     query->filters_changes |= (flags & ORR_CHANGED) != 0;
 }
 
-orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query_state **query)
+orr_status orr_query_make(orr_queries *owner, const orr_query_desc *desc, orr_query_state **query)
 {
     if (desc->term_count > ORR_MAX_TERMS) {
         return ORR_FAIL(ORR_LIMIT, "a query has at most %d terms", ORR_MAX_TERMS);
@@ -62,17 +59,17 @@ orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query_stat
         return ORR_FAIL(ORR_INVALID, "`terms` is NULL, but `term_count` is %zu", desc->term_count);
     }
     orr_query_state *made =
-        orr_alloc_zeroed(&db->heap, sizeof *made + desc->term_count * sizeof(orr_bound_term));
+        orr_alloc_zeroed(owner->heap, sizeof *made + desc->term_count * sizeof(orr_bound_term));
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    made->db = db;
+    made->owner = owner;
     made->archetype = desc->archetype;
     made->term_count = (uint32_t)desc->term_count;
     for (uint32_t at = 0; at < made->term_count; at++) {
         made->terms[at] = (orr_bound_term){desc->terms[at].component, desc->terms[at].flags, NULL};
     }
-    const orr_status status = check_terms(made, orr_db_schema(db));
+    const orr_status status = check_terms(made, orr_versions_schema(owner->versions));
     if (status != ORR_OK) {
         orr_free(made);
         return status;
@@ -81,7 +78,7 @@ orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query_stat
         declare(made, made->terms[at].component, made->terms[at].flags);
     }
     made->is_sequential = orr_bitset_intersects(&made->permit.values, &made->access.writes);
-    made->hold.access = made->access;
+    made->iteration.access = made->access;
     *query = made;
     return ORR_OK;
 }
@@ -89,105 +86,30 @@ orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query_stat
 void orr_query_free(orr_query_state *query)
 {
     if (query != NULL) {
-        orr_batch_give_back(&query->db->batches, query->batch);
+        orr_batch_give_back(&query->owner->batches, query->batch);
         ORR_VEC_FREE(&query->tables);
         orr_free(query);
     }
 }
 
-void orr_query_list_init(orr_query_list *list)
-{
-    pthread_mutex_init(&list->mutex, NULL);
-}
-
-void orr_query_list_free(orr_query_list *list)
-{
-    for (size_t at = 0; at < list->all.count; at++) {
-        orr_query_free(list->all.items[at]);
-    }
-    ORR_VEC_FREE(&list->all);
-    orr_tickets_free(&list->tickets);
-    pthread_mutex_destroy(&list->mutex);
-}
-
-orr_status orr_query_resolve(orr_query *handle, const char *call, orr_query_state **query)
-{
-    *query = orr_ticket_object(handle, call, "query");
-    return *query != NULL ? orr_refuse_in_hook(&(*query)->db->heap, call) : ORR_INVALID;
-}
-
-/* With the list's mutex. */
-static orr_status enlist(orr_db *db, orr_query_state *query)
-{
-    orr_query_list *list = &db->queries;
-    ORR_TRY(ORR_VEC_RESERVE(&db->heap, &list->all, 1));
-    ORR_TRY(orr_ticket_issue(&db->heap, &list->tickets, query, &query->ticket));
-    query->position = list->all.count;
-    ORR_VEC_PUSH(&list->all, query);
-    return ORR_OK;
-}
-
-orr_status orr_query_create(orr_db *db, const orr_query_desc *desc, orr_query **query)
-{
-    orr_query_desc ours;
-    orr_query_state *made;
-    ORR_REQUIRE(query);
-    *query = NULL;
-    ORR_REQUIRE(db);
-    ORR_REQUIRE(desc);
-    ORR_TRY(orr_refuse_in_hook(&db->heap, __func__));
-    ORR_TRY(ORR_SIZED_READ(orr_query_desc, &ours, desc));
-    ORR_TRY(orr_query_make(db, &ours, &made));
-    made->batch = orr_batch_take(&db->heap, &db->batches);
-    pthread_mutex_lock(&db->queries.mutex);
-    const orr_status status = made->batch != NULL ? enlist(db, made) : ORR_NO_MEMORY;
-    pthread_mutex_unlock(&db->queries.mutex);
-    if (status != ORR_OK) {
-        orr_query_free(made);
-        return status;
-    }
-    *query = (orr_query *)made->ticket;
-    return ORR_OK;
-}
-
-void orr_query_destroy(orr_query *handle)
-{
-    orr_query_state *query;
-    if (!orr_ticket_is_live(handle) || orr_query_resolve(handle, __func__, &query) != ORR_OK) {
-        return;
-    }
-    (void)orr_batch_close(orr_batch_is_open(query->batch) ? query->batch : NULL);
-    /* Its batch cannot be closed from here, and the gate still lists it. orr_close() frees it. */
-    if (orr_batch_is_open(query->batch)) {
-        return;
-    }
-    orr_query_list *list = &query->db->queries;
-    pthread_mutex_lock(&list->mutex);
-    orr_ticket_cancel(&list->tickets, &query->ticket);
-    list->all.items[query->position] = list->all.items[--list->all.count];
-    list->all.items[query->position]->position = query->position;
-    pthread_mutex_unlock(&list->mutex);
-    orr_query_free(query);
-}
-
 orr_status orr_query_bind(orr_query_state *query)
 {
-    const orr_core *core = &query->db->core;
-    const orr_world *world = &core->state->world;
-    if (query->epoch != core->epoch) {
+    const orr_versions *versions = query->owner->versions;
+    const orr_world *world = &versions->state->world;
+    if (query->epoch != versions->epoch) {
         ORR_TRY(check_terms(query, orr_world_schema(world)));
         for (uint32_t at = 0; at < query->term_count; at++) {
             query->terms[at].column = &world->components[query->terms[at].component]->values;
         }
         query->tables.count = query->tables_seen = query->last_run = 0;
-        query->epoch = core->epoch;
+        query->epoch = versions->epoch;
     }
     const size_t known = query->tables.count;
     orr_status status = ORR_OK;
     while (status == ORR_OK && query->tables_seen < world->tables.count) {
         orr_table *table = world->tables.items[query->tables_seen];
         if (orr_match_accepts(&query->match, table)) {
-            status = ORR_VEC_APPEND(core->heap, &query->tables, table);
+            status = ORR_VEC_APPEND(world->heap, &query->tables, table);
         }
         query->tables_seen += status == ORR_OK;
     }

@@ -1,18 +1,30 @@
-/* A query: its terms, what they may touch, and the tables that match, kept from run to run. */
+/* A query: its terms, what they may touch, and the tables that match, kept from run to run.
+ * It belongs to one thread at a time. */
 #ifndef ORR_ENGINE_QUERY_QUERY_H
 #define ORR_ENGINE_QUERY_QUERY_H
 
 #include "engine/query/batch.h"
 
-/* The caller's queries, which closing frees. */
-typedef struct orr_query_list {
-    pthread_mutex_t mutex;
-    ORR_VEC(orr_query_state *) all;
+/* All the queries of one database. */
+typedef struct orr_queries {
+    /* Fixed. */
+    orr_heap *heap;
+    orr_locks *locks;
+    const orr_versions *versions;
+    const orr_durability *durability;
+    orr_transactions *transactions;
+    orr_command_queue *commands;
+    float dt; /* What a batch outside a system gives. */
+
+    orr_batch_pool batches;
+
+    pthread_mutex_t mutex;          /* Guards the rest. */
+    ORR_VEC(orr_query_state *) all; /* The caller's, which closing frees. A system owns its own. */
     orr_tickets tickets;
-} orr_query_list;
+} orr_queries;
 
 struct orr_query_state {
-    orr_db *db;
+    orr_queries *owner;
     orr_ticket *ticket; /* If it is the caller's: the orr_query, */
     size_t position;    /* and its place in the list. */
     orr_archetype archetype;
@@ -29,19 +41,21 @@ struct orr_query_state {
     size_t tables_seen;
     uint64_t last_run; /* A stamp. */
 
-    orr_hold hold;
+    orr_iteration iteration;
     orr_batch *batch; /* If it is the caller's. */
     orr_bound_term terms[];
 };
 
-void orr_query_list_init(orr_query_list *list);
-void orr_query_list_free(orr_query_list *list);
-
 /* Finds the query behind a handle, for the public function `call`. */
-orr_status orr_query_resolve(orr_query *handle, const char *call, orr_query_state **query);
+static inline orr_status orr_query_resolve(orr_query *handle, const char *call,
+                                           orr_query_state **query)
+{
+    *query = orr_ticket_object(handle, call, "query");
+    return *query != NULL ? orr_refuse_in_hook((*query)->owner->heap, call) : ORR_INVALID;
+}
 
 /* A query that is in no list. Statuses: ORR_NOT_FOUND, ORR_LIMIT. */
-orr_status orr_query_make(orr_db *db, const orr_query_desc *desc, orr_query_state **query);
+orr_status orr_query_make(orr_queries *owner, const orr_query_desc *desc, orr_query_state **query);
 
 /* NULL is harmless. */
 void orr_query_free(orr_query_state *query);

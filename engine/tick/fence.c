@@ -1,77 +1,23 @@
-/* The tick fence, and its pass over the indexes of in-place values. */
+#include "engine/tick/fence.h"
+
 #include "base/cpu.h"
 #include "base/sized.h"
-#include "engine/database.h"
 
-#include <inttypes.h>
-
-static void report_tree(const orr_db *db, const orr_record *record, const orr_rtree_report *report,
-                        orr_fence_stats *stats)
+/* Brings every index of in-place values up to them. Static trees are left alone. */
+static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, orr_fence_stats *stats)
 {
-    const orr_logger *logger = &db->core.logger;
-    stats->checked += report->checked;
-    stats->escaped += report->escaped;
-    if (stats->invalid == 0 && report->invalid > 0) {
-        stats->invalid_entity = report->invalid_entities[0];
-    }
-    stats->invalid += report->invalid;
-    for (size_t at = 0; report->newly_invalid && at < ORR_MIN(report->invalid, ORR_NAMED_INVALID);
-         at++) {
-        orr_log(logger, ORR_LOG_WARNING,
-                "%s.%s of entity %" PRIu64 " is NaN, infinite or inverted, so no search finds it",
-                record->name, record->spatial->name, report->invalid_entities[at]);
-    }
-    if (report->margin_too_small) {
-        orr_log(logger, ORR_LOG_INFO,
-                "most entities leave their fat box of %s.%s at every tick; a margin above %g, of "
-                "several ticks' movement, would make the fence faster",
-                record->name, record->spatial->name, record->spatial->margin);
-    }
-}
-
-static orr_status maintain_component(orr_db *db, orr_component_data *component,
-                                     orr_fence_stats *stats)
-{
-    const orr_state *state = db->core.state;
-    const orr_record *record = component->record;
-    orr_key_ranges *rows = &db->changed_rows;
-    for (uint32_t at = 0; at < record->index_count; at++) {
-        ORR_TRY(orr_component_rows(&db->heap, component, state->maintained, rows));
-        ORR_TRY(orr_field_index_maintain(&component->indexes[at], rows));
-    }
-    const orr_spatial_index *index = state->trees[record->id];
-    if (index == NULL || !orr_spatial_follows_fences(index)) {
-        return ORR_OK;
-    }
-    orr_rtree_report report = {0};
-    ORR_TRY(orr_spatial_index_rows(&db->heap, index, state->maintained, rows));
-    ORR_TRY(orr_rtree_maintain(index->tree, rows->items, rows->count, &report));
-    report_tree(db, record, &report, stats);
-    return ORR_OK;
-}
-
-static orr_status maintain_indexes(orr_db *db, orr_fence_stats *stats)
-{
-    orr_state *state = db->core.state;
-    for (orr_component id = 1; id < orr_world_schema(&state->world)->component_limit; id++) {
-        orr_component_data *component = state->world.components[id];
-        if (component != NULL && component->record->storage == ORR_SINGLE_VERSION) {
-            ORR_TRY(maintain_component(db, component, stats));
+    orr_world *world = &state->world;
+    for (orr_component id = 1; id < orr_world_schema(world)->component_limit; id++) {
+        ORR_EACH_INDEX (index, world->components[id]) {
+            if (index->follows == ORR_FOLLOWS_FENCES) {
+                ORR_TRY(orr_index_rows(world->heap, world->components[id], index, state->maintained,
+                                       &fence->changed_rows));
+                ORR_TRY(index->kind->refresh(index, &fence->changed_rows, fence->logger, stats));
+            }
         }
     }
-    state->maintained = orr_world_stamp(&state->world);
+    state->maintained = orr_world_stamp(world);
     return ORR_OK;
-}
-
-static orr_status end_tick(orr_core *core, orr_fence_stats *stats)
-{
-    stats->tick = ++core->tick;
-    const orr_status status =
-        core->store != NULL ? orr_core_checkpoint(core, false, &stats->bytes_handed_off) : ORR_OK;
-    if (status != ORR_OK) {
-        core->tick--;
-    }
-    return status;
 }
 
 /* The seconds since `*clock`, which moves on to now. */
@@ -82,77 +28,78 @@ static double lap(double *clock)
     return *clock - start;
 }
 
-static orr_status run_passes(orr_db *db, orr_fence_stats *stats, double *clock)
+/* With exclusive access. A pass that fails leaves the tick open, and the next fence runs them all
+ * again, so each must be safe to repeat. */
+static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, double *clock)
 {
-    orr_core *core = &db->core;
-    ORR_TRY(orr_commands_play_queued(&db->commands, NULL));
+    orr_versions *versions = fence->versions;
+    orr_state *state = versions->state;
+
+    /* First, so that what the systems spawned and moved is placed in this same tick. */
+    ORR_TRY(orr_commands_play_queued(fence->commands, NULL));
     stats->playback_seconds = lap(clock);
-    ORR_TRY(orr_transform_run(&db->transforms, core->state, core->pool, stats));
+
+    /* Before the indexes, because a tree in local space reads the matrices. */
+    ORR_TRY(orr_transform_run(&fence->transforms, state, state->pool, stats));
     stats->transform_seconds = lap(clock);
-    ORR_TRY(maintain_indexes(db, stats));
+
+    ORR_TRY(refresh_indexes(fence, state, stats));
     stats->index_seconds = lap(clock);
-    ORR_TRY(orr_observers_update(&db->observers, core, &stats->interest_events));
+
+    /* After the indexes, which observers search. */
+    ORR_TRY(orr_observers_update(fence->observers, &stats->interest_events));
     stats->interest_seconds = lap(clock);
-    ORR_TRY(end_tick(core, stats));
-    stats->commands = db->commands.played;
-    stats->commands_skipped = db->commands.skipped;
-    stats->commands_overwritten = db->commands.overwritten;
-    db->commands.played = db->commands.skipped = db->commands.overwritten = 0;
+
+    /* Last, so that the stored world is a whole tick. The tick ends only if it is handed over. */
+    const orr_timeline next = {versions->tick + 1, versions->resume_tick};
+    ORR_TRY(orr_durability_checkpoint(fence->durability, &state->world, next, false,
+                                      &stats->bytes_handed_off));
+    stats->tick = versions->tick = next.tick;
+
+    const orr_playback totals = orr_commands_take_totals(fence->commands);
+    stats->commands = totals.commands;
+    stats->commands_skipped = totals.skipped;
+    stats->commands_overwritten = totals.overwritten;
     return ORR_OK;
 }
 
-orr_status orr_fence(orr_db *db, orr_fence_stats *stats)
+orr_status orr_fence_run(orr_fence_state *fence, orr_fence_stats *stats)
 {
-    ORR_REQUIRE_DB(db);
-    orr_core *core = &db->core;
     orr_fence_stats ours = ORR_INIT(orr_fence_stats);
     orr_turn turn;
     const double start = orr_now();
     ORR_TRY(orr_sized_check(stats, "orr_fence_stats"));
-    ORR_TRY(orr_core_check_writable(core));
-    ORR_TRY(orr_core_enter(core, &turn));
+    ORR_TRY(orr_durability_check_writable(fence->durability));
+
+    ORR_TRY(orr_locks_enter(fence->locks, &turn));
     double clock = orr_now();
-    orr_status status = run_passes(db, &ours, &clock);
-    orr_core_leave(core, &turn);
+    orr_status status = run_passes(fence, &ours, &clock);
+    orr_locks_leave(fence->locks, &turn);
     ORR_TRY(status);
-    if (core->store != NULL) {
-        status = orr_store_wait_checkpoints(core->store, (uint64_t)db->options.max_lag);
+
+    /* With no lock, so that a slow disk holds up this thread alone. */
+    if (fence->durability->store != NULL) {
+        status = orr_store_wait_checkpoints(fence->durability->store, fence->max_lag);
     }
     ours.durability_seconds = lap(&clock);
     ours.seconds = clock - start;
-    orr_latch_hold(&core->latch);
-    db->last_fence = ours;
-    orr_latch_unhold(&core->latch);
+    orr_latch_hold(&fence->locks->latch);
+    fence->last = ours;
+    orr_latch_unhold(&fence->locks->latch);
     ORR_TRY(status);
     return stats != NULL ? ORR_SIZED_WRITE(orr_fence_stats, stats, &ours) : ORR_OK;
 }
 
-orr_status orr_get_fence_stats(orr_db *db, orr_fence_stats *stats)
+orr_fence_stats orr_fence_last(orr_fence_state *fence)
 {
-    ORR_REQUIRE_DB(db);
-    ORR_REQUIRE(stats);
-    orr_latch_hold(&db->core.latch);
-    const orr_fence_stats ours = db->last_fence;
-    orr_latch_unhold(&db->core.latch);
-    return ORR_SIZED_WRITE(orr_fence_stats, stats, &ours);
+    orr_latch_hold(&fence->locks->latch);
+    const orr_fence_stats last = fence->last;
+    orr_latch_unhold(&fence->locks->latch);
+    return last;
 }
 
-uint64_t orr_current_tick(orr_db *db)
+void orr_fence_forget(orr_fence_state *fence)
 {
-    return db != NULL ? db->core.tick : 0;
-}
-
-orr_status orr_reindex(orr_db *db, orr_component component)
-{
-    orr_turn turn;
-    orr_spatial_index *index;
-    ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_core_enter(&db->core, &turn));
-    orr_status status = orr_state_tree(db->core.state, component, &index);
-    if (status == ORR_OK) {
-        status = orr_spatial_index_rebuild(&db->heap, index);
-        db->observers.epoch = 0;
-    }
-    orr_core_leave(&db->core, &turn);
-    return status;
+    orr_transform_pass_free(&fence->transforms);
+    ORR_VEC_FREE(&fence->changed_rows);
 }

@@ -1,8 +1,7 @@
-/* Running the systems: a frame is some ticks, a tick is some segments between sync points, a
- * segment is one iteration of some stages, and a stage is one loop on the workers. */
+#include "engine/tick/frame.h"
+
 #include "base/cpu.h"
 #include "base/sized.h"
-#include "engine/database.h"
 
 #include <math.h>
 
@@ -29,11 +28,10 @@ static orr_status blame(const orr_system *system, orr_status status)
     return status;
 }
 
-static orr_status plan_system(orr_db *db, orr_system *system, double dt)
+static orr_status plan_system(orr_frames *frames, orr_system *system, double dt)
 {
-    orr_scheduler *scheduler = &db->scheduler;
     orr_query_state *query = system->query;
-    const uint64_t stamp = orr_world_stamp(&db->core.state->world);
+    const uint64_t stamp = orr_world_stamp(&frames->versions->state->world);
     ORR_TRY(orr_query_bind(query));
     for (uint32_t at = 0; at < system->batch_count; at++) {
         orr_batch_start(system->batches[at], query, system->name, (float)dt, stamp);
@@ -42,12 +40,12 @@ static orr_status plan_system(orr_db *db, orr_system *system, double dt)
     orr_chunk_walk walk = {.since = query->last_run};
     orr_key_range rows;
     for (size_t index = 0; orr_query_next_chunk(query, &walk, &rows); index++) {
-        const orr_system_task task = {system, scheduler->chunks.count, 1, index};
-        ORR_TRY(ORR_VEC_APPEND(&db->heap, &scheduler->chunks, rows));
+        const orr_system_task task = {system, frames->chunks.count, 1, index};
+        ORR_TRY(ORR_VEC_APPEND(frames->heap, &frames->chunks, rows));
         if (query->is_sequential && index > 0) {
-            scheduler->tasks.items[scheduler->tasks.count - 1].count++;
+            frames->tasks.items[frames->tasks.count - 1].count++;
         } else {
-            ORR_TRY(ORR_VEC_APPEND(&db->heap, &scheduler->tasks, task));
+            ORR_TRY(ORR_VEC_APPEND(frames->heap, &frames->tasks, task));
         }
     }
     return ORR_OK;
@@ -55,16 +53,15 @@ static orr_status plan_system(orr_db *db, orr_system *system, double dt)
 
 static void run_task(void *context, size_t number, uint32_t worker)
 {
-    orr_db *db = context;
-    const orr_system_task *task = &db->scheduler.tasks.items[number];
+    orr_frames *frames = context;
+    const orr_system_task *task = &frames->tasks.items[number];
     const orr_system *system = task->system;
     orr_batch *batch = system->batches[worker];
     orr_presence presence;
     const double start = orr_now();
-    orr_presence_begin(&presence, &db->core.gate);
+    orr_presence_begin(&presence, &frames->locks->gate);
     for (size_t at = 0; at < task->count && batch->failure.status == ORR_OK; at++) {
-        orr_batch_enter_chunk(batch, db->scheduler.chunks.items[task->first + at],
-                              task->index + at);
+        orr_batch_enter_chunk(batch, frames->chunks.items[task->first + at], task->index + at);
         orr_clear_message();
         system->chunk(batch, system->context);
     }
@@ -83,32 +80,32 @@ static orr_status finish_system(orr_system *system)
     return ORR_OK;
 }
 
-static orr_status run_stage(orr_db *db, span stage, double dt)
+static orr_status run_stage(orr_frames *frames, span stage, double dt)
 {
-    db->scheduler.chunks.count = db->scheduler.tasks.count = 0;
+    frames->chunks.count = frames->tasks.count = 0;
     for (size_t at = 0; at < stage.count; at++) {
-        ORR_TRY(blame(stage.systems[at], plan_system(db, stage.systems[at], dt)));
+        ORR_TRY(blame(stage.systems[at], plan_system(frames, stage.systems[at], dt)));
     }
-    orr_pool_run(db->core.pool, db->scheduler.tasks.count, run_task, db);
+    orr_pool_run(frames->pool, frames->tasks.count, run_task, frames);
     for (size_t at = 0; at < stage.count; at++) {
         ORR_TRY(blame(stage.systems[at], finish_system(stage.systems[at])));
     }
     return ORR_OK;
 }
 
-/* `hold` is NULL to drop them, and the system must then meet the same changed chunks again. */
-static void hand_over_commands(const orr_system *system, const orr_hold *hold)
+/* `iteration` is NULL to drop them, and the system must then meet the same changed chunks again. */
+static void hand_over_commands(const orr_system *system, const orr_iteration *iteration)
 {
     const orr_command_buffer *sibling = NULL;
-    if (hold != NULL) {
+    if (iteration != NULL) {
         system->query->last_run = system->batches[0]->stamp;
     }
     for (uint32_t at = 0; at < system->batch_count; at++) {
         orr_command_buffer *commands = system->batches[at]->commands;
         system->batches[at]->commands = NULL;
         orr_batch_end(system->batches[at]);
-        if (commands != NULL && hold != NULL) {
-            orr_commands_submit(commands, sibling, hold);
+        if (commands != NULL && iteration != NULL) {
+            orr_commands_submit(commands, sibling, iteration);
             sibling = commands;
         } else if (commands != NULL) {
             orr_commands_close(commands);
@@ -116,109 +113,113 @@ static void hand_over_commands(const orr_system *system, const orr_hold *hold)
     }
 }
 
-/* One hold covers the segment, so its systems all see the same rows and versioned values. */
-static orr_status run_segment(orr_db *db, span segment, double dt)
+/* One iteration covers the segment, so its systems all see the same rows and versioned values. */
+static orr_status run_segment(orr_frames *frames, span segment, double dt)
 {
-    orr_hold hold = {0};
+    orr_iteration iteration = {0};
     for (size_t at = 0; at < segment.count; at++) {
-        orr_access_add(&hold.access, &segment.systems[at]->query->access);
+        orr_access_add(&iteration.access, &segment.systems[at]->query->access);
     }
-    ORR_TRY(orr_core_hold(&db->core, &hold));
+    ORR_TRY(orr_iteration_begin(&iteration, frames->locks, frames->durability));
     orr_status status = ORR_OK;
     for (size_t first = 0, end = 0; first < segment.count && status == ORR_OK; first = end) {
         while (end < segment.count &&
                segment.systems[end]->stage == segment.systems[first]->stage) {
             end++;
         }
-        status = run_stage(db, (span){segment.systems + first, end - first}, dt);
+        status = run_stage(frames, (span){segment.systems + first, end - first}, dt);
     }
     for (size_t at = 0; at < segment.count; at++) {
-        hand_over_commands(segment.systems[at], status == ORR_OK ? &hold : NULL);
+        hand_over_commands(segment.systems[at], status == ORR_OK ? &iteration : NULL);
     }
-    orr_core_release(&db->core, &hold);
+    orr_iteration_end(&iteration, frames->locks);
     return status;
 }
 
-static orr_status run_alone(orr_db *db, orr_system *system, double dt)
+static orr_status run_alone(orr_frames *frames, orr_system *system, double dt)
 {
     double start = orr_now();
-    ORR_TRY(orr_sync(db, NULL));
+    ORR_TRY(orr_commands_sync(frames->commands, NULL));
     if (system->serial != NULL) {
         start = orr_now();
         orr_clear_message();
-        ORR_TRY(blame(system, orr_callback_gave(system->serial(db, dt, system->context))));
-        ORR_TRY(blame(system, orr_gate_refuse_iterating(&db->core.gate)));
+        ORR_TRY(blame(system, orr_callback_gave(system->serial(frames->db, dt, system->context))));
+        ORR_TRY(blame(system, orr_gate_refuse_iterating(&frames->locks->gate)));
     }
     note_run(system, orr_now() - start);
     return ORR_OK;
 }
 
-static orr_status run_group(orr_db *db, uint32_t group, double dt)
+static orr_status run_group(orr_frames *frames, uint32_t group, double dt)
 {
-    orr_system *const *systems = db->scheduler.order.items;
-    const size_t count = db->scheduler.order.count;
+    orr_system *const *systems = frames->scheduler->order.items;
+    const size_t count = frames->scheduler->order.count;
     for (size_t first = 0, end; first < count; first = end) {
         end = first + 1;
         if (systems[first]->group != group) {
             continue;
         }
         if (systems[first]->chunk == NULL) {
-            ORR_TRY(run_alone(db, systems[first], dt));
+            ORR_TRY(run_alone(frames, systems[first], dt));
             continue;
         }
         while (end < count && systems[end]->group == group && systems[end]->chunk != NULL) {
             end++;
         }
-        ORR_TRY(run_segment(db, (span){systems + first, end - first}, dt));
+        ORR_TRY(run_segment(frames, (span){systems + first, end - first}, dt));
     }
     return ORR_OK;
 }
 
 /* A tick whose fence has failed has run its systems already, and lacks only that fence. */
-static orr_status run_tick(orr_db *db, double step)
+static orr_status run_tick(orr_frames *frames, double step)
 {
-    const uint64_t ending = orr_current_tick(db) + 1;
-    if (db->scheduler.systems_ran_for != ending) {
-        ORR_TRY(run_group(db, ORR_GROUP_FIXED, step));
-        db->scheduler.systems_ran_for = ending;
+    const uint64_t ending = frames->versions->tick + 1;
+    if (frames->systems_ran_for != ending) {
+        ORR_TRY(run_group(frames, ORR_GROUP_FIXED, step));
+        frames->systems_ran_for = ending;
     }
-    return orr_fence(db, NULL);
+    return orr_fence_run(frames->fence, NULL);
 }
 
-static orr_status run_frame(orr_db *db, double dt, orr_frame_stats *stats)
+static orr_status run_frame(orr_frames *frames, double dt, orr_frame_stats *stats)
 {
-    const double step = db->options.fixed_step;
-    double *unspent = &db->scheduler.unspent_seconds;
+    const double step = frames->fixed_step;
+    double *unspent = &frames->unspent_seconds;
     *unspent += dt;
     const double due = floor(*unspent / step + STEP_TOLERANCE);
-    if (due > db->options.max_steps) {
-        const double kept =
-            db->options.max_steps * step + fmod(*unspent + STEP_TOLERANCE * step, step);
+    if (due > frames->max_steps) {
+        const double kept = frames->max_steps * step + fmod(*unspent + STEP_TOLERANCE * step, step);
         stats->dropped_seconds = *unspent - kept;
         *unspent = kept;
     }
-    for (; stats->steps < ORR_MIN(due, db->options.max_steps); stats->steps++) {
-        ORR_TRY(run_tick(db, step));
+    for (; stats->steps < ORR_MIN(due, frames->max_steps); stats->steps++) {
+        ORR_TRY(run_tick(frames, step));
         *unspent -= step;
     }
     stats->fraction = fmin(fmax(*unspent / step, 0), 1 - STEP_TOLERANCE);
-    ORR_TRY(run_group(db, ORR_GROUP_FRAME, dt));
-    return orr_sync(db, NULL);
+    ORR_TRY(run_group(frames, ORR_GROUP_FRAME, dt));
+    return orr_commands_sync(frames->commands, NULL);
 }
 
-orr_status orr_frame(orr_db *db, double dt, orr_frame_stats *stats)
+orr_status orr_frames_run(orr_frames *frames, double dt, orr_frame_stats *stats)
 {
     orr_frame_stats ours = ORR_INIT(orr_frame_stats);
-    ORR_REQUIRE_DB(db);
     if (!isfinite(dt) || dt < 0) {
         return ORR_FAIL(ORR_INVALID, "dt is %g; give the seconds since the last frame", dt);
     }
     ORR_TRY(orr_sized_check(stats, "orr_frame_stats"));
-    ORR_TRY(orr_gate_refuse_iterating(&db->core.gate));
-    ORR_TRY(orr_core_check_writable(&db->core));
-    ORR_TRY(orr_scheduler_start(&db->scheduler));
-    const orr_status status = run_frame(db, dt, &ours);
-    orr_scheduler_stop(&db->scheduler);
+    ORR_TRY(orr_gate_refuse_iterating(&frames->locks->gate));
+    ORR_TRY(orr_durability_check_writable(frames->durability));
+    ORR_TRY(orr_scheduler_start(frames->scheduler));
+    const orr_status status = run_frame(frames, dt, &ours);
+    orr_scheduler_stop(frames->scheduler);
     ORR_TRY(status);
     return stats != NULL ? ORR_SIZED_WRITE(orr_frame_stats, stats, &ours) : ORR_OK;
+}
+
+void orr_frames_free(orr_frames *frames)
+{
+    ORR_VEC_FREE(&frames->chunks);
+    ORR_VEC_FREE(&frames->tasks);
 }

@@ -1,8 +1,8 @@
 /* The public calls on observers. */
 #include "engine/tick/observer.h"
 
+#include "base/callback.h"
 #include "base/sized.h"
-#include "engine/database.h"
 #include "spatial/shapes/probe.h"
 #include "txn/filter.h"
 
@@ -49,13 +49,13 @@ orr_status orr_observer_probe(const orr_observer_desc *desc, uint32_t dimensions
 }
 
 /* Copies the filter, with its lists into `*components`, which the caller frees. */
-static orr_status read_filter(orr_db *db, const orr_observer_desc *desc, orr_filter *ours,
+static orr_status read_filter(orr_observers *owner, const orr_observer_desc *desc, orr_filter *ours,
                               orr_component **components)
 {
     *ours = ORR_INIT(orr_filter);
     *components = NULL;
     if (desc->filter != NULL) {
-        const orr_schema *schema = orr_db_schema(db);
+        const orr_schema *schema = orr_versions_schema(owner->versions);
         const orr_record *watched;
         ORR_TRY(orr_find_record(schema, desc->component, &watched));
         ORR_TRY(orr_filter_read(schema, watched, desc->filter, ours));
@@ -68,7 +68,7 @@ static orr_status read_filter(orr_db *db, const orr_observer_desc *desc, orr_fil
         return ORR_OK;
     }
     *components =
-        ORR_NEW_ARRAY(&db->heap, orr_component, ours->required_count + ours->excluded_count);
+        ORR_NEW_ARRAY(owner->heap, orr_component, ours->required_count + ours->excluded_count);
     if (*components == NULL) {
         return ORR_NO_MEMORY;
     }
@@ -86,7 +86,7 @@ static orr_status read_filter(orr_db *db, const orr_observer_desc *desc, orr_fil
 static orr_status resolve(orr_observer *handle, const char *call, orr_observer_state **observer)
 {
     *observer = orr_ticket_object(handle, call, "observer");
-    return *observer != NULL ? orr_refuse_in_callback(&(*observer)->db->heap, NULL, call)
+    return *observer != NULL ? orr_refuse_in_callback((*observer)->owner->heap, NULL, call)
                              : ORR_INVALID;
 }
 
@@ -95,17 +95,17 @@ static orr_status configure(orr_observer_state *observer, const orr_observer_des
     orr_observer_desc ours;
     orr_filter filter;
     orr_component *components;
-    orr_db *db = observer->db;
-    ORR_TRY(read_desc(orr_db_schema(db), desc, &ours));
-    ORR_TRY(read_filter(db, &ours, &filter, &components));
+    orr_observers *owner = observer->owner;
+    ORR_TRY(read_desc(orr_versions_schema(owner->versions), desc, &ours));
+    ORR_TRY(read_filter(owner, &ours, &filter, &components));
     ours.filter = NULL;
-    orr_latch_hold(&db->core.latch);
+    orr_latch_hold(owner->latch);
     orr_free(observer->components);
     observer->desc = ours;
     observer->filter = filter;
     observer->components = components;
     observer->is_new = true;
-    orr_latch_unhold(&db->core.latch);
+    orr_latch_unhold(owner->latch);
     return ORR_OK;
 }
 
@@ -118,32 +118,30 @@ orr_status orr_observer_change(orr_observer *handle, const orr_observer_desc *de
 }
 
 /* With the latch held. */
-static orr_status enlist(orr_db *db, orr_observer_state *observer)
+static orr_status enlist(orr_observers *owner, orr_observer_state *observer)
 {
-    orr_observers *observers = &db->observers;
-    ORR_TRY(ORR_VEC_RESERVE(&db->heap, &observers->all, 1));
-    ORR_TRY(orr_ticket_issue(&db->heap, &observers->tickets, observer, &observer->ticket));
-    observer->position = observers->all.count;
-    ORR_VEC_PUSH(&observers->all, observer);
+
+    ORR_TRY(ORR_VEC_RESERVE(owner->heap, &owner->all, 1));
+    ORR_TRY(orr_ticket_issue(owner->heap, &owner->tickets, observer, &observer->ticket));
+    observer->position = owner->all.count;
+    ORR_VEC_PUSH(&owner->all, observer);
     return ORR_OK;
 }
 
-orr_status orr_observer_create(orr_db *db, const orr_observer_desc *desc, orr_observer **observer)
+orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *desc,
+                                orr_observer **observer)
 {
-    ORR_REQUIRE(observer);
-    *observer = NULL;
-    ORR_REQUIRE_DB(db);
-    ORR_REQUIRE(desc);
-    orr_observer_state *made = ORR_NEW(&db->heap, orr_observer_state);
+
+    orr_observer_state *made = ORR_NEW(owner->heap, orr_observer_state);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    made->db = db;
+    made->owner = owner;
     orr_status status = configure(made, desc);
     if (status == ORR_OK) {
-        orr_latch_hold(&db->core.latch);
-        status = enlist(db, made);
-        orr_latch_unhold(&db->core.latch);
+        orr_latch_hold(owner->latch);
+        status = enlist(owner, made);
+        orr_latch_unhold(owner->latch);
     }
     if (status != ORR_OK) {
         orr_observer_free(made);
@@ -168,20 +166,20 @@ void orr_observer_destroy(orr_observer *handle)
     if (!orr_ticket_is_live(handle) || resolve(handle, __func__, &observer) != ORR_OK) {
         return;
     }
-    orr_db *db = observer->db;
-    orr_latch_hold(&db->core.latch);
-    orr_ticket_cancel(&db->observers.tickets, &observer->ticket);
-    orr_observer_state **all = db->observers.all.items;
-    all[observer->position] = all[--db->observers.all.count];
+    orr_observers *owner = observer->owner;
+    orr_latch_hold(owner->latch);
+    orr_ticket_cancel(&owner->tickets, &observer->ticket);
+    orr_observer_state **all = owner->all.items;
+    all[observer->position] = all[--owner->all.count];
     all[observer->position]->position = observer->position;
-    orr_latch_unhold(&db->core.latch);
+    orr_latch_unhold(owner->latch);
     orr_observer_free(observer);
 }
 
 static orr_status take_events(orr_observer_state *observer, orr_events *events)
 {
     if (observer->has_dropped) {
-        ORR_TRY(ORR_VEC_RESERVE(&observer->db->heap, &observer->queued, observer->members.count));
+        ORR_TRY(ORR_VEC_RESERVE(observer->owner->heap, &observer->queued, observer->members.count));
         for (size_t at = 0; at < observer->members.count; at++) {
             ORR_VEC_PUSH(&observer->queued,
                          (orr_event){observer->members.items[at], observer->tick, ORR_ENTERED, 0});
@@ -204,9 +202,9 @@ orr_status orr_observer_poll(orr_observer *handle, orr_events *events)
     ORR_TRY(resolve(handle, __func__, &observer));
     ORR_REQUIRE(events);
     ORR_TRY(orr_sized_check(events, "orr_events"));
-    orr_latch_share(&observer->db->core.latch);
+    orr_latch_share(observer->owner->latch);
     const orr_status status = take_events(observer, &ours);
-    orr_latch_unshare(&observer->db->core.latch);
+    orr_latch_unshare(observer->owner->latch);
     ORR_TRY(status);
     return ORR_SIZED_WRITE(orr_events, events, &ours);
 }

@@ -3,7 +3,7 @@
 #ifndef ORR_ENGINE_TICK_OBSERVER_H
 #define ORR_ENGINE_TICK_OBSERVER_H
 
-#include "engine/tick/interest.h"
+#include "engine/tick/observers.h"
 #include "spatial/shapes/probe.h"
 
 #include <orrery/interest.h>
@@ -11,9 +11,9 @@
 typedef ORR_VEC(orr_event) orr_event_list;
 
 struct orr_observer_state {
-    orr_db *db;
+    orr_observers *owner;
     orr_ticket *ticket;     /* The caller's orr_observer. */
-    size_t position;        /* In the database's list. */
+    size_t position;        /* In its owner's list. */
     orr_observer_desc desc; /* With the defaults filled in, and no `filter`. */
     orr_filter filter;      /* Its lists point into `components`. */
     orr_component *components;
@@ -24,6 +24,10 @@ struct orr_observer_state {
     orr_event_list queued;
     orr_event_list polled;
 };
+
+/* orr_observer_create(). */
+orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *desc,
+                                orr_observer **observer);
 
 /* The region of `desc`, with its centre taken from `origin`. */
 orr_status orr_observer_probe(const orr_observer_desc *desc, uint32_t dimensions,

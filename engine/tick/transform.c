@@ -199,8 +199,8 @@ static orr_status gather_level(runner *run, size_t depth)
 static orr_status run_levels(runner *run, orr_pool *pool, orr_fence_stats *stats)
 {
     orr_transform_pass *pass = run->pass;
-    ORR_TRY(orr_component_rows_with(run->world->heap, run->world->components[ORR_LOCAL_TRANSFORM],
-                                    run->parents, run->since, &pass->chunks));
+    ORR_TRY(orr_component_rows(run->world->heap, run->world->components[ORR_LOCAL_TRANSFORM],
+                               run->parents, run->since, &pass->chunks));
     if (pass->chunks.count == 0) {
         return ORR_OK;
     }

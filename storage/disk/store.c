@@ -1,23 +1,12 @@
 /* Opening and closing, and the calls that pass on to the writer. */
+#include "storage/disk/new_file.h"
 #include "storage/disk/store_internal.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #define DEFAULT_MAP_BYTES ((uint64_t)32 << 30)
 #define DEFAULT_QUEUE_BYTES ((uint64_t)16 << 20)
-
-orr_status orr_uuid_generate(uint8_t uuid[ORR_UUID_SIZE])
-{
-    if (getentropy(uuid, ORR_UUID_SIZE) != 0) {
-        return orr_fail_system(errno, "could not get random bytes for the database's UUID");
-    }
-    uuid[6] = (uint8_t)((uuid[6] & 0x0f) | 0x40);
-    uuid[8] = (uint8_t)((uuid[8] & 0x3f) | 0x80);
-    return ORR_OK;
-}
 
 /* Refuses a folder that is not a database and is not to become one, and changes nothing in it. */
 static orr_status admit(orr_store *store, bool may_create)

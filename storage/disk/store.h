@@ -17,10 +17,11 @@
 
 #include "base/heap.h"
 #include "base/log.h"
+#include "base/uuid.h"
 
 enum {
     ORR_FORMAT_VERSION = 1,
-    ORR_UUID_SIZE = 16,
+
     ORR_BLOCK_MAX = 16384 - 16 - 8 /* Four pages, less LMDB's header and the checksum. */
 };
 
@@ -49,9 +50,6 @@ orr_status orr_store_close(orr_store *store);
 /* The folder's absolute path, and the database's ORR_UUID_SIZE bytes. They last until closing. */
 const char *orr_store_path(const orr_store *store);
 const uint8_t *orr_store_uuid(const orr_store *store);
-
-/* A random, version 4 UUID. */
-orr_status orr_uuid_generate(uint8_t uuid[ORR_UUID_SIZE]);
 
 /* Reading */
 

@@ -38,7 +38,4 @@ orr_status orr_visit_values(orr_env_view *view, orr_value_kind kind, orr_value_f
 /* The work of orr_store_read(). */
 orr_status orr_visit_view(orr_heap *heap, orr_env_view *view, const orr_store_visitor *visitor);
 
-/* Makes an empty database in a folder whose gate and writer's lock the caller holds. */
-orr_status orr_store_create(const orr_path *folder);
-
 #endif

@@ -23,7 +23,7 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
     size_t row_bytes = 0;
     ORR_BITSET_EACH (component, set) {
         count++;
-        columns += 1 + world->components[component]->side_count;
+        columns += 1 + world->components[component]->sides.count;
         row_bytes += world->components[component]->values.size;
     }
     orr_table *table = orr_alloc_zeroed(world->heap, sizeof *table + columns * sizeof(void *) +
@@ -47,11 +47,11 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
         table->columns[table->component_count] = &data->values;
         table->offsets[table->component_count + 1] =
             table->offsets[table->component_count] + data->values.size;
-        if (data->side_count > 0) {
+        if (data->indexes.count > 0) {
             table->indexed[table->indexed_count++] = component;
         }
-        for (uint32_t side = 0; side < data->side_count; side++) {
-            table->columns[table->column_count++] = &data->sides[side];
+        for (size_t side = 0; side < data->sides.count; side++) {
+            table->columns[table->column_count++] = data->sides.items[side];
         }
     }
     return table;

@@ -4,7 +4,8 @@
  * siblings as they are, and one set of routines splits, merges and balances every level. */
 #include "storage/rows/btree.h"
 
-#include <assert.h>
+#include "base/assert.h"
+
 #include <string.h>
 
 enum { SMALLEST_NODE = 1024, LEAST_CAPACITY = 16, KEPT_SPARES = ORR_BTREE_MAX_HEIGHT };
@@ -91,7 +92,7 @@ static bool descend(const orr_btree *tree, const uint8_t *key, path *way)
 
 void orr_btree_init(orr_btree *tree, orr_heap *heap, uint32_t width)
 {
-    assert(width >= 1 && width <= ORR_BTREE_MAX_WIDTH);
+    ORR_ASSERT(width >= 1 && width <= ORR_BTREE_MAX_WIDTH);
     const uint32_t header = sizeof(orr_btree_node);
     const uint32_t room = ORR_MAX(SMALLEST_NODE - header, LEAST_CAPACITY * (width + CHILD_SIZE));
     *tree = (orr_btree){.heap = heap,
@@ -111,7 +112,7 @@ static void push_spare(orr_btree *tree, orr_btree_node *node)
 static orr_btree_node *pop_spare(orr_btree *tree)
 {
     orr_btree_node *node = tree->spares;
-    assert(node != NULL);
+    ORR_ASSERT(node != NULL);
     tree->spares = node->next;
     tree->spare_count--;
     return node;

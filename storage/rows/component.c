@@ -1,28 +1,14 @@
 #include "storage/rows/component.h"
 
-orr_status orr_component_create(orr_heap *heap, const orr_record *record, const orr_column *ids,
+orr_status orr_component_create(orr_heap *heap, const orr_record *record,
                                 orr_component_data **component)
 {
-    const size_t side_limit = record->index_count + (record->spatial ? ORR_TREE_SIDE_COLUMNS : 0);
-    orr_component_data *made =
-        orr_alloc_zeroed(heap, sizeof *made + side_limit * sizeof(orr_column) +
-                                   record->index_count * sizeof(orr_field_index));
+    orr_component_data *made = ORR_NEW(heap, orr_component_data);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
     made->record = orr_record_retain(record);
     made->values.size = record->size;
-    made->sides = (orr_column *)(made + 1);
-    made->indexes = (orr_field_index *)(made->sides + side_limit);
-    for (uint32_t at = 0; at < record->index_count; at++) {
-        const orr_field *field = record->indexed[at];
-        const uint32_t width = orr_index_key_width(field);
-        made->indexes[at] = (orr_field_index){.field = field,
-                                              .ids = ids,
-                                              .values = &made->values,
-                                              .keys = orr_component_add_side(made, width)};
-        orr_btree_init(&made->indexes[at].entries, heap, width + (uint32_t)sizeof(orr_entity));
-    }
     *component = made;
     return ORR_OK;
 }
@@ -32,27 +18,53 @@ void orr_component_destroy(orr_component_data *component)
     if (component == NULL) {
         return;
     }
-    for (uint32_t at = 0; at < component->record->index_count; at++) {
-        orr_btree_clear(&component->indexes[at].entries);
+    for (size_t at = 0; at < component->indexes.count; at++) {
+        component->indexes.items[at]->kind->destroy(component->indexes.items[at]);
+        orr_free(component->indexes.items[at]);
     }
-    for (uint32_t at = 0; at < component->side_count; at++) {
-        orr_column_free(&component->sides[at]);
+    for (size_t at = 0; at < component->sides.count; at++) {
+        orr_column_free(component->sides.items[at]);
+        orr_free(component->sides.items[at]);
     }
+    ORR_VEC_FREE(&component->indexes);
+    ORR_VEC_FREE(&component->sides);
     orr_column_free(&component->values);
     ORR_VEC_FREE(&component->tables);
     orr_record_release(component->record);
     orr_free(component);
 }
 
-orr_column *orr_component_add_side(orr_component_data *component, uint32_t size)
+void *orr_component_add_index(orr_heap *heap, orr_component_data *component, orr_index head,
+                              size_t size)
 {
-    orr_column *side = &component->sides[component->side_count++];
-    side->size = size;
+    ORR_ASSERT(component->tables.count == 0 && size >= sizeof head);
+    orr_index *index = ORR_VEC_RESERVE(heap, &component->indexes, 1) == ORR_OK
+                           ? orr_alloc_zeroed(heap, size)
+                           : NULL;
+    if (index != NULL) {
+        *index = head;
+        index->record = component->record;
+        index->values = &component->values;
+        index->position = (uint32_t)component->indexes.count;
+        ORR_VEC_PUSH(&component->indexes, index);
+    }
+    return index;
+}
+
+orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component, uint32_t size)
+{
+    ORR_ASSERT(component->tables.count == 0);
+    orr_column *side =
+        ORR_VEC_RESERVE(heap, &component->sides, 1) == ORR_OK ? ORR_NEW(heap, orr_column) : NULL;
+    if (side != NULL) {
+        side->size = size;
+        ORR_VEC_PUSH(&component->sides, side);
+    }
     return side;
 }
 
-orr_status orr_component_rows_with(orr_heap *heap, const orr_component_data *component,
-                                   const orr_column *other, uint64_t stamp, orr_key_ranges *rows)
+orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
+                              const orr_column *other, uint64_t stamp, orr_key_ranges *rows)
 {
     rows->count = 0;
     if (component->values.newest <= stamp && other->newest <= stamp) {
@@ -73,8 +85,13 @@ orr_status orr_component_rows_with(orr_heap *heap, const orr_component_data *com
     return ORR_OK;
 }
 
-orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component, uint64_t stamp,
-                              orr_key_ranges *rows)
+orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component, orr_index *index)
 {
-    return orr_component_rows_with(heap, component, &component->values, stamp, rows);
+    orr_key_ranges rows = {0};
+    orr_status status = orr_index_rows(heap, component, index, 0, &rows);
+    if (status == ORR_OK) {
+        status = index->kind->rebuild(index, &rows);
+    }
+    ORR_VEC_FREE(&rows);
+    return status;
 }

@@ -1,40 +1,69 @@
-/* What the world keeps for one component: its column, its side columns and its field indexes. */
+/* What the world keeps for one component: its column, its side columns and its indexes. */
 #ifndef ORR_STORAGE_ROWS_COMPONENT_H
 #define ORR_STORAGE_ROWS_COMPONENT_H
 
-#include "storage/rows/field_index.h"
+#include "storage/rows/index.h"
 #include "storage/rows/table.h"
-
-/* Side columns hold what an index knows of each row. They move with the row and are not stored. */
-enum { ORR_TREE_SIDE_COLUMNS = 5 };
 
 typedef struct orr_component_data {
     orr_column values;
     const orr_record *record;
-    orr_field_index *indexes; /* One for each of the record's `indexed`. */
-    orr_column *sides;
-    uint32_t side_count;
+    ORR_VEC(orr_index *)
+    indexes; /* The field indexes, as the record lists them, and then any other. */
+    /* Side columns hold what an index knows of each row. They move with the row and are not stored.
+     */
+    ORR_VEC(orr_column *) sides;
     orr_table_list tables; /* The listed ones that have it. */
 } orr_component_data;
 
-/* Takes a reference to `record`. `ids` is the world's column of ids. */
-orr_status orr_component_create(orr_heap *heap, const orr_record *record, const orr_column *ids,
+/* An index of a component, which may be NULL, or NULL after its last. */
+static inline orr_index *orr_component_index(const orr_component_data *component, size_t position)
+{
+    return component != NULL && position < component->indexes.count
+               ? component->indexes.items[position]
+               : NULL;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared. */
+#define ORR_EACH_INDEX(index, component)                                                           \
+    for (orr_index *index = orr_component_index((component), 0); index != NULL;                    \
+         index = orr_component_index((component), index->position + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Takes a reference to `record`. The component has no indexes yet. */
+orr_status orr_component_create(orr_heap *heap, const orr_record *record,
                                 orr_component_data **component);
 
-/* NULL is harmless. */
+/* Destroys its indexes too. NULL is harmless. */
 void orr_component_destroy(orr_component_data *component);
 
-/* Adds a side column for its tree, before any table has the component. */
-orr_column *orr_component_add_side(orr_component_data *component, uint32_t size);
+/* These two are for the maker of an index, before any table has the component. */
 
-/* Lists in `rows` the chunks whose values may have changed after `stamp`; for 0, all that have
- * rows. */
-orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component, uint64_t stamp,
-                              orr_key_ranges *rows);
+/* Allocates a zeroed struct of `size` bytes that begins with an orr_index. That is a copy of
+ * `head`, with the component's own members filled in. From here on the component destroys it, also
+ * if it is never completed. NULL if there is no memory. */
+void *orr_component_add_index(orr_heap *heap, orr_component_data *component, orr_index head,
+                              size_t size);
 
-/* The same, also where `other`, a column that those chunks need not have, may have changed. */
-orr_status orr_component_rows_with(orr_heap *heap, const orr_component_data *component,
-                                   const orr_column *other, uint64_t stamp, orr_key_ranges *rows);
+/* Adds a side column with `size` bytes in a row. NULL if there is no memory. */
+orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component, uint32_t size);
+
+/* Lists in `rows` the chunks in which the component's values, or `other`, may have changed after
+ * `stamp`; for 0, all that have rows. Those chunks need not have `other`. */
+orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
+                              const orr_column *other, uint64_t stamp, orr_key_ranges *rows);
+
+/* The same for all that the entries of one of its indexes depend on. */
+static inline orr_status orr_index_rows(orr_heap *heap, const orr_component_data *component,
+                                        const orr_index *index, uint64_t stamp,
+                                        orr_key_ranges *rows)
+{
+    return orr_component_rows(
+        heap, component, index->matrices != NULL ? index->matrices : index->values, stamp, rows);
+}
+
+/* Fills one of its indexes afresh from the stored values. */
+orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component, orr_index *index);
 
 /* Whether a column may have changed after `stamp`, in a chunk of a table that has it. */
 static inline bool orr_chunk_changed(const orr_table *table, const orr_column *column,

@@ -1,5 +1,8 @@
 #include "storage/rows/field_index.h"
 
+#include "base/bytes.h"
+#include "schema/value.h"
+
 #include <inttypes.h>
 
 static orr_entity entity_at(const orr_field_index *index, uint32_t row)
@@ -16,48 +19,89 @@ static void entry_of(const orr_field_index *index, uint32_t row, uint8_t *entry)
 bool orr_field_index_differs(const orr_field_index *index, uint32_t row, const void *value)
 {
     uint8_t key[ORR_MAX_KEY_LENGTH];
-    orr_index_key_of_value(index->field, value, key);
+    orr_index_key_of_value(index->base.field, value, key);
     return memcmp(key, orr_column_at(index->keys, row), index->keys->size) != 0;
 }
 
 static bool is_stale(const orr_field_index *index, uint32_t row)
 {
-    return orr_field_index_differs(index, row, orr_column_at(index->values, row));
+    return orr_field_index_differs(index, row, orr_column_at(index->base.values, row));
 }
 
-void orr_field_index_insert(orr_field_index *index, uint32_t row)
+static void insert_row(orr_field_index *index, uint32_t row)
 {
     uint8_t entry[ORR_BTREE_MAX_WIDTH];
-    orr_index_key_of_value(index->field, orr_column_at(index->values, row),
+    orr_index_key_of_value(index->base.field, orr_column_at(index->base.values, row),
                            orr_column_at(index->keys, row));
     entry_of(index, row, entry);
-    orr_btree_insert(&index->entries, entry);
+    const bool is_new = orr_btree_insert(&index->entries, entry);
+    ORR_ASSERT(is_new);
 }
 
-void orr_field_index_remove(orr_field_index *index, uint32_t row)
+static void remove_row(orr_field_index *index, uint32_t row)
 {
     uint8_t entry[ORR_BTREE_MAX_WIDTH];
     entry_of(index, row, entry);
-    orr_btree_remove(&index->entries, entry);
+    const bool was_there = orr_btree_remove(&index->entries, entry);
+    ORR_ASSERT(was_there);
 }
 
-void orr_field_index_update(orr_field_index *index, uint32_t row)
+/* The shared index */
+
+static void destroy(orr_index *base)
 {
-    if (is_stale(index, row)) {
-        orr_field_index_remove(index, row);
-        orr_field_index_insert(index, row);
+    orr_btree_clear(&((orr_field_index *)base)->entries);
+}
+
+static bool differs(const orr_index *base, const void *a, const void *b)
+{
+    return orr_field_differs(base->field, a, b);
+}
+
+static orr_status reserve(orr_index *base, size_t inserts, size_t updates)
+{
+    return orr_btree_reserve(&((orr_field_index *)base)->entries, inserts + updates);
+}
+
+static void remove_rows(orr_index *base, const orr_vec32 *rows)
+{
+    for (size_t at = 0; at < rows->count; at++) {
+        remove_row((orr_field_index *)base, rows->items[at]);
     }
 }
 
-orr_status orr_field_index_maintain(orr_field_index *index, const orr_key_ranges *rows)
+static void update(orr_index *base, uint32_t row)
 {
+    orr_field_index *index = (orr_field_index *)base;
+    if (is_stale(index, row)) {
+        remove_row(index, row);
+        insert_row(index, row);
+    }
+}
+
+static void insert_rows(orr_index *base, const orr_key_ranges *rows)
+{
+    orr_field_index *index = (orr_field_index *)base;
+    for (size_t at = 0; at < rows->count; at++) {
+        for (uint32_t row = 0; row < rows->items[at].count; row++) {
+            insert_row(index, rows->items[at].first + row);
+        }
+    }
+    orr_btree_trim(&index->entries);
+}
+
+static orr_status refresh(orr_index *base, const orr_key_ranges *rows, const orr_logger *logger,
+                          orr_fence_stats *stats)
+{
+    (void)logger, (void)stats;
+    orr_field_index *index = (orr_field_index *)base;
     for (size_t at = 0; at < rows->count; at++) {
         const orr_key_range range = rows->items[at];
         for (uint32_t row = range.first; row < range.first + range.count; row++) {
             if (is_stale(index, row)) {
                 ORR_TRY(orr_btree_reserve(&index->entries, 1));
-                orr_field_index_remove(index, row);
-                orr_field_index_insert(index, row);
+                remove_row(index, row);
+                insert_row(index, row);
             }
         }
     }
@@ -65,24 +109,29 @@ orr_status orr_field_index_maintain(orr_field_index *index, const orr_key_ranges
     return ORR_OK;
 }
 
-orr_status orr_field_index_rebuild(orr_field_index *index, const orr_key_ranges *rows)
+static orr_status rebuild(orr_index *base, const orr_key_ranges *rows)
 {
+    orr_field_index *index = (orr_field_index *)base;
     orr_btree_clear(&index->entries);
     for (size_t at = 0; at < rows->count; at++) {
         const orr_key_range range = rows->items[at];
         ORR_TRY(orr_btree_reserve(&index->entries, range.count));
         for (uint32_t row = range.first; row < range.first + range.count; row++) {
-            orr_field_index_insert(index, row);
+            insert_row(index, row);
         }
     }
     orr_btree_trim(&index->entries);
     return ORR_OK;
 }
 
-bool orr_field_index_find_duplicate(const orr_field_index *index, orr_entity pair[2])
+static bool find_duplicate(const orr_index *base, orr_entity pair[2])
 {
+    const orr_field_index *index = (const orr_field_index *)base;
     const uint32_t width = index->keys->size;
     const uint8_t *before = NULL;
+    if (base->field->index != ORR_INDEX_UNIQUE) {
+        return false;
+    }
     for (orr_btree_cursor at = orr_btree_seek(&index->entries, NULL); at.key != NULL;
          orr_btree_next(&at)) {
         if (before != NULL && memcmp(before, at.key, width) == 0) {
@@ -95,25 +144,128 @@ bool orr_field_index_find_duplicate(const orr_field_index *index, orr_entity pai
     return false;
 }
 
-orr_status orr_field_index_validate(const orr_field_index *index, const orr_key_ranges *rows,
-                                    bool current)
+static orr_status validate(const orr_index *base, const orr_key_ranges *rows,
+                           const orr_problem_sink *problems)
 {
-    ORR_TRY(orr_btree_validate(&index->entries));
+    (void)problems;
+    const orr_field_index *index = (const orr_field_index *)base;
+    const bool must_be_current = base->follows == ORR_FOLLOWS_COMMITS;
     size_t count = 0;
+    orr_entity pair[2];
+    ORR_TRY(orr_btree_validate(&index->entries));
     for (size_t at = 0; at < rows->count; at++) {
         const orr_key_range range = rows->items[at];
         for (uint32_t row = range.first; row < range.first + range.count; row++, count++) {
             uint8_t entry[ORR_BTREE_MAX_WIDTH];
             entry_of(index, row, entry);
-            if (!orr_btree_contains(&index->entries, entry) || (current && is_stale(index, row))) {
+            if (!orr_btree_contains(&index->entries, entry) ||
+                (must_be_current && is_stale(index, row))) {
                 return ORR_FAIL(ORR_CORRUPT, "the index on %s has no right entry for %" PRIu64,
-                                index->field->name, entity_at(index, row));
+                                base->field->name, entity_at(index, row));
             }
         }
     }
     if (count != index->entries.count) {
         return ORR_FAIL(ORR_CORRUPT, "the index on %s has %zu entries for %zu entities",
-                        index->field->name, index->entries.count, count);
+                        base->field->name, index->entries.count, count);
+    }
+    if (find_duplicate(base, pair)) {
+        return ORR_FAIL(ORR_CORRUPT, "entities %" PRIu64 " and %" PRIu64 " share one %s.%s",
+                        pair[0], pair[1], base->record->name, base->field->name);
     }
     return ORR_OK;
+}
+
+/* Private entries. They have no side column, so each entity's last entry is kept in `copies`, and
+ * its note is the offset at which that ends. */
+
+typedef struct private_keys {
+    orr_btree entries; /* First, for orr_private_keys(). */
+    orr_bytes copies;
+} private_keys;
+
+static void init_entries(orr_btree *entries, orr_heap *heap, const orr_field *field)
+{
+    orr_btree_init(entries, heap, orr_index_key_width(field) + (uint32_t)sizeof(orr_entity));
+}
+
+static orr_status create_private(orr_heap *heap, const orr_index *base, void **entries)
+{
+    private_keys *made = ORR_NEW(heap, private_keys);
+    if (made == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    init_entries(&made->entries, heap, base->field);
+    *entries = made;
+    return ORR_OK;
+}
+
+static void remove_private(void *entries, orr_entity entity, uint64_t end)
+{
+    (void)entity;
+    private_keys *keys = entries;
+    if (end != 0) {
+        orr_btree_remove(&keys->entries, keys->copies.items + end - keys->entries.width);
+    }
+}
+
+static orr_status put_private(void *entries, const orr_index *base, orr_entity entity,
+                              orr_entry_source source, uint64_t *end)
+{
+    private_keys *keys = entries;
+    const uint32_t width = keys->entries.width;
+    ORR_TRY(orr_btree_reserve(&keys->entries, 1));
+    ORR_TRY(ORR_VEC_RESERVE(keys->entries.heap, &keys->copies, width));
+    remove_private(keys, entity, *end);
+    if (*end == 0) {
+        *end = keys->copies.count += width;
+    }
+    uint8_t *entry = keys->copies.items + *end - width;
+    if (source.value != NULL) {
+        orr_index_key_of_value(base->field, source.value, entry);
+        orr_entry_set_entity(entry, orr_index_key_width(base->field), entity);
+    } else {
+        entry_of((const orr_field_index *)base, source.key, entry);
+    }
+    orr_btree_insert(&keys->entries, entry);
+    return ORR_OK;
+}
+
+static void destroy_private(void *entries)
+{
+    private_keys *keys = entries;
+    orr_btree_clear(&keys->entries);
+    ORR_VEC_FREE(&keys->copies);
+    orr_free(keys);
+}
+
+const orr_index_kind orr_field_index_kind = {
+    .destroy = destroy,
+    .differs = differs,
+    .reserve = reserve,
+    .remove = remove_rows,
+    .update = update,
+    .insert = insert_rows,
+    .refresh = refresh,
+    .rebuild = rebuild,
+    .validate = validate,
+    .find_duplicate = find_duplicate,
+    .private_entries = {create_private, put_private, remove_private, destroy_private},
+};
+
+orr_status orr_field_index_add(orr_heap *heap, orr_component_data *component,
+                               const orr_field *field, const orr_column *ids)
+{
+    const bool is_versioned = component->record->storage == ORR_VERSIONED;
+    const orr_index head = {.kind = &orr_field_index_kind,
+                            .field = field,
+                            .follows = is_versioned ? ORR_FOLLOWS_COMMITS : ORR_FOLLOWS_FENCES};
+    orr_field_index *index = orr_component_add_index(heap, component, head, sizeof *index);
+    if (index == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    init_entries(&index->entries, heap, field);
+    index->ids = ids;
+    index->keys = orr_component_add_side(heap, component, orr_index_key_width(field));
+    return index->keys != NULL ? ORR_OK : ORR_NO_MEMORY;
 }

@@ -7,18 +7,40 @@
 #define ORR_STORAGE_ROWS_FIELD_INDEX_H
 
 #include "storage/rows/btree.h"
-#include "storage/rows/column.h"
+#include "storage/rows/component.h"
 #include "storage/rows/index_key.h"
+#include "storage/rows/private_index.h"
 
 #include <string.h>
 
 typedef struct orr_field_index {
-    const orr_field *field;
+    orr_index base;
     const orr_column *ids;
-    const orr_column *values;
     orr_column *keys;
     orr_btree entries;
 } orr_field_index;
+
+extern const orr_index_kind orr_field_index_kind;
+
+/* Gives `component` an index on `field`. `ids` is the world's column of ids. */
+orr_status orr_field_index_add(orr_heap *heap, orr_component_data *component,
+                               const orr_field *field, const orr_column *ids);
+
+/* The index on one of the component's indexed fields. */
+static inline const orr_field_index *orr_field_index_of(const orr_component_data *component,
+                                                        const orr_field *field)
+{
+    const orr_index *index = component->indexes.items[field->index_slot];
+    ORR_ASSERT(index->kind == &orr_field_index_kind && index->field == field);
+    return (const orr_field_index *)index;
+}
+
+/* The entries of a private index of this kind, or NULL if it has never had one. */
+static inline const orr_btree *orr_private_keys(const orr_private_index *index)
+{
+    ORR_ASSERT(index->shared->kind == &orr_field_index_kind);
+    return index->entries;
+}
 
 /* Completes an entry whose key has `width` bytes. */
 static inline void orr_entry_set_entity(uint8_t *entry, uint32_t width, orr_entity entity)
@@ -34,26 +56,7 @@ static inline orr_entity orr_entry_entity(const uint8_t *entry, uint32_t width)
     return __builtin_bswap64(swapped);
 }
 
-/* Whether `value` has another key than the row is indexed by. */
+/* Whether `value` has another key than a row is indexed by. */
 bool orr_field_index_differs(const orr_field_index *index, uint32_t row, const void *value);
-
-/* These take the key of a row. Inserting and updating need room in `entries`. */
-void orr_field_index_insert(orr_field_index *index, uint32_t row);
-void orr_field_index_remove(orr_field_index *index, uint32_t row);
-void orr_field_index_update(orr_field_index *index, uint32_t row);
-
-/* Updates the rows whose keys have changed. After a failure it may be repeated. */
-orr_status orr_field_index_maintain(orr_field_index *index, const orr_key_ranges *rows);
-
-/* Indexes `rows`, and no others. */
-orr_status orr_field_index_rebuild(orr_field_index *index, const orr_key_ranges *rows);
-
-/* Two entities that share a key, if any do. */
-bool orr_field_index_find_duplicate(const orr_field_index *index, orr_entity pair[2]);
-
-/* The entries are exactly those of `rows`. If `current`, their keys are those of the values too.
- * Statuses: ORR_CORRUPT. */
-orr_status orr_field_index_validate(const orr_field_index *index, const orr_key_ranges *rows,
-                                    bool current);
 
 #endif

@@ -11,6 +11,10 @@
 
 #define ORR_LAST_GENERATION ((uint32_t)INT32_MAX)
 
+/* The top bit, which no id has, marks a command buffer's placeholder. That has its buffer's serial
+ * as a generation, and the number of its spawn as a slot. */
+#define ORR_PLACEHOLDER ((orr_entity)1 << 63)
+
 static inline uint32_t orr_id_slot(orr_entity entity)
 {
     return (uint32_t)entity;

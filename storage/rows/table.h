@@ -27,7 +27,7 @@ typedef struct orr_table {
     uint32_t indexed_count;
     uint32_t column_count;
     orr_component *components; /* Ascending. */
-    orr_component *indexed;    /* Those that have a tree or a field index. */
+    orr_component *indexed;    /* Those that have an index of any kind. */
     orr_column **columns;      /* The ids, then the components in order, then their side columns. */
     uint32_t *offsets;         /* Bytes of a row before each column, up to the first side column. */
     orr_bitset set;

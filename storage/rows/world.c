@@ -147,3 +147,15 @@ bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp)
     stamp_table(table, stamp);
     return false;
 }
+
+orr_status orr_world_list_tables(const orr_world *world, orr_table_list *tables)
+{
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, tables, world->tables.count));
+    for (size_t at = 0; at < world->tables.count; at++) {
+        if (world->tables.items[at]->count > 0) {
+            ORR_VEC_PUSH(tables, world->tables.items[at]);
+        }
+    }
+    orr_tables_sort(tables);
+    return ORR_OK;
+}

@@ -2,8 +2,8 @@
  *
  * Invariants, checked by orr_world_validate():
  *   - a living entity's slot names the one row that holds its id;
- *   - the links are those of the Parent column, and have no cycle;
- *   - each field index has one entry for each row of its component.
+ *   - the links are those of the Parent column, and have no cycle.
+ * Each index validates itself.
  *
  * It takes no lock of its own, but for giving out ids and finding tables, which any thread may do.
  * Its users keep a change apart from every read. */

@@ -1,32 +1,47 @@
 #!/usr/bin/env bash
-# Fails if a folder includes one that it may not, or if something new is at the top level.
+# layers.sh [ROOT]: fails if a folder includes one that it may not, or if something new is at the top
+# level.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
+cd "${1:-$(dirname "$0")/../..}"
 failed=0
 
-# only_includes FILES FOLDER...: the quoted includes under FILES are all from those folders.
-only_includes() {
-    local files=$1 allowed
-    shift
-    allowed=$(IFS='|' && echo "$*")
-    # shellcheck disable=SC2086
-    if grep -rnE '^\s*#\s*include\s*("[^"]*/|<(base|schema|storage|spatial|txn|engine|cli|tests)/)' \
-        $files | grep -vE "include \"($allowed)/"; then
-        echo "^ these may include only: ${*:-the public headers}" >&2
+# The library's folders, lowest first. Each may include itself and all before it, unless it has a list
+# of its own.
+layers=(base schema storage/rows storage/disk storage spatial/shapes spatial/tree spatial/pose spatial
+    txn/state txn txn/commands engine/query engine/tick engine)
+declare -A only=([storage/disk]="base" [spatial/shapes]="base" [spatial/tree]="base spatial/shapes"
+    [spatial/pose]="base")
+
+# check_includes PATTERN FILE...: each of their includes with a folder of ours matches PATTERN.
+check_includes() {
+    local ours='^\s*#\s*include\s*("[^"]*/|<(base|schema|storage|spatial|txn|engine|cli|tests)/)'
+    if (($# > 1)) && grep -HnE "$ours" "${@:2}" | grep -vE "include \"($1)[^/]*\""; then
+        echo "^ these includes go against the layers" >&2
         failed=1
     fi
 }
 
-below=()
-for folder in base schema storage spatial txn engine; do
-    below+=("$folder")
-    only_includes "$folder" "${below[@]}"
+shopt -s nullglob globstar
+below=""
+for folder in "${layers[@]}"; do
+    below+=" $folder"
+    allowed="$folder/|$folder/kernels/"
+    for other in ${only[$folder]:-$below}; do
+        allowed+="|$other/"
+    done
+    check_includes "$allowed" "$folder"/*.[ch] "$folder"/kernels/*.[ch]
 done
-only_includes "$(find spatial -type f ! -name 'index.[ch]')" base spatial
-only_includes include
-only_includes examples
-only_includes cli cli
-only_includes tests/bench tests/bench
+for folder in {base,schema,storage,spatial,txn,engine}/**/; do
+    if [[ "$below spatial/tree/kernels " != *" ${folder%/} "* ]]; then
+        echo "$folder has no place among the layers in $0" >&2
+        failed=1
+    fi
+done
+
+# These have only the public headers, and their own.
+check_includes 'nothing/' include/**/*.h examples/**/*.[ch]
+check_includes 'cli/[a-z]+/' cli/**/*.[ch]
+check_includes 'tests/bench/' tests/bench/*.{c,h,cpp,hpp}
 
 for entry in *; do
     case $entry in

@@ -1,6 +1,7 @@
 #include "tests/fuzz/stored.h"
 
 #include "engine/database.h"
+#include "engine/recovery.h"
 #include "storage/migrate.h"
 #include "txn/state/journal.h"
 
@@ -146,7 +147,8 @@ static void make_sample(void)
     }
     const orr_store_visitor visitor = {record_block, end_blocks, record_commit, NULL};
     orr_store_extent extent;
-    REQUIRE(orr_store_read(db->core.store, &visitor, &extent) == ORR_OK && orr_close(db) == ORR_OK);
+    REQUIRE(orr_store_read(db->durability.store, &visitor, &extent) == ORR_OK &&
+            orr_close(db) == ORR_OK);
     nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS); /* NOLINT(concurrency-mt-unsafe) */
 }
 
@@ -201,16 +203,28 @@ static orr_status replay(orr_state *state, const orr_block *records, size_t coun
     return status;
 }
 
-/* A repeated unique key does not keep a world shut: orr_check() names it, to be repaired. */
-static void check_sound(orr_state *state)
+static void ignore_problem(void *context, uint32_t kind, orr_entity entity)
 {
+    (void)context, (void)kind, (void)entity;
+}
+
+/* A repeated unique key does not keep a world shut: orr_check() names it, to be repaired. */
+static void check_sound(orr_world *world)
+{
+    const bool has_duplicate = orr_migration_check_keys(world) == ORR_DUPLICATE;
+    orr_key_ranges rows = {0};
     uint64_t hash;
-    REQUIRE(orr_world_validate(&state->world) != ORR_CORRUPT ||
-            orr_migration_check_keys(&state->world) == ORR_DUPLICATE);
-    REQUIRE(orr_world_hash(&state->world, &hash) != ORR_CORRUPT);
-    for (size_t id = 0; id < ORR_COUNT_OF(state->trees); id++) {
-        REQUIRE(state->trees[id] == NULL || orr_rtree_validate(state->trees[id]->tree) == ORR_OK);
+    REQUIRE(orr_world_validate(world) != ORR_CORRUPT);
+    REQUIRE(orr_world_hash(world, &hash) != ORR_CORRUPT);
+    for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
+        ORR_EACH_INDEX (index, world->components[id]) {
+            REQUIRE(orr_index_rows(world->heap, world->components[id], index, 0, &rows) == ORR_OK);
+            REQUIRE(index->kind->validate(index, &rows,
+                                          &(orr_problem_sink){ignore_problem, NULL}) == ORR_OK ||
+                    (has_duplicate && index->field->index == ORR_INDEX_UNIQUE));
+        }
     }
+    ORR_VEC_FREE(&rows);
 }
 
 bool stored_recover(stored_world stored)
@@ -227,9 +241,9 @@ bool stored_recover(stored_world stored)
         orr_image_load_world(&reader, &state->world) == ORR_OK &&
         replay(state, blocks + block_count, record_count) == ORR_OK &&
         orr_ids_reclaim(&host->heap, &state->world.allocator, &state->world.slots) == ORR_OK &&
-        orr_db_derive(host, state) == ORR_OK;
+        orr_state_derive(state) == ORR_OK;
     if (is_accepted) {
-        check_sound(state);
+        check_sound(&state->world);
     }
     orr_state_destroy(state);
     orr_schema_release(schema);

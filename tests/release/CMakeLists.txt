@@ -3,7 +3,7 @@ orrery_suite(release abi)
 orrery_suite(release format)
 target_compile_definitions(test_release_format PRIVATE RELEASE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
-if(NOT ORRERY_SANITIZE)
+if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
     ${CMAKE_NM} $<TARGET_FILE:orrery> $<TARGET_FILE:orrery_static> ${PROJECT_SOURCE_DIR}/include)
 endif()

@@ -23,3 +23,8 @@ if "$nm" --defined-only --extern-only "$static" | awk 'NF == 3 { print $3 }' | g
     echo "^ the static library shows these names, which lack the prefix" >&2
     exit 1
 fi
+
+if "$nm" -D --undefined-only "$shared" | grep -E ' (abort|exit|__assert_fail|stdout|stderr)'; then
+    echo "^ the library never aborts, prints or exits" >&2
+    exit 1
+fi

@@ -44,7 +44,7 @@ START_TEST(a_slot_is_retired_at_the_generation_limit)
     const orr_entity first = realm_spawn_now(db, TRADER, 1);
     realm_destroy_now(db, first);
     /* In place of two thousand million spawns. */
-    db->core.state->world.allocator.free.items[0] =
+    db->versions.state->world.allocator.free.items[0] =
         orr_id_make(ORR_LAST_GENERATION - 1, orr_id_slot(first));
     churn(db, first, 1);
     const orr_entity last = realm_spawn_now(db, TRADER, 1);

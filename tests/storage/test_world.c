@@ -1,5 +1,6 @@
 /* The world's tables, its hash, and that the check notices each kind of damage in memory. */
 #include "engine/database.h"
+#include "storage/rows/field_index.h"
 #include "tests/support/realm.h"
 #include "tests/support/records.h"
 
@@ -117,7 +118,8 @@ static const char *damage(int kind, orr_world *world, orr_entity parent, orr_ent
         return "index on amount";
     case 7:
         stored(world, child, ACCOUNT)->amount = stored(world, parent, ACCOUNT)->amount;
-        orr_field_index_update(world->components[ACCOUNT]->indexes, orr_world_find(world, child));
+        orr_field_index_kind.update(world->components[ACCOUNT]->indexes.items[0],
+                                    orr_world_find(world, child));
         return "share one Account.amount";
     default:
         stored(world, child, SPOT)->at[0] = 99;
@@ -142,7 +144,7 @@ START_TEST(the_check_names_damage_in_memory)
     realm_commit(txn);
     int problems = 0;
     EXPECT_OK(orr_check(db, count_problem, &problems));
-    const char *words = damage(_i, &db->core.state->world, parent, child);
+    const char *words = damage(_i, &db->versions.state->world, parent, child);
     EXPECT_REFUSED(orr_check(db, count_problem, &problems), ORR_CORRUPT, words);
     EXPECT_EQ(problems, 1);
     EXPECT_OK(orr_close(db));

@@ -67,7 +67,7 @@ static int64_t on_another_thread(int64_t (*run)(void))
 
 static size_t count_waiting(void)
 {
-    orr_gate *gate = &db->core.gate;
+    orr_gate *gate = &db->locks.gate;
     size_t count = 0;
     pthread_mutex_lock(&gate->mutex);
     for (const orr_turn *turn = gate->first; turn != NULL; turn = turn->next) {

@@ -1,6 +1,7 @@
 #include "txn/commands/claims.h"
 
 #include "schema/value.h"
+#include "storage/rows/index_key.h"
 #include "txn/scan.h"
 
 #include <xxhash.h>
@@ -134,8 +135,8 @@ static orr_status add_holding(judge *self, const orr_record *record, claimed_key
             made.holder = holder;
         }
     }
-    ORR_TRY(orr_map_set(txn->core->heap, &self->by_hash, hash, self->holdings.count));
-    return ORR_VEC_APPEND(txn->core->heap, &self->holdings, made);
+    ORR_TRY(orr_map_set(txn->heap, &self->by_hash, hash, self->holdings.count));
+    return ORR_VEC_APPEND(txn->heap, &self->holdings, made);
 }
 
 /* `*found` lasts until the next call. */
@@ -185,7 +186,7 @@ static orr_status take_keys(judge *self, const orr_claim *claim)
         if (loser != ORR_NONE) {
             const uint64_t aspect_key = orr_aspect_key(loser, claim->record->id);
             ORR_TRY(give_up_keys(self, standing(self, aspect_key)));
-            ORR_TRY(ORR_VEC_APPEND(self->txn->core->heap, &self->waiting, aspect_key));
+            ORR_TRY(ORR_VEC_APPEND(self->txn->heap, &self->waiting, aspect_key));
         }
     }
     return ORR_OK;
@@ -200,7 +201,7 @@ static orr_status check_claim(judge *self, const orr_claim *claim)
         if (held->holder != ORR_NONE && held->since < since_at(self->claims, key.offset)) {
             const refusal lost = {claim, (size_t)(held - self->holdings.items), held->holder,
                                   false};
-            ORR_TRY(ORR_VEC_APPEND(self->txn->core->heap, &self->refusals, lost));
+            ORR_TRY(ORR_VEC_APPEND(self->txn->heap, &self->refusals, lost));
             return ORR_DUPLICATE;
         }
     }
@@ -267,7 +268,7 @@ static orr_status pass_on_refusals(judge *self, bool is_final)
                             orr_map_find(&self->in_doubt, lost->winner) != NULL ||
                             orr_map_find(&self->in_doubt, lost->claim->entity) != NULL;
         if (lost->is_doubtful) {
-            ORR_TRY(orr_map_set(self->txn->core->heap, &self->in_doubt, lost->claim->entity, 1));
+            ORR_TRY(orr_map_set(self->txn->heap, &self->in_doubt, lost->claim->entity, 1));
         }
         certain += !lost->is_doubtful;
     }

@@ -3,10 +3,8 @@
 
 enum { KEPT_BYTES = 4 << 20, KEPT_BUFFERS = 256 };
 
-void orr_command_queue_init(orr_command_queue *queue, orr_core *core, bool skips_invalid)
+void orr_command_queue_init(orr_command_queue *queue)
 {
-    queue->core = core;
-    queue->skips_invalid = skips_invalid;
     pthread_mutex_init(&queue->mutex, NULL);
 }
 
@@ -40,7 +38,7 @@ size_t orr_command_queue_open(orr_command_queue *queue)
 
 static orr_status take_buffer(orr_command_queue *queue, orr_command_buffer **commands)
 {
-    orr_heap *heap = queue->core->heap;
+    orr_heap *heap = queue->heap;
     if (queue->open == queue->all.count) {
         ORR_TRY(ORR_VEC_RESERVE(heap, &queue->all, 1));
         ORR_TRY(ORR_VEC_RESERVE(heap, &queue->queued, queue->all.count + 1 - queue->queued.count));
@@ -55,7 +53,7 @@ static orr_status take_buffer(orr_command_queue *queue, orr_command_buffer **com
     ORR_TRY(orr_ticket_issue(heap, &queue->tickets, kept, &ticket));
     queue->serials = queue->serials % ORR_LAST_GENERATION + 1;
     *kept = (orr_command_buffer){.queue = queue,
-                                 .state = queue->core->state,
+                                 .state = queue->versions->state,
                                  .ticket = ticket,
                                  .position = queue->open++,
                                  .serial = queue->serials,
@@ -81,17 +79,17 @@ orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_f
 
 orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle)
 {
-    orr_core *core = queue->core;
+
     orr_command_buffer *commands;
-    ORR_TRY(orr_core_check_writable(core));
-    orr_latch_hold(&core->latch);
+    ORR_TRY(orr_durability_check_writable(queue->durability));
+    orr_latch_hold(&queue->locks->latch);
     const orr_status status = orr_commands_open(queue, "", NULL, &commands);
     if (status == ORR_OK) {
         commands->is_own = commands->has_snapshot = true;
-        orr_history_open(&core->history, &commands->snapshot, core->sequence);
+        orr_history_open(&queue->versions->history, &commands->snapshot, queue->versions->sequence);
         *handle = orr_commands_handle(commands);
     }
-    orr_latch_unhold(&core->latch);
+    orr_latch_unhold(&queue->locks->latch);
     return status;
 }
 
@@ -125,18 +123,18 @@ static void give_back(orr_command_buffer *commands)
 void orr_commands_recycle(orr_command_buffer *commands)
 {
     if (commands->has_snapshot) {
-        orr_history_close(&commands->queue->core->history, &commands->snapshot);
+        orr_history_close(&commands->queue->versions->history, &commands->snapshot);
     }
     give_back(commands);
 }
 
 void orr_commands_close(orr_command_buffer *commands)
 {
-    orr_core *core = commands->queue->core;
+    orr_command_queue *queue = commands->queue;
     if (commands->has_snapshot) {
-        orr_latch_hold(&core->latch);
-        orr_core_close_snapshot(core, &commands->snapshot);
-        orr_latch_unhold(&core->latch);
+        orr_latch_hold(&queue->locks->latch);
+        orr_locks_close_snapshot(queue->locks, &commands->snapshot);
+        orr_latch_unhold(&queue->locks->latch);
     }
     give_back(commands);
 }
@@ -146,26 +144,44 @@ void orr_commands_discard(orr_commands *handle)
     orr_command_buffer *commands;
     if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
         commands->is_own &&
-        orr_refuse_in_callback(commands->queue->core->heap, NULL, __func__) == ORR_OK) {
+        orr_refuse_in_callback(commands->queue->heap, NULL, __func__) == ORR_OK) {
         orr_commands_close(commands);
     }
 }
 
 void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer *sibling,
-                         const orr_hold *hold)
+                         const orr_iteration *iteration)
 {
     orr_command_queue *queue = commands->queue;
     commands->failure = NULL;
     commands->has_snapshot = commands->writes_versioned;
     if (commands->has_snapshot) {
-        orr_latch_hold(&queue->core->latch);
-        orr_history_open(&queue->core->history, &commands->snapshot, hold->snapshot.sequence);
-        commands->snapshot.position = hold->snapshot.position;
-        orr_latch_unhold(&queue->core->latch);
+        orr_latch_hold(&queue->locks->latch);
+        orr_history_open(&queue->versions->history, &commands->snapshot,
+                         iteration->snapshot.sequence);
+        commands->snapshot.position = iteration->snapshot.position;
+        orr_latch_unhold(&queue->locks->latch);
     }
     pthread_mutex_lock(&queue->mutex);
     orr_ticket_cancel(&queue->tickets, &commands->ticket);
     commands->rank = sibling != NULL ? sibling->rank : ++queue->ranks;
     ORR_VEC_PUSH(&queue->queued, commands);
     pthread_mutex_unlock(&queue->mutex);
+}
+
+orr_playback orr_commands_take_totals(orr_command_queue *queue)
+{
+    const orr_playback totals = queue->totals;
+    queue->totals = (orr_playback){0};
+    return totals;
+}
+
+orr_status orr_commands_on_skip(orr_command_queue *queue, orr_skip_fn *callback, void *context)
+{
+    orr_turn turn;
+    ORR_TRY(orr_locks_enter(queue->locks, &turn));
+    queue->on_skip = callback;
+    queue->skip_context = context;
+    orr_locks_leave(queue->locks, &turn);
+    return ORR_OK;
 }

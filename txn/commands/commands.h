@@ -2,7 +2,8 @@
 #ifndef ORR_TXN_COMMANDS_COMMANDS_H
 #define ORR_TXN_COMMANDS_COMMANDS_H
 
-#include "txn/transaction.h"
+#include "txn/state/iteration.h"
+#include "txn/transactions.h"
 
 #include <orrery/commands.h>
 
@@ -38,9 +39,6 @@ typedef struct orr_command_run {
     orr_command_buffer *buffer;
 } orr_command_run;
 
-/* A placeholder has the top bit, its buffer's serial as a generation, and its spawn as a slot. */
-#define ORR_PLACEHOLDER ((orr_entity)1 << 63)
-
 /* The command at `*offset` of a buffer's bytes, which moves on to the next. */
 static inline const orr_command *orr_command_at(const uint8_t *bytes, size_t *offset)
 {
@@ -59,9 +57,15 @@ typedef ORR_VEC(orr_command_buffer *) orr_buffer_list;
 
 /* All the buffers of one database. */
 typedef struct orr_command_queue {
-    orr_core *core;
+    /* Fixed. */
+    orr_heap *heap;
+    const orr_logger *logger;
+    orr_locks *locks;
+    orr_versions *versions;
+    const orr_durability *durability;
+    orr_transactions *transactions;
     bool skips_invalid;
-    pthread_mutex_t mutex; /* Taken last, for the members down to `ranks`. */
+    pthread_mutex_t mutex; /* Guards the members down to `ranks`. */
     orr_buffer_list all;   /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;
     orr_buffer_list queued; /* For the next sync point. Has room for all. */
@@ -72,9 +76,7 @@ typedef struct orr_command_queue {
     /* With exclusive access. */
     orr_skip_fn *on_skip;
     void *skip_context;
-    uint64_t played; /* Commands, since the fence last took these three. */
-    uint64_t skipped;
-    uint64_t overwritten;
+    orr_playback totals; /* The counts since they were last taken. */
     ORR_VEC(orr_command_run) runs;
 } orr_command_queue;
 
@@ -108,7 +110,7 @@ static inline orr_status orr_commands_resolve(orr_commands *handle, const char *
                                               orr_command_buffer **commands)
 {
     *commands = orr_ticket_object(handle, call, "commands");
-    return ORR_LIKELY(*commands != NULL) ? orr_refuse_in_hook((*commands)->queue->core->heap, call)
+    return ORR_LIKELY(*commands != NULL) ? orr_refuse_in_hook((*commands)->queue->heap, call)
                                          : ORR_INVALID;
 }
 
@@ -120,8 +122,8 @@ static inline orr_commands *orr_commands_handle(const orr_command_buffer *comman
 /* Ends the caller's handle, so that nothing more is recorded. */
 void orr_commands_seal(orr_command_buffer *commands);
 
-/* `queue` is zeroed. */
-void orr_command_queue_init(orr_command_queue *queue, orr_core *core, bool skips_invalid);
+/* `queue` is zeroed but for its fixed members. */
+void orr_command_queue_init(orr_command_queue *queue);
 void orr_command_queue_free(orr_command_queue *queue);
 
 /* How many buffers are being recorded or are queued. */
@@ -141,10 +143,10 @@ static inline void orr_commands_enter_chunk(orr_command_buffer *commands, size_t
     commands->run_is_open = false;
 }
 
-/* Queues a buffer while `hold` is still held: after all that are queued, or beside `sibling`,
+/* Queues a buffer while `iteration` is still open: after all that are queued, or beside `sibling`,
  * another worker's buffer of the same system. */
 void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer *sibling,
-                         const orr_hold *hold);
+                         const orr_iteration *iteration);
 
 /* With no lock: ends a buffer that is not queued. */
 void orr_commands_close(orr_command_buffer *commands);
@@ -154,6 +156,12 @@ void orr_commands_recycle(orr_command_buffer *commands);
 
 /* With exclusive access: plays the queued buffers, and ends them unless it fails. */
 orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback);
+
+/* With exclusive access: the counts of all playbacks since the last call. */
+orr_playback orr_commands_take_totals(orr_command_queue *queue);
+
+/* With no lock: orr_on_skip(). */
+orr_status orr_commands_on_skip(orr_command_queue *queue, orr_skip_fn *callback, void *context);
 
 /* With no lock: orr_sync(). */
 orr_status orr_commands_sync(orr_command_queue *queue, orr_playback *playback);

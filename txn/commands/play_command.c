@@ -1,6 +1,7 @@
 /* Playing the plain commands. Each is staged by the code that a transaction uses, on the newest
  * state, once it is known to lose nothing that its author did not see. */
 #include "schema/value.h"
+#include "txn/children.h"
 #include "txn/commands/player.h"
 #include "txn/scan.h"
 #include "txn/stage.h"
@@ -48,7 +49,7 @@ orr_status orr_refuse_invalid_spawns(orr_player *player, const orr_command_run *
 /* A spawn claims its default keys, and must be found again if its segment is taken back. */
 static orr_status claim_defaults(orr_player *player, orr_buffered_spawn *spawn)
 {
-    orr_heap *heap = player->txn->core->heap;
+    orr_heap *heap = player->txn->heap;
     ORR_TRY(ORR_VEC_APPEND(heap, &player->spawned, spawn));
     for (uint32_t at = 0; at < spawn->table->indexed_count; at++) {
         const orr_record *record =
@@ -161,7 +162,7 @@ static orr_status play_spawns(orr_player *player, const orr_command_run *run, or
 static bool is_behind(const orr_player *player)
 {
     return player->buffer->has_snapshot &&
-           orr_has_unseen_commits(player->txn->core, &player->buffer->snapshot);
+           orr_has_unseen_commits(player->txn->versions, &player->buffer->snapshot);
 }
 
 /* To one call of a system, a transaction that another call recorded is as unseen as a commit. Its
@@ -186,7 +187,7 @@ static orr_status check_write(const orr_player *player, const orr_place *place,
         return ORR_OK;
     }
     if (place->births == NULL && is_behind(player)) {
-        ORR_TRY(orr_check_unchanged(player->txn->core, &player->buffer->snapshot, place->entity,
+        ORR_TRY(orr_check_unchanged(player->txn->versions, &player->buffer->snapshot, place->entity,
                                     record->id));
     }
     return check_not_transacted(player, place->entity, record->id);
@@ -194,13 +195,13 @@ static orr_status check_write(const orr_player *player, const orr_place *place,
 
 static orr_status check_loss(orr_player *player, orr_entity entity)
 {
-    const orr_core *core = player->txn->core;
+    const orr_versions *versions = player->txn->versions;
     const orr_snapshot *seen = &player->buffer->snapshot;
     orr_place place;
     ORR_TRY(orr_view_find(player->txn, entity, &place));
     if (place.births == NULL && is_behind(player)) {
-        ORR_TRY(orr_check_discardable(core, seen, entity));
-        ORR_TRY(orr_check_children(core, seen, &player->child_lists, entity));
+        ORR_TRY(orr_check_discardable(versions, seen, entity));
+        ORR_TRY(orr_check_children(versions, seen, &player->child_lists, entity));
     }
     return check_not_transacted(player, entity, ORR_STRUCTURE);
 }
@@ -236,7 +237,7 @@ static orr_status copy_into(orr_heap *heap, orr_bytes *copy, const orr_record *r
 
 static orr_status resolve_value(orr_player *player, const orr_record *record, const void **value)
 {
-    ORR_TRY(copy_into(player->txn->core->heap, &player->value, record, value));
+    ORR_TRY(copy_into(player->txn->heap, &player->value, record, value));
     for (uint32_t at = 0; at < record->entity_offset_count; at++) {
         ORR_TRY(resolve(player, (orr_entity *)(player->value.items + record->entity_offsets[at])));
     }
@@ -283,12 +284,12 @@ static orr_status stage_keyed_value(orr_player *player, const orr_command *comma
     const void *before = NULL;
     if (orr_place_has(place, record->id)) {
         before = orr_view_value(txn, place, record->id);
-        ORR_TRY(copy_into(txn->core->heap, &player->old_value, record, &before));
+        ORR_TRY(copy_into(txn->heap, &player->old_value, record, &before));
     }
     ORR_TRY(stage_value(player, command, place, record, value));
     const void *after =
         orr_place_has(place, record->id) ? orr_view_value(txn, place, record->id) : NULL;
-    return orr_claims_add(txn->core->heap, &player->claims, claim, before, after);
+    return orr_claims_add(txn->heap, &player->claims, claim, before, after);
 }
 
 static orr_status play_value(orr_player *player, const orr_command *command, orr_entity entity)

@@ -8,12 +8,12 @@
 static orr_status call_body(orr_player *player, orr_txn_fn *body, void *argument)
 {
     orr_transaction *txn = player->txn;
-    orr_callback_scope scope = {txn->core->heap, "a recorded transaction", .lent = txn};
+    orr_callback_scope scope = {txn->heap, "a recorded transaction", .lent = txn};
     orr_clear_message();
     orr_callback_enter(&scope);
     const orr_status status = orr_callback_gave(body(argument, orr_txn_handle(txn)));
     orr_callback_leave(&scope);
-    orr_ticket_cancel(&txn->core->tickets, &txn->ticket);
+    orr_ticket_cancel(&txn->owner->tickets, &txn->ticket);
     return status == ORR_OK ? orr_txn_check_staging(txn) : status;
 }
 
@@ -37,7 +37,7 @@ static orr_status guard(orr_player *player, orr_entity entity, uint32_t aspect)
     const uint64_t key = orr_aspect_key(entity, aspect);
     return orr_map_find(&player->transacted, key) != NULL
                ? ORR_OK
-               : orr_map_set(player->txn->core->heap, &player->transacted, key, player->author);
+               : orr_map_set(player->txn->heap, &player->transacted, key, player->author);
 }
 
 /* Keeps the plain commands of other chunks and systems from undoing a part of what the body did. */
@@ -64,10 +64,10 @@ orr_status orr_play_transaction(orr_player *player, const orr_command *command)
     const size_t size = command->size - sizeof body;
     memcpy(&body, command + 1, sizeof body);
     /* The body may change its argument, and a playback that fails will call it again. */
-    ORR_TRY(ORR_VEC_RESERVE(txn->core->heap, &player->value, size));
+    ORR_TRY(ORR_VEC_RESERVE(txn->heap, &player->value, size));
     orr_copy_value(player->value.items, (const uint8_t *)(command + 1) + sizeof body, size);
     if (txn->ticket == NULL) {
-        ORR_TRY(orr_ticket_issue(txn->core->heap, &txn->core->tickets, txn, &txn->ticket));
+        ORR_TRY(orr_ticket_issue(txn->heap, &txn->owner->tickets, txn, &txn->ticket));
     }
 
     orr_savepoint_open(set);

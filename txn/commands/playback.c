@@ -2,7 +2,7 @@
 #include "base/sized.h"
 #include "base/sort.h"
 #include "txn/commands/player.h"
-#include "txn/state/journal.h"
+#include "txn/commit.h"
 #include "txn/state/savepoint.h"
 
 enum { KEPT_BYTES = 1 << 20 };
@@ -32,7 +32,7 @@ static orr_status gather(orr_player *player, orr_command_queue *queue)
     player->child_lists.oldest = UINT64_MAX;
     for (size_t at = 0; at < player->buffer_count; at++) {
         orr_command_buffer *buffer = player->buffers[at];
-        ORR_TRY(ORR_VEC_RESERVE(queue->core->heap, &queue->runs, buffer->runs.count));
+        ORR_TRY(ORR_VEC_RESERVE(queue->heap, &queue->runs, buffer->runs.count));
         for (size_t run = 0; run < buffer->runs.count; run++) {
             ORR_VEC_PUSH(&queue->runs, buffer->runs.items[run]);
         }
@@ -125,9 +125,7 @@ static orr_status commit(const orr_player *player)
     if (orr_write_set_is_empty(&txn->writes)) {
         return ORR_OK;
     }
-    if (txn->core->store != NULL) {
-        ORR_TRY(orr_journal_encode(&txn->state->world, &txn->writes, &txn->record));
-    }
+    ORR_TRY(orr_txn_encode(txn));
     for (size_t at = 0; at < player->buffer_count; at++) {
         player->buffers[at]->snapshot.leaving = true;
     }
@@ -171,7 +169,7 @@ static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *con
     orr_playback totals = ORR_INIT(orr_playback);
     if (count > 0) {
         orr_player player = {buffers, count, .skips = {.queue = queue}};
-        ORR_TRY(orr_txn_open(queue->core, 0, &player.txn));
+        ORR_TRY(orr_txn_open(queue->transactions, 0, &player.txn));
         player.txn->is_exclusive = player.txn->is_managed = true;
         orr_status status = gather(&player, queue);
         status = status == ORR_OK ? stage_all(&player, queue) : status;
@@ -185,10 +183,10 @@ static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *con
         ORR_VEC_RECYCLE(&queue->runs, KEPT_BYTES);
         ORR_TRY(status);
     }
-    queue->played += totals.commands;
-    queue->skipped += totals.skipped;
-    queue->overwritten += totals.overwritten;
-    totals.sequence = queue->core->sequence;
+    queue->totals.commands += totals.commands;
+    queue->totals.skipped += totals.skipped;
+    queue->totals.overwritten += totals.overwritten;
+    totals.sequence = queue->versions->sequence;
     return playback != NULL ? ORR_SIZED_WRITE(orr_playback, playback, &totals) : ORR_OK;
 }
 
@@ -200,19 +198,20 @@ orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *play
     return ORR_OK;
 }
 
-static orr_status enter(orr_core *core, const orr_playback *playback, orr_turn *turn)
+static orr_status enter(orr_command_queue *queue, const orr_playback *playback, orr_turn *turn)
 {
-    ORR_TRY(orr_gate_refuse_iterating(&core->gate));
+    ORR_TRY(orr_gate_refuse_iterating(&queue->locks->gate));
     ORR_TRY(orr_sized_check(playback, "orr_playback"));
-    ORR_TRY(core->store != NULL && !core->read_only ? orr_store_throttle(core->store) : ORR_OK);
-    return orr_core_enter(core, turn);
+    ORR_TRY(orr_durability_writes(queue->durability) ? orr_store_throttle(queue->durability->store)
+                                                     : ORR_OK);
+    return orr_locks_enter(queue->locks, turn);
 }
 
-static orr_status leave(orr_core *core, orr_turn *turn, orr_status status)
+static orr_status leave(orr_command_queue *queue, orr_turn *turn, orr_status status)
 {
-    orr_core_leave(core, turn);
+    orr_locks_leave(queue->locks, turn);
     if (status == ORR_OK) {
-        orr_core_bound_journal(core, false);
+        orr_durability_bound_journal(queue->durability, queue->locks, false);
     }
     return status;
 }
@@ -220,8 +219,8 @@ static orr_status leave(orr_core *core, orr_turn *turn, orr_status status)
 orr_status orr_commands_sync(orr_command_queue *queue, orr_playback *playback)
 {
     orr_turn turn;
-    ORR_TRY(enter(queue->core, playback, &turn));
-    return leave(queue->core, &turn, orr_commands_play_queued(queue, playback));
+    ORR_TRY(enter(queue, playback, &turn));
+    return leave(queue, &turn, orr_commands_play_queued(queue, playback));
 }
 
 orr_status orr_commands_play(orr_commands *handle, orr_playback *playback)
@@ -231,13 +230,13 @@ orr_status orr_commands_play(orr_commands *handle, orr_playback *playback)
     if (!commands->is_own) {
         return ORR_FAIL(ORR_INVALID, "a batch's command buffer is played by orr_sync() or a fence");
     }
-    orr_core *core = commands->queue->core;
+    orr_command_queue *queue = commands->queue;
     orr_turn turn;
-    ORR_TRY(orr_refuse_in_callback(core->heap, NULL, __func__));
-    orr_status status = enter(core, playback, &turn);
+    ORR_TRY(orr_refuse_in_callback(queue->heap, NULL, __func__));
+    orr_status status = enter(queue, playback, &turn);
     if (status == ORR_OK) {
         orr_commands_seal(commands);
-        status = leave(core, &turn, play_buffers(commands->queue, &commands, 1, playback));
+        status = leave(queue, &turn, play_buffers(queue, &commands, 1, playback));
     }
     if (status != ORR_OK && status != ORR_ITERATING) {
         orr_commands_close(commands);

@@ -6,7 +6,7 @@ enum { LOGGED_SKIPS = 8 };
 
 static orr_status keep_message(orr_skips *skips, size_t *offset)
 {
-    orr_encoder out = {skips->queue->core->heap, &skips->messages, ORR_OK};
+    orr_encoder out = {skips->queue->heap, &skips->messages, ORR_OK};
     *offset = skips->messages.count;
     orr_put(&out, orr_error_message(), strlen(orr_error_message()) + 1);
     return out.status;
@@ -30,7 +30,7 @@ orr_status orr_skips_add(orr_skips *skips, orr_status reason, orr_entity entity,
     }
     orr_kept_skip skip = {reason, entity, system, 0};
     ORR_TRY(keep_message(skips, &skip.message));
-    return ORR_VEC_APPEND(skips->queue->core->heap, &skips->kept, skip);
+    return ORR_VEC_APPEND(skips->queue->heap, &skips->kept, skip);
 }
 
 void orr_skips_add_overwrite(orr_skips *skips, orr_entity entity, const orr_record *record,
@@ -45,7 +45,7 @@ void orr_skips_add_overwrite(orr_skips *skips, orr_entity entity, const orr_reco
 
 orr_status orr_skips_refuse(orr_skips *skips, const void *subject, orr_status reason)
 {
-    orr_heap *heap = skips->queue->core->heap;
+    orr_heap *heap = skips->queue->heap;
     orr_kept_skip refusal = {.reason = reason};
     if (orr_skips_has_refused(skips, subject)) {
         return ORR_OK;
@@ -70,7 +70,7 @@ static const char *of_the_system(const char *system)
 static void tell_handler(const orr_skips *skips)
 {
     const orr_command_queue *queue = skips->queue;
-    orr_callback_scope scope = {.heap = queue->core->heap, .name = "a skip handler"};
+    orr_callback_scope scope = {.heap = queue->heap, .name = "a skip handler"};
     orr_callback_enter(&scope);
     for (size_t at = 0; at < kept_count(skips); at++) {
         const orr_kept_skip *skip = &skips->kept.items[at];
@@ -96,7 +96,7 @@ static void tell_log(const orr_skips *skips, const orr_logger *logger)
 
 void orr_skips_report(const orr_skips *skips)
 {
-    const orr_logger *logger = &skips->queue->core->logger;
+    const orr_logger *logger = skips->queue->logger;
     if (skips->queue->on_skip != NULL) {
         tell_handler(skips);
     } else {

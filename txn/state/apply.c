@@ -4,7 +4,7 @@ enum { KEPT_BYTES = 1 << 20, PREFETCH_AHEAD = 16 };
 
 static bool is_indexed(const orr_state *state, orr_component component)
 {
-    return state->is_derived && state->world.components[component]->side_count > 0;
+    return state->is_derived && state->world.components[component]->indexes.count > 0;
 }
 
 static bool is_versioned(const orr_state *state, orr_component component)
@@ -37,6 +37,7 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
 {
     orr_world *world = &state->world;
     change->key = orr_world_find(world, change->entity);
+    ORR_ASSERT(change->key != ORR_NO_KEY && orr_world_table_at(world, change->key) == change->from);
     if (change->to != change->from && change->to != NULL) {
         ORR_TRY(expect_rows(applier, world->heap, change->to, 1));
     }
@@ -90,14 +91,11 @@ static orr_status reserve_indexes(const orr_applier *applier, orr_state *state,
                                   orr_component component)
 {
     const orr_index_work *work = &applier->work[component];
-    orr_component_data *data = state->world.components[component];
-    for (uint32_t at = 0; at < data->record->index_count; at++) {
-        ORR_TRY(orr_btree_reserve(&data->indexes[at].entries, work->inserts + work->updates));
-    }
-    const orr_spatial_index *index = state->trees[component];
-    const size_t updates = index != NULL && orr_spatial_follows_commits(index) ? work->updates : 0;
-    if (index != NULL && work->inserts + work->removals + updates > 0) {
-        ORR_TRY(orr_rtree_reserve(index->tree, work->inserts, updates));
+    ORR_EACH_INDEX (index, state->world.components[component]) {
+        const size_t updates = index->follows == ORR_FOLLOWS_COMMITS ? work->updates : 0;
+        if (work->inserts + work->removals + updates > 0) {
+            ORR_TRY(index->kind->reserve(index, work->inserts, updates));
+        }
     }
     return ORR_OK;
 }
@@ -148,20 +146,14 @@ orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_s
 static void leave_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
                           orr_component component)
 {
-    orr_component_data *data = state->world.components[component];
     orr_vec32 *keys = &applier->keys;
     for (size_t at = 0; at < set->changes.count; at++) {
         if (orr_change_drops(set, &set->changes.items[at], component)) {
             ORR_VEC_PUSH(keys, set->changes.items[at].key);
         }
     }
-    for (uint32_t index = 0; index < data->record->index_count; index++) {
-        for (size_t at = 0; at < keys->count; at++) {
-            orr_field_index_remove(&data->indexes[index], keys->items[at]);
-        }
-    }
-    if (state->trees[component] != NULL) {
-        orr_rtree_remove_many(state->trees[component]->tree, keys->items, keys->count);
+    ORR_EACH_INDEX (index, state->world.components[component]) {
+        index->kind->remove(index, keys);
     }
     keys->count = 0;
 }
@@ -170,7 +162,6 @@ static void leave_indexes(orr_applier *applier, orr_state *state, const orr_writ
 static void enter_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
                           orr_component component)
 {
-    orr_component_data *data = state->world.components[component];
     orr_key_ranges *ranges = &applier->ranges;
     for (size_t at = 0; at < set->changes.count; at++) {
         if (orr_change_adds(set, &set->changes.items[at], component)) {
@@ -186,40 +177,32 @@ static void enter_indexes(orr_applier *applier, orr_state *state, const orr_writ
             left -= range.count;
         }
     }
-    for (uint32_t index = 0; index < data->record->index_count; index++) {
-        for (size_t at = 0; at < ranges->count; at++) {
-            for (uint32_t row = 0; row < ranges->items[at].count; row++) {
-                orr_field_index_insert(&data->indexes[index], ranges->items[at].first + row);
-            }
-        }
-        orr_btree_trim(&data->indexes[index].entries);
-    }
-    if (state->trees[component] != NULL) {
-        orr_rtree_insert(state->trees[component]->tree, ranges->items, ranges->count);
+    ORR_EACH_INDEX (index, state->world.components[component]) {
+        index->kind->insert(index, ranges);
     }
     ranges->count = 0;
 }
 
 static void update_indexes(orr_state *state, orr_component component, uint32_t key)
 {
-    orr_component_data *data = state->world.components[component];
-    for (uint32_t at = 0; at < data->record->index_count; at++) {
-        orr_field_index_update(&data->indexes[at], key);
-    }
-    if (state->trees[component] != NULL && orr_spatial_follows_commits(state->trees[component])) {
-        orr_rtree_update(state->trees[component]->tree, key);
+    ORR_EACH_INDEX (index, state->world.components[component]) {
+        if (index->follows == ORR_FOLLOWS_COMMITS) {
+            index->kind->update(index, key);
+        }
     }
 }
 
-/* Tells the trees of a row's new key: all of them, or those that `change` stays in. */
-static void rekey(orr_state *state, const orr_table *table, uint32_t key, const orr_write_set *set,
-                  const orr_change *change)
+/* Tells the indexes that a row has moved to `key`: all of them, or those that `change` stays in. */
+static void relocate(orr_state *state, const orr_table *table, uint32_t key,
+                     const orr_write_set *set, const orr_change *change)
 {
     for (uint32_t at = 0; state->is_derived && at < table->indexed_count; at++) {
         const orr_component component = table->indexed[at];
-        if (state->trees[component] != NULL &&
-            (change == NULL || !orr_change_adds(set, change, component))) {
-            orr_rtree_rekey(state->trees[component]->tree, key);
+        ORR_EACH_INDEX (index, state->world.components[component]) {
+            if (index->kind->relocate != NULL &&
+                (change == NULL || !orr_change_adds(set, change, component))) {
+                index->kind->relocate(index, key);
+            }
         }
     }
 }
@@ -265,14 +248,13 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
             return;
         }
         change->key = orr_world_move(world, change->key, change->to, stamp);
-        rekey(state, change->to, change->key, set, change);
+        relocate(state, change->to, change->key, set, change);
     }
     ORR_EACH_STAGED (staged, set, change) {
         orr_column *column = &world->components[staged->component]->values;
         orr_copy_value(orr_column_at(column, change->key), staged + 1, column->size);
         orr_column_stamp(column, change->key, stamp);
-        if (!staged->added && is_indexed(state, staged->component) &&
-            is_versioned(state, staged->component)) {
+        if (!staged->added && is_indexed(state, staged->component)) {
             update_indexes(state, staged->component, change->key);
         }
     }
@@ -317,7 +299,7 @@ static void close_holes(orr_applier *applier, orr_state *state, const orr_write_
         }
         const uint32_t key = holes->items[at];
         if (orr_world_close_hole(world, key, stamp)) {
-            rekey(state, orr_world_table_at(world, key), key, NULL, NULL);
+            relocate(state, orr_world_table_at(world, key), key, NULL, NULL);
         }
     }
     const orr_table *trimmed = NULL;
@@ -334,12 +316,15 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
     orr_world *world = &state->world;
     const uint64_t stamp = orr_world_stamp(world);
     const orr_vec32 *indexed = &applier->indexed;
+    /* Links first, while each child that must be stamped is still in its old row. */
     if (state->is_derived && (set->effects & ORR_WRITES_ROWS)) {
         for (size_t at = 0; at < set->changes.count; at++) {
             relink(world, set, &set->changes.items[at], stamp);
         }
         world->poses_stale |= (set->effects & ORR_WRITES_POSES) != 0;
     }
+    /* Rows leave their indexes before they move, since a move drops the side columns of what is
+     * lost. */
     for (size_t at = 0; at < indexed->count; at++) {
         if (applier->work[indexed->items[at]].removals > 0) {
             leave_indexes(applier, state, set, indexed->items[at]);
@@ -358,11 +343,13 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
             publish_births(state, &set->births.items[group], stamp);
         }
     }
+    /* All of a component's new rows enter at once, so that a tree can bulk load them. */
     for (size_t at = 0; at < indexed->count; at++) {
         if (applier->work[indexed->items[at]].inserts > 0) {
             enter_indexes(applier, state, set, indexed->items[at]);
         }
     }
+    /* Last, because closing a hole moves another row, and every step above names rows by key. */
     close_holes(applier, state, set, stamp);
     ORR_VEC_RECYCLE(&applier->keys, KEPT_BYTES);
     ORR_VEC_RECYCLE(&applier->ranges, KEPT_BYTES);

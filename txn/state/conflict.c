@@ -2,9 +2,10 @@
 
 #include <inttypes.h>
 
-static orr_status fail_changed(const orr_core *core, orr_entity entity, orr_component aspect)
+static orr_status fail_changed(const orr_versions *versions, orr_entity entity,
+                               orr_component aspect)
 {
-    const orr_world *world = &core->state->world;
+    const orr_world *world = &versions->state->world;
     if (orr_world_find(world, entity) == ORR_NO_KEY) {
         return ORR_FAIL(ORR_CONFLICT, "another transaction destroyed entity %" PRIu64, entity);
     }
@@ -13,56 +14,58 @@ static orr_status fail_changed(const orr_core *core, orr_entity entity, orr_comp
         aspect == ORR_STRUCTURE ? "components" : world->components[aspect]->record->name, entity);
 }
 
-orr_status orr_check_unchanged(const orr_core *core, const orr_snapshot *seen, orr_entity entity,
-                               uint32_t aspect)
+orr_status orr_check_unchanged(const orr_versions *versions, const orr_snapshot *seen,
+                               orr_entity entity, uint32_t aspect)
 {
     if (seen->too_old) {
         return orr_fail_too_old();
     }
-    return orr_history_changed(&core->history, entity, aspect, seen->sequence)
-               ? fail_changed(core, entity, aspect & ~(uint32_t)ORR_PRESENCE)
+    return orr_history_changed(&versions->history, entity, aspect, seen->sequence)
+               ? fail_changed(versions, entity, aspect & ~(uint32_t)ORR_PRESENCE)
                : ORR_OK;
 }
 
-orr_status orr_check_discardable(const orr_core *core, const orr_snapshot *seen, orr_entity entity)
+orr_status orr_check_discardable(const orr_versions *versions, const orr_snapshot *seen,
+                                 orr_entity entity)
 {
     if (seen->too_old) {
         return orr_fail_too_old();
     }
-    const orr_undo *undo = orr_history_newest(&core->history, entity, seen->sequence);
-    return undo != NULL ? fail_changed(core, entity, undo->component) : ORR_OK;
+    const orr_undo *undo = orr_history_newest(&versions->history, entity, seen->sequence);
+    return undo != NULL ? fail_changed(versions, entity, undo->component) : ORR_OK;
 }
 
-static orr_status note_parent(const orr_core *core, orr_map *newest, const orr_entity *parent,
-                              uint64_t sequence)
+static orr_status note_parent(const orr_versions *versions, orr_map *newest,
+                              const orr_entity *parent, uint64_t sequence)
 {
-    return parent != NULL ? orr_map_set(core->heap, newest, *parent, sequence) : ORR_OK;
+    return parent != NULL ? orr_map_set(versions->history.heap, newest, *parent, sequence) : ORR_OK;
 }
 
-static orr_status find_child_list_changes(const orr_core *core, orr_child_list_changes *changes)
+static orr_status find_child_list_changes(const orr_versions *versions,
+                                          orr_child_list_changes *changes)
 {
-    const orr_history *history = &core->history;
+    const orr_history *history = &versions->history;
     for (uint64_t at = ORR_MAX(changes->oldest, history->front); at < orr_history_end(history);
          at += orr_history_at(history, at)->size) {
         const orr_undo *undo = orr_history_at(history, at);
         if (orr_undo_changes(undo, ORR_PARENT)) {
             const void *before = undo->component == ORR_PARENT ? undo + 1 : NULL;
-            const void *now = orr_world_value(&core->state->world, undo->entity, ORR_PARENT);
-            ORR_TRY(note_parent(core, &changes->newest, before, undo->sequence));
-            ORR_TRY(note_parent(core, &changes->newest, now, undo->sequence));
+            const void *now = orr_world_value(&versions->state->world, undo->entity, ORR_PARENT);
+            ORR_TRY(note_parent(versions, &changes->newest, before, undo->sequence));
+            ORR_TRY(note_parent(versions, &changes->newest, now, undo->sequence));
         }
     }
     changes->is_built = true;
     return ORR_OK;
 }
 
-orr_status orr_check_children(const orr_core *core, const orr_snapshot *seen,
+orr_status orr_check_children(const orr_versions *versions, const orr_snapshot *seen,
                               orr_child_list_changes *changes, orr_entity parent)
 {
-    if (core->history.last_structural <= seen->sequence) {
+    if (versions->history.last_structural <= seen->sequence) {
         return ORR_OK;
     }
-    ORR_TRY(changes->is_built ? ORR_OK : find_child_list_changes(core, changes));
+    ORR_TRY(changes->is_built ? ORR_OK : find_child_list_changes(versions, changes));
     const uint64_t *sequence = orr_map_find(&changes->newest, parent);
     if (sequence != NULL && *sequence > seen->sequence) {
         return ORR_FAIL(ORR_CONFLICT, "another transaction changed the children of entity %" PRIu64,

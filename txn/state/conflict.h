@@ -5,19 +5,20 @@
 #ifndef ORR_TXN_STATE_CONFLICT_H
 #define ORR_TXN_STATE_CONFLICT_H
 
-#include "txn/state/core.h"
+#include "txn/state/versions.h"
 
-static inline bool orr_has_unseen_commits(const orr_core *core, const orr_snapshot *seen)
+static inline bool orr_has_unseen_commits(const orr_versions *versions, const orr_snapshot *seen)
 {
-    return seen->too_old || core->history.last_logged > seen->sequence;
+    return seen->too_old || versions->history.last_logged > seen->sequence;
 }
 
 /* For a write, an add or a remove, and for a read that is validated. */
-orr_status orr_check_unchanged(const orr_core *core, const orr_snapshot *seen, orr_entity entity,
-                               uint32_t aspect);
+orr_status orr_check_unchanged(const orr_versions *versions, const orr_snapshot *seen,
+                               orr_entity entity, uint32_t aspect);
 
 /* For each entity that a destroy takes: its components, parent and versioned values. */
-orr_status orr_check_discardable(const orr_core *core, const orr_snapshot *seen, orr_entity entity);
+orr_status orr_check_discardable(const orr_versions *versions, const orr_snapshot *seen,
+                                 orr_entity entity);
 
 /* A child list has no record of its own, so the links that changed are looked for in the history,
  * once for any number of checks. Zeroed but for `oldest`, it is ready. */
@@ -27,7 +28,7 @@ typedef struct orr_child_list_changes {
     orr_map newest; /* From a parent to the last commit that gave it a child or took one. */
 } orr_child_list_changes;
 
-orr_status orr_check_children(const orr_core *core, const orr_snapshot *seen,
+orr_status orr_check_children(const orr_versions *versions, const orr_snapshot *seen,
                               orr_child_list_changes *changes, orr_entity parent);
 
 #endif

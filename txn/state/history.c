@@ -109,7 +109,7 @@ bool orr_history_changed(const orr_history *history, orr_entity entity, orr_comp
 typedef struct logger {
     orr_history *history;
     const orr_world *world;
-    const orr_write_set *overlay;
+    const orr_write_set *deferred;
     uint64_t sequence;
     uint64_t horizon; /* No snapshot is, or will be opened, between this and `sequence`. */
 } logger;
@@ -145,7 +145,7 @@ static orr_status log_value(const logger *log, orr_entity entity, orr_component 
     if (!dropped && orr_history_find_last(log->history, entity, component, log->horizon) != NULL) {
         return ORR_OK;
     }
-    const void *value = orr_write_set_look_up(log->overlay, entity, component);
+    const void *value = orr_write_set_look_up(log->deferred, entity, component);
     return append(
         log, (orr_undo){.entity = entity, .component = (uint16_t)component, .dropped = dropped},
         value != NULL ? value : orr_world_value(log->world, entity, component),
@@ -173,7 +173,7 @@ static orr_status log_change(const logger *log, const orr_write_set *set, const 
 }
 
 orr_status orr_history_log(orr_history *history, const orr_world *world,
-                           const orr_write_set *overlay, uint64_t merged, const orr_write_set *set,
+                           const orr_write_set *deferred, uint64_t merged, const orr_write_set *set,
                            uint64_t sequence)
 {
     const orr_snapshot *youngest = history->youngest;
@@ -183,7 +183,7 @@ orr_status orr_history_log(orr_history *history, const orr_world *world,
     if (youngest == NULL) {
         return ORR_OK;
     }
-    const logger log = {history, world, overlay, sequence, ORR_MAX(youngest->sequence, merged)};
+    const logger log = {history, world, deferred, sequence, ORR_MAX(youngest->sequence, merged)};
     for (size_t at = 0; at < set->changes.count; at++) {
         ORR_TRY(log_change(&log, set, &set->changes.items[at]));
     }

@@ -86,10 +86,10 @@ static inline const orr_undo *orr_history_at(const orr_history *history, uint64_
     return (const orr_undo *)(history->log.items + (position - history->base));
 }
 
-/* Logs what `set` replaces, if any snapshot will need it. `overlay` has values that are newer than
+/* Logs what `set` replaces, if any snapshot will need it. `deferred` has values that are newer than
  * the world's, as of the commit `merged`. After a failure here or later, orr_history_retract(). */
 orr_status orr_history_log(orr_history *history, const orr_world *world,
-                           const orr_write_set *overlay, uint64_t merged, const orr_write_set *set,
+                           const orr_write_set *deferred, uint64_t merged, const orr_write_set *set,
                            uint64_t sequence);
 
 /* Takes back the records from `position` on. */

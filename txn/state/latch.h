@@ -2,15 +2,23 @@
  *
  * A waiting changer holds new readers back. Changers queue on a mutex first, so only one waits at
  * the lock itself, and the readers behind it get their turn before the next. The mutex alone guards
- * the bookkeeping that readers never look at. */
+ * the bookkeeping that readers never look at.
+ *
+ * So a thread has it "shared" to read, "held" for that bookkeeping, or "locked" to change the
+ * world. */
 #ifndef ORR_TXN_STATE_LATCH_H
 #define ORR_TXN_STATE_LATCH_H
 
+#include "base/assert.h"
+
 #include <pthread.h>
+#include <stdbool.h>
 
 typedef struct orr_latch {
     pthread_mutex_t mutex;
     pthread_rwlock_t lock;
+    bool is_held;
+    bool is_locked;
 } orr_latch;
 
 static inline void orr_latch_init(orr_latch *latch)
@@ -39,27 +47,57 @@ static inline void orr_latch_unshare(orr_latch *latch)
     pthread_rwlock_unlock(&latch->lock);
 }
 
+/* For assertions, by a thread that should have it so. Only checked builds keep track. */
+static inline bool orr_latch_is_held(const orr_latch *latch)
+{
+    return latch->is_held;
+}
+
+static inline bool orr_latch_is_locked(const orr_latch *latch)
+{
+    return latch->is_locked;
+}
+
 /* Keeps changers out, but not readers. */
 static inline void orr_latch_hold(orr_latch *latch)
 {
     pthread_mutex_lock(&latch->mutex);
+    ORR_WHEN_CHECKED(latch->is_held = true);
 }
 
 static inline void orr_latch_unhold(orr_latch *latch)
 {
+    ORR_ASSERT(latch->is_held && !latch->is_locked);
+    ORR_WHEN_CHECKED(latch->is_held = false);
     pthread_mutex_unlock(&latch->mutex);
 }
 
+/* From held to locked, and back. */
+static inline void orr_latch_upgrade(orr_latch *latch)
+{
+    ORR_ASSERT(latch->is_held);
+    pthread_rwlock_wrlock(&latch->lock);
+    ORR_WHEN_CHECKED(latch->is_locked = true);
+}
+
+static inline void orr_latch_downgrade(orr_latch *latch)
+{
+    ORR_ASSERT(latch->is_locked);
+    ORR_WHEN_CHECKED(latch->is_locked = false);
+    pthread_rwlock_unlock(&latch->lock);
+}
+
+/* Keeps everybody out. */
 static inline void orr_latch_lock(orr_latch *latch)
 {
-    pthread_mutex_lock(&latch->mutex);
-    pthread_rwlock_wrlock(&latch->lock);
+    orr_latch_hold(latch);
+    orr_latch_upgrade(latch);
 }
 
 static inline void orr_latch_unlock(orr_latch *latch)
 {
-    pthread_rwlock_unlock(&latch->lock);
-    pthread_mutex_unlock(&latch->mutex);
+    orr_latch_downgrade(latch);
+    orr_latch_unhold(latch);
 }
 
 #endif

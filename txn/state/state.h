@@ -1,4 +1,5 @@
-/* A world with its trees: all that a commit changes, and that a migration or a refresh replaces. */
+/* A world with its indexes: all that a commit changes, and that a migration or a refresh replaces.
+ * Guarded by the latch. */
 #ifndef ORR_TXN_STATE_STATE_H
 #define ORR_TXN_STATE_STATE_H
 
@@ -6,7 +7,10 @@
 
 typedef struct orr_state {
     orr_world world;
-    orr_spatial_index *trees[ORR_MAX_COMPONENTS + 1]; /* By component; NULL for most. */
+    orr_spatial_index *trees[ORR_MAX_COMPONENTS + 1]; /* A short cut by component; NULL for most. */
+    /* The child lists, described as an index on Parent so that they can have private indexes. It
+     * has no entries and no component lists it: the world's links do that job. */
+    orr_index child_lists;
     uint32_t vector_path;
     orr_pool *pool;
     /* False while it is being loaded or migrated into, when only its rows are kept up. Links,
@@ -30,7 +34,7 @@ orr_status orr_state_add_components(orr_state *state, const orr_schema *next);
 /* Takes back the components that the world's schema does not have. */
 void orr_state_prune_components(orr_state *state);
 
-/* Builds every tree and field index from the rows and their matrices, and marks the state derived.
+/* Builds every index from the rows and their matrices, and marks the state derived.
  */
 orr_status orr_state_build_indexes(orr_state *state);
 

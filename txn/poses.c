@@ -1,4 +1,4 @@
-#include "txn/placement.h"
+#include "txn/poses.h"
 
 #include "spatial/pose/pose.h"
 
@@ -47,7 +47,7 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
             break;
         }
         const orr_transform *local = orr_view_value(txn, &place, ORR_LOCAL_TRANSFORM);
-        ORR_TRY(ORR_VEC_APPEND(txn->core->heap, &climb->steps, (step){entity, *local}));
+        ORR_TRY(ORR_VEC_APPEND(txn->heap, &climb->steps, (step){entity, *local}));
         ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PARENT));
         entity = orr_view_parent(txn, &place);
     }
@@ -58,7 +58,7 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
 static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matrix,
                             const orr_matrix **result)
 {
-    orr_heap *heap = climb->txn->core->heap;
+    orr_heap *heap = climb->txn->heap;
     ORR_TRY(climb_from(climb, entity, result));
     if (*result != NULL) {
         *matrix = **result;

@@ -1,6 +1,6 @@
 /* World poses as a transaction sees them. Every call reads LocalTransform, and none recurses. */
-#ifndef ORR_TXN_PLACEMENT_H
-#define ORR_TXN_PLACEMENT_H
+#ifndef ORR_TXN_POSES_H
+#define ORR_TXN_POSES_H
 
 #include "txn/view.h"
 

@@ -1,4 +1,4 @@
-#include "engine/tick/interest.h"
+#include "engine/tick/observers.h"
 
 #include "base/callback.h"
 #include "engine/tick/observer.h"
@@ -147,7 +147,8 @@ static bool may_have_changed(const updater *update, orr_component component)
     const orr_spatial_index *index = update->state->trees[component];
     const orr_component_data *data = update->state->world.components[component];
     return (data != NULL && data->values.newest > update->since) ||
-           (index != NULL && index->matrices != NULL && index->matrices->newest > update->since);
+           (index != NULL && index->base.matrices != NULL &&
+            index->base.matrices->newest > update->since);
 }
 
 static bool must_search(const updater *update, const orr_observer_state *observer)
@@ -176,10 +177,10 @@ static void update_some(void *context, size_t task, uint32_t worker_number)
     orr_callback_leave(&scope);
 }
 
-static orr_status make_workers(orr_observers *observers, const orr_core *core)
+static orr_status make_workers(orr_observers *observers)
 {
-    const uint32_t count = orr_pool_workers(core->pool);
-    observers->workers = ORR_NEW_ARRAY(core->heap, worker_state, count);
+    const uint32_t count = orr_pool_workers(observers->pool);
+    observers->workers = ORR_NEW_ARRAY(observers->heap, worker_state, count);
     if (observers->workers == NULL) {
         return ORR_NO_MEMORY;
     }
@@ -190,20 +191,23 @@ static orr_status make_workers(orr_observers *observers, const orr_core *core)
     return ORR_OK;
 }
 
-orr_status orr_observers_update(orr_observers *observers, orr_core *core, uint64_t *events)
+orr_status orr_observers_update(orr_observers *observers, uint64_t *events)
 {
     if (observers->all.count == 0) {
         return ORR_OK;
     }
     if (observers->workers == NULL) {
-        ORR_TRY(make_workers(observers, core));
+        ORR_TRY(make_workers(observers));
     }
-    updater update = {observers, core->state,
-                      observers->epoch == core->epoch ? observers->stamp : 0, core->tick + 1};
-    orr_pool_run(core->pool, (observers->all.count + OBSERVERS_PER_TASK - 1) / OBSERVERS_PER_TASK,
-                 update_some, &update);
-    observers->epoch = core->epoch;
-    observers->stamp = orr_world_stamp(&core->state->world);
+    const orr_versions *versions = observers->versions;
+    updater update = {observers, versions->state,
+                      observers->epoch == versions->epoch ? observers->stamp : 0,
+                      versions->tick + 1};
+    orr_pool_run(observers->pool,
+                 (observers->all.count + OBSERVERS_PER_TASK - 1) / OBSERVERS_PER_TASK, update_some,
+                 &update);
+    observers->epoch = versions->epoch;
+    observers->stamp = orr_world_stamp(&versions->state->world);
     orr_status status = ORR_OK;
     for (uint32_t at = 0; at < observers->worker_count; at++) {
         worker_state *worker = &observers->workers[at];

@@ -1,0 +1,258 @@
+/* Opening and closing a database, and wiring its parts together. */
+#include "base/cpu.h"
+#include "base/sized.h"
+#include "base/uuid.h"
+#include "engine/database.h"
+#include "engine/recovery.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MEBIBYTE ((uint64_t)1 << 20)
+
+static orr_status read_options(const orr_options *theirs, const char *path, orr_options *ours)
+{
+    const uint32_t opposed = ORR_OPEN_CREATE | ORR_OPEN_READ_ONLY;
+    ORR_TRY(ORR_SIZED_READ(orr_options, ours, theirs));
+    ORR_TRY(orr_check_flags(ours->flags, opposed | ORR_OPEN_ASYNC | ORR_OPEN_SKIP_INVALID,
+                            "orr_options"));
+    if ((ours->flags & opposed) == opposed ||
+        (path == NULL && (ours->flags & ORR_OPEN_READ_ONLY))) {
+        return ORR_FAIL(ORR_INVALID, "a database that is being made cannot be read-only");
+    }
+    if ((ours->allocate == NULL) != (ours->release == NULL)) {
+        return ORR_FAIL(ORR_INVALID, "orr_options needs both `allocate` and `release`, or neither");
+    }
+    if (ours->workers > ORR_MAX_WORKERS) {
+        return ORR_FAIL(ORR_LIMIT, "%u workers are more than %d", ours->workers, ORR_MAX_WORKERS);
+    }
+    if (ours->max_lag < ORR_NO_LAG) {
+        return ORR_FAIL(ORR_INVALID, "max_lag is %d; give a count, or ORR_NO_LAG", ours->max_lag);
+    }
+    if (!isfinite(ours->fixed_step) || ours->fixed_step < 0) {
+        return ORR_FAIL(ORR_INVALID, "fixed_step is %g; give seconds above 0", ours->fixed_step);
+    }
+    ours->workers = ours->workers ? ours->workers : ORR_MIN(orr_cpu_cores(), ORR_MAX_WORKERS);
+    ours->max_lag = ours->max_lag == ORR_NO_LAG ? 0 : ORR_MAX(ours->max_lag, 1);
+    ours->max_steps = ours->max_steps ? ours->max_steps : 8;
+    ours->fixed_step = ours->fixed_step > 0 ? ours->fixed_step : 1.0 / 30;
+    ours->journal_bytes = ours->journal_bytes ? ours->journal_bytes : 64 * MEBIBYTE;
+    ours->history_bytes = ours->history_bytes ? ours->history_bytes : 256 * MEBIBYTE;
+    return orr_cpu_choose(ours->vector_path, &ours->vector_path);
+}
+
+/* Gives each part what it may use. Nothing here can fail, so free_db() can always follow. */
+static void wire_parts(orr_db *db)
+{
+    const orr_options *options = &db->options;
+    orr_heap *heap = &db->heap;
+    orr_versions_init(&db->versions, heap, options->history_bytes);
+    orr_locks_init(&db->locks, &db->versions);
+    db->durability = (orr_durability){.heap = heap,
+                                      .logger = &db->logger,
+                                      .pool = db->pool,
+                                      .journal_limit = options->journal_bytes,
+                                      .read_only = options->flags & ORR_OPEN_READ_ONLY,
+                                      .commits_async = options->flags & ORR_OPEN_ASYNC};
+    db->transactions = (orr_transactions){.heap = heap,
+                                          .locks = &db->locks,
+                                          .versions = &db->versions,
+                                          .durability = &db->durability};
+    db->commands = (orr_command_queue){.heap = heap,
+                                       .logger = &db->logger,
+                                       .locks = &db->locks,
+                                       .versions = &db->versions,
+                                       .durability = &db->durability,
+                                       .transactions = &db->transactions,
+                                       .skips_invalid = options->flags & ORR_OPEN_SKIP_INVALID};
+    orr_command_queue_init(&db->commands);
+    db->queries = (orr_queries){.heap = heap,
+                                .locks = &db->locks,
+                                .versions = &db->versions,
+                                .durability = &db->durability,
+                                .transactions = &db->transactions,
+                                .commands = &db->commands,
+                                .dt = (float)options->fixed_step};
+    orr_queries_init(&db->queries);
+    db->observers = (orr_observers){
+        .heap = heap, .pool = db->pool, .latch = &db->locks.latch, .versions = &db->versions};
+    db->scheduler =
+        (orr_scheduler){.heap = heap, .queries = &db->queries, .workers = options->workers};
+    orr_scheduler_init(&db->scheduler);
+    db->fence = (orr_fence_state){.logger = &db->logger,
+                                  .locks = &db->locks,
+                                  .versions = &db->versions,
+                                  .durability = &db->durability,
+                                  .commands = &db->commands,
+                                  .observers = &db->observers,
+                                  .max_lag = (uint64_t)options->max_lag,
+                                  .last = ORR_INIT(orr_fence_stats)};
+    db->frames = (orr_frames){.db = db,
+                              .heap = heap,
+                              .pool = db->pool,
+                              .locks = &db->locks,
+                              .versions = &db->versions,
+                              .durability = &db->durability,
+                              .commands = &db->commands,
+                              .scheduler = &db->scheduler,
+                              .fence = &db->fence,
+                              .fixed_step = options->fixed_step,
+                              .max_steps = options->max_steps};
+    db->schemas = (orr_schemas){.heap = heap, .mutex = PTHREAD_MUTEX_INITIALIZER};
+}
+
+/* The heap is part of the database, so the database itself comes straight from the hooks. */
+static orr_db *allocate_db(const orr_options *options)
+{
+    orr_db *db = options->allocate != NULL
+                     ? options->allocate(options->allocator_context, sizeof *db)
+                     : aligned_alloc(ORR_CACHE_LINE, sizeof *db);
+    if (db != NULL) {
+        memset(db, 0, sizeof *db);
+        db->options = *options;
+        db->heap.allocate = options->allocate;
+        db->heap.release = options->release;
+        db->heap.context = options->allocator_context;
+        db->logger = (orr_logger){options->log, options->log_context, &db->heap};
+    }
+    return db;
+}
+
+/* Gives the store's health. */
+static orr_status free_db(orr_db *db)
+{
+    orr_frames_free(&db->frames);
+    orr_fence_forget(&db->fence);
+    orr_scheduler_free(&db->scheduler);
+    orr_observers_free(&db->observers);
+    orr_queries_free(&db->queries);
+    orr_command_queue_free(&db->commands);
+    orr_transactions_free(&db->transactions);
+    orr_locks_free(&db->locks);
+    orr_versions_free(&db->versions);
+    orr_schemas_free(&db->schemas);
+    orr_pool_destroy(db->pool);
+    /* Last, because it gives up the writer's lock, and the next writer may then touch the catalog.
+     */
+    const orr_status status = orr_store_close(db->durability.store);
+    if (db->options.release != NULL) {
+        db->options.release(db->options.allocator_context, db, sizeof *db);
+    } else {
+        free(db);
+    }
+    return status;
+}
+
+/* Frees the database, and gives the first failure with its own message. */
+static orr_status free_after(orr_db *db, orr_status status)
+{
+    orr_failure first = {0};
+    orr_failure_keep(&first, status);
+    orr_failure_keep(&first, free_db(db));
+    return orr_failure_raise(&first);
+}
+
+static orr_status open_store(orr_db *db, const char *path)
+{
+    if (path == NULL) {
+        return orr_uuid_generate(db->uuid);
+    }
+    const orr_store_options options = {db->options.flags, db->options.map_bytes,
+                                       db->options.queue_bytes, db->logger};
+    ORR_TRY(orr_catalog_check_folder(path));
+    ORR_TRY(orr_store_open(&db->heap, path, &options, &db->durability.store));
+    memcpy(db->uuid, orr_store_uuid(db->durability.store), sizeof db->uuid);
+    return ORR_OK;
+}
+
+static orr_status open_catalog(orr_db *db, bool is_new)
+{
+    orr_catalog_options options = {
+        .folder = db->durability.store ? orr_store_path(db->durability.store) : NULL,
+        .format_version = ORR_FORMAT_VERSION,
+        .read_only = db->durability.read_only};
+    bool rebuilt = false;
+    memcpy(options.uuid, db->uuid, sizeof db->uuid);
+    ORR_TRY(
+        orr_catalog_open(&db->heap, &options, orr_db_schema(db), &db->schemas.catalog, &rebuilt));
+    db->recovery.catalog_rebuilt = rebuilt && !is_new;
+    if (db->recovery.catalog_rebuilt) {
+        orr_log(&db->logger, ORR_LOG_WARNING, "the catalog was rebuilt from the data file");
+    }
+    return ORR_OK;
+}
+
+static orr_status start(orr_db *db, const char *path)
+{
+    const orr_status has_pool = orr_pool_create(&db->heap, db->options.workers, &db->pool);
+    wire_parts(db);
+    ORR_TRY(has_pool);
+    ORR_TRY(open_store(db, path));
+
+    orr_recovered recovered;
+    ORR_TRY(orr_recover(&db->durability, &db->schemas, NULL, db->options.vector_path, &recovered));
+    orr_db_install(db, recovered.state, recovered.report.sequence, recovered.time);
+    db->recovery = recovered.report;
+
+    /* After recovery, because the data file is the authority and the catalog can be rebuilt from
+     * it. */
+    orr_world *world = &recovered.state->world;
+    const bool is_new = world->stored.schema_generation == 0;
+    ORR_TRY(open_catalog(db, is_new));
+
+    /* This folds in a replayed journal, and marks the database as no longer closed. */
+    ORR_TRY(orr_durability_checkpoint(&db->durability, world, recovered.time, false, NULL));
+    /* A new database is on the disk, schema and all, before anybody is told that it exists. */
+    return is_new ? orr_durability_wait(&db->durability, ORR_EVERYTHING) : ORR_OK;
+}
+
+orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
+{
+    orr_options ours;
+    ORR_REQUIRE(db);
+    *db = NULL;
+    ORR_TRY(read_options(options, path, &ours));
+    orr_db *made = allocate_db(&ours);
+    if (made == NULL) {
+        return ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not allocate the database");
+    }
+    const orr_status status = start(made, path);
+    if (status != ORR_OK) {
+        return free_after(made, status);
+    }
+    *db = made;
+    return ORR_OK;
+}
+
+static orr_status store_everything(orr_db *db)
+{
+    orr_turn turn;
+    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    /* First, so that the stored list of free ids has those of unfinished spawns. */
+    orr_transactions_abandon(&db->transactions);
+    const orr_status status = orr_durability_checkpoint(
+        &db->durability, &db->versions.state->world, orr_versions_time(&db->versions), true, NULL);
+    orr_locks_leave(&db->locks, &turn);
+    return status;
+}
+
+orr_status orr_close(orr_db *db)
+{
+    if (db == NULL) {
+        return ORR_OK;
+    }
+    ORR_REQUIRE_DB(db);
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    if (orr_transactions_in_body(&db->transactions)) {
+        return ORR_FAIL(ORR_INVALID, "the body of a transaction cannot close its database");
+    }
+    if (orr_scheduler_is_running(&db->scheduler)) {
+        return ORR_FAIL(ORR_ITERATING, "a system cannot close its database; let the frame end");
+    }
+    /* The commands of closed iterations are promised to the next sync point, and this is the last.
+     */
+    orr_failure first = {0};
+    orr_failure_keep(&first, orr_commands_sync(&db->commands, NULL));
+    orr_failure_keep(&first, store_everything(db));
+    return free_after(db, orr_failure_raise(&first));
+}

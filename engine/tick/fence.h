@@ -1,0 +1,35 @@
+/* The tick fence: the passes that end a tick, in their order. */
+#ifndef ORR_ENGINE_TICK_FENCE_H
+#define ORR_ENGINE_TICK_FENCE_H
+
+#include "engine/tick/observers.h"
+#include "engine/tick/transform.h"
+#include "txn/commands/commands.h"
+
+/* Zeroed but for its fixed members and the size of `last`, it is ready. */
+typedef struct orr_fence_state {
+    /* Fixed. */
+    const orr_logger *logger;
+    orr_locks *locks;
+    orr_versions *versions;
+    const orr_durability *durability;
+    orr_command_queue *commands;
+    orr_observers *observers;
+    uint64_t max_lag;
+
+    /* The passes' working memory. Used with exclusive access. */
+    orr_transform_pass transforms;
+    orr_key_ranges changed_rows;
+
+    orr_fence_stats last; /* Read and written with the latch held. */
+} orr_fence_state;
+
+/* With no lock: orr_fence(). `stats` may be NULL. */
+orr_status orr_fence_run(orr_fence_state *fence, orr_fence_stats *stats);
+
+orr_fence_stats orr_fence_last(orr_fence_state *fence);
+
+/* Frees the working memory, which belongs to one state. The next fence makes it again. */
+void orr_fence_forget(orr_fence_state *fence);
+
+#endif

@@ -1,0 +1,95 @@
+/* What every kind of index does, so that a commit, the fence, a migration and the check can each
+ * treat them all in one loop. Asking an index a question is not here: that differs by kind.
+ *
+ * An index has one entry for each row of its component. It remembers that entry in side columns,
+ * so it can find the entry again after the row's value has been overwritten in place.
+ *
+ * Any number of threads may make the calls that take a const index. The others need exclusive
+ * access to it. */
+#ifndef ORR_STORAGE_ROWS_INDEX_H
+#define ORR_STORAGE_ROWS_INDEX_H
+
+#include "base/log.h"
+#include "schema/record.h"
+#include "storage/rows/column.h"
+
+#include <orrery/inspect.h>
+#include <orrery/tick.h>
+
+typedef struct orr_index_kind orr_index_kind;
+
+/* When an index catches up with a write. Rows enter and leave every index at the commit. */
+typedef enum orr_index_timing {
+    ORR_FOLLOWS_COMMITS, /* Its component is versioned. */
+    ORR_FOLLOWS_FENCES,  /* Its component is written in place. */
+    ORR_FOLLOWS_NOTHING  /* A static tree, until it is rebuilt. */
+} orr_index_timing;
+
+/* The first member of each kind's own struct. It never changes. */
+typedef struct orr_index {
+    const orr_index_kind *kind;
+    const orr_record *record;
+    const orr_field *field;
+    const orr_column *values;   /* The component's. */
+    const orr_column *matrices; /* LocalToWorld, if the entries depend on it too, or else NULL. */
+    orr_index_timing follows;
+    uint32_t position; /* Among its component's indexes. */
+} orr_index;
+
+/* Where the check sends a problem with one entity, which the thread's message describes. */
+typedef struct orr_problem_sink {
+    void (*report)(void *context, uint32_t kind, orr_entity entity);
+    void *context;
+} orr_problem_sink;
+
+/* What an entry of a private index is made from. */
+typedef struct orr_entry_source {
+    const void *value; /* Of the component. NULL to copy the shared index's entry for `key`. */
+    const orr_matrix *matrix; /* The entity's LocalToWorld, or NULL if it has none. */
+    uint32_t key;
+} orr_entry_source;
+
+struct orr_index_kind {
+    /* Frees what the index holds. Its component frees the struct and the side columns. */
+    void (*destroy)(orr_index *index);
+
+    /* Whether two values of the component would have different entries. */
+    bool (*differs)(const orr_index *index, const void *a, const void *b);
+
+    /* A commit reserves first, and then nothing that it calls can fail. Rows are removed while they
+     * are still where they were, and inserted or updated once they have their new values. */
+    orr_status (*reserve)(orr_index *index, size_t inserts, size_t updates);
+    void (*remove)(orr_index *index, const orr_vec32 *keys);
+    void (*update)(orr_index *index, uint32_t key);
+    void (*insert)(orr_index *index, const orr_key_ranges *rows);
+    /* A row has moved to `key`, with its side columns. NULL if entries do not name rows. */
+    void (*relocate)(orr_index *index, uint32_t key);
+
+    /* The fence's pass: follows `rows` to their current values, and adds to `stats`. After a
+     * failure the index is sound, and the same call finishes the job. */
+    orr_status (*refresh)(orr_index *index, const orr_key_ranges *rows, const orr_logger *logger,
+                          orr_fence_stats *stats);
+
+    /* Indexes `rows` and no others. Their side columns may be uninitialised. */
+    orr_status (*rebuild)(orr_index *index, const orr_key_ranges *rows);
+
+    /* `rows` are all of the component's. Gives ORR_CORRUPT for damage that ends the check of this
+     * index, and sends what is wrong with single entities to `problems`. */
+    orr_status (*validate)(const orr_index *index, const orr_key_ranges *rows,
+                           const orr_problem_sink *problems);
+
+    /* Finds two entities that break a unique constraint. NULL if the kind has none. */
+    bool (*find_duplicate)(const orr_index *index, orr_entity pair[2]);
+
+    /* The entries of a private index: see storage/rows/private_index.h. `*note` is kept for each
+     * entity, starts as 0, and is the kind's to use. A failed put changes nothing. */
+    struct {
+        orr_status (*create)(orr_heap *heap, const orr_index *index, void **entries);
+        orr_status (*put)(void *entries, const orr_index *index, orr_entity entity,
+                          orr_entry_source source, uint64_t *note);
+        void (*remove)(void *entries, orr_entity entity, uint64_t note);
+        void (*destroy)(void *entries);
+    } private_entries;
+};
+
+#endif

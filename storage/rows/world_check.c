@@ -1,0 +1,93 @@
+/* Checking a whole world. Its links are made here too, since stored ones are checked on the way. */
+#include "storage/rows/world.h"
+
+#include <inttypes.h>
+
+typedef orr_status link_fn(orr_world *world, orr_entity child, orr_entity parent);
+
+static orr_status for_each_link(orr_world *world, link_fn *visit, size_t *count)
+{
+    const orr_component_data *parents = world->components[ORR_PARENT];
+    *count = 0;
+    for (size_t at = 0; at < parents->tables.count; at++) {
+        const orr_table *table = parents->tables.items[at];
+        for (size_t position = 0; position < table->count; position++, ++*count) {
+            const uint32_t key = orr_table_key(table, position);
+            const orr_entity child = *orr_world_ids_at(world, key);
+            const orr_entity parent = *(const orr_entity *)orr_column_at(&parents->values, key);
+            if (orr_world_find(world, parent) == ORR_NO_KEY) {
+                return ORR_FAIL(ORR_CORRUPT, "the parent of entity %" PRIu64 " is dead", child);
+            }
+            ORR_TRY(visit(world, child, parent));
+        }
+    }
+    return ORR_OK;
+}
+
+static orr_status walk_links(orr_world *world, link_fn *visit)
+{
+    size_t count;
+    size_t reached;
+    ORR_TRY(for_each_link(world, visit, &count));
+    orr_links_survey(&world->links, &reached);
+    if (count != world->links.count || count != reached) {
+        return ORR_FAIL(ORR_CORRUPT, "of %zu parent links, %zu lead to a root", count, reached);
+    }
+    return ORR_OK;
+}
+
+static orr_status add_link(orr_world *world, orr_entity child, orr_entity parent)
+{
+    ORR_TRY(orr_links_reserve(world->heap, &world->links, orr_id_slot(child), orr_id_slot(parent)));
+    orr_links_attach(&world->links, orr_id_slot(child), orr_id_slot(parent));
+    return ORR_OK;
+}
+
+orr_status orr_world_link(orr_world *world)
+{
+    return walk_links(world, add_link);
+}
+
+static orr_status check_link(orr_world *world, orr_entity child, orr_entity parent)
+{
+    const orr_link *link = orr_links_find(&world->links, orr_id_slot(child));
+    if (link == NULL || link->parent != orr_id_slot(parent) ||
+        orr_id_slot(child) != (link->previous != 0
+                                   ? orr_links_at(&world->links, link->previous)->next
+                                   : orr_links_first_child(&world->links, link->parent))) {
+        return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not among its parent's children",
+                        child);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_rows(const orr_world *world)
+{
+    size_t rows = 0;
+    size_t alive = 0;
+    for (size_t at = 0; at < world->tables.count; at++) {
+        const orr_table *table = world->tables.items[at];
+        for (size_t position = 0; position < table->count; position++, rows++) {
+            const uint32_t key = orr_table_key(table, position);
+            const orr_entity entity = *orr_world_ids_at(world, key);
+            if (orr_world_find(world, entity) != key || orr_world_table_at(world, key) != table) {
+                return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not in its row", entity);
+            }
+        }
+    }
+    for (size_t slot = 0; slot < world->slots.count; slot++) {
+        alive += world->slots.items[slot].key != ORR_NO_KEY;
+    }
+    if (rows != world->entity_count || alive != rows) {
+        return ORR_FAIL(ORR_CORRUPT, "%zu entities have %zu ids and %zu rows", world->entity_count,
+                        alive, rows);
+    }
+    return ORR_OK;
+}
+
+orr_status orr_world_validate(orr_world *world)
+{
+    ORR_TRY(check_rows(world));
+    ORR_TRY(orr_ids_validate(world->heap, &world->allocator, &world->slots));
+    return walk_links(world, check_link);
+}

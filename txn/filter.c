@@ -1,0 +1,39 @@
+#include "txn/filter.h"
+
+#include "base/sized.h"
+
+static orr_status check_components(const orr_schema *schema, const orr_component *components,
+                                   size_t count, const char *name)
+{
+    if (count > 0 && components == NULL) {
+        return ORR_FAIL(ORR_INVALID, "orr_filter.%s is NULL, but its count is %zu", name, count);
+    }
+    if (count > ORR_MAX_COMPONENTS) {
+        return ORR_FAIL(ORR_LIMIT, "orr_filter.%s has over %d components", name,
+                        ORR_MAX_COMPONENTS);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const orr_record *record;
+        ORR_TRY(orr_find_record(schema, components[at], &record));
+    }
+    return ORR_OK;
+}
+
+orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
+                           const orr_filter *theirs, orr_filter *ours)
+{
+    if (ORR_LIKELY(theirs->struct_size == sizeof *ours)) {
+        *ours = *theirs;
+    } else {
+        ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
+    }
+    ORR_TRY(orr_check_reserved(ours->reserved, "orr_filter"));
+    if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {
+        return ORR_FAIL(
+            ORR_INVALID,
+            "the filter has categories, but the spatial field of %s names no category field",
+            searched->name);
+    }
+    ORR_TRY(check_components(schema, ours->required, ours->required_count, "required"));
+    return check_components(schema, ours->excluded, ours->excluded_count, "excluded");
+}

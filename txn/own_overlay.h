@@ -1,0 +1,41 @@
+/* A transaction's own overlay on one index, for its snapshot and its staged changes.
+ *
+ * It is made when the index is first asked, and from then on catches up with only what has changed.
+ * Every call but the last is made inside orr_txn_enter(). Most callers want txn/view_index.h. */
+#ifndef ORR_TXN_OWN_OVERLAY_H
+#define ORR_TXN_OWN_OVERLAY_H
+
+#include "txn/view.h"
+
+typedef struct orr_own_overlay {
+    orr_index_overlay layer;
+    struct orr_own_overlay *next;
+    bool is_started;           /* It has looked at all of the write set once. */
+    bool covers_deferred;      /* It needs no overlay below. */
+    size_t touched_count;      /* How far it has caught up in the write set's `touched`, */
+    uint64_t history_position; /* and in the history. */
+} orr_own_overlay;
+
+/* Whether the shared index may be wrong for the transaction. */
+static inline bool orr_own_overlay_is_needed(const orr_transaction *txn, const orr_index *index)
+{
+    return txn->permit == NULL &&
+           (!orr_write_set_is_empty(&txn->writes) || orr_view_is_behind(txn) ||
+            orr_deferred_outdates(&txn->versions->deferred, index));
+}
+
+/* Finds the transaction's overlay on `index`, or makes it. */
+orr_status orr_own_overlay_open(orr_transaction *txn, const orr_index *index,
+                                orr_own_overlay **own);
+
+/* Makes it right about one entity that the transaction may have changed. */
+orr_status orr_own_overlay_follow(orr_transaction *txn, orr_own_overlay *own, orr_entity entity);
+
+/* Makes it right about all that the transaction, the deferred commits and the history have changed
+ * directly. Gives the top layer that lists anything, or NULL. */
+orr_status orr_own_overlay_catch_up(orr_transaction *txn, orr_own_overlay *own,
+                                    const orr_index_overlay **top);
+
+void orr_own_overlays_drop(orr_transaction *txn);
+
+#endif

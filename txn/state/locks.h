@@ -1,0 +1,46 @@
+/* The two locks on a database's memory, and the order of all its locks.
+ *
+ * A thread takes locks in this order, and never an earlier one while it has a later:
+ *   1. the schemas' mutex (engine/schemas.h), for a registration, refresh or backup;
+ *      or the scheduler's mutex (engine/tick/schedule.h), which is never held with 2 or 3;
+ *   2. the gate (txn/state/gate.h), for an iteration, a fence, or a commit that changes rows;
+ *   3. the latch (txn/state/latch.h), for the length of one read, commit or fence;
+ *   4. the mutex of the command queue, of the list of queries or of the pool of batches;
+ *   5. the mutex of the id allocator, of the archetypes, of the workers or of the disk's writer.
+ *
+ * "Exclusive access" is an exclusive request at the gate, with the latch locked and the deferred
+ * commits merged. Only a migration waits for the disk while it has the gate or the latch. */
+#ifndef ORR_TXN_STATE_LOCKS_H
+#define ORR_TXN_STATE_LOCKS_H
+
+#include "txn/state/gate.h"
+#include "txn/state/latch.h"
+#include "txn/state/versions.h"
+
+typedef struct orr_locks {
+    orr_versions *versions; /* What they guard. */
+    orr_gate gate;
+    _Alignas(ORR_CACHE_LINE) orr_latch latch;
+    /* By component, the open iterations that write it. Guarded by the latch. */
+    _Alignas(ORR_CACHE_LINE) uint32_t writers[ORR_MAX_COMPONENTS + 1];
+} orr_locks;
+
+/* `locks` is zeroed. */
+void orr_locks_init(orr_locks *locks, orr_versions *versions);
+void orr_locks_free(orr_locks *locks);
+
+/* Takes exclusive access. Statuses: ORR_ITERATING. */
+orr_status orr_locks_enter(orr_locks *locks, orr_turn *turn);
+
+/* The second half of that, for a caller whom the gate has admitted in any way: locks the latch, and
+ * merges what can be merged. After a failure it has left the gate too. */
+orr_status orr_locks_enter_admitted(orr_locks *locks, orr_turn *turn);
+
+/* Unlocks the latch, and leaves the gate. */
+void orr_locks_leave(orr_locks *locks, orr_turn *turn);
+
+/* With the latch held: ends a snapshot. It keeps readers out only if old versions can be dropped.
+ */
+void orr_locks_close_snapshot(orr_locks *locks, orr_snapshot *snapshot);
+
+#endif

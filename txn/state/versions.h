@@ -1,0 +1,56 @@
+/* Every version of the world that a reader may see: the state in memory, the history that leads
+ * back from it to each open snapshot, and the deferred commits that lead forward to the newest.
+ *
+ * Guarded by the latch: shared to read, locked to change. The atomic members may be read without
+ * it, and an open iteration reads the state without it. */
+#ifndef ORR_TXN_STATE_VERSIONS_H
+#define ORR_TXN_STATE_VERSIONS_H
+
+#include "storage/image.h"
+#include "txn/state/deferred.h"
+#include "txn/state/history.h"
+
+typedef struct orr_versions {
+    _Alignas(ORR_CACHE_LINE) orr_state *state; /* Replaced only while no snapshot is open. */
+    uint64_t epoch;                            /* Rises each time, for caches that point into it. */
+    /* What callers are told of: the state's schema, once that is durable. It lasts until closing.
+     */
+    _Atomic(const orr_schema *) schema;
+    _Atomic uint64_t sequence; /* The newest commit. */
+    _Atomic uint64_t tick;
+    uint64_t resume_tick;
+    orr_history history;
+    orr_deferred deferred;
+    orr_applier applier;
+} orr_versions;
+
+/* `versions` is zeroed. It has no state until one is installed. */
+void orr_versions_init(orr_versions *versions, orr_heap *heap, uint64_t history_limit);
+void orr_versions_free(orr_versions *versions);
+
+/* Puts a derived state in place of the old one, which it frees. No snapshot may be open. */
+void orr_versions_install(orr_versions *versions, orr_state *state, uint64_t sequence,
+                          orr_timeline time);
+
+static inline const orr_schema *orr_versions_schema(const orr_versions *versions)
+{
+    return atomic_load_explicit(&versions->schema, memory_order_acquire);
+}
+
+static inline orr_timeline orr_versions_time(const orr_versions *versions)
+{
+    return (orr_timeline){versions->tick, versions->resume_tick};
+}
+
+/* Brings the state up to the newest commit, unless an iteration is reading what that would change.
+ */
+static inline orr_status orr_versions_merge(orr_versions *versions)
+{
+    return orr_deferred_merge(&versions->deferred, &versions->applier, versions->state,
+                              versions->sequence);
+}
+
+/* Ends a snapshot, and drops the old versions that only it needed. */
+void orr_versions_close_snapshot(orr_versions *versions, orr_snapshot *snapshot);
+
+#endif

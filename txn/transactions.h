@@ -1,0 +1,51 @@
+/* All the transactions of one database: opening and closing them, and keeping their memory for
+ * reuse.
+ *
+ * The list and the counts are changed with the latch held. */
+#ifndef ORR_TXN_TRANSACTIONS_H
+#define ORR_TXN_TRANSACTIONS_H
+
+#include "txn/state/durability.h"
+#include "txn/transaction.h"
+
+/* Zeroed but for the first four, which are fixed, it is empty. */
+typedef struct orr_transactions {
+    orr_heap *heap;
+    orr_locks *locks;
+    orr_versions *versions;
+    const orr_durability *durability;
+
+    ORR_VEC(orr_transaction *) all; /* The first `open` are in use, and the rest kept for reuse. */
+    size_t open;
+    orr_tickets tickets;
+    uint64_t commits;
+    uint64_t conflicts;
+} orr_transactions;
+
+/* Before the state is freed. */
+void orr_transactions_free(orr_transactions *owner);
+
+/* With no lock: whether a body that orr_transact() called has yet to return. */
+bool orr_transactions_in_body(orr_transactions *owner);
+
+/* With the latch locked: rolls back every open transaction, so that their ids are free again. */
+void orr_transactions_abandon(orr_transactions *owner);
+
+/* With the latch held: a transaction on the newest commit, with a handle. */
+orr_status orr_txn_open(orr_transactions *owner, uint32_t flags, orr_transaction **txn);
+
+/* With the latch locked: ends it. If it was not committed, the ids of its spawns are used up. */
+void orr_txn_close(orr_transaction *txn, bool committed);
+
+/* With no lock: ends it, and discards its changes. */
+void orr_txn_discard(orr_transaction *txn);
+
+/* Points `txn`, which is zeroed or was direct before, at the state that an iteration holds.
+ * `ticket` becomes its handle, which the caller cancels. */
+void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_ticket *ticket,
+                    const orr_permit *permit, orr_failure *violation);
+
+/* Frees what it owns, and unless it is direct, the transaction itself. */
+void orr_txn_free(orr_transaction *txn);
+
+#endif
