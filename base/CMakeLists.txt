@@ -2,6 +2,7 @@ target_sources(orrery_objects PRIVATE
   callback.c
   cpu.c
   error.c
+  handle.c
   heap.c
   log.c
   map.c
@@ -10,7 +11,6 @@ target_sources(orrery_objects PRIVATE
   sized.c
   sort.c
   thread.c
-  ticket.c
   uuid.c
   vec.c
   version.c)

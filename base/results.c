@@ -2,10 +2,15 @@
 
 #include "base/callback.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_CAPACITY = 64 };
+
+/* What every caller's struct has. A member that is added later is there only if `struct_size` says.
+ */
+#define FIRST_RELEASE_SIZE (offsetof(orr_results, memory) + sizeof(void *))
 
 /* Results may outlive their database, so they go to its allocator directly, and keep the way back.
  */
@@ -79,7 +84,7 @@ static orr_status regrow(orr_results *results, const orr_heap *heap, size_t capa
 
 orr_status orr_results_clear(orr_results *results)
 {
-    if (ORR_UNLIKELY(results == NULL || results->struct_size < sizeof *results)) {
+    if (ORR_UNLIKELY(results == NULL || results->struct_size < FIRST_RELEASE_SIZE)) {
         return ORR_FAIL(ORR_INVALID, "the results are NULL, or were not made with ORR_INIT()");
     }
     results->count = 0;
@@ -131,6 +136,7 @@ void orr_results_free(orr_results *results)
 {
     if (results != NULL && results->memory != NULL) {
         release_block(results->memory);
-        *results = (orr_results){.struct_size = results->struct_size};
+        const orr_results empty = {.struct_size = results->struct_size};
+        memcpy(results, &empty, FIRST_RELEASE_SIZE);
     }
 }

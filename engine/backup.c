@@ -10,15 +10,15 @@ static orr_status copy_catalog(void *context, const char *folder)
 /* The world is held only while its image is copied, not while that is written. */
 static orr_status export_memory(orr_db *db, const char *path, orr_checkpoint *checkpoint)
 {
-    orr_turn turn;
+    orr_gate_request request;
     uint64_t bytes;
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     const uint64_t sequence = db->versions.sequence;
     orr_image_forget(&db->versions.state->world);
     const orr_status status =
         orr_image_save(&db->versions.state->world, orr_versions_time(&db->versions), true, db->pool,
                        checkpoint, &bytes);
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     ORR_TRY(status);
     return orr_store_export(checkpoint, db->uuid, sequence, path,
                             &(orr_catalog_maker){copy_catalog, db});

@@ -143,16 +143,16 @@ uint64_t orr_current_tick(orr_db *db)
 
 orr_status orr_reindex(orr_db *db, orr_component component)
 {
-    orr_turn turn;
+    orr_gate_request request;
     orr_spatial_index *index;
     ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     orr_state *state = db->versions.state;
     orr_status status = orr_state_tree(state, component, &index);
     if (status == ORR_OK) {
         status = orr_index_rebuild(&db->heap, state->world.components[component], &index->base);
         orr_observers_invalidate(&db->observers);
     }
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     return status;
 }

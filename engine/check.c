@@ -7,7 +7,7 @@ typedef struct checker {
     void *context;
     size_t problems;
     orr_failure first;
-    orr_key_ranges rows;
+    orr_row_ranges rows;
 } checker;
 
 /* The thread's message describes it. */
@@ -67,11 +67,11 @@ static orr_status check_files(checker *check)
 orr_status orr_check(orr_db *db, orr_problem_fn *callback, void *context)
 {
     checker check = {.db = db, .callback = callback, .context = context};
-    orr_turn turn;
+    orr_gate_request request;
     ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     const orr_status status = check_world(&check, &db->versions.state->world);
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     ORR_VEC_FREE(&check.rows);
     ORR_TRY(status);
     ORR_TRY(check_files(&check));

@@ -7,7 +7,7 @@ static void count_world(const orr_world *world, orr_stats *stats)
     size_t reached;
     stats->entities = world->entity_count;
     stats->parent_links = world->links.count;
-    stats->hierarchy_depth = orr_links_survey(&world->links, &reached);
+    stats->hierarchy_depth = orr_links_walk(&world->links, &reached);
     for (size_t at = 0; at < world->tables.count; at++) {
         stats->archetypes += world->tables.items[at]->count > 0;
         stats->chunks += orr_table_chunk_count(world->tables.items[at]);
@@ -143,11 +143,11 @@ orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *call
 
 orr_status orr_hash(orr_db *db, uint64_t *hash)
 {
-    orr_turn turn;
+    orr_gate_request request;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(hash);
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     const orr_status status = orr_world_hash(&db->versions.state->world, hash);
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     return status;
 }

@@ -226,13 +226,13 @@ orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
 
 static orr_status store_everything(orr_db *db)
 {
-    orr_turn turn;
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    orr_gate_request request;
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     /* First, so that the stored list of free ids has those of unfinished spawns. */
     orr_transactions_abandon(&db->transactions);
     const orr_status status = orr_durability_checkpoint(
         &db->durability, &db->versions.state->world, orr_versions_time(&db->versions), true, NULL);
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     return status;
 }
 

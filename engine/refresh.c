@@ -5,14 +5,14 @@
 /* With NULL, it only tells whether a state could be swapped in. */
 static orr_status swap_in(orr_db *db, const orr_recovered *recovered)
 {
-    orr_turn turn;
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    orr_gate_request request;
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     const orr_status status = orr_db_check_replaceable(db, "refresh");
     if (status == ORR_OK && recovered != NULL) {
         orr_db_install(db, recovered->state, recovered->report.sequence, recovered->time);
         db->recovery = recovered->report;
     }
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     return status;
 }
 

@@ -23,12 +23,12 @@ static orr_status extend_state(orr_db *db, const orr_plan *plan)
 
 static orr_status add_records(orr_db *db, const orr_plan *plan)
 {
-    orr_turn turn;
+    orr_gate_request request;
     ORR_TRY(orr_schemas_keep(&db->schemas, plan->next));
     ORR_TRY(orr_catalog_append(db->schemas.catalog, plan->current, plan->next));
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     const orr_status status = extend_state(db, plan);
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     ORR_TRY(status);
     ORR_TRY(orr_durability_wait(&db->durability, ORR_EVERYTHING));
     db->versions.schema = plan->next;
@@ -76,11 +76,11 @@ static orr_status carry_out(orr_db *db, const orr_plan *plan)
         ORR_TRY(orr_plan_review(plan, NULL, 0));
         return changes ? add_records(db, plan) : ORR_OK;
     }
-    orr_turn turn;
-    ORR_TRY(orr_locks_enter(&db->locks, &turn));
+    orr_gate_request request;
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
     const orr_status status =
         changes ? migrate(db, plan) : orr_migration_review(plan, &db->versions.state->world);
-    orr_locks_leave(&db->locks, &turn);
+    orr_locks_leave(&db->locks, &request);
     return status;
 }
 

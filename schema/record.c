@@ -52,7 +52,7 @@ static void note_field(orr_record *record, orr_field *field)
         record->spatial = field;
     }
     if (field->index != 0) {
-        field->index_slot = record->index_count++;
+        field->index_position = record->index_count++;
     }
     if (field->type == ORR_ENTITY) {
         record->entity_offset_count += field->count;
@@ -141,7 +141,7 @@ static orr_status make_tables(orr_heap *heap, orr_record *record, orr_field *fie
     record->entity_offsets = offsets;
     for (const orr_field *field = fields; field < fields + record->field_count; field++) {
         if (field->index != 0) {
-            indexed[field->index_slot] = field;
+            indexed[field->index_position] = field;
         }
         for (uint32_t element = 0; field->type == ORR_ENTITY && element < field->count; element++) {
             *offsets++ = field->offset + element * (uint32_t)sizeof(orr_entity);

@@ -14,12 +14,12 @@ typedef struct orr_field {
     char name[ORR_MAX_NAME + 1];
     uint32_t type;
     uint32_t offset;
-    uint32_t size;       /* Of the whole field, every element included. */
-    uint32_t count;      /* At least 1. */
-    uint32_t length;     /* Of one string; 0 for other types. */
-    uint32_t index;      /* ORR_INDEX_*, or 0. An indexed field has a count of 1. */
-    uint32_t index_slot; /* If it is indexed, its place in the record's `indexed`. */
-    uint32_t spatial;    /* ORR_SPATIAL_*, or 0. A spatial field has a count of 1. */
+    uint32_t size;           /* Of the whole field, every element included. */
+    uint32_t count;          /* At least 1. */
+    uint32_t length;         /* Of one string; 0 for other types. */
+    uint32_t index;          /* ORR_INDEX_*, or 0. An indexed field has a count of 1. */
+    uint32_t index_position; /* If it is indexed, its place in the record's `indexed`. */
+    uint32_t spatial;        /* ORR_SPATIAL_*, or 0. A spatial field has a count of 1. */
     uint32_t space;
     double margin;
     const void *default_value;           /* Its bytes; a single string also has a NUL after them. */

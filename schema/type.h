@@ -30,11 +30,6 @@ static inline bool orr_type_is_signed(uint32_t type)
     return type >= ORR_I8 && type <= ORR_I64;
 }
 
-static inline bool orr_type_is_unsigned(uint32_t type)
-{
-    return type >= ORR_U8 && type <= ORR_U64;
-}
-
 static inline bool orr_type_is_float(uint32_t type)
 {
     return type == ORR_F32 || type == ORR_F64;

@@ -6,7 +6,7 @@
 
 /* How the tree reads the component */
 
-static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratch)
+static orr_shape_rows read_rows(void *context, orr_row_range range, void *scratch)
 {
     const orr_spatial_index *index = context;
     const orr_record *record = index->base.record;
@@ -28,34 +28,34 @@ static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratc
     return rows;
 }
 
-static void read_turns(void *context, orr_key_range range, void *turns)
+static void read_obbs(void *context, orr_row_range range, void *obbs)
 {
     const orr_spatial_index *index = context;
     const orr_record *record = index->base.record;
     const uint8_t *values = orr_column_at(index->base.values, range.first);
-    orr_turn_rows(index->config.format, values + record->spatial->offset, record->size,
-                  orr_column_find(index->base.matrices, range.first), range.count, turns);
+    orr_obb_rows(index->config.format, values + record->spatial->offset, record->size,
+                 orr_column_find(index->base.matrices, range.first), range.count, obbs);
 }
 
 /* What the tree would answer by for a value of the component. */
 static void shape_of_value(const orr_spatial_index *index, const void *value,
-                           const orr_matrix *matrix, orr_placed_shape *placed)
+                           const orr_matrix *matrix, orr_world_shape *world_shape)
 {
     const orr_record *record = index->base.record;
     const orr_shape_format format = index->config.format;
     const uint8_t *shape = (const uint8_t *)value + record->spatial->offset;
-    placed->category = UINT32_MAX;
+    world_shape->category = UINT32_MAX;
     if (record->category != NULL) {
-        memcpy(&placed->category, (const uint8_t *)value + record->category->offset,
+        memcpy(&world_shape->category, (const uint8_t *)value + record->category->offset,
                sizeof(uint32_t));
     }
     if (matrix != NULL) {
-        orr_shape_transform(format, shape, matrix->m, placed->shape);
+        orr_shape_transform(format, shape, matrix->m, world_shape->shape);
     } else {
-        memcpy(placed->shape, shape, format.size);
+        memcpy(world_shape->shape, shape, format.size);
     }
-    if (index->config.has_turns) {
-        orr_turn_rows(format, shape, 0, matrix != NULL ? matrix->m : NULL, 1, placed->turn);
+    if (index->config.has_obbs) {
+        orr_obb_rows(format, shape, 0, matrix != NULL ? matrix->m : NULL, 1, world_shape->obb);
     }
 }
 
@@ -81,28 +81,28 @@ static orr_status reserve(orr_index *base, size_t inserts, size_t updates)
     return orr_rtree_reserve(tree_of(base), inserts, updates);
 }
 
-static void remove_rows(orr_index *base, const orr_vec32 *keys)
+static void remove_rows(orr_index *base, const orr_vec32 *locations)
 {
-    orr_rtree_remove_many(tree_of(base), keys->items, keys->count);
+    orr_rtree_remove_many(tree_of(base), locations->items, locations->count);
 }
 
-static void update(orr_index *base, uint32_t key)
+static void update(orr_index *base, uint32_t location)
 {
-    orr_rtree_update(tree_of(base), key);
+    orr_rtree_update(tree_of(base), location);
 }
 
-static void insert_rows(orr_index *base, const orr_key_ranges *rows)
+static void insert_rows(orr_index *base, const orr_row_ranges *rows)
 {
     orr_rtree_insert(tree_of(base), rows->items, rows->count);
 }
 
-static void relocate(orr_index *base, uint32_t key)
+static void relocate(orr_index *base, uint32_t location)
 {
-    orr_rtree_rekey(tree_of(base), key);
+    orr_rtree_relocate(tree_of(base), location);
 }
 
 /* The fat-AABB maintenance pass. */
-static orr_status refresh(orr_index *base, const orr_key_ranges *rows, const orr_logger *logger,
+static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr_logger *logger,
                           orr_fence_stats *stats)
 {
     const char *component = base->record->name;
@@ -130,19 +130,19 @@ static orr_status refresh(orr_index *base, const orr_key_ranges *rows, const orr
     return ORR_OK;
 }
 
-static orr_status rebuild(orr_index *base, const orr_key_ranges *rows)
+static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)
 {
     ((orr_spatial_index *)base)->rebuilds++;
     return orr_rtree_rebuild(tree_of(base), rows->items, rows->count);
 }
 
-static void validate_row(const orr_spatial_index *index, uint32_t key,
+static void validate_row(const orr_spatial_index *index, uint32_t location,
                          const orr_problem_sink *problems)
 {
     const char *component = index->base.record->name;
     const char *field = index->base.field->name;
-    const orr_entity entity = *(const orr_entity *)orr_column_at(index->ids, key);
-    const orr_row_state state = orr_rtree_row_state(index->tree, key);
+    const orr_entity entity = *(const orr_entity *)orr_column_at(index->ids, location);
+    const orr_row_state state = orr_rtree_row_state(index->tree, location);
     if (state == ORR_ROW_INVALID) {
         orr_set_message("%s.%s of entity %" PRIu64 " is NaN, infinite or inverted", component,
                         field, entity);
@@ -158,7 +158,7 @@ static void validate_row(const orr_spatial_index *index, uint32_t key,
     }
 }
 
-static orr_status validate(const orr_index *base, const orr_key_ranges *rows,
+static orr_status validate(const orr_index *base, const orr_row_ranges *rows,
                            const orr_problem_sink *problems)
 {
     const orr_spatial_index *index = (const orr_spatial_index *)base;
@@ -193,14 +193,14 @@ static orr_status put_private(void *entries, const orr_index *base, orr_entity e
                               orr_entry_source source, uint64_t *note)
 {
     (void)note;
-    orr_placed_shape placed;
+    orr_world_shape world_shape;
     if (source.value != NULL) {
-        shape_of_value((const orr_spatial_index *)base, source.value, source.matrix, &placed);
-    } else if (!orr_rtree_recorded(tree_of(base), source.key, &placed)) {
+        shape_of_value((const orr_spatial_index *)base, source.value, source.matrix, &world_shape);
+    } else if (!orr_rtree_indexed_shape(tree_of(base), source.location, &world_shape)) {
         orr_shape_set_remove(entries, entity);
         return ORR_OK;
     }
-    return orr_shape_set_put(entries, entity, &placed);
+    return orr_shape_set_put(entries, entity, &world_shape);
 }
 
 static void remove_private(void *entries, orr_entity entity, uint64_t note)
@@ -255,14 +255,12 @@ orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component
     made->config = (orr_rtree_config){.format = format,
                                       .is_dynamic = field->spatial == ORR_SPATIAL_DYNAMIC,
                                       .has_categories = component->record->category != NULL,
-                                      .has_turns = is_local && format.kind == ORR_SHAPE_BOX,
+                                      .has_obbs = is_local && format.kind == ORR_SHAPE_BOX,
                                       .margin = field->margin,
                                       .vector_path = vector_path,
                                       .pool = pool};
-    orr_rtree_table table = {.entities = &world->ids.pages,
-                             .read = read_rows,
-                             .read_turns = read_turns,
-                             .context = made};
+    orr_rtree_table table = {
+        .entities = &world->ids.pages, .read = read_rows, .read_obbs = read_obbs, .context = made};
     uint32_t sizes[ORR_MAX_SIDE_COLUMNS];
     const uint32_t side_count = orr_rtree_side_columns(&made->config, sizes);
     for (uint32_t at = 0; at < side_count; at++) {

@@ -1,4 +1,5 @@
 target_sources(orrery_objects PRIVATE
+  disk/buffer.c
   disk/checkpoint.c
   disk/copy.c
   disk/edits.c
@@ -6,7 +7,6 @@ target_sources(orrery_objects PRIVATE
   disk/folder.c
   disk/format.c
   disk/new_file.c
-  disk/piece.c
   disk/read.c
   disk/store.c
   disk/update.c

@@ -36,7 +36,7 @@ typedef struct orr_image_head {
     uint64_t schema_bytes;
     uint64_t free_ids;
     uint64_t table_list_bytes;
-    orr_id_marks marks;
+    orr_id_bounds bounds;
 } orr_image_head;
 
 /* Puts into `checkpoint` what has changed since the world was last loaded or saved, or replaces

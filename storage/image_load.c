@@ -61,16 +61,16 @@ orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader,
 static orr_status load_free_ids(orr_image_reader *reader, orr_world *world)
 {
     const orr_image_head *head = &reader->head;
-    if (head->free_ids >= head->marks.slots) {
+    if (head->free_ids >= head->bounds.slots) {
         return ORR_FAIL(ORR_CORRUPT, "more ids are stored as free than were ever given out");
     }
     const orr_block *blocks;
     const size_t size = head->free_ids * sizeof(orr_entity);
     ORR_TRY(take_stream(reader, orr_block_key(0, ORR_STREAM_FREE_IDS, 0), size, &blocks));
-    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, head->marks));
+    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, head->bounds));
     join_blocks(blocks, size, world->allocator.free.items);
     world->allocator.free.count = world->allocator.untouched = head->free_ids;
-    return orr_slots_extend(world->heap, &world->slots, head->marks.slots);
+    return orr_slots_extend(world->heap, &world->slots, head->bounds.slots);
 }
 
 static orr_status load_ids(orr_image_reader *reader, orr_world *world, orr_table *table,

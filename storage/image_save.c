@@ -143,7 +143,7 @@ static orr_status save_ids_and_head(saver *save)
 {
     orr_id_allocator *ids = &save->world->allocator;
     pthread_mutex_lock(&ids->mutex);
-    save->head.marks = ids->marks;
+    save->head.bounds = ids->bounds;
     save->head.free_ids = ids->free.count;
     orr_status status = save_bytes(
         save, ORR_STREAM_FREE_IDS, ids->free.items, ids->free.count * sizeof(orr_entity),

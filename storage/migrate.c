@@ -40,7 +40,7 @@ static orr_status report(migration *work)
 }
 
 /* Appends `rows` of the old table, which fit in one chunk of the new. */
-static orr_status copy_rows(migration *work, const orr_table *old, orr_key_range rows,
+static orr_status copy_rows(migration *work, const orr_table *old, orr_row_range rows,
                             orr_table *table)
 {
     const size_t start = table->count;
@@ -55,7 +55,7 @@ static orr_status copy_rows(migration *work, const orr_table *old, orr_key_range
             continue;
         }
         const void *in = orr_column_at(&work->from->components[id]->values, rows.first);
-        void *out = orr_column_at(&component->values, orr_table_key(table, start));
+        void *out = orr_column_at(&component->values, orr_table_location(table, start));
         if (work->plan->converters[id] != NULL) {
             ORR_TRY(orr_convert(work->plan->converters[id], entities, in, out, rows.count));
         } else {
@@ -75,7 +75,7 @@ static orr_status copy_table(migration *work, const orr_table *old)
         if (work->to->entity_count - work->reported >= ROWS_BETWEEN_REPORTS) {
             ORR_TRY(report(work));
         }
-        orr_key_range rows = orr_table_range(old, position, old->count);
+        orr_row_range rows = orr_table_range(old, position, old->count);
         rows.count = orr_table_range(table, table->count, table->count + rows.count).count;
         ORR_TRY(copy_rows(work, old, rows, table));
         position += rows.count;
@@ -85,11 +85,11 @@ static orr_status copy_table(migration *work, const orr_table *old)
 
 static orr_status copy_free_slots(const orr_id_allocator *from, orr_world *to)
 {
-    ORR_TRY(orr_ids_advance(to->heap, &to->allocator, from->marks));
+    ORR_TRY(orr_ids_advance(to->heap, &to->allocator, from->bounds));
     for (size_t at = 0; at < from->free.count; at++) {
         ORR_VEC_PUSH(&to->allocator.free, from->free.items[at]);
     }
-    return orr_slots_extend(to->heap, &to->slots, from->marks.slots);
+    return orr_slots_extend(to->heap, &to->slots, from->bounds.slots);
 }
 
 orr_status orr_migration_copy(const orr_plan *plan, const orr_world *from, orr_world *to)

@@ -15,7 +15,7 @@ static orr_status add_overlaid_children(orr_heap *heap, const orr_private_index 
     for (orr_btree_cursor at = orr_btree_seek(entries, first);
          at.key != NULL && memcmp(at.key, first, sizeof parent) == 0 && children->count < limit;
          orr_btree_next(&at)) {
-        ORR_TRY(ORR_VEC_APPEND(heap, children, orr_entry_entity(at.key, sizeof parent)));
+        ORR_TRY(ORR_VEC_APPEND(heap, children, orr_key_entry_entity(at.key, sizeof parent)));
     }
     return ORR_OK;
 }
@@ -25,7 +25,7 @@ orr_status orr_view_children(orr_transaction *txn, orr_entity parent, size_t lim
 {
     const orr_world *world = &txn->state->world;
     const orr_write_set *set = &txn->writes;
-    const uint32_t slot = world->links.count > 0 && orr_world_find(world, parent) != ORR_NO_KEY
+    const uint32_t slot = world->links.count > 0 && orr_world_find(world, parent) != ORR_NO_LOCATION
                               ? orr_id_slot(parent)
                               : 0;
     const orr_index_overlay *overlay = NULL;
@@ -40,7 +40,7 @@ orr_status orr_view_children(orr_transaction *txn, orr_entity parent, size_t lim
         ORR_TRY(add_overlaid_children(txn->heap, &overlay->index, parent, limit, children));
     }
     ORR_EACH_CHILD (child_slot, &world->links, slot) {
-        orr_place child = {.entity = orr_slots_entity(&world->slots, child_slot)};
+        orr_entity_ref child = {.entity = orr_slots_entity(&world->slots, child_slot)};
         if (children->count >= limit) {
             break;
         }

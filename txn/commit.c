@@ -25,7 +25,7 @@ orr_status orr_txn_publish(orr_transaction *txn)
 
     /* After validation, since a new entity's matrix rests on its parents as they now stand. */
     if (set->effects & ORR_WRITES_ROWS) {
-        ORR_TRY(orr_place_new_transforms(txn));
+        ORR_TRY(orr_stage_new_matrices(txn));
     }
 
     /* All memory is taken before the journal record is queued: that cannot be taken back. */
@@ -74,7 +74,7 @@ static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
     orr_versions *versions = txn->owner->versions;
     orr_store *store = txn->owner->durability->store;
     const bool changes_rows = txn->writes.effects & ORR_WRITES_ROWS;
-    orr_turn turn;
+    orr_gate_request request;
 
     /* All that takes long, or may wait for the disk or for iterations, comes before the latch. */
     orr_status status = orr_txn_check_staging(txn);
@@ -85,7 +85,7 @@ static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
         status = orr_store_throttle(store);
     }
     if (status == ORR_OK && changes_rows) {
-        status = orr_gate_enter(&locks->gate, &turn, NULL);
+        status = orr_gate_enter(&locks->gate, &request, NULL);
     }
     if (status != ORR_OK) {
         orr_txn_discard(txn);
@@ -104,7 +104,7 @@ static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
     orr_txn_close(txn, status == ORR_OK);
     orr_latch_unlock(&locks->latch);
     if (changes_rows) {
-        orr_gate_leave(&locks->gate, &turn);
+        orr_gate_leave(&locks->gate, &request);
     }
     return status;
 }
@@ -116,7 +116,7 @@ orr_status orr_txn_commit(orr_txn *handle, uint64_t *sequence)
     ORR_TRY(orr_txn_check_ending(txn));
     const orr_durability *durability = txn->owner->durability;
     orr_locks *locks = txn->locks;
-    const bool only_reads = orr_write_set_is_empty(&txn->writes) && txn->spoiled == ORR_OK;
+    const bool only_reads = orr_write_set_is_empty(&txn->writes) && txn->failure == ORR_OK;
     /* A transaction that only read waits, for the commits that it saw, only if it asks to. */
     const bool waits = (txn->flags & ORR_TXN_DURABLE) ||
                        !(only_reads || (txn->flags & ORR_TXN_ASYNC) || durability->commits_async);

@@ -70,14 +70,14 @@ static const orr_values *column_of(const orr_values *columns, size_t count, orr_
 }
 
 /* Gives values to `count` rows after the group's last, which have their ids, and counts them in. */
-static void fill_births(orr_transaction *txn, orr_births *births, size_t count,
-                        const orr_values *columns, size_t column_count)
+static void fill_spawned(orr_transaction *txn, orr_spawn_group *spawned, size_t count,
+                         const orr_values *columns, size_t column_count)
 {
-    const orr_table *table = births->table;
+    const orr_table *table = spawned->table;
     for (uint32_t at = 0; at < table->component_count; at++) {
         const orr_record *record = txn->state->world.components[table->components[at]]->record;
         const orr_values *given = column_of(columns, column_count, record->id);
-        uint8_t *values = orr_births_column(births, at + 1) + births->count * record->size;
+        uint8_t *values = orr_spawned_column(spawned, at + 1) + spawned->count * record->size;
         if (given != NULL && record->size > 0) {
             memcpy(values, given->values, count * record->size);
             orr_values_canonicalise(record, values, count);
@@ -85,18 +85,18 @@ static void fill_births(orr_transaction *txn, orr_births *births, size_t count,
             orr_repeat_value(values, record->defaults, record->size, count);
         }
     }
-    orr_write_set_add_births(&txn->writes, births, count);
+    orr_write_set_add_spawned(&txn->writes, spawned, count);
 }
 
 orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
                            const orr_values *columns, size_t column_count, orr_entity *entities)
 {
     orr_world *world = &txn->state->world;
-    orr_births *births;
-    ORR_TRY(orr_write_set_reserve_births(&txn->writes, table, count, &births));
-    orr_entity *ids = orr_births_ids(births) + births->count;
+    orr_spawn_group *spawned;
+    ORR_TRY(orr_write_set_reserve_spawned(&txn->writes, table, count, &spawned));
+    orr_entity *ids = orr_spawned_ids(spawned) + spawned->count;
     ORR_TRY(orr_ids_take(world->heap, &world->allocator, count, ids));
-    fill_births(txn, births, count, columns, column_count);
+    fill_spawned(txn, spawned, count, columns, column_count);
     if (entities != NULL) {
         memcpy(entities, ids, count * sizeof *ids);
     }
@@ -105,10 +105,10 @@ orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
 
 orr_status orr_stage_spawn_again(orr_transaction *txn, orr_table *table, orr_entity entity)
 {
-    orr_births *births;
-    ORR_TRY(orr_write_set_reserve_births(&txn->writes, table, 1, &births));
-    orr_births_ids(births)[births->count] = entity;
-    fill_births(txn, births, 1, NULL, 0);
+    orr_spawn_group *spawned;
+    ORR_TRY(orr_write_set_reserve_spawned(&txn->writes, table, 1, &spawned));
+    orr_spawned_ids(spawned)[spawned->count] = entity;
+    fill_spawned(txn, spawned, 1, NULL, 0);
     return ORR_OK;
 }
 
@@ -156,42 +156,41 @@ orr_status orr_spawn(orr_txn *handle, orr_archetype archetype, orr_entity *entit
     return orr_spawn_many(handle, archetype, 1, NULL, 0, entity);
 }
 
-static orr_status toggle(orr_transaction *txn, orr_place *place, orr_component component)
+static orr_status toggle(orr_transaction *txn, orr_entity_ref *ref, orr_component component)
 {
     orr_table *table;
-    ORR_TRY(orr_world_table_toggling(&txn->state->world, place->table, component, &table));
-    return orr_write_set_move(&txn->writes, place, orr_txn_schema(txn), table);
+    ORR_TRY(orr_world_table_toggling(&txn->state->world, ref->table, component, &table));
+    return orr_write_set_move(&txn->writes, ref, orr_txn_schema(txn), table);
 }
 
-orr_status orr_stage_add(orr_transaction *txn, orr_place *place, const orr_record *record,
+orr_status orr_stage_add(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record,
                          const void *value)
 {
-    if (orr_table_has(place->table, record->id)) {
-        return ORR_FAIL(ORR_EXISTS, "entity %" PRIu64 " has %s already", place->entity,
-                        record->name);
+    if (orr_table_has(ref->table, record->id)) {
+        return ORR_FAIL(ORR_EXISTS, "entity %" PRIu64 " has %s already", ref->entity, record->name);
     }
-    ORR_TRY(toggle(txn, place, record->id));
+    ORR_TRY(toggle(txn, ref, record->id));
     if (value != NULL) {
-        void *staged = orr_write_set_value(&txn->writes, place, record->id);
+        void *staged = orr_write_set_value(&txn->writes, ref, record->id);
         orr_copy_value(staged, value, record->size);
         orr_values_canonicalise(record, staged, 1);
     }
     return ORR_OK;
 }
 
-orr_status orr_stage_remove(orr_transaction *txn, orr_place *place, const orr_record *record)
+orr_status orr_stage_remove(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record)
 {
-    ORR_TRY(orr_place_require(place, record));
-    return toggle(txn, place, record->id);
+    ORR_TRY(orr_ref_require(ref, record));
+    return toggle(txn, ref, record->id);
 }
 
 /* Starts a call that stages one component of one entity. On success the caller leaves. */
 static orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_component component,
-                               orr_place *place)
+                               orr_entity_ref *ref)
 {
     ORR_TRY(orr_txn_note_learned(txn, entity, component | ORR_PRESENCE));
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
-    const orr_status status = orr_view_find(txn, entity, place);
+    const orr_status status = orr_view_find(txn, entity, ref);
     return status == ORR_OK ? ORR_OK : orr_txn_leave(txn, status);
 }
 
@@ -200,26 +199,26 @@ orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, 
 {
     orr_transaction *txn;
     const orr_record *record;
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, true));
     ORR_TRY(refuse_placeholders(record, value, 1));
-    ORR_TRY(enter_entity(txn, entity, component, &place));
-    return orr_txn_leave(txn, orr_stage_add(txn, &place, record, value));
+    ORR_TRY(enter_entity(txn, entity, component, &ref));
+    return orr_txn_leave(txn, orr_stage_add(txn, &ref, record, value));
 }
 
 orr_status orr_remove(orr_txn *handle, orr_entity entity, orr_component component)
 {
     orr_transaction *txn;
     const orr_record *record;
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
-    ORR_TRY(enter_entity(txn, entity, component, &place));
-    return orr_txn_leave(txn, orr_stage_remove(txn, &place, record));
+    ORR_TRY(enter_entity(txn, entity, component, &ref));
+    return orr_txn_leave(txn, orr_stage_remove(txn, &ref, record));
 }
 
 orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, const void *value,
@@ -227,28 +226,28 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
 {
     orr_transaction *txn;
     const orr_record *record;
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, false));
     ORR_TRY(refuse_placeholders(record, value, 1));
-    ORR_TRY(enter_entity(txn, entity, component, &place));
+    ORR_TRY(enter_entity(txn, entity, component, &ref));
     orr_txn_leave(txn, ORR_OK);
-    ORR_TRY(orr_place_require(&place, record));
-    return orr_write_set_put(&txn->writes, &place, record, value);
+    ORR_TRY(orr_ref_require(&ref, record));
+    return orr_write_set_put(&txn->writes, &ref, record, value);
 }
 
 static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_record *record,
                              void *value)
 {
-    orr_place place;
+    orr_entity_ref ref;
     /* To ask only whether it has the component is, when serializable, to read only that. */
     const bool is_presence = value == NULL && orr_txn_is_serializable(txn);
     ORR_TRY(orr_txn_note_read(txn, entity, record->id | (is_presence ? ORR_PRESENCE : 0)));
-    ORR_TRY(orr_view_find(txn, entity, &place));
-    ORR_TRY(orr_place_require(&place, record));
-    return value != NULL ? orr_view_copy(txn, &place, record->id, value) : ORR_OK;
+    ORR_TRY(orr_view_find(txn, entity, &ref));
+    ORR_TRY(orr_ref_require(&ref, record));
+    return value != NULL ? orr_view_copy(txn, &ref, record->id, value) : ORR_OK;
 }
 
 orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, void *value,
@@ -272,19 +271,19 @@ orr_status orr_components_of(orr_txn *handle, orr_entity entity, orr_component *
                              size_t capacity, size_t *count)
 {
     orr_transaction *txn;
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
-    ORR_TRY(enter_entity(txn, entity, ORR_STRUCTURE, &place));
+    ORR_TRY(enter_entity(txn, entity, ORR_STRUCTURE, &ref));
     orr_txn_leave(txn, ORR_OK);
-    const size_t total = place.table->component_count;
+    const size_t total = ref.table->component_count;
     if (count != NULL) {
         *count = total;
     }
     if (components == NULL) {
         return ORR_OK;
     }
-    memcpy(components, place.table->components, ORR_MIN(total, capacity) * sizeof *components);
+    memcpy(components, ref.table->components, ORR_MIN(total, capacity) * sizeof *components);
     if (total > capacity) {
         return ORR_FAIL(ORR_OVERFLOW, "entity %" PRIu64 " has %zu components, and %zu fit", entity,
                         total, capacity);

@@ -16,10 +16,10 @@ static const orr_record *built_in(const orr_transaction *txn, orr_component comp
 
 static orr_status step_up(orr_transaction *txn, orr_entity *entity)
 {
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_note_learned(txn, *entity, ORR_PARENT));
-    ORR_TRY(orr_view_look(txn, *entity, &place));
-    *entity = orr_view_parent(txn, &place);
+    ORR_TRY(orr_view_look(txn, *entity, &ref));
+    *entity = orr_view_parent(txn, &ref);
     return ORR_OK;
 }
 
@@ -65,37 +65,37 @@ static orr_status check_cycle(orr_transaction *txn, orr_entity entity, orr_entit
     }
 }
 
-static orr_status spoil_on_failure(orr_transaction *txn, orr_status status)
+static orr_status keep_failure(orr_transaction *txn, orr_status status)
 {
-    txn->spoiled = status;
+    txn->failure = status;
     return status;
 }
 
 /* Makes the table that a new link moves an entity to, so that a limit is met before anything is
- * staged. Playback can then skip the command, where a spoiled one would fail every sync point. */
-static orr_status prepare_link(orr_transaction *txn, const orr_place *place, orr_entity parent)
+ * staged. Playback can then skip the command, where a failed one would fail every sync point. */
+static orr_status prepare_link(orr_transaction *txn, const orr_entity_ref *ref, orr_entity parent)
 {
     orr_table *table;
-    return orr_table_has(place->table, ORR_PARENT) == (parent != ORR_NONE)
+    return orr_table_has(ref->table, ORR_PARENT) == (parent != ORR_NONE)
                ? ORR_OK
-               : orr_world_table_toggling(&txn->state->world, place->table, ORR_PARENT, &table);
+               : orr_world_table_toggling(&txn->state->world, ref->table, ORR_PARENT, &table);
 }
 
 /* `local` is NULL to keep the transform. */
-static orr_status stage_link(orr_transaction *txn, orr_place *place, orr_entity parent,
+static orr_status stage_link(orr_transaction *txn, orr_entity_ref *ref, orr_entity parent,
                              const orr_transform *local)
 {
     orr_write_set *set = &txn->writes;
     const orr_record *link = built_in(txn, ORR_PARENT);
     if (local != NULL) {
-        ORR_TRY(orr_write_set_put(set, place, built_in(txn, ORR_LOCAL_TRANSFORM), local));
+        ORR_TRY(orr_write_set_put(set, ref, built_in(txn, ORR_LOCAL_TRANSFORM), local));
     }
     if (parent == ORR_NONE) {
-        return orr_stage_remove(txn, place, link);
+        return orr_stage_remove(txn, ref, link);
     }
     ORR_TRY(orr_map_set(set->heap, &set->parents, parent, 1));
-    return orr_table_has(place->table, ORR_PARENT) ? orr_write_set_put(set, place, link, &parent)
-                                                   : orr_stage_add(txn, place, link, &parent);
+    return orr_table_has(ref->table, ORR_PARENT) ? orr_write_set_put(set, ref, link, &parent)
+                                                 : orr_stage_add(txn, ref, link, &parent);
 }
 
 static orr_status admit_kept_pose(const orr_transaction *txn, orr_entity entity,
@@ -129,33 +129,34 @@ static orr_status keep_world(orr_transaction *txn, orr_entity entity, orr_entity
 orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entity parent,
                               uint32_t flags)
 {
-    orr_place place;
+    orr_entity_ref ref;
     orr_transform local;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PRESENCE));
     if (parent != ORR_NONE) {
         ORR_TRY(orr_txn_note_learned(txn, parent, ORR_PRESENCE));
-        ORR_TRY(orr_view_find(txn, parent, &place));
+        ORR_TRY(orr_view_find(txn, parent, &ref));
     }
-    ORR_TRY(orr_view_find(txn, entity, &place));
-    if (parent == ORR_NONE && !orr_table_has(place.table, ORR_PARENT)) {
+    ORR_TRY(orr_view_find(txn, entity, &ref));
+    if (parent == ORR_NONE && !orr_table_has(ref.table, ORR_PARENT)) {
         return orr_txn_note_read(txn, entity, ORR_PARENT);
     }
     ORR_TRY(check_cycle(txn, entity, parent));
     if (flags & ORR_KEEP_WORLD) {
         ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
     }
-    const bool keeps = (flags & ORR_KEEP_WORLD) && orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
+    const bool keeps = (flags & ORR_KEEP_WORLD) && orr_table_has(ref.table, ORR_LOCAL_TRANSFORM);
     if (keeps) {
         ORR_TRY(keep_world(txn, entity, parent, &local));
     }
-    ORR_TRY(prepare_link(txn, &place, parent));
-    return spoil_on_failure(txn, stage_link(txn, &place, parent, keeps ? &local : NULL));
+    ORR_TRY(prepare_link(txn, &ref, parent));
+    return keep_failure(txn, stage_link(txn, &ref, parent, keeps ? &local : NULL));
 }
 
 /* Finds what a child becomes once its parent is gone. `pose` is the parent's, or NULL if it has
  * none. `*moved` is `local`, or NULL for a child whose transform stays. */
-static orr_status plan_detachment(orr_transaction *txn, const orr_transform *pose, orr_place *child,
-                                  orr_transform *local, const orr_transform **moved)
+static orr_status plan_detachment(orr_transaction *txn, const orr_transform *pose,
+                                  orr_entity_ref *child, orr_transform *local,
+                                  const orr_transform **moved)
 {
     ORR_TRY(orr_view_find(txn, child->entity, child));
     *moved = NULL;
@@ -174,13 +175,13 @@ static orr_status detach_children(orr_transaction *txn, const orr_transform *pos
     orr_transform local;
     const orr_transform *moved;
     for (size_t at = 0; at < children->count; at++) {
-        orr_place child = {.entity = children->items[at]};
+        orr_entity_ref child = {.entity = children->items[at]};
         ORR_TRY(plan_detachment(txn, pose, &child, &local, &moved));
     }
     for (size_t at = 0; at < children->count; at++) {
-        orr_place child = {.entity = children->items[at]};
-        ORR_TRY(spoil_on_failure(txn, plan_detachment(txn, pose, &child, &local, &moved)));
-        ORR_TRY(spoil_on_failure(txn, stage_link(txn, &child, ORR_NONE, moved)));
+        orr_entity_ref child = {.entity = children->items[at]};
+        ORR_TRY(keep_failure(txn, plan_detachment(txn, pose, &child, &local, &moved)));
+        ORR_TRY(keep_failure(txn, stage_link(txn, &child, ORR_NONE, moved)));
     }
     return ORR_OK;
 }
@@ -188,9 +189,9 @@ static orr_status detach_children(orr_transaction *txn, const orr_transform *pos
 static orr_status destroy_all(orr_transaction *txn, const orr_entity *entities, size_t count)
 {
     for (size_t at = 0; at < count; at++) {
-        orr_place place;
-        ORR_TRY(orr_view_find(txn, entities[at], &place));
-        ORR_TRY(orr_write_set_destroy(&txn->writes, &place));
+        orr_entity_ref ref;
+        ORR_TRY(orr_view_find(txn, entities[at], &ref));
+        ORR_TRY(orr_write_set_destroy(&txn->writes, &ref));
     }
     return ORR_OK;
 }
@@ -198,25 +199,25 @@ static orr_status destroy_all(orr_transaction *txn, const orr_entity *entities, 
 orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t flags)
 {
     orr_vec64 *list = &txn->scratch;
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PRESENCE));
-    ORR_TRY(orr_view_find(txn, entity, &place));
+    ORR_TRY(orr_view_find(txn, entity, &ref));
     list->count = 0;
     ORR_TRY(orr_view_children(txn, entity, flags & ORR_KEEP_CHILDREN ? SIZE_MAX : 1, list));
     if (list->count == 0) {
-        return orr_write_set_destroy(&txn->writes, &place);
+        return orr_write_set_destroy(&txn->writes, &ref);
     }
     if (!(flags & ORR_KEEP_CHILDREN)) {
         ORR_TRY(orr_list_subtree(txn, entity, SIZE_MAX));
-        return spoil_on_failure(txn, destroy_all(txn, list->items, list->count));
+        return keep_failure(txn, destroy_all(txn, list->items, list->count));
     }
     orr_transform pose;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_CHILDREN));
     ORR_TRY(orr_view_pose(txn, entity, &pose));
     orr_sort_u64(list->items, list->count);
-    const bool has_pose = orr_table_has(place.table, ORR_LOCAL_TRANSFORM);
+    const bool has_pose = orr_table_has(ref.table, ORR_LOCAL_TRANSFORM);
     ORR_TRY(detach_children(txn, has_pose ? &pose : NULL));
-    return spoil_on_failure(txn, destroy_all(txn, &entity, 1));
+    return keep_failure(txn, destroy_all(txn, &entity, 1));
 }
 
 orr_status orr_destroy(orr_txn *handle, orr_entity entity, uint32_t flags)
@@ -241,10 +242,10 @@ orr_status orr_reparent(orr_txn *handle, orr_entity entity, orr_entity parent, u
 
 static orr_status read_parent(orr_transaction *txn, orr_entity entity, orr_entity *parent)
 {
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_PARENT));
-    ORR_TRY(orr_view_find(txn, entity, &place));
-    *parent = orr_view_parent(txn, &place);
+    ORR_TRY(orr_view_find(txn, entity, &ref));
+    *parent = orr_view_parent(txn, &ref);
     return ORR_OK;
 }
 
@@ -280,11 +281,11 @@ static orr_status list_children(orr_transaction *txn, orr_entity entity, orr_res
 {
     orr_heap *heap = txn->heap;
     orr_vec64 *list = &txn->scratch;
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_results_begin(children, heap, 0));
     ORR_TRY(orr_txn_note_read(txn, entity,
                               orr_txn_is_serializable(txn) ? ORR_PRESENCE : ORR_STRUCTURE));
-    ORR_TRY(orr_view_find(txn, entity, &place));
+    ORR_TRY(orr_view_find(txn, entity, &ref));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_CHILDREN));
     list->count = 0;
     ORR_TRY(orr_view_children(txn, entity, SIZE_MAX, list));
@@ -306,10 +307,10 @@ orr_status orr_children_of(orr_txn *handle, orr_entity entity, orr_results *chil
 
 static orr_status compute_pose(orr_transaction *txn, orr_entity entity, orr_matrix *matrix)
 {
-    orr_place place;
+    orr_entity_ref ref;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
-    ORR_TRY(orr_view_find(txn, entity, &place));
-    ORR_TRY(orr_place_require(&place, built_in(txn, ORR_LOCAL_TRANSFORM)));
+    ORR_TRY(orr_view_find(txn, entity, &ref));
+    ORR_TRY(orr_ref_require(&ref, built_in(txn, ORR_LOCAL_TRANSFORM)));
     return orr_view_matrix(txn, entity, matrix);
 }
 

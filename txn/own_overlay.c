@@ -3,45 +3,46 @@
 #include "txn/poses.h"
 
 /* Lists an entity as the transaction sees it. */
-static orr_status override(orr_transaction *txn, orr_private_index *index, const orr_place *place)
+static orr_status override(orr_transaction *txn, orr_private_index *index,
+                           const orr_entity_ref *ref)
 {
     const orr_component component = index->shared->record->id;
-    if (!orr_place_has(place, component)) {
-        return orr_private_index_hide(txn->heap, index, place->entity);
+    if (!orr_ref_has(ref, component)) {
+        return orr_private_index_hide(txn->heap, index, ref->entity);
     }
-    orr_entry_source source = {.value = orr_view_value(txn, place, component)};
+    orr_entry_source source = {.value = orr_view_value(txn, ref, component)};
     orr_matrix matrix;
-    if (index->shared->matrices != NULL && orr_place_has(place, ORR_LOCAL_TRANSFORM)) {
-        ORR_TRY(orr_view_matrix(txn, place->entity, &matrix));
+    if (index->shared->matrices != NULL && orr_ref_has(ref, ORR_LOCAL_TRANSFORM)) {
+        ORR_TRY(orr_view_matrix(txn, ref->entity, &matrix));
         source.matrix = &matrix;
     }
-    return orr_private_index_put(txn->heap, index, place->entity, source);
+    return orr_private_index_put(txn->heap, index, ref->entity, source);
 }
 
 /* An index that does not follow commits shows only an entity's coming and going. */
 static bool own_change_shows(const orr_write_set *set, const orr_index *index,
-                             const orr_place *place)
+                             const orr_entity_ref *ref)
 {
     const orr_component component = index->record->id;
-    if (place->change == NULL) {
-        return place->births != NULL && orr_table_has(place->table, component);
+    if (ref->change == NULL) {
+        return ref->spawned != NULL && orr_table_has(ref->table, component);
     }
-    const orr_staged *staged = orr_change_staged(set, place->change, component);
+    const orr_staged *staged = orr_change_staged(set, ref->change, component);
     return staged != NULL ? staged->added || index->follows == ORR_FOLLOWS_COMMITS
-                          : orr_change_drops(set, place->change, component);
+                          : orr_change_drops(set, ref->change, component);
 }
 
 orr_status orr_own_overlay_follow(orr_transaction *txn, orr_own_overlay *own, orr_entity entity)
 {
     orr_private_index *index = &own->layer.index;
-    orr_place place;
-    ORR_TRY(orr_view_look(txn, entity, &place));
-    if (own_change_shows(&txn->writes, index->shared, &place)) {
-        return override(txn, index, &place);
+    orr_entity_ref ref;
+    ORR_TRY(orr_view_look(txn, entity, &ref));
+    if (own_change_shows(&txn->writes, index->shared, &ref)) {
+        return override(txn, index, &ref);
     }
     if (orr_private_index_lists(index, entity) &&
         (orr_view_is_behind(txn) || own->covers_deferred)) {
-        return override(txn, index, &place);
+        return override(txn, index, &ref);
     }
     /* If it had a change, that was taken back, and the shared index is right about it again. */
     orr_private_index_forget(index, entity);
@@ -55,12 +56,13 @@ static orr_status follow_write_set(orr_transaction *txn, orr_own_overlay *own)
     for (size_t at = 0; at < set->changes.count; at++) {
         ORR_TRY(orr_own_overlay_follow(txn, own, set->changes.items[at].entity));
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        orr_births *births = &set->births.items[group];
-        const size_t count = orr_table_has(births->table, component) ? births->count : 0;
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        orr_spawn_group *spawned = &set->spawned.items[group];
+        const size_t count = orr_table_has(spawned->table, component) ? spawned->count : 0;
         for (size_t row = 0; row < count; row++) {
-            const orr_place place = {orr_births_ids(births)[row], births->table, births, row, NULL};
-            ORR_TRY(override(txn, &own->layer.index, &place));
+            const orr_entity_ref ref = {orr_spawned_ids(spawned)[row], spawned->table, spawned, row,
+                                        NULL};
+            ORR_TRY(override(txn, &own->layer.index, &ref));
         }
     }
     return ORR_OK;
@@ -79,10 +81,10 @@ static orr_status follow_deferred(orr_transaction *txn, orr_own_overlay *own)
         return ORR_OK;
     }
     for (size_t at = 0; at < values->changes.count; at++) {
-        orr_place place;
+        orr_entity_ref ref;
         if (orr_change_staged(values, &values->changes.items[at], shared->record->id) != NULL) {
-            ORR_TRY(orr_view_look(txn, values->changes.items[at].entity, &place));
-            ORR_TRY(override(txn, &own->layer.index, &place));
+            ORR_TRY(orr_view_look(txn, values->changes.items[at].entity, &ref));
+            ORR_TRY(override(txn, &own->layer.index, &ref));
         }
     }
     own->covers_deferred = true;
@@ -103,11 +105,11 @@ static orr_status follow_undo(orr_transaction *txn, orr_private_index *index, co
         orr_private_index_lists(index, undo->entity)) {
         return ORR_OK;
     }
-    orr_place place;
-    ORR_TRY(orr_view_look(txn, undo->entity, &place));
+    orr_entity_ref ref;
+    ORR_TRY(orr_view_look(txn, undo->entity, &ref));
     /* An in-place index has no past: it only hides what the snapshot cannot see. */
-    return record->storage == ORR_VERSIONED || !orr_place_has(&place, record->id)
-               ? override(txn, index, &place)
+    return record->storage == ORR_VERSIONED || !orr_ref_has(&ref, record->id)
+               ? override(txn, index, &ref)
                : ORR_OK;
 }
 
@@ -136,7 +138,7 @@ orr_status orr_own_overlay_catch_up(orr_transaction *txn, orr_own_overlay *own,
 
 orr_status orr_own_overlay_open(orr_transaction *txn, const orr_index *index, orr_own_overlay **own)
 {
-    ORR_ASSERT(txn->permit == NULL);
+    ORR_ASSERT(txn->declared == NULL);
     for (*own = txn->overlays; *own != NULL; *own = (*own)->next) {
         if ((*own)->layer.index.shared == index) {
             return ORR_OK;

@@ -19,7 +19,7 @@ typedef struct orr_own_overlay {
 /* Whether the shared index may be wrong for the transaction. */
 static inline bool orr_own_overlay_is_needed(const orr_transaction *txn, const orr_index *index)
 {
-    return txn->permit == NULL &&
+    return txn->declared == NULL &&
            (!orr_write_set_is_empty(&txn->writes) || orr_view_is_behind(txn) ||
             orr_deferred_outdates(&txn->versions->deferred, index));
 }

@@ -41,7 +41,7 @@ static orr_status list_changed(checker *check)
         const orr_undo *moved = orr_history_find(history, undo->entity, ORR_STRUCTURE, check->seen);
         const orr_table *then =
             moved != NULL ? ((const orr_undo_tables *)(moved + 1))->before : now;
-        orr_place own = {.entity = undo->entity};
+        orr_entity_ref own = {.entity = undo->entity};
         orr_write_set_find(&check->txn->writes, &own);
         const changed_entity one = {undo->entity, {then, now}, own.change};
         if (own.change != NULL && then != now) {
@@ -101,7 +101,7 @@ static orr_status add_entry(const checker *check, orr_private_index *index,
         (side == AFTER || !came_or_went(check, one->entity, shared->record->id))) {
         /* Such an index answers by its own entry, which no iteration writes, and not by the value.
          */
-        source = (orr_entry_source){.key = orr_world_find(check->world, one->entity)};
+        source = (orr_entry_source){.location = orr_world_find(check->world, one->entity)};
     } else if (shared->matrices != NULL) {
         source.matrix = (const orr_matrix *)value_of(check, one, side, ORR_LOCAL_TO_WORLD);
     }
@@ -157,7 +157,7 @@ static orr_status check_range(checker *check, const orr_range_read *range)
             orr_btree_next(&first);
         }
         if (first.key != NULL && memcmp(first.key, low + entries->width, entries->width) < 0) {
-            return fail_phantom(orr_entry_entity(first.key, orr_index_key_width(range->field)),
+            return fail_phantom(orr_key_entry_entity(first.key, orr_index_key_width(range->field)),
                                 "a look-up of ", range->record->name);
         }
     }
@@ -204,9 +204,9 @@ typedef struct search_judge {
     int side;
 } search_judge;
 
-static orr_verdict admit_change(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_change(void *context, orr_entity entity, uint32_t location)
 {
-    (void)key;
+    (void)location;
     const search_judge *judge = context;
     const orr_search_read *search = judge->search;
 

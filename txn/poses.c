@@ -36,20 +36,20 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
             *known = &climb->matrices.items[*position];
             break;
         }
-        orr_place place;
+        orr_entity_ref ref;
         ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
-        ORR_TRY(orr_view_look(txn, entity, &place));
-        if (!orr_place_has(&place, ORR_LOCAL_TRANSFORM)) {
+        ORR_TRY(orr_view_look(txn, entity, &ref));
+        if (!orr_ref_has(&ref, ORR_LOCAL_TRANSFORM)) {
             break;
         }
-        if (climb->trusts_stored && place.births == NULL) {
-            *known = orr_view_value(txn, &place, ORR_LOCAL_TO_WORLD);
+        if (climb->trusts_stored && ref.spawned == NULL) {
+            *known = orr_view_value(txn, &ref, ORR_LOCAL_TO_WORLD);
             break;
         }
-        const orr_transform *local = orr_view_value(txn, &place, ORR_LOCAL_TRANSFORM);
+        const orr_transform *local = orr_view_value(txn, &ref, ORR_LOCAL_TRANSFORM);
         ORR_TRY(ORR_VEC_APPEND(txn->heap, &climb->steps, (step){entity, *local}));
         ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PARENT));
-        entity = orr_view_parent(txn, &place);
+        entity = orr_view_parent(txn, &ref);
     }
     return ORR_OK;
 }
@@ -99,15 +99,15 @@ orr_status orr_view_pose(orr_transaction *txn, orr_entity entity, orr_transform 
     return finish(&climb, status);
 }
 
-static orr_status place_births(climber *climb, const orr_births *births)
+static orr_status stage_spawned_matrices(climber *climb, const orr_spawn_group *spawned)
 {
-    const orr_transform *locals = orr_births_values(births, ORR_LOCAL_TRANSFORM);
-    orr_matrix *matrices = orr_births_values(births, ORR_LOCAL_TO_WORLD);
+    const orr_transform *locals = orr_spawned_values(spawned, ORR_LOCAL_TRANSFORM);
+    orr_matrix *matrices = orr_spawned_values(spawned, ORR_LOCAL_TO_WORLD);
     const orr_entity *parents =
-        orr_table_has(births->table, ORR_PARENT) ? orr_births_values(births, ORR_PARENT) : NULL;
+        orr_table_has(spawned->table, ORR_PARENT) ? orr_spawned_values(spawned, ORR_PARENT) : NULL;
     orr_matrix matrix;
     const orr_matrix *above = NULL;
-    for (size_t row = 0; row < births->count; row++) {
+    for (size_t row = 0; row < spawned->count; row++) {
         if (parents != NULL && (row == 0 || parents[row] != parents[row - 1])) {
             ORR_TRY(matrix_of(climb, parents[row], &matrix, &above));
         }
@@ -116,13 +116,13 @@ static orr_status place_births(climber *climb, const orr_births *births)
     return ORR_OK;
 }
 
-static orr_status place_all(climber *climb)
+static orr_status stage_all_matrices(climber *climb)
 {
     const orr_write_set *set = &climb->txn->writes;
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        if (births->count > 0 && orr_table_has(births->table, ORR_LOCAL_TRANSFORM)) {
-            ORR_TRY(place_births(climb, births));
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        if (spawned->count > 0 && orr_table_has(spawned->table, ORR_LOCAL_TRANSFORM)) {
+            ORR_TRY(stage_spawned_matrices(climb, spawned));
         }
     }
     for (size_t at = 0; (set->effects & ORR_WRITES_POSES) && at < set->changes.count; at++) {
@@ -136,11 +136,11 @@ static orr_status place_all(climber *climb)
     return ORR_OK;
 }
 
-orr_status orr_place_new_transforms(orr_transaction *txn)
+orr_status orr_stage_new_matrices(orr_transaction *txn)
 {
     climber climb = {.txn = txn,
                      .remembers = true,
                      .trusts_stored = !txn->state->world.poses_stale &&
                                       !(txn->writes.effects & ORR_WRITES_POSES)};
-    return finish(&climb, place_all(&climb));
+    return finish(&climb, stage_all_matrices(&climb));
 }

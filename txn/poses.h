@@ -8,17 +8,17 @@
 orr_status orr_view_matrix(orr_transaction *txn, orr_entity entity, orr_matrix *matrix);
 orr_status orr_view_pose(orr_transaction *txn, orr_entity entity, orr_transform *pose);
 
-/* Copies out the value of a component that the place has, at any alignment. A LocalToWorld that is
+/* Copies out the value of a component that the entity has, at any alignment. A LocalToWorld that is
  * staged has no value until the commit, so it is computed. */
-static inline orr_status orr_view_copy(orr_transaction *txn, const orr_place *place,
+static inline orr_status orr_view_copy(orr_transaction *txn, const orr_entity_ref *ref,
                                        orr_component component, void *value)
 {
-    if (component == ORR_LOCAL_TO_WORLD && orr_write_set_value(&txn->writes, place, component)) {
+    if (component == ORR_LOCAL_TO_WORLD && orr_write_set_value(&txn->writes, ref, component)) {
         orr_matrix matrix;
-        ORR_TRY(orr_view_matrix(txn, place->entity, &matrix));
+        ORR_TRY(orr_view_matrix(txn, ref->entity, &matrix));
         memcpy(value, &matrix, sizeof matrix);
     } else {
-        orr_copy_value(value, orr_view_value(txn, place, component),
+        orr_copy_value(value, orr_view_value(txn, ref, component),
                        txn->state->world.components[component]->values.size);
     }
     return ORR_OK;
@@ -26,6 +26,6 @@ static inline orr_status orr_view_copy(orr_transaction *txn, const orr_place *pl
 
 /* For a commit: stages the LocalToWorld of each entity that gains one, in time linear in their
  * number and their ancestors'. */
-orr_status orr_place_new_transforms(orr_transaction *txn);
+orr_status orr_stage_new_matrices(orr_transaction *txn);
 
 #endif

@@ -69,7 +69,8 @@ static orr_entity next(scan *run)
             return ORR_NONE;
         }
         run->last = cursor->key;
-        const orr_entity entity = orr_entry_entity(cursor->key, orr_index_key_width(run->field));
+        const orr_entity entity =
+            orr_key_entry_entity(cursor->key, orr_index_key_width(run->field));
         (run->descending ? orr_btree_previous : orr_btree_next)(cursor);
         if (!orr_overlay_hides(run->overlay, first->overlay, entity)) {
             return entity;
@@ -102,7 +103,7 @@ static orr_status start_at_key(scan *run, orr_transaction *txn, const orr_record
 {
     const uint32_t width = orr_index_key_width(run->field);
     memcpy(run->high, run->low, width);
-    orr_entry_set_entity(run->high, width, UINT64_MAX);
+    orr_key_entry_set_entity(run->high, width, UINT64_MAX);
     return start(run, txn, record);
 }
 
@@ -159,7 +160,7 @@ static orr_status set_bound(const orr_record *record, const orr_field *field, co
         return ORR_OK;
     }
     ORR_TRY(orr_index_key_of_argument(record, field, argument, size, entry, &beyond));
-    orr_entry_set_entity(entry, width, beyond || is_high != is_open ? UINT64_MAX : 0);
+    orr_key_entry_set_entity(entry, width, beyond || is_high != is_open ? UINT64_MAX : 0);
     return ORR_OK;
 }
 
@@ -169,10 +170,10 @@ static orr_status note_range(scan *run, orr_transaction *txn, const orr_record *
 {
     if (results->total == limit) {
         const uint32_t width = orr_index_key_width(run->field);
-        const orr_entity last = orr_entry_entity(run->last, width);
+        const orr_entity last = orr_key_entry_entity(run->last, width);
         uint8_t *end = run->descending ? run->low : run->high;
         memcpy(end, run->last, width);
-        orr_entry_set_entity(end, width, run->descending ? last - 1 : last + 1);
+        orr_key_entry_set_entity(end, width, run->descending ? last - 1 : last + 1);
     }
 
     return orr_predicates_add_range(txn->heap, &txn->predicates, record, run->field, run->low,

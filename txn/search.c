@@ -12,42 +12,42 @@ typedef struct judge {
     orr_vec64 *kept;
 } judge;
 
-static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t location)
 {
-    (void)key;
+    (void)location;
     judge *self = context;
-    orr_place place = {0};
+    orr_entity_ref ref = {0};
     if (self->filter == NULL) {
         return ORR_KEEP;
     }
     if (orr_filter_names_components(self->filter)) {
-        self->status = orr_view_look(self->txn, entity, &place);
+        self->status = orr_view_look(self->txn, entity, &ref);
         if (self->status != ORR_OK) {
             return ORR_SKIP_AND_STOP;
         }
     }
-    return orr_filter_judge(self->filter, entity, place.table);
+    return orr_filter_judge(self->filter, entity, ref.table);
 }
 
-static orr_verdict admit_unless_overridden(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_unless_overridden(void *context, orr_entity entity, uint32_t location)
 {
     const judge *self = context;
     return orr_overlay_hides(self->overlay, self->layer, entity)
                ? ORR_SKIP
-               : admit_by_view(context, entity, key);
+               : admit_by_view(context, entity, location);
 }
 
-static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t location)
 {
     const judge *self = context;
     return orr_filter_judge(self->filter, entity,
-                            orr_world_table_at(&self->txn->state->world, key));
+                            orr_world_table_at(&self->txn->state->world, location));
 }
 
-static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t location)
 {
     judge *self = context;
-    const orr_verdict verdict = admit_unless_overridden(context, entity, key);
+    const orr_verdict verdict = admit_unless_overridden(context, entity, location);
     if (verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP) {
         self->status = ORR_VEC_APPEND(self->txn->heap, self->kept, entity);
     }
@@ -81,7 +81,7 @@ static orr_status feed_with_callback(orr_search *search, judge *self,
                                      const orr_spatial_index *index)
 {
     orr_transaction *txn = self->txn;
-    orr_callback_scope scope = {txn->permit == NULL ? txn->heap : NULL, "a search's filter",
+    orr_callback_scope scope = {txn->declared == NULL ? txn->heap : NULL, "a search's filter",
                                 .lent = txn};
     orr_callback_enter(&scope);
     txn->depth++;
@@ -159,7 +159,7 @@ static orr_status run(orr_transaction *txn, const orr_spatial_index *index, orr_
         filter = &ours;
         self.filter = orr_filter_needs_judging(filter) ? filter : NULL;
         probe->touch_slack = filter->flags & ORR_MOVES_INTO ? orr_spatial_rounding(index) : 0;
-        probe->has_carried_shapes = index->config.has_turns;
+        probe->has_carried_shapes = index->config.has_obbs;
     }
     ORR_TRY(orr_search_begin(&search, txn->heap, probe, filter, results));
     return orr_txn_is_serializable(txn) ? complete_serializable(&search, &self, index, filter)

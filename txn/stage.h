@@ -22,11 +22,11 @@ orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
 orr_status orr_stage_spawn_again(orr_transaction *txn, orr_table *table, orr_entity entity);
 
 /* `value` is NULL for the defaults. Statuses: ORR_EXISTS. */
-orr_status orr_stage_add(orr_transaction *txn, orr_place *place, const orr_record *record,
+orr_status orr_stage_add(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record,
                          const void *value);
 
 /* Statuses: ORR_NO_COMPONENT. */
-orr_status orr_stage_remove(orr_transaction *txn, orr_place *place, const orr_record *record);
+orr_status orr_stage_remove(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record);
 
 /* Lists `root` and its descendants in the scratch, parents first, up to about `limit` of them. */
 orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit);

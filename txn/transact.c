@@ -9,7 +9,7 @@ enum { DEFAULT_ATTEMPTS = 100 };
 void orr_txn_rollback(orr_txn *handle)
 {
     orr_transaction *txn;
-    if (orr_ticket_is_live(handle) && orr_txn_resolve(handle, __func__, &txn) == ORR_OK &&
+    if (orr_handle_is_live(handle) && orr_txn_resolve(handle, __func__, &txn) == ORR_OK &&
         orr_txn_check_ending(txn) == ORR_OK) {
         orr_txn_discard(txn);
     }

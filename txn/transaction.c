@@ -1,12 +1,12 @@
 #include "txn/transaction.h"
 
-static orr_status check_spoiled(const orr_transaction *txn)
+static orr_status check_not_failed(const orr_transaction *txn)
 {
-    if (ORR_UNLIKELY(txn->spoiled != ORR_OK)) {
-        return ORR_FAIL(txn->spoiled,
+    if (ORR_UNLIKELY(txn->failure != ORR_OK)) {
+        return ORR_FAIL(txn->failure,
                         "an earlier call failed with %s and left a change half "
                         "staged; roll the transaction back",
-                        orr_status_name(txn->spoiled));
+                        orr_status_name(txn->failure));
     }
     return ORR_OK;
 }
@@ -19,7 +19,7 @@ static orr_status wait_for_writers(orr_transaction *txn, orr_component in_place)
     } else {
         orr_bitset_add(&txn->access.reads, in_place);
     }
-    ORR_TRY(orr_gate_enter(&txn->locks->gate, &txn->turn, &txn->access));
+    ORR_TRY(orr_gate_enter(&txn->locks->gate, &txn->request, &txn->access));
     txn->is_gated = true;
     orr_latch_share(&txn->locks->latch);
     return ORR_OK;
@@ -46,7 +46,7 @@ static orr_status lock_for_in_place(orr_transaction *txn, orr_component in_place
 
 orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
 {
-    ORR_TRY(check_spoiled(txn));
+    ORR_TRY(check_not_failed(txn));
     if (ORR_UNLIKELY(txn->depth > 0 || txn->is_exclusive)) {
         if (in_place != ORR_NO_VALUES && !txn->is_gated && !txn->is_exclusive) {
             return ORR_FAIL(ORR_INVALID, "the callback of a search in a versioned tree cannot "
@@ -66,11 +66,12 @@ orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
 
 void orr_txn_unlock(orr_transaction *txn)
 {
+    ORR_ASSERT(txn->depth > 0);
     if (--txn->depth == 0 && !txn->is_exclusive) {
         orr_latch_unshare(&txn->locks->latch);
         if (txn->is_gated) {
             txn->is_gated = false;
-            orr_gate_leave(&txn->locks->gate, &txn->turn);
+            orr_gate_leave(&txn->locks->gate, &txn->request);
         }
     }
 }
@@ -79,7 +80,7 @@ orr_status orr_txn_check_staging(const orr_transaction *txn)
 {
     if (ORR_UNLIKELY(txn->flags & ORR_TXN_READ_ONLY)) {
         return ORR_FAIL(ORR_READ_ONLY, "%s",
-                        txn->permit != NULL    ? "a batch's transaction only reads; record changes "
+                        txn->declared != NULL  ? "a batch's transaction only reads; record changes "
                                                  "in its command buffer"
                         : txn->is_db_read_only ? "the database is open read-only"
                                                : "the transaction is read-only");
@@ -87,7 +88,7 @@ orr_status orr_txn_check_staging(const orr_transaction *txn)
     if (ORR_UNLIKELY(txn->depth > 0)) {
         return ORR_FAIL(ORR_INVALID, "a search's callback cannot stage changes");
     }
-    return check_spoiled(txn);
+    return check_not_failed(txn);
 }
 
 orr_status orr_txn_undeclared(orr_transaction *txn, orr_component component, bool for_values)
@@ -101,7 +102,7 @@ orr_status orr_txn_undeclared(orr_transaction *txn, orr_component component, boo
 
 orr_status orr_txn_check_ending(const orr_transaction *txn)
 {
-    if (txn->permit != NULL || txn->is_managed || txn->depth > 0) {
+    if (txn->declared != NULL || txn->is_managed || txn->depth > 0) {
         return ORR_FAIL(ORR_INVALID, "a transaction cannot be ended by a callback or a batch that "
                                      "was lent it");
     }

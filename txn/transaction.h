@@ -9,17 +9,17 @@
 #define ORR_TXN_TRANSACTION_H
 
 #include "base/callback.h"
-#include "base/ticket.h"
+#include "base/handle.h"
 #include "txn/predicates.h"
 #include "txn/state/locks.h"
 
 #include <orrery/txn.h>
 
 /* What a direct transaction may touch. */
-typedef struct orr_permit {
+typedef struct orr_declared {
     orr_bitset indexes;
     orr_bitset values;
-} orr_permit;
+} orr_declared;
 
 typedef struct orr_transaction {
     struct orr_transactions *owner;
@@ -27,16 +27,16 @@ typedef struct orr_transaction {
     orr_locks *locks;
     const orr_versions *versions;
     orr_state *state;
-    orr_ticket *ticket;       /* The caller's orr_txn, while it has one. */
-    const orr_permit *permit; /* NULL unless it is direct. */
-    orr_failure *violation;   /* Where a direct one reports what its permit lacks. */
-    uint32_t flags;           /* ORR_TXN_* */
-    uint32_t depth;           /* Calls in progress: more than one inside a search's callback. */
-    bool is_gated;            /* The outermost has a turn at the gate. */
-    bool is_exclusive;        /* It is playback's, whose thread has every lock. */
-    bool is_managed;          /* It is lent to a body, which may not end it. */
+    orr_handle *handle;           /* The caller's orr_txn, while it has one. */
+    const orr_declared *declared; /* NULL unless it is direct. */
+    orr_failure *violation;       /* Where a direct one reports a use that was not declared. */
+    uint32_t flags;               /* ORR_TXN_* */
+    uint32_t depth;               /* Calls in progress: more than one inside a search's callback. */
+    bool is_gated;                /* The outermost has a request at the gate. */
+    bool is_exclusive;            /* It is playback's, whose thread has every lock. */
+    bool is_managed;              /* It is lent to a body, which may not end it. */
     bool is_db_read_only;
-    orr_status spoiled; /* The failure that left a change half staged. */
+    orr_status failure; /* The failure that left a change half staged. */
     size_t position;    /* In its owner's list. */
     orr_snapshot snapshot;
     orr_write_set writes;
@@ -45,7 +45,7 @@ typedef struct orr_transaction {
     orr_predicates predicates;
     orr_vec64 scratch;
     orr_bytes journal_record;
-    orr_turn turn;
+    orr_gate_request request;
     orr_access access;
 } orr_transaction;
 
@@ -53,16 +53,16 @@ typedef struct orr_transaction {
  * ended, and a call from a callback that was not lent this one. */
 static inline orr_status orr_txn_resolve(orr_txn *handle, const char *call, orr_transaction **txn)
 {
-    *txn = orr_ticket_object(handle, call, "txn");
+    *txn = orr_handle_object(handle, call, "txn");
     if (ORR_UNLIKELY(*txn == NULL)) {
         return ORR_INVALID;
     }
-    return (*txn)->permit != NULL ? ORR_OK : orr_refuse_in_callback((*txn)->heap, *txn, call);
+    return (*txn)->declared != NULL ? ORR_OK : orr_refuse_in_callback((*txn)->heap, *txn, call);
 }
 
 static inline orr_txn *orr_txn_handle(const orr_transaction *txn)
 {
-    return (orr_txn *)txn->ticket;
+    return (orr_txn *)txn->handle;
 }
 
 /* For orr_txn_enter(): which in-place values the call reads, if not one component's. */
@@ -77,25 +77,25 @@ static inline orr_component orr_in_place_read(const orr_record *record)
     return record->id == ORR_LOCAL_TO_WORLD ? ORR_LOCAL_TRANSFORM : record->id;
 }
 
-/* Starts a call that reads. Statuses: ORR_TOO_OLD, ORR_ITERATING, and a spoiled one's. */
+/* Starts a call that reads. Statuses: ORR_TOO_OLD, ORR_ITERATING, and a failed one's. */
 orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place);
 void orr_txn_unlock(orr_transaction *txn);
 
 static inline orr_status orr_txn_enter(orr_transaction *txn, orr_component in_place)
 {
-    return txn->permit != NULL ? ORR_OK : orr_txn_lock(txn, in_place);
+    return txn->declared != NULL ? ORR_OK : orr_txn_lock(txn, in_place);
 }
 
 /* Ends the call, and passes its status on. */
 static inline orr_status orr_txn_leave(orr_transaction *txn, orr_status status)
 {
-    if (txn->permit == NULL) {
+    if (txn->declared == NULL) {
         orr_txn_unlock(txn);
     }
     return status;
 }
 
-/* Refuses to stage in a transaction that cannot. Statuses: ORR_READ_ONLY, and a spoiled one's. */
+/* Refuses to stage in a transaction that cannot. Statuses: ORR_READ_ONLY, and a failed one's. */
 orr_status orr_txn_check_staging(const orr_transaction *txn);
 
 /* Refuses to end a transaction that is not the caller's to end. */
@@ -104,17 +104,18 @@ orr_status orr_txn_check_ending(const orr_transaction *txn);
 /* Fails the iteration of a direct transaction. */
 orr_status orr_txn_undeclared(orr_transaction *txn, orr_component component, bool for_values);
 
-/* Check a registered component against a direct transaction's permit. Statuses: ORR_UNDECLARED. */
+/* Check a registered component against what a direct transaction declared. Statuses:
+ * ORR_UNDECLARED. */
 static inline orr_status orr_txn_may_search(orr_transaction *txn, orr_component component)
 {
-    return txn->permit == NULL || orr_bitset_has(&txn->permit->indexes, component)
+    return txn->declared == NULL || orr_bitset_has(&txn->declared->indexes, component)
                ? ORR_OK
                : orr_txn_undeclared(txn, component, false);
 }
 
 static inline orr_status orr_txn_may_read(orr_transaction *txn, orr_component component)
 {
-    return txn->permit == NULL || orr_bitset_has(&txn->permit->values, component)
+    return txn->declared == NULL || orr_bitset_has(&txn->declared->values, component)
                ? ORR_OK
                : orr_txn_undeclared(txn, component, true);
 }

@@ -36,11 +36,11 @@ orr_status orr_txn_open(orr_transactions *owner, uint32_t flags, orr_transaction
         ORR_VEC_PUSH(&owner->all, made);
     }
     *txn = owner->all.items[owner->open];
-    ORR_TRY(orr_ticket_issue(owner->heap, &owner->tickets, *txn, &(*txn)->ticket));
+    ORR_TRY(orr_handle_open(owner->heap, &owner->handles, *txn, &(*txn)->handle));
     (*txn)->position = owner->open++;
     (*txn)->state = owner->versions->state;
     (*txn)->flags = effective_flags(owner, flags);
-    (*txn)->spoiled = ORR_OK;
+    (*txn)->failure = ORR_OK;
     (*txn)->is_managed = (*txn)->is_exclusive = false;
     orr_history_open(&owner->versions->history, &(*txn)->snapshot,
                      atomic_load_explicit(&owner->versions->sequence, memory_order_relaxed));
@@ -51,10 +51,10 @@ static void release_ids(orr_transaction *txn, bool committed)
 {
     orr_id_allocator *allocator = &txn->state->world.allocator;
     const orr_write_set *set = &txn->writes;
-    orr_ids_release(allocator, set->burnt.items, set->burnt.count);
-    for (size_t group = 0; !committed && group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        orr_ids_release(allocator, orr_births_ids(births), births->count);
+    orr_ids_release(allocator, set->discarded_ids.items, set->discarded_ids.count);
+    for (size_t group = 0; !committed && group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        orr_ids_release(allocator, orr_spawned_ids(spawned), spawned->count);
     }
     orr_entity destroyed[256];
     size_t count = 0;
@@ -75,7 +75,7 @@ static void recycle(orr_transaction *txn, bool committed)
     if (txn->writes.effects & ORR_WRITES_ROWS) {
         release_ids(txn, committed);
     }
-    orr_ticket_cancel(&owner->tickets, &txn->ticket);
+    orr_handle_close(&owner->handles, &txn->handle);
     orr_own_overlays_drop(txn);
     orr_write_set_clear(&txn->writes);
     ORR_VEC_RECYCLE(&txn->reads, KEPT_BYTES);
@@ -128,14 +128,14 @@ void orr_txn_discard(orr_transaction *txn)
     orr_latch_unhold(&owner->locks->latch);
 }
 
-void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_ticket *ticket,
-                    const orr_permit *permit, orr_failure *violation)
+void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_handle *handle,
+                    const orr_declared *declared, orr_failure *violation)
 {
     attach(txn, owner);
     txn->state = owner->versions->state;
-    txn->ticket = ticket;
-    atomic_store_explicit(&ticket->object, txn, memory_order_relaxed);
-    txn->permit = permit;
+    txn->handle = handle;
+    atomic_store_explicit(&handle->object, txn, memory_order_relaxed);
+    txn->declared = declared;
     txn->violation = violation;
     txn->flags = ORR_TXN_READ_ONLY;
 }
@@ -148,7 +148,7 @@ void orr_txn_free(orr_transaction *txn)
     orr_predicates_free(&txn->predicates);
     ORR_VEC_FREE(&txn->scratch);
     ORR_VEC_FREE(&txn->journal_record);
-    if (txn->permit == NULL) {
+    if (txn->declared == NULL) {
         orr_free(txn);
     }
 }
@@ -159,5 +159,5 @@ void orr_transactions_free(orr_transactions *owner)
         orr_txn_free(owner->all.items[at]);
     }
     ORR_VEC_FREE(&owner->all);
-    orr_tickets_free(&owner->tickets);
+    orr_handle_table_free(&owner->handles);
 }

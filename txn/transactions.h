@@ -17,7 +17,7 @@ typedef struct orr_transactions {
 
     ORR_VEC(orr_transaction *) all; /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;
-    orr_tickets tickets;
+    orr_handle_table handles;
     uint64_t commits;
     uint64_t conflicts;
 } orr_transactions;
@@ -41,9 +41,9 @@ void orr_txn_close(orr_transaction *txn, bool committed);
 void orr_txn_discard(orr_transaction *txn);
 
 /* Points `txn`, which is zeroed or was direct before, at the state that an iteration holds.
- * `ticket` becomes its handle, which the caller cancels. */
-void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_ticket *ticket,
-                    const orr_permit *permit, orr_failure *violation);
+ * `handle` becomes its handle, which the caller closes. */
+void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_handle *handle,
+                    const orr_declared *declared, orr_failure *violation);
 
 /* Frees what it owns, and unless it is direct, the transaction itself. */
 void orr_txn_free(orr_transaction *txn);

@@ -68,16 +68,16 @@ static orr_status check_ancestors(orr_transaction *txn, orr_entity child, orr_ma
                                               "%" PRIu64 " would be its own ancestor",
                                               entity);
         }
-        orr_place place;
+        orr_entity_ref ref;
         ORR_TRY(orr_map_set(txn->heap, passed, entity, child));
-        ORR_TRY(orr_view_look(txn, entity, &place));
-        if (place.table == NULL) {
+        ORR_TRY(orr_view_look(txn, entity, &ref));
+        if (ref.table == NULL) {
             return ORR_FAIL(ORR_CONFLICT,
                             "another transaction destroyed the parent %" PRIu64
                             ", or moved it into a subtree that this one destroys",
                             entity);
         }
-        entity = orr_view_parent(txn, &place);
+        entity = orr_view_parent(txn, &ref);
     }
     return ORR_OK;
 }
@@ -104,11 +104,11 @@ static orr_status check_links(orr_transaction *txn, orr_map *passed)
             ORR_TRY(check_ancestors(txn, change->entity, passed));
         }
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        const size_t count = orr_table_has(births->table, ORR_PARENT) ? births->count : 0;
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        const size_t count = orr_table_has(spawned->table, ORR_PARENT) ? spawned->count : 0;
         for (size_t row = 0; row < count; row++) {
-            ORR_TRY(check_ancestors(txn, orr_births_ids(births)[row], passed));
+            ORR_TRY(check_ancestors(txn, orr_spawned_ids(spawned)[row], passed));
         }
     }
     return ORR_OK;
@@ -151,14 +151,14 @@ static orr_status check_unique_keys(orr_transaction *txn, uint64_t seen)
             }
         }
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        for (uint32_t at = 0; at < births->table->indexed_count; at++) {
-            const orr_record *record = schema->components[births->table->indexed[at]];
-            const size_t count = orr_record_has_unique(record) ? births->count : 0;
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        for (uint32_t at = 0; at < spawned->table->indexed_count; at++) {
+            const orr_record *record = schema->components[spawned->table->indexed[at]];
+            const size_t count = orr_record_has_unique(record) ? spawned->count : 0;
             for (size_t row = 0; row < count; row++) {
-                const uint8_t *values = orr_births_values(births, record->id);
-                ORR_TRY(orr_check_unique(txn, orr_births_ids(births)[row], record,
+                const uint8_t *values = orr_spawned_values(spawned, record->id);
+                ORR_TRY(orr_check_unique(txn, orr_spawned_ids(spawned)[row], record,
                                          values + row * record->size, seen));
             }
         }
@@ -170,6 +170,7 @@ orr_status orr_txn_validate(orr_transaction *txn)
 {
     const orr_history *history = &txn->versions->history;
     const uint64_t seen = txn->snapshot.sequence;
+    ORR_ASSERT(orr_latch_is_locked(&txn->locks->latch));
     if (txn->snapshot.too_old) {
         return orr_fail_too_old();
     }
@@ -180,6 +181,7 @@ orr_status orr_txn_validate(orr_transaction *txn)
         txn->snapshot.sequence = txn->versions->sequence;
         txn->snapshot.position = orr_history_end(history);
         orr_own_overlays_drop(txn);
+        /* Two commits that are each sound can together make a cycle, or orphan a child. */
         if (rows_changed && (txn->writes.effects & ORR_WRITES_ROWS)) {
             orr_map passed = {0};
             const orr_status status = check_links(txn, &passed);

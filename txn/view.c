@@ -12,35 +12,36 @@ static orr_table *committed_table(const orr_transaction *txn, orr_entity entity)
     return orr_world_table_of(&txn->state->world, entity);
 }
 
-orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_place *place)
+orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
 {
     orr_write_set *set = &txn->writes;
-    *place = (orr_place){.entity = entity};
-    if (!orr_write_set_is_empty(set) && orr_write_set_find(set, place)) {
+    ORR_ASSERT(txn->depth > 0 || txn->declared != NULL || orr_latch_is_locked(&txn->locks->latch));
+    *ref = (orr_entity_ref){.entity = entity};
+    if (!orr_write_set_is_empty(set) && orr_write_set_find(set, ref)) {
         return ORR_OK;
     }
-    place->table = committed_table(txn, entity);
-    if (place->table == NULL && set->has_unmapped) {
-        ORR_TRY(orr_write_set_map_births(set));
-        orr_write_set_find(set, place);
+    ref->table = committed_table(txn, entity);
+    if (ref->table == NULL && set->has_unmapped) {
+        ORR_TRY(orr_write_set_map_spawned(set));
+        orr_write_set_find(set, ref);
     }
     return ORR_OK;
 }
 
-const void *orr_view_value(const orr_transaction *txn, const orr_place *place,
+const void *orr_view_value(const orr_transaction *txn, const orr_entity_ref *ref,
                            orr_component component)
 {
     const orr_world *world = &txn->state->world;
     const void *value = NULL;
-    if (place->births != NULL || place->change != NULL) {
-        value = orr_write_set_value(&txn->writes, place, component);
+    if (ref->spawned != NULL || ref->change != NULL) {
+        value = orr_write_set_value(&txn->writes, ref, component);
     }
-    if (value != NULL || txn->permit != NULL) {
-        return value != NULL ? value : orr_world_value(world, place->entity, component);
+    if (value != NULL || txn->declared != NULL) {
+        return value != NULL ? value : orr_world_value(world, ref->entity, component);
     }
-    value = orr_write_set_look_up(&txn->versions->deferred.values, place->entity, component);
+    value = orr_write_set_look_up(&txn->versions->deferred.values, ref->entity, component);
     if (value == NULL) {
-        value = orr_world_value(world, place->entity, component);
+        value = orr_world_value(world, ref->entity, component);
     }
     if (!orr_view_is_behind(txn)) {
         return value;
@@ -48,10 +49,10 @@ const void *orr_view_value(const orr_transaction *txn, const orr_place *place,
     const orr_history *history = &txn->versions->history;
     const orr_undo *undo = NULL;
     if (world->components[component]->record->storage == ORR_VERSIONED) {
-        undo = orr_history_find(history, place->entity, component, txn->snapshot.sequence);
+        undo = orr_history_find(history, ref->entity, component, txn->snapshot.sequence);
     } else if (value == NULL) {
         /* An in-place value has no old version but the one that its entity last had. */
-        undo = orr_history_find_last(history, place->entity, component, txn->snapshot.sequence);
+        undo = orr_history_find_last(history, ref->entity, component, txn->snapshot.sequence);
     }
     return undo != NULL ? undo + 1 : value;
 }
@@ -65,10 +66,10 @@ orr_status orr_view_list_moved(orr_transaction *txn, orr_vec64 *entities)
             ORR_TRY(ORR_VEC_APPEND(set->heap, entities, set->changes.items[at].entity));
         }
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        for (size_t row = 0; row < births->count; row++) {
-            ORR_TRY(ORR_VEC_APPEND(set->heap, entities, orr_births_ids(births)[row]));
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        for (size_t row = 0; row < spawned->count; row++) {
+            ORR_TRY(ORR_VEC_APPEND(set->heap, entities, orr_spawned_ids(spawned)[row]));
         }
     }
     for (uint64_t at = ORR_MAX(txn->snapshot.position, history->front);

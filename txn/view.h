@@ -11,13 +11,13 @@
 /* Whether any commit since its snapshot has been logged. */
 static inline bool orr_view_is_behind(const orr_transaction *txn)
 {
-    return txn->permit == NULL && txn->versions->history.last_logged > txn->snapshot.sequence;
+    return txn->declared == NULL && txn->versions->history.last_logged > txn->snapshot.sequence;
 }
 
 /* Whether one of them may have changed rows or links. */
 static inline bool orr_view_rows_are_behind(const orr_transaction *txn)
 {
-    return txn->permit == NULL && txn->versions->history.last_structural > txn->snapshot.sequence;
+    return txn->declared == NULL && txn->versions->history.last_structural > txn->snapshot.sequence;
 }
 
 /* Whether every entity is, for it, in the table that the world has it in. */
@@ -27,42 +27,41 @@ static inline bool orr_view_rows_are_plain(const orr_transaction *txn)
 }
 
 /* Finds any id. One that it cannot see has no table. */
-orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_place *place);
+orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref);
 
 /* The same for an entity that must be alive. Statuses: ORR_NO_ENTITY. */
-static inline orr_status orr_view_find(orr_transaction *txn, orr_entity entity, orr_place *place)
+static inline orr_status orr_view_find(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
 {
-    ORR_TRY(orr_view_look(txn, entity, place));
-    if (ORR_UNLIKELY(place->table == NULL)) {
+    ORR_TRY(orr_view_look(txn, entity, ref));
+    if (ORR_UNLIKELY(ref->table == NULL)) {
         return ORR_FAIL(ORR_NO_ENTITY, "entity %" PRIu64 " is not alive", entity);
     }
     return ORR_OK;
 }
 
-static inline bool orr_place_has(const orr_place *place, orr_component component)
+static inline bool orr_ref_has(const orr_entity_ref *ref, orr_component component)
 {
-    return place->table != NULL && orr_table_has(place->table, component);
+    return ref->table != NULL && orr_table_has(ref->table, component);
 }
 
 /* Statuses: ORR_NO_COMPONENT. */
-static inline orr_status orr_place_require(const orr_place *place, const orr_record *record)
+static inline orr_status orr_ref_require(const orr_entity_ref *ref, const orr_record *record)
 {
-    if (ORR_UNLIKELY(!orr_table_has(place->table, record->id))) {
-        return ORR_FAIL(ORR_NO_COMPONENT, "entity %" PRIu64 " has no %s", place->entity,
+    if (ORR_UNLIKELY(!orr_table_has(ref->table, record->id))) {
+        return ORR_FAIL(ORR_NO_COMPONENT, "entity %" PRIu64 " has no %s", ref->entity,
                         record->name);
     }
     return ORR_OK;
 }
 
-/* The value of a component that the place has. It lasts until the next change or call. */
-const void *orr_view_value(const orr_transaction *txn, const orr_place *place,
+/* The value of a component that the entity has. It lasts until the next change or call. */
+const void *orr_view_value(const orr_transaction *txn, const orr_entity_ref *ref,
                            orr_component component);
 
-static inline orr_entity orr_view_parent(const orr_transaction *txn, const orr_place *place)
+static inline orr_entity orr_view_parent(const orr_transaction *txn, const orr_entity_ref *ref)
 {
-    return orr_place_has(place, ORR_PARENT)
-               ? *(const orr_entity *)orr_view_value(txn, place, ORR_PARENT)
-               : ORR_NONE;
+    return orr_ref_has(ref, ORR_PARENT) ? *(const orr_entity *)orr_view_value(txn, ref, ORR_PARENT)
+                                        : ORR_NONE;
 }
 
 /* Appends the ids that the transaction may see in another table than the world has them in, or

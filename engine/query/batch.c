@@ -32,7 +32,7 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
     batch->slots = query->owner->versions->state->world.slots;
     batch->terms = query->terms;
     allow_by_id(batch, query);
-    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
     batch->stamp = stamp;
     batch->query = query;
     batch->system = system;
@@ -42,11 +42,11 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
     batch->seconds = 0;
     batch->failure.status = ORR_OK;
     batch->copies.handle = NULL;
-    orr_txn_direct(&batch->direct, query->owner->transactions, &batch->direct_ticket,
-                   &query->permit, &batch->failure);
+    orr_txn_direct(&batch->direct, query->owner->transactions, &batch->direct_handle,
+                   &query->declared, &batch->failure);
 }
 
-void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
+void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk)
 {
     batch->rows = rows;
     batch->chunk = chunk;
@@ -58,9 +58,9 @@ void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk)
 void orr_batch_end(orr_batch *batch)
 {
     batch->query = NULL;
-    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
     forbid_by_id(batch);
-    atomic_store_explicit(&batch->direct_ticket.object, NULL, memory_order_relaxed);
+    atomic_store_explicit(&batch->direct_handle.object, NULL, memory_order_relaxed);
 }
 
 static orr_status open_stored(orr_query_state *query)
@@ -136,9 +136,9 @@ bool orr_batch_next(orr_batch *batch)
         check_may_move(batch, __func__) != ORR_OK) {
         return false;
     }
-    orr_key_range rows;
+    orr_row_range rows;
     const size_t chunk = batch->chunk + (batch->rows.count > 0);
-    batch->rows = (orr_key_range){ORR_NO_KEY, 0};
+    batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
     if (batch->copies.handle != NULL) {
         orr_failure_keep(&batch->failure, orr_copies_next(batch));
     } else if (orr_query_next_chunk(batch->query, &batch->walk, &rows)) {
@@ -154,7 +154,7 @@ static orr_status close_stored(orr_batch *batch)
     orr_query_state *query = batch->query;
 
     ORR_TRY(orr_refuse_in_callback(query->owner->heap, NULL, "orr_batch_close"));
-    if (!orr_presence_is_own(&query->iteration.presence)) {
+    if (!orr_gate_scope_is_own(&query->iteration.scope)) {
         return ORR_FAIL(ORR_INVALID, "a batch is closed by the thread that opened it");
     }
     if (batch->walk.table == query->tables.count && batch->failure.status == ORR_OK) {
@@ -243,12 +243,12 @@ const void *orr_batch_read(orr_batch *batch, size_t term)
 
 /* The column's `newest` is raised once, when the iteration closes, so that workers share no write.
  */
-static void *write_at(const orr_batch *batch, size_t term, uint32_t key)
+static void *write_at(const orr_batch *batch, size_t term, uint32_t location)
 {
     orr_column *column = batch->terms[term].column;
-    void *value = orr_column_find(column, key);
+    void *value = orr_column_find(column, location);
     if (value != NULL) {
-        column->stamps.items[orr_key_page(key)] = batch->stamp;
+        column->stamps.items[orr_location_page(location)] = batch->stamp;
     }
     return value;
 }
@@ -279,11 +279,11 @@ ORR_INLINE const void *read_slot(const orr_batch *batch, size_t term, orr_entity
     const orr_by_id *reads = &batch->reads;
     const orr_slot slot = batch->slots.items[orr_id_slot(entity)];
     if (ORR_UNLIKELY(slot.generation != orr_id_generation(entity) ||
-                     orr_key_page(slot.key) >= reads->page_counts[term])) {
+                     orr_location_page(slot.location) >= reads->page_counts[term])) {
         return NULL;
     }
-    const uint8_t *page = reads->pages[term][orr_key_page(slot.key)];
-    const uint32_t offset = orr_key_row(slot.key) * reads->sizes[term];
+    const uint8_t *page = reads->pages[term][orr_location_page(slot.location)];
+    const uint32_t offset = orr_location_row(slot.location) * reads->sizes[term];
     return ORR_LIKELY(page != NULL) ? page + offset : NULL;
 }
 

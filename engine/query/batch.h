@@ -1,4 +1,5 @@
-/* A batch: one thread's window on an iteration, over the stored chunks or over copies. */
+/* A batch: one thread's window on an iteration, over the stored chunks or over copies. It takes no
+ * lock: its iteration holds still what it reads. */
 #ifndef ORR_ENGINE_QUERY_BATCH_H
 #define ORR_ENGINE_QUERY_BATCH_H
 
@@ -40,13 +41,13 @@ typedef struct orr_by_id {
     uint8_t *const *pages[ORR_MAX_TERMS];
 } orr_by_id;
 
-/* A read by id has no time to go through a ticket, so the caller holds the batch itself. Its memory
+/* A read by id has no time to go through a handle, so the caller holds the batch itself. Its memory
  * therefore stays a batch, open or ended, until the database closes. */
 struct orr_batch {
     _Alignas(ORR_CACHE_LINE) orr_slots slots;
     const orr_bound_term *terms;
     uint64_t by_id; /* A bit for each term that may be reached so. */
-    orr_key_range rows;
+    orr_row_range rows;
     uint64_t stamp;
 
     orr_query_state *query; /* NULL once it has ended. */
@@ -61,7 +62,7 @@ struct orr_batch {
     orr_failure failure;
     orr_by_id reads;
     orr_transaction direct;
-    orr_ticket direct_ticket;
+    orr_handle direct_handle;
     orr_copies copies;
 };
 
@@ -69,7 +70,7 @@ struct orr_batch {
 void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
                      uint64_t stamp);
 
-void orr_batch_enter_chunk(orr_batch *batch, orr_key_range rows, size_t chunk);
+void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk);
 
 static inline bool orr_batch_is_open(const orr_batch *batch)
 {

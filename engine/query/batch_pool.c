@@ -16,7 +16,7 @@ void orr_batch_give_back(orr_batch_pool *pool, orr_batch *batch)
     if (batch == NULL) {
         return;
     }
-    if (batch->direct.permit != NULL) {
+    if (batch->direct.declared != NULL) {
         orr_txn_free(&batch->direct);
     }
     ORR_VEC_FREE(&batch->copies.entities);

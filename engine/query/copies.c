@@ -73,10 +73,10 @@ static orr_status drop_unseen(const orr_query_state *query, orr_copies *copies)
     orr_vec64 *entities = &copies->entities;
     size_t kept = 0;
     for (size_t at = 0; at < entities->count; at++) {
-        orr_place place;
-        ORR_TRY(orr_view_look(copies->txn, entities->items[at], &place));
-        entities->items[kept] = place.entity;
-        kept += place.table != NULL && orr_match_accepts(&query->match, place.table);
+        orr_entity_ref ref;
+        ORR_TRY(orr_view_look(copies->txn, entities->items[at], &ref));
+        entities->items[kept] = ref.entity;
+        kept += ref.table != NULL && orr_match_accepts(&query->match, ref.table);
     }
     entities->count = kept;
     return ORR_OK;
@@ -122,15 +122,15 @@ static uint64_t terms_present(const orr_query_state *query, const orr_table *tab
     return present;
 }
 
-static orr_status copy_row(const orr_query_state *query, orr_copies *copies, const orr_place *place,
-                           size_t row)
+static orr_status copy_row(const orr_query_state *query, orr_copies *copies,
+                           const orr_entity_ref *ref, size_t row)
 {
-    ((orr_entity *)copies->memory.items)[row] = place->entity;
+    ((orr_entity *)copies->memory.items)[row] = ref->entity;
     for (uint32_t at = 0; at < query->term_count; at++) {
         const orr_bound_term *term = &query->terms[at];
-        if (is_copied(term) && orr_table_has(place->table, term->component)) {
+        if (is_copied(term) && orr_table_has(ref->table, term->component)) {
             uint8_t *value = copies->memory.items + copies->offsets[at] + row * term->column->size;
-            ORR_TRY(orr_view_copy(copies->txn, place, term->component, value));
+            ORR_TRY(orr_view_copy(copies->txn, ref, term->component, value));
         }
     }
     return ORR_OK;
@@ -141,20 +141,20 @@ static orr_status copy_rows(const orr_query_state *query, orr_copies *copies, ui
     const orr_table *table = NULL;
     uint32_t rows = 0;
     for (; rows < copies->capacity && copies->next < copies->entities.count; copies->next++) {
-        orr_place place;
-        ORR_TRY(orr_view_look(copies->txn, copies->entities.items[copies->next], &place));
-        if (rows == 0 || place.table != table) {
-            if (place.table == NULL || !orr_match_accepts(&query->match, place.table)) {
+        orr_entity_ref ref;
+        ORR_TRY(orr_view_look(copies->txn, copies->entities.items[copies->next], &ref));
+        if (rows == 0 || ref.table != table) {
+            if (ref.table == NULL || !orr_match_accepts(&query->match, ref.table)) {
                 continue;
             }
-            const uint64_t present = terms_present(query, place.table);
+            const uint64_t present = terms_present(query, ref.table);
             if (rows > 0 && present != copies->present) {
                 break;
             }
             copies->present = present;
-            table = place.table;
+            table = ref.table;
         }
-        ORR_TRY(copy_row(query, copies, &place, rows++));
+        ORR_TRY(copy_row(query, copies, &ref, rows++));
     }
     *count = rows;
     return ORR_OK;

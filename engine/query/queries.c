@@ -14,7 +14,7 @@ void orr_queries_free(orr_queries *owner)
         orr_query_free(owner->all.items[at]);
     }
     ORR_VEC_FREE(&owner->all);
-    orr_tickets_free(&owner->tickets);
+    orr_handle_table_free(&owner->handles);
     pthread_mutex_destroy(&owner->mutex);
     orr_batch_pool_free(&owner->batches);
 }
@@ -23,7 +23,7 @@ void orr_queries_free(orr_queries *owner)
 static orr_status enlist(orr_queries *owner, orr_query_state *query)
 {
     ORR_TRY(ORR_VEC_RESERVE(owner->heap, &owner->all, 1));
-    ORR_TRY(orr_ticket_issue(owner->heap, &owner->tickets, query, &query->ticket));
+    ORR_TRY(orr_handle_open(owner->heap, &owner->handles, query, &query->handle));
     query->position = owner->all.count;
     ORR_VEC_PUSH(&owner->all, query);
     return ORR_OK;
@@ -43,14 +43,14 @@ orr_status orr_queries_create(orr_queries *owner, const orr_query_desc *desc, or
         orr_query_free(made);
         return status;
     }
-    *query = (orr_query *)made->ticket;
+    *query = (orr_query *)made->handle;
     return ORR_OK;
 }
 
 void orr_query_destroy(orr_query *handle)
 {
     orr_query_state *query;
-    if (!orr_ticket_is_live(handle) || orr_query_resolve(handle, __func__, &query) != ORR_OK) {
+    if (!orr_handle_is_live(handle) || orr_query_resolve(handle, __func__, &query) != ORR_OK) {
         return;
     }
     (void)orr_batch_close(orr_batch_is_open(query->batch) ? query->batch : NULL);
@@ -60,7 +60,7 @@ void orr_query_destroy(orr_query *handle)
     }
     orr_queries *owner = query->owner;
     pthread_mutex_lock(&owner->mutex);
-    orr_ticket_cancel(&owner->tickets, &query->ticket);
+    orr_handle_close(&owner->handles, &query->handle);
     owner->all.items[query->position] = owner->all.items[--owner->all.count];
     owner->all.items[query->position]->position = query->position;
     pthread_mutex_unlock(&owner->mutex);

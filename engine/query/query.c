@@ -41,9 +41,9 @@ static void declare(orr_query_state *query, orr_component component, uint32_t fl
         return;
     }
     orr_bitset_add(flags & ORR_WRITE ? &query->access.writes : &query->access.reads, component);
-    orr_bitset_add(&query->permit.indexes, component);
+    orr_bitset_add(&query->declared.indexes, component);
     if (flags & ORR_BY_ID) {
-        orr_bitset_add(&query->permit.values, component);
+        orr_bitset_add(&query->declared.values, component);
     } else if (!(flags & ORR_OPTIONAL)) {
         orr_bitset_add(&query->match.required, component);
     }
@@ -77,7 +77,7 @@ orr_status orr_query_make(orr_queries *owner, const orr_query_desc *desc, orr_qu
     for (uint32_t at = 0; at < made->term_count; at++) {
         declare(made, made->terms[at].component, made->terms[at].flags);
     }
-    made->is_sequential = orr_bitset_intersects(&made->permit.values, &made->access.writes);
+    made->is_sequential = orr_bitset_intersects(&made->declared.values, &made->access.writes);
     made->iteration.access = made->access;
     *query = made;
     return ORR_OK;
@@ -134,14 +134,14 @@ static bool may_have_changed(const orr_query_state *query, const orr_table *tabl
     return false;
 }
 
-bool orr_query_next_chunk(const orr_query_state *query, orr_chunk_walk *walk, orr_key_range *rows)
+bool orr_query_next_chunk(const orr_query_state *query, orr_chunk_walk *walk, orr_row_range *rows)
 {
     for (; walk->table < query->tables.count; walk->table++, walk->chunk = 0) {
         const orr_table *table = query->tables.items[walk->table];
         while (walk->chunk < orr_table_chunk_count(table)) {
             *rows = orr_table_chunk(table, walk->chunk++);
             if (!query->filters_changes ||
-                may_have_changed(query, table, orr_key_page(rows->first), walk->since)) {
+                may_have_changed(query, table, orr_location_page(rows->first), walk->since)) {
                 return true;
             }
         }

@@ -20,12 +20,12 @@ typedef struct orr_queries {
 
     pthread_mutex_t mutex;          /* Guards the rest. */
     ORR_VEC(orr_query_state *) all; /* The caller's, which closing frees. A system owns its own. */
-    orr_tickets tickets;
+    orr_handle_table handles;
 } orr_queries;
 
 struct orr_query_state {
     orr_queries *owner;
-    orr_ticket *ticket; /* If it is the caller's: the orr_query, */
+    orr_handle *handle; /* If it is the caller's: the orr_query, */
     size_t position;    /* and its place in the list. */
     orr_archetype archetype;
     uint32_t term_count;
@@ -33,7 +33,7 @@ struct orr_query_state {
     bool is_sequential; /* It has a component both by id and written. */
     orr_match match;    /* Its named archetype is of the state that it was last bound to. */
     orr_access access;
-    orr_permit permit;
+    orr_declared declared;
 
     /* Of the state that it was last bound to. */
     uint64_t epoch;
@@ -50,7 +50,7 @@ struct orr_query_state {
 static inline orr_status orr_query_resolve(orr_query *handle, const char *call,
                                            orr_query_state **query)
 {
-    *query = orr_ticket_object(handle, call, "query");
+    *query = orr_handle_object(handle, call, "query");
     return *query != NULL ? orr_refuse_in_hook((*query)->owner->heap, call) : ORR_INVALID;
 }
 
@@ -65,6 +65,6 @@ void orr_query_free(orr_query_state *query);
 orr_status orr_query_bind(orr_query_state *query);
 
 /* The next chunk of a bound query, less those that its filter finds unchanged. */
-bool orr_query_next_chunk(const orr_query_state *query, orr_chunk_walk *walk, orr_key_range *rows);
+bool orr_query_next_chunk(const orr_query_state *query, orr_chunk_walk *walk, orr_row_range *rows);
 
 #endif

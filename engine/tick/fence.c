@@ -34,6 +34,7 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
 {
     orr_versions *versions = fence->versions;
     orr_state *state = versions->state;
+    ORR_ASSERT(orr_latch_is_locked(&fence->locks->latch) && state->is_derived);
 
     /* First, so that what the systems spawned and moved is placed in this same tick. */
     ORR_TRY(orr_commands_play_queued(fence->commands, NULL));
@@ -66,15 +67,15 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
 orr_status orr_fence_run(orr_fence_state *fence, orr_fence_stats *stats)
 {
     orr_fence_stats ours = ORR_INIT(orr_fence_stats);
-    orr_turn turn;
+    orr_gate_request request;
     const double start = orr_now();
     ORR_TRY(orr_sized_check(stats, "orr_fence_stats"));
     ORR_TRY(orr_durability_check_writable(fence->durability));
 
-    ORR_TRY(orr_locks_enter(fence->locks, &turn));
+    ORR_TRY(orr_locks_enter(fence->locks, &request));
     double clock = orr_now();
     orr_status status = run_passes(fence, &ours, &clock);
-    orr_locks_leave(fence->locks, &turn);
+    orr_locks_leave(fence->locks, &request);
     ORR_TRY(status);
 
     /* With no lock, so that a slow disk holds up this thread alone. */

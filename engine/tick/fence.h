@@ -19,7 +19,7 @@ typedef struct orr_fence_state {
 
     /* The passes' working memory. Used with exclusive access. */
     orr_transform_pass transforms;
-    orr_key_ranges changed_rows;
+    orr_row_ranges changed_rows;
 
     orr_fence_stats last; /* Read and written with the latch held. */
 } orr_fence_state;

@@ -38,7 +38,7 @@ static orr_status plan_system(orr_frames *frames, orr_system *system, double dt)
         system->batches[at]->worker = at;
     }
     orr_chunk_walk walk = {.since = query->last_run};
-    orr_key_range rows;
+    orr_row_range rows;
     for (size_t index = 0; orr_query_next_chunk(query, &walk, &rows); index++) {
         const orr_system_task task = {system, frames->chunks.count, 1, index};
         ORR_TRY(ORR_VEC_APPEND(frames->heap, &frames->chunks, rows));
@@ -57,15 +57,15 @@ static void run_task(void *context, size_t number, uint32_t worker)
     const orr_system_task *task = &frames->tasks.items[number];
     const orr_system *system = task->system;
     orr_batch *batch = system->batches[worker];
-    orr_presence presence;
+    orr_gate_scope scope;
     const double start = orr_now();
-    orr_presence_begin(&presence, &frames->locks->gate);
+    orr_gate_scope_begin(&scope, &frames->locks->gate);
     for (size_t at = 0; at < task->count && batch->failure.status == ORR_OK; at++) {
         orr_batch_enter_chunk(batch, frames->chunks.items[task->first + at], task->index + at);
         orr_clear_message();
         system->chunk(batch, system->context);
     }
-    orr_presence_end(&presence);
+    orr_gate_scope_end(&scope);
     batch->seconds += orr_now() - start;
 }
 

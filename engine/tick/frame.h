@@ -32,7 +32,7 @@ typedef struct orr_frames {
     /* These belong to the thread that has started the scheduler. */
     double unspent_seconds;
     uint64_t systems_ran_for; /* The tick count after the tick that last ran its systems. */
-    orr_key_ranges chunks;
+    orr_row_ranges chunks;
     ORR_VEC(orr_system_task) tasks;
 } orr_frames;
 

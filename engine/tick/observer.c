@@ -85,7 +85,7 @@ static orr_status read_filter(orr_observers *owner, const orr_observer_desc *des
 
 static orr_status resolve(orr_observer *handle, const char *call, orr_observer_state **observer)
 {
-    *observer = orr_ticket_object(handle, call, "observer");
+    *observer = orr_handle_object(handle, call, "observer");
     return *observer != NULL ? orr_refuse_in_callback((*observer)->owner->heap, NULL, call)
                              : ORR_INVALID;
 }
@@ -122,7 +122,7 @@ static orr_status enlist(orr_observers *owner, orr_observer_state *observer)
 {
 
     ORR_TRY(ORR_VEC_RESERVE(owner->heap, &owner->all, 1));
-    ORR_TRY(orr_ticket_issue(owner->heap, &owner->tickets, observer, &observer->ticket));
+    ORR_TRY(orr_handle_open(owner->heap, &owner->handles, observer, &observer->handle));
     observer->position = owner->all.count;
     ORR_VEC_PUSH(&owner->all, observer);
     return ORR_OK;
@@ -147,7 +147,7 @@ orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *d
         orr_observer_free(made);
         return status;
     }
-    *observer = (orr_observer *)made->ticket;
+    *observer = (orr_observer *)made->handle;
     return ORR_OK;
 }
 
@@ -163,12 +163,12 @@ void orr_observer_free(orr_observer_state *observer)
 void orr_observer_destroy(orr_observer *handle)
 {
     orr_observer_state *observer;
-    if (!orr_ticket_is_live(handle) || resolve(handle, __func__, &observer) != ORR_OK) {
+    if (!orr_handle_is_live(handle) || resolve(handle, __func__, &observer) != ORR_OK) {
         return;
     }
     orr_observers *owner = observer->owner;
     orr_latch_hold(owner->latch);
-    orr_ticket_cancel(&owner->tickets, &observer->ticket);
+    orr_handle_close(&owner->handles, &observer->handle);
     orr_observer_state **all = owner->all.items;
     all[observer->position] = all[--owner->all.count];
     all[observer->position]->position = observer->position;

@@ -12,7 +12,7 @@ typedef ORR_VEC(orr_event) orr_event_list;
 
 struct orr_observer_state {
     orr_observers *owner;
-    orr_ticket *ticket;     /* The caller's orr_observer. */
+    orr_handle *handle;     /* The caller's orr_observer. */
     size_t position;        /* In its owner's list. */
     orr_observer_desc desc; /* With the defaults filled in, and no `filter`. */
     orr_filter filter;      /* Its lists point into `components`. */

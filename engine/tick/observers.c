@@ -25,9 +25,9 @@ typedef struct updater {
 /* A migration may have dropped a component, or its spatial field: the region is then empty. */
 static bool find_origin(const orr_state *state, const orr_observer_desc *desc, double origin[3])
 {
-    const uint32_t key = orr_world_find(&state->world, desc->follow);
+    const uint32_t location = orr_world_find(&state->world, desc->follow);
     const orr_component_data *component = state->world.components[desc->follow_component];
-    const void *value = component != NULL ? orr_column_find(&component->values, key) : NULL;
+    const void *value = component != NULL ? orr_column_find(&component->values, location) : NULL;
     if (value == NULL) {
         return false;
     }
@@ -38,7 +38,7 @@ static bool find_origin(const orr_state *state, const orr_observer_desc *desc, d
         return true;
     }
     const orr_spatial_index *index = state->trees[desc->follow_component];
-    return index != NULL && orr_rtree_centre(index->tree, key, origin);
+    return index != NULL && orr_rtree_centre(index->tree, location, origin);
 }
 
 typedef struct judge {
@@ -47,11 +47,11 @@ typedef struct judge {
 } judge;
 
 /* A verdict cannot stop an observer's search, or its set would depend on the tree's shape. */
-static orr_verdict admit(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit(void *context, orr_entity entity, uint32_t location)
 {
     const judge *self = context;
     const orr_verdict verdict =
-        orr_filter_judge(self->filter, entity, orr_world_table_at(self->world, key));
+        orr_filter_judge(self->filter, entity, orr_world_table_at(self->world, location));
     return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP ? ORR_KEEP : ORR_SKIP;
 }
 
@@ -193,6 +193,7 @@ static orr_status make_workers(orr_observers *observers)
 
 orr_status orr_observers_update(orr_observers *observers, uint64_t *events)
 {
+    ORR_ASSERT(orr_latch_is_locked(observers->latch));
     if (observers->all.count == 0) {
         return ORR_OK;
     }
@@ -230,6 +231,6 @@ void orr_observers_free(orr_observers *observers)
         ORR_VEC_FREE(&observers->workers[at].entered);
     }
     ORR_VEC_FREE(&observers->all);
-    orr_tickets_free(&observers->tickets);
+    orr_handle_table_free(&observers->handles);
     orr_free(observers->workers);
 }

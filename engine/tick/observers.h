@@ -2,7 +2,7 @@
 #ifndef ORR_ENGINE_TICK_OBSERVERS_H
 #define ORR_ENGINE_TICK_OBSERVERS_H
 
-#include "base/ticket.h"
+#include "base/handle.h"
 #include "txn/state/locks.h"
 
 #include <orrery/interest.h>
@@ -16,7 +16,7 @@ typedef struct orr_observers {
     orr_latch *latch;
     const orr_versions *versions;
     ORR_VEC(orr_observer_state *) all;
-    orr_tickets tickets;
+    orr_handle_table handles;
     struct orr_interest_worker *workers; /* NULL until the first update. */
     uint32_t worker_count;
     /* The state and the stamp of the last update. */

@@ -17,12 +17,13 @@ typedef struct runner {
     size_t job_count;
 } runner;
 
-static orr_pose_job job_for(const runner *run, uint32_t key, uint32_t parent_slot)
+static orr_pose_job job_for(const runner *run, uint32_t location, uint32_t parent_slot)
 {
-    const uint32_t parent_key =
-        parent_slot != 0 ? run->world->slots.items[parent_slot].key : ORR_NO_KEY;
-    const bool has_matrix = orr_column_page(run->matrices, orr_key_page(parent_key)) != NULL;
-    return (orr_pose_job){key, has_matrix ? parent_key : ORR_NO_KEY};
+    const uint32_t parent_location =
+        parent_slot != 0 ? run->world->slots.items[parent_slot].location : ORR_NO_LOCATION;
+    const bool has_matrix =
+        orr_column_page(run->matrices, orr_location_page(parent_location)) != NULL;
+    return (orr_pose_job){location, has_matrix ? parent_location : ORR_NO_LOCATION};
 }
 
 static orr_status reach_depth(const runner *run, uint32_t depth)
@@ -36,7 +37,7 @@ static orr_status reach_depth(const runner *run, uint32_t depth)
 /* A seed's level is its depth, unless its parent is an earlier row of its chunk: then it shares the
  * parent's. Families that were spawned together are so computed in one sweep of their memory, and
  * not in one for each generation. */
-static orr_status assign_levels(const runner *run, orr_key_range chunk, uint32_t *levels)
+static orr_status assign_levels(const runner *run, orr_row_range chunk, uint32_t *levels)
 {
     orr_world *world = run->world;
     const orr_entity *ids = orr_world_ids_at(world, chunk.first);
@@ -44,7 +45,8 @@ static orr_status assign_levels(const runner *run, orr_key_range chunk, uint32_t
     uint32_t depths[ORR_PAGE_ROWS];
     for (uint32_t row = 0; row < chunk.count; row++) {
         const uint32_t above =
-            parents != NULL ? world->slots.items[orr_id_slot(parents[row])].key - chunk.first : row;
+            parents != NULL ? world->slots.items[orr_id_slot(parents[row])].location - chunk.first
+                            : row;
         if (above < row) {
             depths[row] = depths[above] + 1;
             levels[row] = levels[above];
@@ -65,7 +67,7 @@ static orr_status count_levels(const runner *run)
     orr_transform_pass *pass = run->pass;
     pass->levels.count = pass->level_ends.count = pass->reached.count = pass->depth_count = 0;
     for (size_t at = 0; at < pass->chunks.count; at++) {
-        const orr_key_range chunk = pass->chunks.items[at];
+        const orr_row_range chunk = pass->chunks.items[at];
         ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->levels, chunk.count));
         ORR_TRY(assign_levels(run, chunk, pass->levels.items + pass->levels.count));
         pass->levels.count += chunk.count;
@@ -86,7 +88,7 @@ static orr_status sort_seeds(const runner *run)
     }
     const uint32_t *level = pass->levels.items;
     for (size_t at = 0; at < pass->chunks.count; at++) {
-        const orr_key_range chunk = pass->chunks.items[at];
+        const orr_row_range chunk = pass->chunks.items[at];
         const orr_entity *parents = orr_column_find(run->parents, chunk.first);
         for (uint32_t row = 0; row < chunk.count; row++) {
             pass->seeds.items[pass->level_ends.items[*level++]++] =
@@ -122,7 +124,8 @@ static size_t task_start(const runner *run, size_t task)
 {
     size_t at = ORR_MIN(task * JOBS_PER_TASK, run->job_count);
     while (at > 0 && at < run->job_count &&
-           orr_key_page(run->jobs[at].key) == orr_key_page(run->jobs[at - 1].key)) {
+           orr_location_page(run->jobs[at].location) ==
+               orr_location_page(run->jobs[at - 1].location)) {
         at++;
     }
     return at;
@@ -139,19 +142,20 @@ static void compute_jobs(void *context, size_t task, uint32_t worker)
     uint64_t *stamps = run->matrices->stamps.items;
     orr_pose_update(run->vector_path, &run->locals->pages, &run->matrices->pages, jobs, count,
                     changed);
-    uint32_t stamped = ORR_NO_KEY;
+    uint32_t stamped = ORR_NO_LOCATION;
     for (size_t at = 0; at < count; at++) {
-        if (ORR_UNLIKELY(orr_key_page(jobs[at].key) != stamped) && changed[at]) {
-            stamped = orr_key_page(jobs[at].key);
+        if (ORR_UNLIKELY(orr_location_page(jobs[at].location) != stamped) && changed[at]) {
+            stamped = orr_location_page(jobs[at].location);
             __atomic_store_n(&stamps[stamped], run->stamp, __ATOMIC_RELAXED);
         }
     }
 }
 
-static bool is_seed(const runner *run, uint32_t key)
+static bool is_seed(const runner *run, uint32_t location)
 {
-    const uint32_t chunk = orr_key_page(key);
-    return orr_chunk_changed(orr_world_table_at(run->world, key), run->locals, chunk, run->since) ||
+    const uint32_t chunk = orr_location_page(location);
+    return orr_chunk_changed(orr_world_table_at(run->world, location), run->locals, chunk,
+                             run->since) ||
            run->parents->stamps.items[chunk] > run->since;
 }
 
@@ -159,13 +163,13 @@ static orr_status queue_children(const runner *run)
 {
     orr_world *world = run->world;
     for (size_t at = 0; at < run->job_count; at++) {
-        const uint32_t key = run->jobs[at].key;
+        const uint32_t location = run->jobs[at].location;
         if (!run->pass->changed.items[at]) {
             continue;
         }
-        ORR_EACH_CHILD (child, &world->links, orr_id_slot(*orr_world_ids_at(world, key))) {
-            const orr_pose_job job = {world->slots.items[child].key, key};
-            if (orr_column_find(run->locals, job.key) != NULL && !is_seed(run, job.key)) {
+        ORR_EACH_CHILD (child, &world->links, orr_id_slot(*orr_world_ids_at(world, location))) {
+            const orr_pose_job job = {world->slots.items[child].location, location};
+            if (orr_column_find(run->locals, job.location) != NULL && !is_seed(run, job.location)) {
                 ORR_TRY(ORR_VEC_APPEND(world->heap, &run->pass->below, job));
                 ORR_TRY(reach_depth(run, orr_links_depth(&world->links, child)));
             }

@@ -15,7 +15,7 @@ typedef ORR_VEC(orr_pose_job) orr_transform_jobs;
 
 /* Working memory, kept from pass to pass of one state. Zeroed, it is ready. */
 typedef struct orr_transform_pass {
-    orr_key_ranges chunks;
+    orr_row_ranges chunks;
     orr_vec32 levels;
     orr_transform_jobs seeds; /* By level, and then by row. */
     orr_vec32 level_ends;     /* In `seeds`. */

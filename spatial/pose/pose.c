@@ -47,12 +47,12 @@ typedef struct job_rows {
  * each is fetched a block before its use. */
 ORR_INLINE job_rows find_rows(const orr_pages *locals, const orr_pages *matrices, orr_pose_job job)
 {
-    job_rows rows = {origin, orr_pages_at(locals, job.key, sizeof(orr_transform)),
-                     orr_pages_at(matrices, job.key, sizeof(orr_matrix))};
+    job_rows rows = {origin, orr_pages_at(locals, job.location, sizeof(orr_transform)),
+                     orr_pages_at(matrices, job.location, sizeof(orr_matrix))};
     ORR_PREFETCH(rows.local);
     ORR_PREFETCH_WRITE(rows.world);
-    if (job.parent_key != ORR_NO_KEY) {
-        rows.parent = orr_pages_at(matrices, job.parent_key, sizeof(orr_matrix));
+    if (job.parent_location != ORR_NO_LOCATION) {
+        rows.parent = orr_pages_at(matrices, job.parent_location, sizeof(orr_matrix));
         ORR_PREFETCH(rows.parent);
     }
     return rows;

@@ -12,8 +12,8 @@
 void orr_pose_matrix(const orr_matrix *parent, const orr_transform *local, orr_matrix *world);
 
 typedef struct orr_pose_job {
-    uint32_t key;
-    uint32_t parent_key; /* ORR_NO_KEY under the origin. */
+    uint32_t location;
+    uint32_t parent_location; /* ORR_NO_LOCATION under the origin. */
 } orr_pose_job;
 
 /* The same over stored rows, each after its parent if that is among them. Notes for each job

@@ -20,11 +20,11 @@ static void cross(const double a[3], const double b[3], double product[3])
     }
 }
 
-ORR_INLINE void read_turn(orr_shape_format format, const void *turn, orr_turned_box *box)
+ORR_INLINE void read_obb(orr_shape_format format, const void *obb, orr_turned_box *box)
 {
     const size_t dimensions = format.dimensions;
-    const void *columns = (const uint8_t *)turn + format.size;
-    const orr_solid local = orr_solid_of(format, turn);
+    const void *columns = (const uint8_t *)obb + format.size;
+    const orr_solid local = orr_solid_of(format, obb);
     *box = (orr_turned_box){.axes[2][2] = 1};
     for (size_t row = 0; row < dimensions; row++) {
         box->centre[row] = orr_load_float(columns, dimensions * dimensions + row);
@@ -39,9 +39,9 @@ ORR_INLINE void read_turn(orr_shape_format format, const void *turn, orr_turned_
     }
 }
 
-void orr_turned_box_of(orr_shape_format format, const void *turn, orr_turned_box *box)
+void orr_turned_box_of(orr_shape_format format, const void *obb, orr_turned_box *box)
 {
-    ORR_WITH_FIXED_FORMAT(format, read_turn(fixed, turn, box))
+    ORR_WITH_FIXED_FORMAT(format, read_obb(fixed, obb, box))
 }
 
 /* A probe's box, with the turned box's centre as the origin. */

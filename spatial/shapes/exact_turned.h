@@ -15,7 +15,7 @@ typedef struct orr_turned_box {
     double half[3];
 } orr_turned_box;
 
-void orr_turned_box_of(orr_shape_format format, const void *turn, orr_turned_box *box);
+void orr_turned_box_of(orr_shape_format format, const void *obb, orr_turned_box *box);
 
 /* As orr_exact_distance(). To a box probe it gives only 0 or INFINITY. */
 double orr_turned_distance(const orr_probe *probe, const orr_solid *bounds,

@@ -108,8 +108,8 @@ void orr_shape_transform(orr_shape_format format, const void *value, const float
     orr_shape_transform_rows(format, value, 0, matrix, 1, out);
 }
 
-ORR_INLINE void turn_rows(orr_shape_format format, const uint8_t *boxes, size_t stride,
-                          const float *matrices, size_t count, uint8_t *out)
+ORR_INLINE void obb_rows(orr_shape_format format, const uint8_t *boxes, size_t stride,
+                         const float *matrices, size_t count, uint8_t *out)
 {
     static const float identity[16] = {[0] = 1, [5] = 1, [10] = 1, [15] = 1};
     const size_t column_size = format.dimensions * sizeof(float);
@@ -123,8 +123,8 @@ ORR_INLINE void turn_rows(orr_shape_format format, const uint8_t *boxes, size_t 
     }
 }
 
-void orr_turn_rows(orr_shape_format format, const void *boxes, size_t stride, const float *matrices,
-                   size_t count, void *out)
+void orr_obb_rows(orr_shape_format format, const void *boxes, size_t stride, const float *matrices,
+                  size_t count, void *out)
 {
-    ORR_WITH_FIXED_FORMAT(format, turn_rows(fixed, boxes, stride, matrices, count, out))
+    ORR_WITH_FIXED_FORMAT(format, obb_rows(fixed, boxes, stride, matrices, count, out))
 }

@@ -10,7 +10,7 @@
 #include <orrery/schema.h>
 
 enum { ORR_SHAPE_POINT, ORR_SHAPE_BOX, ORR_SHAPE_SPHERE };
-enum { ORR_MAX_SHAPE_SIZE = 48, ORR_MAX_TURN_SIZE = ORR_MAX_SHAPE_SIZE + 48 };
+enum { ORR_MAX_SHAPE_SIZE = 48, ORR_MAX_OBB_SIZE = ORR_MAX_SHAPE_SIZE + 48 };
 
 typedef struct orr_shape_format {
     uint8_t kind; /* ORR_SHAPE_* */
@@ -39,22 +39,22 @@ void orr_shape_transform(orr_shape_format format, const void *value, const float
 void orr_shape_transform_rows(orr_shape_format format, const void *values, size_t stride,
                               const float *matrices, size_t count, void *out);
 
-/* A turn is what bounds leave out of a carried box: the box in local space, and then in floats the
- * matrix's axes and its origin, as far as the box has dimensions. */
-static inline size_t orr_turn_size(orr_shape_format format)
+/* An OBB, or oriented bounding box, is all of a box that a matrix carries: the box in local space,
+ * and then in floats the matrix's axes and its origin, as far as the box has dimensions. */
+static inline size_t orr_obb_size(orr_shape_format format)
 {
     return format.size + sizeof(float) * (format.dimensions + 1u) * format.dimensions;
 }
 
-/* Writes the dense turns of `count` boxes. NULL `matrices` stand for the identity. */
-void orr_turn_rows(orr_shape_format format, const void *boxes, size_t stride, const float *matrices,
-                   size_t count, void *out);
+/* Writes the dense OBBs of `count` boxes. NULL `matrices` stand for the identity. */
+void orr_obb_rows(orr_shape_format format, const void *boxes, size_t stride, const float *matrices,
+                  size_t count, void *out);
 
 /* All that a tree answers by for one entity. */
-typedef struct orr_placed_shape {
+typedef struct orr_world_shape {
     uint8_t shape[ORR_MAX_SHAPE_SIZE]; /* In world space. */
-    uint8_t turn[ORR_MAX_TURN_SIZE];   /* In a tree that has turns. */
+    uint8_t obb[ORR_MAX_OBB_SIZE];     /* In a tree that has OBBs. */
     uint32_t category;
-} orr_placed_shape;
+} orr_world_shape;
 
 #endif

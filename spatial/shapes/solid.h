@@ -115,9 +115,9 @@ ORR_INLINE bool orr_matrix_slants(const void *columns, size_t stride, size_t dim
     return slants;
 }
 
-ORR_INLINE bool orr_turn_slants(orr_shape_format format, const void *turn)
+ORR_INLINE bool orr_obb_slants(orr_shape_format format, const void *obb)
 {
-    return orr_matrix_slants((const uint8_t *)turn + format.size, format.dimensions,
+    return orr_matrix_slants((const uint8_t *)obb + format.size, format.dimensions,
                              format.dimensions);
 }
 

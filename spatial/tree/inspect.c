@@ -4,55 +4,55 @@
 
 #include <inttypes.h>
 
-static orr_entry entry_at(const orr_rtree *tree, uint32_t place)
+static orr_node_entry entry_at(const orr_rtree *tree, uint32_t lane_id)
 {
-    return orr_slot_read(tree, place, tree->format.dimensions);
+    return orr_lane_read(tree, lane_id, tree->format.dimensions);
 }
 
-bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, orr_placed_shape *placed)
+bool orr_rtree_indexed_shape(const orr_rtree *tree, uint32_t location, orr_world_shape *world_shape)
 {
-    const uint32_t place = *orr_row_place(tree, key);
-    if (place == ORR_NOWHERE) {
+    const uint32_t lane_id = *orr_row_lane_id(tree, location);
+    if (lane_id == ORR_NOWHERE) {
         return false;
     }
     const size_t size = tree->format.size;
     if (tree->shapes != NULL) {
-        memcpy(placed->shape, orr_pages_at(tree->shapes, key, size), size);
+        memcpy(world_shape->shape, orr_pages_at(tree->shapes, location, size), size);
     } else {
-        for (size_t plane = 0; plane < ORR_MIN(size, sizeof placed->shape) / sizeof(float);
+        for (size_t plane = 0; plane < ORR_MIN(size, sizeof world_shape->shape) / sizeof(float);
              plane++) {
-            memcpy(placed->shape + plane * sizeof(float), orr_slot(tree, place) + plane * ORR_SLOTS,
-                   sizeof(float));
+            memcpy(world_shape->shape + plane * sizeof(float),
+                   orr_lane_floats(tree, lane_id) + plane * ORR_NODE_LANES, sizeof(float));
         }
     }
-    if (tree->turns != NULL) {
-        memcpy(placed->turn, orr_row_turn(tree, key), orr_turn_size(tree->format));
+    if (tree->obbs != NULL) {
+        memcpy(world_shape->obb, orr_row_obb(tree, location), orr_obb_size(tree->format));
     }
-    placed->category = tree->has_categories ? entry_at(tree, place).categories : UINT32_MAX;
+    world_shape->category = tree->has_categories ? entry_at(tree, lane_id).categories : UINT32_MAX;
     return true;
 }
 
-bool orr_rtree_centre(const orr_rtree *tree, uint32_t key, double centre[3])
+bool orr_rtree_centre(const orr_rtree *tree, uint32_t location, double centre[3])
 {
-    orr_placed_shape placed;
-    if (!orr_rtree_recorded(tree, key, &placed)) {
+    orr_world_shape world_shape;
+    if (!orr_rtree_indexed_shape(tree, location, &world_shape)) {
         return false;
     }
-    orr_shape_centre(tree->format, placed.shape, centre);
+    orr_shape_centre(tree->format, world_shape.shape, centre);
     return true;
 }
 
 /* A box can turn into its mirror image and keep its bounds. */
-static bool has_turned(const orr_rtree *tree, uint32_t key, const void *recorded)
+static bool obb_has_changed(const orr_rtree *tree, uint32_t location, const void *indexed)
 {
-    uint8_t current[ORR_MAX_TURN_SIZE];
+    uint8_t current[ORR_MAX_OBB_SIZE];
     orr_turned_box then;
     orr_turned_box now;
-    tree->read_turns(tree->context, (orr_key_range){key, 1}, current);
-    if (!orr_turn_slants(tree->format, recorded) && !orr_turn_slants(tree->format, current)) {
+    tree->read_obbs(tree->context, (orr_row_range){location, 1}, current);
+    if (!orr_obb_slants(tree->format, indexed) && !orr_obb_slants(tree->format, current)) {
         return false;
     }
-    orr_turned_box_of(tree->format, recorded, &then);
+    orr_turned_box_of(tree->format, indexed, &then);
     orr_turned_box_of(tree->format, current, &now);
     bool differs = false;
     for (size_t at = 0; at < 9; at++) {
@@ -62,22 +62,22 @@ static bool has_turned(const orr_rtree *tree, uint32_t key, const void *recorded
     return differs;
 }
 
-orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key)
+orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t location)
 {
     _Alignas(ORR_CACHE_LINE) uint8_t scratch[ORR_MAX_SHAPE_SIZE];
-    const orr_shape_rows current = tree->read(tree->context, (orr_key_range){key, 1}, scratch);
+    const orr_shape_rows current = tree->read(tree->context, (orr_row_range){location, 1}, scratch);
     if (orr_shape_fault(tree->format, current.shapes) != NULL) {
         return ORR_ROW_INVALID;
     }
-    orr_placed_shape placed;
-    if (!orr_rtree_recorded(tree, key, &placed) ||
+    orr_world_shape world_shape;
+    if (!orr_rtree_indexed_shape(tree, location, &world_shape) ||
         (tree->has_categories &&
-         memcmp(&placed.category, current.categories, sizeof(uint32_t)) != 0) ||
-        (tree->turns != NULL && has_turned(tree, key, placed.turn))) {
+         memcmp(&world_shape.category, current.categories, sizeof(uint32_t)) != 0) ||
+        (tree->obbs != NULL && obb_has_changed(tree, location, world_shape.obb))) {
         return ORR_ROW_STALE;
     }
     /* By value, since -0 is where 0 is. */
-    const orr_solid then = orr_solid_of(tree->format, placed.shape);
+    const orr_solid then = orr_solid_of(tree->format, world_shape.shape);
     const orr_solid now = orr_solid_of(tree->format, current.shapes);
     bool same = then.radius == now.radius;
     for (size_t axis = 0; axis < 3; axis++) {
@@ -86,21 +86,21 @@ orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key)
     return same ? ORR_ROW_CURRENT : ORR_ROW_STALE;
 }
 
-/* What is wrong with the row in a leaf's slot, or NULL. */
-static const char *row_fault(const orr_rtree *tree, uint32_t place, const orr_entry *entry)
+/* What is wrong with the row in a leaf's lane, or NULL. */
+static const char *row_fault(const orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
 {
-    const uint32_t key = entry->child;
+    const uint32_t location = entry->child;
     const size_t dimensions = tree->format.dimensions;
-    if (*orr_row_place(tree, key) != place) {
+    if (*orr_row_lane_id(tree, location) != lane_id) {
         return "does not point back at its slot";
     }
-    orr_placed_shape placed;
+    orr_world_shape world_shape;
     float box[6] = {0};
-    if (!orr_rtree_recorded(tree, key, &placed) ||
-        !orr_shape_bound(tree->format, placed.shape, box)) {
+    if (!orr_rtree_indexed_shape(tree, location, &world_shape) ||
+        !orr_shape_bound(tree->format, world_shape.shape, box)) {
         return "is recorded with a shape that is not valid";
     }
-    const float *fat_box = tree->is_dynamic ? orr_row_fat_box(tree, key, dimensions) : box;
+    const float *fat_box = tree->is_dynamic ? orr_row_fat_box(tree, location, dimensions) : box;
     for (size_t axis = 0; axis < dimensions; axis++) {
         if (box[axis] < entry->min[axis] || box[dimensions + axis] > entry->max[axis]) {
             return "lies outside its slot's box";
@@ -110,20 +110,20 @@ static const char *row_fault(const orr_rtree *tree, uint32_t place, const orr_en
         }
     }
     if (tree->categories != NULL &&
-        *(const uint32_t *)orr_pages_at(tree->categories, key, sizeof(uint32_t)) !=
-            placed.category) {
+        *(const uint32_t *)orr_pages_at(tree->categories, location, sizeof(uint32_t)) !=
+            world_shape.category) {
         return "has another category than its slot";
     }
     return NULL;
 }
 
-static orr_status validate_row(const orr_rtree *tree, uint32_t place, const orr_entry *entry)
+static orr_status validate_row(const orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
 {
-    const size_t page = orr_key_page(entry->child);
-    if (page >= tree->places->count || tree->places->items[page] == NULL) {
+    const size_t page = orr_location_page(entry->child);
+    if (page >= tree->lane_ids->count || tree->lane_ids->items[page] == NULL) {
         return ORR_FAIL(ORR_CORRUPT, "the tree holds key %u, which has no row", entry->child);
     }
-    const char *fault = row_fault(tree, place, entry);
+    const char *fault = row_fault(tree, lane_id, entry);
     if (fault != NULL) {
         return ORR_FAIL(ORR_CORRUPT, "in the tree, entity %" PRIu64 " %s",
                         *orr_row_entity(tree, entry->child), fault);
@@ -147,19 +147,19 @@ static orr_status validate_node(const orr_rtree *tree, uint32_t node, uint32_t l
         return ORR_FAIL(ORR_CORRUPT, "tree node %u is empty, or not linked to its parent", node);
     }
     seen->nodes++;
-    for (size_t slot = 0; slot < ORR_SLOTS; slot++) {
-        const uint32_t place = orr_place(node, slot);
-        const orr_entry entry = entry_at(tree, place);
-        const bool is_used = tree->links[node].used >> slot & 1;
-        const orr_entry bounds = parent != ORR_NOWHERE ? entry_at(tree, parent) : entry;
-        if (is_used ? !orr_entry_contains(&bounds, &entry, 3) : !isnan(entry.min[0])) {
-            return ORR_FAIL(ORR_CORRUPT, "slot %zu of tree node %u is %s", slot, node,
+    for (size_t lane = 0; lane < ORR_NODE_LANES; lane++) {
+        const uint32_t lane_id = orr_lane_id(node, lane);
+        const orr_node_entry entry = entry_at(tree, lane_id);
+        const bool is_used = tree->links[node].used >> lane & 1;
+        const orr_node_entry bounds = parent != ORR_NOWHERE ? entry_at(tree, parent) : entry;
+        if (is_used ? !orr_node_entry_contains(&bounds, &entry, 3) : !isnan(entry.min[0])) {
+            return ORR_FAIL(ORR_CORRUPT, "slot %zu of tree node %u is %s", lane, node,
                             is_used ? "outside the node's box" : "free but has a box");
         }
         if (is_used) {
             seen->entries += level == 0;
-            ORR_TRY(level == 0 ? validate_row(tree, place, &entry)
-                               : validate_node(tree, entry.child, level - 1, place, seen));
+            ORR_TRY(level == 0 ? validate_row(tree, lane_id, &entry)
+                               : validate_node(tree, entry.child, level - 1, lane_id, seen));
         }
     }
     return ORR_OK;
@@ -180,7 +180,7 @@ orr_status orr_rtree_validate(const orr_rtree *tree)
     return ORR_OK;
 }
 
-static double shared_volume(const orr_rtree *tree, const orr_entry *a, const orr_entry *b)
+static double shared_volume(const orr_rtree *tree, const orr_node_entry *a, const orr_node_entry *b)
 {
     double volume = 1;
     for (size_t axis = 0; axis < tree->format.dimensions; axis++) {
@@ -194,16 +194,16 @@ static double shared_volume(const orr_rtree *tree, const orr_entry *a, const orr
 static void survey_leaves(const orr_rtree *tree, uint32_t node, uint32_t level, census *seen)
 {
     const uint32_t used = tree->links[node].used;
-    ORR_EACH_BIT (slot, used) {
-        const orr_entry entry = entry_at(tree, orr_place(node, slot));
+    ORR_EACH_BIT (lane, used) {
+        const orr_node_entry entry = entry_at(tree, orr_lane_id(node, lane));
         if (level > 1) {
             survey_leaves(tree, entry.child, level - 1, seen);
             continue;
         }
         seen->leaves++;
         seen->leaf_volume += shared_volume(tree, &entry, &entry);
-        ORR_EACH_BIT (earlier, used & ((1u << slot) - 1)) {
-            const orr_entry sibling = entry_at(tree, orr_place(node, earlier));
+        ORR_EACH_BIT (earlier, used & ((1u << lane) - 1)) {
+            const orr_node_entry sibling = entry_at(tree, orr_lane_id(node, earlier));
             seen->shared_volume += shared_volume(tree, &entry, &sibling);
         }
     }
@@ -222,8 +222,9 @@ void orr_rtree_stats(const orr_rtree *tree, orr_tree_stats *stats)
         .entries = tree->entries,
         .nodes = tree->node_count,
         .memory_bytes = sizeof *tree + tree->node_capacity * node_size +
-                        tree->scratch.capacity * sizeof(orr_entry),
-        .fill = seen.leaves > 0 ? (double)tree->entries / (double)(seen.leaves * ORR_SLOTS) : 0,
+                        tree->scratch.capacity * sizeof(orr_node_entry),
+        .fill =
+            seen.leaves > 0 ? (double)tree->entries / (double)(seen.leaves * ORR_NODE_LANES) : 0,
         .overlap = seen.leaf_volume > 0 ? seen.shared_volume / seen.leaf_volume : 0,
         .escape_rate = tree->recent_checked > 0 ? tree->recent_escaped / tree->recent_checked : 0,
         .checked = tree->checked,
@@ -232,15 +233,15 @@ void orr_rtree_stats(const orr_rtree *tree, orr_tree_stats *stats)
 }
 
 /* `level` counts as the callback does: 0 for a row. */
-static void visit_entry(const orr_rtree *tree, const orr_entry *entry, uint32_t level,
+static void visit_entry(const orr_rtree *tree, const orr_node_entry *entry, uint32_t level,
                         orr_node_fn *callback, void *context)
 {
     const double min[3] = {entry->min[0], entry->min[1], entry->min[2]};
     const double max[3] = {entry->max[0], entry->max[1], entry->max[2]};
     const orr_entity entity = level == 0 ? *orr_row_entity(tree, entry->child) : ORR_NONE;
     if (callback(context, level, min, max, entity) && level > 0) {
-        ORR_EACH_BIT (slot, tree->links[entry->child].used) {
-            const orr_entry child = entry_at(tree, orr_place(entry->child, slot));
+        ORR_EACH_BIT (lane, tree->links[entry->child].used) {
+            const orr_node_entry child = entry_at(tree, orr_lane_id(entry->child, lane));
             visit_entry(tree, &child, level - 1, callback, context);
         }
     }
@@ -249,7 +250,7 @@ static void visit_entry(const orr_rtree *tree, const orr_entry *entry, uint32_t 
 void orr_rtree_visit(const orr_rtree *tree, orr_node_fn *callback, void *context)
 {
     if (tree->height > 0) {
-        const orr_entry root = tree->kernels->summarise(tree, tree->root);
+        const orr_node_entry root = tree->kernels->summarise(tree, tree->root);
         visit_entry(tree, &root, tree->height, callback, context);
     }
 }

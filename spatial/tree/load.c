@@ -6,13 +6,13 @@
 #include "spatial/tree/rows.h"
 
 enum {
-    SHARED_ENTRIES = 4 * ORR_DISTRICT_ENTRIES, /* Fewer do not repay waking the workers. */
+    SHARED_ENTRIES = 4 * ORR_SUBTREE_ENTRIES, /* Fewer do not repay waking the workers. */
     MAX_SHARES = 32
 };
 
 /* Ranges whose entries go to the scratch from `first` on. */
 typedef struct share {
-    const orr_key_range *ranges;
+    const orr_row_range *ranges;
     size_t range_count;
     size_t first;
     size_t captured;
@@ -33,7 +33,7 @@ static void capture_share(void *context, size_t task, uint32_t worker)
     (void)worker;
     capture *work = context;
     share *part = &work->shares[task];
-    orr_entry *entries = work->tree->scratch.items + part->first;
+    orr_node_entry *entries = work->tree->scratch.items + part->first;
     size_t captured = 0;
     for (size_t range = 0; range < part->range_count; range++) {
         captured += orr_rows_capture(work->tree, part->ranges[range], entries + captured);
@@ -42,7 +42,7 @@ static void capture_share(void *context, size_t task, uint32_t worker)
 }
 
 /* Adds the valid rows to the `kept` entries of the scratch, and gives how many it then holds. */
-static size_t capture_rows(orr_rtree *tree, size_t kept, const orr_key_range *ranges,
+static size_t capture_rows(orr_rtree *tree, size_t kept, const orr_row_range *ranges,
                            size_t range_count)
 {
     capture work = {.tree = tree};
@@ -59,7 +59,7 @@ static size_t capture_rows(orr_rtree *tree, size_t kept, const orr_key_range *ra
     for (const share *part = work.shares; part < work.shares + share_count; part++) {
         if (part->first > kept) {
             memmove(tree->scratch.items + kept, tree->scratch.items + part->first,
-                    part->captured * sizeof(orr_entry));
+                    part->captured * sizeof(orr_node_entry));
         }
         kept += part->captured;
     }
@@ -82,9 +82,9 @@ static size_t subtree_nodes(const orr_rtree *tree, size_t count, uint32_t level)
 typedef struct branch {
     uint32_t node;
     size_t count;
-    orr_run tiles[ORR_SLOTS];
-    uint32_t nodes[ORR_SLOTS];
-    orr_entry children[ORR_SLOTS];
+    orr_run tiles[ORR_NODE_LANES];
+    uint32_t nodes[ORR_NODE_LANES];
+    orr_node_entry children[ORR_NODE_LANES];
 } branch;
 
 /* The root may have only two children, so the tasks are its grandchildren. */
@@ -92,7 +92,7 @@ typedef struct crown {
     orr_rtree *tree;
     uint32_t level;
     branch root;
-    branch branches[ORR_SLOTS];
+    branch branches[ORR_NODE_LANES];
 } crown;
 
 /* Gives the first node after the branch's subtree. */
@@ -120,15 +120,15 @@ static void pack_grandchild(void *context, size_t task, uint32_t worker)
 {
     (void)worker;
     crown *top = context;
-    branch *parent = &top->branches[task / ORR_SLOTS];
-    const size_t tile = task % ORR_SLOTS;
+    branch *parent = &top->branches[task / ORR_NODE_LANES];
+    const size_t tile = task % ORR_NODE_LANES;
     if (tile < parent->count) {
         uint32_t next = parent->nodes[tile];
         parent->children[tile] = orr_pack(top->tree, parent->tiles[tile], top->level - 2, 0, &next);
     }
 }
 
-static orr_entry fill_branch(orr_rtree *tree, const branch *which, uint32_t level)
+static orr_node_entry fill_branch(orr_rtree *tree, const branch *which, uint32_t level)
 {
     return orr_node_fill(tree, which->node, level, which->children, which->count);
 }
@@ -140,7 +140,7 @@ static ORR_NOINLINE void pack_shared(orr_rtree *tree, size_t count)
     tree->node_count = cut_branch(tree, orr_scratch_run(tree, count), top.level, 0, &top.root);
     tree->nodes_touched = tree->node_count;
     orr_pool_run(tree->pool, top.root.count, cut_child, &top);
-    orr_pool_run(tree->pool, top.root.count * ORR_SLOTS, pack_grandchild, &top);
+    orr_pool_run(tree->pool, top.root.count * ORR_NODE_LANES, pack_grandchild, &top);
     for (size_t child = 0; child < top.root.count; child++) {
         top.root.children[child] = fill_branch(tree, &top.branches[child], top.level - 1);
     }
@@ -148,7 +148,7 @@ static ORR_NOINLINE void pack_shared(orr_rtree *tree, size_t count)
     tree->height = top.level + 1;
 }
 
-void orr_pack_all(orr_rtree *tree, size_t kept, const orr_key_range *ranges, size_t range_count)
+void orr_pack_all(orr_rtree *tree, size_t kept, const orr_row_range *ranges, size_t range_count)
 {
     const size_t count = capture_rows(tree, kept, ranges, range_count);
     orr_nodes_reset(tree);
@@ -158,6 +158,6 @@ void orr_pack_all(orr_rtree *tree, size_t kept, const orr_key_range *ranges, siz
         orr_pack_root(tree, count, 0);
     }
     tree->entries = count;
-    tree->credit = 0;
+    tree->repack_budget = 0;
     tree->repacked = 0;
 }

@@ -7,14 +7,14 @@ enum {
     MAX_WAVE = 24, /* Ranges. The entries of two waves fit the scratch that a tree keeps. */
     SHARED_ROWS = 256 * ORR_PAGE_ROWS, /* Fewer do not repay waking the workers. */
     AHEAD = 8,                         /* Escapees between a prefetch and its use. */
-    HASTY_PASSES = 30,
-    HASTY_ROWS = 64
+    ESCAPE_PASSES = 30,
+    ESCAPE_ROWS = 64
 };
 
 #define RECENT_DECAY 0.875
 
 /* Whether the entry lies within half the leaf's own size of it. */
-ORR_INLINE bool is_near(const orr_entry *leaf, const orr_entry *entry, size_t dimensions)
+ORR_INLINE bool is_near(const orr_node_entry *leaf, const orr_node_entry *entry, size_t dimensions)
 {
     float size = 0;
     float overhang = 0;
@@ -26,120 +26,121 @@ ORR_INLINE bool is_near(const orr_entry *leaf, const orr_entry *entry, size_t di
     return 2 * overhang <= size;
 }
 
-/* Rewrites an entry in its slot if that keeps it inside its twig and near its leaf. Twigs therefore
- * hold their ground while entries pass through them, and only leaves smear until they are packed
- * again. */
-ORR_INLINE bool move_in_place(orr_rtree *tree, uint32_t place, const orr_entry *entry,
-                              size_t dimensions)
+/* Rewrites an entry in its lane if that keeps it inside its branch and near its leaf. Branches
+ * therefore hold their ground while entries pass through them, and only leaves smear until they are
+ * packed again. */
+ORR_INLINE bool move_in_lane_id(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry,
+                                size_t dimensions)
 {
-    const uint32_t leaf_place = tree->links[place / ORR_SLOTS].parent;
-    if (ORR_LIKELY(leaf_place != ORR_NOWHERE)) {
-        orr_entry leaf = orr_slot_read(tree, leaf_place, dimensions);
-        if (!orr_entry_contains(&leaf, entry, dimensions)) {
-            const uint32_t twig_place = tree->links[leaf_place / ORR_SLOTS].parent;
-            if (twig_place != ORR_NOWHERE) {
-                const orr_entry twig = orr_slot_read(tree, twig_place, dimensions);
-                if (!orr_entry_contains(&twig, entry, dimensions)) {
+    const uint32_t leaf_lane_id = tree->links[lane_id / ORR_NODE_LANES].parent;
+    if (ORR_LIKELY(leaf_lane_id != ORR_NOWHERE)) {
+        orr_node_entry leaf = orr_lane_read(tree, leaf_lane_id, dimensions);
+        if (!orr_node_entry_contains(&leaf, entry, dimensions)) {
+            const uint32_t branch_lane_id = tree->links[leaf_lane_id / ORR_NODE_LANES].parent;
+            if (branch_lane_id != ORR_NOWHERE) {
+                const orr_node_entry branch = orr_lane_read(tree, branch_lane_id, dimensions);
+                if (!orr_node_entry_contains(&branch, entry, dimensions)) {
                     return false;
                 }
             }
             if (!is_near(&leaf, entry, dimensions)) {
                 return false;
             }
-            orr_entry_include(&leaf, entry, dimensions);
-            orr_slot_write(tree, leaf_place, &leaf, dimensions);
+            orr_node_entry_include(&leaf, entry, dimensions);
+            orr_lane_write(tree, leaf_lane_id, &leaf, dimensions);
         }
     }
-    orr_slot_write(tree, place, entry, dimensions);
-    orr_leaf_wear(tree, place / ORR_SLOTS, ORR_WEAR_ESCAPE);
+    orr_lane_write(tree, lane_id, entry, dimensions);
+    orr_leaf_count_change(tree, lane_id / ORR_NODE_LANES, ORR_WEIGHT_ESCAPE);
     return true;
 }
 
-static void take_out(orr_rtree *tree, uint32_t key)
+static void take_out(orr_rtree *tree, uint32_t location)
 {
-    uint32_t *place = orr_row_place(tree, key);
-    if (*place != ORR_NOWHERE) {
-        orr_nodes_remove(tree, *place);
-        *place = ORR_NOWHERE;
+    uint32_t *lane_id = orr_row_lane_id(tree, location);
+    if (*lane_id != ORR_NOWHERE) {
+        orr_nodes_remove(tree, *lane_id);
+        *lane_id = ORR_NOWHERE;
         tree->entries--;
     }
 }
 
-static void leave_out(orr_rtree *tree, uint32_t key, orr_rtree_report *report)
+static void leave_out(orr_rtree *tree, uint32_t location, orr_rtree_report *report)
 {
     if (report->invalid < ORR_NAMED_INVALID) {
-        report->invalid_entities[report->invalid] = *orr_row_entity(tree, key);
+        report->invalid_entities[report->invalid] = *orr_row_entity(tree, location);
     }
     report->invalid++;
-    report->newly_invalid += *orr_row_place(tree, key) != ORR_NOWHERE;
-    take_out(tree, key);
+    report->newly_invalid += *orr_row_lane_id(tree, location) != ORR_NOWHERE;
+    take_out(tree, location);
 }
 
 /* The nodes for it are reserved. */
-static void reinsert(orr_rtree *tree, const orr_entry *entry)
+static void reinsert(orr_rtree *tree, const orr_node_entry *entry)
 {
     take_out(tree, entry->child);
     orr_nodes_insert(tree, entry, 0);
     tree->entries++;
 }
 
-/* With no memory for a split, an entry stays in its slot, which costs only speed. One that has no
- * slot stays out, and loses its fat box so that the next pass tries again. */
-static orr_status move_far(orr_rtree *tree, const orr_entry *entry)
+/* With no memory for a split, an entry stays in its lane, which costs only speed. One that has no
+ * lane stays out, and loses its fat box so that the next pass tries again. */
+static orr_status move_far(orr_rtree *tree, const orr_node_entry *entry)
 {
     const orr_status status = orr_nodes_reserve(tree, tree->height + 1);
-    const uint32_t place = *orr_row_place(tree, entry->child);
+    const uint32_t lane_id = *orr_row_lane_id(tree, entry->child);
     if (ORR_LIKELY(status == ORR_OK)) {
         reinsert(tree, entry);
-    } else if (place != ORR_NOWHERE) {
-        orr_slot_write(tree, place, entry, tree->format.dimensions);
-        orr_nodes_grow(tree, tree->links[place / ORR_SLOTS].parent, entry);
+    } else if (lane_id != ORR_NOWHERE) {
+        orr_lane_write(tree, lane_id, entry, tree->format.dimensions);
+        orr_nodes_grow(tree, tree->links[lane_id / ORR_NODE_LANES].parent, entry);
     } else {
         *orr_row_fat_box(tree, entry->child, tree->format.dimensions) = NAN;
     }
     return status;
 }
 
-ORR_INLINE void prefetch_box(const orr_rtree *tree, uint32_t place, size_t dimensions)
+ORR_INLINE void prefetch_box(const orr_rtree *tree, uint32_t lane_id, size_t dimensions)
 {
-    const float *slot = orr_slot(tree, place);
+    const float *lane = orr_lane_floats(tree, lane_id);
     for (size_t plane = 0; plane < 2 * dimensions; plane++) {
-        ORR_PREFETCH_WRITE(slot + plane * ORR_SLOTS);
+        ORR_PREFETCH_WRITE(lane + plane * ORR_NODE_LANES);
     }
 }
 
-/* Moves the entries that can stay in their slots, and gathers the others at the front. Gives how
+/* Moves the entries that can stay in their lanes, and gathers the others at the front. Gives how
  * many those are. Each step waits for memory that the one before names, so they run as a pipeline.
  */
-ORR_INLINE size_t move_near(orr_rtree *tree, orr_entry *entries, size_t count, size_t dimensions)
+ORR_INLINE size_t move_near(orr_rtree *tree, orr_node_entry *entries, size_t count,
+                            size_t dimensions)
 {
-    uint32_t places[ORR_PAGE_ROWS];
+    uint32_t lane_ids[ORR_PAGE_ROWS];
     size_t far_count = 0;
     for (size_t step = 0; step < count + (size_t)2 * AHEAD; step++) {
         if (step < count) {
-            const uint32_t place = *orr_row_place(tree, entries[step].child);
-            places[step] = isnan(entries[step].min[0]) ? ORR_NOWHERE : place;
-            if (ORR_LIKELY(place != ORR_NOWHERE)) {
-                ORR_PREFETCH(&tree->links[place / ORR_SLOTS]);
-                prefetch_box(tree, place, dimensions);
+            const uint32_t lane_id = *orr_row_lane_id(tree, entries[step].child);
+            lane_ids[step] = isnan(entries[step].min[0]) ? ORR_NOWHERE : lane_id;
+            if (ORR_LIKELY(lane_id != ORR_NOWHERE)) {
+                ORR_PREFETCH(&tree->links[lane_id / ORR_NODE_LANES]);
+                prefetch_box(tree, lane_id, dimensions);
             }
         }
         size_t at = step - AHEAD;
-        if (at < count && ORR_LIKELY(places[at] != ORR_NOWHERE && tree->height > 1)) {
-            const uint32_t leaf_place = tree->links[places[at] / ORR_SLOTS].parent;
-            ORR_PREFETCH(&tree->links[leaf_place / ORR_SLOTS]);
-            prefetch_box(tree, leaf_place, dimensions);
+        if (at < count && ORR_LIKELY(lane_ids[at] != ORR_NOWHERE && tree->height > 1)) {
+            const uint32_t leaf_lane_id = tree->links[lane_ids[at] / ORR_NODE_LANES].parent;
+            ORR_PREFETCH(&tree->links[leaf_lane_id / ORR_NODE_LANES]);
+            prefetch_box(tree, leaf_lane_id, dimensions);
         }
         at -= AHEAD;
-        if (at < count && (places[at] == ORR_NOWHERE ||
-                           !move_in_place(tree, places[at], &entries[at], dimensions))) {
+        if (at < count && (lane_ids[at] == ORR_NOWHERE ||
+                           !move_in_lane_id(tree, lane_ids[at], &entries[at], dimensions))) {
             entries[far_count++] = entries[at];
         }
     }
     return far_count;
 }
 
-static orr_status move_entries(orr_rtree *tree, orr_entry *entries, size_t count,
+static orr_status move_entries(orr_rtree *tree, orr_node_entry *entries, size_t count,
                                orr_rtree_report *report)
 {
     const size_t far_count = tree->format.dimensions == 2 ? move_near(tree, entries, count, 2)
@@ -155,12 +156,12 @@ static orr_status move_entries(orr_rtree *tree, orr_entry *entries, size_t count
     return status;
 }
 
-bool orr_rtree_update(orr_rtree *tree, uint32_t key)
+bool orr_rtree_update(orr_rtree *tree, uint32_t location)
 {
-    const orr_key_range row = {key, 1};
-    orr_entry entry;
+    const orr_row_range row = {location, 1};
+    orr_node_entry entry;
     if (!tree->is_dynamic) {
-        take_out(tree, key);
+        take_out(tree, location);
         if (orr_rows_capture(tree, row, &entry) > 0) {
             reinsert(tree, &entry);
         }
@@ -168,11 +169,11 @@ bool orr_rtree_update(orr_rtree *tree, uint32_t key)
     }
     uint32_t escaped = 0;
     if (orr_rows_sweep(tree, row, &entry, &escaped) > 0) {
-        const uint32_t place = *orr_row_place(tree, key);
+        const uint32_t lane_id = *orr_row_lane_id(tree, location);
         if (isnan(entry.min[0])) {
-            take_out(tree, key);
-        } else if (place == ORR_NOWHERE ||
-                   !move_in_place(tree, place, &entry, tree->format.dimensions)) {
+            take_out(tree, location);
+        } else if (lane_id == ORR_NOWHERE ||
+                   !move_in_lane_id(tree, lane_id, &entry, tree->format.dimensions)) {
             reinsert(tree, &entry);
         }
     }
@@ -184,9 +185,9 @@ bool orr_rtree_update(orr_rtree *tree, uint32_t key)
 }
 
 typedef struct wave {
-    const orr_key_range *ranges;
+    const orr_row_range *ranges;
     size_t count;
-    orr_entry *entries; /* A stride of them for each range. */
+    orr_node_entry *entries; /* A stride of them for each range. */
     struct {
         uint32_t entries;
         uint32_t escaped;
@@ -231,7 +232,7 @@ static void run_task(void *context, size_t task, uint32_t worker)
 }
 
 /* Goes on to the end after a failure, since a row that has been swept must be moved. */
-static orr_status follow_ranges(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
+static orr_status follow_ranges(orr_rtree *tree, const orr_row_range *ranges, size_t range_count,
                                 orr_rtree_report *report)
 {
     pass work = {.tree = tree, .report = report};
@@ -246,9 +247,9 @@ static orr_status follow_ranges(orr_rtree *tree, const orr_key_range *ranges, si
     wave waves[2] = {{.entries = tree->scratch.items},
                      {.entries = tree->scratch.items + width * work.stride}};
     size_t done = 0;
-    for (size_t turn = 0; turn == 0 || work.sweeping->count > 0; turn++) {
-        work.sweeping = &waves[turn % 2];
-        work.moving = &waves[1 - turn % 2];
+    for (size_t obb = 0; obb == 0 || work.sweeping->count > 0; obb++) {
+        work.sweeping = &waves[obb % 2];
+        work.moving = &waves[1 - obb % 2];
         work.sweeping->ranges = ranges + done;
         work.sweeping->count = ORR_MIN(width, range_count - done);
         done += work.sweeping->count;
@@ -263,13 +264,13 @@ static void count_pass(orr_rtree *tree, orr_rtree_report *report)
     tree->escaped += report->escaped;
     tree->recent_checked = tree->recent_checked * RECENT_DECAY + (double)report->checked;
     tree->recent_escaped = tree->recent_escaped * RECENT_DECAY + (double)report->escaped;
-    if (tree->hasty_passes < HASTY_PASSES && report->checked >= HASTY_ROWS) {
-        tree->hasty_passes = report->escaped > report->checked / 2 ? tree->hasty_passes + 1 : 0;
-        report->margin_too_small = tree->hasty_passes == HASTY_PASSES;
+    if (tree->escape_passes < ESCAPE_PASSES && report->checked >= ESCAPE_ROWS) {
+        tree->escape_passes = report->escaped > report->checked / 2 ? tree->escape_passes + 1 : 0;
+        report->margin_too_small = tree->escape_passes == ESCAPE_PASSES;
     }
 }
 
-orr_status orr_rtree_maintain(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
+orr_status orr_rtree_maintain(orr_rtree *tree, const orr_row_range *ranges, size_t range_count,
                               orr_rtree_report *report)
 {
     *report = (orr_rtree_report){0};

@@ -1,20 +1,20 @@
 #include "spatial/tree/nodes.h"
 
-enum { FULL = (1 << ORR_SLOTS) - 1, HALF = ORR_SLOTS / 2 };
+enum { FULL = (1 << ORR_NODE_LANES) - 1, HALF = ORR_NODE_LANES / 2 };
 
-#define MAX_NODES (ORR_NOWHERE / ORR_SLOTS)
+#define MAX_NODES (ORR_NOWHERE / ORR_NODE_LANES)
 
 size_t orr_nodes_for_inserts(size_t count, size_t nodes, size_t height)
 {
     if (count == 0) {
         return 0;
     }
-    /* A split uses up 8 of the slots that nodes hold beyond their first 8, and each insertion or
+    /* A split uses up 8 of the lanes that nodes hold beyond their first 8, and each insertion or
      * split adds at most one of those. Nor can an insertion split more than a node on each level.
      */
     const size_t new_levels = 2 + (size_t)(64 - __builtin_clzll(count)) / 3;
-    const size_t by_slots = (HALF * nodes + count) / (HALF - 1) + new_levels + height;
-    return ORR_MIN(by_slots, count * (height + new_levels));
+    const size_t by_lanes = (HALF * nodes + count) / (HALF - 1) + new_levels + height;
+    return ORR_MIN(by_lanes, count * (height + new_levels));
 }
 
 orr_status orr_nodes_reserve(orr_rtree *tree, size_t extra)
@@ -79,67 +79,69 @@ void orr_nodes_reset(orr_rtree *tree)
     tree->node_count = 0;
 }
 
-ORR_INLINE void put(orr_rtree *tree, uint32_t place, uint32_t level, const orr_entry *entry,
+ORR_INLINE void put(orr_rtree *tree, uint32_t lane_id, uint32_t level, const orr_node_entry *entry,
                     size_t dimensions)
 {
-    orr_slot_write(tree, place, entry, dimensions);
-    *orr_children(orr_slot(tree, place), dimensions) = entry->child;
-    *(level == 0 ? orr_row_place(tree, entry->child) : &tree->links[entry->child].parent) = place;
+    orr_lane_write(tree, lane_id, entry, dimensions);
+    *orr_children(orr_lane_floats(tree, lane_id), dimensions) = entry->child;
+    *(level == 0 ? orr_row_lane_id(tree, entry->child) : &tree->links[entry->child].parent) =
+        lane_id;
 }
 
-ORR_INLINE orr_entry fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
-                          size_t count, size_t dimensions)
+ORR_INLINE orr_node_entry fill(orr_rtree *tree, uint32_t node, uint32_t level,
+                               const orr_node_entry *entries, size_t count, size_t dimensions)
 {
-    orr_entry summary = entries[0];
-    for (size_t slot = 0; slot < count; slot++) {
-        const orr_entry entry = entries[slot];
-        put(tree, orr_place(node, slot), level, &entry, dimensions);
-        orr_entry_include(&summary, &entry, dimensions);
+    orr_node_entry summary = entries[0];
+    for (size_t lane = 0; lane < count; lane++) {
+        const orr_node_entry entry = entries[lane];
+        put(tree, orr_lane_id(node, lane), level, &entry, dimensions);
+        orr_node_entry_include(&summary, &entry, dimensions);
     }
     tree->links[node].used = (uint16_t)((1u << count) - 1);
     summary.child = node;
     return summary;
 }
 
-orr_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
-                        size_t count)
+orr_node_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level,
+                             const orr_node_entry *entries, size_t count)
 {
     return tree->format.dimensions == 2 ? fill(tree, node, level, entries, count, 2)
                                         : fill(tree, node, level, entries, count, 3);
 }
 
-static void put_in_free_slot(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entry)
+static void put_in_free_lane(orr_rtree *tree, uint32_t node, uint32_t level,
+                             const orr_node_entry *entry)
 {
-    const uint32_t slot = (uint32_t)__builtin_ctz(~(uint32_t)tree->links[node].used);
-    tree->links[node].used |= (uint16_t)(1u << slot);
-    put(tree, orr_place(node, slot), level, entry, tree->format.dimensions);
+    const uint32_t lane = (uint32_t)__builtin_ctz(~(uint32_t)tree->links[node].used);
+    tree->links[node].used |= (uint16_t)(1u << lane);
+    put(tree, orr_lane_id(node, lane), level, entry, tree->format.dimensions);
 }
 
-static void clear_slot(orr_rtree *tree, uint32_t place)
+static void clear_lane(orr_rtree *tree, uint32_t lane_id)
 {
-    *orr_slot(tree, place) = NAN;
-    tree->links[place / ORR_SLOTS].used &= (uint16_t) ~(1u << place % ORR_SLOTS);
+    *orr_lane_floats(tree, lane_id) = NAN;
+    tree->links[lane_id / ORR_NODE_LANES].used &= (uint16_t) ~(1u << lane_id % ORR_NODE_LANES);
 }
 
-void orr_nodes_grow(orr_rtree *tree, uint32_t place, const orr_entry *entry)
+void orr_nodes_grow(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
 {
     const size_t dimensions = tree->format.dimensions;
-    for (; place != ORR_NOWHERE; place = tree->links[place / ORR_SLOTS].parent) {
-        orr_entry box = orr_slot_read(tree, place, dimensions);
-        if (orr_entry_contains(&box, entry, dimensions)) {
+    for (; lane_id != ORR_NOWHERE; lane_id = tree->links[lane_id / ORR_NODE_LANES].parent) {
+        orr_node_entry box = orr_lane_read(tree, lane_id, dimensions);
+        if (orr_node_entry_contains(&box, entry, dimensions)) {
             return;
         }
-        orr_entry_include(&box, entry, dimensions);
-        orr_slot_write(tree, place, &box, dimensions);
+        orr_node_entry_include(&box, entry, dimensions);
+        orr_lane_write(tree, lane_id, &box, dimensions);
     }
 }
 
 void orr_nodes_refit(orr_rtree *tree, uint32_t node)
 {
-    for (uint32_t place; (place = tree->links[node].parent) != ORR_NOWHERE;
-         node = place / ORR_SLOTS) {
-        const orr_entry box = tree->kernels->summarise(tree, node);
-        orr_slot_write(tree, place, &box, tree->format.dimensions);
+    for (uint32_t lane_id; (lane_id = tree->links[node].parent) != ORR_NOWHERE;
+         node = lane_id / ORR_NODE_LANES) {
+        const orr_node_entry box = tree->kernels->summarise(tree, node);
+        orr_lane_write(tree, lane_id, &box, tree->format.dimensions);
     }
 }
 
@@ -149,22 +151,22 @@ static float position_of(float min, float max)
     return ORR_MAX(min, -FLT_MAX / 2) + ORR_MIN(max, FLT_MAX / 2);
 }
 
-/* Sets `positions` to those of a full node's slots on the axis where they spread widest. */
-static size_t widest_axis(const orr_rtree *tree, uint32_t node, float positions[ORR_SLOTS])
+/* Sets `positions` to those of a full node's lanes on the axis where they spread widest. */
+static size_t widest_axis(const orr_rtree *tree, uint32_t node, float positions[ORR_NODE_LANES])
 {
     const size_t dimensions = tree->format.dimensions;
     const float *planes = orr_node(tree, node);
     size_t widest = 0;
     float widest_spread = -1;
     for (size_t axis = 0; axis < dimensions; axis++) {
-        float along[ORR_SLOTS];
+        float along[ORR_NODE_LANES];
         float least = INFINITY;
         float most = -INFINITY;
-        for (size_t slot = 0; slot < ORR_SLOTS; slot++) {
-            along[slot] = position_of(planes[axis * ORR_SLOTS + slot],
-                                      planes[(dimensions + axis) * ORR_SLOTS + slot]);
-            least = ORR_MIN(least, along[slot]);
-            most = ORR_MAX(most, along[slot]);
+        for (size_t lane = 0; lane < ORR_NODE_LANES; lane++) {
+            along[lane] = position_of(planes[axis * ORR_NODE_LANES + lane],
+                                      planes[(dimensions + axis) * ORR_NODE_LANES + lane]);
+            least = ORR_MIN(least, along[lane]);
+            most = ORR_MAX(most, along[lane]);
         }
         if (axis == 0 || most - least > widest_spread) {
             widest = axis;
@@ -176,42 +178,42 @@ static size_t widest_axis(const orr_rtree *tree, uint32_t node, float positions[
 }
 
 /* Moves the upper half of a full node to a new one, which it gives, and adds `entry` to either. */
-static uint32_t split(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entry)
+static uint32_t split(orr_rtree *tree, uint32_t node, uint32_t level, const orr_node_entry *entry)
 {
-    float positions[ORR_SLOTS] = {0};
+    float positions[ORR_NODE_LANES] = {0};
     const size_t axis = widest_axis(tree, node, positions);
-    uint32_t by_rank[ORR_SLOTS];
-    for (uint32_t slot = 0; slot < ORR_SLOTS; slot++) {
+    uint32_t by_rank[ORR_NODE_LANES];
+    for (uint32_t lane = 0; lane < ORR_NODE_LANES; lane++) {
         uint32_t rank = 0;
-        for (uint32_t other = 0; other < ORR_SLOTS; other++) {
-            rank += (uint32_t)((positions[other] < positions[slot]) |
-                               ((positions[other] == positions[slot]) & (other < slot)));
+        for (uint32_t other = 0; other < ORR_NODE_LANES; other++) {
+            rank += (uint32_t)((positions[other] < positions[lane]) |
+                               ((positions[other] == positions[lane]) & (other < lane)));
         }
-        by_rank[rank] = slot;
+        by_rank[rank] = lane;
     }
-    orr_entry moved[HALF];
+    orr_node_entry moved[HALF];
     for (size_t rank = 0; rank < HALF; rank++) {
-        const uint32_t place = orr_place(node, by_rank[HALF + rank]);
-        moved[rank] = orr_slot_read(tree, place, tree->format.dimensions);
-        clear_slot(tree, place);
+        const uint32_t lane_id = orr_lane_id(node, by_rank[HALF + rank]);
+        moved[rank] = orr_lane_read(tree, lane_id, tree->format.dimensions);
+        clear_lane(tree, lane_id);
     }
     const uint32_t sibling = orr_node_take(tree);
     orr_node_fill(tree, sibling, level, moved, HALF);
-    tree->links[node].wear /= 2;
-    tree->links[sibling].wear = tree->links[node].wear;
+    tree->links[node].changes /= 2;
+    tree->links[sibling].changes = tree->links[node].changes;
     const float divide = positions[by_rank[HALF - 1]] / 2 + positions[by_rank[HALF]] / 2;
     const bool is_lower = position_of(entry->min[axis], entry->max[axis]) < divide;
-    put_in_free_slot(tree, is_lower ? node : sibling, level, entry);
+    put_in_free_lane(tree, is_lower ? node : sibling, level, entry);
     return sibling;
 }
 
-static void add_root(orr_rtree *tree, const orr_entry *entries, size_t count)
+static void add_root(orr_rtree *tree, const orr_node_entry *entries, size_t count)
 {
     tree->root = orr_node_take(tree);
     orr_node_fill(tree, tree->root, tree->height++, entries, count);
 }
 
-void orr_nodes_insert(orr_rtree *tree, const orr_entry *entry, uint32_t level)
+void orr_nodes_insert(orr_rtree *tree, const orr_node_entry *entry, uint32_t level)
 {
     if (tree->root == ORR_NOWHERE) {
         add_root(tree, entry, 1);
@@ -220,34 +222,34 @@ void orr_nodes_insert(orr_rtree *tree, const orr_entry *entry, uint32_t level)
     uint32_t node = tree->kernels->choose(tree, entry, level);
     orr_nodes_grow(tree, tree->links[node].parent, entry);
     if (level == 0) {
-        orr_leaf_wear(tree, node, ORR_WEAR_INSERTION);
+        orr_leaf_count_change(tree, node, ORR_WEIGHT_INSERTION);
     }
-    orr_entry pending = *entry;
+    orr_node_entry pending = *entry;
     for (; tree->links[node].used == FULL; level++) {
         const uint32_t sibling = split(tree, node, level, &pending);
-        const orr_entry halves[2] = {tree->kernels->summarise(tree, node),
-                                     tree->kernels->summarise(tree, sibling)};
-        const uint32_t place = tree->links[node].parent;
-        if (place == ORR_NOWHERE) {
+        const orr_node_entry halves[2] = {tree->kernels->summarise(tree, node),
+                                          tree->kernels->summarise(tree, sibling)};
+        const uint32_t lane_id = tree->links[node].parent;
+        if (lane_id == ORR_NOWHERE) {
             add_root(tree, halves, 2);
             return;
         }
-        orr_slot_write(tree, place, &halves[0], tree->format.dimensions);
+        orr_lane_write(tree, lane_id, &halves[0], tree->format.dimensions);
         pending = halves[1];
-        node = place / ORR_SLOTS;
+        node = lane_id / ORR_NODE_LANES;
     }
-    put_in_free_slot(tree, node, level, &pending);
+    put_in_free_lane(tree, node, level, &pending);
 }
 
-void orr_nodes_remove(orr_rtree *tree, uint32_t place)
+void orr_nodes_remove(orr_rtree *tree, uint32_t lane_id)
 {
-    while (place != ORR_NOWHERE) {
-        const uint32_t node = place / ORR_SLOTS;
-        clear_slot(tree, place);
+    while (lane_id != ORR_NOWHERE) {
+        const uint32_t node = lane_id / ORR_NODE_LANES;
+        clear_lane(tree, lane_id);
         if (ORR_LIKELY(tree->links[node].used != 0)) {
             return;
         }
-        place = tree->links[node].parent;
+        lane_id = tree->links[node].parent;
         orr_node_release(tree, node);
     }
     orr_nodes_reset(tree);

@@ -2,11 +2,12 @@
  *
  * A node is a run of planes, each one cache line of 16 lanes: the lower coordinates axis by axis,
  * the upper ones, the children and, in a tree that has them, the categories. A leaf's children are
- * keys. Slots are not kept dense, so that a removal moves nothing; an empty one has NaN for its
- * first coordinate, which fails every comparison.
+ * locations. Lanes are not kept dense, so that a removal moves nothing; an empty one has NaN for
+ * its first coordinate, which fails every comparison.
  *
- * A leaf is at level 0, a twig at 1 and a district at 2. Boxes only grow, until their district is
- * packed again. A place is a node and a slot in it, as `node` * 16 + `slot`. */
+ * A leaf is at level 0, a branch at 1, and a node at 2 is the top of a subtree: the unit of
+ * repacking. Boxes only grow, until their subtree is
+ * packed again. A lane id is a node and a lane in it, as `node` * 16 + `lane`. */
 #ifndef ORR_SPATIAL_TREE_NODES_H
 #define ORR_SPATIAL_TREE_NODES_H
 
@@ -14,28 +15,28 @@
 #include "spatial/tree/search.h"
 
 enum {
-    ORR_SLOTS = 16,
-    ORR_DISTRICT_LEVEL = 2,
-    ORR_DISTRICT_ENTRIES = ORR_SLOTS * ORR_SLOTS * ORR_SLOTS,
+    ORR_NODE_LANES = 16,
+    ORR_SUBTREE_LEVEL = 2,
+    ORR_SUBTREE_ENTRIES = ORR_NODE_LANES * ORR_NODE_LANES * ORR_NODE_LANES,
     /* Each new level takes 8 times as many insertions as the last, so 2^64 cannot reach this. */
     ORR_MAX_HEIGHT = 24
 };
 
 #define ORR_NOWHERE UINT32_MAX
 
-/* What a slot holds. Axes past the tree's dimensions are 0. */
-typedef struct orr_entry {
+/* What a lane holds. Axes past the tree's dimensions are 0. */
+typedef struct orr_node_entry {
     float min[3];
     uint32_t child;
     float max[3];
     uint32_t categories;
-} orr_entry;
+} orr_node_entry;
 
 /* What only changes need to know of a node. It is kept apart, so that searches do not load it. */
 typedef struct orr_node_link {
-    uint32_t parent; /* A place; ORR_NOWHERE at the root. In a free node, the next free node. */
-    uint16_t used;   /* A bit for each slot. */
-    uint16_t wear;   /* Of a district: changes since it was packed. It saturates. */
+    uint32_t parent;  /* A lane id; ORR_NOWHERE at the root. In a free node, the next free node. */
+    uint16_t used;    /* A bit for each lane. */
+    uint16_t changes; /* Of a subtree: their weight since it was packed. It saturates. */
 } orr_node_link;
 
 typedef struct orr_kernels orr_kernels;
@@ -52,13 +53,13 @@ struct orr_rtree {
     float margin;
 
     const orr_pages *entities;
-    const orr_pages *places;     /* The back-pointers. ORR_NOWHERE for a row that is left out. */
-    const orr_pages *shapes;     /* As recorded. NULL where the leaves hold them exactly. */
+    const orr_pages *lane_ids;   /* The back-pointers. ORR_NOWHERE for a row that is left out. */
+    const orr_pages *shapes;     /* As indexed. NULL where the leaves hold them exactly. */
     const orr_pages *fat_boxes;  /* Dynamic only: lower and then upper floats. NaN if left out. */
-    const orr_pages *categories; /* Dynamic only: as recorded. */
-    const orr_pages *turns;      /* As recorded, or NULL. */
+    const orr_pages *categories; /* Dynamic only: as indexed. */
+    const orr_pages *obbs;       /* As indexed, or NULL. */
     orr_shape_read_fn *read;
-    orr_turn_read_fn *read_turns;
+    orr_obb_read_fn *read_obbs;
     void *context;
 
     orr_heap *heap;
@@ -71,17 +72,17 @@ struct orr_rtree {
     size_t rows;
     size_t entries; /* The rows that are not left out. */
 
-    ORR_VEC(orr_entry) scratch;
-    size_t bulk_inserts; /* Reserved rows for which `scratch` can hold a bulk load. */
-    size_t spare_nodes;  /* What reserved updates may need after it. */
-    int64_t credit;      /* Wear that no repacking has answered yet. */
-    size_t repacked;     /* Entries, since the levels above the districts were packed. */
+    ORR_VEC(orr_node_entry) scratch;
+    size_t bulk_inserts;   /* Reserved rows for which `scratch` can hold a bulk load. */
+    size_t spare_nodes;    /* What reserved updates may need after it. */
+    int64_t repack_budget; /* Changes that no repacking has answered yet. */
+    size_t repacked;       /* Entries, since the levels above the subtrees were packed. */
 
     uint64_t checked;
     uint64_t escaped;
     double recent_checked; /* These two decay with each pass. */
     double recent_escaped;
-    uint32_t hasty_passes; /* In a row, in which most rows escaped. */
+    uint32_t escape_passes; /* In a row, in which most rows escaped. */
 };
 
 /* The work that is compiled for each vector path and number of dimensions. */
@@ -90,10 +91,10 @@ struct orr_kernels {
     void (*sort_ids)(uint64_t *ids, size_t count);
 
     /* The node of `level` that takes `entry` with the least growth. */
-    uint32_t (*choose)(const orr_rtree *tree, const orr_entry *entry, uint32_t level);
+    uint32_t (*choose)(const orr_rtree *tree, const orr_node_entry *entry, uint32_t level);
 
     /* The entry that stands for `node` in its parent. */
-    orr_entry (*summarise)(const orr_rtree *tree, uint32_t node);
+    orr_node_entry (*summarise)(const orr_rtree *tree, uint32_t node);
 
     /* Sets the bit of each of `count` dense boxes of floats that is not valid or not within its fat
      * box. `escaped` comes zeroed. Also copies the boxes to `copy`, unless that is NULL. */
@@ -112,9 +113,9 @@ extern const orr_kernels orr_kernels_avx512_2d, orr_kernels_avx512_3d;
          bit##_rest &= bit##_rest - 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-ORR_INLINE uint32_t orr_place(uint32_t node, size_t slot)
+ORR_INLINE uint32_t orr_lane_id(uint32_t node, size_t lane)
 {
-    return node * ORR_SLOTS + (uint32_t)slot;
+    return node * ORR_NODE_LANES + (uint32_t)lane;
 }
 
 ORR_INLINE float *orr_node(const orr_rtree *tree, uint32_t node)
@@ -122,74 +123,74 @@ ORR_INLINE float *orr_node(const orr_rtree *tree, uint32_t node)
     return tree->nodes + node * tree->node_floats;
 }
 
-/* The first coordinate of a place. Each of the others is ORR_SLOTS floats further on. */
-ORR_INLINE float *orr_slot(const orr_rtree *tree, uint32_t place)
+/* The first coordinate of a lane. Each of the others is ORR_NODE_LANES floats further on. */
+ORR_INLINE float *orr_lane_floats(const orr_rtree *tree, uint32_t lane_id)
 {
-    return orr_node(tree, place / ORR_SLOTS) + place % ORR_SLOTS;
+    return orr_node(tree, lane_id / ORR_NODE_LANES) + lane_id % ORR_NODE_LANES;
 }
 
-/* Of a node, or of a slot. The categories follow ORR_SLOTS further on. */
+/* Of a node, or of a lane. The categories follow ORR_NODE_LANES further on. */
 ORR_INLINE uint32_t *orr_children(const float *node, size_t dimensions)
 {
-    return (uint32_t *)(node + 2 * dimensions * ORR_SLOTS);
+    return (uint32_t *)(node + 2 * dimensions * ORR_NODE_LANES);
 }
 
-ORR_INLINE uint32_t orr_child(const orr_rtree *tree, uint32_t place)
+ORR_INLINE uint32_t orr_child(const orr_rtree *tree, uint32_t lane_id)
 {
-    return *orr_children(orr_slot(tree, place), tree->format.dimensions);
+    return *orr_children(orr_lane_floats(tree, lane_id), tree->format.dimensions);
 }
 
-ORR_INLINE uint32_t *orr_row_place(const orr_rtree *tree, uint32_t key)
+ORR_INLINE uint32_t *orr_row_lane_id(const orr_rtree *tree, uint32_t location)
 {
-    return orr_pages_at(tree->places, key, sizeof(uint32_t));
+    return orr_pages_at(tree->lane_ids, location, sizeof(uint32_t));
 }
 
-ORR_INLINE const orr_entity *orr_row_entity(const orr_rtree *tree, uint32_t key)
+ORR_INLINE const orr_entity *orr_row_entity(const orr_rtree *tree, uint32_t location)
 {
-    return orr_pages_at(tree->entities, key, sizeof(orr_entity));
+    return orr_pages_at(tree->entities, location, sizeof(orr_entity));
 }
 
-ORR_INLINE void *orr_row_turn(const orr_rtree *tree, uint32_t key)
+ORR_INLINE void *orr_row_obb(const orr_rtree *tree, uint32_t location)
 {
-    return orr_pages_at(tree->turns, key, orr_turn_size(tree->format));
+    return orr_pages_at(tree->obbs, location, orr_obb_size(tree->format));
 }
 
-ORR_INLINE float *orr_row_fat_box(const orr_rtree *tree, uint32_t key, size_t dimensions)
+ORR_INLINE float *orr_row_fat_box(const orr_rtree *tree, uint32_t location, size_t dimensions)
 {
-    return orr_pages_at(tree->fat_boxes, key, 2 * dimensions * sizeof(float));
+    return orr_pages_at(tree->fat_boxes, location, 2 * dimensions * sizeof(float));
 }
 
 /* The `dimensions` of the functions below are the tree's, as a constant where speed matters. */
 
-ORR_INLINE orr_entry orr_slot_read(const orr_rtree *tree, uint32_t place, size_t dimensions)
+ORR_INLINE orr_node_entry orr_lane_read(const orr_rtree *tree, uint32_t lane_id, size_t dimensions)
 {
-    const float *slot = orr_slot(tree, place);
-    const uint32_t *child = orr_children(slot, dimensions);
-    orr_entry entry = {.child = *child,
-                       .categories = tree->has_categories ? child[ORR_SLOTS] : UINT32_MAX};
+    const float *lane = orr_lane_floats(tree, lane_id);
+    const uint32_t *child = orr_children(lane, dimensions);
+    orr_node_entry entry = {
+        .child = *child, .categories = tree->has_categories ? child[ORR_NODE_LANES] : UINT32_MAX};
     for (size_t axis = 0; axis < dimensions; axis++) {
-        entry.min[axis] = slot[axis * ORR_SLOTS];
-        entry.max[axis] = slot[(dimensions + axis) * ORR_SLOTS];
+        entry.min[axis] = lane[axis * ORR_NODE_LANES];
+        entry.max[axis] = lane[(dimensions + axis) * ORR_NODE_LANES];
     }
     return entry;
 }
 
 /* Writes all of an entry but its child. */
-ORR_INLINE void orr_slot_write(const orr_rtree *tree, uint32_t place, const orr_entry *entry,
+ORR_INLINE void orr_lane_write(const orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry,
                                size_t dimensions)
 {
-    float *slot = orr_slot(tree, place);
+    float *lane = orr_lane_floats(tree, lane_id);
     for (size_t axis = 0; axis < dimensions; axis++) {
-        slot[axis * ORR_SLOTS] = entry->min[axis];
-        slot[(dimensions + axis) * ORR_SLOTS] = entry->max[axis];
+        lane[axis * ORR_NODE_LANES] = entry->min[axis];
+        lane[(dimensions + axis) * ORR_NODE_LANES] = entry->max[axis];
     }
     if (tree->has_categories) {
-        orr_children(slot, dimensions)[ORR_SLOTS] = entry->categories;
+        orr_children(lane, dimensions)[ORR_NODE_LANES] = entry->categories;
     }
 }
 
-ORR_INLINE bool orr_entry_contains(const orr_entry *outer, const orr_entry *inner,
-                                   size_t dimensions)
+ORR_INLINE bool orr_node_entry_contains(const orr_node_entry *outer, const orr_node_entry *inner,
+                                        size_t dimensions)
 {
     bool contains = (inner->categories & ~outer->categories) == 0;
     for (size_t axis = 0; axis < dimensions; axis++) {
@@ -198,7 +199,8 @@ ORR_INLINE bool orr_entry_contains(const orr_entry *outer, const orr_entry *inne
     return contains;
 }
 
-ORR_INLINE void orr_entry_include(orr_entry *outer, const orr_entry *inner, size_t dimensions)
+ORR_INLINE void orr_node_entry_include(orr_node_entry *outer, const orr_node_entry *inner,
+                                       size_t dimensions)
 {
     outer->categories |= inner->categories;
     for (size_t axis = 0; axis < dimensions; axis++) {
@@ -207,22 +209,22 @@ ORR_INLINE void orr_entry_include(orr_entry *outer, const orr_entry *inner, size
     }
 }
 
-/* Wear, in the units of one escape. A district is worth packing again at ORR_WEAR_PER_ENTRY for
- * each of its entries. */
+/* What each kind of change counts for, in the units of one escape. A subtree is worth packing again
+ * at ORR_CHANGES_PER_ENTRY for each of its entries. */
 enum {
-    ORR_WEAR_ESCAPE = 1,
-    ORR_WEAR_REMOVAL = 12,
-    ORR_WEAR_INSERTION = 12,
-    ORR_WEAR_PER_ENTRY = 6
+    ORR_WEIGHT_ESCAPE = 1,
+    ORR_WEIGHT_REMOVAL = 12,
+    ORR_WEIGHT_INSERTION = 12,
+    ORR_CHANGES_PER_ENTRY = 6
 };
 
-ORR_INLINE void orr_leaf_wear(orr_rtree *tree, uint32_t leaf, uint32_t wear)
+ORR_INLINE void orr_leaf_count_change(orr_rtree *tree, uint32_t leaf, uint32_t changes)
 {
-    tree->credit += wear;
-    if (tree->height > ORR_DISTRICT_LEVEL) {
-        const uint32_t twig = tree->links[leaf].parent / ORR_SLOTS;
-        orr_node_link *district = &tree->links[tree->links[twig].parent / ORR_SLOTS];
-        district->wear = (uint16_t)ORR_MIN(district->wear + wear, UINT16_MAX);
+    tree->repack_budget += changes;
+    if (tree->height > ORR_SUBTREE_LEVEL) {
+        const uint32_t branch = tree->links[leaf].parent / ORR_NODE_LANES;
+        orr_node_link *subtree = &tree->links[tree->links[branch].parent / ORR_NODE_LANES];
+        subtree->changes = (uint16_t)ORR_MIN(subtree->changes + changes, UINT16_MAX);
     }
 }
 
@@ -245,17 +247,17 @@ void orr_nodes_reset(orr_rtree *tree);
 
 /* Fills an empty node of `level`, and points the children back at it. Gives the entry that stands
  * for it. */
-orr_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level, const orr_entry *entries,
-                        size_t count);
+orr_node_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level,
+                             const orr_node_entry *entries, size_t count);
 
 /* Adds an entry to the best node of `level`, which the tree has unless it is empty. */
-void orr_nodes_insert(orr_rtree *tree, const orr_entry *entry, uint32_t level);
+void orr_nodes_insert(orr_rtree *tree, const orr_node_entry *entry, uint32_t level);
 
-/* Empties a slot, and releases the nodes that this leaves empty. */
-void orr_nodes_remove(orr_rtree *tree, uint32_t place);
+/* Empties a lane, and releases the nodes that this leaves empty. */
+void orr_nodes_remove(orr_rtree *tree, uint32_t lane_id);
 
-/* Grows the boxes from `place` up to the root to contain `entry`. */
-void orr_nodes_grow(orr_rtree *tree, uint32_t place, const orr_entry *entry);
+/* Grows the boxes from `lane_id` up to the root to contain `entry`. */
+void orr_nodes_grow(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry);
 
 /* Makes the boxes above `node` as tight as their children allow. */
 void orr_nodes_refit(orr_rtree *tree, uint32_t node);

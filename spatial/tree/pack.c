@@ -1,6 +1,6 @@
 #include "spatial/tree/pack.h"
 
-/* Slots that packing fills. The rest take insertions without a split. */
+/* Lanes that packing fills. The rest take insertions without a split. */
 enum { STATIC_FILL = 15, DYNAMIC_FILL = 14 };
 
 #define KEPT_SCRATCH ((size_t)2 << 20)
@@ -28,7 +28,7 @@ size_t orr_pack_children(const orr_rtree *tree, size_t count, uint32_t levels_be
 uint32_t orr_pack_levels_below(const orr_rtree *tree, size_t count)
 {
     uint32_t levels_below = 0;
-    while (orr_pack_capacity(tree, levels_below) / fill_of(tree) * ORR_SLOTS < count) {
+    while (orr_pack_capacity(tree, levels_below) / fill_of(tree) * ORR_NODE_LANES < count) {
         levels_below++;
     }
     return levels_below;
@@ -55,18 +55,18 @@ void orr_scratch_trim(orr_rtree *tree)
     ORR_VEC_RECYCLE(&tree->scratch, KEPT_SCRATCH);
 }
 
-orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next)
+orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next)
 {
     const uint32_t node = next != NULL ? orr_node_clear(tree, (*next)++) : orr_node_take(tree);
     if (level == base) {
         return orr_node_fill(tree, node, level, run.entries, run.count);
     }
     const size_t count = orr_pack_children(tree, run.count, level - base);
-    orr_run tiles[ORR_SLOTS];
-    orr_entry children[ORR_SLOTS];
-    /* The back-pointers lie anywhere, and arrive while the twig is cut into leaves. */
+    orr_run tiles[ORR_NODE_LANES];
+    orr_node_entry children[ORR_NODE_LANES];
+    /* The back-pointers lie anywhere, and arrive while the branch is cut into leaves. */
     for (size_t at = 0; level == 1 && base == 0 && at < run.count; at++) {
-        ORR_PREFETCH_WRITE(orr_row_place(tree, run.entries[at].child));
+        ORR_PREFETCH_WRITE(orr_row_lane_id(tree, run.entries[at].child));
     }
     orr_tile(run, count, tiles);
     for (size_t tile = 0; tile < count; tile++) {
@@ -83,29 +83,30 @@ void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base)
     tree->repacked = 0;
 }
 
-ORR_INLINE orr_entry *copy_slots(const orr_rtree *tree, uint32_t node, orr_entry *out,
-                                 size_t dimensions)
+ORR_INLINE orr_node_entry *copy_lanes(const orr_rtree *tree, uint32_t node, orr_node_entry *out,
+                                      size_t dimensions)
 {
-    ORR_EACH_BIT (slot, tree->links[node].used) {
-        *out++ = orr_slot_read(tree, orr_place(node, slot), dimensions);
+    ORR_EACH_BIT (lane, tree->links[node].used) {
+        *out++ = orr_lane_read(tree, orr_lane_id(node, lane), dimensions);
     }
     return out;
 }
 
-orr_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base, orr_entry *out)
+orr_node_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
+                           orr_node_entry *out)
 {
     if (level == base) {
-        out = tree->format.dimensions == 2 ? copy_slots(tree, node, out, 2)
-                                           : copy_slots(tree, node, out, 3);
+        out = tree->format.dimensions == 2 ? copy_lanes(tree, node, out, 2)
+                                           : copy_lanes(tree, node, out, 3);
     } else {
-        ORR_EACH_BIT (slot, tree->links[node].used) {
-            const float *child = orr_node(tree, orr_child(tree, orr_place(node, slot)));
-            for (size_t plane = 0; plane < tree->node_floats; plane += ORR_SLOTS) {
+        ORR_EACH_BIT (lane, tree->links[node].used) {
+            const float *child = orr_node(tree, orr_child(tree, orr_lane_id(node, lane)));
+            for (size_t plane = 0; plane < tree->node_floats; plane += ORR_NODE_LANES) {
                 ORR_PREFETCH(child + plane);
             }
         }
-        ORR_EACH_BIT (slot, tree->links[node].used) {
-            out = orr_unpack(tree, orr_child(tree, orr_place(node, slot)), level - 1, base, out);
+        ORR_EACH_BIT (lane, tree->links[node].used) {
+            out = orr_unpack(tree, orr_child(tree, orr_lane_id(node, lane)), level - 1, base, out);
         }
     }
     orr_node_release(tree, node);
@@ -117,6 +118,6 @@ size_t orr_unpack_root(orr_rtree *tree, uint32_t base)
     if (tree->height == 0) {
         return 0;
     }
-    orr_entry *first = tree->scratch.items;
+    orr_node_entry *first = tree->scratch.items;
     return (size_t)(orr_unpack(tree, tree->root, tree->height - 1, base, first) - first);
 }

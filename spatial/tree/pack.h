@@ -1,4 +1,4 @@
-/* Sort-Tile-Recursive packing, of a whole tree or of its worn parts. */
+/* Sort-Tile-Recursive packing, of a whole tree or of its most changed parts. */
 #ifndef ORR_SPATIAL_TREE_PACK_H
 #define ORR_SPATIAL_TREE_PACK_H
 
@@ -6,13 +6,14 @@
 
 /* Entries, and as much room again to sort them through. */
 typedef struct orr_run {
-    orr_entry *entries;
-    orr_entry *spare;
+    orr_node_entry *entries;
+    orr_node_entry *spare;
     size_t count;
 } orr_run;
 
-/* Cuts a run into `count` tiles, at most ORR_SLOTS, of equal numbers and as square as they come.
- * Each tile lies in one of the run's two arrays, and has its part of the other as its spare. */
+/* Cuts a run into `count` tiles, at most ORR_NODE_LANES, of equal numbers and as square as they
+ * come. Each tile lies in one of the run's two arrays, and has its part of the other as its spare.
+ */
 void orr_tile(orr_run run, size_t count, orr_run *tiles);
 
 /* How many of `total` entries lie in the tiles before `tile`. It does not depend on their boxes. */
@@ -46,12 +47,13 @@ uint32_t orr_pack_levels_below(const orr_rtree *tree, size_t count);
 
 /* Builds a subtree whose top is at `level`, and whose nodes at `base` hold the run's entries. The
  * nodes are those from `*next` on, parents first, or are taken from the tree if `next` is NULL. */
-orr_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next);
+orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base,
+                        uint32_t *next);
 
 /* The reverse: releases the nodes from `node` down to `base`, and copies the entries there to
  * `out`. Gives their end. */
-orr_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
-                      orr_entry *out);
+orr_node_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
+                           orr_node_entry *out);
 
 /* The same two from the root, with `count` entries in the scratch. */
 void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base);
@@ -59,9 +61,9 @@ size_t orr_unpack_root(orr_rtree *tree, uint32_t base);
 
 /* Replaces the whole tree with one of the first `kept` entries of the scratch and the rows of
  * `ranges`. The scratch and the nodes for them are reserved. */
-void orr_pack_all(orr_rtree *tree, size_t kept, const orr_key_range *ranges, size_t range_count);
+void orr_pack_all(orr_rtree *tree, size_t kept, const orr_row_range *ranges, size_t range_count);
 
-/* Packs the most worn districts, as far as the tree's credit goes, and for no longer than in
+/* Packs the most changed subtrees, as far as the repack budget goes, and for no longer than in
  * proportion to `work`, the entries that the caller changes. */
 orr_status orr_repack(orr_rtree *tree, size_t work);
 

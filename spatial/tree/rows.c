@@ -9,9 +9,9 @@ typedef struct piece_scratch {
     float boxes[PIECE * 6];
 } piece_scratch;
 
-static orr_key_range piece_of(orr_key_range range, uint32_t done)
+static orr_row_range piece_of(orr_row_range range, uint32_t done)
 {
-    return (orr_key_range){range.first + done, ORR_MIN(range.count - done, (uint32_t)PIECE)};
+    return (orr_row_range){range.first + done, ORR_MIN(range.count - done, (uint32_t)PIECE)};
 }
 
 ORR_INLINE uint32_t category_of(const orr_rtree *tree, const orr_shape_rows *rows, size_t row)
@@ -24,14 +24,14 @@ ORR_INLINE uint32_t category_of(const orr_rtree *tree, const orr_shape_rows *row
     return category;
 }
 
-ORR_INLINE void write_entry(orr_entry *entry, const float *box, size_t dimensions, uint32_t key,
-                            uint32_t categories)
+ORR_INLINE void write_entry(orr_node_entry *entry, const float *box, size_t dimensions,
+                            uint32_t location, uint32_t categories)
 {
     for (size_t axis = 0; axis < 3; axis++) {
         entry->min[axis] = axis < dimensions ? box[axis] : 0;
         entry->max[axis] = axis < dimensions ? box[dimensions + axis] : 0;
     }
-    entry->child = key;
+    entry->child = location;
     entry->categories = categories;
 }
 
@@ -55,57 +55,58 @@ ORR_INLINE bool fatten(orr_shape_format format, const void *shape, float margin,
     return valid;
 }
 
-ORR_INLINE void record_shapes(orr_shape_format format, const orr_shape_rows *rows, size_t count,
-                              uint8_t *recorded)
+ORR_INLINE void copy_shapes(orr_shape_format format, const orr_shape_rows *rows, size_t count,
+                            uint8_t *indexed)
 {
     const uint8_t *shapes = rows->shapes;
     const size_t stride = rows->stride;
     for (size_t row = 0; row < count; row++) {
-        memcpy(recorded + row * format.size, shapes + row * stride, format.size);
+        memcpy(indexed + row * format.size, shapes + row * stride, format.size);
     }
 }
 
-/* Gives a piece's current values, and records its turns, which have no part in its place. */
-static orr_shape_rows read_piece(const orr_rtree *tree, orr_key_range piece, piece_scratch *scratch)
+/* Gives a piece's current values, and copies its OBBs, which have no part in its entries. */
+static orr_shape_rows read_piece(const orr_rtree *tree, orr_row_range piece, piece_scratch *scratch)
 {
-    if (tree->turns != NULL) {
-        tree->read_turns(tree->context, piece, orr_row_turn(tree, piece.first));
+    if (tree->obbs != NULL) {
+        tree->read_obbs(tree->context, piece, orr_row_obb(tree, piece.first));
     }
     return tree->read(tree->context, piece, scratch->shapes);
 }
 
-ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, orr_key_range piece,
-                                const orr_shape_rows *rows, orr_entry *entries)
+ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
+                                const orr_shape_rows *rows, orr_node_entry *entries)
 {
     if (tree->shapes != NULL) {
-        record_shapes(format, rows, piece.count,
-                      orr_pages_at(tree->shapes, piece.first, format.size));
+        copy_shapes(format, rows, piece.count,
+                    orr_pages_at(tree->shapes, piece.first, format.size));
     }
-    memset(orr_row_place(tree, piece.first), 0xff, piece.count * sizeof(uint32_t));
+    memset(orr_row_lane_id(tree, piece.first), 0xff, piece.count * sizeof(uint32_t));
     size_t count = 0;
     for (uint32_t row = 0; row < piece.count; row++) {
-        const uint32_t key = piece.first + row;
+        const uint32_t location = piece.first + row;
         const uint8_t *shape = (const uint8_t *)rows->shapes + row * rows->stride;
         const uint32_t category = category_of(tree, rows, row);
         if (tree->categories != NULL) {
-            *(uint32_t *)orr_pages_at(tree->categories, key, sizeof category) = category;
+            *(uint32_t *)orr_pages_at(tree->categories, location, sizeof category) = category;
         }
         float own_box[6];
-        float *box = tree->is_dynamic ? orr_row_fat_box(tree, key, format.dimensions) : own_box;
+        float *box =
+            tree->is_dynamic ? orr_row_fat_box(tree, location, format.dimensions) : own_box;
         if (tree->is_dynamic ? fatten(format, shape, tree->margin, box)
                              : orr_shape_bound(format, shape, box)) {
-            write_entry(&entries[count++], box, format.dimensions, key, category);
+            write_entry(&entries[count++], box, format.dimensions, location, category);
         }
     }
     return count;
 }
 
-size_t orr_rows_capture(const orr_rtree *tree, orr_key_range range, orr_entry *entries)
+size_t orr_rows_capture(const orr_rtree *tree, orr_row_range range, orr_node_entry *entries)
 {
     piece_scratch scratch;
     size_t count = 0;
     for (uint32_t done = 0; done < range.count; done += PIECE) {
-        const orr_key_range piece = piece_of(range, done);
+        const orr_row_range piece = piece_of(range, done);
         const orr_shape_rows rows = read_piece(tree, piece, &scratch);
         ORR_WITH_FIXED_FORMAT(tree->format,
                               count += capture_piece(fixed, tree, piece, &rows, entries + count))
@@ -113,46 +114,47 @@ size_t orr_rows_capture(const orr_rtree *tree, orr_key_range range, orr_entry *e
     return count;
 }
 
-/* Records the shapes, and sets the bit of each row that is not valid or has left its fat box. */
-ORR_INLINE void find_escapees(orr_shape_format format, const orr_rtree *tree, orr_key_range piece,
+/* Copies the shapes, and sets the bit of each row that is not valid or has left its fat box. */
+ORR_INLINE void find_escapees(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
                               const orr_shape_rows *rows, float *boxes, uint8_t *escaped)
 {
-    uint8_t *recorded = orr_pages_at(tree->shapes, piece.first, format.size);
+    uint8_t *indexed = orr_pages_at(tree->shapes, piece.first, format.size);
     const float *fat_boxes = orr_row_fat_box(tree, piece.first, format.dimensions);
     const bool is_float_box = format.kind == ORR_SHAPE_BOX && !format.is_double;
     if (is_float_box && rows->stride == format.size) {
-        tree->kernels->find_escapees(rows->shapes, fat_boxes, piece.count, recorded, escaped);
+        tree->kernels->find_escapees(rows->shapes, fat_boxes, piece.count, indexed, escaped);
         return;
     }
-    record_shapes(format, rows, piece.count, recorded);
+    copy_shapes(format, rows, piece.count, indexed);
     for (size_t row = 0; !is_float_box && row < piece.count; row++) {
         /* The kernel sees for itself what is wrong with a point of floats. */
         float *box = boxes + row * 2 * format.dimensions;
-        if (!orr_shape_bound(format, recorded + row * format.size, box) &&
+        if (!orr_shape_bound(format, indexed + row * format.size, box) &&
             !orr_shape_fits_floats(format)) {
             box[0] = NAN;
         }
     }
-    tree->kernels->find_escapees(is_float_box ? (const void *)recorded : boxes, fat_boxes,
+    tree->kernels->find_escapees(is_float_box ? (const void *)indexed : boxes, fat_boxes,
                                  piece.count, NULL, escaped);
 }
 
-/* Records the categories, and sets the bit of each row that has a new one. */
-static void find_new_categories(const orr_rtree *tree, orr_key_range piece,
+/* Copies the categories, and sets the bit of each row that has a new one. */
+static void find_new_categories(const orr_rtree *tree, orr_row_range piece,
                                 const orr_shape_rows *rows, uint64_t *changed)
 {
-    uint32_t *recorded = orr_pages_at(tree->categories, piece.first, sizeof *recorded);
+    uint32_t *indexed = orr_pages_at(tree->categories, piece.first, sizeof *indexed);
     for (size_t row = 0; row < piece.count; row++) {
         const uint32_t category = category_of(tree, rows, row);
-        if (ORR_UNLIKELY(category != recorded[row])) {
-            recorded[row] = category;
+        if (ORR_UNLIKELY(category != indexed[row])) {
+            indexed[row] = category;
             changed[row / WORD] |= (uint64_t)1 << row % WORD;
         }
     }
 }
 
-ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, orr_key_range piece,
-                              piece_scratch *scratch, orr_entry *entries, uint32_t *escaped_count)
+ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
+                              piece_scratch *scratch, orr_node_entry *entries,
+                              uint32_t *escaped_count)
 {
     const orr_shape_rows rows = read_piece(tree, piece, scratch);
     uint64_t escaped[PIECE / WORD] = {0};
@@ -161,7 +163,7 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
     if (tree->has_categories) {
         find_new_categories(tree, piece, &rows, changed);
     }
-    const uint32_t *places = orr_row_place(tree, piece.first);
+    const uint32_t *lane_ids = orr_row_lane_id(tree, piece.first);
     float *fat_boxes = orr_row_fat_box(tree, piece.first, format.dimensions);
     const float margin = tree->margin;
     size_t count = 0;
@@ -170,7 +172,7 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
         ORR_EACH_BIT (bit, escaped[word] | changed[word]) {
             const size_t row = word * WORD + bit;
             float *fat_box = fat_boxes + row * 2 * format.dimensions;
-            ORR_PREFETCH(&places[row]);
+            ORR_PREFETCH(&lane_ids[row]);
             if (ORR_LIKELY(escaped[word] >> bit & 1)) {
                 const uint8_t *shape = (const uint8_t *)rows.shapes + row * rows.stride;
                 moved += fatten(format, shape, margin, fat_box);
@@ -183,7 +185,7 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
     return count;
 }
 
-size_t orr_rows_sweep(const orr_rtree *tree, orr_key_range range, orr_entry *entries,
+size_t orr_rows_sweep(const orr_rtree *tree, orr_row_range range, orr_node_entry *entries,
                       uint32_t *escaped)
 {
     piece_scratch scratch;

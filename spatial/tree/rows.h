@@ -5,14 +5,15 @@
 
 #include "spatial/tree/nodes.h"
 
-/* Records new rows, as left out of the tree, and writes an entry for each that is valid. Gives the
- * number of entries. */
-size_t orr_rows_capture(const orr_rtree *tree, orr_key_range range, orr_entry *entries);
+/* Fills the side columns of new rows, as left out of the tree, and writes an entry for each that is
+ * valid. Gives the number of entries. */
+size_t orr_rows_capture(const orr_rtree *tree, orr_row_range range, orr_node_entry *entries);
 
-/* Records the rows of a dynamic tree, and writes an entry for each whose slot must change: it has
- * left its fat box and has been given a new one, has another category, or is not valid, which shows
- * as a NaN. Gives the number of entries, and adds those of the first kind to `escaped`. */
-size_t orr_rows_sweep(const orr_rtree *tree, orr_key_range range, orr_entry *entries,
+/* Fills the side columns of the rows of a dynamic tree, and writes an entry for each whose lane
+ * must change: it has left its fat box and has been given a new one, has another category, or is
+ * not valid, which shows as a NaN. Gives the number of entries, and adds those of the first kind to
+ * `escaped`. */
+size_t orr_rows_sweep(const orr_rtree *tree, orr_row_range range, orr_node_entry *entries,
                       uint32_t *escaped);
 
 #endif

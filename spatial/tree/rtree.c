@@ -6,7 +6,7 @@ enum { INSERT_BATCH = 64, SMALLEST_BULK = 64, PREFETCH_BATCH = 32 };
 /* The side columns, in their order. A tree has the first and any of the others. */
 static bool has_shapes(const orr_rtree_config *config)
 {
-    return config->is_dynamic || config->has_turns || !orr_shape_fits_floats(config->format);
+    return config->is_dynamic || config->has_obbs || !orr_shape_fits_floats(config->format);
 }
 
 uint32_t orr_rtree_side_columns(const orr_rtree_config *config,
@@ -23,8 +23,8 @@ uint32_t orr_rtree_side_columns(const orr_rtree_config *config,
     if (config->is_dynamic && config->has_categories) {
         sizes[count++] = sizeof(uint32_t);
     }
-    if (config->has_turns) {
-        sizes[count++] = (uint32_t)orr_turn_size(config->format);
+    if (config->has_obbs) {
+        sizes[count++] = (uint32_t)orr_obb_size(config->format);
     }
     return count;
 }
@@ -54,20 +54,20 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
     const uint32_t side_count = orr_rtree_side_columns(config, sizes);
     const size_t planes = 2u * config->format.dimensions + 1 + config->has_categories;
     **tree = (orr_rtree){
-        .node_floats = planes * ORR_SLOTS,
+        .node_floats = planes * ORR_NODE_LANES,
         .kernels = kernels_for(config),
         .format = config->format,
         .is_dynamic = config->is_dynamic,
         .has_categories = config->has_categories,
         .margin = orr_float_ceiling(fmin(config->margin, FLT_MAX)),
         .entities = table->entities,
-        .places = table->sides[0],
+        .lane_ids = table->sides[0],
         .shapes = has_shapes(config) ? table->sides[1] : NULL,
         .fat_boxes = config->is_dynamic ? table->sides[2] : NULL,
         .categories = config->is_dynamic && config->has_categories ? table->sides[3] : NULL,
-        .turns = config->has_turns ? table->sides[side_count - 1] : NULL,
+        .obbs = config->has_obbs ? table->sides[side_count - 1] : NULL,
         .read = table->read,
-        .read_turns = table->read_turns,
+        .read_obbs = table->read_obbs,
         .context = table->context,
         .heap = heap,
         .pool = config->pool,
@@ -118,7 +118,7 @@ orr_status orr_rtree_reserve(orr_rtree *tree, size_t inserts, size_t updates)
     return ORR_OK;
 }
 
-static size_t rows_in(const orr_key_range *ranges, size_t range_count)
+static size_t rows_in(const orr_row_range *ranges, size_t range_count)
 {
     size_t rows = 0;
     for (size_t range = 0; range < range_count; range++) {
@@ -127,11 +127,11 @@ static size_t rows_in(const orr_key_range *ranges, size_t range_count)
     return rows;
 }
 
-static void insert_singly(orr_rtree *tree, orr_key_range range)
+static void insert_singly(orr_rtree *tree, orr_row_range range)
 {
-    orr_entry entries[INSERT_BATCH];
+    orr_node_entry entries[INSERT_BATCH];
     for (uint32_t done = 0; done < range.count; done += INSERT_BATCH) {
-        const orr_key_range batch = {range.first + done,
+        const orr_row_range batch = {range.first + done,
                                      ORR_MIN(range.count - done, (uint32_t)INSERT_BATCH)};
         const size_t count = orr_rows_capture(tree, batch, entries);
         for (size_t at = 0; at < count; at++) {
@@ -153,7 +153,7 @@ static bool should_load(const orr_rtree *tree, size_t inserts)
            needed + tree->spare_nodes > tree->node_capacity - tree->node_count;
 }
 
-void orr_rtree_insert(orr_rtree *tree, const orr_key_range *ranges, size_t range_count)
+void orr_rtree_insert(orr_rtree *tree, const orr_row_range *ranges, size_t range_count)
 {
     const size_t inserts = rows_in(ranges, range_count);
     if (should_load(tree, inserts)) {
@@ -171,7 +171,7 @@ void orr_rtree_insert(orr_rtree *tree, const orr_key_range *ranges, size_t range
     }
 }
 
-orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_key_range *ranges, size_t range_count)
+orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_t range_count)
 {
     const size_t rows = rows_in(ranges, range_count);
     const orr_status status = reserve_packing(tree, ORR_MAX(rows, 1), 0);
@@ -183,39 +183,39 @@ orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_key_range *ranges, size_
     return status;
 }
 
-void orr_rtree_remove(orr_rtree *tree, uint32_t key)
+void orr_rtree_remove(orr_rtree *tree, uint32_t location)
 {
-    const uint32_t place = *orr_row_place(tree, key);
-    if (place != ORR_NOWHERE) {
-        orr_leaf_wear(tree, place / ORR_SLOTS, ORR_WEAR_REMOVAL);
-        orr_nodes_remove(tree, place);
+    const uint32_t lane_id = *orr_row_lane_id(tree, location);
+    if (lane_id != ORR_NOWHERE) {
+        orr_leaf_count_change(tree, lane_id / ORR_NODE_LANES, ORR_WEIGHT_REMOVAL);
+        orr_nodes_remove(tree, lane_id);
         tree->entries--;
     }
     tree->rows--;
 }
 
-void orr_rtree_remove_many(orr_rtree *tree, const uint32_t *keys, size_t count)
+void orr_rtree_remove_many(orr_rtree *tree, const uint32_t *locations, size_t count)
 {
     for (size_t first = 0; first < count; first += PREFETCH_BATCH) {
         const size_t end = ORR_MIN(first + PREFETCH_BATCH, count);
         for (size_t at = first; at < end; at++) {
-            const uint32_t place = *orr_row_place(tree, keys[at]);
-            if (place != ORR_NOWHERE) {
-                ORR_PREFETCH_WRITE(&tree->links[place / ORR_SLOTS]);
-                ORR_PREFETCH_WRITE(orr_slot(tree, place));
+            const uint32_t lane_id = *orr_row_lane_id(tree, locations[at]);
+            if (lane_id != ORR_NOWHERE) {
+                ORR_PREFETCH_WRITE(&tree->links[lane_id / ORR_NODE_LANES]);
+                ORR_PREFETCH_WRITE(orr_lane_floats(tree, lane_id));
             }
         }
         for (size_t at = first; at < end; at++) {
-            orr_rtree_remove(tree, keys[at]);
+            orr_rtree_remove(tree, locations[at]);
         }
     }
 }
 
-void orr_rtree_rekey(orr_rtree *tree, uint32_t key)
+void orr_rtree_relocate(orr_rtree *tree, uint32_t location)
 {
-    const uint32_t place = *orr_row_place(tree, key);
-    if (place != ORR_NOWHERE) {
-        *orr_children(orr_slot(tree, place), tree->format.dimensions) = key;
+    const uint32_t lane_id = *orr_row_lane_id(tree, location);
+    if (lane_id != ORR_NOWHERE) {
+        *orr_children(orr_lane_floats(tree, lane_id), tree->format.dimensions) = location;
     }
 }
 

@@ -1,4 +1,4 @@
-/* A 16-wide R-tree over the rows of a paged table, each named by its key (base/pages.h).
+/* A 16-wide R-tree over the rows of a paged table, each named by its location (base/pages.h).
  *
  * The tree keeps some of its state per row, in side columns that the table's owner allocates,
  * uninitialised, and moves with the row. It answers by each row's shape and category as they were
@@ -6,14 +6,15 @@
  *
  * Invariants, checked by orr_rtree_validate():
  *   - all leaves are at one depth, and no node is empty;
- *   - a slot's box and categories contain those of everything below it;
- *   - a row's back-pointer names the one slot that holds its key, and a node's names its parent's;
- *   - a row's recorded shape lies within its slot's box.
+ *   - a lane's box and categories contain those of everything below it;
+ *   - a row's back-pointer names the one lane that holds its location, and a node's names its
+ * parent's;
+ *   - a row's indexed shape lies within its lane's box.
  * A row whose shape is not valid is left out of the tree, and can be passed to every call.
  *
  * Any number of threads may make the calls that take a const tree; the others, orr_rtree_reserve()
  * included, need exclusive access. A call that adds or moves entries may write the side columns of
- * any row, so every row must then be where its key says. */
+ * any row, so every row must then be where its location says. */
 #ifndef ORR_SPATIAL_TREE_RTREE_H
 #define ORR_SPATIAL_TREE_RTREE_H
 
@@ -37,16 +38,16 @@ typedef struct orr_shape_rows {
 
 /* `scratch` has room for `range.count` dense shapes, for values that must be computed. Several
  * workers may call it at once. */
-typedef orr_shape_rows orr_shape_read_fn(void *context, orr_key_range range, void *scratch);
+typedef orr_shape_rows orr_shape_read_fn(void *context, orr_row_range range, void *scratch);
 
-/* Writes the dense turns of a range of rows. Several workers may call it at once. */
-typedef void orr_turn_read_fn(void *context, orr_key_range range, void *turns);
+/* Writes the dense OBBs of a range of rows. Several workers may call it at once. */
+typedef void orr_obb_read_fn(void *context, orr_row_range range, void *obbs);
 
 typedef struct orr_rtree_config {
     orr_shape_format format;
     bool is_dynamic;
     bool has_categories;  /* Without them, a row is in every category. */
-    bool has_turns;       /* Its shapes are the bounds of boxes that may be turned. */
+    bool has_obbs;        /* Its shapes are the bounds of boxes that may be turned. */
     double margin;        /* Finite and not negative. A static tree ignores it. */
     uint32_t vector_path; /* An ORR_VECTOR_* that orr_cpu_has(). */
     orr_pool *pool;       /* For large loads and passes, or NULL. The tree comes out the same. */
@@ -57,7 +58,7 @@ typedef struct orr_rtree_table {
     const orr_pages *entities; /* An orr_entity for each row. */
     const orr_pages *sides[ORR_MAX_SIDE_COLUMNS];
     orr_shape_read_fn *read;
-    orr_turn_read_fn *read_turns; /* If the tree has turns. */
+    orr_obb_read_fn *read_obbs; /* If the tree has OBBs. */
     void *context;
 } orr_rtree_table;
 
@@ -79,18 +80,18 @@ orr_status orr_rtree_reserve(orr_rtree *tree, size_t inserts, size_t updates);
 
 /* Adds rows by their current values. Pass all of a commit's at once: a large batch is bulk loaded.
  */
-void orr_rtree_insert(orr_rtree *tree, const orr_key_range *ranges, size_t range_count);
+void orr_rtree_insert(orr_rtree *tree, const orr_row_range *ranges, size_t range_count);
 
 /* Follows one row to its current value. Gives whether it had left its fat box. */
-bool orr_rtree_update(orr_rtree *tree, uint32_t key);
+bool orr_rtree_update(orr_rtree *tree, uint32_t location);
 
-/* Call these while the rows' side columns are still at their keys. They need no reservation, and
- * touch no other row. */
-void orr_rtree_remove(orr_rtree *tree, uint32_t key);
-void orr_rtree_remove_many(orr_rtree *tree, const uint32_t *keys, size_t count);
+/* Call these while the rows' side columns are still at their locations. They need no reservation,
+ * and touch no other row. */
+void orr_rtree_remove(orr_rtree *tree, uint32_t location);
+void orr_rtree_remove_many(orr_rtree *tree, const uint32_t *locations, size_t count);
 
-/* A row has moved, side columns and all, to `key`. Touches no other row. */
-void orr_rtree_rekey(orr_rtree *tree, uint32_t key);
+/* A row has moved, side columns and all, to `location`. Touches no other row. */
+void orr_rtree_relocate(orr_rtree *tree, uint32_t location);
 
 typedef struct orr_rtree_report {
     uint64_t checked;
@@ -105,12 +106,12 @@ typedef struct orr_rtree_report {
 /* Follows the rows of `ranges`, which do not overlap, to their current values in a dynamic tree,
  * and repacks a little. After ORR_NO_MEMORY the tree is sound, and the same call finishes the job.
  */
-orr_status orr_rtree_maintain(orr_rtree *tree, const orr_key_range *ranges, size_t range_count,
+orr_status orr_rtree_maintain(orr_rtree *tree, const orr_row_range *ranges, size_t range_count,
                               orr_rtree_report *report);
 
 /* Forgets every row, and packs those of `ranges` by their current values; their side columns may be
  * uninitialised. On failure nothing has changed. */
-orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_key_range *ranges, size_t range_count);
+orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_t range_count);
 
 typedef enum orr_row_state {
     ORR_ROW_CURRENT,
@@ -118,13 +119,14 @@ typedef enum orr_row_state {
     ORR_ROW_INVALID /* The current shape is not valid. */
 } orr_row_state;
 
-orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t key);
+orr_row_state orr_rtree_row_state(const orr_rtree *tree, uint32_t location);
 
 /* The centre of the shape that a row answers by. False if the row is out of the tree. */
-bool orr_rtree_centre(const orr_rtree *tree, uint32_t key, double centre[3]);
+bool orr_rtree_centre(const orr_rtree *tree, uint32_t location, double centre[3]);
 
 /* Copies out what a row answers by. False if it is out of the tree. */
-bool orr_rtree_recorded(const orr_rtree *tree, uint32_t key, orr_placed_shape *placed);
+bool orr_rtree_indexed_shape(const orr_rtree *tree, uint32_t location,
+                             orr_world_shape *world_shape);
 
 /* Rows inserted and not removed, those left out for their shape included. */
 size_t orr_rtree_rows(const orr_rtree *tree);

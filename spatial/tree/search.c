@@ -174,12 +174,12 @@ static void close_in(orr_search *search)
     }
 }
 
-ORR_INLINE bool is_admitted(orr_search *search, orr_entity entity, uint32_t key)
+ORR_INLINE bool is_admitted(orr_search *search, orr_entity entity, uint32_t location)
 {
     if (search->admit == NULL) {
         return true;
     }
-    const orr_verdict verdict = search->admit(search->context, entity, key);
+    const orr_verdict verdict = search->admit(search->context, entity, location);
     search->stopped = verdict == ORR_SKIP_AND_STOP || verdict == ORR_KEEP_AND_STOP;
     return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP;
 }
@@ -202,16 +202,16 @@ ORR_INLINE void keep(orr_search *search, orr_entity entity, double distance,
     }
 }
 
-void orr_hits_offer(orr_search *search, const orr_rtree *tree, uint32_t key, double distance,
+void orr_hits_offer(orr_search *search, const orr_rtree *tree, uint32_t location, double distance,
                     const orr_contact *contact)
 {
-    const orr_entity entity = *orr_row_entity(tree, key);
-    if (is_admitted(search, entity, key)) {
+    const orr_entity entity = *orr_row_entity(tree, location);
+    if (is_admitted(search, entity, location)) {
         keep(search, entity, distance, contact);
     }
 }
 
-void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32_t *keys,
+void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32_t *locations,
                          const double *distances, size_t count)
 {
     orr_results *results = search->results;
@@ -221,7 +221,7 @@ void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32
         const size_t room = ORR_MIN(search->room, results->capacity);
         const size_t first = results->count;
         for (; at < count && first + at + 1 < room && distances[at] <= search->horizon; at++) {
-            results->entities[first + at] = *orr_row_entity(tree, keys[at]);
+            results->entities[first + at] = *orr_row_entity(tree, locations[at]);
             results->distances[first + at] = distances[at];
         }
         results->count += at;
@@ -229,28 +229,28 @@ void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32
     }
     for (; at < count && !search->stopped; at++) {
         if (distances[at] <= search->horizon) {
-            orr_hits_offer(search, tree, keys[at], distances[at], NULL);
+            orr_hits_offer(search, tree, locations[at], distances[at], NULL);
         }
     }
 }
 
 static ORR_NOINLINE void take_singly(orr_search *search, const orr_rtree *tree,
-                                     const uint32_t *keys, size_t count, bool is_inner)
+                                     const uint32_t *locations, size_t count, bool is_inner)
 {
     const bool marks = search->probe->kind == ORR_PROBE_AROUND;
     for (size_t at = 0; at < count; at++) {
-        ORR_PREFETCH(orr_row_entity(tree, keys[at]));
+        ORR_PREFETCH(orr_row_entity(tree, locations[at]));
     }
     for (size_t at = 0; at < count && !search->stopped; at++) {
-        const orr_entity entity = *orr_row_entity(tree, keys[at]);
-        if (is_admitted(search, entity, keys[at])) {
+        const orr_entity entity = *orr_row_entity(tree, locations[at]);
+        if (is_admitted(search, entity, locations[at])) {
             keep(search, marks ? entity << 1 | is_inner : entity, 0, NULL);
         }
     }
 }
 
-void orr_hits_take(orr_search *search, const orr_rtree *tree, const uint32_t *keys, size_t count,
-                   bool is_inner)
+void orr_hits_take(orr_search *search, const orr_rtree *tree, const uint32_t *locations,
+                   size_t count, bool is_inner)
 {
     orr_results *results = search->results;
     const bool is_plain = search->admit == NULL && count < search->limit - search->matched &&
@@ -258,12 +258,12 @@ void orr_hits_take(orr_search *search, const orr_rtree *tree, const uint32_t *ke
     if (is_plain && search->room == 0) {
         search->matched += count;
     } else if (!is_plain || count > search->room - results->count) {
-        take_singly(search, tree, keys, count, is_inner);
+        take_singly(search, tree, locations, count, is_inner);
     } else if (make_room(search, results->count + count)) {
         orr_entity *out = results->entities + results->count;
         const orr_pages entities = *tree->entities;
         for (size_t at = 0; at < count; at++) {
-            out[at] = *(const orr_entity *)orr_pages_at(&entities, keys[at], sizeof *out);
+            out[at] = *(const orr_entity *)orr_pages_at(&entities, locations[at], sizeof *out);
         }
         for (size_t at = 0; search->probe->kind == ORR_PROBE_AROUND && at < count; at++) {
             out[at] = out[at] << 1 | is_inner;

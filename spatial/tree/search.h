@@ -17,7 +17,7 @@
 #include "spatial/tree/rtree.h"
 
 /* Judges a row that passed every other test, at most once in a search and in no set order. */
-typedef orr_verdict orr_admit_fn(void *context, orr_entity entity, uint32_t key);
+typedef orr_verdict orr_admit_fn(void *context, orr_entity entity, uint32_t location);
 
 /* Lives on the caller's stack. Callers read only `visited`. */
 typedef struct orr_search {

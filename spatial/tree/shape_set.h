@@ -9,7 +9,7 @@
 
 typedef struct orr_shape_set orr_shape_set;
 
-/* Takes the format, categories, turns and vector path of `config`. */
+/* Takes the format, categories, OBBs and vector path of `config`. */
 orr_status orr_shape_set_create(orr_heap *heap, const orr_rtree_config *config,
                                 orr_shape_set **set);
 
@@ -18,12 +18,14 @@ void orr_shape_set_destroy(orr_shape_set *set);
 
 /* Adds or replaces the shape of `entity`, which is not 0. A shape that is not valid is held but
  * never found. On failure nothing has changed. */
-orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity, const orr_placed_shape *placed);
+orr_status orr_shape_set_put(orr_shape_set *set, orr_entity entity,
+                             const orr_world_shape *world_shape);
 
 /* An entity that is not there is harmless. */
 void orr_shape_set_remove(orr_shape_set *set, orr_entity entity);
 
-/* As orr_search_tree(). The keys that `admit` gets are the set's own, and mean nothing outside. */
+/* As orr_search_tree(). The locations that `admit` gets are the set's own, and mean nothing
+ * outside. */
 void orr_search_set(orr_search *search, const orr_shape_set *set, orr_admit_fn *admit,
                     void *context);
 

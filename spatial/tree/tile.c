@@ -13,7 +13,7 @@ typedef struct spread {
 
 /* Positions in a run, rising, at which it is to be cut. */
 typedef struct cuts {
-    size_t at[ORR_SLOTS];
+    size_t at[ORR_NODE_LANES];
     size_t count;
 } cuts;
 
@@ -22,13 +22,13 @@ typedef struct span {
     size_t end;
 } span;
 
-static float position_of(const orr_entry *entry, size_t axis)
+static float position_of(const orr_node_entry *entry, size_t axis)
 {
     return entry->min[axis] + entry->max[axis];
 }
 
 /* Of every `step`th entry. */
-static spread spread_of(const orr_entry *entries, size_t count, size_t step)
+static spread spread_of(const orr_node_entry *entries, size_t count, size_t step)
 {
     spread found = {{FLT_MAX, FLT_MAX, FLT_MAX}, {-FLT_MAX, -FLT_MAX, -FLT_MAX}};
     for (size_t at = 0; at < count; at += step) {
@@ -51,10 +51,10 @@ static double width_of(const spread *positions, size_t axis)
     return ORR_MAX(width, 0);
 }
 
-static void sort_few(orr_entry *entries, size_t count, size_t axis)
+static void sort_few(orr_node_entry *entries, size_t count, size_t axis)
 {
     for (size_t next = 1; next < count; next++) {
-        const orr_entry held = entries[next];
+        const orr_node_entry held = entries[next];
         const float position = position_of(&entries[next], axis);
         size_t at = next;
         for (; at > 0 && position < position_of(&entries[at - 1], axis); at--) {
@@ -138,7 +138,7 @@ static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *posi
 static void cut_run(orr_run run, size_t axis, const spread *positions, bool is_guess,
                     const cuts *wanted)
 {
-    span holders[ORR_SLOTS];
+    span holders[ORR_NODE_LANES];
     distribute(run, axis, positions, wanted, holders);
     for (size_t cut = 0; cut < wanted->count;) {
         const span holder = holders[cut];
@@ -154,7 +154,7 @@ static void cut_run(orr_run run, size_t axis, const spread *positions, bool is_g
         } else if (inside.count > 0 && (is_guess || bucket.count < run.count)) {
             const spread narrower = spread_of(bucket.entries, bucket.count, 1);
             cut_run(bucket, axis, &narrower, false, &inside);
-            memcpy(bucket.entries, bucket.spare, bucket.count * sizeof(orr_entry));
+            memcpy(bucket.entries, bucket.spare, bucket.count * sizeof(orr_node_entry));
         }
     }
 }

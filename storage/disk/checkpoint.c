@@ -24,12 +24,12 @@ orr_status orr_checkpoint_put(orr_checkpoint *checkpoint, uint64_t key, size_t s
         return ORR_FAIL(ORR_LIMIT, "a block has %zu bytes, and the most is %d", size,
                         ORR_BLOCK_MAX);
     }
-    orr_piece *put = orr_spares_take(&checkpoint->spares, checkpoint->heap, size);
+    orr_buffer *put = orr_spares_take(&checkpoint->spares, checkpoint->heap, size);
     if (put == NULL) {
         return ORR_NO_MEMORY;
     }
     put->key = key;
-    orr_pieces_push(&checkpoint->edits.puts, put);
+    orr_buffers_push(&checkpoint->edits.puts, put);
     checkpoint->edits.bytes += size;
     *buffer = put->bytes;
     return ORR_OK;
@@ -37,21 +37,21 @@ orr_status orr_checkpoint_put(orr_checkpoint *checkpoint, uint64_t key, size_t s
 
 orr_status orr_checkpoint_delete(orr_checkpoint *checkpoint, uint64_t first, uint64_t last)
 {
-    orr_piece *range = orr_spares_take(&checkpoint->spares, checkpoint->heap, 0);
+    orr_buffer *range = orr_spares_take(&checkpoint->spares, checkpoint->heap, 0);
     if (range == NULL) {
         return ORR_NO_MEMORY;
     }
     range->key = first;
     range->last_key = last;
-    orr_pieces_push(&checkpoint->edits.deletions, range);
+    orr_buffers_push(&checkpoint->edits.deletions, range);
     return ORR_OK;
 }
 
 void orr_checkpoint_abandon(orr_checkpoint *checkpoint)
 {
     if (checkpoint != NULL) {
-        orr_pieces_free(&checkpoint->edits.puts);
-        orr_pieces_free(&checkpoint->edits.deletions);
+        orr_buffers_free(&checkpoint->edits.puts);
+        orr_buffers_free(&checkpoint->edits.deletions);
         orr_spares_trim(&checkpoint->spares, 0);
         orr_free(checkpoint);
     }
@@ -59,7 +59,7 @@ void orr_checkpoint_abandon(orr_checkpoint *checkpoint)
 
 void orr_checkpoint_submit(orr_checkpoint *checkpoint)
 {
-    orr_pieces unused = {0};
+    orr_buffers unused = {0};
     orr_edits_sort(&checkpoint->edits, &unused);
     orr_spares_keep(&checkpoint->spares, &unused);
     orr_spares_trim(&checkpoint->spares, SPARE_CHECKPOINTS * checkpoint->edits.bytes + SPARE_BYTES);

@@ -34,15 +34,15 @@ static orr_status claim_target(const char *path, orr_new_file *file)
     *file = (orr_new_file){.name = ORR_COPY_FILE};
     orr_status status = orr_folder_find(path, &file->made_folder, &file->folder);
     ORR_TRY(status == ORR_NOT_DATABASE ? refuse_target(path) : status);
-    int gate;
-    ORR_TRY(orr_folder_enter(file->folder.text, &gate));
+    int folder_lock;
+    ORR_TRY(orr_folder_lock(file->folder.text, &folder_lock));
     orr_folder_content content;
     status = orr_folder_inspect(file->folder.text, &content);
     if (status == ORR_OK) {
         status = content == ORR_FOLDER_EMPTY ? make_file(file->folder.text, file->name)
                                              : refuse_target(path);
     }
-    orr_folder_release(&gate);
+    orr_folder_release(&folder_lock);
     return status;
 }
 
@@ -68,16 +68,16 @@ static orr_status finish_target(orr_new_file *file, const orr_catalog_maker *cat
     return status;
 }
 
-static orr_status copy_view(orr_heap *heap, orr_env_view *view, orr_new_file *file)
+static orr_status copy_store(orr_heap *heap, orr_env_reader *reader, orr_new_file *file)
 {
-    const orr_head *source = &view->head;
+    const orr_head *source = &reader->head;
     orr_head head = orr_head_make(source->uuid, 0);
     head.extent = source->extent;
     ORR_TRY(orr_new_file_begin(file, &head, source->blocks.count + source->journal.count,
                                source->blocks.bytes + source->journal.bytes));
-    ORR_TRY(orr_visit_view(heap, view,
-                           &(orr_store_visitor){.block = orr_new_file_put_block, .context = file}));
-    return orr_visit_values(view, ORR_VALUE_JOURNAL, orr_new_file_put_journal, file);
+    ORR_TRY(orr_visit_store(
+        heap, reader, &(orr_store_visitor){.block = orr_new_file_put_block, .context = file}));
+    return orr_visit_values(reader, ORR_VALUE_JOURNAL, orr_new_file_put_journal, file);
 }
 
 /* Not mdb_env_copy2(), which neither verifies what it copies nor flushes it. */
@@ -86,11 +86,11 @@ orr_status orr_store_backup(orr_store *store, const char *path, const orr_catalo
     ORR_TRY(orr_store_wait(store, ORR_EVERYTHING));
     orr_new_file file;
     ORR_TRY(claim_target(path, &file));
-    orr_env_view view;
-    orr_status status = orr_env_view_begin(store->env, store->heap, store->folder.text, &view);
+    orr_env_reader reader;
+    orr_status status = orr_env_read_begin(store->env, store->heap, store->folder.text, &reader);
     if (status == ORR_OK) {
-        status = copy_view(store->heap, &view, &file);
-        orr_env_view_end(&view);
+        status = copy_store(store->heap, &reader, &file);
+        orr_env_read_end(&reader);
     }
     return finish_target(&file, catalog, status);
 }
@@ -98,11 +98,11 @@ orr_status orr_store_backup(orr_store *store, const char *path, const orr_catalo
 static orr_status copy_puts(const orr_edits *edits, const orr_head *head, orr_new_file *file)
 {
     uint64_t count = 0;
-    for (const orr_piece *put = edits->puts.first; put != NULL; put = put->next) {
+    for (const orr_buffer *put = edits->puts.first; put != NULL; put = put->next) {
         count++;
     }
     ORR_TRY(orr_new_file_begin(file, head, count, edits->bytes));
-    for (const orr_piece *put = edits->puts.first; put != NULL; put = put->next) {
+    for (const orr_buffer *put = edits->puts.first; put != NULL; put = put->next) {
         ORR_TRY(orr_new_file_put_block(file, put->key, put->bytes, put->size));
     }
     return ORR_OK;
@@ -111,9 +111,9 @@ static orr_status copy_puts(const orr_edits *edits, const orr_head *head, orr_ne
 orr_status orr_store_export(orr_checkpoint *checkpoint, const uint8_t uuid[ORR_UUID_SIZE],
                             uint64_t sequence, const char *path, const orr_catalog_maker *catalog)
 {
-    orr_pieces unused = {0};
+    orr_buffers unused = {0};
     orr_edits_sort(&checkpoint->edits, &unused);
-    orr_pieces_free(&unused);
+    orr_buffers_free(&unused);
     orr_new_file file;
     ORR_TRY(claim_target(path, &file));
     const orr_head head = orr_head_make(uuid, sequence);

@@ -1,73 +1,73 @@
 #include "storage/disk/edits.h"
 
 /* Of equal keys, those of `earlier` come first. */
-static orr_pieces merge_by_key(orr_pieces earlier, orr_pieces later)
+static orr_buffers merge_by_key(orr_buffers earlier, orr_buffers later)
 {
-    orr_pieces merged = {0};
+    orr_buffers merged = {0};
     while (earlier.first != NULL && later.first != NULL) {
-        orr_pieces *from = later.first->key < earlier.first->key ? &later : &earlier;
-        orr_pieces_push(&merged, orr_pieces_pop(from));
+        orr_buffers *from = later.first->key < earlier.first->key ? &later : &earlier;
+        orr_buffers_push(&merged, orr_buffers_pop(from));
     }
-    orr_pieces_join(&merged, &earlier);
-    orr_pieces_join(&merged, &later);
+    orr_buffers_join(&merged, &earlier);
+    orr_buffers_join(&merged, &later);
     return merged;
 }
 
-static orr_pieces take_rising_run(orr_pieces *list)
+static orr_buffers take_rising_run(orr_buffers *list)
 {
-    orr_pieces run = {0};
+    orr_buffers run = {0};
     while (list->first != NULL && (run.last == NULL || run.last->key <= list->first->key)) {
-        orr_pieces_push(&run, orr_pieces_pop(list));
+        orr_buffers_push(&run, orr_buffers_pop(list));
     }
     return run;
 }
 
 /* A stable merge sort of the runs that are there: callers mostly put their keys in order. */
-static void sort_by_key(orr_pieces *list)
+static void sort_by_key(orr_buffers *list)
 {
     for (size_t runs = 2; runs > 1;) {
-        orr_pieces merged = {0};
+        orr_buffers merged = {0};
         for (runs = 0; list->first != NULL; runs++) {
-            const orr_pieces earlier = take_rising_run(list);
-            orr_pieces both = merge_by_key(earlier, take_rising_run(list));
-            orr_pieces_join(&merged, &both);
+            const orr_buffers earlier = take_rising_run(list);
+            orr_buffers both = merge_by_key(earlier, take_rising_run(list));
+            orr_buffers_join(&merged, &both);
         }
         *list = merged;
     }
 }
 
 /* Drops the puts that a later one of the same key outdoes, or that one of the ranges covers. */
-static void prune_puts(orr_edits *edits, const orr_piece *range, orr_pieces *unused)
+static void prune_puts(orr_edits *edits, const orr_buffer *range, orr_buffers *unused)
 {
-    orr_pieces kept = {0};
-    for (orr_piece *put; (put = orr_pieces_pop(&edits->puts)) != NULL;) {
+    orr_buffers kept = {0};
+    for (orr_buffer *put; (put = orr_buffers_pop(&edits->puts)) != NULL;) {
         while (range != NULL && range->last_key < put->key) {
             range = range->next;
         }
-        const orr_piece *next = edits->puts.first;
+        const orr_buffer *next = edits->puts.first;
         const bool is_dropped =
             (next != NULL && next->key == put->key) || (range != NULL && range->key <= put->key);
         edits->bytes -= is_dropped ? put->size : 0;
-        orr_pieces_push(is_dropped ? unused : &kept, put);
+        orr_buffers_push(is_dropped ? unused : &kept, put);
     }
     edits->puts = kept;
 }
 
-static void join_overlaps(orr_pieces *ranges, orr_pieces *unused)
+static void join_overlaps(orr_buffers *ranges, orr_buffers *unused)
 {
-    orr_pieces kept = {0};
-    for (orr_piece *range; (range = orr_pieces_pop(ranges)) != NULL;) {
+    orr_buffers kept = {0};
+    for (orr_buffer *range; (range = orr_buffers_pop(ranges)) != NULL;) {
         if (kept.last != NULL && range->key <= kept.last->last_key) {
             kept.last->last_key = ORR_MAX(kept.last->last_key, range->last_key);
-            orr_pieces_push(unused, range);
+            orr_buffers_push(unused, range);
         } else {
-            orr_pieces_push(&kept, range);
+            orr_buffers_push(&kept, range);
         }
     }
     *ranges = kept;
 }
 
-void orr_edits_sort(orr_edits *edits, orr_pieces *unused)
+void orr_edits_sort(orr_edits *edits, orr_buffers *unused)
 {
     sort_by_key(&edits->deletions);
     join_overlaps(&edits->deletions, unused);
@@ -75,7 +75,7 @@ void orr_edits_sort(orr_edits *edits, orr_pieces *unused)
     prune_puts(edits, NULL, unused);
 }
 
-void orr_edits_merge(orr_edits *edits, orr_edits *later, orr_pieces *unused)
+void orr_edits_merge(orr_edits *edits, orr_edits *later, orr_buffers *unused)
 {
     prune_puts(edits, later->deletions.first, unused);
     const bool may_repeat = edits->puts.first != NULL;
@@ -91,17 +91,17 @@ void orr_edits_merge(orr_edits *edits, orr_edits *later, orr_pieces *unused)
 
 void orr_edits_apply(const orr_edits *edits, orr_update *update)
 {
-    for (const orr_piece *range = edits->deletions.first; range != NULL; range = range->next) {
+    for (const orr_buffer *range = edits->deletions.first; range != NULL; range = range->next) {
         orr_update_delete_blocks(update, range->key, range->last_key);
     }
-    for (const orr_piece *put = edits->puts.first; put != NULL; put = put->next) {
+    for (const orr_buffer *put = edits->puts.first; put != NULL; put = put->next) {
         orr_update_put_block(update, put->key, put->bytes, put->size);
     }
 }
 
-void orr_edits_clear(orr_edits *edits, orr_pieces *unused)
+void orr_edits_clear(orr_edits *edits, orr_buffers *unused)
 {
-    orr_pieces_join(unused, &edits->deletions);
-    orr_pieces_join(unused, &edits->puts);
+    orr_buffers_join(unused, &edits->deletions);
+    orr_buffers_join(unused, &edits->puts);
     edits->bytes = 0;
 }

@@ -29,7 +29,7 @@ struct orr_env {
     pid_t process; /* A forked child inherits the registry, but not LMDB's locks. */
     dev_t device;
     ino_t inode;
-    pthread_rwlock_t lock; /* Shared by views, and exclusive to change what follows. */
+    pthread_rwlock_t lock; /* Shared by reads, and exclusive to change what follows. */
     MDB_env *lmdb;         /* NULL until it is needed, and after a failed opening. */
     env_mode mode;
     uint64_t openings;
@@ -93,7 +93,7 @@ static void env_init(orr_env *env, const struct stat *status)
     pthread_rwlockattr_t attributes;
     pthread_rwlockattr_init(&attributes);
 #ifdef __GLIBC__
-    /* Otherwise overlapping views could keep a writer from opening for ever. */
+    /* Otherwise overlapping reads could keep a writer from opening for ever. */
     pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
 #endif
     pthread_rwlock_init(&env->lock, &attributes);
@@ -198,13 +198,13 @@ static orr_status open_lmdb(orr_env *env, const char *folder, env_mode mode, uin
     return ORR_OK;
 }
 
-/* Inside the gate, because an opener that dies half way through setting up LMDB's lock file would
- * leave one that was waiting for it with an old snapshot. */
+/* Inside the folder lock, because an opener that dies half way through setting up LMDB's lock file
+ * would leave one that was waiting for it with an old snapshot. */
 static orr_status reopen(orr_env *env, const char *folder, env_mode mode, uint64_t map_bytes)
 {
     env_close(env);
-    int gate;
-    ORR_TRY(orr_folder_enter(folder, &gate));
+    int folder_lock;
+    ORR_TRY(orr_folder_lock(folder, &folder_lock));
     const int number = allocate_readers_file(folder);
     orr_status status;
     if (number != 0 && mode == ENV_WRITING) {
@@ -212,7 +212,7 @@ static orr_status reopen(orr_env *env, const char *folder, env_mode mode, uint64
     } else {
         status = open_lmdb(env, folder, number != 0 ? ENV_READING_UNLOCKED : mode, map_bytes);
     }
-    orr_folder_release(&gate);
+    orr_folder_release(&folder_lock);
     return status;
 }
 
@@ -276,63 +276,65 @@ static int begin_read(MDB_env *lmdb, MDB_txn **txn)
 /* Begins a read and gets its meta page. Transaction N + 2 overwrites the page of N, but cannot
  * start until N + 1 shows: so the page is whole if a second read still begins at N. Gives ORR_OK
  * with no transaction if the map is too small. */
-static orr_status pin_snapshot(orr_env_view *view, orr_meta_pages *metas)
+static orr_status pin_snapshot(orr_env_reader *reader, orr_meta_pages *metas)
 {
-    MDB_env *lmdb = view->env->lmdb;
+    MDB_env *lmdb = reader->env->lmdb;
     /* Beginning touches the meta pages through the map, and the file may have been cut short. */
-    ORR_TRY(orr_walk_metas(data_file(lmdb), view->folder, metas));
+    ORR_TRY(orr_walk_metas(data_file(lmdb), reader->folder, metas));
     for (;;) {
         MDB_txn *next;
         const int result = begin_read(lmdb, &next);
         if (result != MDB_SUCCESS) {
             next = NULL;
-        } else if (view->txn != NULL && mdb_txn_id(next) == mdb_txn_id(view->txn)) {
+        } else if (reader->txn != NULL && mdb_txn_id(next) == mdb_txn_id(reader->txn)) {
             mdb_txn_abort(next);
             return ORR_OK;
         }
-        mdb_txn_abort(view->txn);
-        view->txn = next;
-        if (result == MDB_MAP_RESIZED && view->env->mode != ENV_WRITING) {
+        mdb_txn_abort(reader->txn);
+        reader->txn = next;
+        if (result == MDB_MAP_RESIZED && reader->env->mode != ENV_WRITING) {
             return ORR_OK;
         }
-        ORR_TRY(orr_lmdb_status(result, "read", view->folder));
-        ORR_TRY(orr_walk_metas(data_file(lmdb), view->folder, metas));
+        ORR_TRY(orr_lmdb_status(result, "read", reader->folder));
+        ORR_TRY(orr_walk_metas(data_file(lmdb), reader->folder, metas));
     }
 }
 
-static orr_status check_snapshot(orr_env_view *view, orr_heap *heap, const orr_meta_pages *metas)
+static orr_status check_snapshot(orr_env_reader *reader, orr_heap *heap,
+                                 const orr_meta_pages *metas)
 {
-    ORR_TRY(orr_walk_pages(heap, data_file(view->env->lmdb), view->folder, metas,
-                           mdb_txn_id(view->txn)));
-    ORR_TRY(orr_lmdb_status(orr_lmdb_cursor(view->txn, &view->cursor), "read", view->folder));
-    return orr_head_read(view->cursor, view->folder, &view->head);
+    ORR_TRY(orr_walk_pages(heap, data_file(reader->env->lmdb), reader->folder, metas,
+                           mdb_txn_id(reader->txn)));
+    ORR_TRY(orr_lmdb_status(orr_lmdb_cursor(reader->txn, &reader->cursor), "read", reader->folder));
+    return orr_head_read(reader->cursor, reader->folder, &reader->head);
 }
 
 /* Gives ORR_OK with no transaction if the environment has to be opened first. */
-static orr_status try_view(orr_env_view *view, orr_heap *heap)
+static orr_status try_read(orr_env_reader *reader, orr_heap *heap)
 {
-    if (view->env->lmdb == NULL) {
+    if (reader->env->lmdb == NULL) {
         return ORR_OK;
     }
-    if (view->env->mode == ENV_READING_UNLOCKED) {
-        ORR_TRY(orr_folder_exclude_writers(view->folder, &view->gate));
+    if (reader->env->mode == ENV_READING_UNLOCKED) {
+        ORR_TRY(orr_folder_exclude_writers(reader->folder, &reader->folder_lock));
     }
     orr_meta_pages metas;
-    ORR_TRY(pin_snapshot(view, &metas));
-    return view->txn != NULL ? check_snapshot(view, heap, &metas) : ORR_OK;
+    ORR_TRY(pin_snapshot(reader, &metas));
+    return reader->txn != NULL ? check_snapshot(reader, heap, &metas) : ORR_OK;
 }
 
-orr_status orr_env_view_begin(orr_env *env, orr_heap *heap, const char *folder, orr_env_view *view)
+orr_status orr_env_read_begin(orr_env *env, orr_heap *heap, const char *folder,
+                              orr_env_reader *reader)
 {
     for (;;) {
-        *view = (orr_env_view){.env = env, .folder = folder, .gate = ORR_NO_FILE};
+        *reader = (orr_env_reader){.env = env, .folder = folder, .folder_lock = ORR_NO_FILE};
         pthread_rwlock_rdlock(&env->lock);
         const uint64_t openings = env->openings;
-        orr_status status = try_view(view, heap);
-        if (status == ORR_OK && view->txn != NULL) {
+        orr_status status = try_read(reader, heap);
+        if (status == ORR_OK && reader->txn != NULL) {
             return ORR_OK;
         }
-        orr_env_view_end(view);
+        orr_env_read_end(reader);
         ORR_TRY(status);
 
         pthread_rwlock_wrlock(&env->lock);
@@ -344,17 +346,17 @@ orr_status orr_env_view_begin(orr_env *env, orr_heap *heap, const char *folder, 
     }
 }
 
-static void end_transaction(orr_env_view *view)
+static void end_transaction(orr_env_reader *reader)
 {
-    mdb_cursor_close(view->cursor);
-    mdb_txn_abort(view->txn);
+    mdb_cursor_close(reader->cursor);
+    mdb_txn_abort(reader->txn);
 }
 
-void orr_env_view_end(orr_env_view *view)
+void orr_env_read_end(orr_env_reader *reader)
 {
-    end_transaction(view);
-    orr_folder_release(&view->gate);
-    pthread_rwlock_unlock(&view->env->lock);
+    end_transaction(reader);
+    orr_folder_release(&reader->folder_lock);
+    pthread_rwlock_unlock(&reader->env->lock);
 }
 
 orr_status orr_env_probe(orr_heap *heap, const char *folder)
@@ -363,16 +365,16 @@ orr_status orr_env_probe(orr_heap *heap, const char *folder)
     ORR_TRY(identify(folder, &identity));
     orr_env env;
     env_init(&env, &identity);
-    orr_env_view view = {.env = &env, .folder = folder};
+    orr_env_reader reader = {.env = &env, .folder = folder};
     orr_meta_pages metas;
     orr_status status = open_lmdb(&env, folder, ENV_READING_UNLOCKED, 0);
     if (status == ORR_OK) {
-        status = pin_snapshot(&view, &metas);
+        status = pin_snapshot(&reader, &metas);
     }
-    if (status == ORR_OK && view.txn != NULL) {
-        status = check_snapshot(&view, heap, &metas);
+    if (status == ORR_OK && reader.txn != NULL) {
+        status = check_snapshot(&reader, heap, &metas);
     }
-    end_transaction(&view);
+    end_transaction(&reader);
     env_close(&env);
     pthread_rwlock_destroy(&env.lock);
     return status;

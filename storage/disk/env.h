@@ -2,7 +2,7 @@
  *
  * LMDB's locks belong to the process, so closing a second environment on a file would drop the
  * first one's. All handles on one file therefore share one orr_env, found by device and inode.
- * Between views no reader holds anything of LMDB's, so the environment can be opened anew: for
+ * Between reads no reader holds anything of LMDB's, so the environment can be opened anew: for
  * writing when a writer joins, after a fatal error, or when another process has outgrown the map.
  */
 #ifndef ORR_STORAGE_DISK_ENV_H
@@ -30,17 +30,19 @@ uint64_t orr_env_newest(orr_env *env, const char *folder);
 orr_status orr_env_probe(orr_heap *heap, const char *folder);
 
 /* A read transaction whose pages and head have been checked. It begins and ends on one thread. */
-typedef struct orr_env_view {
+typedef struct orr_env_reader {
     orr_env *env;
     const char *folder;
-    int gate; /* Held in place of a slot in LMDB's table of readers, where that is read-only. */
+    int folder_lock; /* Held in place of a slot in LMDB's table of readers, where that is read-only.
+                      */
     MDB_txn *txn;
     MDB_cursor *cursor;
     orr_head head;
-} orr_env_view;
+} orr_env_reader;
 
-orr_status orr_env_view_begin(orr_env *env, orr_heap *heap, const char *folder, orr_env_view *view);
-void orr_env_view_end(orr_env_view *view);
+orr_status orr_env_read_begin(orr_env *env, orr_heap *heap, const char *folder,
+                              orr_env_reader *reader);
+void orr_env_read_end(orr_env_reader *reader);
 
 /* Opens the file or folder `path` with LMDB, for one that is not shared. Gives LMDB's result. */
 int orr_lmdb_open(const char *path, unsigned flags, uint64_t map_bytes, MDB_env **lmdb);

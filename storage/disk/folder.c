@@ -135,14 +135,14 @@ static orr_status lock_status(int number, const char *folder)
     return number == 0 ? ORR_OK : orr_fail_system(number, "could not lock %s", folder);
 }
 
-orr_status orr_folder_enter(const char *folder, int *gate)
+orr_status orr_folder_lock(const char *folder, int *folder_lock)
 {
-    return lock_status(take_lock(folder, O_RDONLY | O_DIRECTORY, LOCK_EX, gate), folder);
+    return lock_status(take_lock(folder, O_RDONLY | O_DIRECTORY, LOCK_EX, folder_lock), folder);
 }
 
-orr_status orr_folder_exclude_writers(const char *folder, int *gate)
+orr_status orr_folder_exclude_writers(const char *folder, int *folder_lock)
 {
-    ORR_TRY(lock_status(take_lock(folder, O_RDONLY | O_DIRECTORY, LOCK_SH, gate), folder));
+    ORR_TRY(lock_status(take_lock(folder, O_RDONLY | O_DIRECTORY, LOCK_SH, folder_lock), folder));
     const orr_path path = orr_folder_file(folder, ORR_WRITER_FILE);
     int lock;
     const int number = take_lock(path.text, O_RDONLY, LOCK_SH | LOCK_NB, &lock);
@@ -150,7 +150,7 @@ orr_status orr_folder_exclude_writers(const char *folder, int *gate)
     if (number == 0 || number == ENOENT) {
         return ORR_OK;
     }
-    orr_folder_release(gate);
+    orr_folder_release(folder_lock);
     if (number == EWOULDBLOCK) {
         return ORR_FAIL(ORR_BUSY,
                         "%s has a writer, and to read beside one takes permission to write "
@@ -160,7 +160,7 @@ orr_status orr_folder_exclude_writers(const char *folder, int *gate)
     return lock_status(number, folder);
 }
 
-orr_status orr_folder_lock(const char *folder, int *lock)
+orr_status orr_folder_lock_writer(const char *folder, int *lock)
 {
     const orr_path path = orr_folder_file(folder, ORR_WRITER_FILE);
     const int number = take_lock(path.text, O_RDWR | O_CREAT, LOCK_EX | LOCK_NB, lock);

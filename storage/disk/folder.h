@@ -1,8 +1,8 @@
 /* The database's folder: what is in it, its two locks, and the making of a data file.
  *
- * The gate is a flock on the folder itself. It is held briefly, to look at or change what files
- * there are, and around mdb_env_open(). The writer's lock is a flock on a file of its own, held for
- * as long as the database is open for writing.
+ * The folder lock is a flock on the folder itself. It is held briefly, to look at or change what
+ * files there are, and around mdb_env_open(). The writer's lock is a flock on a file of its own,
+ * held for as long as the database is open for writing.
  *
  * A data file is written under another name, flushed and then renamed. So one that has its own name
  * was once whole, and an empty one is damage and not a new database. */
@@ -42,15 +42,15 @@ typedef enum orr_folder_content {
 
 orr_status orr_folder_inspect(const char *folder, orr_folder_content *content);
 
-/* Waits for the gate. */
-orr_status orr_folder_enter(const char *folder, int *gate);
+/* Waits for the folder lock. */
+orr_status orr_folder_lock(const char *folder, int *folder_lock);
 
-/* Waits for the gate, which others may share, and keeps writers from opening for as long as it is
- * held. ORR_BUSY if there is one already. */
-orr_status orr_folder_exclude_writers(const char *folder, int *gate);
+/* Waits for the folder lock, which others may share, and keeps writers from opening for as long as
+ * it is held. ORR_BUSY if there is one already. */
+orr_status orr_folder_exclude_writers(const char *folder, int *folder_lock);
 
-/* Takes the writer's lock, or gives ORR_BUSY. The caller holds the gate. */
-orr_status orr_folder_lock(const char *folder, int *lock);
+/* Takes the writer's lock, or gives ORR_BUSY. The caller holds the folder lock. */
+orr_status orr_folder_lock_writer(const char *folder, int *lock);
 
 /* Releases either lock, and sets it to ORR_NO_FILE, which is harmless here. */
 void orr_folder_release(int *lock);

@@ -54,24 +54,24 @@ orr_status orr_value_verify(orr_value_kind kind, uint64_t number, const MDB_val 
 
 /* What the values of one kind add up to. An old version of a value has a good checksum of its own,
  * and only the digest shows it. */
-typedef struct orr_tally {
+typedef struct orr_totals {
     uint64_t count;
     uint64_t bytes;
     uint64_t digest; /* The sum of the checksums. */
-} orr_tally;
+} orr_totals;
 
-static inline void orr_tally_add(orr_tally *tally, const orr_value *value)
+static inline void orr_totals_add(orr_totals *totals, const orr_value *value)
 {
-    tally->count++;
-    tally->bytes += value->size;
-    tally->digest += value->checksum;
+    totals->count++;
+    totals->bytes += value->size;
+    totals->digest += value->checksum;
 }
 
-static inline void orr_tally_remove(orr_tally *tally, const orr_value *value)
+static inline void orr_totals_remove(orr_totals *totals, const orr_value *value)
 {
-    tally->count--;
-    tally->bytes -= value->size;
-    tally->digest -= value->checksum;
+    totals->count--;
+    totals->bytes -= value->size;
+    totals->digest -= value->checksum;
 }
 
 /* Stored as it lies in memory, and rewritten by every LMDB transaction. */
@@ -81,8 +81,8 @@ typedef struct orr_head {
     uint8_t uuid[ORR_UUID_SIZE];
     uint64_t transaction; /* LMDB's id of the one that wrote it. */
     orr_store_extent extent;
-    orr_tally blocks;
-    orr_tally journal;
+    orr_totals blocks;
+    orr_totals journal;
 } orr_head;
 
 _Static_assert(sizeof(orr_head) == 104, "the head is part of the file format");

@@ -27,7 +27,7 @@ orr_status orr_new_file_put_journal(void *context, uint64_t number, const void *
 /* Ends it, and publishes it if `status`, that of filling it, is ORR_OK. */
 orr_status orr_new_file_finish(orr_new_file *file, orr_status status);
 
-/* Makes an empty database in a folder whose gate and writer's lock the caller holds. */
+/* Makes an empty database in a folder. The caller holds both of its locks. */
 orr_status orr_store_create(const orr_path *folder);
 
 #endif

@@ -38,7 +38,7 @@ static orr_status admit(orr_store *store, bool may_create)
 
 static orr_status claim_for_writing(orr_store *store)
 {
-    ORR_TRY(orr_folder_lock(store->folder.text, &store->writer_lock));
+    ORR_TRY(orr_folder_lock_writer(store->folder.text, &store->writer_lock));
     /* A creation may have been killed between its rename and its flush. */
     return store->was_created ? orr_store_create(&store->folder)
                               : orr_folder_flush(store->folder.text);
@@ -50,13 +50,13 @@ static orr_status open_folder(orr_store *store, const char *path, uint32_t flags
     const bool may_create = writes && (flags & ORR_OPEN_CREATE);
     bool made;
     ORR_TRY(orr_folder_find(path, may_create ? &made : NULL, &store->folder));
-    int gate;
-    ORR_TRY(orr_folder_enter(store->folder.text, &gate));
+    int folder_lock;
+    ORR_TRY(orr_folder_lock(store->folder.text, &folder_lock));
     orr_status status = admit(store, may_create);
     if (status == ORR_OK && writes) {
         status = claim_for_writing(store);
     }
-    orr_folder_release(&gate);
+    orr_folder_release(&folder_lock);
     return status;
 }
 
@@ -89,10 +89,10 @@ static orr_status open_store(orr_store *store, const char *path, const orr_store
         const uint64_t map_bytes = options->map_bytes != 0 ? options->map_bytes : DEFAULT_MAP_BYTES;
         ORR_TRY(orr_env_start_writing(store->env, folder, map_bytes, &store->lmdb));
     }
-    orr_env_view view;
-    ORR_TRY(orr_env_view_begin(store->env, store->heap, folder, &view));
-    const orr_head head = view.head;
-    orr_env_view_end(&view);
+    orr_env_reader reader;
+    ORR_TRY(orr_env_read_begin(store->env, store->heap, folder, &reader));
+    const orr_head head = reader.head;
+    orr_env_read_end(&reader);
     memcpy(store->uuid, head.uuid, sizeof store->uuid);
     return store->lmdb != NULL ? start_writer(store, options, &head) : ORR_OK;
 }
@@ -140,9 +140,10 @@ const uint8_t *orr_store_uuid(const orr_store *store)
     return store->uuid;
 }
 
-orr_status orr_store_append(orr_store *store, const void *record, size_t size, uint64_t *sequence)
+orr_status orr_store_append(orr_store *store, const void *journal_record, size_t size,
+                            uint64_t *sequence)
 {
-    return orr_writer_append(store->writer, record, size, sequence);
+    return orr_writer_append(store->writer, journal_record, size, sequence);
 }
 
 orr_status orr_store_throttle(orr_store *store)

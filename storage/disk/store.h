@@ -1,7 +1,7 @@
 /* The durable store: a folder with an LMDB file in it. It knows bytes, not entities.
  *
  * It holds BLOCKS, values under 64-bit keys that change only by checkpoints, and the JOURNAL, the
- * records appended since the last checkpoint, which are numbered consecutively from 1.
+ * journal records appended since the last checkpoint, which are numbered consecutively from 1.
  *
  * What always holds:
  *   - the file is one checkpoint and an unbroken run of whole records after it;
@@ -58,7 +58,7 @@ const uint8_t *orr_store_uuid(const orr_store *store);
 typedef struct orr_store_visitor {
     orr_status (*block)(void *context, uint64_t key, const void *bytes, size_t size);
     orr_status (*blocks_done)(void *context);
-    orr_status (*record)(void *context, uint64_t sequence, const void *bytes, size_t size);
+    orr_status (*journal_record)(void *context, uint64_t sequence, const void *bytes, size_t size);
     void *context;
 } orr_store_visitor;
 
@@ -83,7 +83,8 @@ orr_status orr_store_verify(orr_store *store);
 
 /* Queues a copy of a record. On failure nothing is queued and no number is used.
  * Statuses: ORR_NO_MEMORY, and those of orr_store_health(). Not for a read-only store. */
-orr_status orr_store_append(orr_store *store, const void *record, size_t size, uint64_t *sequence);
+orr_status orr_store_append(orr_store *store, const void *journal_record, size_t size,
+                            uint64_t *sequence);
 
 /* Returns once the unwritten records are within `queue_bytes`: usually after one load. Waits. */
 orr_status orr_store_throttle(orr_store *store);

@@ -29,13 +29,14 @@ struct orr_checkpoint {
     orr_spares spares;
 };
 
-/* Visits a view's values, verified and in order: a block with its key, a stretch of the journal's
+/* Visits a read's values, verified and in order: a block with its key, a stretch of the journal's
  * stream with its number. */
 typedef orr_status orr_value_fn(void *context, uint64_t number, const void *bytes, size_t size);
-orr_status orr_visit_values(orr_env_view *view, orr_value_kind kind, orr_value_fn *callback,
+orr_status orr_visit_values(orr_env_reader *reader, orr_value_kind kind, orr_value_fn *callback,
                             void *context);
 
 /* The work of orr_store_read(). */
-orr_status orr_visit_view(orr_heap *heap, orr_env_view *view, const orr_store_visitor *visitor);
+orr_status orr_visit_store(orr_heap *heap, orr_env_reader *reader,
+                           const orr_store_visitor *visitor);
 
 #endif

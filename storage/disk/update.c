@@ -42,7 +42,7 @@ static void store_value(orr_update *update, orr_value_key *key, const orr_value 
     }
 }
 
-static void put(orr_update *update, orr_tally *tally, orr_value_key key, const void *bytes,
+static void put(orr_update *update, orr_totals *totals, orr_value_key key, const void *bytes,
                 size_t size)
 {
     const orr_value value = {orr_value_checksum(&key, bytes, size), bytes, size};
@@ -53,14 +53,14 @@ static void put(orr_update *update, orr_tally *tally, orr_value_key key, const v
             memcmp(old.bytes, bytes, size) == 0) {
             return;
         }
-        orr_tally_remove(tally, &old);
+        orr_totals_remove(totals, &old);
     }
-    orr_tally_add(tally, &value);
+    orr_totals_add(totals, &value);
     store_value(update, &key, &value);
 }
 
-static void delete_range(orr_update *update, orr_tally *tally, orr_value_kind kind, uint64_t first,
-                         uint64_t last)
+static void delete_range(orr_update *update, orr_totals *totals, orr_value_kind kind,
+                         uint64_t first, uint64_t last)
 {
     orr_value_key from = orr_value_key_make(kind, first);
     for (;;) {
@@ -71,7 +71,7 @@ static void delete_range(orr_update *update, orr_tally *tally, orr_value_kind ki
             number > last) {
             return;
         }
-        orr_tally_remove(tally, &old);
+        orr_totals_remove(totals, &old);
         update->result = mdb_cursor_del(update->cursor, 0);
     }
 }
@@ -90,7 +90,7 @@ void orr_update_delete_blocks(orr_update *update, uint64_t first, uint64_t last)
  * shallow and the journal quick to drop. */
 void orr_update_extend_journal(orr_update *update, const void *bytes, size_t size)
 {
-    orr_tally *journal = &update->head.journal;
+    orr_totals *journal = &update->head.journal;
     uint64_t number = journal->count;
     if (update->tail_size > 0 && update->tail_size + size <= sizeof update->tail) {
         number--;

@@ -1,5 +1,6 @@
 #include "storage/disk/writer.h"
 
+#include "base/assert.h"
 #include "base/cpu.h"
 #include "base/thread.h"
 
@@ -59,15 +60,19 @@ static orr_status store_batch(orr_writer *writer, const orr_write_batch *batch, 
         orr_log(&writer->logger, ORR_LOG_WARNING, "%s: cleared %d reads of processes that died",
                 update->folder, dead);
     }
+    /* One LMDB transaction, so a crash leaves the old blocks with their journal, or the new with
+     * theirs. */
     orr_update_begin(update);
     if (batch->has_checkpoint) {
+        ORR_ASSERT(batch->checkpoint_sequence >= update->head.extent.last_sequence &&
+                   batch->checkpoint_sequence <= sequence);
         orr_update_drop_journal(update);
         orr_edits_apply(&batch->edits, update);
         move_anchor(writer);
         update->head.extent.checkpoint_sequence = batch->checkpoint_sequence;
     }
-    for (const orr_piece *piece = batch->journal.first; piece != NULL; piece = piece->next) {
-        orr_update_extend_journal(update, piece->bytes, piece->size);
+    for (const orr_buffer *buffer = batch->journal.first; buffer != NULL; buffer = buffer->next) {
+        orr_update_extend_journal(update, buffer->bytes, buffer->size);
     }
     update->head.extent.last_sequence = sequence;
     const orr_status status = orr_update_commit(update);
@@ -91,7 +96,7 @@ static void drop_records(orr_writer *writer, orr_write_batch *batch)
 
 static void drop_batch(orr_writer *writer, orr_write_batch *batch)
 {
-    orr_pieces unused = {0};
+    orr_buffers unused = {0};
     orr_edits_clear(&batch->edits, &unused);
     orr_spares_keep(&writer->block_spares, &unused);
     drop_records(writer, batch);
@@ -101,6 +106,9 @@ static void drop_batch(orr_writer *writer, orr_write_batch *batch)
 /* Called with the mutex, which it lets go of meanwhile. */
 static void write_next(orr_writer *writer)
 {
+    ORR_ASSERT(!writer->is_writing && has_reached(writer->taken, writer->durable));
+    /* The batch is taken whole under the mutex, so that commits can queue the next during the
+     * flush. */
     orr_write_batch batch = writer->next;
     const orr_progress end = writer->queued;
     writer->next = (orr_write_batch){0};
@@ -120,10 +128,13 @@ static void write_next(orr_writer *writer)
     writer->gather_until = now + ORR_MIN(now - start, GATHER_SECONDS);
     drop_batch(writer, &batch);
     if (status == ORR_OK) {
+        /* Only after the flush: from here on, waiters are told that their commits are safe. */
         writer->durable = end;
         writer->durable_sequence = end.sequence;
         writer->disk_commits++;
     } else {
+        /* The message first, since it is read without the mutex by whoever sees the flag. What is
+         * queued is dropped, because writing it would leave a gap in the journal. */
         orr_failure_keep(&writer->failure, status);
         writer->has_failed = true;
         writer->taken = writer->queued;
@@ -150,6 +161,8 @@ static orr_status await(orr_writer *writer, orr_progress goal)
 {
     writer->next.waiters += !has_reached(writer->taken, goal);
     while (!has_reached(writer->durable, goal) && !writer->has_failed) {
+        /* A checkpoint is left to the writer's thread, because writing one moves that thread's
+         * anchor. */
         if (writer->is_writing || writer->next.has_checkpoint) {
             pthread_cond_wait(&writer->batch_written, &writer->mutex);
         } else if (should_gather(writer)) {
@@ -249,16 +262,16 @@ static size_t encode_length(size_t length, uint8_t *out)
     return size;
 }
 
-static size_t room_in(const orr_pieces *journal)
+static size_t room_in(const orr_buffers *journal)
 {
     return journal->last != NULL ? ORR_BLOCK_MAX - journal->last->size : 0;
 }
 
-static void copy_across(orr_pieces *journal, orr_pieces *fresh, const uint8_t *bytes, size_t size)
+static void copy_across(orr_buffers *journal, orr_buffers *fresh, const uint8_t *bytes, size_t size)
 {
     while (size > 0) {
         if (room_in(journal) == 0) {
-            orr_pieces_push(journal, orr_pieces_pop(fresh));
+            orr_buffers_push(journal, orr_buffers_pop(fresh));
         }
         const size_t part = ORR_MIN(size, room_in(journal));
         memcpy(journal->last->bytes + journal->last->size, bytes, part);
@@ -268,41 +281,41 @@ static void copy_across(orr_pieces *journal, orr_pieces *fresh, const uint8_t *b
     }
 }
 
-/* Queues a record that may not fit the last piece: all of it, or nothing. */
-static ORR_NOINLINE orr_status queue_across(orr_writer *writer, const void *record, size_t size,
-                                            size_t *stored)
+/* Queues a record that may not fit the last buffer: all of it, or nothing. */
+static ORR_NOINLINE orr_status queue_across(orr_writer *writer, const void *journal_record,
+                                            size_t size, size_t *stored)
 {
-    orr_pieces *journal = &writer->next.journal;
+    orr_buffers *journal = &writer->next.journal;
     uint8_t length[MAX_LENGTH_SIZE];
     const size_t length_size = encode_length(size, length);
     *stored = length_size + size;
-    orr_pieces fresh = {0};
+    orr_buffers fresh = {0};
     for (size_t room = room_in(journal); room < *stored; room += ORR_BLOCK_MAX) {
-        orr_piece *piece = orr_spares_take(&writer->journal_spares, writer->heap, ORR_BLOCK_MAX);
-        if (piece == NULL) {
-            orr_pieces_free(&fresh);
+        orr_buffer *buffer = orr_spares_take(&writer->journal_spares, writer->heap, ORR_BLOCK_MAX);
+        if (buffer == NULL) {
+            orr_buffers_free(&fresh);
             return ORR_NO_MEMORY;
         }
-        piece->size = 0;
-        orr_pieces_push(&fresh, piece);
+        buffer->size = 0;
+        orr_buffers_push(&fresh, buffer);
     }
     copy_across(journal, &fresh, length, length_size);
-    copy_across(journal, &fresh, record, size);
+    copy_across(journal, &fresh, journal_record, size);
     return ORR_OK;
 }
 
-static orr_status queue_record(orr_writer *writer, const void *record, size_t size)
+static orr_status queue_record(orr_writer *writer, const void *journal_record, size_t size)
 {
     ORR_TRY(orr_writer_health(writer));
     size_t stored;
     if (ORR_LIKELY(size > 0 && MAX_LENGTH_SIZE + size <= room_in(&writer->next.journal))) {
-        orr_piece *piece = writer->next.journal.last;
-        const size_t length_size = encode_length(size, piece->bytes + piece->size);
-        memcpy(piece->bytes + piece->size + length_size, record, size);
+        orr_buffer *buffer = writer->next.journal.last;
+        const size_t length_size = encode_length(size, buffer->bytes + buffer->size);
+        memcpy(buffer->bytes + buffer->size + length_size, journal_record, size);
         stored = length_size + size;
-        piece->size += stored;
+        buffer->size += stored;
     } else {
-        ORR_TRY(queue_across(writer, record, size, &stored));
+        ORR_TRY(queue_across(writer, journal_record, size, &stored));
     }
     writer->next.journal_bytes += stored;
     add_to(&writer->journal_bytes, stored);
@@ -310,11 +323,11 @@ static orr_status queue_record(orr_writer *writer, const void *record, size_t si
     return ORR_OK;
 }
 
-orr_status orr_writer_append(orr_writer *writer, const void *record, size_t size,
+orr_status orr_writer_append(orr_writer *writer, const void *journal_record, size_t size,
                              uint64_t *sequence)
 {
     pthread_mutex_lock(&writer->mutex);
-    const orr_status status = queue_record(writer, record, size);
+    const orr_status status = queue_record(writer, journal_record, size);
     const bool should_wake = status == ORR_OK && writer->is_asleep;
     if (status == ORR_OK) {
         *sequence = ++writer->queued.sequence;
@@ -336,7 +349,7 @@ void orr_writer_lend_spares(orr_writer *writer, orr_spares *spares)
 
 void orr_writer_submit(orr_writer *writer, orr_edits *edits, orr_spares *spares)
 {
-    orr_pieces unused = {0};
+    orr_buffers unused = {0};
     pthread_mutex_lock(&writer->mutex);
     writer->queued.checkpoints++;
     if (writer->has_failed) {
@@ -344,6 +357,7 @@ void orr_writer_submit(orr_writer *writer, orr_edits *edits, orr_spares *spares)
         orr_edits_clear(edits, &unused);
     } else {
         orr_edits_merge(&writer->next.edits, edits, &unused);
+        /* The checkpoint has all that they did, so the queued records need never be written. */
         drop_records(writer, &writer->next);
         writer->next.has_checkpoint = true;
         writer->next.checkpoint_sequence = writer->queued.sequence;

@@ -21,7 +21,7 @@ typedef struct orr_write_batch {
     bool has_checkpoint;
     uint64_t checkpoint_sequence;
     orr_edits edits;
-    orr_pieces journal; /* The records after the checkpoint. All but the last piece are full. */
+    orr_buffers journal; /* The records after the checkpoint. All but the last buffer are full. */
     uint64_t journal_bytes;
     size_t waiters;
 } orr_write_batch;
@@ -67,7 +67,7 @@ orr_status orr_writer_stop(orr_writer *writer);
 
 /* These do what store.h says of the calls of like names. */
 orr_status orr_writer_health(const orr_writer *writer);
-orr_status orr_writer_append(orr_writer *writer, const void *record, size_t size,
+orr_status orr_writer_append(orr_writer *writer, const void *journal_record, size_t size,
                              uint64_t *sequence);
 orr_status orr_writer_throttle(orr_writer *writer);
 orr_status orr_writer_wait(orr_writer *writer, uint64_t sequence);

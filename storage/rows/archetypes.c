@@ -57,11 +57,11 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
     return table;
 }
 
-/* The table of `set`, or NULL and the unused key where it belongs. */
-static orr_table *look_up(const orr_archetypes *archetypes, const orr_bitset *set, uint64_t *key)
+/* The table of `set`, or NULL and the unused hash where it belongs. */
+static orr_table *look_up(const orr_archetypes *archetypes, const orr_bitset *set, uint64_t *hash)
 {
-    for (*key = XXH3_64bits(set, sizeof *set) | 1;; *key += 2) {
-        const uint64_t *id = orr_map_find(&archetypes->by_hash, *key);
+    for (*hash = XXH3_64bits(set, sizeof *set) | 1;; *hash += 2) {
+        const uint64_t *id = orr_map_find(&archetypes->by_hash, *hash);
         if (id == NULL) {
             return NULL;
         }
@@ -76,7 +76,7 @@ static bool is_used(const orr_archetypes *archetypes, uint32_t id)
     return id == 0 || (id < archetypes->by_id.count && archetypes->by_id.items[id] != NULL);
 }
 
-static orr_status add_table(orr_world *world, const orr_bitset *set, uint64_t key, uint32_t id,
+static orr_status add_table(orr_world *world, const orr_bitset *set, uint64_t hash, uint32_t id,
                             orr_table **table)
 {
     orr_archetypes *archetypes = &world->archetypes;
@@ -87,15 +87,15 @@ static orr_status add_table(orr_world *world, const orr_bitset *set, uint64_t ke
         return ORR_NO_MEMORY;
     }
     archetypes->by_id.items[id] = *table;
-    *orr_map_put(&archetypes->by_hash, key) = id;
+    *orr_map_put(&archetypes->by_hash, hash) = id;
     return ORR_OK;
 }
 
 static orr_status intern(orr_world *world, const orr_bitset *set, orr_table **table)
 {
     orr_archetypes *archetypes = &world->archetypes;
-    uint64_t key;
-    *table = look_up(archetypes, set, &key);
+    uint64_t hash;
+    *table = look_up(archetypes, set, &hash);
     if (*table != NULL) {
         return ORR_OK;
     }
@@ -108,7 +108,7 @@ static orr_status intern(orr_world *world, const orr_bitset *set, orr_table **ta
                         "reopening forgets the sets that are no longer used",
                         ORR_MAX_TABLES);
     }
-    return add_table(world, set, key, archetypes->lowest_unused, table);
+    return add_table(world, set, hash, archetypes->lowest_unused, table);
 }
 
 orr_status orr_world_table(orr_world *world, const orr_bitset *set, orr_table **table)
@@ -122,12 +122,12 @@ orr_status orr_world_table(orr_world *world, const orr_bitset *set, orr_table **
 orr_status orr_world_stored_table(orr_world *world, const orr_bitset *set, uint32_t id,
                                   orr_table **table)
 {
-    uint64_t key;
+    uint64_t hash;
     if (id > ORR_MAX_TABLES || is_used(&world->archetypes, id) ||
-        look_up(&world->archetypes, set, &key) != NULL) {
+        look_up(&world->archetypes, set, &hash) != NULL) {
         return ORR_FAIL(ORR_CORRUPT, "the stored archetype %u is repeated or out of range", id);
     }
-    return add_table(world, set, key, id, table);
+    return add_table(world, set, hash, id, table);
 }
 
 orr_status orr_world_named_table(orr_world *world, orr_archetype archetype, orr_table **table)

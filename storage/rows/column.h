@@ -1,4 +1,4 @@
-/* A column: one value for each row of every chunk that has it, addressed by the row's key.
+/* A column: one value for each row of every chunk that has it, addressed by the row's location.
  *
  * Each of its pages has a change stamp. A write to a value stamps that column's page; a row that
  * arrives or moves stamps only the page of ids, which then counts for every column. */
@@ -20,21 +20,21 @@ static inline uint8_t *orr_column_page(const orr_column *column, uint32_t chunk)
 }
 
 /* The value in a row that has the column. */
-static inline void *orr_column_at(const orr_column *column, uint32_t key)
+static inline void *orr_column_at(const orr_column *column, uint32_t location)
 {
-    return orr_pages_at(&column->pages, key, column->size);
+    return orr_pages_at(&column->pages, location, column->size);
 }
 
-/* The value in any row, or NULL. ORR_NO_KEY is in no chunk. */
-static inline void *orr_column_find(const orr_column *column, uint32_t key)
+/* The value in any row, or NULL. ORR_NO_LOCATION is in no chunk. */
+static inline void *orr_column_find(const orr_column *column, uint32_t location)
 {
-    uint8_t *page = orr_column_page(column, orr_key_page(key));
-    return page != NULL ? page + (size_t)orr_key_row(key) * column->size : NULL;
+    uint8_t *page = orr_column_page(column, orr_location_page(location));
+    return page != NULL ? page + (size_t)orr_location_row(location) * column->size : NULL;
 }
 
-static inline void orr_column_stamp(orr_column *column, uint32_t key, uint64_t stamp)
+static inline void orr_column_stamp(orr_column *column, uint32_t location, uint64_t stamp)
 {
-    column->stamps.items[orr_key_page(key)] = stamp;
+    column->stamps.items[orr_location_page(location)] = stamp;
     column->newest = stamp;
 }
 

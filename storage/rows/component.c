@@ -64,7 +64,7 @@ orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component
 }
 
 orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
-                              const orr_column *other, uint64_t stamp, orr_key_ranges *rows)
+                              const orr_column *other, uint64_t stamp, orr_row_ranges *rows)
 {
     rows->count = 0;
     if (component->values.newest <= stamp && other->newest <= stamp) {
@@ -87,7 +87,7 @@ orr_status orr_component_rows(orr_heap *heap, const orr_component_data *componen
 
 orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component, orr_index *index)
 {
-    orr_key_ranges rows = {0};
+    orr_row_ranges rows = {0};
     orr_status status = orr_index_rows(heap, component, index, 0, &rows);
     if (status == ORR_OK) {
         status = index->kind->rebuild(index, &rows);

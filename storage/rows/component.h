@@ -1,4 +1,5 @@
-/* What the world keeps for one component: its column, its side columns and its indexes. */
+/* What the world keeps for one component: its column, its side columns and its indexes.
+ * Guarded as the world is. */
 #ifndef ORR_STORAGE_ROWS_COMPONENT_H
 #define ORR_STORAGE_ROWS_COMPONENT_H
 
@@ -51,12 +52,12 @@ orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component
 /* Lists in `rows` the chunks in which the component's values, or `other`, may have changed after
  * `stamp`; for 0, all that have rows. Those chunks need not have `other`. */
 orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
-                              const orr_column *other, uint64_t stamp, orr_key_ranges *rows);
+                              const orr_column *other, uint64_t stamp, orr_row_ranges *rows);
 
 /* The same for all that the entries of one of its indexes depend on. */
 static inline orr_status orr_index_rows(orr_heap *heap, const orr_component_data *component,
                                         const orr_index *index, uint64_t stamp,
-                                        orr_key_ranges *rows)
+                                        orr_row_ranges *rows)
 {
     return orr_component_rows(
         heap, component, index->matrices != NULL ? index->matrices : index->values, stamp, rows);

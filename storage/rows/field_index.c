@@ -5,43 +5,43 @@
 
 #include <inttypes.h>
 
-static orr_entity entity_at(const orr_field_index *index, uint32_t row)
+static orr_entity entity_at(const orr_field_index *index, uint32_t location)
 {
-    return *(const orr_entity *)orr_column_at(index->ids, row);
+    return *(const orr_entity *)orr_column_at(index->ids, location);
 }
 
-static void entry_of(const orr_field_index *index, uint32_t row, uint8_t *entry)
+static void entry_of(const orr_field_index *index, uint32_t location, uint8_t *entry)
 {
-    memcpy(entry, orr_column_at(index->keys, row), index->keys->size);
-    orr_entry_set_entity(entry, index->keys->size, entity_at(index, row));
+    memcpy(entry, orr_column_at(index->keys, location), index->keys->size);
+    orr_key_entry_set_entity(entry, index->keys->size, entity_at(index, location));
 }
 
-bool orr_field_index_differs(const orr_field_index *index, uint32_t row, const void *value)
+bool orr_field_index_differs(const orr_field_index *index, uint32_t location, const void *value)
 {
     uint8_t key[ORR_MAX_KEY_LENGTH];
     orr_index_key_of_value(index->base.field, value, key);
-    return memcmp(key, orr_column_at(index->keys, row), index->keys->size) != 0;
+    return memcmp(key, orr_column_at(index->keys, location), index->keys->size) != 0;
 }
 
-static bool is_stale(const orr_field_index *index, uint32_t row)
+static bool is_stale(const orr_field_index *index, uint32_t location)
 {
-    return orr_field_index_differs(index, row, orr_column_at(index->base.values, row));
+    return orr_field_index_differs(index, location, orr_column_at(index->base.values, location));
 }
 
-static void insert_row(orr_field_index *index, uint32_t row)
+static void insert_row(orr_field_index *index, uint32_t location)
 {
     uint8_t entry[ORR_BTREE_MAX_WIDTH];
-    orr_index_key_of_value(index->base.field, orr_column_at(index->base.values, row),
-                           orr_column_at(index->keys, row));
-    entry_of(index, row, entry);
+    orr_index_key_of_value(index->base.field, orr_column_at(index->base.values, location),
+                           orr_column_at(index->keys, location));
+    entry_of(index, location, entry);
     const bool is_new = orr_btree_insert(&index->entries, entry);
     ORR_ASSERT(is_new);
 }
 
-static void remove_row(orr_field_index *index, uint32_t row)
+static void remove_row(orr_field_index *index, uint32_t location)
 {
     uint8_t entry[ORR_BTREE_MAX_WIDTH];
-    entry_of(index, row, entry);
+    entry_of(index, location, entry);
     const bool was_there = orr_btree_remove(&index->entries, entry);
     ORR_ASSERT(was_there);
 }
@@ -70,16 +70,16 @@ static void remove_rows(orr_index *base, const orr_vec32 *rows)
     }
 }
 
-static void update(orr_index *base, uint32_t row)
+static void update(orr_index *base, uint32_t location)
 {
     orr_field_index *index = (orr_field_index *)base;
-    if (is_stale(index, row)) {
-        remove_row(index, row);
-        insert_row(index, row);
+    if (is_stale(index, location)) {
+        remove_row(index, location);
+        insert_row(index, location);
     }
 }
 
-static void insert_rows(orr_index *base, const orr_key_ranges *rows)
+static void insert_rows(orr_index *base, const orr_row_ranges *rows)
 {
     orr_field_index *index = (orr_field_index *)base;
     for (size_t at = 0; at < rows->count; at++) {
@@ -90,18 +90,18 @@ static void insert_rows(orr_index *base, const orr_key_ranges *rows)
     orr_btree_trim(&index->entries);
 }
 
-static orr_status refresh(orr_index *base, const orr_key_ranges *rows, const orr_logger *logger,
+static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr_logger *logger,
                           orr_fence_stats *stats)
 {
     (void)logger, (void)stats;
     orr_field_index *index = (orr_field_index *)base;
     for (size_t at = 0; at < rows->count; at++) {
-        const orr_key_range range = rows->items[at];
-        for (uint32_t row = range.first; row < range.first + range.count; row++) {
-            if (is_stale(index, row)) {
+        const orr_row_range range = rows->items[at];
+        for (uint32_t location = range.first; location < range.first + range.count; location++) {
+            if (is_stale(index, location)) {
                 ORR_TRY(orr_btree_reserve(&index->entries, 1));
-                remove_row(index, row);
-                insert_row(index, row);
+                remove_row(index, location);
+                insert_row(index, location);
             }
         }
     }
@@ -109,15 +109,15 @@ static orr_status refresh(orr_index *base, const orr_key_ranges *rows, const orr
     return ORR_OK;
 }
 
-static orr_status rebuild(orr_index *base, const orr_key_ranges *rows)
+static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)
 {
     orr_field_index *index = (orr_field_index *)base;
     orr_btree_clear(&index->entries);
     for (size_t at = 0; at < rows->count; at++) {
-        const orr_key_range range = rows->items[at];
+        const orr_row_range range = rows->items[at];
         ORR_TRY(orr_btree_reserve(&index->entries, range.count));
-        for (uint32_t row = range.first; row < range.first + range.count; row++) {
-            insert_row(index, row);
+        for (uint32_t location = range.first; location < range.first + range.count; location++) {
+            insert_row(index, location);
         }
     }
     orr_btree_trim(&index->entries);
@@ -135,8 +135,8 @@ static bool find_duplicate(const orr_index *base, orr_entity pair[2])
     for (orr_btree_cursor at = orr_btree_seek(&index->entries, NULL); at.key != NULL;
          orr_btree_next(&at)) {
         if (before != NULL && memcmp(before, at.key, width) == 0) {
-            pair[0] = orr_entry_entity(before, width);
-            pair[1] = orr_entry_entity(at.key, width);
+            pair[0] = orr_key_entry_entity(before, width);
+            pair[1] = orr_key_entry_entity(at.key, width);
             return true;
         }
         before = at.key;
@@ -144,7 +144,7 @@ static bool find_duplicate(const orr_index *base, orr_entity pair[2])
     return false;
 }
 
-static orr_status validate(const orr_index *base, const orr_key_ranges *rows,
+static orr_status validate(const orr_index *base, const orr_row_ranges *rows,
                            const orr_problem_sink *problems)
 {
     (void)problems;
@@ -154,14 +154,15 @@ static orr_status validate(const orr_index *base, const orr_key_ranges *rows,
     orr_entity pair[2];
     ORR_TRY(orr_btree_validate(&index->entries));
     for (size_t at = 0; at < rows->count; at++) {
-        const orr_key_range range = rows->items[at];
-        for (uint32_t row = range.first; row < range.first + range.count; row++, count++) {
+        const orr_row_range range = rows->items[at];
+        for (uint32_t location = range.first; location < range.first + range.count;
+             location++, count++) {
             uint8_t entry[ORR_BTREE_MAX_WIDTH];
-            entry_of(index, row, entry);
+            entry_of(index, location, entry);
             if (!orr_btree_contains(&index->entries, entry) ||
-                (must_be_current && is_stale(index, row))) {
+                (must_be_current && is_stale(index, location))) {
                 return ORR_FAIL(ORR_CORRUPT, "the index on %s has no right entry for %" PRIu64,
-                                base->field->name, entity_at(index, row));
+                                base->field->name, entity_at(index, location));
             }
         }
     }
@@ -223,9 +224,9 @@ static orr_status put_private(void *entries, const orr_index *base, orr_entity e
     uint8_t *entry = keys->copies.items + *end - width;
     if (source.value != NULL) {
         orr_index_key_of_value(base->field, source.value, entry);
-        orr_entry_set_entity(entry, orr_index_key_width(base->field), entity);
+        orr_key_entry_set_entity(entry, orr_index_key_width(base->field), entity);
     } else {
-        entry_of((const orr_field_index *)base, source.key, entry);
+        entry_of((const orr_field_index *)base, source.location, entry);
     }
     orr_btree_insert(&keys->entries, entry);
     return ORR_OK;

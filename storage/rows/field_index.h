@@ -30,7 +30,7 @@ orr_status orr_field_index_add(orr_heap *heap, orr_component_data *component,
 static inline const orr_field_index *orr_field_index_of(const orr_component_data *component,
                                                         const orr_field *field)
 {
-    const orr_index *index = component->indexes.items[field->index_slot];
+    const orr_index *index = component->indexes.items[field->index_position];
     ORR_ASSERT(index->kind == &orr_field_index_kind && index->field == field);
     return (const orr_field_index *)index;
 }
@@ -43,13 +43,13 @@ static inline const orr_btree *orr_private_keys(const orr_private_index *index)
 }
 
 /* Completes an entry whose key has `width` bytes. */
-static inline void orr_entry_set_entity(uint8_t *entry, uint32_t width, orr_entity entity)
+static inline void orr_key_entry_set_entity(uint8_t *entry, uint32_t width, orr_entity entity)
 {
     const uint64_t swapped = __builtin_bswap64(entity);
     memcpy(entry + width, &swapped, sizeof swapped);
 }
 
-static inline orr_entity orr_entry_entity(const uint8_t *entry, uint32_t width)
+static inline orr_entity orr_key_entry_entity(const uint8_t *entry, uint32_t width)
 {
     uint64_t swapped;
     memcpy(&swapped, entry + width, sizeof swapped);
@@ -57,6 +57,6 @@ static inline orr_entity orr_entry_entity(const uint8_t *entry, uint32_t width)
 }
 
 /* Whether `value` has another key than a row is indexed by. */
-bool orr_field_index_differs(const orr_field_index *index, uint32_t row, const void *value);
+bool orr_field_index_differs(const orr_field_index *index, uint32_t location, const void *value);
 
 #endif

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Far below the 2^32 that ids and row keys can name, whatever the chunks' fill. */
+/* Far below the 2^32 that ids and row locations can name, whatever the chunks' fill. */
 #define MAX_SLOTS ((size_t)1 << 31)
 
 orr_status orr_slots_extend(orr_heap *heap, orr_slots *slots, size_t count)
@@ -19,7 +19,7 @@ orr_status orr_slots_extend(orr_heap *heap, orr_slots *slots, size_t count)
 
 void orr_ids_init(orr_id_allocator *ids)
 {
-    *ids = (orr_id_allocator){.mutex = PTHREAD_MUTEX_INITIALIZER, .marks = {.slots = 1}};
+    *ids = (orr_id_allocator){.mutex = PTHREAD_MUTEX_INITIALIZER, .bounds = {.slots = 1}};
 }
 
 void orr_ids_free(orr_id_allocator *ids)
@@ -42,19 +42,19 @@ static orr_status take(orr_heap *heap, orr_id_allocator *ids, size_t count, orr_
 {
     const size_t reused = ORR_MIN(count, ids->free.count);
     if (reused < count) {
-        ORR_TRY(allow_slots(heap, ids, ids->marks.slots + ORR_MIN(count - reused, MAX_SLOTS)));
+        ORR_TRY(allow_slots(heap, ids, ids->bounds.slots + ORR_MIN(count - reused, MAX_SLOTS)));
     }
-    uint32_t generation = ids->marks.generation;
+    uint32_t generation = ids->bounds.generation;
     const orr_entity *top = ids->free.items + ids->free.count;
     for (size_t at = 0; at < reused; at++) {
         entities[at] = *--top;
         generation = ORR_MAX(generation, orr_id_generation(entities[at]));
     }
-    const size_t fresh = ids->marks.slots;
+    const size_t fresh = ids->bounds.slots;
     for (size_t at = reused; at < count; at++) {
         entities[at] = fresh + at - reused;
     }
-    ids->marks = (orr_id_marks){(uint32_t)(fresh + count - reused), generation};
+    ids->bounds = (orr_id_bounds){(uint32_t)(fresh + count - reused), generation};
     ids->free.count -= reused;
     ids->untouched = ORR_MIN(ids->untouched, ids->free.count);
     return ORR_OK;
@@ -75,6 +75,7 @@ void orr_ids_release(orr_id_allocator *ids, const orr_entity *entities, size_t c
     }
     pthread_mutex_lock(&ids->mutex);
     for (size_t at = 0; at < count; at++) {
+        ORR_ASSERT(orr_id_slot(entities[at]) != 0 && orr_id_slot(entities[at]) < ids->bounds.slots);
         if (orr_id_generation(entities[at]) < ORR_LAST_GENERATION) {
             ORR_VEC_PUSH(&ids->free, entities[at] + orr_id_make(1, 0));
         }
@@ -82,43 +83,43 @@ void orr_ids_release(orr_id_allocator *ids, const orr_entity *entities, size_t c
     pthread_mutex_unlock(&ids->mutex);
 }
 
-orr_id_marks orr_ids_marks(orr_id_allocator *ids)
+orr_id_bounds orr_ids_bounds(orr_id_allocator *ids)
 {
     pthread_mutex_lock(&ids->mutex);
-    const orr_id_marks marks = ids->marks;
+    const orr_id_bounds bounds = ids->bounds;
     pthread_mutex_unlock(&ids->mutex);
-    return marks;
+    return bounds;
 }
 
-orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_marks marks)
+orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_bounds bounds)
 {
-    if (marks.slots > MAX_SLOTS || marks.generation > ORR_LAST_GENERATION) {
+    if (bounds.slots > MAX_SLOTS || bounds.generation > ORR_LAST_GENERATION) {
         return ORR_FAIL(ORR_CORRUPT, "the stored bounds on entity ids are out of range");
     }
     ids->free.count = 0;
     ids->untouched = 0;
-    ids->marks.slots = ORR_MAX(ids->marks.slots, marks.slots);
-    ids->marks.generation = ORR_MAX(ids->marks.generation, marks.generation);
-    return allow_slots(heap, ids, ids->marks.slots);
+    ids->bounds.slots = ORR_MAX(ids->bounds.slots, bounds.slots);
+    ids->bounds.generation = ORR_MAX(ids->bounds.generation, bounds.generation);
+    return allow_slots(heap, ids, ids->bounds.slots);
 }
 
 static bool is_alive(const orr_slots *slots, uint32_t slot)
 {
-    return slot < slots->count && slots->items[slot].key != ORR_NO_KEY;
+    return slot < slots->count && slots->items[slot].location != ORR_NO_LOCATION;
 }
 
 /* Sets a bit in `*bits` for each free slot. The caller frees them, also after a failure. */
 static orr_status mark_free(orr_heap *heap, const orr_id_allocator *ids, const orr_slots *slots,
                             uint8_t **bits)
 {
-    *bits = orr_alloc_zeroed(heap, ids->marks.slots / 8 + 1);
+    *bits = orr_alloc_zeroed(heap, ids->bounds.slots / 8 + 1);
     if (*bits == NULL) {
         return ORR_NO_MEMORY;
     }
     for (size_t at = 0; at < ids->free.count; at++) {
         const orr_entity id = ids->free.items[at];
         const uint32_t slot = orr_id_slot(id);
-        if (slot == 0 || slot >= ids->marks.slots || orr_id_generation(id) > ORR_LAST_GENERATION ||
+        if (slot == 0 || slot >= ids->bounds.slots || orr_id_generation(id) > ORR_LAST_GENERATION ||
             is_alive(slots, slot) || ((*bits)[slot / 8] >> slot % 8 & 1)) {
             return ORR_FAIL(ORR_CORRUPT, "the free id %" PRIu64 " is in use or out of range", id);
         }
@@ -131,10 +132,10 @@ orr_status orr_ids_reclaim(orr_heap *heap, orr_id_allocator *ids, const orr_slot
 {
     uint8_t *bits;
     const orr_status status = mark_free(heap, ids, slots, &bits);
-    if (status == ORR_OK && ids->marks.generation < ORR_LAST_GENERATION) {
-        for (uint32_t slot = ids->marks.slots - 1; slot > 0; slot--) {
+    if (status == ORR_OK && ids->bounds.generation < ORR_LAST_GENERATION) {
+        for (uint32_t slot = ids->bounds.slots - 1; slot > 0; slot--) {
             if (!is_alive(slots, slot) && !(bits[slot / 8] >> slot % 8 & 1)) {
-                ORR_VEC_PUSH(&ids->free, orr_id_make(ids->marks.generation + 1, slot));
+                ORR_VEC_PUSH(&ids->free, orr_id_make(ids->bounds.generation + 1, slot));
             }
         }
     }

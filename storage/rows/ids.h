@@ -32,25 +32,25 @@ static inline orr_entity orr_id_make(uint32_t generation, uint32_t slot)
 
 typedef struct orr_slot {
     uint32_t generation;
-    uint32_t key; /* The entity's row, or ORR_NO_KEY while the slot is empty. */
+    uint32_t location; /* The entity's row, or ORR_NO_LOCATION while the slot is empty. */
 } orr_slot;
 
 /* Changed only with exclusive access to the world. */
 typedef ORR_VEC(orr_slot) orr_slots;
 
-/* The row of any id, or ORR_NO_KEY. */
+/* The row of any id, or ORR_NO_LOCATION. */
 static inline uint32_t orr_slots_find(const orr_slots *slots, orr_entity entity)
 {
     if (ORR_UNLIKELY(orr_id_slot(entity) >= slots->count)) {
-        return ORR_NO_KEY;
+        return ORR_NO_LOCATION;
     }
     const orr_slot slot = slots->items[orr_id_slot(entity)];
-    return slot.generation == orr_id_generation(entity) ? slot.key : ORR_NO_KEY;
+    return slot.generation == orr_id_generation(entity) ? slot.location : ORR_NO_LOCATION;
 }
 
-static inline void orr_slots_place(orr_slots *slots, orr_entity entity, uint32_t key)
+static inline void orr_slots_set(orr_slots *slots, orr_entity entity, uint32_t location)
 {
-    slots->items[orr_id_slot(entity)] = (orr_slot){orr_id_generation(entity), key};
+    slots->items[orr_id_slot(entity)] = (orr_slot){orr_id_generation(entity), location};
 }
 
 /* The entity that lives in `slot`. */
@@ -71,15 +71,15 @@ orr_status orr_slots_extend(orr_heap *heap, orr_slots *slots, size_t count);
 
 /* Bounds on every id given out so far. Each commit that spawns records them, so that recovery can
  * step over the ids of transactions that it knows nothing of. */
-typedef struct orr_id_marks {
+typedef struct orr_id_bounds {
     uint32_t slots;      /* Every slot is below this. */
     uint32_t generation; /* No generation is above this. */
-} orr_id_marks;
+} orr_id_bounds;
 
 /* Any thread may use the allocator: spawning is staged under no other lock. */
 typedef struct orr_id_allocator {
     pthread_mutex_t mutex;
-    orr_id_marks marks;
+    orr_id_bounds bounds;
     orr_vec64 free;   /* The next id of each free slot, taken from the end. Has room for all. */
     size_t untouched; /* So many at its start are as they were last stored. */
 } orr_id_allocator;
@@ -93,10 +93,11 @@ orr_status orr_ids_take(orr_heap *heap, orr_id_allocator *ids, size_t count, orr
 /* Uses the ids up, and frees their slots. */
 void orr_ids_release(orr_id_allocator *ids, const orr_entity *entities, size_t count);
 
-orr_id_marks orr_ids_marks(orr_id_allocator *ids);
+orr_id_bounds orr_ids_bounds(orr_id_allocator *ids);
 
-/* For recovery: ids up to `marks` have been given out, from a free list that is no longer known. */
-orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_marks marks);
+/* For recovery: ids up to `bounds` have been given out, from a free list that is no longer known.
+ */
+orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_bounds bounds);
 
 /* Ends recovery: frees each slot that is neither alive nor free, at a generation above all used. */
 orr_status orr_ids_reclaim(orr_heap *heap, orr_id_allocator *ids, const orr_slots *slots);

@@ -44,9 +44,9 @@ typedef struct orr_problem_sink {
 
 /* What an entry of a private index is made from. */
 typedef struct orr_entry_source {
-    const void *value; /* Of the component. NULL to copy the shared index's entry for `key`. */
+    const void *value; /* Of the component. NULL to copy the shared index's entry for `location`. */
     const orr_matrix *matrix; /* The entity's LocalToWorld, or NULL if it has none. */
-    uint32_t key;
+    uint32_t location;
 } orr_entry_source;
 
 struct orr_index_kind {
@@ -59,23 +59,23 @@ struct orr_index_kind {
     /* A commit reserves first, and then nothing that it calls can fail. Rows are removed while they
      * are still where they were, and inserted or updated once they have their new values. */
     orr_status (*reserve)(orr_index *index, size_t inserts, size_t updates);
-    void (*remove)(orr_index *index, const orr_vec32 *keys);
-    void (*update)(orr_index *index, uint32_t key);
-    void (*insert)(orr_index *index, const orr_key_ranges *rows);
-    /* A row has moved to `key`, with its side columns. NULL if entries do not name rows. */
-    void (*relocate)(orr_index *index, uint32_t key);
+    void (*remove)(orr_index *index, const orr_vec32 *locations);
+    void (*update)(orr_index *index, uint32_t location);
+    void (*insert)(orr_index *index, const orr_row_ranges *rows);
+    /* A row has moved to `location`, with its side columns. NULL if entries do not name rows. */
+    void (*relocate)(orr_index *index, uint32_t location);
 
     /* The fence's pass: follows `rows` to their current values, and adds to `stats`. After a
      * failure the index is sound, and the same call finishes the job. */
-    orr_status (*refresh)(orr_index *index, const orr_key_ranges *rows, const orr_logger *logger,
+    orr_status (*refresh)(orr_index *index, const orr_row_ranges *rows, const orr_logger *logger,
                           orr_fence_stats *stats);
 
     /* Indexes `rows` and no others. Their side columns may be uninitialised. */
-    orr_status (*rebuild)(orr_index *index, const orr_key_ranges *rows);
+    orr_status (*rebuild)(orr_index *index, const orr_row_ranges *rows);
 
     /* `rows` are all of the component's. Gives ORR_CORRUPT for damage that ends the check of this
      * index, and sends what is wrong with single entities to `problems`. */
-    orr_status (*validate)(const orr_index *index, const orr_key_ranges *rows,
+    orr_status (*validate)(const orr_index *index, const orr_row_ranges *rows,
                            const orr_problem_sink *problems);
 
     /* Finds two entities that break a unique constraint. NULL if the kind has none. */

@@ -2,7 +2,7 @@
 
 static orr_status reserve_slot(orr_heap *heap, orr_links *links, uint32_t slot)
 {
-    const uint32_t page = orr_key_page(slot);
+    const uint32_t page = orr_location_page(slot);
     ORR_TRY(ORR_VEC_EXTEND(heap, &links->pages, (size_t)page + 1));
     if (links->pages.items[page] == NULL) {
         links->pages.items[page] = ORR_NEW_ARRAY(heap, orr_link, ORR_PAGE_ROWS);
@@ -43,6 +43,7 @@ void orr_links_attach(orr_links *links, uint32_t child, uint32_t parent)
 {
     orr_link *link = orr_links_at(links, child);
     orr_link *above = orr_links_at(links, parent);
+    ORR_ASSERT(link->parent == 0);
     link->parent = parent;
     link->previous = 0;
     link->next = above->first_child;
@@ -57,6 +58,7 @@ void orr_links_attach(orr_links *links, uint32_t child, uint32_t parent)
 void orr_links_detach(orr_links *links, uint32_t child)
 {
     orr_link *link = orr_links_at(links, child);
+    ORR_ASSERT(link->parent != 0 && links->count > 0);
     if (link->previous != 0) {
         orr_links_at(links, link->previous)->next = link->next;
     } else {
@@ -90,7 +92,7 @@ uint32_t orr_links_depth(orr_links *links, uint32_t slot)
     return depth;
 }
 
-static size_t survey_tree(const orr_links *links, const orr_link *root, size_t *reached)
+static size_t walk_tree(const orr_links *links, const orr_link *root, size_t *reached)
 {
     size_t deepest = 0;
     size_t depth = 0;
@@ -111,7 +113,7 @@ static size_t survey_tree(const orr_links *links, const orr_link *root, size_t *
     }
 }
 
-size_t orr_links_survey(const orr_links *links, size_t *reached)
+size_t orr_links_walk(const orr_links *links, size_t *reached)
 {
     size_t deepest = 0;
     *reached = 0;
@@ -119,7 +121,7 @@ size_t orr_links_survey(const orr_links *links, size_t *reached)
         const orr_link *link = (const orr_link *)links->pages.items[page];
         for (uint32_t row = 0; link != NULL && row < ORR_PAGE_ROWS; row++) {
             if (link[row].parent == 0) {
-                const size_t depth = survey_tree(links, &link[row], reached);
+                const size_t depth = walk_tree(links, &link[row], reached);
                 deepest = ORR_MAX(deepest, depth);
             }
         }

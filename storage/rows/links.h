@@ -26,7 +26,7 @@ typedef struct orr_links {
 /* The links of any slot, or NULL if it has never had room for them. */
 static inline orr_link *orr_links_find(const orr_links *links, uint32_t slot)
 {
-    const uint32_t page = orr_key_page(slot);
+    const uint32_t page = orr_location_page(slot);
     return page < links->pages.count && links->pages.items[page] != NULL
                ? orr_pages_at(&links->pages, slot, sizeof(orr_link))
                : NULL;
@@ -65,7 +65,7 @@ uint32_t orr_links_depth(orr_links *links, uint32_t slot);
 
 /* Walks down from every root. Gives the greatest depth, and the number of links that it passed,
  * which is short of `count` exactly if there is a cycle. */
-size_t orr_links_survey(const orr_links *links, size_t *reached);
+size_t orr_links_walk(const orr_links *links, size_t *reached);
 
 void orr_links_free(orr_links *links);
 

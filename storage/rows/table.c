@@ -6,7 +6,7 @@
 enum {
     FIRST_CHUNK_ROWS = 8,
     GROUP_BYTES = 4 << 20,
-    MAX_CHUNKS = (1 << (32 - ORR_PAGE_SHIFT)) - 1 /* The page of ORR_NO_KEY is never used. */
+    MAX_CHUNKS = (1 << (32 - ORR_PAGE_SHIFT)) - 1 /* The page of ORR_NO_LOCATION is never used. */
 };
 
 typedef orr_table *table_pointer;
@@ -203,7 +203,7 @@ void orr_table_fill(const orr_table *table, const orr_column *column, size_t pos
                     const void *value)
 {
     while (position < end) {
-        const orr_key_range range = orr_table_range(table, position, end);
+        const orr_row_range range = orr_table_range(table, position, end);
         orr_repeat_value(orr_column_at(column, range.first), value, column->size, range.count);
         position += range.count;
     }

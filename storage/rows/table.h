@@ -1,7 +1,8 @@
 /* A table: the rows of the entities that share one set of components.
  *
- * Rows are dense, in chunks of one size, so a row has both a position in its table and a key in the
- * world (its chunk, then its place there). Only the first chunk may be smaller, while it is alone.
+ * Rows are dense, in chunks of one size, so a row has both a position in its table and a location
+ * in the world (its chunk, then its place there). Only the first chunk may be smaller, while it is
+ * alone.
  *
  * The members down to `set` never change, and any thread may read them. */
 #ifndef ORR_STORAGE_ROWS_TABLE_H
@@ -71,22 +72,22 @@ static inline size_t orr_table_chunk_count(const orr_table *table)
     return (table->count + orr_table_chunk_rows(table) - 1) >> table->chunk_shift;
 }
 
-static inline uint32_t orr_table_key(const orr_table *table, size_t position)
+static inline uint32_t orr_table_location(const orr_table *table, size_t position)
 {
-    return orr_key(table->chunks.items[position >> table->chunk_shift],
-                   (uint32_t)(position & (orr_table_chunk_rows(table) - 1)));
+    return orr_location(table->chunks.items[position >> table->chunk_shift],
+                        (uint32_t)(position & (orr_table_chunk_rows(table) - 1)));
 }
 
 /* The rows from `position` to `end`, or to the end of the chunk if that comes first. */
-static inline orr_key_range orr_table_range(const orr_table *table, size_t position, size_t end)
+static inline orr_row_range orr_table_range(const orr_table *table, size_t position, size_t end)
 {
     const size_t chunk_end = (position | (orr_table_chunk_rows(table) - 1)) + 1;
-    return (orr_key_range){orr_table_key(table, position),
+    return (orr_row_range){orr_table_location(table, position),
                            (uint32_t)(ORR_MIN(end, chunk_end) - position)};
 }
 
 /* The rows of one of the chunks that have any. */
-static inline orr_key_range orr_table_chunk(const orr_table *table, size_t chunk)
+static inline orr_row_range orr_table_chunk(const orr_table *table, size_t chunk)
 {
     return orr_table_range(table, chunk << table->chunk_shift, table->count);
 }
@@ -104,7 +105,8 @@ static inline uint32_t orr_table_position_of(const orr_table *table, orr_compone
 /* Puts tables in an order that depends only on their components. */
 void orr_tables_sort(orr_table_list *tables);
 
-/* Makes room for `extra` more rows. The first chunk may move; keys stay. Statuses: ORR_LIMIT. */
+/* Makes room for `extra` more rows. The first chunk may move; locations stay. Statuses: ORR_LIMIT.
+ */
 orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr_table *table,
                              size_t extra);
 

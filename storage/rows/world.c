@@ -58,14 +58,14 @@ orr_status orr_world_reserve(orr_world *world, orr_table *table, size_t extra)
 
 orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t count)
 {
-    const orr_id_marks marks = world->allocator.marks;
-    ORR_TRY(orr_slots_extend(world->heap, &world->slots, marks.slots));
+    const orr_id_bounds bounds = world->allocator.bounds;
+    ORR_TRY(orr_slots_extend(world->heap, &world->slots, bounds.slots));
     for (size_t at = 0; at < count; at++) {
         orr_entity entity;
         memcpy(&entity, (const uint8_t *)entities + at * sizeof entity, sizeof entity);
         const uint32_t slot = orr_id_slot(entity);
-        if (slot == 0 || slot >= marks.slots || orr_id_generation(entity) > marks.generation ||
-            world->slots.items[slot].key != ORR_NO_KEY) {
+        if (slot == 0 || slot >= bounds.slots || orr_id_generation(entity) > bounds.generation ||
+            world->slots.items[slot].location != ORR_NO_LOCATION) {
             return ORR_FAIL(ORR_CORRUPT, "the stored id %" PRIu64 " is repeated or out of range",
                             entity);
         }
@@ -88,59 +88,62 @@ static void stamp_table(orr_table *table, uint64_t stamp)
 void orr_world_append(orr_world *world, orr_table *table, const void *entities, size_t count,
                       uint64_t stamp)
 {
+    ORR_ASSERT(table->listed && table->count + count <= table->capacity);
     const size_t start = table->count;
     table->count += count;
     world->entity_count += count;
     stamp_table(table, stamp);
     for (size_t position = start; position < table->count;) {
-        const orr_key_range range = orr_table_range(table, position, table->count);
+        const orr_row_range range = orr_table_range(table, position, table->count);
         orr_entity *ids = orr_world_ids_at(world, range.first);
         memcpy(ids, (const uint8_t *)entities + (position - start) * sizeof *ids,
                range.count * sizeof *ids);
         for (uint32_t row = 0; row < range.count; row++) {
-            orr_slots_place(&world->slots, ids[row], range.first + row);
+            orr_slots_set(&world->slots, ids[row], range.first + row);
         }
         orr_column_stamp(&world->ids, range.first, stamp);
         position += range.count;
     }
 }
 
-static void settle_row(orr_world *world, orr_table *table, uint32_t key, uint64_t stamp)
+static void settle_row(orr_world *world, orr_table *table, uint32_t location, uint64_t stamp)
 {
-    orr_slots_place(&world->slots, *orr_world_ids_at(world, key), key);
-    orr_column_stamp(&world->ids, key, stamp);
+    orr_slots_set(&world->slots, *orr_world_ids_at(world, location), location);
+    orr_column_stamp(&world->ids, location, stamp);
     stamp_table(table, stamp);
 }
 
-uint32_t orr_world_move(orr_world *world, uint32_t key, orr_table *table, uint64_t stamp)
+uint32_t orr_world_move(orr_world *world, uint32_t location, orr_table *table, uint64_t stamp)
 {
-    const uint32_t moved = orr_table_key(table, table->count++);
+    ORR_ASSERT(table->count < table->capacity && table != orr_world_table_at(world, location));
+    const uint32_t moved = orr_table_location(table, table->count++);
     for (uint32_t at = 0; at < table->column_count; at++) {
         const orr_column *column = table->columns[at];
-        const void *value = orr_column_find(column, key);
+        const void *value = orr_column_find(column, location);
         if (value != NULL) {
             orr_copy_value(orr_column_at(column, moved), value, column->size);
         }
     }
-    *orr_world_ids_at(world, key) = ORR_NONE;
+    *orr_world_ids_at(world, location) = ORR_NONE;
     settle_row(world, table, moved, stamp);
     return moved;
 }
 
-bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp)
+bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp)
 {
-    const orr_chunk chunk = world->directory.chunks.items[orr_key_page(key)];
+    const orr_chunk chunk = world->directory.chunks.items[orr_location_page(location)];
     orr_table *table = chunk.table;
-    const size_t position = ((size_t)chunk.position << table->chunk_shift) + orr_key_row(key);
+    const size_t position =
+        ((size_t)chunk.position << table->chunk_shift) + orr_location_row(location);
     while (position < table->count) {
-        const uint32_t last = orr_table_key(table, --table->count);
+        const uint32_t last = orr_table_location(table, --table->count);
         if (*orr_world_ids_at(world, last) != ORR_NONE) {
             for (uint32_t at = 0; at < table->column_count; at++) {
                 const orr_column *column = table->columns[at];
-                orr_copy_value(orr_column_at(column, key), orr_column_at(column, last),
+                orr_copy_value(orr_column_at(column, location), orr_column_at(column, last),
                                column->size);
             }
-            settle_row(world, table, key, stamp);
+            settle_row(world, table, location, stamp);
             return true;
         }
     }

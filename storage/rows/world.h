@@ -75,28 +75,28 @@ static inline uint64_t orr_world_stamp(orr_world *world)
 
 /* Reading */
 
-/* The row of any id, or ORR_NO_KEY. */
+/* The row of any id, or ORR_NO_LOCATION. */
 static inline uint32_t orr_world_find(const orr_world *world, orr_entity entity)
 {
     return orr_slots_find(&world->slots, entity);
 }
 
-static inline orr_table *orr_world_table_at(const orr_world *world, uint32_t key)
+static inline orr_table *orr_world_table_at(const orr_world *world, uint32_t location)
 {
-    return world->directory.chunks.items[orr_key_page(key)].table;
+    return world->directory.chunks.items[orr_location_page(location)].table;
 }
 
 /* The table of any id, or NULL. */
 static inline orr_table *orr_world_table_of(const orr_world *world, orr_entity entity)
 {
-    const uint32_t key = orr_world_find(world, entity);
-    return key != ORR_NO_KEY ? orr_world_table_at(world, key) : NULL;
+    const uint32_t location = orr_world_find(world, entity);
+    return location != ORR_NO_LOCATION ? orr_world_table_at(world, location) : NULL;
 }
 
 /* The ids from a row on. */
-static inline orr_entity *orr_world_ids_at(const orr_world *world, uint32_t key)
+static inline orr_entity *orr_world_ids_at(const orr_world *world, uint32_t location)
 {
-    return orr_pages_at(&world->ids.pages, key, sizeof(orr_entity));
+    return orr_pages_at(&world->ids.pages, location, sizeof(orr_entity));
 }
 
 /* The value of a registered component for any id, or NULL. */
@@ -130,7 +130,7 @@ void orr_put_components(orr_encoder *out, const orr_table *table);
 orr_status orr_take_components(orr_decoder *in, const orr_schema *schema, orr_bitset *set);
 
 /* Changing rows. Rows arrive at the end of their table. One that leaves is first a hole, and the
- * holes are closed once all arrivals are in, so that a key stays good all through a commit. */
+ * holes are closed once all arrivals are in, so that a location stays good all through a commit. */
 
 /* Makes room for `extra` more rows. Statuses: ORR_LIMIT. */
 orr_status orr_world_reserve(orr_world *world, orr_table *table, size_t extra);
@@ -145,19 +145,20 @@ void orr_world_append(orr_world *world, orr_table *table, const void *entities, 
                       uint64_t stamp);
 
 /* Copies a row to the end of `table`, as far as they share columns, and leaves a hole. Gives the
- * new key. */
-uint32_t orr_world_move(orr_world *world, uint32_t key, orr_table *table, uint64_t stamp);
+ * new location. */
+uint32_t orr_world_move(orr_world *world, uint32_t location, orr_table *table, uint64_t stamp);
 
 /* Ends the entity in a row, and leaves a hole. It only writes, so it waits for no cache miss. */
-static inline void orr_world_erase(orr_world *world, orr_entity entity, uint32_t key)
+static inline void orr_world_erase(orr_world *world, orr_entity entity, uint32_t location)
 {
-    orr_slots_place(&world->slots, entity, ORR_NO_KEY);
-    *orr_world_ids_at(world, key) = ORR_NONE;
+    ORR_ASSERT(orr_world_find(world, entity) == location);
+    orr_slots_set(&world->slots, entity, ORR_NO_LOCATION);
+    *orr_world_ids_at(world, location) = ORR_NONE;
     world->entity_count--;
 }
 
 /* Closes a hole. True if the table's last row has moved into it. */
-bool orr_world_close_hole(orr_world *world, uint32_t key, uint64_t stamp);
+bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp);
 
 /* The world as a whole */
 

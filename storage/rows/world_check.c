@@ -12,10 +12,11 @@ static orr_status for_each_link(orr_world *world, link_fn *visit, size_t *count)
     for (size_t at = 0; at < parents->tables.count; at++) {
         const orr_table *table = parents->tables.items[at];
         for (size_t position = 0; position < table->count; position++, ++*count) {
-            const uint32_t key = orr_table_key(table, position);
-            const orr_entity child = *orr_world_ids_at(world, key);
-            const orr_entity parent = *(const orr_entity *)orr_column_at(&parents->values, key);
-            if (orr_world_find(world, parent) == ORR_NO_KEY) {
+            const uint32_t location = orr_table_location(table, position);
+            const orr_entity child = *orr_world_ids_at(world, location);
+            const orr_entity parent =
+                *(const orr_entity *)orr_column_at(&parents->values, location);
+            if (orr_world_find(world, parent) == ORR_NO_LOCATION) {
                 return ORR_FAIL(ORR_CORRUPT, "the parent of entity %" PRIu64 " is dead", child);
             }
             ORR_TRY(visit(world, child, parent));
@@ -29,7 +30,7 @@ static orr_status walk_links(orr_world *world, link_fn *visit)
     size_t count;
     size_t reached;
     ORR_TRY(for_each_link(world, visit, &count));
-    orr_links_survey(&world->links, &reached);
+    orr_links_walk(&world->links, &reached);
     if (count != world->links.count || count != reached) {
         return ORR_FAIL(ORR_CORRUPT, "of %zu parent links, %zu lead to a root", count, reached);
     }
@@ -68,15 +69,16 @@ static orr_status check_rows(const orr_world *world)
     for (size_t at = 0; at < world->tables.count; at++) {
         const orr_table *table = world->tables.items[at];
         for (size_t position = 0; position < table->count; position++, rows++) {
-            const uint32_t key = orr_table_key(table, position);
-            const orr_entity entity = *orr_world_ids_at(world, key);
-            if (orr_world_find(world, entity) != key || orr_world_table_at(world, key) != table) {
+            const uint32_t location = orr_table_location(table, position);
+            const orr_entity entity = *orr_world_ids_at(world, location);
+            if (orr_world_find(world, entity) != location ||
+                orr_world_table_at(world, location) != table) {
                 return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not in its row", entity);
             }
         }
     }
     for (size_t slot = 0; slot < world->slots.count; slot++) {
-        alive += world->slots.items[slot].key != ORR_NO_KEY;
+        alive += world->slots.items[slot].location != ORR_NO_LOCATION;
     }
     if (rows != world->entity_count || alive != rows) {
         return ORR_FAIL(ORR_CORRUPT, "%zu entities have %zu ids and %zu rows", world->entity_count,

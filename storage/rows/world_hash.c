@@ -14,9 +14,10 @@ static uint64_t hash_column(const orr_world *world, const orr_table *table,
     const uint64_t seed = XXH3_64bits(record->name, strlen(record->name));
     uint64_t sum = 0;
     for (size_t position = 0; position < table->count; position++) {
-        const uint32_t key = orr_table_key(table, position);
-        memcpy(scratch, orr_world_ids_at(world, key), sizeof(orr_entity));
-        orr_copy_value(scratch + sizeof(orr_entity), orr_column_at(&component->values, key), size);
+        const uint32_t location = orr_table_location(table, position);
+        memcpy(scratch, orr_world_ids_at(world, location), sizeof(orr_entity));
+        orr_copy_value(scratch + sizeof(orr_entity), orr_column_at(&component->values, location),
+                       size);
         orr_values_canonicalise(record, scratch + sizeof(orr_entity), size > 0);
         sum += XXH3_64bits_withSeed(scratch, sizeof(orr_entity) + size, seed);
     }
@@ -33,7 +34,7 @@ orr_status orr_world_hash(const orr_world *world, uint64_t *hash)
     for (size_t at = 0; at < world->tables.count; at++) {
         const orr_table *table = world->tables.items[at];
         for (size_t position = 0; position < table->count; position++) {
-            sum += XXH3_64bits(orr_world_ids_at(world, orr_table_key(table, position)),
+            sum += XXH3_64bits(orr_world_ids_at(world, orr_table_location(table, position)),
                                sizeof(orr_entity));
         }
         for (uint32_t column = 0; column < table->component_count; column++) {

@@ -1,20 +1,20 @@
 /* A mixed workload, killed at random moments and at every write, against a model. */
 #include "base/map.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
-#include "tests/support/saga.h"
 #include "tests/support/test.h"
+#include "tests/support/workload.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 typedef struct life {
-    saga_model model; /* As the child finds it. */
+    workload_model model; /* As the child finds it. */
     orr_options options;
     size_t fatal_call; /* A write or flush, or 0. */
     uint64_t last_step;
     _Atomic uint64_t stage;
-    saga_promises promises;
+    workload_promises promises;
 } life;
 
 enum { STAGE_OPENING = 1, STAGE_RUNNING };
@@ -22,12 +22,12 @@ enum { STAGE_OPENING = 1, STAGE_RUNNING };
 static void live(void *context)
 {
     life *child = context;
-    saga_model model = child->model;
+    workload_model model = child->model;
     test_io_plan(child->fatal_call != 0 ? TEST_IO_KILL : TEST_IO_NONE, child->fatal_call);
     child->stage = STAGE_OPENING;
-    saga run = saga_open(test_path("db"), child->options, &child->promises);
+    workload run = workload_open(test_path("db"), child->options, &child->promises);
     child->stage = STAGE_RUNNING;
-    saga_run(&run, &model, child->last_step);
+    workload_run(&run, &model, child->last_step);
     EXPECT_OK(orr_close(run.db));
 }
 
@@ -40,8 +40,8 @@ static void print_problem(void *context, const orr_problem *problem)
 
 static void examine(life *child, uint32_t flags)
 {
-    saga run = saga_open(test_path("db"), (orr_options){.flags = flags}, NULL);
-    saga_expect_recovered(&run, &child->model, &child->promises);
+    workload run = workload_open(test_path("db"), (orr_options){.flags = flags}, NULL);
+    workload_expect_recovered(&run, &child->model, &child->promises);
     EXPECT_OK(orr_check(run.db, print_problem, NULL));
     EXPECT_OK(orr_close(run.db));
 }
@@ -49,14 +49,14 @@ static void examine(life *child, uint32_t flags)
 /* Adds the ids that the recovered commits handed out to those of all earlier lives. */
 static void expect_new_ids(life *child, orr_heap *heap, orr_map *ids)
 {
-    saga_promises *promises = &child->promises;
-    for (size_t at = 0; at < promises->birth_count; at++) {
-        if (promises->births[at].step <= child->model.cast[0].purse.step) {
-            EXPECT(orr_map_find(ids, promises->births[at].entity) == NULL);
-            EXPECT_OK(orr_map_set(heap, ids, promises->births[at].entity, 1));
+    workload_promises *promises = &child->promises;
+    for (size_t at = 0; at < promises->spawn_count; at++) {
+        if (promises->spawns[at].step <= child->model.characters[0].purse.step) {
+            EXPECT(orr_map_find(ids, promises->spawns[at].entity) == NULL);
+            EXPECT_OK(orr_map_set(heap, ids, promises->spawns[at].entity, 1));
         }
     }
-    promises->birth_count = 0;
+    promises->spawn_count = 0;
 }
 
 static orr_options random_options(test_rng *rng)
@@ -92,9 +92,9 @@ START_TEST(a_kill_at_any_moment_leaves_a_fence_and_whole_commits)
 {
     test_rng rng = test_rng_start(0);
     life *child = test_shared_memory(sizeof *child);
-    child->model.cast_size = SAGA_MAX_CAST;
-    EXPECT_OK(
-        orr_close(saga_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL).db));
+    child->model.character_count = WORKLOAD_MAX_CHARACTERS;
+    EXPECT_OK(orr_close(
+        workload_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL).db));
     orr_heap heap = {0};
     orr_map ids = {0};
     size_t kills = 0;
@@ -120,8 +120,8 @@ START_TEST(a_kill_at_any_write_from_creation_to_close_is_recovered)
     size_t call = 0;
     for (bool died = true; died;) {
         test_remove(test_path("db"));
-        memset(child, 0, offsetof(life, promises.births));
-        child->model.cast_size = 40;
+        memset(child, 0, offsetof(life, promises.spawns));
+        child->model.character_count = 40;
         child->options.flags = ORR_OPEN_CREATE;
         child->fatal_call = ++call;
         child->last_step = 17;

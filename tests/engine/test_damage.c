@@ -1,9 +1,9 @@
 /* Truncated files and flipped bytes give the right data or an error: no signal, no wrong value. */
 #include "base/compiler.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
-#include "tests/support/saga.h"
 #include "tests/support/test.h"
+#include "tests/support/workload.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,8 +14,8 @@ enum { DATA, CATALOG, READERS, FILES };
 static const char *const names[FILES] = {"db/data.mdb", "db/catalog.sqlite", "db/lock.mdb"};
 
 typedef struct specimen {
-    saga_model whole;
-    saga_model before; /* Without the last LMDB commit. */
+    workload_model whole;
+    workload_model before; /* Without the last LMDB commit. */
     uint8_t *bytes[FILES];
     size_t sizes[FILES];
 } specimen;
@@ -24,10 +24,10 @@ typedef struct specimen {
 static void run_and_vanish(void *context)
 {
     specimen *sample = context;
-    saga_model *model = &sample->whole;
-    *model = (saga_model){.cast_size = CAST_SIZE};
-    saga run = saga_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
-    saga_run(&run, model, STEPS);
+    workload_model *model = &sample->whole;
+    *model = (workload_model){.character_count = CAST_SIZE};
+    workload run = workload_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
+    workload_run(&run, model, STEPS);
     EXPECT_OK(orr_fence(run.db, NULL));
     for (int64_t gold = 1; gold <= 20; gold++) {
         EXPECT_OK(orr_wait_durable(run.db, ORR_EVERYTHING));
@@ -35,9 +35,9 @@ static void run_and_vanish(void *context)
         sample->before = *model;
         orr_txn *txn;
         EXPECT_OK(orr_txn_begin(run.db, NULL, &txn));
-        Purse *purse = &model->cast[0].purse;
+        Purse *purse = &model->characters[0].purse;
         purse->gold = gold;
-        EXPECT_OK(orr_set(txn, saga_find(&run, txn, 0), run.purse, purse, sizeof *purse));
+        EXPECT_OK(orr_set(txn, workload_find(&run, txn, 0), run.purse, purse, sizeof *purse));
         EXPECT_OK(orr_txn_commit(txn, NULL));
     }
 }
@@ -66,12 +66,12 @@ static void free_specimen(specimen *sample)
     }
 }
 
-static int64_t first_gold(const saga *run)
+static int64_t first_gold(const workload *run)
 {
     orr_txn *txn;
     Purse purse = {0};
     EXPECT_OK(orr_txn_begin(run->db, NULL, &txn));
-    EXPECT_OK(orr_get(txn, saga_find(run, txn, 0), run->purse, &purse, sizeof purse));
+    EXPECT_OK(orr_get(txn, workload_find(run, txn, 0), run->purse, &purse, sizeof purse));
     orr_txn_rollback(txn);
     return purse.gold;
 }
@@ -80,9 +80,9 @@ static int64_t first_gold(const saga *run)
 static bool expect_right_or_refused(const specimen *sample, int file, uint32_t flags,
                                     bool may_be_older)
 {
-    saga run;
+    workload run;
     const orr_status status =
-        saga_try_open(&run, test_path("db"), (orr_options){.flags = flags}, NULL);
+        workload_try_open(&run, test_path("db"), (orr_options){.flags = flags}, NULL);
     if (status != ORR_OK) {
         /* The catalog's header has a version and an owner, and no checksum. */
         const bool is_other =
@@ -90,8 +90,9 @@ static bool expect_right_or_refused(const specimen *sample, int file, uint32_t f
         EXPECT_REFUSED(status, is_other ? status : ORR_CORRUPT, names[file]);
         return true;
     }
-    const bool is_older = may_be_older && first_gold(&run) != sample->whole.cast[0].purse.gold;
-    saga_expect(&run, is_older ? &sample->before : &sample->whole);
+    const bool is_older =
+        may_be_older && first_gold(&run) != sample->whole.characters[0].purse.gold;
+    workload_expect(&run, is_older ? &sample->before : &sample->whole);
     EXPECT_OK(orr_close(run.db));
     return false;
 }
@@ -161,9 +162,9 @@ static void note_problem(void *context, const orr_problem *problem)
 START_TEST(check_finds_damage_done_after_the_opening)
 {
     specimen *sample = make_specimen();
-    saga run = saga_open(test_path("db"), (orr_options){.flags = ORR_OPEN_READ_ONLY}, NULL);
+    workload run = workload_open(test_path("db"), (orr_options){.flags = ORR_OPEN_READ_ONLY}, NULL);
     EXPECT_OK(orr_check(run.db, NULL, NULL));
-    const Purse *purse = &sample->whole.cast[0].purse;
+    const Purse *purse = &sample->whole.characters[0].purse;
     for (size_t at = 0; at + sizeof *purse <= sample->sizes[DATA]; at++) {
         if (memcmp(sample->bytes[DATA] + at, purse, sizeof *purse) == 0) {
             test_file_flip(test_path(names[DATA]), at, 1);
@@ -173,7 +174,7 @@ START_TEST(check_finds_damage_done_after_the_opening)
     EXPECT_STATUS(orr_check(run.db, note_problem, &is_named), ORR_CORRUPT);
     EXPECT(is_named);
     EXPECT_STATUS(orr_backup(run.db, test_path("copy")), ORR_CORRUPT);
-    saga_expect(&run, &sample->whole);
+    workload_expect(&run, &sample->whole);
     EXPECT_OK(orr_close(run.db));
     free_specimen(sample);
 }

@@ -1,5 +1,5 @@
 /* One seeded simulation, run under every setting that must not matter. */
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,7 +21,7 @@ typedef struct setting {
 
 typedef struct simulation {
     uint64_t seed;
-    size_t entities; /* Births keep up this many. */
+    size_t entities; /* Spawns keep up this many. */
     orr_db *db;
     uint64_t *hashes; /* At the start of each tick. */
     uint64_t skips;
@@ -50,7 +50,7 @@ static void integrate(orr_batch *batch, void *context)
     }
 }
 
-static void record_birth(orr_commands *commands, test_rng *rng)
+static void record_spawn(orr_commands *commands, test_rng *rng)
 {
     const Position position = {
         {(float)test_between(rng, 0, SIDE), (float)test_between(rng, 0, SIDE), 0}, 1};
@@ -107,7 +107,7 @@ static void record_deed(orr_batch *batch, test_rng *rng, orr_entity self, orr_en
     case 1:
         EXPECT_OK(
             orr_commands_destroy(commands, other, test_below(rng, 8) ? ORR_KEEP_CHILDREN : 0));
-        record_birth(commands, rng);
+        record_spawn(commands, rng);
         break;
     case 2:
         EXPECT_OK(orr_commands_reparent(commands, other, self, ORR_KEEP_WORLD));
@@ -191,14 +191,14 @@ static orr_status begin_tick(orr_db *db, double dt, void *context)
 {
     (void)dt;
     simulation *run = context;
-    const orr_stats stats = playground_stats(db);
+    const orr_stats stats = game_stats(db);
     test_rng rng = luck(run, ORR_NONE, 3);
     orr_commands *commands;
-    run->hashes[stats.tick] = playground_hash(db);
+    run->hashes[stats.tick] = game_hash(db);
     run->most_links = stats.parent_links > run->most_links ? stats.parent_links : run->most_links;
     EXPECT_OK(orr_commands_begin(db, &commands));
     for (size_t count = stats.entities; count < run->entities; count++) {
-        record_birth(commands, &rng);
+        record_spawn(commands, &rng);
     }
     return orr_commands_play(commands, NULL);
 }
@@ -223,9 +223,9 @@ static void open_simulation(simulation *run, const setting *how)
         SYSTEM("aim", .chunk = aim, .context = run,
                TERMS({ORR_LOCAL_TRANSFORM, ORR_WRITE}, {ORR_LOCAL_TO_WORLD, ORR_READ},
                      {HULL, ORR_READ}))};
-    run->db = playground_open(how->reopens ? test_path("db") : NULL,
-                              &ORR_INIT(orr_options, .workers = how->workers,
-                                        .vector_path = how->vector_path, .max_lag = 1000));
+    run->db = game_open(how->reopens ? test_path("db") : NULL,
+                        &ORR_INIT(orr_options, .workers = how->workers,
+                                  .vector_path = how->vector_path, .max_lag = 1000));
     EXPECT_OK(orr_on_skip(run->db, count_skip, run));
     for (size_t at = 0; at < LENGTH(systems); at++) {
         EXPECT_OK(orr_system_add(run->db, systems[(at + how->workers) % LENGTH(systems)]));
@@ -240,13 +240,13 @@ static simulation simulate(const setting *how, size_t entities, size_t ticks)
     for (bool reopens = how->reopens; orr_current_tick(run.db) < ticks;) {
         EXPECT_OK(orr_frame(run.db, 1.0 / how->rate, NULL));
         if (reopens && orr_current_tick(run.db) == ticks / 2) {
-            playground_close(run.db);
+            game_close(run.db);
             open_simulation(&run, how);
             reopens = false;
         }
     }
-    run.hashes[ticks] = playground_hash(run.db);
-    playground_close(run.db);
+    run.hashes[ticks] = game_hash(run.db);
+    game_close(run.db);
     test_remove(test_path("db"));
     return run;
 }

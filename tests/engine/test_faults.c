@@ -1,10 +1,10 @@
 /* The Nth allocation, or the Nth write or flush, fails, for every N of a mixed workload. */
 #include "tests/support/allocator.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
-#include "tests/support/realm.h"
-#include "tests/support/saga.h"
+#include "tests/support/sample_db.h"
 #include "tests/support/test.h"
+#include "tests/support/workload.h"
 
 #include <unistd.h>
 
@@ -14,18 +14,18 @@ enum { CAST_SIZE = 24, FIRST_STEPS = 9, ALL_STEPS = 17 };
 typedef struct trial {
     test_allocator allocator;
     orr_options options;
-    saga run;
-    saga_model opened; /* As of the last opening. */
-    saga_model model;
-    saga_promises promises;
+    workload run;
+    workload_model opened; /* As of the last opening. */
+    workload_model model;
+    workload_promises promises;
 } trial;
 
 static void reset(trial *attempt, uint32_t flags)
 {
     test_remove(test_path("db"));
     test_remove(test_path("copy"));
-    memset(attempt, 0, offsetof(trial, promises.births));
-    attempt->model.cast_size = attempt->opened.cast_size = CAST_SIZE;
+    memset(attempt, 0, offsetof(trial, promises.spawns));
+    attempt->model.character_count = attempt->opened.character_count = CAST_SIZE;
     attempt->options = (orr_options){.flags = ORR_OPEN_CREATE | flags,
                                      .allocate = test_allocate,
                                      .release = test_release,
@@ -34,11 +34,12 @@ static void reset(trial *attempt, uint32_t flags)
 
 static orr_status run_session(trial *attempt, uint64_t last_step)
 {
-    saga *run = &attempt->run;
+    workload *run = &attempt->run;
     attempt->opened = attempt->model;
-    orr_status status = saga_try_open(run, test_path("db"), attempt->options, &attempt->promises);
+    orr_status status =
+        workload_try_open(run, test_path("db"), attempt->options, &attempt->promises);
     while (status == ORR_OK && attempt->model.step < last_step) {
-        status = saga_step(run, &attempt->model);
+        status = workload_step(run, &attempt->model);
     }
     return status;
 }
@@ -63,8 +64,8 @@ static orr_status run_workload(trial *attempt)
 static void expect_reopens(trial *attempt)
 {
     EXPECT_EQ(attempt->allocator.live_bytes, 0);
-    saga run = saga_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
-    saga_expect_recovered(&run, &attempt->opened, &attempt->promises);
+    workload run = workload_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
+    workload_expect_recovered(&run, &attempt->opened, &attempt->promises);
     EXPECT_OK(orr_check(run.db, NULL, NULL));
     EXPECT_OK(orr_close(run.db));
 }
@@ -80,9 +81,9 @@ START_TEST(a_failed_allocation_changes_nothing_and_the_call_can_be_made_again)
         EXPECT(status == ORR_OK || attempt->allocator.failures > 0);
         EXPECT_STATUS(status, status == ORR_OK ? ORR_OK : ORR_NO_MEMORY);
         if (attempt->run.db != NULL) {
-            saga_expect(&attempt->run, &attempt->model);
-            saga_run(&attempt->run, &attempt->model, attempt->model.step + 1);
-            saga_expect(&attempt->run, &attempt->model);
+            workload_expect(&attempt->run, &attempt->model);
+            workload_run(&attempt->run, &attempt->model, attempt->model.step + 1);
+            workload_expect(&attempt->run, &attempt->model);
             EXPECT_OK(close_session(attempt));
             attempt->promises.durable_step = attempt->promises.committed_step;
         }
@@ -118,7 +119,7 @@ static void expect_readable_and_unchanging(trial *attempt, orr_status health)
     const uint64_t durable = orr_durable_sequence(db);
     orr_txn *txn;
     EXPECT_OK(orr_txn_begin(db, NULL, &txn));
-    const orr_entity first = saga_find(&attempt->run, txn, 0);
+    const orr_entity first = workload_find(&attempt->run, txn, 0);
     EXPECT(first != ORR_NONE || attempt->model.step == 0);
     orr_entity entity;
     EXPECT_OK(orr_spawn(txn, 0, &entity));
@@ -169,9 +170,9 @@ START_TEST(outgrowing_the_map_is_an_error_that_loses_nothing)
     EXPECT(attempt->promises.durable_step > 1);
     expect_readable_and_unchanging(attempt, ORR_FULL);
     EXPECT_OK(orr_backup(attempt->run.db, test_path("rescued")));
-    const saga rescued = saga_open(test_path("rescued"), (orr_options){0}, NULL);
-    EXPECT_EQ(realm_hash(rescued.db), realm_hash(attempt->run.db));
-    realm_close(rescued.db);
+    const workload rescued = workload_open(test_path("rescued"), (orr_options){0}, NULL);
+    EXPECT_EQ(sample_hash(rescued.db), sample_hash(attempt->run.db));
+    sample_close(rescued.db);
     EXPECT_STATUS(close_session(attempt), ORR_FULL);
     expect_reopens(attempt);
 }
@@ -179,9 +180,9 @@ END_TEST
 
 START_TEST(a_backup_that_fails_at_any_write_leaves_nothing_in_the_way_of_the_next)
 {
-    orr_db *db = realm_open(_i ? test_path("db") : NULL, NULL);
+    orr_db *db = sample_open(_i ? test_path("db") : NULL, NULL);
     const char *path = test_path("copy");
-    realm_spawn_now(db, TRADER, 1);
+    sample_spawn_now(db, TRADER, 1);
     size_t call = 0;
     for (bool struck = true; struck;) {
         test_io_plan(TEST_IO_DISK_FULL, ++call);
@@ -192,10 +193,10 @@ START_TEST(a_backup_that_fails_at_any_write_leaves_nothing_in_the_way_of_the_nex
         EXPECT_EQ(status != ORR_OK, struck);
     }
     EXPECT(call > 10);
-    orr_db *copy = realm_open(path, NULL);
-    EXPECT_EQ(realm_hash(copy), realm_hash(db));
-    realm_close(copy);
-    realm_close(db);
+    orr_db *copy = sample_open(path, NULL);
+    EXPECT_EQ(sample_hash(copy), sample_hash(db));
+    sample_close(copy);
+    sample_close(db);
 }
 END_TEST
 

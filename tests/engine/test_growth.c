@@ -2,9 +2,9 @@
  * runs 100,000 ticks long. */
 #include "base/compiler.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/realm.h"
-#include "tests/support/saga.h"
+#include "tests/support/sample_db.h"
 #include "tests/support/test.h"
+#include "tests/support/workload.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -20,11 +20,11 @@ static orr_stats stats_of(orr_db *db)
 }
 
 /* Runs to `last_step`, and gives the highest of each figure on the way. */
-static orr_stats peaks_until(saga *run, saga_model *model, uint64_t last_step)
+static orr_stats peaks_until(workload *run, workload_model *model, uint64_t last_step)
 {
     orr_stats peak = {0};
     while (model->step < last_step) {
-        saga_run(run, model, model->step + STEPS_PER_TICK);
+        workload_run(run, model, model->step + STEPS_PER_TICK);
         const orr_stats now = stats_of(run->db);
         peak.memory_bytes = ORR_MAX(peak.memory_bytes, now.memory_bytes);
         peak.file_bytes = ORR_MAX(peak.file_bytes, now.file_bytes);
@@ -36,12 +36,12 @@ static orr_stats peaks_until(saga *run, saga_model *model, uint64_t last_step)
 
 START_TEST(memory_and_the_file_level_off_with_fences_and_without)
 {
-    saga_model model = {.cast_size = CAST_SIZE, .never_fences = _i == 1};
-    saga_model recovered = model;
+    workload_model model = {.character_count = CAST_SIZE, .never_fences = _i == 1};
+    workload_model recovered = model;
     const orr_options options = {.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC,
                                  .journal_bytes = JOURNAL_BYTES,
                                  .queue_bytes = JOURNAL_BYTES};
-    saga run = saga_open(test_path("db"), options, NULL);
+    workload run = workload_open(test_path("db"), options, NULL);
     const uint64_t steps = test_scale(1000) * STEPS_PER_TICK;
     const orr_stats early = peaks_until(&run, &model, steps / 4);
     const orr_stats late = peaks_until(&run, &model, steps);
@@ -58,23 +58,23 @@ START_TEST(memory_and_the_file_level_off_with_fences_and_without)
     EXPECT(late.history_bytes <= early.history_bytes + (uint64_t)16 * KIB);
     EXPECT_OK(orr_close(run.db));
 
-    run = saga_open(test_path("db"), options, NULL);
-    saga_expect_recovered(&run, &recovered, NULL);
-    saga_expect(&run, &model);
+    run = workload_open(test_path("db"), options, NULL);
+    workload_expect_recovered(&run, &recovered, NULL);
+    workload_expect(&run, &model);
     EXPECT_OK(orr_close(run.db));
 }
 END_TEST
 
 typedef struct runner {
-    saga run;
-    saga_model model;
+    workload run;
+    workload_model model;
     uint64_t last_step;
 } runner;
 
 static void *run_on_thread(void *context)
 {
     runner *one = context;
-    saga_run(&one->run, &one->model, one->last_step);
+    workload_run(&one->run, &one->model, one->last_step);
     return NULL;
 }
 
@@ -82,9 +82,9 @@ static void *run_on_thread(void *context)
 static pthread_t start_stalled(runner *one, orr_options options)
 {
     options.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC;
-    one->run = saga_open(test_path("db"), options, NULL);
+    one->run = workload_open(test_path("db"), options, NULL);
     test_io_stall();
-    saga_run(&one->run, &one->model, 1);
+    workload_run(&one->run, &one->model, 1);
     test_io_await_stalled();
     pthread_t thread;
     EXPECT(pthread_create(&thread, NULL, run_on_thread, one) == 0);
@@ -96,8 +96,8 @@ static void finish_stalled(runner *one, pthread_t thread)
     test_io_resume();
     pthread_join(thread, NULL);
     EXPECT_OK(orr_close(one->run.db));
-    one->run = saga_open(test_path("db"), (orr_options){0}, NULL);
-    saga_expect(&one->run, &one->model);
+    one->run = workload_open(test_path("db"), (orr_options){0}, NULL);
+    workload_expect(&one->run, &one->model);
     EXPECT_OK(orr_close(one->run.db));
 }
 
@@ -105,7 +105,8 @@ START_TEST(a_fence_waits_only_once_more_than_max_lag_are_not_durable)
 {
     static const int32_t lags[] = {ORR_NO_LAG, 0, 30};
     static const uint64_t fences_begun[] = {1, 2, 31};
-    runner one = {.model = {.cast_size = CAST_SIZE}, .last_step = (uint64_t)40 * STEPS_PER_TICK};
+    runner one = {.model = {.character_count = CAST_SIZE},
+                  .last_step = (uint64_t)40 * STEPS_PER_TICK};
     const pthread_t thread = start_stalled(&one, (orr_options){.max_lag = lags[_i]});
     while (orr_current_tick(one.run.db) < fences_begun[_i]) {
         usleep(100);
@@ -121,7 +122,7 @@ END_TEST
 
 START_TEST(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit)
 {
-    runner one = {.model = {.cast_size = CAST_SIZE, .never_fences = true}, .last_step = 2000};
+    runner one = {.model = {.character_count = CAST_SIZE, .never_fences = true}, .last_step = 2000};
     const pthread_t thread = start_stalled(&one, (orr_options){.queue_bytes = JOURNAL_BYTES});
     while (stats_of(one.run.db).queued_bytes <= JOURNAL_BYTES) {
         usleep(100);
@@ -137,7 +138,7 @@ enum { CHURNERS = 16, CHURNS = 300 };
 static void *churn(void *db)
 {
     for (int round = 0; round < CHURNS; round++) {
-        realm_destroy_now(db, realm_spawn_now(db, WALKER, round));
+        sample_destroy_now(db, sample_spawn_now(db, WALKER, round));
         EXPECT(stats_of(db).journal_bytes <= (uint64_t)2 * JOURNAL_BYTES);
     }
     return NULL;
@@ -146,11 +147,11 @@ static void *churn(void *db)
 /* Once they have queued behind the iteration, there is always one of them waiting for its turn. */
 START_TEST(the_journal_stays_bounded_while_commits_queue_for_each_other)
 {
-    orr_db *db = realm_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC,
-                                                       .journal_bytes = JOURNAL_BYTES));
+    orr_db *db = sample_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC,
+                                                        .journal_bytes = JOURNAL_BYTES));
     pthread_t threads[CHURNERS];
     orr_batch *batch;
-    EXPECT_OK(orr_batch_open(realm_query(db, BODY, ORR_READ), NULL, &batch));
+    EXPECT_OK(orr_batch_open(sample_query(db, BODY, ORR_READ), NULL, &batch));
     for (size_t at = 0; at < CHURNERS; at++) {
         EXPECT(pthread_create(&threads[at], NULL, churn, db) == 0);
     }
@@ -161,7 +162,7 @@ START_TEST(the_journal_stays_bounded_while_commits_queue_for_each_other)
     for (size_t at = 0; at < CHURNERS; at++) {
         pthread_join(threads[at], NULL);
     }
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 #include "tests/support/records.h"
 
 #include <inttypes.h>
@@ -28,11 +28,11 @@ static orr_events take(orr_observer *observer)
 static void expect_events(orr_observer *observer, const char *wanted)
 {
     const orr_events events = take(observer);
-    playground_notes got = {0};
-    playground_note(&got, "%s", events.resynchronise ? "!" : "");
+    game_notes got = {0};
+    game_note(&got, "%s", events.resynchronise ? "!" : "");
     for (const orr_event *event = events.events; got.count <= events.count; event++) {
-        playground_note(&got, "%s%c%" PRIu64 "@%" PRIu64, got.count > 1 ? " " : "",
-                        event->kind == ORR_ENTERED ? '+' : '-', event->entity, event->tick);
+        game_note(&got, "%s%c%" PRIu64 "@%" PRIu64, got.count > 1 ? " " : "",
+                  event->kind == ORR_ENTERED ? '+' : '-', event->entity, event->tick);
     }
     EXPECT_MSG(strcmp(got.text, wanted) == 0, "the events are \"%s\", not \"%s\"", got.text,
                wanted);
@@ -40,19 +40,19 @@ static void expect_events(orr_observer *observer, const char *wanted)
 
 static void expect_after_fence(orr_observer *observer, const char *wanted)
 {
-    playground_fence(db);
+    game_fence(db);
     expect_events(observer, wanted);
 }
 
 static void move_to(orr_entity entity, float x)
 {
-    playground_write(db, WRITE_COLUMN, entity, POSITION, &(Position){{x, 0, 0}, 1});
+    game_write(db, WRITE_COLUMN, entity, POSITION, &(Position){{x, 0, 0}, 1});
 }
 
 static void start(size_t movers)
 {
-    db = playground_open(NULL, NULL);
-    playground_spawn_many(db, MOVER, movers, NULL);
+    db = game_open(NULL, NULL);
+    game_spawn_many(db, MOVER, movers, NULL);
 }
 
 START_TEST(an_entity_enters_at_one_radius_and_leaves_beyond_the_other)
@@ -68,7 +68,7 @@ START_TEST(an_entity_enters_at_one_radius_and_leaves_beyond_the_other)
         move_to(1, steps[at].x);
         expect_after_fence(observer, steps[at].events);
     }
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -82,18 +82,18 @@ static orr_verdict ask_flag(void *is_wanted, orr_entity entity)
 static void cause_leave(int cause, bool *is_wanted)
 {
     if (cause == 0) {
-        playground_destroy(db, 1);
+        game_destroy(db, 1);
     } else if (cause == 1) {
-        playground_reparent(db, 1, playground_spawn(db, 0), 0);
-        playground_destroy(db, playground_parent(db, 1));
+        game_reparent(db, 1, game_spawn(db, 0), 0);
+        game_destroy(db, game_parent(db, 1));
     } else if (cause == 2 || cause == 3) {
         move_to(1, cause == 2 ? 1e6F : NAN);
     } else if (cause == 4 || cause == 5) {
-        playground_remove(db, 1, cause == 4 ? POSITION : HEALTH);
+        game_remove(db, 1, cause == 4 ? POSITION : HEALTH);
     } else if (cause == 6) {
-        playground_write(db, WRITE_BY_ID, 1, POSITION, &(Position){{0, 0, 0}, 2});
+        game_write(db, WRITE_BY_ID, 1, POSITION, &(Position){{0, 0, 0}, 2});
     } else if (cause == 7) {
-        playground_add(db, 1, FROZEN, NULL);
+        game_add(db, 1, FROZEN, NULL);
     } else {
         *is_wanted = false;
     }
@@ -115,11 +115,11 @@ START_TEST(every_cause_gives_exactly_one_leave)
     cause_leave(_i, &is_wanted);
     expect_after_fence(observer, "-1@3");
     expect_after_fence(observer, "");
-    if (playground_is_alive(db, 1)) {
-        playground_destroy(db, 1);
+    if (game_is_alive(db, 1)) {
+        game_destroy(db, 1);
     }
     expect_after_fence(observer, "");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -128,17 +128,17 @@ START_TEST(a_region_follows_its_entity_and_is_empty_once_that_is_gone)
     const orr_component followed = (const orr_component[]){HULL, ORR_LOCAL_TO_WORLD}[_i];
     start(2);
     move_to(2, 100);
-    const orr_entity tank = playground_spawn(db, NODE), turret = playground_spawn(db, VEHICLE);
-    playground_reparent(db, turret, tank, 0);
+    const orr_entity tank = game_spawn(db, NODE), turret = game_spawn(db, VEHICLE);
+    game_reparent(db, turret, tank, 0);
     orr_observer *observer =
         watch(WATCH(.component = POSITION, .follow = turret, .follow_component = followed,
                     .centre = {10, 0, 0}, .half_size = {10, 1, 1}));
     expect_after_fence(observer, "+1@1");
-    playground_write(db, WRITE_COLUMN, tank, ORR_LOCAL_TRANSFORM, &ORR_TRANSFORM_AT(80, 0, 0));
+    game_write(db, WRITE_COLUMN, tank, ORR_LOCAL_TRANSFORM, &ORR_TRANSFORM_AT(80, 0, 0));
     expect_after_fence(observer, "-1@2 +2@2");
-    playground_destroy(db, tank);
+    game_destroy(db, tank);
     expect_after_fence(observer, "-2@3");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -147,19 +147,19 @@ START_TEST(a_late_poll_loses_nothing_or_is_told_to_resynchronise)
     start(3);
     orr_observer *patient = watch(WATCH(.component = POSITION, .enter_radius = 1, .max_events = 6));
     orr_observer *hasty = watch(WATCH(.component = POSITION, .enter_radius = 1, .max_events = 4));
-    EXPECT_EQ(playground_fence(db).interest_events, 6);
+    EXPECT_EQ(game_fence(db).interest_events, 6);
     move_to(1, 9);
-    playground_fence(db);
+    game_fence(db);
     move_to(1, 0);
     move_to(3, 9);
-    playground_fence(db);
+    game_fence(db);
     expect_events(patient, "+1@1 +2@1 +3@1 -1@2 -3@3 +1@3");
     move_to(2, 9);
     expect_after_fence(hasty, "!+1@4");
     move_to(1, 9);
     expect_after_fence(hasty, "-1@5");
     expect_events(patient, "-2@4 -1@5");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -191,7 +191,7 @@ START_TEST(a_changed_observer_reports_the_difference_and_a_bad_change_does_nothi
                   ORR_NOT_FOUND);
     orr_observer_destroy(first);
     expect_after_fence(observer, "");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -203,16 +203,16 @@ START_TEST(a_reindex_and_a_migration_reach_observers)
         db,
         SCHEMA(RECORDS(RECORD("Post", .id = &post,
                               FIELDS(FIELD("at", ORR_VEC2D, .spatial = ORR_SPATIAL_STATIC)))))));
-    playground_add(db, 1, post, NULL);
+    game_add(db, 1, post, NULL);
     orr_observer *observer = watch(WATCH(.component = post, .centre = {7, 0, 99}));
-    playground_write(db, WRITE_TRANSACTION, 1, post, (const double[]){7, 0});
+    game_write(db, WRITE_TRANSACTION, 1, post, (const double[]){7, 0});
     expect_after_fence(observer, "");
     EXPECT_OK(orr_reindex(db, post));
     expect_after_fence(observer, "+1@2");
     EXPECT_OK(orr_register(
         db, SCHEMA(RECORDS(RECORD("Post", .revision = 2, FIELDS(FIELD("at", ORR_VEC2D)))))));
     expect_after_fence(observer, "-1@3");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -243,15 +243,15 @@ static test_rng rng;
 static void change_body(body *self, uint32_t choice)
 {
     if (choice == 0 && self->entity != ORR_NONE) {
-        playground_destroy(db, self->entity);
+        game_destroy(db, self->entity);
     }
     if (choice == 0) {
-        *self = (body){.entity = playground_spawn(db, MOVER)};
+        *self = (body){.entity = game_spawn(db, MOVER)};
     }
     if (choice == 1) {
         self->is_frozen = !self->is_frozen;
-        self->is_frozen ? playground_add(db, self->entity, FROZEN, NULL)
-                        : playground_remove(db, self->entity, FROZEN);
+        self->is_frozen ? game_add(db, self->entity, FROZEN, NULL)
+                        : game_remove(db, self->entity, FROZEN);
         return;
     }
     for (int axis = 0; axis < 3; axis++) {
@@ -259,8 +259,8 @@ static void change_body(body *self, uint32_t choice)
         *at = choice < 3 ? (float)test_below(&rng, SIDE) : *at + (float)test_below(&rng, 5) - 2;
     }
     self->position.category = choice < 4 ? 1U << test_below(&rng, 2) : self->position.category;
-    playground_write(db, (write_path)test_below(&rng, WRITE_PATHS), self->entity, POSITION,
-                     &self->position);
+    game_write(db, (write_path)test_below(&rng, WRITE_PATHS), self->entity, POSITION,
+               &self->position);
 }
 
 static void aim_watcher(watcher *self)
@@ -360,7 +360,7 @@ static bool catch_up(watcher *self)
 START_TEST(events_are_the_differences_of_the_sets_under_random_churn)
 {
     size_t resynchronisations = 0;
-    db = playground_open(NULL, &ORR_INIT(orr_options, .workers = _i ? 4 : 1));
+    db = game_open(NULL, &ORR_INIT(orr_options, .workers = _i ? 4 : 1));
     rng = test_rng_start((uint64_t)_i);
     for (size_t at = 0; at < BODIES; at++) {
         bodies[at].entity = ORR_NONE;
@@ -375,7 +375,7 @@ START_TEST(events_are_the_differences_of_the_sets_under_random_churn)
         for (uint32_t left = test_below(&rng, 2) * test_below(&rng, 60); left > 0; left--) {
             change_body(&bodies[test_below(&rng, BODIES)], test_below(&rng, 12));
         }
-        uint64_t events = playground_fence(db).interest_events;
+        uint64_t events = game_fence(db).interest_events;
         for (watcher *self = watchers; self < watchers + WATCHERS; self++) {
             events -= update_model(self);
             if (test_below(&rng, 3) > 0) {
@@ -390,7 +390,7 @@ START_TEST(events_are_the_differences_of_the_sets_under_random_churn)
         EXPECT_EQ(events, 0);
     }
     EXPECT(resynchronisations > 0);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -417,10 +417,10 @@ START_TEST(another_thread_polls_and_makes_observers_while_fences_run)
               0);
     for (int tick = 0; tick < CROSSINGS; tick++) {
         move_to(1, (float)(tick % 2));
-        playground_fence(db);
+        game_fence(db);
     }
     pthread_join(thread, NULL);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
 #include "tests/engine/one_step.h"
 #include "tests/support/allocator.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
 
 enum { COUNT = 600 };
 

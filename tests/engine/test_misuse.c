@@ -1,6 +1,6 @@
 /* Handles that have ended, and calls that a callback may not make, get a status. */
 #include "tests/support/allocator.h"
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 #include "tests/support/records.h"
 
 #define EXPECT_ENDED(call) EXPECT_REFUSED(call, ORR_INVALID, "has ended")
@@ -11,8 +11,8 @@ static const double origin[3];
 
 static void start_with(const orr_options *options)
 {
-    db = playground_open(NULL, options);
-    mover = playground_spawn(db, MOVER);
+    db = game_open(NULL, options);
+    mover = game_spawn(db, MOVER);
 }
 
 /* Ended handles */
@@ -53,21 +53,21 @@ static void expect_txn_ended(orr_txn *txn)
 START_TEST(a_rollback_after_a_failed_commit_is_harmless_even_to_the_next_transaction)
 {
     start_with(NULL);
-    orr_txn *loser = playground_begin(db);
+    orr_txn *loser = game_begin(db);
     EXPECT_OK(orr_set(loser, mover, HEALTH, &(int32_t){1}, sizeof(int32_t)));
-    playground_write(db, WRITE_TRANSACTION, mover, HEALTH, &(int32_t){2});
+    game_write(db, WRITE_TRANSACTION, mover, HEALTH, &(int32_t){2});
     EXPECT_STATUS(orr_txn_commit(loser, NULL), ORR_CONFLICT);
     orr_txn_rollback(loser);
     EXPECT(strstr(orr_error_message(), "changed the Health") != NULL);
     for (int32_t round = 0; round < 2000; round++) {
-        orr_txn *next = playground_begin(db);
+        orr_txn *next = game_begin(db);
         EXPECT_OK(orr_set(next, mover, HEALTH, &round, sizeof round));
         orr_txn_rollback(loser);
-        playground_commit(next);
+        game_commit(next);
     }
     expect_txn_ended(loser);
-    EXPECT_EQ(playground_number(db, mover, HEALTH), 1999);
-    playground_close(db);
+    EXPECT_EQ(game_number(db, mover, HEALTH), 1999);
+    game_close(db);
 }
 END_TEST
 
@@ -76,15 +76,15 @@ START_TEST(many_handles_that_were_open_at_once_are_each_noticed)
     static orr_txn *txns[5000];
     start_with(NULL);
     for (size_t at = 0; at < LENGTH(txns); at++) {
-        txns[at] = playground_begin(db);
+        txns[at] = game_begin(db);
     }
     for (size_t at = 0; at < LENGTH(txns); at++) {
-        playground_commit(txns[at]);
+        game_commit(txns[at]);
     }
     for (size_t at = 0; at < LENGTH(txns); at++) {
         EXPECT_ENDED(orr_txn_commit(txns[at], NULL));
     }
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -133,7 +133,7 @@ START_TEST(a_buffer_and_a_lent_transaction_end_with_their_use)
     expect_buffer_ended(commands);
     expect_txn_ended(kept_txn);
     EXPECT_OK(orr_commands_play(next, NULL));
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -155,7 +155,7 @@ START_TEST(a_batch_that_has_ended_gives_nothing)
     start_with(NULL);
     if (_i < 2) {
         orr_query *query = QUERY(db, {POSITION, ORR_WRITE}, {HIT, ORR_BY_ID | ORR_WRITE});
-        playground_iterate(query, NULL, keep_batch, NULL);
+        game_iterate(query, NULL, keep_batch, NULL);
         orr_query_destroy(_i == 1 ? query : NULL);
     } else {
         EXPECT_OK(
@@ -164,7 +164,7 @@ START_TEST(a_batch_that_has_ended_gives_nothing)
         EXPECT_OK(orr_frame(db, 1.0 / 30, NULL));
         EXPECT_OK(_i == 3 ? orr_system_remove(db, "keep") : ORR_OK);
     }
-    playground_add(db, mover, HIT, NULL);
+    game_add(db, mover, HIT, NULL);
     orr_batch_read_ids(kept_batch, 1, 1, &mover, &value);
     orr_batch_fail(kept_batch, ORR_USER);
     EXPECT(value == NULL && !orr_batch_next(kept_batch) && orr_batch_count(kept_batch) == 0);
@@ -175,7 +175,7 @@ START_TEST(a_batch_that_has_ended_gives_nothing)
     EXPECT_REFUSED(orr_batch_close(kept_batch), ORR_INVALID, "closed already");
     expect_txn_ended(kept_txn);
     expect_buffer_ended(kept_commands);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -183,12 +183,12 @@ START_TEST(a_batch_that_outlives_its_transaction_fails)
 {
     orr_batch *batch;
     start_with(NULL);
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_batch_open(QUERY(db, {HEALTH, ORR_READ}), txn, &batch));
     orr_txn_rollback(txn);
     EXPECT(!orr_batch_next(batch));
     EXPECT_ENDED(orr_batch_close(batch));
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -196,7 +196,7 @@ START_TEST(a_batch_that_outlives_its_transaction_and_a_migration_has_only_its_co
 {
     orr_batch *batch;
     start_with(NULL);
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_batch_open(QUERY(db, {HEALTH, ORR_READ}), txn, &batch));
     EXPECT(orr_batch_next(batch));
     orr_txn_rollback(txn);
@@ -205,7 +205,7 @@ START_TEST(a_batch_that_outlives_its_transaction_and_a_migration_has_only_its_co
     EXPECT_EQ(*(const int32_t *)orr_batch_read(batch, 0), 100);
     EXPECT(orr_batch_write(batch, 0) == NULL);
     EXPECT_REFUSED(orr_batch_close(batch), ORR_UNDECLARED, "Health");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -233,7 +233,7 @@ START_TEST(a_query_and_an_observer_may_be_destroyed_twice)
     EXPECT_ENDED(orr_observer_poll(observer, &ORR_INIT(orr_events)));
     EXPECT_ENDED(
         orr_observer_change(observer, &ORR_INIT(orr_observer_desc, .component = POSITION)));
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -294,7 +294,7 @@ static void misbehave(void)
     /* What takes no lock, and any other database, serve as ever. */
     EXPECT_OK(orr_component_find(db, "Health", &component));
     EXPECT(orr_health(db) == ORR_OK && orr_current_tick(db) == 0);
-    playground_spawn(trap.other, MOVER);
+    game_spawn(trap.other, MOVER);
 }
 
 static void from_skip(void *context, const orr_skip *skip)
@@ -400,7 +400,7 @@ static orr_status play_into(callback_kind kind)
 
 static orr_status call_back(callback_kind kind, test_allocator *allocator)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     const orr_filter filter =
         ORR_INIT(orr_filter, .flags = kind == SEARCH_FILTER ? ORR_COUNT_ONLY : 0,
                  .callback = from_filter, .context = kind == SEARCH_FILTER ? txn : NULL);
@@ -425,8 +425,8 @@ static orr_status call_back(callback_kind kind, test_allocator *allocator)
     case REVISION_VISIT:
         return orr_visit_revisions(db, from_revisions, NULL);
     case CHECK:
-        playground_add(db, mover, HULL, NULL);
-        playground_write(db, WRITE_COLUMN, mover, HULL, &(Box){{1}, {0}});
+        game_add(db, mover, HULL, NULL);
+        game_write(db, WRITE_COLUMN, mover, HULL, &(Box){{1}, {0}});
         EXPECT_STATUS(orr_check(db, from_check, NULL), ORR_CORRUPT);
         return ORR_OK;
     default:
@@ -439,19 +439,19 @@ START_TEST(a_call_that_a_callback_may_not_make_gets_a_status)
     test_allocator allocator = {0};
     start_with(&ORR_INIT(orr_options, .workers = 1, .log = from_log, .allocate = from_allocator,
                          .release = test_release, .allocator_context = &allocator));
-    trap.other = playground_open(NULL, NULL);
-    trap.txn = playground_begin(db);
+    trap.other = game_open(NULL, NULL);
+    trap.txn = game_begin(db);
     trap.query = QUERY(db, {HEALTH, ORR_READ});
     trap.observer = watch(NULL);
     EXPECT_OK(orr_commands_begin(db, &trap.commands));
     trap.is_armed = true;
     EXPECT_OK(call_back((callback_kind)_i, &allocator));
     EXPECT_EQ(trap.calls, 1);
-    playground_commit(trap.txn);
+    game_commit(trap.txn);
     EXPECT_OK(orr_commands_play(trap.commands, NULL));
     EXPECT_OK(orr_observer_poll(trap.observer, &ORR_INIT(orr_events)));
     EXPECT_OK(orr_close(db));
-    playground_close(trap.other);
+    game_close(trap.other);
 }
 END_TEST
 
@@ -473,7 +473,7 @@ START_TEST(a_filter_cannot_close_the_batch_that_it_searches_under)
     EXPECT_OK(orr_search_radius(orr_batch_txn(batch), POSITION, origin, 1, &filter, &found));
     EXPECT_REFUSED(orr_batch_close(batch), ORR_INVALID, "filter");
     EXPECT_EQ(found.total, 1);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 

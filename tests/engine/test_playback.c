@@ -1,6 +1,6 @@
 /* Playback conserves what it should: unseen commits, recorded transactions, keys and bad values. */
 #include "tests/support/allocator.h"
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 #include "tests/support/records.h"
 
 #include <inttypes.h>
@@ -12,24 +12,24 @@ typedef struct Name {
     char text[12];
 } Name;
 
-/* Beside the playground's. A Person has a Name, which is unique, and Health, which is gold here. */
+/* Beside the game's. A Person has a Name, which is unique, and Health, which is gold here. */
 enum { NAME = FROZEN + 1, PERSON = PLAYER + 1 };
 
 static orr_db *db;
 static orr_commands *commands;
-static playground_notes skips, logged;
+static game_notes skips, logged;
 
 static void start_with(orr_options options)
 {
-    skips = logged = (playground_notes){0};
-    options.log = playground_note_log;
+    skips = logged = (game_notes){0};
+    options.log = game_note_log;
     options.log_context = &logged;
-    db = playground_open(NULL, &options);
+    db = game_open(NULL, &options);
     EXPECT_OK(orr_register(
         db, SCHEMA(RECORDS(RECORD("Name", FIELDS(FIELD("text", ORR_STRING, .length = sizeof(Name),
                                                        .index = ORR_INDEX_UNIQUE)))),
                    ARCHETYPES(ORR_ARCHETYPE("Person", NULL, "Name", "Health")))));
-    EXPECT_OK(orr_on_skip(db, playground_note_skip, &skips));
+    EXPECT_OK(orr_on_skip(db, game_note_skip, &skips));
 }
 
 static void start(void)
@@ -59,7 +59,7 @@ static orr_fence_stats tick(void)
 
 static int32_t gold_of(orr_entity entity)
 {
-    return playground_number(db, entity, HEALTH);
+    return game_number(db, entity, HEALTH);
 }
 
 static void set_gold(orr_commands *buffer, orr_entity entity, int32_t gold)
@@ -90,7 +90,7 @@ static orr_entity record_person(void)
 static orr_entity named(const char *text)
 {
     orr_entity entity;
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_find(txn, NAME, "text", text, strlen(text), &entity));
     orr_txn_rollback(txn);
     return entity;
@@ -159,40 +159,40 @@ START_TEST(a_purse_that_is_paid_into_is_not_destroyed_as_empty)
 {
     static bank self;
     start_with(ORR_INIT(orr_options, .workers = 1));
-    playground_spawn_many(db, MOVER, PURSES, self.purses);
+    game_spawn_many(db, MOVER, PURSES, self.purses);
     EXPECT_OK(orr_system_add(db, SYSTEM("sweep", .chunk = sweep_empty_purses, .context = &self,
                                         TERMS({HEALTH, ORR_READ}))));
     EXPECT(tick().commands_skipped == PURSES / 2 && self.paid == PURSES / 2);
-    playground_expect_note(&skips, "ORR_CONFLICT in sweep on %" PRIu64, self.purses[0]);
-    EXPECT_EQ(playground_stats(db).entities, self.paid);
+    game_expect_note(&skips, "ORR_CONFLICT in sweep on %" PRIu64, self.purses[0]);
+    EXPECT_EQ(game_stats(db).entities, self.paid);
     for (size_t at = 0; at < PURSES; at += 2) {
         EXPECT_EQ(gold_of(self.purses[at]), 101);
     }
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(a_destroy_is_checked_for_all_that_it_would_take_with_it)
 {
     start();
-    const orr_entity chest = playground_spawn(db, 0), bag = playground_spawn(db, 0);
-    const orr_entity purse = playground_spawn(db, MOVER), gem = playground_spawn(db, 0);
-    playground_reparent(db, bag, chest, 0);
-    playground_reparent(db, purse, bag, 0);
+    const orr_entity chest = game_spawn(db, 0), bag = game_spawn(db, 0);
+    const orr_entity purse = game_spawn(db, MOVER), gem = game_spawn(db, 0);
+    game_reparent(db, bag, chest, 0);
+    game_reparent(db, purse, bag, 0);
     begin();
     EXPECT_OK(orr_commands_destroy(commands, chest, 0));
     if (_i == 0) {
-        playground_write(db, WRITE_TRANSACTION, purse, HEALTH, &(int32_t){7});
+        game_write(db, WRITE_TRANSACTION, purse, HEALTH, &(int32_t){7});
     } else if (_i == 1) {
-        playground_add(db, bag, FROZEN, NULL);
+        game_add(db, bag, FROZEN, NULL);
     } else if (_i < 4) {
-        playground_reparent(db, _i == 2 ? gem : purse, _i == 2 ? bag : gem, 0);
+        game_reparent(db, _i == 2 ? gem : purse, _i == 2 ? bag : gem, 0);
     } else {
-        playground_write(db, WRITE_TRANSACTION, purse, VELOCITY, (float[3]){1, 2, 3});
+        game_write(db, WRITE_TRANSACTION, purse, VELOCITY, (float[3]){1, 2, 3});
     }
     EXPECT_EQ(play().skipped, _i < 4);
-    EXPECT_EQ(playground_stats(db).entities, _i < 4 ? 4 : 1);
-    playground_close(db);
+    EXPECT_EQ(game_stats(db).entities, _i < 4 ? 4 : 1);
+    game_close(db);
 }
 END_TEST
 
@@ -200,15 +200,15 @@ START_TEST(two_buffers_may_each_add_a_component_to_one_entity)
 {
     orr_commands *second;
     start();
-    const orr_entity entity = playground_spawn(db, 0);
+    const orr_entity entity = game_spawn(db, 0);
     begin();
     EXPECT_OK(orr_commands_begin(db, &second));
     EXPECT_OK(orr_commands_add(commands, entity, HEALTH, NULL, 0));
     EXPECT_OK(orr_commands_add(second, entity, FROZEN, NULL, 0));
     play();
     EXPECT_OK(orr_commands_play(second, NULL));
-    EXPECT(skips.count == 0 && playground_has(db, entity, FROZEN) && gold_of(entity) == 100);
-    playground_close(db);
+    EXPECT(skips.count == 0 && game_has(db, entity, FROZEN) && gold_of(entity) == 100);
+    game_close(db);
 }
 END_TEST
 
@@ -235,17 +235,16 @@ START_TEST(of_two_looters_one_has_the_coin_and_one_is_skipped)
 {
     orr_entity looters[2];
     start();
-    orr_entity coin = playground_spawn(db, 0);
-    playground_add(db, coin, HIT, &(int32_t){50});
-    playground_spawn_many(db, MOVER, 2, looters);
+    orr_entity coin = game_spawn(db, 0);
+    game_add(db, coin, HIT, &(int32_t){50});
+    game_spawn_many(db, MOVER, 2, looters);
     EXPECT_OK(orr_system_add(
         db, SYSTEM("loot", .chunk = loot, .context = &coin, TERMS({HEALTH, ORR_READ}))));
-    const uint64_t commits = playground_stats(db).commits;
-    EXPECT(tick().commands_skipped == 1 && playground_stats(db).commits == commits + 1);
-    playground_expect_note(&skips, "ORR_NO_ENTITY in loot on 0");
-    EXPECT(gold_of(looters[0]) == 150 && gold_of(looters[1]) == 100 &&
-           !playground_is_alive(db, coin));
-    playground_close(db);
+    const uint64_t commits = game_stats(db).commits;
+    EXPECT(tick().commands_skipped == 1 && game_stats(db).commits == commits + 1);
+    game_expect_note(&skips, "ORR_NO_ENTITY in loot on 0");
+    EXPECT(gold_of(looters[0]) == 150 && gold_of(looters[1]) == 100 && !game_is_alive(db, coin));
+    game_close(db);
 }
 END_TEST
 
@@ -282,7 +281,7 @@ START_TEST(two_systems_that_change_one_wallet_lose_nothing_in_silence)
                  {BY_TRANSACTION, BY_DESTROY, 70, 1, 0}};
     charge tax = {cases[_i].first, -30}, wage = {cases[_i].second, 10};
     start();
-    const orr_entity wallet = playground_spawn(db, MOVER);
+    const orr_entity wallet = game_spawn(db, MOVER);
     EXPECT_OK(orr_system_add(
         db, SYSTEM("tax", .chunk = charge_all, .context = &tax, TERMS({HEALTH, ORR_READ}))));
     EXPECT_OK(orr_system_add(
@@ -293,9 +292,9 @@ START_TEST(two_systems_that_change_one_wallet_lose_nothing_in_silence)
     EXPECT_EQ(stats.commands_overwritten, cases[_i].overwritten);
     EXPECT_EQ(logged.count, cases[_i].overwritten);
     if (cases[_i].overwritten > 0) {
-        playground_expect_note(&logged, "system wage overwrote the Health");
+        game_expect_note(&logged, "system wage overwrote the Health");
     }
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -312,13 +311,13 @@ static void pay_or_reap(orr_batch *batch, void *purse)
 START_TEST(one_chunk_of_a_system_does_not_destroy_what_another_has_paid_into)
 {
     start();
-    orr_entity purse = playground_spawn(db, MOVER);
+    orr_entity purse = game_spawn(db, MOVER);
     make_person("payer");
     EXPECT_OK(orr_system_add(
         db, SYSTEM("trade", .chunk = pay_or_reap, .context = &purse, TERMS({HEALTH, ORR_READ}))));
     EXPECT_EQ(tick().commands_skipped, 1);
     EXPECT_EQ(gold_of(purse), 150);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -342,21 +341,21 @@ static void spill_bag(orr_batch *batch, void *bag)
 START_TEST(a_destroy_that_keeps_children_does_not_undo_a_recorded_link)
 {
     start();
-    orr_entity pair[2] = {playground_spawn(db, MOVER), playground_spawn(db, 0)};
+    orr_entity pair[2] = {game_spawn(db, MOVER), game_spawn(db, 0)};
     EXPECT_OK(orr_system_add(
         db, SYSTEM("fill", .chunk = fill_bag, .context = pair, TERMS({HEALTH, ORR_READ}))));
     EXPECT_OK(orr_system_add(
         db, SYSTEM("spill", .chunk = spill_bag, .context = &pair[1], TERMS({HEALTH, ORR_READ}))));
     EXPECT_EQ(tick().commands_skipped, 1);
-    EXPECT_EQ(playground_parent(db, pair[0]), pair[1]);
-    playground_close(db);
+    EXPECT_EQ(game_parent(db, pair[0]), pair[1]);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(filling_in_a_new_component_or_entity_is_no_overwrite)
 {
     start();
-    const orr_entity entity = playground_spawn(db, 0);
+    const orr_entity entity = game_spawn(db, 0);
     begin();
     const orr_entity person = record_person();
     set_gold(commands, person, 1);
@@ -370,7 +369,7 @@ START_TEST(filling_in_a_new_component_or_entity_is_no_overwrite)
     EXPECT_OK(orr_commands_transact(commands, pay, &(payment){entity, 1}, sizeof(payment)));
     set_gold(commands, entity, 9);
     EXPECT(play().overwritten == 1 && gold_of(entity) == 9 && skips.count == 0);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -396,7 +395,7 @@ static orr_status meddle_and_fail(void *victim, orr_txn *txn)
 static orr_status look_around(void *query, orr_txn *txn)
 {
     EXPECT_EQ(count_at_origin(txn), 2);
-    EXPECT_EQ(playground_iterate(*(orr_query **)query, txn, NULL, NULL), 2);
+    EXPECT_EQ(game_iterate(*(orr_query **)query, txn, NULL, NULL), 2);
     EXPECT_STATUS(orr_get(txn, abandoned, POSITION, NULL, 0), ORR_NO_ENTITY);
     return ORR_OK;
 }
@@ -404,20 +403,20 @@ static orr_status look_around(void *query, orr_txn *txn)
 START_TEST(a_body_sees_what_went_before_and_nothing_of_one_that_failed)
 {
     start();
-    const orr_entity victim = playground_spawn(db, MOVER);
+    const orr_entity victim = game_spawn(db, MOVER);
     orr_query *query = QUERY(db, {POSITION, ORR_READ});
     /* Until the fence, the tree still has it at the origin. */
-    playground_write(db, WRITE_COLUMN, victim, POSITION, &(Position){{50, 0, 0}, 1});
+    game_write(db, WRITE_COLUMN, victim, POSITION, &(Position){{50, 0, 0}, 1});
     begin();
     EXPECT_OK(orr_commands_spawn(commands, MOVER, NULL));
     EXPECT_OK(orr_commands_transact(commands, meddle_and_fail, &victim, sizeof victim));
     EXPECT_OK(orr_commands_transact(commands, look_around, (void *)&query, sizeof(orr_query *)));
     EXPECT_EQ(play().skipped, 1);
-    EXPECT_EQ(playground_stats(db).entities, 2);
+    EXPECT_EQ(game_stats(db).entities, 2);
     for (int at = 0; at < 8; at++) {
-        EXPECT(playground_spawn(db, 0) != abandoned);
+        EXPECT(game_spawn(db, 0) != abandoned);
     }
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -446,8 +445,8 @@ START_TEST(a_recorded_transaction_is_a_barrier_for_keys)
     set_name(ada, "bob");
     set_name(record_person(), "bob");
     EXPECT_EQ(play().skipped, 4);
-    EXPECT(named("ada") == ada && gold_of(named("bob")) == 5 && playground_stats(db).entities == 2);
-    playground_close(db);
+    EXPECT(named("ada") == ada && gold_of(named("bob")) == 5 && game_stats(db).entities == 2);
+    game_close(db);
 }
 END_TEST
 
@@ -461,7 +460,7 @@ START_TEST(a_recorded_transaction_is_refused_a_bad_argument)
     EXPECT_REFUSED(orr_commands_transact(commands, pay, vast, sizeof vast), ORR_LIMIT, "1048576");
     EXPECT_OK(orr_commands_transact(commands, pay, vast, sizeof vast - 1));
     EXPECT_EQ(play().skipped, 1);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -488,7 +487,7 @@ START_TEST(out_of_memory_a_playback_is_repeated_or_a_body_is_skipped_whole)
         start_with(ORR_INIT(orr_options, .allocate = test_allocate, .release = test_release,
                             .allocator_context = &allocator));
         const orr_entity ada = make_person("ada");
-        playground_iterate(QUERY(db, {NAME, ORR_READ}), NULL, record_a_mixture, &(payment){ada, 1});
+        game_iterate(QUERY(db, {NAME, ORR_READ}), NULL, record_a_mixture, &(payment){ada, 1});
         allocator.fail_at = allocator.calls + failing;
         const orr_status status = orr_sync(db, NULL);
         allocator.fail_at = 0;
@@ -497,8 +496,8 @@ START_TEST(out_of_memory_a_playback_is_repeated_or_a_body_is_skipped_whole)
         const bool body_failed = strstr(skips.text, "ORR_NO_MEMORY") != NULL;
         EXPECT_EQ(skips.count, 2 + body_failed);
         EXPECT_EQ(gold_of(ada), body_failed ? 100 : 103);
-        EXPECT(named("bob") != ORR_NONE && playground_stats(db).entities == 2);
-        playground_close(db);
+        EXPECT(named("bob") != ORR_NONE && game_stats(db).entities == 2);
+        game_close(db);
         EXPECT_EQ(allocator.live_bytes, 0);
         failures = allocator.failures;
     }
@@ -510,18 +509,18 @@ END_TEST
 START_TEST(a_spawn_whose_name_is_taken_is_withdrawn_whole)
 {
     start();
-    const orr_entity ada = make_person("ada"), inn = playground_spawn(db, 0);
-    playground_reparent(db, ada, inn, 0);
-    const uint64_t hash = playground_hash(db);
+    const orr_entity ada = make_person("ada"), inn = game_spawn(db, 0);
+    game_reparent(db, ada, inn, 0);
+    const uint64_t hash = game_hash(db);
     begin();
     const orr_entity person = record_person();
     set_name(person, "ada");
     set_gold(commands, person, 100);
     EXPECT_OK(orr_commands_reparent(commands, ada, person, 0));
     EXPECT_EQ(play().skipped, 1);
-    playground_expect_note(&skips, "ORR_DUPLICATE");
-    EXPECT_EQ(playground_hash(db), hash);
-    playground_close(db);
+    game_expect_note(&skips, "ORR_DUPLICATE");
+    EXPECT_EQ(game_hash(db), hash);
+    game_close(db);
 }
 END_TEST
 
@@ -539,7 +538,7 @@ START_TEST(keys_are_judged_on_the_end_state)
     set_name(blank, "b");
     set_name(b, "");
     EXPECT(play().skipped == 0 && named("b") == blank && named("") == b);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -552,16 +551,16 @@ START_TEST(a_refused_key_goes_back_through_all_who_counted_on_it)
     for (int32_t at = 0; at < RANKS; at++) {
         numbers[at] = at;
     }
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_spawn_many(txn, PLAYER, RANKS, &(orr_values){ACCOUNT, 4, numbers}, 1, players));
-    playground_commit(txn);
-    const uint64_t hash = playground_hash(db);
+    game_commit(txn);
+    const uint64_t hash = game_hash(db);
     begin();
     for (size_t at = 0; at + 1 < RANKS; at++) {
         EXPECT_OK(orr_commands_set(commands, players[at], ACCOUNT, &numbers[at + 1], 4));
     }
-    EXPECT(play().skipped == RANKS - 1 && playground_hash(db) == hash);
-    playground_close(db);
+    EXPECT(play().skipped == RANKS - 1 && game_hash(db) == hash);
+    game_close(db);
 }
 END_TEST
 
@@ -584,8 +583,8 @@ START_TEST(a_spawn_that_loses_one_key_does_not_keep_another_from_the_next)
         EXPECT_OK(orr_commands_spawn(commands, 0, &entity));
         EXPECT_OK(orr_commands_add(commands, entity, login, &logins[at], sizeof(Login)));
     }
-    EXPECT(play().skipped == 2 && playground_stats(db).entities == 3);
-    playground_close(db);
+    EXPECT(play().skipped == 2 && game_stats(db).entities == 3);
+    game_close(db);
 }
 END_TEST
 
@@ -593,7 +592,7 @@ START_TEST(a_key_that_was_lost_only_to_a_withdrawn_spawn_is_not_refused)
 {
     const int32_t taken = 1, unused = 2;
     start();
-    playground_add(db, playground_spawn(db, 0), ACCOUNT, &taken);
+    game_add(db, game_spawn(db, 0), ACCOUNT, &taken);
     begin();
     const orr_entity first = record_person(), second = record_person();
     set_name(first, "ada");
@@ -601,8 +600,8 @@ START_TEST(a_key_that_was_lost_only_to_a_withdrawn_spawn_is_not_refused)
     EXPECT_OK(orr_commands_add(commands, first, ACCOUNT, &taken, sizeof taken));
     EXPECT_OK(orr_commands_add(commands, second, ACCOUNT, &unused, sizeof unused));
     EXPECT_EQ(play().skipped, 1);
-    EXPECT_EQ(playground_number(db, named("ada"), ACCOUNT), unused);
-    playground_close(db);
+    EXPECT_EQ(game_number(db, named("ada"), ACCOUNT), unused);
+    game_close(db);
 }
 END_TEST
 
@@ -635,7 +634,7 @@ static orr_status count_run(orr_db *own, double dt, void *runs)
 static void start_shooting(uint32_t flags, int *fault, int *runs)
 {
     start_with(ORR_INIT(orr_options, .flags = flags));
-    playground_spawn_many(db, NODE, 100, NULL);
+    game_spawn_many(db, NODE, 100, NULL);
     EXPECT_OK(orr_system_add(db, SYSTEM("count", .serial = count_run, .context = runs)));
     EXPECT_OK(orr_system_add(db, SYSTEM("shoot", .chunk = shoot, .context = fault,
                                         TERMS({ORR_LOCAL_TRANSFORM, ORR_READ}))));
@@ -646,10 +645,10 @@ START_TEST(one_bad_value_is_one_skip_with_its_spawn_and_the_frame_goes_on)
     int fault = _i, runs = 0;
     start_shooting(ORR_OPEN_SKIP_INVALID, &fault, &runs);
     EXPECT(tick().commands_skipped == 1 && runs == 1);
-    playground_expect_note(&skips, "ORR_INVALID in shoot");
-    EXPECT_EQ(playground_stats(db).entities, 199);
+    game_expect_note(&skips, "ORR_INVALID in shoot");
+    EXPECT_EQ(game_stats(db).entities, 199);
 
-    const orr_entity mover = playground_spawn(db, MOVER);
+    const orr_entity mover = game_spawn(db, MOVER);
     EXPECT_OK(orr_on_skip(db, NULL, NULL));
     begin();
     EXPECT_OK(orr_commands_set(commands, mover, POSITION, &(Position){{0, INFINITY}, 1},
@@ -657,8 +656,8 @@ START_TEST(one_bad_value_is_one_skip_with_its_spawn_and_the_frame_goes_on)
     EXPECT_STATUS(orr_commands_set(commands, mover, POSITION, "", 1), ORR_INVALID);
     set_gold(commands, mover, 1);
     EXPECT(play().skipped == 1 && gold_of(mover) == 1);
-    playground_expect_note(&logged, "Position.at has NaN, infinite or inverted bounds");
-    playground_close(db);
+    game_expect_note(&logged, "Position.at has NaN, infinite or inverted bounds");
+    game_close(db);
 }
 END_TEST
 
@@ -668,14 +667,14 @@ START_TEST(a_failed_tick_is_run_again_unless_a_fence_ends_it)
     start_shooting(0, &fault, &runs);
     EXPECT_REFUSED(orr_frame(db, 1.0 / 30, NULL), ORR_INVALID, "system shoot: Position.at");
     EXPECT_STATUS(orr_frame(db, 0, NULL), ORR_INVALID);
-    EXPECT(runs == 2 && orr_current_tick(db) == 0 && playground_stats(db).entities == 100);
+    EXPECT(runs == 2 && orr_current_tick(db) == 0 && game_stats(db).entities == 100);
 
-    EXPECT_EQ(playground_fence(db).tick, 1);
+    EXPECT_EQ(game_fence(db).tick, 1);
     EXPECT_OK(orr_system_remove(db, "shoot"));
     /* The failed step's time is still owed. */
     EXPECT_OK(orr_frame(db, 0, NULL));
     EXPECT(runs == 3 && orr_current_tick(db) == 2);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 

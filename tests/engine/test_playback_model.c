@@ -1,8 +1,8 @@
 /* The same random steps through a command buffer and through a transaction, beside a model that
  * says which of them are skipped. The two databases give out different ids, so steps name entities
  * by their labels. */
+#include "tests/support/game_db.h"
 #include "tests/support/playback_model.h"
-#include "tests/support/playground.h"
 #include "tests/support/records.h"
 
 /* The databases */
@@ -97,7 +97,7 @@ static orr_status record(orr_commands *commands, const command *given, orr_entit
 
 static void expect_world(orr_db *db, const world *state)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     uint64_t alive = 0;
     for (int label = 0; label < LABELS; label++) {
         const thing *it = &state->things[label];
@@ -119,7 +119,7 @@ static void expect_world(orr_db *db, const world *state)
         }
     }
     orr_txn_rollback(txn);
-    EXPECT_EQ(playground_stats(db).entities, alive);
+    EXPECT_EQ(game_stats(db).entities, alive);
 }
 
 /* The trial */
@@ -237,12 +237,12 @@ static void transact_the_rest(trial *run, const playback *play, world old, orr_t
     }
     if (is_newest) {
         orr_txn_rollback(txn);
-        txn = playground_begin(run->transacted);
+        txn = game_begin(run->transacted);
     }
     for (int at = 0; at < count; at++) {
         EXPECT_OK(stage(txn, &steps[at]));
     }
-    playground_commit(txn);
+    game_commit(txn);
     run->at_snapshot += !is_newest;
 }
 
@@ -274,7 +274,7 @@ static void run_round(trial *run)
     orr_entity ids[LABELS];
     orr_commands *commands;
     const world old = run->state;
-    orr_txn *txn = playground_begin(run->buffered);
+    orr_txn *txn = game_begin(run->buffered);
     run->known_count = run->skip_count = 0;
     for (int label = 0; label < LABELS; label++) {
         ids[label] = find(txn, label);
@@ -288,7 +288,7 @@ static void run_round(trial *run)
     for (int at = 0; at < play.count; at++) {
         EXPECT_OK(record(commands, &play.commands[at], ids));
     }
-    txn = playground_begin(run->transacted);
+    txn = game_begin(run->transacted);
 
     run->known_count = alive;
     const int others = alive > 0 ? commit_others(run, &play.changes) : 0;
@@ -322,8 +322,8 @@ START_TEST(a_buffer_and_a_transaction_give_one_world_less_the_expected_skips)
         for (run.labels = 0; run.labels < LABELS;) {
             run_round(&run);
         }
-        playground_close(run.buffered);
-        playground_close(run.transacted);
+        game_close(run.buffered);
+        game_close(run.transacted);
     }
     const orr_status met[] = {ORR_NO_ENTITY, ORR_NO_COMPONENT, ORR_CONFLICT, ORR_DUPLICATE,
                               ORR_CYCLE,     ORR_EXISTS,       ORR_OK};

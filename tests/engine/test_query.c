@@ -1,4 +1,4 @@
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 #include "tests/support/records.h"
 
 #include <pthread.h>
@@ -10,7 +10,7 @@ static const orr_component parts[] = {HIT, SCRATCH, HEALTH, FROZEN};
 /* An entity for each subset of `parts`, in which each number is the subset's mask. */
 static void spawn_subsets(orr_db *db)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     for (int32_t mask = 0; mask < 1 << LENGTH(parts); mask++) {
         orr_entity entity;
         EXPECT_OK(orr_spawn(txn, 0, &entity));
@@ -21,7 +21,7 @@ static void spawn_subsets(orr_db *db)
                                      : ORR_OK);
         }
     }
-    playground_commit(txn);
+    game_commit(txn);
 }
 
 typedef struct subset_visit {
@@ -53,9 +53,9 @@ static void visit_subsets(orr_batch *batch, void *context)
 START_TEST(every_mix_of_terms_matches_the_right_entities_with_and_without_a_transaction)
 {
     static const uint32_t uses[] = {ORR_READ, ORR_OPTIONAL, ORR_WITHOUT, ORR_BY_ID};
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     spawn_subsets(db);
-    orr_txn *txn = _i ? playground_begin(db) : NULL;
+    orr_txn *txn = _i ? game_begin(db) : NULL;
     for (uint32_t mix = 0; mix < 1U << 2 * LENGTH(parts); mix++) {
         orr_term terms[LENGTH(parts) + 1] = {[LENGTH(parts)] = {TARGET, ORR_READ}};
         uint32_t required = 0, excluded = 0, wanted = 0;
@@ -68,31 +68,31 @@ START_TEST(every_mix_of_terms_matches_the_right_entities_with_and_without_a_tran
             wanted |= (uint32_t)((mask & required) == required && !(mask & excluded)) << mask;
         }
         subset_visit visit = {terms, 0};
-        orr_query *query = playground_query(db, terms, LENGTH(terms));
-        playground_iterate(query, txn, visit_subsets, &visit);
+        orr_query *query = game_query(db, terms, LENGTH(terms));
+        game_iterate(query, txn, visit_subsets, &visit);
         EXPECT_EQ(visit.seen, wanted);
         orr_query_destroy(query);
     }
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(a_query_catches_up_with_new_archetypes)
 {
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *healthy = QUERY(db, {HEALTH, ORR_READ});
     orr_query *movers;
     orr_entity entities[CROWD];
     EXPECT_OK(orr_query_create(db, &ORR_INIT(orr_query_desc, .archetype = MOVER), &movers));
-    EXPECT_EQ(playground_iterate(healthy, NULL, NULL, NULL), 0);
-    playground_spawn_many(db, MOVER, CROWD, entities);
-    EXPECT_EQ(playground_iterate(healthy, NULL, NULL, NULL), CROWD);
-    playground_add(db, entities[0], FROZEN, NULL);
-    playground_reparent(db, entities[1], entities[2], 0);
-    playground_remove(db, entities[3], HEALTH);
-    EXPECT_EQ(playground_iterate(healthy, NULL, NULL, NULL), CROWD - 1);
-    EXPECT_EQ(playground_iterate(movers, NULL, NULL, NULL), CROWD - 2);
-    playground_close(db);
+    EXPECT_EQ(game_iterate(healthy, NULL, NULL, NULL), 0);
+    game_spawn_many(db, MOVER, CROWD, entities);
+    EXPECT_EQ(game_iterate(healthy, NULL, NULL, NULL), CROWD);
+    game_add(db, entities[0], FROZEN, NULL);
+    game_reparent(db, entities[1], entities[2], 0);
+    game_remove(db, entities[3], HEALTH);
+    EXPECT_EQ(game_iterate(healthy, NULL, NULL, NULL), CROWD - 1);
+    EXPECT_EQ(game_iterate(movers, NULL, NULL, NULL), CROWD - 2);
+    game_close(db);
 }
 END_TEST
 
@@ -113,9 +113,9 @@ static void look_for(orr_batch *batch, void *context)
 static void expect_changed(orr_query *query, orr_entity entity)
 {
     sighting search = {entity, false};
-    EXPECT(playground_iterate(query, NULL, look_for, &search) < CROWD / 2);
+    EXPECT(game_iterate(query, NULL, look_for, &search) < CROWD / 2);
     EXPECT(search.is_seen);
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 0);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), 0);
 }
 
 START_TEST(a_write_by_any_path_reaches_changed_filters_the_tree_and_the_file)
@@ -123,33 +123,32 @@ START_TEST(a_write_by_any_path_reaches_changed_filters_the_tree_and_the_file)
     const write_path path = (write_path)_i;
     const Position there = {{40, 50, 60}, 1};
     orr_entity entities[CROWD];
-    orr_db *db = playground_open(test_path("db"), NULL);
-    playground_spawn_many(db, MOVER, CROWD, entities);
+    orr_db *db = game_open(test_path("db"), NULL);
+    game_spawn_many(db, MOVER, CROWD, entities);
     const orr_entity entity = entities[CROWD / 2];
     orr_query *moved = QUERY(db, {POSITION, ORR_CHANGED}, {HEALTH, ORR_READ});
     orr_query *hurt = QUERY(db, {POSITION, ORR_READ}, {HEALTH, ORR_CHANGED});
-    playground_fence(db);
-    EXPECT_EQ(playground_iterate(moved, NULL, NULL, NULL), CROWD);
-    EXPECT_EQ(playground_iterate(hurt, NULL, NULL, NULL), CROWD);
+    game_fence(db);
+    EXPECT_EQ(game_iterate(moved, NULL, NULL, NULL), CROWD);
+    EXPECT_EQ(game_iterate(hurt, NULL, NULL, NULL), CROWD);
 
-    playground_write(db, path, entity, POSITION, &there);
+    game_write(db, path, entity, POSITION, &there);
     expect_changed(moved, entity);
-    EXPECT_EQ(playground_iterate(hurt, NULL, NULL, NULL), 0);
-    playground_write(db, path < WRITE_COLUMN ? path : WRITE_TRANSACTION, entity, HEALTH,
-                     &(int32_t){7});
+    EXPECT_EQ(game_iterate(hurt, NULL, NULL, NULL), 0);
+    game_write(db, path < WRITE_COLUMN ? path : WRITE_TRANSACTION, entity, HEALTH, &(int32_t){7});
     expect_changed(hurt, entity);
-    playground_fence(db);
-    EXPECT_EQ(playground_iterate(moved, NULL, NULL, NULL), 0);
-    EXPECT_EQ(playground_at(db, POSITION, 40, 50, 60), entity);
+    game_fence(db);
+    EXPECT_EQ(game_iterate(moved, NULL, NULL, NULL), 0);
+    EXPECT_EQ(game_at(db, POSITION, 40, 50, 60), entity);
 
     /* A reader sees what the fence stored, with no help from a close. */
     EXPECT_OK(orr_wait_durable(db, ORR_EVERYTHING));
     orr_db *reader =
-        playground_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
-    EXPECT_EQ(playground_at(reader, POSITION, 40, 50, 60), entity);
-    EXPECT_EQ(playground_number(reader, entity, HEALTH), 7);
-    playground_close(reader);
-    playground_close(db);
+        game_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
+    EXPECT_EQ(game_at(reader, POSITION, 40, 50, 60), entity);
+    EXPECT_EQ(game_number(reader, entity, HEALTH), 7);
+    game_close(reader);
+    game_close(db);
 }
 END_TEST
 
@@ -162,26 +161,26 @@ static void write_first(orr_batch *batch, void *context)
 START_TEST(a_changed_filter_sees_arrivals_but_not_its_own_writes)
 {
     orr_entity entities[CROWD];
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *query = QUERY(db, {POSITION, ORR_WRITE | ORR_CHANGED});
-    playground_spawn_many(db, MOVER, CROWD, entities);
-    EXPECT_EQ(playground_iterate(query, NULL, write_first, NULL), CROWD);
-    EXPECT_EQ(playground_iterate(query, NULL, write_first, NULL), 0);
-    playground_iterate(QUERY(db, {POSITION, ORR_WRITE}), NULL, NULL, NULL);
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 0);
-    expect_changed(query, playground_spawn(db, MOVER));
-    playground_add(db, entities[0], FROZEN, NULL);
+    game_spawn_many(db, MOVER, CROWD, entities);
+    EXPECT_EQ(game_iterate(query, NULL, write_first, NULL), CROWD);
+    EXPECT_EQ(game_iterate(query, NULL, write_first, NULL), 0);
+    game_iterate(QUERY(db, {POSITION, ORR_WRITE}), NULL, NULL, NULL);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), 0);
+    expect_changed(query, game_spawn(db, MOVER));
+    game_add(db, entities[0], FROZEN, NULL);
     expect_changed(query, entities[0]);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(a_changed_filter_that_was_cut_short_or_failed_loses_nothing)
 {
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *query = QUERY(db, {POSITION, ORR_CHANGED});
     orr_batch *batch;
-    playground_spawn_many(db, MOVER, CROWD, NULL);
+    game_spawn_many(db, MOVER, CROWD, NULL);
     EXPECT_OK(orr_batch_open(query, NULL, &batch));
     EXPECT(orr_batch_next(batch));
     EXPECT_OK(orr_batch_close(batch));
@@ -190,17 +189,17 @@ START_TEST(a_changed_filter_that_was_cut_short_or_failed_loses_nothing)
     }
     orr_batch_fail(batch, ORR_USER);
     EXPECT_STATUS(orr_batch_close(batch), ORR_USER);
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), CROWD);
-    playground_close(db);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), CROWD);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(access_by_id_gives_null_for_the_dead_and_for_those_without)
 {
-    orr_db *db = playground_open(NULL, NULL);
-    const orr_entity dead = playground_spawn(db, MOVER), bare = playground_spawn(db, 0);
-    playground_destroy(db, dead);
-    const orr_entity alive = playground_spawn(db, MOVER);
+    orr_db *db = game_open(NULL, NULL);
+    const orr_entity dead = game_spawn(db, MOVER), bare = game_spawn(db, 0);
+    game_destroy(db, dead);
+    const orr_entity alive = game_spawn(db, MOVER);
     const orr_entity absent[] = {dead, bare, ORR_NONE, alive + 1000, UINT64_MAX};
     orr_batch *batch;
     int32_t health;
@@ -215,7 +214,7 @@ START_TEST(access_by_id_gives_null_for_the_dead_and_for_those_without)
         EXPECT(orr_batch_write_id(batch, 1, absent[at]) == NULL);
     }
     EXPECT_OK(orr_batch_close(batch));
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -223,7 +222,7 @@ START_TEST(a_list_of_ids_reads_as_each_one_does)
 {
     enum { ASKED = 500 };
     test_rng rng = test_rng_start(1);
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *query = QUERY(db, {HEALTH, ORR_BY_ID});
     orr_entity entities[CROWD], asked[ASKED] = {ORR_NONE, UINT64_MAX, UINT32_MAX, CROWD + 1};
     const void *values[ASKED] = {db, db};
@@ -234,10 +233,10 @@ START_TEST(a_list_of_ids_reads_as_each_one_does)
     EXPECT_OK(orr_batch_close(batch));
 
     /* Of every three, one is dead or has no Health. */
-    playground_spawn_many(db, MOVER, CROWD, entities);
+    game_spawn_many(db, MOVER, CROWD, entities);
     for (size_t at = 0; at < CROWD; at += 3) {
-        playground_destroy(db, entities[at]);
-        entities[at] = at % 2 ? playground_spawn(db, 0) : entities[at];
+        game_destroy(db, entities[at]);
+        entities[at] = at % 2 ? game_spawn(db, 0) : entities[at];
     }
     bool has_health[ASKED] = {false};
     for (size_t at = 4; at < ASKED; at++) {
@@ -263,7 +262,7 @@ START_TEST(a_list_of_ids_reads_as_each_one_does)
     values[0] = db;
     orr_batch_read_ids(NULL, 0, 1, asked, values);
     EXPECT(values[0] == NULL);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -305,20 +304,20 @@ static const char *trespass(orr_batch *batch, int which, orr_entity entity)
 
 START_TEST(undeclared_access_fails_the_iteration_and_drops_its_commands)
 {
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_entity entities[CROWD];
     orr_query *query = QUERY(db, {POSITION, ORR_READ}, {HEALTH, ORR_BY_ID}, {FROZEN, ORR_WITHOUT});
     orr_batch *batch;
-    playground_spawn_many(db, MOVER, CROWD, entities);
+    game_spawn_many(db, MOVER, CROWD, entities);
     EXPECT_OK(orr_batch_open(query, NULL, &batch));
     EXPECT(orr_batch_next(batch));
     EXPECT_OK(orr_commands_destroy(orr_batch_commands(batch), entities[0], 0));
     const char *words = trespass(batch, _i, entities[0]);
     EXPECT(!orr_batch_next(batch));
     EXPECT_REFUSED(orr_batch_close(batch), ORR_UNDECLARED, words);
-    playground_fence(db);
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), CROWD);
-    playground_close(db);
+    game_fence(db);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), CROWD);
+    game_close(db);
 }
 END_TEST
 
@@ -335,7 +334,7 @@ START_TEST(bad_terms_are_refused_by_name)
                  {{HIT, 1 << 20}, ORR_INVALID, "flags"},
                  {{0, ORR_READ}, ORR_NOT_FOUND, "0"},
                  {{UINT32_MAX, ORR_READ}, ORR_NOT_FOUND, "4294967295"}};
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *query;
     for (size_t at = 0; at < LENGTH(cases); at++) {
         EXPECT_REFUSED(
@@ -350,19 +349,19 @@ START_TEST(bad_terms_are_refused_by_name)
     EXPECT_STATUS(
         orr_query_create(db, &ORR_INIT(orr_query_desc, .term_count = ORR_MAX_TERMS + 1), &query),
         ORR_LIMIT);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(what_would_wait_for_its_own_iteration_is_refused)
 {
-    orr_db *db = playground_open(NULL, NULL);
-    const orr_entity entity = playground_spawn(db, MOVER);
+    orr_db *db = game_open(NULL, NULL);
+    const orr_entity entity = game_spawn(db, MOVER);
     orr_query *query = QUERY(db, {POSITION, ORR_WRITE}, {HEALTH, ORR_READ});
     orr_batch *batch, *inner;
     EXPECT_OK(orr_batch_open(query, NULL, &batch));
     EXPECT(orr_batch_next(batch));
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_destroy(txn, entity, 0));
     EXPECT_REFUSED(orr_txn_commit(txn, NULL), ORR_ITERATING, "command buffer");
     EXPECT_STATUS(orr_fence(db, NULL), ORR_ITERATING);
@@ -375,12 +374,12 @@ START_TEST(what_would_wait_for_its_own_iteration_is_refused)
     EXPECT_STATUS(orr_txn_commit(orr_batch_txn(batch), NULL), ORR_INVALID);
 
     /* These wait for nothing, and the iteration's versioned values stand still. */
-    EXPECT_EQ(playground_iterate(QUERY(db, {VELOCITY, ORR_WRITE}), NULL, NULL, NULL), 1);
-    playground_write(db, WRITE_TRANSACTION, entity, HEALTH, &(int32_t){1});
+    EXPECT_EQ(game_iterate(QUERY(db, {VELOCITY, ORR_WRITE}), NULL, NULL, NULL), 1);
+    game_write(db, WRITE_TRANSACTION, entity, HEALTH, &(int32_t){1});
     EXPECT_EQ(*(const int32_t *)orr_batch_read(batch, 1), 100);
     EXPECT_OK(orr_batch_close(batch));
-    EXPECT_EQ(playground_number(db, entity, HEALTH), 1);
-    playground_close(db);
+    EXPECT_EQ(game_number(db, entity, HEALTH), 1);
+    game_close(db);
 }
 END_TEST
 
@@ -392,8 +391,8 @@ static void *close_elsewhere(void *batch)
 
 START_TEST(a_batch_out_of_its_time_or_its_thread_gives_nothing)
 {
-    orr_db *db = playground_open(NULL, &ORR_INIT(orr_options, .fixed_step = 0.25));
-    const orr_entity entity = playground_spawn(db, MOVER);
+    orr_db *db = game_open(NULL, &ORR_INIT(orr_options, .fixed_step = 0.25));
+    const orr_entity entity = game_spawn(db, MOVER);
     orr_batch *batch;
     pthread_t thread;
     EXPECT_OK(orr_batch_open(QUERY(db, {POSITION, ORR_WRITE}, {HEALTH, ORR_BY_ID}), NULL, &batch));
@@ -413,7 +412,7 @@ START_TEST(a_batch_out_of_its_time_or_its_thread_gives_nothing)
     EXPECT(orr_batch_commands(NULL) == NULL && orr_batch_txn(NULL) == NULL);
     EXPECT_OK(orr_batch_close(NULL));
     orr_query_destroy(NULL);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -427,57 +426,57 @@ static void add_up(orr_batch *batch, void *context)
 
 START_TEST(an_iteration_in_a_transaction_sees_its_snapshot_and_its_own_changes)
 {
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *query = QUERY(db, {HEALTH, ORR_READ});
     orr_entity entities[CROWD];
     orr_batch *batch;
     int64_t total = 0;
-    playground_spawn_many(db, MOVER, CROWD, entities);
-    orr_txn *txn = playground_begin(db);
-    playground_destroy(db, entities[0]);
-    playground_spawn_many(db, MOVER, 10, NULL);
-    playground_write(db, WRITE_TRANSACTION, entities[1], HEALTH, &(int32_t){0});
+    game_spawn_many(db, MOVER, CROWD, entities);
+    orr_txn *txn = game_begin(db);
+    game_destroy(db, entities[0]);
+    game_spawn_many(db, MOVER, 10, NULL);
+    game_write(db, WRITE_TRANSACTION, entities[1], HEALTH, &(int32_t){0});
     EXPECT_OK(orr_spawn_many(txn, MOVER, 2, NULL, 0, NULL));
     EXPECT_OK(orr_remove(txn, entities[2], HEALTH));
     EXPECT_OK(orr_set(txn, entities[3], HEALTH, &(int32_t){105}, sizeof(int32_t)));
-    EXPECT_EQ(playground_iterate(query, txn, add_up, &total), CROWD + 1);
+    EXPECT_EQ(game_iterate(query, txn, add_up, &total), CROWD + 1);
     EXPECT_EQ(total, (CROWD + 1) * 100 + 5);
     EXPECT_STATUS(orr_batch_open(QUERY(db, {HIT, ORR_WRITE}), txn, &batch), ORR_READ_ONLY);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(a_query_outlives_a_migration_unless_its_terms_no_longer_fit)
 {
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     orr_query *reader = QUERY(db, {HIT, ORR_CHANGED}), *writer = QUERY(db, {HIT, ORR_WRITE});
     orr_batch *batch;
     int64_t total = 0;
-    playground_add(db, playground_spawn(db, 0), HIT, &(int32_t){9});
-    playground_iterate(reader, NULL, add_up, &total);
+    game_add(db, game_spawn(db, 0), HIT, &(int32_t){9});
+    game_iterate(reader, NULL, add_up, &total);
     EXPECT_OK(orr_register(
         db, SCHEMA(RECORDS(RECORD("Hit", .revision = 2, FIELDS(FIELD("by", ORR_I32)))))));
-    playground_iterate(reader, NULL, add_up, &total);
+    game_iterate(reader, NULL, add_up, &total);
     EXPECT_EQ(total, 18);
     EXPECT_REFUSED(orr_batch_open(writer, NULL, &batch), ORR_INVALID, "Hit is versioned");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(a_changed_filter_on_an_optional_term_sees_its_absence_and_its_removal)
 {
-    orr_db *own = playground_open(NULL, NULL);
-    const orr_entity with = playground_spawn(own, MOVER);
-    playground_spawn(own, MOVER);
-    playground_add(own, with, HIT, NULL);
+    orr_db *own = game_open(NULL, NULL);
+    const orr_entity with = game_spawn(own, MOVER);
+    game_spawn(own, MOVER);
+    game_add(own, with, HIT, NULL);
     orr_query *query = QUERY(own, {HEALTH, ORR_READ}, {HIT, ORR_OPTIONAL | ORR_CHANGED});
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 2);
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 0);
-    playground_remove(own, with, HIT);
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 2);
-    playground_write(own, WRITE_TRANSACTION, with, HEALTH, &(int32_t){1});
-    EXPECT_EQ(playground_iterate(query, NULL, NULL, NULL), 0);
-    playground_close(own);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), 2);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), 0);
+    game_remove(own, with, HIT);
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), 2);
+    game_write(own, WRITE_TRANSACTION, with, HEALTH, &(int32_t){1});
+    EXPECT_EQ(game_iterate(query, NULL, NULL, NULL), 0);
+    game_close(own);
 }
 END_TEST
 

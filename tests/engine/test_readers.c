@@ -1,7 +1,7 @@
 /* Read-only handles and backups, beside a writer that keeps going. */
-#include "tests/support/mishaps.h"
-#include "tests/support/saga.h"
+#include "tests/support/damage.h"
 #include "tests/support/test.h"
+#include "tests/support/workload.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -12,19 +12,19 @@ static const orr_options creating = {.flags = ORR_OPEN_CREATE};
 static const orr_options reading = {.flags = ORR_OPEN_READ_ONLY};
 
 typedef struct writer {
-    saga run;
+    workload run;
     _Atomic uint64_t allowed_step; /* Keeps it from running far ahead of the checks. */
     _Atomic bool should_stop;
-    saga_promises promises;
+    workload_promises promises;
 } writer;
 
 static void *keep_writing(void *context)
 {
     writer *one = context;
-    saga_model model = {.cast_size = CAST_SIZE};
+    workload_model model = {.character_count = CAST_SIZE};
     while (!one->should_stop) {
         if (model.step < one->allowed_step) {
-            EXPECT_OK(saga_step(&one->run, &model));
+            EXPECT_OK(workload_step(&one->run, &model));
         } else {
             usleep(100);
         }
@@ -35,7 +35,7 @@ static void *keep_writing(void *context)
 static void write_in_child(void *context)
 {
     writer *one = context;
-    one->run = saga_open(test_path("db"), (orr_options){0}, &one->promises);
+    one->run = workload_open(test_path("db"), (orr_options){0}, &one->promises);
     keep_writing(one);
     EXPECT_OK(orr_close(one->run.db));
 }
@@ -55,21 +55,21 @@ static void let_write(writer *one)
 }
 
 /* Gives the step of the last commit that the database has. */
-static uint64_t expect_some_state(const saga *run)
+static uint64_t expect_some_state(const workload *run)
 {
-    saga_model model = {.cast_size = CAST_SIZE};
-    saga_expect_recovered(run, &model, NULL);
+    workload_model model = {.character_count = CAST_SIZE};
+    workload_expect_recovered(run, &model, NULL);
     EXPECT_OK(orr_check(run->db, NULL, NULL));
-    return model.cast[0].purse.step;
+    return model.characters[0].purse.step;
 }
 
 START_TEST(a_refresh_gives_a_whole_state_with_every_durable_commit)
 {
     const bool in_process = _i == 1;
     writer *one = test_shared_memory(sizeof *one);
-    EXPECT_OK(orr_close(saga_open(test_path("db"), creating, NULL).db));
+    EXPECT_OK(orr_close(workload_open(test_path("db"), creating, NULL).db));
     const pid_t child = in_process ? 0 : test_child_start(write_in_child, one);
-    saga reader = saga_open(test_path("db"), reading, NULL);
+    workload reader = workload_open(test_path("db"), reading, NULL);
     pthread_t thread;
     EXPECT(!in_process || pthread_create(&thread, NULL, write_on_thread, one) == 0);
     for (size_t round = 0; round < test_scale(15); round++) {
@@ -90,15 +90,15 @@ END_TEST
 
 START_TEST(a_reader_stands_still_until_it_is_refreshed_and_changes_nothing)
 {
-    saga_model model = {.cast_size = CAST_SIZE};
-    saga_model seen = model;
-    saga run = saga_open(test_path("db"), creating, NULL);
-    saga_run(&run, &model, 20);
-    saga reader = saga_open(test_path("db"), reading, NULL);
-    saga_expect_recovered(&reader, &seen, NULL);
-    saga_run(&run, &model, 60);
+    workload_model model = {.character_count = CAST_SIZE};
+    workload_model seen = model;
+    workload run = workload_open(test_path("db"), creating, NULL);
+    workload_run(&run, &model, 20);
+    workload reader = workload_open(test_path("db"), reading, NULL);
+    workload_expect_recovered(&reader, &seen, NULL);
+    workload_run(&run, &model, 60);
     EXPECT_OK(orr_close(run.db));
-    saga_expect(&reader, &seen);
+    workload_expect(&reader, &seen);
 
     orr_txn *txn;
     orr_entity entity;
@@ -109,7 +109,7 @@ START_TEST(a_reader_stands_still_until_it_is_refreshed_and_changes_nothing)
     EXPECT_STATUS(orr_fence(reader.db, NULL), ORR_READ_ONLY);
     for (int round = 0; round < 2; round++) {
         EXPECT_OK(orr_refresh(reader.db));
-        saga_expect(&reader, &model);
+        workload_expect(&reader, &model);
     }
     EXPECT_OK(orr_close(reader.db));
 }
@@ -117,14 +117,14 @@ END_TEST
 
 START_TEST(a_refresh_that_meets_damage_keeps_the_state_it_had)
 {
-    saga_model model = {.cast_size = CAST_SIZE};
-    saga run = saga_open(test_path("db"), creating, NULL);
-    saga_run(&run, &model, 20);
+    workload_model model = {.character_count = CAST_SIZE};
+    workload run = workload_open(test_path("db"), creating, NULL);
+    workload_run(&run, &model, 20);
     EXPECT_OK(orr_close(run.db));
-    saga reader = saga_open(test_path("db"), reading, NULL);
+    workload reader = workload_open(test_path("db"), reading, NULL);
     EXPECT(truncate(test_path("db/data.mdb"), 100) == 0);
     EXPECT_REFUSED(orr_refresh(reader.db), ORR_CORRUPT, "truncated");
-    saga_expect(&reader, &model);
+    workload_expect(&reader, &model);
     EXPECT_OK(orr_close(reader.db));
 }
 END_TEST
@@ -139,8 +139,8 @@ static orr_stats stats_of(orr_db *db)
 START_TEST(a_hot_backup_is_a_whole_database_with_every_earlier_commit)
 {
     writer *one = test_shared_memory(sizeof *one);
-    one->run = saga_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC},
-                         &one->promises);
+    one->run = workload_open(
+        test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC}, &one->promises);
     pthread_t thread;
     EXPECT(pthread_create(&thread, NULL, keep_writing, one) == 0);
     for (size_t round = 0; round < test_scale(10); round++) {
@@ -148,7 +148,8 @@ START_TEST(a_hot_backup_is_a_whole_database_with_every_earlier_commit)
         const uint64_t committed = one->promises.committed_step;
         EXPECT_OK(orr_backup(one->run.db, test_path("copy")));
         EXPECT_STATUS(orr_backup(one->run.db, test_path("copy")), ORR_EXISTS);
-        saga copy = saga_open(test_path("copy"), round % 2 ? reading : (orr_options){0}, NULL);
+        workload copy =
+            workload_open(test_path("copy"), round % 2 ? reading : (orr_options){0}, NULL);
         orr_recovery recovery = ORR_INIT(orr_recovery);
         EXPECT_OK(orr_get_recovery(copy.db, &recovery));
         EXPECT(!recovery.catalog_rebuilt);
@@ -168,17 +169,17 @@ END_TEST
 
 START_TEST(a_backup_of_a_database_in_memory_goes_on_as_the_original_does)
 {
-    saga_model model = {.cast_size = CAST_SIZE};
-    saga run = saga_open(NULL, (orr_options){0}, NULL);
+    workload_model model = {.character_count = CAST_SIZE};
+    workload run = workload_open(NULL, (orr_options){0}, NULL);
     for (int round = 0; round < 2; round++) {
-        saga_run(&run, &model, model.step + 50);
+        workload_run(&run, &model, model.step + 50);
         EXPECT_OK(orr_backup(run.db, test_path("copy")));
-        saga copy = saga_open(test_path("copy"), (orr_options){0}, NULL);
-        saga_model copied = model;
-        saga_expect(&copy, &copied);
+        workload copy = workload_open(test_path("copy"), (orr_options){0}, NULL);
+        workload_model copied = model;
+        workload_expect(&copy, &copied);
         EXPECT_EQ(stats_of(copy.db).sequence, stats_of(run.db).sequence);
-        saga_run(&copy, &copied, copied.step + 30);
-        saga_expect(&copy, &copied);
+        workload_run(&copy, &copied, copied.step + 30);
+        workload_expect(&copy, &copied);
         EXPECT_OK(orr_close(copy.db));
         test_remove(test_path("copy"));
     }

@@ -1,6 +1,6 @@
 /* What each storage mode, each id and the tick are after a kill or a clean close. */
 #include "base/compiler.h"
-#include "tests/support/mishaps.h"
+#include "tests/support/damage.h"
 #include "tests/support/test.h"
 
 #include <signal.h>

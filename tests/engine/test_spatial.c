@@ -1,7 +1,7 @@
 /* Spatial searches through the public API. Most tests run on each mode of tree and of storage, and
  * ask their questions both before and after reopening. */
 #include "tests/support/allocator.h"
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 #include "tests/support/records.h"
 
 #include <inttypes.h>
@@ -35,14 +35,14 @@ static orr_archetype thing;
 static orr_txn *view; /* Renewed by each search. */
 static orr_results found;
 static test_allocator allocator;
-static playground_notes logged;
+static game_notes logged;
 
 static void open_database(void)
 {
-    db = playground_open(test_path("db"),
-                         &ORR_INIT(orr_options, .max_lag = 1000, .allocate = test_allocate,
-                                   .release = test_release, .allocator_context = &allocator,
-                                   .log = playground_note_log, .log_context = &logged));
+    db = game_open(test_path("db"),
+                   &ORR_INIT(orr_options, .max_lag = 1000, .allocate = test_allocate,
+                             .release = test_release, .allocator_context = &allocator,
+                             .log = game_note_log, .log_context = &logged));
     view = NULL;
 }
 
@@ -66,7 +66,7 @@ static void start(int mode, double margin)
 static bool reopen_once(void)
 {
     static bool has_reopened;
-    playground_close(db);
+    game_close(db);
     orr_results_free(&found);
     EXPECT_EQ(allocator.live_bytes, 0);
     has_reopened = !has_reopened;
@@ -78,7 +78,7 @@ static bool reopen_once(void)
 
 static orr_status try_put(const Body *bodies, size_t count, orr_entity *entities)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     const orr_status status =
         orr_spawn_many(txn, thing, count, &(orr_values){body, sizeof(Body), bodies}, 1, entities);
     EXPECT_OK(orr_txn_commit(txn, NULL));
@@ -112,7 +112,7 @@ static void put_row(size_t count, orr_entity *entities)
 static orr_txn *look(void)
 {
     orr_txn_rollback(view);
-    return view = playground_begin(db);
+    return view = game_begin(db);
 }
 
 static size_t count_between(double low, double high, const orr_filter *filter)
@@ -144,7 +144,7 @@ static void note_problem(void *notes, const orr_problem *problem)
 {
     EXPECT_EQ(problem->kind,
               strstr(problem->message, "NaN") ? ORR_PROBLEM_INVALID_BOUNDS : ORR_PROBLEM_MOVED);
-    playground_note(notes, "%" PRIu64 ": %s\n", problem->entity, problem->message);
+    game_note(notes, "%" PRIu64 ": %s\n", problem->entity, problem->message);
 }
 
 START_TEST(nan_and_inverted_bounds_are_refused_and_spoil_nothing)
@@ -169,18 +169,18 @@ START_TEST(a_nan_written_in_place_is_named_by_the_fence_and_hides_no_other)
     orr_entity row[100];
     start(0, 1);
     put_row(100, row);
-    playground_write(db, WRITE_COLUMN, row[40], body, &BODY(NAN, 0, 0, 1, 1, 1));
-    const orr_fence_stats stats = playground_fence(db);
+    game_write(db, WRITE_COLUMN, row[40], body, &BODY(NAN, 0, 0, 1, 1, 1));
+    const orr_fence_stats stats = game_fence(db);
     EXPECT(stats.invalid == 1 && stats.invalid_entity == row[40]);
-    playground_expect_note(&logged, "Body.box of entity %" PRIu64, row[40]);
+    game_expect_note(&logged, "Body.box of entity %" PRIu64, row[40]);
     for (int opening = 0; opening < 2; opening++) {
         EXPECT_EQ(count_all(), 99);
-        EXPECT_REFUSED(orr_check(db, note_problem, &(playground_notes){0}), ORR_CORRUPT, "NaN");
+        EXPECT_REFUSED(orr_check(db, note_problem, &(game_notes){0}), ORR_CORRUPT, "NaN");
         EXPECT_OK(orr_close(db));
         open_database();
     }
-    playground_write(db, WRITE_COLUMN, row[40], body, &UNIT);
-    EXPECT_EQ(playground_fence(db).invalid, 0);
+    game_write(db, WRITE_COLUMN, row[40], body, &UNIT);
+    EXPECT_EQ(game_fence(db).invalid, 0);
     do {
         EXPECT_EQ(count_all(), 100);
     } while (reopen_once());
@@ -228,12 +228,12 @@ START_TEST(an_empty_or_emptied_tree_answers_every_search)
         put_row(100, row);
         expect_every_search_to_find(100);
         for (size_t at = 0; at < 100; at++) {
-            playground_destroy(db, row[at]);
+            game_destroy(db, row[at]);
         }
         expect_every_search_to_find(0);
         const orr_entity unit = put(UNIT);
         expect_every_search_to_find(1);
-        playground_destroy(db, unit);
+        game_destroy(db, unit);
     } while (reopen_once());
 }
 END_TEST
@@ -252,11 +252,11 @@ START_TEST(a_packed_tree_of_any_size_takes_more)
         if (count % 20 == 0) {
             EXPECT_OK(orr_check(db, NULL, NULL));
         }
-        orr_txn *txn = playground_begin(db);
+        orr_txn *txn = game_begin(db);
         for (size_t at = 0; count < 300 && at < count + 50; at++) {
             EXPECT_OK(orr_destroy(txn, entities[at], 0));
         }
-        playground_commit(txn);
+        game_commit(txn);
     }
     do {
         EXPECT_EQ(count_all(), 350);
@@ -270,9 +270,9 @@ START_TEST(a_mover_has_one_entry_which_follows_at_the_commit_or_the_fence)
     const orr_entity entity = put(POINT(0, 0, 0));
     const float stops[] = {0, 0.1F, 50};
     for (size_t at = 1; at < LENGTH(stops); at++) {
-        playground_write(db, WRITE_TRANSACTION, entity, body, &POINT(stops[at], 0, 0));
-        EXPECT_EQ(playground_at(db, body, stops[_i ? at : at - 1], 0, 0), entity);
-        EXPECT_EQ(playground_fence(db).escaped, !_i && at == 2);
+        game_write(db, WRITE_TRANSACTION, entity, body, &POINT(stops[at], 0, 0));
+        EXPECT_EQ(game_at(db, body, stops[_i ? at : at - 1], 0, 0), entity);
+        EXPECT_EQ(game_fence(db).escaped, !_i && at == 2);
         EXPECT(tree_stats().entries == 1 && count_all() == 1);
     }
     do {
@@ -287,8 +287,8 @@ START_TEST(a_mass_spawn_is_all_or_nothing_whichever_allocation_fails)
     Body *row = make_row(MASS_SPAWN);
     orr_status status = ORR_NO_MEMORY;
     for (size_t failing = 1; status != ORR_OK; failing += 1 + failing / 4) {
-        EXPECT_EQ(count_all() + playground_stats(db).entities, 0);
-        orr_txn *txn = playground_begin(db);
+        EXPECT_EQ(count_all() + game_stats(db).entities, 0);
+        orr_txn *txn = game_begin(db);
         EXPECT_OK(
             orr_spawn_many(txn, thing, MASS_SPAWN, &(orr_values){body, sizeof *row, row}, 1, NULL));
         allocator.fail_at = allocator.calls + failing;
@@ -364,7 +364,7 @@ START_TEST(filters_limits_counts_and_overflow_agree)
         const float x = (float)(at * 7 % 60);
         row[at] = put((Body){POINT(x, 0, 0).box, 1U << at % 3});
         if (at % 2 == 1) {
-            playground_add(db, row[at], FROZEN, NULL);
+            game_add(db, row[at], FROZEN, NULL);
         }
     }
     do {
@@ -415,7 +415,7 @@ static void *search_row(void *argument)
 {
     orr_results hits = ORR_INIT(orr_results);
     const orr_entity *row = argument;
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     for (size_t at = 0; at < 500; at++) {
         EXPECT_OK(orr_search_radius(txn, body, XYZ((double)at + 0.5), 0.25, NULL, &hits));
         EXPECT(hits.count == 1 && hits.entities[0] == row[at]);
@@ -439,7 +439,7 @@ START_TEST(eight_threads_search_one_tree_while_fences_run)
         }
         for (size_t at = 0; at < LENGTH(threads); at++) {
             put(POINT(0, 100, 0));
-            playground_fence(db);
+            game_fence(db);
             pthread_join(threads[at], NULL);
         }
     } while (reopen_once());
@@ -449,30 +449,30 @@ END_TEST
 START_TEST(no_fence_visits_a_static_tree_so_a_moved_entry_waits_for_a_reindex_or_a_reopening)
 {
     orr_entity row[3000];
-    playground_notes problems = {0};
+    game_notes problems = {0};
     start(DYNAMIC_MODES + _i, 0);
     put_row(LENGTH(row), row);
-    playground_spawn_many(db, MOVER, 10, NULL);
+    game_spawn_many(db, MOVER, 10, NULL);
     for (size_t at = 0; at < 3; at++) {
-        playground_write(db, _i ? WRITE_OWN_BUFFER : WRITE_COLUMN, row[at], body,
-                         &POINT(-50, (float)at, 0));
+        game_write(db, _i ? WRITE_OWN_BUFFER : WRITE_COLUMN, row[at], body,
+                   &POINT(-50, (float)at, 0));
     }
-    EXPECT_EQ(playground_fence(db).checked, 10);
+    EXPECT_EQ(game_fence(db).checked, 10);
     EXPECT(tree_stats().checked == 0 && count_between(-50, -50, NULL) == 0);
-    EXPECT_EQ(playground_at(db, body, 1.5, 0, 0), row[1]);
-    playground_destroy(db, row[0]);
-    playground_add(db, row[1], FROZEN, NULL);
-    EXPECT_EQ(playground_at(db, body, 0.5, 0, 0), ORR_NONE);
-    EXPECT_EQ(playground_at(db, body, 1.5, 0, 0), row[1]);
+    EXPECT_EQ(game_at(db, body, 1.5, 0, 0), row[1]);
+    game_destroy(db, row[0]);
+    game_add(db, row[1], FROZEN, NULL);
+    EXPECT_EQ(game_at(db, body, 0.5, 0, 0), ORR_NONE);
+    EXPECT_EQ(game_at(db, body, 1.5, 0, 0), row[1]);
 
     EXPECT_REFUSED(orr_check(db, note_problem, &problems), ORR_CORRUPT, "reindex Body");
     EXPECT_EQ(problems.count, 2);
-    playground_expect_note(&problems, "%" PRIu64 ": Body.box", row[2]);
+    game_expect_note(&problems, "%" PRIu64 ": Body.box", row[2]);
     EXPECT_OK(orr_reindex(db, body));
     EXPECT_OK(orr_check(db, NULL, NULL));
     EXPECT_EQ(count_between(-50, -50, NULL), 2);
 
-    playground_write(db, WRITE_TRANSACTION, row[3], body, &POINT(-50, 0, 0));
+    game_write(db, WRITE_TRANSACTION, row[3], body, &POINT(-50, 0, 0));
     EXPECT_OK(orr_close(db));
     open_database();
     do {
@@ -505,9 +505,9 @@ START_TEST(a_system_that_moves_its_entities_searches_the_last_fence)
     for (int tick = 0; tick < 100; tick++) {
         EXPECT_OK(orr_frame(db, 1.0 / 30, NULL));
     }
-    playground_expect_note(&logged, "a margin above 1");
+    game_expect_note(&logged, "a margin above 1");
     do {
-        EXPECT(playground_at(db, body, 0.5, 300, 0) != ORR_NONE);
+        EXPECT(game_at(db, body, 0.5, 300, 0) != ORR_NONE);
     } while (reopen_once());
 }
 END_TEST

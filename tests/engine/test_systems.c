@@ -1,5 +1,5 @@
 #include "tests/support/allocator.h"
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -13,13 +13,13 @@
 enum { CROWD = 5000, PATIENCE_MILLISECONDS = 60000 };
 
 static orr_db *db;
-static playground_notes notes;
+static game_notes notes;
 
 static void start(uint32_t workers, size_t movers)
 {
-    db = playground_open(NULL, &ORR_INIT(orr_options, .workers = workers));
-    notes = (playground_notes){0};
-    playground_spawn_many(db, MOVER, movers, NULL);
+    db = game_open(NULL, &ORR_INIT(orr_options, .workers = workers));
+    notes = (game_notes){0};
+    game_spawn_many(db, MOVER, movers, NULL);
 }
 
 static void add(const orr_system_desc *system)
@@ -37,7 +37,7 @@ static orr_frame_stats frame(double dt)
 static void expect_notes(const char *wanted)
 {
     EXPECT_MSG(strcmp(notes.text, wanted) == 0, "\"%s\" is not \"%s\"", notes.text, wanted);
-    notes = (playground_notes){0};
+    notes = (game_notes){0};
 }
 
 static void idle(orr_batch *batch, void *context)
@@ -48,12 +48,12 @@ static void idle(orr_batch *batch, void *context)
 static void note_name(orr_batch *batch, void *name)
 {
     (void)batch;
-    playground_note(&notes, "%s ", (const char *)name);
+    game_note(&notes, "%s ", (const char *)name);
 }
 
 static orr_status note_dt(orr_db *own, double dt, void *name)
 {
-    playground_note(&notes, "%s@%" PRIu64 ":%g ", (const char *)name, orr_current_tick(own), dt);
+    game_note(&notes, "%s@%" PRIu64 ":%g ", (const char *)name, orr_current_tick(own), dt);
     return ORR_OK;
 }
 
@@ -61,8 +61,8 @@ static void note_place(void *context, const orr_system_info *info)
 {
     (void)context;
     EXPECT(info->total_seconds >= info->last_seconds);
-    playground_note(&notes, "%s/%s/%u.%u*%" PRIu64 " ", info->name, info->kind, info->group,
-                    info->stage, info->runs);
+    game_note(&notes, "%s/%s/%u.%u*%" PRIu64 " ", info->name, info->kind, info->group, info->stage,
+              info->runs);
 }
 
 START_TEST(the_order_is_by_constraints_then_names_whatever_the_registration)
@@ -82,7 +82,7 @@ START_TEST(the_order_is_by_constraints_then_names_whatever_the_registration)
     EXPECT_OK(orr_system_remove(db, "ab"));
     frame(STEP);
     expect_notes("e a d c ");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -102,7 +102,7 @@ START_TEST(a_cycle_is_refused_and_named)
     EXPECT_OK(orr_system_remove(db, "steer"));
     add(SYSTEM("steer"));
     EXPECT_EQ(frame(STEP).steps, 1);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -130,7 +130,7 @@ START_TEST(a_chunk_system_knows_its_worker_and_can_fail_the_frame)
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), ORR_INVALID, "system look: ");
     EXPECT(strstr(orr_error_message(), "radius") != NULL);
     EXPECT_EQ(orr_current_tick(db), 1);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -158,7 +158,7 @@ START_TEST(bad_systems_are_refused)
     EXPECT_STATUS(orr_system_remove(db, "s"), ORR_NOT_FOUND);
     EXPECT_STATUS(orr_frame(db, -1, NULL), ORR_INVALID);
     EXPECT_STATUS(orr_frame(db, NAN, NULL), ORR_INVALID);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -173,11 +173,11 @@ START_TEST(conflicts_and_constraints_start_new_stages)
     add(SYSTEM("f"));
     add(SYSTEM("g", .serial = note_dt, .context = "g", .group = ORR_GROUP_FRAME));
     frame(2 * STEP);
-    notes = (playground_notes){0};
+    notes = (game_notes){0};
     EXPECT_OK(orr_visit_systems(db, note_place, NULL));
     expect_notes("a/chunk/0.0*2 b/chunk/0.0*2 c/chunk/0.1*2 d/chunk/0.1*2 e/chunk/0.2*2 "
                  "f/sync/0.3*2 g/serial/1.0*1 ");
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -203,7 +203,7 @@ START_TEST(systems_of_one_stage_and_chunks_of_one_system_run_side_by_side)
     }
     frame(STEP);
     EXPECT(arrived >= 2);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -221,19 +221,19 @@ START_TEST(a_system_that_writes_by_id_gets_its_chunks_one_at_a_time_in_order)
 {
     start(4, 0);
     int32_t ranks[CROWD];
-    orr_entity counter = playground_spawn(db, 0);
+    orr_entity counter = game_spawn(db, 0);
     for (int32_t at = 0; at < CROWD; at++) {
         ranks[at] = at;
     }
-    playground_add(db, counter, HIT, NULL);
-    orr_txn *txn = playground_begin(db);
+    game_add(db, counter, HIT, NULL);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_spawn_many(txn, MOVER, CROWD, &(orr_values){HEALTH, 4, ranks}, 1, NULL));
-    playground_commit(txn);
+    game_commit(txn);
     add(SYSTEM("tally", .chunk = tally, .context = &counter,
                TERMS({HEALTH, ORR_READ}, {HIT, ORR_BY_ID | ORR_WRITE})));
     frame(STEP);
-    EXPECT_EQ(playground_number(db, counter, HIT), CROWD);
-    playground_close(db);
+    EXPECT_EQ(game_number(db, counter, HIT), CROWD);
+    game_close(db);
 }
 END_TEST
 
@@ -262,7 +262,7 @@ START_TEST(spawns_of_the_workers_appear_whole_at_the_next_sync_point)
 {
     size_t before = 0, after = 0;
     start(4, CROWD);
-    const uint64_t chunks = playground_stats(db).chunks;
+    const uint64_t chunks = game_stats(db).chunks;
     const orr_term pairs[] = {{ORR_PARENT, ORR_READ}, {TARGET, ORR_READ}, {HULL, ORR_BY_ID}};
     add(SYSTEM("1", .chunk = spawn_pair, .archetype = MOVER));
     add(SYSTEM("2", .chunk = count_pairs, .context = &before, .terms = pairs, .term_count = 3,
@@ -271,7 +271,7 @@ START_TEST(spawns_of_the_workers_appear_whole_at_the_next_sync_point)
     add(SYSTEM("4", .chunk = count_pairs, .context = &after, .terms = pairs, .term_count = 3));
     frame(STEP);
     EXPECT(before == 0 && after == chunks && chunks > 1);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -296,19 +296,19 @@ START_TEST(playback_goes_by_system_then_sort_key_whichever_worker_recorded)
 {
     orr_entity movers[CROWD];
     start(8, 0);
-    playground_spawn_many(db, MOVER, CROWD, movers);
+    game_spawn_many(db, MOVER, CROWD, movers);
     strike early = {movers[0], 10, false}, late = {movers[0], 20, _i};
     add(SYSTEM("b", .chunk = hit_victim, .context = &late, .archetype = MOVER));
     add(SYSTEM("a", .chunk = hit_victim, .context = &early, .archetype = MOVER));
     frame(STEP);
-    EXPECT_EQ(playground_number(db, movers[0], HIT), 20 + _i);
-    playground_close(db);
+    EXPECT_EQ(game_number(db, movers[0], HIT), 20 + _i);
+    game_close(db);
 }
 END_TEST
 
 static void *heal(void *entity)
 {
-    playground_write(db, WRITE_TRANSACTION, *(const orr_entity *)entity, HEALTH, &(int32_t){500});
+    game_write(db, WRITE_TRANSACTION, *(const orr_entity *)entity, HEALTH, &(int32_t){500});
     return NULL;
 }
 
@@ -328,22 +328,22 @@ static void poison(orr_batch *batch, void *context)
 START_TEST(a_write_over_a_commit_that_the_system_did_not_see_is_skipped_under_its_name)
 {
     start(1, 0);
-    const orr_entity entity = playground_spawn(db, MOVER);
+    const orr_entity entity = game_spawn(db, MOVER);
     orr_fence_stats fence = ORR_INIT(orr_fence_stats);
-    EXPECT_OK(orr_on_skip(db, playground_note_skip, &notes));
+    EXPECT_OK(orr_on_skip(db, game_note_skip, &notes));
     add(SYSTEM("poison", .chunk = poison, TERMS({HEALTH, ORR_READ})));
     frame(STEP);
-    playground_expect_note(&notes, "ORR_CONFLICT in poison on %" PRIu64, entity);
-    EXPECT_EQ(playground_number(db, entity, HEALTH), 500);
+    game_expect_note(&notes, "ORR_CONFLICT in poison on %" PRIu64, entity);
+    EXPECT_EQ(game_number(db, entity, HEALTH), 500);
     EXPECT_OK(orr_get_fence_stats(db, &fence));
     EXPECT(fence.tick == 1 && fence.commands == 1 && fence.commands_skipped == 1);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(fixed_steps_follow_the_clock_up_to_the_cap)
 {
-    db = playground_open(NULL, &ORR_INIT(orr_options, .fixed_step = 0.25, .max_steps = 3));
+    db = game_open(NULL, &ORR_INIT(orr_options, .fixed_step = 0.25, .max_steps = 3));
     add(SYSTEM("fixed", .serial = note_dt, .context = "fixed"));
     add(SYSTEM("frame", .serial = note_dt, .context = "frame", .group = ORR_GROUP_FRAME));
     orr_frame_stats stats = frame(0.125);
@@ -358,7 +358,7 @@ START_TEST(fixed_steps_follow_the_clock_up_to_the_cap)
     stats = frame(1e300);
     EXPECT(stats.steps == 3 && stats.fraction < 1 && stats.dropped_seconds > 1e299);
     EXPECT_EQ(frame(0).steps, 0);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -371,7 +371,7 @@ START_TEST(a_minute_of_frames_makes_1800_ticks_at_any_rate)
         EXPECT(stats.steps <= 1 && stats.fraction >= 0 && stats.fraction < 1);
     }
     EXPECT_EQ(orr_current_tick(db), 1800);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
@@ -393,24 +393,24 @@ START_TEST(a_failing_system_ends_the_frame_by_name_and_no_command_or_change_is_l
 {
     int how = _i;
     start(4, CROWD);
-    const uint64_t chunks = playground_stats(db).chunks;
+    const uint64_t chunks = game_stats(db).chunks;
     add(SYSTEM("breed", .chunk = spawn_pair, TERMS({HEALTH, ORR_CHANGED})));
     add(SYSTEM("rogue", .chunk = misbehave, .context = &how, TERMS({POSITION, ORR_READ})));
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), how == 0 ? ORR_UNDECLARED : ORR_INVALID,
                    "system rogue: ");
     EXPECT_OK(orr_sync(db, NULL));
-    EXPECT(orr_current_tick(db) == 0 && playground_stats(db).entities == CROWD);
+    EXPECT(orr_current_tick(db) == 0 && game_stats(db).entities == CROWD);
     EXPECT_OK(orr_system_remove(db, "rogue"));
     EXPECT_EQ(frame(STEP).steps, 2);
-    EXPECT_EQ(playground_stats(db).parent_links, chunks);
-    playground_close(db);
+    EXPECT_EQ(game_stats(db).parent_links, chunks);
+    game_close(db);
 }
 END_TEST
 
 static orr_status spawn_and_fail(orr_db *own, double dt, void *context)
 {
     (void)dt, (void)context;
-    playground_spawn(own, MOVER);
+    game_spawn(own, MOVER);
     EXPECT_STATUS(orr_frame(own, 0, NULL), ORR_BUSY);
     EXPECT_STATUS(orr_close(own), ORR_ITERATING);
     return orr_system_remove(own, "serial");
@@ -421,8 +421,8 @@ START_TEST(a_serial_system_uses_transactions_and_its_failure_ends_the_frame)
     start(2, 0);
     add(SYSTEM("serial", .serial = spawn_and_fail));
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), ORR_BUSY, "system serial: a frame is running");
-    EXPECT(orr_current_tick(db) == 0 && playground_stats(db).entities == 1);
-    playground_close(db);
+    EXPECT(orr_current_tick(db) == 0 && game_stats(db).entities == 1);
+    game_close(db);
 }
 END_TEST
 
@@ -432,10 +432,9 @@ START_TEST(a_tick_that_runs_out_of_memory_anywhere_happens_once)
         test_allocator allocator = {0};
         orr_observer *observer;
         orr_events events = ORR_INIT(orr_events);
-        db = playground_open(NULL,
-                             &ORR_INIT(orr_options, .workers = 1, .allocate = test_allocate,
+        db = game_open(NULL, &ORR_INIT(orr_options, .workers = 1, .allocate = test_allocate,
                                        .release = test_release, .allocator_context = &allocator));
-        playground_spawn(db, MOVER);
+        game_spawn(db, MOVER);
         add(SYSTEM("breed", .chunk = spawn_pair, .archetype = MOVER));
         EXPECT_OK(
             orr_observer_create(db, &ORR_INIT(orr_observer_desc, .component = HULL), &observer));
@@ -445,10 +444,10 @@ START_TEST(a_tick_that_runs_out_of_memory_anywhere_happens_once)
         EXPECT(status == ORR_OK || status == ORR_NO_MEMORY);
         EXPECT_EQ(frame(0).steps, status != ORR_OK);
         EXPECT_EQ(orr_current_tick(db), 1);
-        EXPECT_EQ(playground_stats(db).parent_links, 1);
+        EXPECT_EQ(game_stats(db).parent_links, 1);
         EXPECT_OK(orr_observer_poll(observer, &events));
         EXPECT_EQ(events.count, 1);
-        playground_close(db);
+        game_close(db);
         EXPECT_EQ(allocator.live_bytes, 0);
         failures = allocator.failures;
     }
@@ -487,7 +486,7 @@ START_TEST(idle_workers_sleep_and_one_worker_needs_no_thread)
         usleep(1000);
     }
     EXPECT_EQ(count_workers(true) + count_workers(false), _i);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 

@@ -1,5 +1,5 @@
 /* The transform pass against plain recursion in doubles, under random changes. */
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -90,7 +90,7 @@ static void expect_settled(const forest *trees, orr_txn *txn, int at)
 
 static void expect_range_settled(const forest *trees, int first, int end)
 {
-    orr_txn *txn = playground_begin(trees->db);
+    orr_txn *txn = game_begin(trees->db);
     for (int at = first; at < end; at++) {
         expect_settled(trees, txn, at);
     }
@@ -156,8 +156,8 @@ static void adopt_kept_pose(forest *trees, int at, int parent)
     self->parent = parent;
     if (self->has_transform) {
         orr_matrix after;
-        playground_read(trees->db, self->entity, ORR_LOCAL_TRANSFORM, &self->local);
-        orr_txn *txn = playground_begin(trees->db);
+        game_read(trees->db, self->entity, ORR_LOCAL_TRANSFORM, &self->local);
+        orr_txn *txn = game_begin(trees->db);
         EXPECT_OK(orr_world_pose(txn, self->entity, &after));
         orr_txn_rollback(txn);
         expect_near(&after, &before);
@@ -170,10 +170,10 @@ static void reparent(forest *trees, int at)
     const uint32_t flags = test_below(&trees->rng, 2) ? ORR_KEEP_WORLD : 0;
     const bool is_cycle = descends_from(trees, parent, at);
     if (test_below(&trees->rng, 2)) {
-        orr_txn *txn = playground_begin(trees->db);
+        orr_txn *txn = game_begin(trees->db);
         EXPECT_STATUS(orr_reparent(txn, entity_of(trees, at), entity_of(trees, parent), flags),
                       is_cycle ? ORR_CYCLE : ORR_OK);
-        playground_commit(txn);
+        game_commit(txn);
     } else {
         orr_commands *commands;
         orr_playback playback = ORR_INIT(orr_playback);
@@ -195,26 +195,26 @@ static void toggle_transform(forest *trees, int at)
     node *self = &trees->nodes[at];
     self->has_transform = !self->has_transform;
     if (self->has_transform) {
-        playground_add(trees->db, self->entity, ORR_LOCAL_TRANSFORM, &self->local);
+        game_add(trees->db, self->entity, ORR_LOCAL_TRANSFORM, &self->local);
         expect_range_settled(trees, at, at + 1);
     } else {
-        playground_remove(trees->db, self->entity, ORR_LOCAL_TRANSFORM);
+        game_remove(trees->db, self->entity, ORR_LOCAL_TRANSFORM);
     }
 }
 
 static void replace(forest *trees, int at)
 {
-    orr_txn *txn = playground_begin(trees->db);
+    orr_txn *txn = game_begin(trees->db);
     EXPECT_OK(orr_destroy(txn, entity_of(trees, at), ORR_KEEP_CHILDREN));
-    playground_commit(txn);
+    game_commit(txn);
     for (int child = 0; child < trees->count; child++) {
         if (trees->nodes[child].parent == at) {
             adopt_kept_pose(trees, child, NO_PARENT);
         }
     }
-    txn = playground_begin(trees->db);
+    txn = game_begin(trees->db);
     stage_node(trees, txn, at, choose_parent(trees, at));
-    playground_commit(txn);
+    game_commit(txn);
     expect_range_settled(trees, at, at + 1);
 }
 
@@ -225,8 +225,8 @@ static void change_one(forest *trees)
     const uint32_t choice = test_below(&trees->rng, 10);
     if (choice < 4 && self->has_transform) {
         self->local = invent(&trees->rng);
-        playground_write(trees->db, (write_path)test_below(&trees->rng, WRITE_PATHS), self->entity,
-                         ORR_LOCAL_TRANSFORM, &self->local);
+        game_write(trees->db, (write_path)test_below(&trees->rng, WRITE_PATHS), self->entity,
+                   ORR_LOCAL_TRANSFORM, &self->local);
     } else if (choice < 5) {
         toggle_transform(trees, at);
     } else if (choice < 9) {
@@ -253,11 +253,11 @@ static void move_many(forest *trees, bool only_roots)
 static forest plant(orr_db *db, int count, uint64_t stream)
 {
     forest trees = {db, test_rng_start(stream), count, calloc((size_t)count, sizeof(node))};
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     for (int at = 0; at < count; at++) {
         stage_node(&trees, txn, at, choose_parent(&trees, at));
     }
-    playground_commit(txn);
+    game_commit(txn);
     expect_range_settled(&trees, 0, count);
     return trees;
 }
@@ -272,7 +272,7 @@ static void run_ticks(forest *trees, size_t ticks)
         if (tick % 8 >= 3) {
             move_many(trees, tick / 8 % 2 == (tick % 8 < 7));
         }
-        playground_fence(trees->db);
+        game_fence(trees->db);
         expect_range_settled(trees, 0, trees->count);
     }
 }
@@ -285,9 +285,9 @@ START_TEST(world_matrices_match_plain_recursion_on_each_vector_path)
         return;
     }
     EXPECT_OK(orr_close(db));
-    forest trees = plant(playground_open(NULL, &options), 120, (uint64_t)_i);
+    forest trees = plant(game_open(NULL, &options), 120, (uint64_t)_i);
     run_ticks(&trees, test_scale(600));
-    playground_close(trees.db);
+    game_close(trees.db);
     free(trees.nodes);
 }
 END_TEST
@@ -295,26 +295,26 @@ END_TEST
 START_TEST(large_levels_match_too_on_one_worker_and_several_and_after_reopening)
 {
     const orr_options options = ORR_INIT(orr_options, .workers = _i ? 4 : 1, .max_lag = 100);
-    forest trees = plant(playground_open(test_path("db"), &options), 16000, 10);
+    forest trees = plant(game_open(test_path("db"), &options), 16000, 10);
     run_ticks(&trees, test_scale(16));
-    playground_close(trees.db);
-    trees.db = playground_open(test_path("db"), &options);
+    game_close(trees.db);
+    trees.db = game_open(test_path("db"), &options);
     expect_range_settled(&trees, 0, trees.count);
-    playground_close(trees.db);
+    game_close(trees.db);
     free(trees.nodes);
 }
 END_TEST
 
 START_TEST(a_zero_rotation_counts_as_none)
 {
-    orr_db *db = playground_open(NULL, NULL);
-    const orr_entity entity = playground_spawn(db, NODE);
+    orr_db *db = game_open(NULL, NULL);
+    const orr_entity entity = game_spawn(db, NODE);
     orr_matrix matrix;
-    playground_write(db, WRITE_COLUMN, entity, ORR_LOCAL_TRANSFORM, &(orr_transform){.scale = 2});
-    playground_fence(db);
-    playground_read(db, entity, ORR_LOCAL_TO_WORLD, &matrix);
+    game_write(db, WRITE_COLUMN, entity, ORR_LOCAL_TRANSFORM, &(orr_transform){.scale = 2});
+    game_fence(db);
+    game_read(db, entity, ORR_LOCAL_TO_WORLD, &matrix);
     expect_near(&matrix, &(frame){{{0, 0, 0}, {2, 0, 0}, {0, 2, 0}, {0, 0, 2}}});
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 

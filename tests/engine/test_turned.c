@@ -1,5 +1,5 @@
 /* Every search and an observer, over turned, scaled and mirrored boxes, beside brute force. */
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 #include "tests/support/polytope.h"
 #include "tests/support/records.h"
 
@@ -88,9 +88,9 @@ static void turn_some(scene *world)
 static void end_tick(scene *world)
 {
     for (size_t path = 0; path < world->path_count; path++) {
-        playground_commit(world->txns[path]);
-        playground_fence(world->dbs[path]);
-        world->txns[path] = playground_begin(world->dbs[path]);
+        game_commit(world->txns[path]);
+        game_fence(world->dbs[path]);
+        world->txns[path] = game_begin(world->dbs[path]);
     }
 }
 
@@ -174,7 +174,7 @@ static orr_status observe(orr_db *db, const probe *ask, orr_results *found)
         desc.centre[axis] = ask->min[axis] + desc.half_size[axis];
     }
     EXPECT_OK(orr_observer_create(db, &desc, &observer));
-    playground_fence(db);
+    game_fence(db);
     const orr_status status = orr_observer_poll(observer, &events);
     for (found->count = 0; found->count < events.count; found->count++) {
         found->entities[found->count] = events.events[found->count].entity;
@@ -296,13 +296,13 @@ static void open_scene(scene *world, uint32_t type, uint32_t spatial)
             continue;
         }
         EXPECT_OK(orr_close(db));
-        db = world->dbs[world->path_count] = playground_open(NULL, &options);
+        db = world->dbs[world->path_count] = game_open(NULL, &options);
         EXPECT_OK(orr_register(
             db, SCHEMA(RECORDS(
                     RECORD("Solid", .storage = ORR_SINGLE_VERSION,
                            FIELDS(FIELD("box", type, .spatial = spatial, .space = ORR_SPACE_LOCAL,
                                         .margin = spatial == ORR_SPATIAL_DYNAMIC)))))));
-        world->txns[world->path_count++] = playground_begin(db);
+        world->txns[world->path_count++] = game_begin(db);
     }
 }
 
@@ -326,27 +326,27 @@ START_TEST(every_search_agrees_with_brute_force_on_every_vector_path)
     try_probes(&world, test_scale(10), OBSERVER);
     EXPECT(world.hits > 100);
     for (size_t path = 0; path < world.path_count; path++) {
-        playground_close(world.dbs[path]);
+        game_close(world.dbs[path]);
     }
 }
 END_TEST
 
 static orr_entity build_wall(orr_db *db, orr_component component, float sine)
 {
-    const orr_entity wall = playground_spawn(db, NODE);
-    playground_write(db, WRITE_TRANSACTION, wall, ORR_LOCAL_TRANSFORM,
-                     &(orr_transform){{0}, 1, {0, 0, sine, 0.9238795F}});
-    playground_fence(db);
-    playground_add(db, wall, component, &(Box){{-10, -0.1F, 0}, {10, 0.1F, 3}});
+    const orr_entity wall = game_spawn(db, NODE);
+    game_write(db, WRITE_TRANSACTION, wall, ORR_LOCAL_TRANSFORM,
+               &(orr_transform){{0}, 1, {0, 0, sine, 0.9238795F}});
+    game_fence(db);
+    game_add(db, wall, component, &(Box){{-10, -0.1F, 0}, {10, 0.1F, 3}});
     return wall;
 }
 
 START_TEST(a_wall_that_is_turned_is_not_where_only_its_bounds_are)
 {
     orr_results found = ORR_INIT(orr_results);
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     build_wall(db, HULL, 0.3826834F);
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_search_radius(txn, HULL, (double[]){6, -6, 1}, 0.5, NULL, &found));
     EXPECT_EQ(found.count, 0);
     EXPECT_OK(orr_search_radius(txn, HULL, (double[]){6, 6, 1}, 0.5, NULL, &found));
@@ -355,27 +355,26 @@ START_TEST(a_wall_that_is_turned_is_not_where_only_its_bounds_are)
                              NULL, &found));
     EXPECT_EQ(found.count, 0);
     orr_results_free(&found);
-    playground_close(db);
+    game_close(db);
 }
 END_TEST
 
 START_TEST(a_static_wall_that_turns_within_its_bounds_has_moved)
 {
-    orr_db *db = playground_open(NULL, NULL);
+    orr_db *db = game_open(NULL, NULL);
     EXPECT_OK(orr_register(
         db, SCHEMA(RECORDS(RECORD("Solid", .storage = ORR_SINGLE_VERSION,
                                   FIELDS(FIELD("box", ORR_AABB3F, .spatial = ORR_SPATIAL_STATIC,
                                                .space = ORR_SPACE_LOCAL)))))));
     const orr_entity wall = build_wall(db, SOLID, 0.3826834F);
-    playground_write(db, WRITE_TRANSACTION, wall, ORR_LOCAL_TRANSFORM,
-                     &(orr_transform){{0}, 1, {0, 0, -0.3826834F, 0.9238795F}});
-    playground_fence(db);
+    game_write(db, WRITE_TRANSACTION, wall, ORR_LOCAL_TRANSFORM,
+               &(orr_transform){{0}, 1, {0, 0, -0.3826834F, 0.9238795F}});
+    game_fence(db);
     EXPECT_REFUSED(orr_check(db, NULL, NULL), ORR_CORRUPT, "reindex Solid");
-    EXPECT_EQ(playground_at(db, SOLID, 6, 6, 1), wall);
+    EXPECT_EQ(game_at(db, SOLID, 6, 6, 1), wall);
     EXPECT_OK(orr_reindex(db, SOLID));
-    EXPECT(playground_at(db, SOLID, 6, 6, 1) == ORR_NONE &&
-           playground_at(db, SOLID, 6, -6, 1) == wall);
-    playground_close(db);
+    EXPECT(game_at(db, SOLID, 6, 6, 1) == ORR_NONE && game_at(db, SOLID, 6, -6, 1) == wall);
+    game_close(db);
 }
 END_TEST
 

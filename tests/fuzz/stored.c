@@ -212,7 +212,7 @@ static void ignore_problem(void *context, uint32_t kind, orr_entity entity)
 static void check_sound(orr_world *world)
 {
     const bool has_duplicate = orr_migration_check_keys(world) == ORR_DUPLICATE;
-    orr_key_ranges rows = {0};
+    orr_row_ranges rows = {0};
     uint64_t hash;
     REQUIRE(orr_world_validate(world) != ORR_CORRUPT);
     REQUIRE(orr_world_hash(world, &hash) != ORR_CORRUPT);

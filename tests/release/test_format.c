@@ -1,7 +1,7 @@
 /* format-1/ is a database that the first release stored, and that every build must open to the
  * values below. write_world() shows how it was made, and this build's own copy of it is held to the
  * same values. It ends as a crash would, with commits in the journal. */
-#include "tests/support/mishaps.h"
+#include "tests/support/damage.h"
 #include "tests/support/test.h"
 
 #include <signal.h>

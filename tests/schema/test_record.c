@@ -49,7 +49,7 @@ START_TEST(a_record_has_the_compilers_layout_and_what_follows_from_it)
     EXPECT(record->spatial == orr_record_field(record, "box"));
     EXPECT_EQ(record->category->offset, offsetof(Mixed, team));
     EXPECT_EQ(record->index_count, 2);
-    EXPECT(record->indexed[1] == &record->fields[2] && record->fields[2].index_slot == 1);
+    EXPECT(record->indexed[1] == &record->fields[2] && record->fields[2].index_position == 1);
     EXPECT(record->has_entity_fields && record->entity_offset_count == 2);
     EXPECT_EQ(record->entity_offsets[1], offsetof(Mixed, friends[1]));
     EXPECT(orr_record_field(record, "Box") == NULL);

@@ -24,9 +24,9 @@ static orr_solid cube_at(double x, double y, double z)
     return (orr_solid){{x, y, z}, {x + 1, y + 1, z + 1}, 0};
 }
 
-static void place(shape_table *table, size_t key, orr_solid solid)
+static void place(shape_table *table, size_t location, orr_solid solid)
 {
-    table->current[key] = shape_row_of(table->config.format, solid, 1);
+    table->current[location] = shape_row_of(table->config.format, solid, 1);
 }
 
 static size_t count_in_box(const shape_table *table, const double *min, const double *max)
@@ -215,9 +215,9 @@ START_TEST(a_grazing_ray_hits_and_one_float_further_misses)
 }
 END_TEST
 
-static orr_verdict admit_others(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_others(void *context, orr_entity entity, uint32_t location)
 {
-    (void)key;
+    (void)location;
     return entity == *(orr_entity *)context ? ORR_SKIP : ORR_KEEP;
 }
 

@@ -71,10 +71,10 @@ static void tick(crowd *movers, size_t count)
 {
     const size_t dimensions = movers->dimensions;
     const float side = (float)movers->world_side;
-    for (size_t key = 0; key < count; key++) {
+    for (size_t location = 0; location < count; location++) {
         float box[6];
-        float *velocity = movers->velocities[key];
-        memcpy(box, movers->table->current[key].shape, sizeof box);
+        float *velocity = movers->velocities[location];
+        memcpy(box, movers->table->current[location].shape, sizeof box);
         for (size_t axis = 0; axis < dimensions; axis++) {
             box[axis] += velocity[axis];
             box[dimensions + axis] = box[axis] + 1;
@@ -82,7 +82,7 @@ static void tick(crowd *movers, size_t count)
                 velocity[axis] = -velocity[axis];
             }
         }
-        memcpy(movers->table->current[key].shape, box, sizeof box);
+        memcpy(movers->table->current[location].shape, box, sizeof box);
     }
     orr_rtree_report report;
     EXPECT_OK(shape_table_maintain(movers->table, &report));
@@ -144,8 +144,8 @@ START_TEST(a_crowd_that_flows_one_way_and_piles_up)
     crowd movers = crowd_create(_i, true, test_scale(20000));
     const size_t count = movers.table->capacity;
     fill(&movers, 0.3);
-    for (size_t key = 0; key < count; key++) {
-        movers.velocities[key][0] = (float)movers.world_side / 200;
+    for (size_t location = 0; location < count; location++) {
+        movers.velocities[location][0] = (float)movers.world_side / 200;
     }
     for (size_t step = 0; step < 260; step++) {
         tick(&movers, count);
@@ -160,8 +160,8 @@ START_TEST(a_crowd_that_bursts_from_one_spot)
     const size_t count = movers.table->capacity;
     fill(&movers, movers.world_side / 200);
     const double middle = movers.world_side / 2;
-    for (size_t key = 0; key < count; key++) {
-        movers.table->current[key] = box_at(&movers, middle, middle, middle);
+    for (size_t location = 0; location < count; location++) {
+        movers.table->current[location] = box_at(&movers, middle, middle, middle);
     }
     for (size_t step = 0; step < 100; step++) {
         tick(&movers, count);
@@ -177,8 +177,8 @@ START_TEST(a_busy_cluster_in_a_still_world)
     fill(&movers, 0.1);
     const double side = movers.world_side;
     movers.world_side /= 4;
-    for (size_t key = 0; key < busy; key++) {
-        movers.table->current[key] = box_anywhere(&movers);
+    for (size_t location = 0; location < busy; location++) {
+        movers.table->current[location] = box_anywhere(&movers);
     }
     for (size_t step = 0; step < 300; step++) {
         tick(&movers, busy);
@@ -246,8 +246,9 @@ START_TEST(a_margin_that_is_too_small_is_reported_once)
     fill(&movers, 0);
     size_t hints = 0;
     for (size_t step = 0; step < 100; step++) {
-        for (size_t key = 0; key < 500; key++) {
-            movers.table->current[key] = box_at(&movers, speeds[_i] * (double)step, (double)key, 0);
+        for (size_t location = 0; location < 500; location++) {
+            movers.table->current[location] =
+                box_at(&movers, speeds[_i] * (double)step, (double)location, 0);
         }
         orr_rtree_report report;
         EXPECT_OK(shape_table_maintain(movers.table, &report));

@@ -81,12 +81,12 @@ START_TEST(a_failed_maintenance_can_be_repeated)
         test_rng rng = test_rng_start(0);
         shape_table *table = table_of(true, _i == 0 ? 1000 : 10000);
         append_boxes(table, &rng, table->capacity);
-        for (size_t key = 0; key < table->count; key += 2) {
-            memset(table->current[key].shape, 0xff, sizeof(float));
+        for (size_t location = 0; location < table->count; location += 2) {
+            memset(table->current[location].shape, 0xff, sizeof(float));
         }
         EXPECT_OK(shape_table_insert(table, 0));
-        for (size_t key = 0; key < table->count; key++) {
-            table->current[key] = box_within(table, &rng, 100);
+        for (size_t location = 0; location < table->count; location++) {
+            table->current[location] = box_within(table, &rng, 100);
         }
         orr_rtree_report report;
         fail_after(&table->allocator, calls);
@@ -123,7 +123,7 @@ START_TEST(nothing_allocates_after_a_reservation)
         const size_t count = ORR_MIN(table->capacity - first, wanted);
         const size_t in_page = ORR_MIN(count, ORR_PAGE_ROWS - first % ORR_PAGE_ROWS);
         append_boxes(table, &rng, in_page);
-        orr_rtree_insert(table->tree, &(orr_key_range){(uint32_t)first, (uint32_t)in_page}, 1);
+        orr_rtree_insert(table->tree, &(orr_row_range){(uint32_t)first, (uint32_t)in_page}, 1);
         for (size_t done = 0; done < 100 && updated < before; done++, updated++) {
             table->current[updated] = box_within(table, &rng, 3);
             orr_rtree_update(table->tree, (uint32_t)updated);

@@ -57,10 +57,10 @@ static shape_row some_row(model *world)
     return shape_row_of(world->table->config.format, solid, test_below(&world->rng, 8));
 }
 
-static void change_row(model *world, size_t key)
+static void change_row(model *world, size_t location)
 {
     const orr_shape_format format = world->table->config.format;
-    shape_row *row = &world->table->current[key];
+    shape_row *row = &world->table->current[location];
     if (test_below(&world->rng, 12) == 0) {
         *row = some_row(world);
         return;
@@ -77,18 +77,18 @@ static void change_row(model *world, size_t key)
 static void remove_rows(model *world, size_t count)
 {
     shape_table *table = world->table;
-    uint32_t *keys = calloc(table->count + 1, sizeof *keys);
+    uint32_t *locations = calloc(table->count + 1, sizeof *locations);
     size_t chosen = 0;
-    for (size_t key = table->count; key-- > 0;) {
+    for (size_t location = table->count; location-- > 0;) {
         if (test_below(&world->rng, table->count) < count) {
-            keys[chosen++] = (uint32_t)key;
+            locations[chosen++] = (uint32_t)location;
         }
     }
-    orr_rtree_remove_many(table->tree, keys, chosen);
+    orr_rtree_remove_many(table->tree, locations, chosen);
     for (size_t at = 0; at < chosen; at++) {
-        shape_table_close_gap(table, keys[at]);
+        shape_table_close_gap(table, locations[at]);
     }
-    free(keys);
+    free(locations);
 }
 
 static void insert_rows(model *world, size_t count)
@@ -114,17 +114,17 @@ static void churn(model *world)
         remove_rows(world, action == 4 ? many : many / 8);
     } else if (action < 8) {
         for (size_t done = 0; done < many / 8 && table->count > 1; done++) {
-            const size_t key = test_below(&world->rng, table->count);
-            change_row(world, key);
-            EXPECT_OK(shape_table_update(table, key));
+            const size_t location = test_below(&world->rng, table->count);
+            change_row(world, location);
+            EXPECT_OK(shape_table_update(table, location));
             if (done % 4 == 0) {
                 shape_table_remove(table, test_below(&world->rng, table->count));
             }
         }
     } else if (action < 11) {
         /* Searches must not see these until a maintenance. */
-        for (size_t key = 0; key < table->count; key++) {
-            change_row(world, key);
+        for (size_t location = 0; location < table->count; location++) {
+            change_row(world, location);
         }
     } else if (action < 15) {
         EXPECT_OK(shape_table_maintain(table, &report));
@@ -187,9 +187,9 @@ static orr_status some_probe(model *world, uint32_t kind, orr_probe *probe)
     }
 }
 
-static orr_verdict admit_some(void *context, orr_entity entity, uint32_t key)
+static orr_verdict admit_some(void *context, orr_entity entity, uint32_t location)
 {
-    EXPECT_EQ(shape_table_entity(context, key), entity);
+    EXPECT_EQ(shape_table_entity(context, location), entity);
     return entity % 3 != 0 ? ORR_KEEP : ORR_SKIP;
 }
 

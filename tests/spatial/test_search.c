@@ -64,10 +64,10 @@ typedef struct judge {
     orr_verdict third;
 } judge;
 
-static orr_verdict stop_at_third(void *context, orr_entity entity, uint32_t key)
+static orr_verdict stop_at_third(void *context, orr_entity entity, uint32_t location)
 {
     (void)entity;
-    (void)key;
+    (void)location;
     judge *state = context;
     return ++state->calls == 3 ? state->third : ORR_KEEP;
 }
@@ -119,8 +119,8 @@ END_TEST
 START_TEST(the_nearest_of_many_equals_are_the_lowest_ids)
 {
     shape_table *table = points_in_a_row(1000, _i);
-    for (size_t key = 0; key < 1000; key++) {
-        table->current[key] = table->current[0];
+    for (size_t location = 0; location < 1000; location++) {
+        table->current[location] = table->current[0];
     }
     EXPECT_OK(shape_table_rebuild(table));
     orr_probe probe;
@@ -134,19 +134,19 @@ static void change_both(test_rng *rng, shape_table *twin, orr_shape_set *set)
 {
     const orr_solid sphere = {{test_below(rng, 60), test_below(rng, 60)}, {0}, test_below(rng, 3)};
     const shape_row row = shape_row_of(twin->config.format, sphere, test_below(rng, 4));
-    const size_t key = test_below(rng, twin->capacity);
-    if (key >= twin->count) {
+    const size_t location = test_below(rng, twin->capacity);
+    if (location >= twin->count) {
         EXPECT_OK(shape_set_put(set, shape_table_append(twin, row), row.shape, sizeof row.shape,
                                 row.category));
         EXPECT_OK(shape_table_insert(twin, twin->count - 1));
         return;
     }
-    const orr_entity entity = shape_table_entity(twin, key);
+    const orr_entity entity = shape_table_entity(twin, location);
     if (test_below(rng, 4) > 0) {
-        twin->recorded[key] = row;
+        twin->recorded[location] = row;
         EXPECT_OK(shape_set_put(set, entity, row.shape, sizeof row.shape, row.category));
     } else {
-        shape_table_remove(twin, key);
+        shape_table_remove(twin, location);
         orr_shape_set_remove(set, entity);
         orr_shape_set_remove(set, entity);
     }
@@ -266,8 +266,8 @@ START_TEST(a_visit_and_the_statistics_agree)
     EXPECT_EQ(stats.nodes, all.at_level[1] + all.at_level[2] + 1);
     EXPECT(top.at_level[2] == all.at_level[2] && top.at_level[1] == 0);
     EXPECT(stats.fill == 1000 / (16 * (double)all.at_level[1]) && stats.overlap == 0);
-    for (size_t key = 0; key < 1000; key++) {
-        table->current[key] = table->current[0];
+    for (size_t location = 0; location < 1000; location++) {
+        table->current[location] = table->current[0];
     }
     EXPECT_OK(shape_table_rebuild(table));
     orr_rtree_stats(table->tree, &stats);
@@ -283,15 +283,15 @@ START_TEST(the_validator_names_each_kind_of_damage)
                                         "has no row", "not linked",       "counts"};
     shape_table *table = points_in_a_row(1000, true);
     orr_rtree *tree = table->tree;
-    const uint32_t place = *orr_row_place(tree, 7);
-    const uint32_t leaf = place / ORR_SLOTS;
-    void *const targets[] = {orr_row_place(tree, 7),
+    const uint32_t lane_id = *orr_row_lane_id(tree, 7);
+    const uint32_t leaf = lane_id / ORR_NODE_LANES;
+    void *const targets[] = {orr_row_lane_id(tree, 7),
                              orr_pages_at(tree->shapes, 7, tree->format.size),
                              orr_row_fat_box(tree, 7, 2),
                              orr_pages_at(tree->shapes, 7, tree->format.size),
                              orr_pages_at(tree->categories, 7, sizeof(uint32_t)),
-                             orr_slot(tree, tree->links[leaf].parent),
-                             orr_children(orr_slot(tree, place), 2),
+                             orr_lane_floats(tree, tree->links[leaf].parent),
+                             orr_children(orr_lane_floats(tree, lane_id), 2),
                              &tree->links[leaf].parent,
                              &tree->node_count};
     const float damage = _i == 3 ? NAN : 900;

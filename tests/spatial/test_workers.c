@@ -24,16 +24,16 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
         }
         EXPECT_OK(shape_table_insert(table, 0));
         for (size_t step = 0; step < 2; step++) {
-            for (size_t key = step; key < table->count; key += 19) {
-                table->current[key] = box_anywhere(table, &rng);
+            for (size_t location = step; location < table->count; location += 19) {
+                table->current[location] = box_anywhere(table, &rng);
             }
             orr_rtree_report report;
             EXPECT_OK(shape_table_maintain(table, &report));
             EXPECT_EQ(report.checked, table->count);
         }
         EXPECT_OK(orr_rtree_validate(table->tree));
-        for (uint32_t key = 0; key < table->count; key++) {
-            EXPECT_EQ(orr_rtree_row_state(table->tree, key), ORR_ROW_CURRENT);
+        for (uint32_t location = 0; location < table->count; location++) {
+            EXPECT_EQ(orr_rtree_row_state(table->tree, location), ORR_ROW_CURRENT);
         }
         orr_rtree_stats(table->tree, &stats[run]);
         shape_table_destroy(table);
@@ -64,9 +64,9 @@ static shape_table *load_twice(orr_rtree_config config, size_t valid)
     return table;
 }
 
-static uint32_t place_of(const shape_table *table, uint32_t key)
+static uint32_t place_of(const shape_table *table, uint32_t location)
 {
-    return *(const uint32_t *)orr_pages_at(&table->columns[1], key, sizeof(uint32_t));
+    return *(const uint32_t *)orr_pages_at(&table->columns[1], location, sizeof(uint32_t));
 }
 
 START_TEST(a_load_puts_each_row_in_the_same_slot_on_any_number_of_workers)
@@ -83,8 +83,8 @@ START_TEST(a_load_puts_each_row_in_the_same_slot_on_any_number_of_workers)
         config.pool = pool;
         shape_table *shared = load_twice(config, sizes[at]);
         EXPECT(shared->count > sizes[at]);
-        for (uint32_t key = 0; key < shared->count; key++) {
-            EXPECT_EQ(place_of(shared, key), place_of(alone, key));
+        for (uint32_t location = 0; location < shared->count; location++) {
+            EXPECT_EQ(place_of(shared, location), place_of(alone, location));
         }
         shape_table_destroy(alone);
         shape_table_destroy(shared);

@@ -1,7 +1,7 @@
 /* Entity ids: never given out twice, and the same after a reopening as without one. */
 #include "engine/database.h"
-#include "tests/support/realm.h"
 #include "tests/support/records.h"
+#include "tests/support/sample_db.h"
 
 static const orr_options *asynchronous(void)
 {
@@ -12,83 +12,83 @@ static const orr_options *asynchronous(void)
 
 static bool is_alive_now(orr_db *db, orr_entity entity)
 {
-    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
-    const bool is_alive = realm_is_alive(txn, entity);
-    realm_commit(txn);
+    orr_txn *txn = sample_begin(db, ORR_TXN_READ_ONLY);
+    const bool is_alive = sample_is_alive(txn, entity);
+    sample_commit(txn);
     return is_alive;
 }
 
 static void churn(orr_db *db, orr_entity dead, size_t rounds)
 {
     for (size_t round = 0; round < rounds; round++) {
-        const orr_entity entity = realm_spawn_now(db, 0, 0);
+        const orr_entity entity = sample_spawn_now(db, 0, 0);
         EXPECT(entity != dead && entity >> 63 == 0 && !is_alive_now(db, dead));
-        realm_destroy_now(db, entity);
+        sample_destroy_now(db, entity);
     }
 }
 
 START_TEST(a_dead_id_never_lives_again)
 {
-    orr_db *db = realm_open(NULL, NULL);
-    const orr_entity dead = realm_spawn_now(db, TRADER, 1);
-    realm_destroy_now(db, dead);
+    orr_db *db = sample_open(NULL, NULL);
+    const orr_entity dead = sample_spawn_now(db, TRADER, 1);
+    sample_destroy_now(db, dead);
     churn(db, dead, 70000);
-    EXPECT_EQ(orr_id_slot(realm_spawn_now(db, 0, 0)), orr_id_slot(dead));
-    realm_close(db);
+    EXPECT_EQ(orr_id_slot(sample_spawn_now(db, 0, 0)), orr_id_slot(dead));
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(a_slot_is_retired_at_the_generation_limit)
 {
-    orr_db *db = realm_open(test_path("db"), asynchronous());
-    const orr_entity first = realm_spawn_now(db, TRADER, 1);
-    realm_destroy_now(db, first);
+    orr_db *db = sample_open(test_path("db"), asynchronous());
+    const orr_entity first = sample_spawn_now(db, TRADER, 1);
+    sample_destroy_now(db, first);
     /* In place of two thousand million spawns. */
     db->versions.state->world.allocator.free.items[0] =
         orr_id_make(ORR_LAST_GENERATION - 1, orr_id_slot(first));
     churn(db, first, 1);
-    const orr_entity last = realm_spawn_now(db, TRADER, 1);
+    const orr_entity last = sample_spawn_now(db, TRADER, 1);
     EXPECT_EQ(last, orr_id_make(ORR_LAST_GENERATION, orr_id_slot(first)));
-    realm_destroy_now(db, last);
+    sample_destroy_now(db, last);
     EXPECT_OK(orr_backup(db, test_path("journal")));
     churn(db, last, 100);
-    realm_close(db);
+    sample_close(db);
     for (int from_journal = 0; from_journal < 2; from_journal++) {
-        db = realm_open(test_path(from_journal ? "journal" : "db"), asynchronous());
+        db = sample_open(test_path(from_journal ? "journal" : "db"), asynchronous());
         churn(db, first, 100);
         for (int round = 0; round < 10; round++) {
-            EXPECT(orr_id_slot(realm_spawn_now(db, 0, 0)) != orr_id_slot(first));
+            EXPECT(orr_id_slot(sample_spawn_now(db, 0, 0)) != orr_id_slot(first));
         }
-        realm_close(db);
+        sample_close(db);
     }
 }
 END_TEST
 
 START_TEST(a_reference_to_a_recycled_slot_resolves_in_a_backup)
 {
-    orr_db *db = realm_open(_i ? test_path("db") : NULL, asynchronous());
+    orr_db *db = sample_open(_i ? test_path("db") : NULL, asynchronous());
     orr_component target;
     EXPECT_OK(orr_register(
         db, SCHEMA(RECORDS(RECORD("Target", .id = &target, FIELDS(FIELD("of", ORR_ENTITY)))))));
-    const orr_entity hunter = realm_spawn_now(db, 0, 0);
-    const orr_entity dead = realm_spawn_now(db, TRADER, 1);
-    realm_destroy_now(db, dead);
-    orr_txn *txn = realm_begin(db, 0);
-    const orr_entity prey = realm_spawn(txn, TRADER, 2);
+    const orr_entity hunter = sample_spawn_now(db, 0, 0);
+    const orr_entity dead = sample_spawn_now(db, TRADER, 1);
+    sample_destroy_now(db, dead);
+    orr_txn *txn = sample_begin(db, 0);
+    const orr_entity prey = sample_spawn(txn, TRADER, 2);
     EXPECT_EQ(orr_id_slot(prey), orr_id_slot(dead));
     EXPECT_OK(orr_add(txn, hunter, target, &prey, sizeof prey));
-    realm_commit(txn);
+    sample_commit(txn);
     EXPECT_OK(orr_backup(db, test_path("backup")));
-    realm_close(db);
+    sample_close(db);
 
-    db = realm_open(test_path("backup"), NULL);
-    txn = realm_begin(db, 0);
+    db = sample_open(test_path("backup"), NULL);
+    txn = sample_begin(db, 0);
     orr_entity found;
     EXPECT_OK(orr_get(txn, hunter, target, &found, sizeof found));
-    EXPECT_EQ(realm_get(txn, found, PURSE), 2);
-    EXPECT(!realm_is_alive(txn, dead));
-    realm_commit(txn);
-    realm_close(db);
+    EXPECT_EQ(sample_get(txn, found, PURSE), 2);
+    EXPECT(!sample_is_alive(txn, dead));
+    sample_commit(txn);
+    sample_close(db);
 }
 END_TEST
 
@@ -105,10 +105,10 @@ typedef struct herd {
 static void change_herd(herd *self)
 {
     const size_t wanted = test_below(&self->rng, MOST_ALIVE);
-    orr_txn *txn = realm_begin(self->db, 0);
+    orr_txn *txn = sample_begin(self->db, 0);
     EXPECT_OK(orr_spawn_many(txn, TRADER, test_below(&self->rng, 5), NULL, 0, NULL));
     orr_txn_rollback(txn);
-    txn = realm_begin(self->db, 0);
+    txn = sample_begin(self->db, 0);
     while (self->count > wanted) {
         orr_entity *victim = &self->alive[test_below(&self->rng, self->count)];
         EXPECT_OK(orr_destroy(txn, *victim, 0));
@@ -117,7 +117,7 @@ static void change_herd(herd *self)
     EXPECT_OK(orr_spawn_many(txn, test_below(&self->rng, 2) ? TRADER : 0, wanted - self->count,
                              NULL, 0, self->alive + self->count));
     self->count = wanted;
-    realm_commit(txn);
+    sample_commit(txn);
     EXPECT_OK(orr_fence(self->db, NULL));
 }
 
@@ -125,32 +125,32 @@ START_TEST(reopening_changes_neither_the_next_ids_nor_the_order_of_rows)
 {
     static herd kept;
     static herd reopened;
-    kept = (herd){.db = realm_open(NULL, NULL), .rng = test_rng_start(0)};
-    reopened = (herd){.db = realm_open(test_path("db"), asynchronous()), .rng = kept.rng};
+    kept = (herd){.db = sample_open(NULL, NULL), .rng = test_rng_start(0)};
+    reopened = (herd){.db = sample_open(test_path("db"), asynchronous()), .rng = kept.rng};
     for (size_t round = 0; round < test_scale(30); round++) {
         change_herd(&kept);
         change_herd(&reopened);
         if (round % 3 == 0) {
-            realm_close(reopened.db);
-            reopened.db = realm_open(test_path("db"), asynchronous());
+            sample_close(reopened.db);
+            reopened.db = sample_open(test_path("db"), asynchronous());
         }
         EXPECT(memcmp(kept.alive, reopened.alive, sizeof kept.alive) == 0);
-        EXPECT(realm_row_order(kept.db) == realm_row_order(reopened.db));
-        EXPECT(realm_hash(kept.db) == realm_hash(reopened.db));
+        EXPECT(sample_row_order(kept.db) == sample_row_order(reopened.db));
+        EXPECT(sample_hash(kept.db) == sample_hash(reopened.db));
     }
-    realm_close(kept.db);
-    realm_close(reopened.db);
+    sample_close(kept.db);
+    sample_close(reopened.db);
 }
 END_TEST
 
 START_TEST(the_id_of_an_unfinished_spawn_is_used_up_across_a_reopening)
 {
-    orr_db *db = realm_open(test_path("db"), NULL);
-    const orr_entity unfinished = realm_spawn(realm_begin(db, 0), TRADER, 1);
-    realm_close(db);
-    db = realm_open(test_path("db"), asynchronous());
+    orr_db *db = sample_open(test_path("db"), NULL);
+    const orr_entity unfinished = sample_spawn(sample_begin(db, 0), TRADER, 1);
+    sample_close(db);
+    db = sample_open(test_path("db"), asynchronous());
     churn(db, unfinished, 3);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 

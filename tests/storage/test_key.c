@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static const orr_record record = {.name = "C"};
+static const orr_record journal_record = {.name = "C"};
 
 static orr_field field_of(uint32_t type, uint32_t size)
 {
@@ -68,9 +68,9 @@ START_TEST(keys_are_in_the_order_of_their_numbers_with_nan_last)
         const int wanted = isnan(a) || isnan(b) ? !isnan(b) - !isnan(a) : (a > b) - (a < b);
         const int order = memcmp(keys[0], keys[1], field.size);
         EXPECT_EQ((order > 0) - (order < 0), wanted);
-        EXPECT_STATUS(
-            orr_index_key_of_argument(&record, &field, values[0] + 1, field.size, keys[2], &beyond),
-            isnan(a) ? ORR_INVALID : ORR_OK);
+        EXPECT_STATUS(orr_index_key_of_argument(&journal_record, &field, values[0] + 1, field.size,
+                                                keys[2], &beyond),
+                      isnan(a) ? ORR_INVALID : ORR_OK);
         EXPECT(isnan(a) || (!beyond && memcmp(keys[0], keys[2], field.size) == 0));
     }
 }
@@ -83,11 +83,11 @@ START_TEST(text_ends_at_its_nul_and_may_be_too_long_to_match)
     bool beyond;
     orr_index_key_of_value(&field, "-ab\0x", key);
     EXPECT(memcmp(key, "ab\0", 4) == 0);
-    EXPECT_OK(orr_index_key_of_argument(&record, &field, "abcdef", 3, key, &beyond));
+    EXPECT_OK(orr_index_key_of_argument(&journal_record, &field, "abcdef", 3, key, &beyond));
     EXPECT(!beyond && memcmp(key, "abc", 4) == 0);
-    EXPECT_OK(orr_index_key_of_argument(&record, &field, "abcd\0f", 6, key, &beyond));
+    EXPECT_OK(orr_index_key_of_argument(&journal_record, &field, "abcd\0f", 6, key, &beyond));
     EXPECT(!beyond && memcmp(key, "abcd", 4) == 0);
-    EXPECT_OK(orr_index_key_of_argument(&record, &field, "abcde", 5, key, &beyond));
+    EXPECT_OK(orr_index_key_of_argument(&journal_record, &field, "abcde", 5, key, &beyond));
     EXPECT(beyond && memcmp(key, "abcd", 4) == 0);
 }
 END_TEST
@@ -97,10 +97,11 @@ START_TEST(a_key_of_the_wrong_size_is_refused)
     const orr_field field = field_of(ORR_I64, 8);
     uint8_t key[8];
     bool beyond;
-    EXPECT_REFUSED(orr_index_key_of_argument(&record, &field, &(int32_t){1}, 4, key, &beyond),
-                   ORR_INVALID, "C.a is i64, so its key has 8 bytes, not 4");
-    EXPECT_REFUSED(orr_index_key_of_argument(&record, &field, NULL, 8, key, &beyond), ORR_INVALID,
-                   "NULL");
+    EXPECT_REFUSED(
+        orr_index_key_of_argument(&journal_record, &field, &(int32_t){1}, 4, key, &beyond),
+        ORR_INVALID, "C.a is i64, so its key has 8 bytes, not 4");
+    EXPECT_REFUSED(orr_index_key_of_argument(&journal_record, &field, NULL, 8, key, &beyond),
+                   ORR_INVALID, "NULL");
 }
 END_TEST
 

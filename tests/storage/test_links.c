@@ -50,7 +50,7 @@ static void expect_same_forest(const orr_links *links)
             listed++;
         }
     }
-    EXPECT_EQ(orr_links_survey(links, &reached), deepest);
+    EXPECT_EQ(orr_links_walk(links, &reached), deepest);
     EXPECT(listed == linked && reached == linked && links->count == linked);
 }
 

@@ -1,7 +1,7 @@
 /* The journal, checkpoints, the queue and copies, on a disk that works. */
 #include "tests/support/allocator.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
 #include "tests/support/store_script.h"
 #include "tests/support/test.h"
 
@@ -122,7 +122,7 @@ START_TEST(records_and_their_lengths_may_span_values)
     test_io_resume();
     EXPECT_OK(orr_store_wait(store, ORR_EVERYTHING));
     orr_store_extent extent;
-    const orr_store_visitor visitor = {.record = expect_record, .context = &records};
+    const orr_store_visitor visitor = {.journal_record = expect_record, .context = &records};
     EXPECT_OK(orr_store_read(store, &visitor, &extent));
     EXPECT_EQ(extent.last_sequence - extent.checkpoint_sequence, count);
     EXPECT_OK(orr_store_close(store));

@@ -1,8 +1,8 @@
 /* A damaged data file gives the right bytes or an error, and never a signal. */
 #include "storage/disk/env.h"
 #include "storage/disk/walk.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
 #include "tests/support/store_script.h"
 #include "tests/support/test.h"
 

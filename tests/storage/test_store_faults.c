@@ -1,7 +1,7 @@
 /* The store under kills, failing allocations and a failing disk. */
 #include "tests/support/allocator.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
 #include "tests/support/store_script.h"
 #include "tests/support/test.h"
 

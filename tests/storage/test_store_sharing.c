@@ -1,7 +1,7 @@
 /* What counts as a database's folder, and how handles and processes share one. */
 #include "storage/disk/env.h"
+#include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
-#include "tests/support/mishaps.h"
 #include "tests/support/store_script.h"
 #include "tests/support/test.h"
 
@@ -213,12 +213,12 @@ END_TEST
 static void append_megabytes(void *context)
 {
     const size_t size = *(const size_t *)context << 20;
-    void *record = calloc(size, 1);
+    void *journal_record = calloc(size, 1);
     orr_store *store = script_open(0);
     uint64_t sequence;
-    EXPECT_OK(orr_store_append(store, record, size, &sequence));
+    EXPECT_OK(orr_store_append(store, journal_record, size, &sequence));
     EXPECT_OK(orr_store_close(store));
-    free(record);
+    free(journal_record);
 }
 
 START_TEST(a_reader_follows_a_file_that_has_outgrown_its_map)

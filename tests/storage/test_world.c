@@ -1,8 +1,8 @@
 /* The world's tables, its hash, and that the check notices each kind of damage in memory. */
 #include "engine/database.h"
 #include "storage/rows/field_index.h"
-#include "tests/support/realm.h"
 #include "tests/support/records.h"
+#include "tests/support/sample_db.h"
 
 #include <stdio.h>
 
@@ -10,39 +10,39 @@ START_TEST(a_table_gives_its_chunks_back_as_it_shrinks)
 {
     enum { COUNT = 5000 };
     static orr_entity haulers[COUNT];
-    orr_db *db = realm_open(NULL, NULL);
+    orr_db *db = sample_open(NULL, NULL);
     uint64_t emptied[2];
     for (size_t round = 0; round < 2; round++) {
-        orr_txn *txn = realm_begin(db, 0);
+        orr_txn *txn = sample_begin(db, 0);
         EXPECT_OK(orr_spawn_many(txn, HAULER, COUNT, NULL, 0, haulers));
-        realm_commit(txn);
-        const orr_stats full = realm_stats(db);
-        EXPECT(full.chunks > 20 && full.memory_bytes > COUNT * sizeof(realm_cargo));
-        txn = realm_begin(db, 0);
+        sample_commit(txn);
+        const orr_stats full = sample_stats(db);
+        EXPECT(full.chunks > 20 && full.memory_bytes > COUNT * sizeof(sample_cargo));
+        txn = sample_begin(db, 0);
         for (size_t at = 0; at < COUNT; at++) {
             EXPECT_OK(orr_destroy(txn, haulers[at], 0));
         }
-        realm_commit(txn);
-        emptied[round] = realm_stats(db).memory_bytes;
-        EXPECT(emptied[round] < full.memory_bytes - COUNT * sizeof(realm_cargo) / 2);
+        sample_commit(txn);
+        emptied[round] = sample_stats(db).memory_bytes;
+        EXPECT(emptied[round] < full.memory_bytes - COUNT * sizeof(sample_cargo) / 2);
     }
     EXPECT(emptied[1] <= emptied[0] + 4096);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(too_many_sets_of_components_are_refused_and_nothing_is_lost)
 {
     enum { TAGS = 17 };
-    orr_db *db = realm_open(NULL, NULL);
+    orr_db *db = sample_open(NULL, NULL);
     orr_component tags[TAGS];
     for (int at = 0; at < TAGS; at++) {
         char name[16];
         snprintf(name, sizeof name, "Tag%d", at);
         EXPECT_OK(orr_register(db, SCHEMA(RECORDS(RECORD(name, .id = &tags[at])))));
     }
-    const orr_entity trader = realm_spawn_now(db, TRADER, 7);
-    orr_txn *txn = realm_begin(db, 0);
+    const orr_entity trader = sample_spawn_now(db, TRADER, 7);
+    orr_txn *txn = sample_begin(db, 0);
     orr_status status = ORR_OK;
     uint32_t sets = 0;
     while (status == ORR_OK) {
@@ -53,37 +53,37 @@ START_TEST(too_many_sets_of_components_are_refused_and_nothing_is_lost)
     }
     EXPECT_REFUSED(status, ORR_LIMIT, "sets of components");
     EXPECT_EQ(sets, ORR_MAX_TABLES);
-    realm_commit(txn);
-    EXPECT_EQ(realm_get_now(db, trader, PURSE), 7);
-    realm_close(db);
+    sample_commit(txn);
+    EXPECT_EQ(sample_get_now(db, trader, PURSE), 7);
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(the_hash_follows_the_state_and_nothing_else)
 {
-    orr_db *db = realm_open(NULL, NULL);
-    const orr_entity first = realm_spawn_now(db, WALKER, 1);
-    const orr_entity second = realm_spawn_now(db, WALKER, 2);
-    const uint64_t hash = realm_hash(db);
-    const uint64_t order = realm_row_order(db);
+    orr_db *db = sample_open(NULL, NULL);
+    const orr_entity first = sample_spawn_now(db, WALKER, 1);
+    const orr_entity second = sample_spawn_now(db, WALKER, 2);
+    const uint64_t hash = sample_hash(db);
+    const uint64_t order = sample_row_order(db);
     for (int undo = 0; undo < 2; undo++) {
-        orr_txn *txn = realm_begin(db, 0);
+        orr_txn *txn = sample_begin(db, 0);
         EXPECT_OK(undo ? orr_remove(txn, first, FLAG) : orr_add(txn, first, FLAG, NULL, 0));
-        realm_commit(txn);
-        EXPECT_EQ(realm_hash(db) == hash, undo);
+        sample_commit(txn);
+        EXPECT_EQ(sample_hash(db) == hash, undo);
     }
-    EXPECT(realm_row_order(db) != order);
-    realm_set_now(db, first, MOOD, 9);
+    EXPECT(sample_row_order(db) != order);
+    sample_set_now(db, first, MOOD, 9);
     EXPECT_OK(orr_fence(db, NULL));
-    EXPECT(realm_hash(db) == hash);
-    realm_set_now(db, first, BODY, 2);
-    realm_set_now(db, second, BODY, 1);
-    EXPECT(realm_hash(db) != hash);
-    realm_close(db);
+    EXPECT(sample_hash(db) == hash);
+    sample_set_now(db, first, BODY, 2);
+    sample_set_now(db, second, BODY, 1);
+    EXPECT(sample_hash(db) != hash);
+    sample_close(db);
 }
 END_TEST
 
-static realm_value *stored(orr_world *world, orr_entity entity, orr_component component)
+static sample_value *stored(orr_world *world, orr_entity entity, orr_component component)
 {
     return orr_world_value(world, entity, component);
 }
@@ -135,13 +135,13 @@ static void count_problem(void *context, const orr_problem *problem)
 
 START_TEST(the_check_names_damage_in_memory)
 {
-    orr_db *db = realm_open(NULL, NULL);
-    orr_txn *txn = realm_begin(db, 0);
-    const orr_entity parent = realm_spawn(txn, PLAYER, 1);
-    const orr_entity child = realm_spawn(txn, PLAYER, 2);
+    orr_db *db = sample_open(NULL, NULL);
+    orr_txn *txn = sample_begin(db, 0);
+    const orr_entity parent = sample_spawn(txn, PLAYER, 1);
+    const orr_entity child = sample_spawn(txn, PLAYER, 2);
     EXPECT_OK(orr_add(txn, child, SPOT, NULL, 0));
     EXPECT_OK(orr_reparent(txn, child, parent, 0));
-    realm_commit(txn);
+    sample_commit(txn);
     int problems = 0;
     EXPECT_OK(orr_check(db, count_problem, &problems));
     const char *words = damage(_i, &db->versions.state->world, parent, child);

@@ -18,7 +18,7 @@ uint32_t shape_path(uint32_t wanted)
     return orr_cpu_has(wanted) ? wanted : ORR_VECTOR_PORTABLE;
 }
 
-static orr_shape_rows read_rows(void *context, orr_key_range range, void *scratch)
+static orr_shape_rows read_rows(void *context, orr_row_range range, void *scratch)
 {
     const shape_table *table = context;
     const shape_row *rows = table->current + range.first;
@@ -95,14 +95,14 @@ shape_row shape_row_of(orr_shape_format format, orr_solid solid, uint32_t catego
 orr_status shape_set_put(orr_shape_set *set, orr_entity entity, const void *shape, size_t size,
                          uint32_t category)
 {
-    orr_placed_shape placed = {.category = category};
+    orr_world_shape placed = {.category = category};
     memcpy(placed.shape, shape, size);
     return orr_shape_set_put(set, entity, &placed);
 }
 
-orr_entity shape_table_entity(const shape_table *table, size_t key)
+orr_entity shape_table_entity(const shape_table *table, size_t location)
 {
-    return *(orr_entity *)orr_pages_at(table->columns, (uint32_t)key, sizeof(orr_entity));
+    return *(orr_entity *)orr_pages_at(table->columns, (uint32_t)location, sizeof(orr_entity));
 }
 
 orr_entity shape_table_append(shape_table *table, shape_row row)
@@ -114,13 +114,13 @@ orr_entity shape_table_append(shape_table *table, shape_row row)
     return entity;
 }
 
-static size_t ranges_from(const shape_table *table, size_t first, orr_key_range **ranges)
+static size_t ranges_from(const shape_table *table, size_t first, orr_row_range **ranges)
 {
     *ranges = allocate(table->count / ORR_PAGE_ROWS + 2, sizeof **ranges);
     size_t count = 0;
     while (first < table->count) {
         const size_t end = ORR_MIN((first / ORR_PAGE_ROWS + 1) * ORR_PAGE_ROWS, table->count);
-        (*ranges)[count++] = (orr_key_range){(uint32_t)first, (uint32_t)(end - first)};
+        (*ranges)[count++] = (orr_row_range){(uint32_t)first, (uint32_t)(end - first)};
         first = end;
     }
     return count;
@@ -137,7 +137,7 @@ static orr_status record(shape_table *table, size_t first, size_t end, orr_statu
 orr_status shape_table_insert(shape_table *table, size_t first)
 {
     ORR_TRY(orr_rtree_reserve(table->tree, table->count - first, 0));
-    orr_key_range *ranges;
+    orr_row_range *ranges;
     const size_t count = ranges_from(table, first, &ranges);
     const size_t calls = table->allocator.calls;
     orr_rtree_insert(table->tree, ranges, count);
@@ -148,7 +148,7 @@ orr_status shape_table_insert(shape_table *table, size_t first)
 
 orr_status shape_table_maintain(shape_table *table, orr_rtree_report *report)
 {
-    orr_key_range *ranges;
+    orr_row_range *ranges;
     const size_t count = ranges_from(table, 0, &ranges);
     const orr_status status = orr_rtree_maintain(table->tree, ranges, count, report);
     free(ranges);
@@ -157,20 +157,20 @@ orr_status shape_table_maintain(shape_table *table, orr_rtree_report *report)
 
 orr_status shape_table_rebuild(shape_table *table)
 {
-    orr_key_range *ranges;
+    orr_row_range *ranges;
     const size_t count = ranges_from(table, 0, &ranges);
     const orr_status status = orr_rtree_rebuild(table->tree, ranges, count);
     free(ranges);
     return record(table, 0, table->count, status);
 }
 
-orr_status shape_table_update(shape_table *table, size_t key)
+orr_status shape_table_update(shape_table *table, size_t location)
 {
     ORR_TRY(orr_rtree_reserve(table->tree, 0, 1));
     const size_t calls = table->allocator.calls;
-    orr_rtree_update(table->tree, (uint32_t)key);
+    orr_rtree_update(table->tree, (uint32_t)location);
     EXPECT_EQ(table->allocator.calls, calls);
-    return record(table, key, key + 1, ORR_OK);
+    return record(table, location, location + 1, ORR_OK);
 }
 
 orr_entity shape_table_add(shape_table *table, orr_solid solid)
@@ -181,26 +181,26 @@ orr_entity shape_table_add(shape_table *table, orr_solid solid)
     return entity;
 }
 
-void shape_table_close_gap(shape_table *table, size_t key)
+void shape_table_close_gap(shape_table *table, size_t location)
 {
     const size_t last = --table->count;
-    if (key == last) {
+    if (location == last) {
         return;
     }
     for (size_t column = 0; column < table->column_count; column++) {
         const size_t size = table->sizes[column];
-        memcpy(orr_pages_at(&table->columns[column], (uint32_t)key, size),
+        memcpy(orr_pages_at(&table->columns[column], (uint32_t)location, size),
                orr_pages_at(&table->columns[column], (uint32_t)last, size), size);
     }
-    table->current[key] = table->current[last];
-    table->recorded[key] = table->recorded[last];
-    orr_rtree_rekey(table->tree, (uint32_t)key);
+    table->current[location] = table->current[last];
+    table->recorded[location] = table->recorded[last];
+    orr_rtree_relocate(table->tree, (uint32_t)location);
 }
 
-void shape_table_remove(shape_table *table, size_t key)
+void shape_table_remove(shape_table *table, size_t location)
 {
-    orr_rtree_remove(table->tree, (uint32_t)key);
-    shape_table_close_gap(table, key);
+    orr_rtree_remove(table->tree, (uint32_t)location);
+    shape_table_close_gap(table, location);
 }
 
 orr_status shape_table_search(const shape_table *table, const orr_probe *probe,
@@ -248,10 +248,10 @@ size_t shape_table_scan(const shape_table *table, const orr_probe *probe, uint32
                         shape_hit *hits)
 {
     size_t count = 0;
-    for (size_t key = 0; key < table->count; key++) {
-        const shape_row *row = &table->recorded[key];
+    for (size_t location = 0; location < table->count; location++) {
+        const shape_row *row = &table->recorded[location];
         const orr_solid solid = orr_solid_of(table->config.format, row->shape);
-        hits[count] = (shape_hit){.entity = shape_table_entity(table, key)};
+        hits[count] = (shape_hit){.entity = shape_table_entity(table, location)};
         count +=
             orr_solid_is_valid(&solid, 3) &&
             (categories == 0 || !table->config.has_categories || (row->category & categories)) &&

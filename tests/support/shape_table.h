@@ -15,7 +15,7 @@ typedef struct shape_row {
     uint32_t category;
 } shape_row;
 
-/* Rows are dense, and a row's key is its position. */
+/* Rows are dense, and a row's location is its position. */
 typedef struct shape_table {
     test_allocator allocator;
     orr_heap heap; /* The tree's. */
@@ -48,7 +48,7 @@ shape_row shape_row_of(orr_shape_format format, orr_solid solid, uint32_t catego
 orr_status shape_set_put(orr_shape_set *set, orr_entity entity, const void *shape, size_t size,
                          uint32_t category);
 
-orr_entity shape_table_entity(const shape_table *table, size_t key);
+orr_entity shape_table_entity(const shape_table *table, size_t location);
 
 /* Adds a row that the tree does not know yet. Ids do not follow the order of rows. */
 orr_entity shape_table_append(shape_table *table, shape_row row);
@@ -58,14 +58,14 @@ orr_entity shape_table_append(shape_table *table, shape_row row);
 orr_status shape_table_insert(shape_table *table, size_t first);
 orr_status shape_table_maintain(shape_table *table, orr_rtree_report *report);
 orr_status shape_table_rebuild(shape_table *table);
-orr_status shape_table_update(shape_table *table, size_t key);
+orr_status shape_table_update(shape_table *table, size_t location);
 
 /* Appends and inserts one row. */
 orr_entity shape_table_add(shape_table *table, orr_solid solid);
 
 /* Fills the place of a row that has left the tree with the last row. */
-void shape_table_close_gap(shape_table *table, size_t key);
-void shape_table_remove(shape_table *table, size_t key);
+void shape_table_close_gap(shape_table *table, size_t location);
+void shape_table_remove(shape_table *table, size_t location);
 
 /* Gives the search's status. `visited` may be NULL. */
 orr_status shape_table_search(const shape_table *table, const orr_probe *probe,

@@ -81,9 +81,10 @@ orr_store *script_open(uint32_t flags)
 
 orr_status script_append(orr_store *store, uint64_t step)
 {
-    uint8_t record[LARGEST_RECORD];
+    uint8_t journal_record[LARGEST_RECORD];
     uint64_t sequence = 0;
-    ORR_TRY(orr_store_append(store, record, make_bytes(step, RECORD_STREAM, record), &sequence));
+    ORR_TRY(orr_store_append(store, journal_record, make_bytes(step, RECORD_STREAM, journal_record),
+                             &sequence));
     EXPECT_EQ(sequence, step);
     return ORR_OK;
 }

@@ -1,7 +1,7 @@
 /* Bad arguments to the calls of txn.h, database.h and inspect.h: a status that names the cause, and
  * nothing changed. */
 #include "tests/support/allocator.h"
-#include "tests/support/realm.h"
+#include "tests/support/sample_db.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,25 +12,25 @@
 static orr_db *db;
 static orr_txn *txn;
 static orr_entity trader;
-static realm_value value;
+static sample_value value;
 static uint64_t hash;
 
 static void start(void)
 {
-    db = realm_open(NULL, NULL);
-    trader = realm_spawn_now(db, TRADER, 10);
-    value = realm_value_of(3);
-    hash = realm_hash(db);
-    txn = realm_begin(db, 0);
+    db = sample_open(NULL, NULL);
+    trader = sample_spawn_now(db, TRADER, 10);
+    value = sample_value_of(3);
+    hash = sample_hash(db);
+    txn = sample_begin(db, 0);
 }
 
 static void expect_nothing_staged(void)
 {
-    const uint64_t commits = realm_stats(db).commits;
-    realm_commit(txn);
-    EXPECT_EQ(realm_stats(db).commits, commits);
-    EXPECT(realm_hash(db) == hash);
-    realm_close(db);
+    const uint64_t commits = sample_stats(db).commits;
+    sample_commit(txn);
+    EXPECT_EQ(sample_stats(db).commits, commits);
+    EXPECT(sample_hash(db) == hash);
+    sample_close(db);
 }
 
 START_TEST(a_null_transaction_is_refused)
@@ -93,7 +93,7 @@ START_TEST(bad_arguments_to_a_database_are_refused)
     start();
     EXPECT_INVALID(orr_txn_begin(db, NULL, NULL), "`txn`");
     EXPECT_INVALID(orr_transact(db, NULL, NULL, NULL, NULL), "`body`");
-    EXPECT_INVALID(orr_wait_durable(db, realm_stats(db).sequence + 1), "no commit");
+    EXPECT_INVALID(orr_wait_durable(db, sample_stats(db).sequence + 1), "no commit");
     EXPECT_INVALID(orr_backup(db, NULL), "`path`");
     EXPECT_INVALID(orr_get_stats(db, NULL), "`stats`");
     EXPECT_INVALID(orr_get_stats(db, &(orr_stats){0}), "ORR_INIT");
@@ -207,9 +207,9 @@ START_TEST(ids_that_name_nothing_are_refused)
         EXPECT_STATUS(orr_remove(txn, entity, PURSE), ORR_NO_ENTITY);
         EXPECT_STATUS(orr_set(txn, entity, PURSE, &value, sizeof value), ORR_NO_ENTITY);
         EXPECT_STATUS(orr_get(txn, entity, PURSE, &value, sizeof value), ORR_NO_ENTITY);
-        EXPECT(!realm_is_alive(txn, entity));
+        EXPECT(!sample_is_alive(txn, entity));
     }
-    const uint32_t unknown[] = {0, REALM_COMPONENT_END, ORR_MAX_COMPONENTS + 1, UINT32_MAX};
+    const uint32_t unknown[] = {0, SAMPLE_COMPONENT_END, ORR_MAX_COMPONENTS + 1, UINT32_MAX};
     for (size_t at = 0; at < sizeof unknown / sizeof *unknown; at++) {
         const orr_values column = {unknown[at], sizeof value, &value};
         EXPECT_REFUSED(orr_add(txn, trader, unknown[at], NULL, 0), ORR_NOT_FOUND, "no component");
@@ -226,8 +226,8 @@ END_TEST
 START_TEST(bad_values_and_components_are_refused)
 {
     start();
-    const realm_value lost = {.at = {NAN, 0}};
-    const realm_value far = {.at = {0, INFINITY}};
+    const sample_value lost = {.at = {NAN, 0}};
+    const sample_value far = {.at = {0, INFINITY}};
     orr_component components[2] = {0};
     size_t count;
     EXPECT_INVALID(orr_set(txn, trader, PURSE, &value, sizeof value - 1), "16 bytes, not 15");
@@ -255,7 +255,7 @@ END_TEST
 START_TEST(a_bad_batch_of_spawns_is_refused_whole)
 {
     start();
-    const realm_value values[] = {value, value, {.at = {NAN, 0}}};
+    const sample_value values[] = {value, value, {.at = {NAN, 0}}};
     const orr_values spots[] = {{SPOT, sizeof value, values}, {SPOT, sizeof value, values}};
     EXPECT_INVALID(orr_spawn_many(txn, TRADER, 3, spots, 1, NULL), "Spot.at");
     EXPECT_INVALID(orr_spawn_many(txn, TRADER, 2, spots, 2, NULL), "two columns");
@@ -278,25 +278,25 @@ static void expect_read_only(orr_txn *reader)
     EXPECT_STATUS(orr_remove(reader, trader, PURSE), ORR_READ_ONLY);
     EXPECT_STATUS(orr_set(reader, trader, PURSE, &value, sizeof value), ORR_READ_ONLY);
     EXPECT_STATUS(orr_reparent(reader, trader, ORR_NONE, 0), ORR_READ_ONLY);
-    EXPECT(realm_is_alive(reader, trader));
+    EXPECT(sample_is_alive(reader, trader));
 }
 
 START_TEST(what_only_reads_stages_nothing)
 {
     start();
-    expect_read_only(realm_begin(db, ORR_TXN_READ_ONLY));
+    expect_read_only(sample_begin(db, ORR_TXN_READ_ONLY));
     orr_batch *batch;
-    EXPECT_OK(orr_batch_open(realm_query(db, PURSE, ORR_READ), NULL, &batch));
+    EXPECT_OK(orr_batch_open(sample_query(db, PURSE, ORR_READ), NULL, &batch));
     expect_read_only(orr_batch_txn(batch));
     EXPECT_INVALID(orr_txn_commit(orr_batch_txn(batch), NULL), "lent");
     EXPECT_OK(orr_batch_close(batch));
     EXPECT_OK(orr_backup(db, test_path("backup")));
     orr_db *copy =
-        realm_open(test_path("backup"), &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
-    expect_read_only(realm_begin(copy, 0));
+        sample_open(test_path("backup"), &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
+    expect_read_only(sample_begin(copy, 0));
     EXPECT_STATUS(orr_fence(copy, NULL), ORR_READ_ONLY);
     EXPECT_STATUS(orr_refresh(copy), ORR_BUSY);
-    realm_close(copy);
+    sample_close(copy);
     expect_nothing_staged();
 }
 END_TEST
@@ -306,7 +306,7 @@ static orr_status try_to_end(void *context, orr_txn *lent)
     (void)context;
     EXPECT_INVALID(orr_txn_commit(lent, NULL), "lent");
     orr_txn_rollback(lent);
-    EXPECT_EQ(realm_get(lent, trader, PURSE), 10);
+    EXPECT_EQ(sample_get(lent, trader, PURSE), 10);
     return ORR_OK;
 }
 
@@ -334,19 +334,19 @@ START_TEST(closing_frees_any_number_of_unfinished_transactions)
 {
     test_allocator allocator = {0};
     orr_txn *open[200];
-    db = realm_open(_i ? test_path("db") : NULL,
-                    &ORR_INIT(orr_options, .allocate = test_allocate, .release = test_release,
-                              .allocator_context = &allocator));
+    db = sample_open(_i ? test_path("db") : NULL,
+                     &ORR_INIT(orr_options, .allocate = test_allocate, .release = test_release,
+                               .allocator_context = &allocator));
     for (int at = 0; at < 200; at++) {
-        open[at] = realm_begin(db, 0);
-        realm_spawn(open[at], HAULER, at);
-        EXPECT_EQ(realm_count_between(open[at], SITE, 0, 200), 1);
+        open[at] = sample_begin(db, 0);
+        sample_spawn(open[at], HAULER, at);
+        EXPECT_EQ(sample_count_between(open[at], SITE, 0, 200), 1);
     }
     for (int at = 0; at < 200; at += 2) {
         orr_txn_rollback(open[at]);
     }
-    EXPECT_EQ(realm_stats(db).snapshots, 100);
-    realm_close(db);
+    EXPECT_EQ(sample_stats(db).snapshots, 100);
+    sample_close(db);
     EXPECT_EQ(allocator.live_bytes, 0);
 }
 END_TEST

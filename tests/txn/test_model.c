@@ -1,17 +1,17 @@
 /* The whole database against a copied model, with several transactions interleaved on one thread.
  */
-#include "tests/support/mirror.h"
+#include "tests/support/txn_model.h"
 
 #define ONE_OF(rng, ...)                                                                           \
     ((const uint32_t[]){                                                                           \
         __VA_ARGS__})[test_below((rng), sizeof((const uint32_t[]){__VA_ARGS__}) / 4)]
 
 typedef struct run {
-    mirror model;
+    txn_model model;
     const char *path; /* NULL in memory. */
     size_t burst;     /* The most entities that one step changes. */
     bool is_shrinking;
-    bool is_gentle[MIRROR_TXNS]; /* It only writes versioned values. */
+    bool is_gentle[MODEL_TXNS]; /* It only writes versioned values. */
     bool has_unfenced_writes;
     orr_term terms[5]; /* Of the open iteration. */
     orr_query *query;
@@ -22,7 +22,7 @@ typedef struct run {
 
 static orr_component any_component(test_rng *rng)
 {
-    return PURSE + test_below(rng, REALM_COMPONENT_END - PURSE);
+    return PURSE + test_below(rng, SAMPLE_COMPONENT_END - PURSE);
 }
 
 static orr_component versioned_component(test_rng *rng)
@@ -31,17 +31,17 @@ static orr_component versioned_component(test_rng *rng)
 }
 
 /* Mostly one that has the component. */
-static int pick(mirror *model, const mirror_txn *txn, orr_component component)
+static int pick(txn_model *model, const model_txn *txn, orr_component component)
 {
     int cell = (int)test_below(&model->rng, (size_t)model->size);
     for (int left = test_below(&model->rng, 8) ? 40 : 0;
-         left > 0 && !mirror_has(&txn->view[cell], component); left--) {
+         left > 0 && !model_has(&txn->view[cell], component); left--) {
         cell = (int)test_below(&model->rng, (size_t)model->size);
     }
     return cell;
 }
 
-/* Gives the terms that mirror_iterate() reads, and then the first two again by id. */
+/* Gives the terms that model_iterate() reads, and then the first two again by id. */
 static orr_query *random_query(run *self, orr_term terms[5], bool may_wait)
 {
     test_rng *rng = &self->model.rng;
@@ -57,70 +57,70 @@ static orr_query *random_query(run *self, orr_term terms[5], bool may_wait)
     return query;
 }
 
-static void iterate_in(run *self, mirror_txn *txn)
+static void iterate_in(run *self, model_txn *txn)
 {
     orr_term terms[5];
-    orr_query *query = random_query(self, terms, !mirror_is_iterating(&self->model));
+    orr_query *query = random_query(self, terms, !model_is_iterating(&self->model));
     orr_batch *batch;
     EXPECT_OK(orr_batch_open(query, txn->real, &batch));
-    mirror_iterate(&self->model, txn, batch, terms);
+    model_iterate(&self->model, txn, batch, terms);
     EXPECT_OK(orr_batch_close(batch));
     orr_query_destroy(query);
 }
 
-static void read_something(run *self, mirror_txn *txn)
+static void read_something(run *self, model_txn *txn)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     test_rng *rng = &model->rng;
     const orr_component component = any_component(rng);
     const uint32_t kind = test_below(rng, 10);
     if (kind < 2) {
-        mirror_get(model, txn, pick(model, txn, component), component);
+        model_get(model, txn, pick(model, txn, component), component);
     } else if (kind < 4) {
         const int cell = pick(model, txn, ORR_PARENT);
-        const int parent = mirror_parent(&txn->view[cell]);
-        mirror_get_structure(model, txn, kind == 2 && parent != MIRROR_NO_CELL ? parent : cell);
+        const int parent = model_parent(&txn->view[cell]);
+        model_get_structure(model, txn, kind == 2 && parent != MODEL_NO_CELL ? parent : cell);
     } else if (kind < 6) {
-        mirror_find(model, txn, ONE_OF(rng, PURSE, ACCOUNT, BODY));
+        model_find(model, txn, ONE_OF(rng, PURSE, ACCOUNT, BODY));
     } else if (kind < 9) {
-        mirror_search(model, txn, ONE_OF(rng, SPOT, SITE, BODY));
+        model_search(model, txn, ONE_OF(rng, SPOT, SITE, BODY));
     } else if (txn != &model->iteration) {
         iterate_in(self, txn);
     }
 }
 
-static void restructure(run *self, mirror_txn *txn, uint32_t kind, orr_component component)
+static void restructure(run *self, model_txn *txn, uint32_t kind, orr_component component)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     test_rng *rng = &model->rng;
     const int cell = pick(model, txn, kind < 2 ? component : 0);
     if (kind < 2) {
-        mirror_remove(model, txn, cell, component);
+        model_remove(model, txn, cell, component);
     }
     if (kind >= 1 && kind < 4) {
-        mirror_add(model, txn, cell, component);
+        model_add(model, txn, cell, component);
     } else if (kind >= 4 && kind < 7) {
-        mirror_reparent(model, txn, cell, kind > 4 ? pick(model, txn, 0) : MIRROR_NO_CELL);
+        model_reparent(model, txn, cell, kind > 4 ? pick(model, txn, 0) : MODEL_NO_CELL);
     } else if (kind >= 7) {
-        mirror_destroy(model, txn, cell, ONE_OF(rng, 0, ORR_KEEP_CHILDREN));
+        model_destroy(model, txn, cell, ONE_OF(rng, 0, ORR_KEEP_CHILDREN));
     }
 }
 
-static void change_something(run *self, mirror_txn *txn, bool is_gentle)
+static void change_something(run *self, model_txn *txn, bool is_gentle)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     test_rng *rng = &model->rng;
     const orr_component component = is_gentle ? versioned_component(rng) : any_component(rng);
     const size_t count = 1 + (test_below(rng, 3) ? 0 : test_below(rng, self->burst));
     const uint32_t kind = is_gentle ? 8 : test_below(rng, 16);
     if (kind >= 12 && !self->is_shrinking) {
         const orr_archetype archetype = ONE_OF(rng, 0, TRADER, WALKER, HAULER, HAULER, PLAYER);
-        mirror_spawn(model, txn, archetype, archetype == PLAYER ? 1 : 2 * count - 1);
+        model_spawn(model, txn, archetype, archetype == PLAYER ? 1 : 2 * count - 1);
         return;
     }
     for (size_t left = component == ACCOUNT ? ORR_MIN(count, 2) : count; left > 0; left--) {
         if (kind >= 8 && kind < 12) {
-            mirror_set(model, txn, pick(model, txn, component), component);
+            model_set(model, txn, pick(model, txn, component), component);
         } else {
             restructure(self, txn, kind, component);
         }
@@ -129,21 +129,21 @@ static void change_something(run *self, mirror_txn *txn, bool is_gentle)
 
 static void step_transaction(run *self, size_t number)
 {
-    mirror *model = &self->model;
-    mirror_txn *txn = &model->txns[number];
+    txn_model *model = &self->model;
+    model_txn *txn = &model->txns[number];
     const uint32_t roll = test_below(&model->rng, 100);
     /* The first lasts long, so that it falls many commits behind. */
     const uint32_t ending = number == 0 ? 3 : 22;
     if (txn->real == NULL) {
         const uint32_t flags = ONE_OF(&model->rng, 0, 0, 0, ORR_TXN_VALIDATE_READS);
-        mirror_begin(model, txn, realm_begin(model->db, flags), flags);
-        self->is_gentle[number] = roll < (mirror_is_iterating(model) ? 85 : 15);
+        model_begin(model, txn, sample_begin(model->db, flags), flags);
+        self->is_gentle[number] = roll < (model_is_iterating(model) ? 85 : 15);
     } else if (roll == 0) {
-        mirror_rollback(txn);
+        model_rollback(txn);
     } else if (roll < ending) {
         const size_t before = model->outcomes[ORR_OK];
-        mirror_commit(model, txn);
-        self->overlaid_commits += mirror_is_iterating(model) ? model->outcomes[ORR_OK] - before : 0;
+        model_commit(model, txn);
+        self->overlaid_commits += model_is_iterating(model) ? model->outcomes[ORR_OK] - before : 0;
     } else if (roll < 55) {
         change_something(self, txn, self->is_gentle[number]);
     } else {
@@ -153,18 +153,18 @@ static void step_transaction(run *self, size_t number)
 
 static void open_iteration(run *self)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     self->query = random_query(self, self->terms, true);
     EXPECT_OK(orr_batch_open(self->query, NULL, &self->batch));
-    mirror_begin(model, &model->iteration, orr_batch_txn(self->batch), ORR_TXN_READ_ONLY);
+    model_begin(model, &model->iteration, orr_batch_txn(self->batch), ORR_TXN_READ_ONLY);
     model->iteration.readable =
-        MIRROR_BIT(self->terms[0].component) | MIRROR_BIT(self->terms[1].component);
+        MODEL_BIT(self->terms[0].component) | MODEL_BIT(self->terms[1].component);
 }
 
 /* Its rows are read last, when the most commits have passed them by. */
 static void close_iteration(run *self)
 {
-    mirror_iterate(&self->model, &self->model.iteration, self->batch, self->terms);
+    model_iterate(&self->model, &self->model.iteration, self->batch, self->terms);
     EXPECT_OK(orr_batch_close(self->batch));
     orr_query_destroy(self->query);
     self->model.iteration.real = NULL;
@@ -173,16 +173,16 @@ static void close_iteration(run *self)
 /* Some chunks are left alone, so that a checkpoint has to tell them apart. */
 static void write_in_place(run *self)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     const orr_component component = ONE_OF(&model->rng, BODY, BODY, MOOD);
-    orr_query *query = realm_query(model->db, component, ORR_WRITE);
+    orr_query *query = sample_query(model->db, component, ORR_WRITE);
     orr_batch *batch;
     EXPECT_OK(orr_batch_open(query, NULL, &batch));
     while (orr_batch_next(batch)) {
-        realm_value *values = test_below(&model->rng, 2) ? orr_batch_write(batch, 0) : NULL;
+        sample_value *values = test_below(&model->rng, 2) ? orr_batch_write(batch, 0) : NULL;
         for (size_t row = 0; values != NULL && row < orr_batch_count(batch); row += 2) {
             const uint64_t *cell = orr_map_find(&model->cell_of, orr_batch_entities(batch)[row]);
-            values[row] = model->cells[*cell].values[component] = mirror_random_value(model);
+            values[row] = model->cells[*cell].values[component] = model_random_value(model);
         }
     }
     EXPECT_OK(orr_batch_close(batch));
@@ -190,25 +190,25 @@ static void write_in_place(run *self)
     self->has_unfenced_writes |= component == BODY;
 }
 
-static void catch_indexes_up(mirror *model, bool bodies, bool sites)
+static void catch_indexes_up(txn_model *model, bool bodies, bool sites)
 {
-    for (mirror_cell *cell = model->cells; cell < model->cells + model->size; cell++) {
+    for (model_cell *cell = model->cells; cell < model->cells + model->size; cell++) {
         cell->body_indexed = bodies ? cell->values[BODY] : cell->body_indexed;
         cell->site_placed = sites ? cell->values[SITE] : cell->site_placed;
     }
 }
 
-static bool has_left_its_site(const mirror_cell *cell)
+static bool has_left_its_site(const model_cell *cell)
 {
-    const realm_value *now = &cell->values[SITE];
-    const realm_value *placed = &cell->site_placed;
-    return mirror_has(cell, SITE) && (now->at[0] != placed->at[0] || now->at[1] != placed->at[1] ||
-                                      now->category != placed->category);
+    const sample_value *now = &cell->values[SITE];
+    const sample_value *placed = &cell->site_placed;
+    return model_has(cell, SITE) && (now->at[0] != placed->at[0] || now->at[1] != placed->at[1] ||
+                                     now->category != placed->category);
 }
 
 static void expect_moved_site(void *context, const orr_problem *problem)
 {
-    const mirror *model = context;
+    const txn_model *model = context;
     const uint64_t *cell = orr_map_find(&model->cell_of, problem->entity);
     EXPECT_MSG(cell != NULL && has_left_its_site(&model->cells[*cell]) &&
                    problem->kind == ORR_PROBLEM_MOVED && strstr(problem->message, "Site"),
@@ -217,17 +217,17 @@ static void expect_moved_site(void *context, const orr_problem *problem)
 
 static void check_whole(run *self)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     size_t alive = 0;
     size_t links = 0;
     bool has_moved = false;
-    for (const mirror_cell *cell = model->cells; cell < model->cells + model->size; cell++) {
+    for (const model_cell *cell = model->cells; cell < model->cells + model->size; cell++) {
         alive += cell->has != 0;
-        links += mirror_has(cell, ORR_PARENT);
+        links += model_has(cell, ORR_PARENT);
         has_moved |= has_left_its_site(cell);
     }
     EXPECT_STATUS(orr_check(model->db, expect_moved_site, model), has_moved ? ORR_CORRUPT : ORR_OK);
-    const orr_stats stats = realm_stats(model->db);
+    const orr_stats stats = sample_stats(model->db);
     EXPECT_EQ(stats.entities, alive);
     EXPECT_EQ(stats.parent_links, links);
     self->most_chunks = ORR_MAX(self->most_chunks, stats.chunks);
@@ -241,31 +241,31 @@ static void compare_with_disk(const run *self)
 {
     orr_db *db = self->model.db;
     EXPECT_OK(orr_wait_durable(db, ORR_EVERYTHING));
-    orr_db *reader = realm_open(self->path, &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
-    EXPECT(realm_row_order(reader) == realm_row_order(db));
-    EXPECT(self->has_unfenced_writes || realm_hash(reader) == realm_hash(db));
+    orr_db *reader = sample_open(self->path, &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
+    EXPECT(sample_row_order(reader) == sample_row_order(db));
+    EXPECT(self->has_unfenced_writes || sample_hash(reader) == sample_hash(db));
     EXPECT_OK(orr_close(reader));
 }
 
 static void open_database(run *self)
 {
-    self->model.db = realm_open(self->path, &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC,
-                                                      .workers = 2, .journal_bytes = 1 << 20));
+    self->model.db = sample_open(self->path, &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC,
+                                                       .workers = 2, .journal_bytes = 1 << 20));
 }
 
 static void reopen(run *self)
 {
-    mirror *model = &self->model;
-    const uint64_t hash = realm_hash(model->db);
-    const uint64_t order = realm_row_order(model->db);
+    txn_model *model = &self->model;
+    const uint64_t hash = sample_hash(model->db);
+    const uint64_t order = sample_row_order(model->db);
     EXPECT_OK(orr_close(model->db));
     open_database(self);
-    EXPECT(realm_hash(model->db) == hash && realm_row_order(model->db) == order);
-    for (size_t at = 0; at < MIRROR_TXNS; at++) {
+    EXPECT(sample_hash(model->db) == hash && sample_row_order(model->db) == order);
+    for (size_t at = 0; at < MODEL_TXNS; at++) {
         model->txns[at].real = NULL;
     }
     for (int cell = 0; cell < model->size; cell++) {
-        model->cells[cell].values[MOOD] = (realm_value){0};
+        model->cells[cell].values[MOOD] = (sample_value){0};
     }
     catch_indexes_up(model, true, true);
     self->has_unfenced_writes = false;
@@ -273,7 +273,7 @@ static void reopen(run *self)
 
 static void step_database(run *self)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     const uint32_t roll = test_below(&model->rng, 100);
     if (roll < 12) {
         open_iteration(self);
@@ -298,36 +298,35 @@ static void step_database(run *self)
 
 static void step(run *self)
 {
-    mirror *model = &self->model;
+    txn_model *model = &self->model;
     const uint32_t roll = test_below(&model->rng, 100);
-    if (!mirror_is_iterating(model) && roll < 4) {
+    if (!model_is_iterating(model) && roll < 4) {
         step_database(self);
-    } else if (mirror_is_iterating(model) && roll < 1) {
+    } else if (model_is_iterating(model) && roll < 1) {
         close_iteration(self);
-    } else if (mirror_is_iterating(model) && roll < 15) {
+    } else if (model_is_iterating(model) && roll < 15) {
         read_something(self, &model->iteration);
     } else {
-        step_transaction(self, test_below(&model->rng, MIRROR_TXNS));
+        step_transaction(self, test_below(&model->rng, MODEL_TXNS));
     }
 }
 
 static void play(run *self, int size, uint64_t stream, size_t steps)
 {
-    mirror *model = &self->model;
-    mirror_init(model, size, stream);
+    txn_model *model = &self->model;
+    model_init(model, size, stream);
     open_database(self);
-    for (size_t left = test_scale(steps); left > 0 || mirror_is_iterating(model);
-         left -= left > 0) {
+    for (size_t left = test_scale(steps); left > 0 || model_is_iterating(model); left -= left > 0) {
         step(self);
     }
-    for (size_t at = 0; at < MIRROR_TXNS; at++) {
-        mirror_rollback(&model->txns[at]);
+    for (size_t at = 0; at < MODEL_TXNS; at++) {
+        model_rollback(&model->txns[at]);
     }
     check_whole(self);
-    EXPECT_EQ(realm_stats(model->db).history_bytes, 0);
+    EXPECT_EQ(sample_stats(model->db).history_bytes, 0);
     EXPECT_OK(orr_close(model->db));
     EXPECT(model->outcomes[ORR_OK] > 0 && model->outcomes[ORR_CONFLICT] > 0);
-    mirror_free(model);
+    model_free(model);
 }
 
 START_TEST(crowded_transactions_match_the_model)

@@ -1,6 +1,6 @@
 /* Random transactions from several threads, replayed one at a time in a second database. A step is
  * a seed and the entities that it names, so the replay takes the same one under its own ids. */
-#include "tests/support/realm.h"
+#include "tests/support/sample_db.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -75,9 +75,9 @@ static double place(const actor *self, test_rng *rng, int axis)
 }
 
 /* Amounts and places are all but unique, so that no answer hangs on the order of ids. */
-static realm_value random_value(const actor *self, test_rng *rng)
+static sample_value random_value(const actor *self, test_rng *rng)
 {
-    realm_value value = {.amount = (int32_t)test_below(rng, 1 << 28) + (self->region << 28)};
+    sample_value value = {.amount = (int32_t)test_below(rng, 1 << 28) + (self->region << 28)};
     value.at[0] = (float)place(self, rng, 0);
     value.at[1] = (float)place(self, rng, 1);
     value.category = 1 + test_below(rng, 3);
@@ -87,14 +87,14 @@ static realm_value random_value(const actor *self, test_rng *rng)
 static orr_status stage(const actor *self, orr_txn *txn, step *next, test_rng *rng)
 {
     static const orr_component parts[] = {PURSE, SPOT, SITE, BODY, FLAG};
-    const realm_value value = random_value(self, rng);
+    const sample_value value = random_value(self, rng);
     const orr_component part = parts[test_below(rng, next->kind == SET ? 2 : LENGTH(parts))];
     switch (next->kind) {
     case SPAWN:
         EXPECT_OK(orr_spawn(txn, 0, &next->entity));
         for (size_t at = 0; at < LENGTH(parts); at++) {
             if (parts[at] != part) {
-                EXPECT_OK(orr_add(txn, next->entity, parts[at], &value, realm_size(parts[at])));
+                EXPECT_OK(orr_add(txn, next->entity, parts[at], &value, sample_size(parts[at])));
             }
         }
         return ORR_OK;
@@ -102,7 +102,7 @@ static orr_status stage(const actor *self, orr_txn *txn, step *next, test_rng *r
         return orr_destroy(txn, next->entity, test_below(rng, 2) * ORR_KEEP_CHILDREN);
     case TOGGLE:
         return test_below(rng, 2) ? orr_remove(txn, next->entity, part)
-                                  : orr_add(txn, next->entity, part, &value, realm_size(part));
+                                  : orr_add(txn, next->entity, part, &value, sample_size(part));
     case SET:
         return orr_set(txn, next->entity, part, &value, sizeof value);
     default:
@@ -162,7 +162,7 @@ static orr_status look_up(actor *self, orr_txn *txn, step *next, test_rng *rng)
 static void take(actor *self, orr_txn *txn, step *next)
 {
     test_rng rng = {next->seed};
-    realm_value value = {{0}, 0, 0};
+    sample_value value = {{0}, 0, 0};
     self->found.count = self->found.total = 0;
     if (next->kind < GET) {
         next->status = stage(self, txn, next, &rng);
@@ -172,7 +172,7 @@ static void take(actor *self, orr_txn *txn, step *next)
     } else if (next->kind == CHILDREN) {
         next->status = orr_children_of(txn, next->entity, &self->found);
     } else if (next->kind == ITERATE) {
-        value.amount = (int32_t)(realm_total(self->queries[test_below(&rng, 2)], txn) % INT32_MAX);
+        value.amount = (int32_t)(sample_total(self->queries[test_below(&rng, 2)], txn) % INT32_MAX);
     } else {
         next->status = (next->kind == RANGE ? look_up : search)(self, txn, next, &rng);
     }
@@ -188,7 +188,7 @@ static void start_actor(actor *self, orr_db *db)
     const orr_term flagged[] = {{SPOT, ORR_READ}, {FLAG, ORR_WITHOUT}};
     self->db = db;
     self->found = ORR_INIT(orr_results);
-    self->queries[0] = realm_query(db, PURSE, ORR_READ);
+    self->queries[0] = sample_query(db, PURSE, ORR_READ);
     EXPECT_OK(orr_query_create(db, &ORR_INIT(orr_query_desc, .terms = flagged, .term_count = 2),
                                &self->queries[1]));
 }
@@ -203,7 +203,7 @@ static void forget(logged_txn *done)
 static void attempt(actor *self, bool only_spawns)
 {
     logged_txn *done = &self->log[self->logged];
-    orr_txn *txn = realm_begin(self->db, self->flags);
+    orr_txn *txn = sample_begin(self->db, self->flags);
     *done = (logged_txn){.count = 1 + test_below(&self->rng, MOST_STEPS), .region = self->region};
     for (step *next = done->steps; next < done->steps + done->count; next++) {
         const bool stages = next + 1 == done->steps + done->count && test_below(&self->rng, 4) > 0;
@@ -281,26 +281,26 @@ static bool answers_alike(replay *again, orr_txn *txn, const step *first)
 
 static bool replays_alike(replay *again, const logged_txn *done)
 {
-    orr_txn *txn = realm_begin(again->actor.db, 0);
+    orr_txn *txn = sample_begin(again->actor.db, 0);
     bool is_alike = true;
     again->actor.region = done->region;
     for (const step *next = done->steps; next < done->steps + done->count; next++) {
         /* An in-place index has no past, so it shows a snapshot only to one that is validated. */
         is_alike &= (next->searched_in_place && !done->staged) || answers_alike(again, txn, next);
     }
-    realm_commit(txn);
+    sample_commit(txn);
     return is_alike;
 }
 
 static void expect_same_world(const replay *again, orr_db *first)
 {
-    orr_txn *txns[2] = {realm_begin(first, 0), realm_begin(again->actor.db, 0)};
+    orr_txn *txns[2] = {sample_begin(first, 0), sample_begin(again->actor.db, 0)};
     for (size_t at = 0; at < again->id_count; at++) {
         for (orr_component part = ORR_PARENT; part <= BODY; part++) {
             uint64_t values[2][2] = {{0}};
             const size_t size = part == ORR_PARENT ? sizeof(orr_entity)
                                 : part == CARGO    ? 0
-                                                   : realm_size(part);
+                                                   : sample_size(part);
             const orr_status status =
                 orr_get(txns[0], again->ids[at][0], part, size ? values[0] : NULL, size);
             EXPECT_STATUS(orr_get(txns[1], again->ids[at][1], part, size ? values[1] : NULL, size),
@@ -334,7 +334,7 @@ static outcome run_and_replay(uint32_t flags, bool keep_apart, uint64_t stream)
     actor actors[THREADS];
     pthread_t threads[THREADS];
     logged_txn *log = calloc((size_t)THREADS * ATTEMPTS, sizeof *log);
-    orr_db *db = realm_open(NULL, NULL);
+    orr_db *db = sample_open(NULL, NULL);
     for (size_t at = 0; at < THREADS; at++) {
         actors[at] = (actor){.flags = flags,
                              .region = keep_apart ? (int)at + 1 : 0,
@@ -357,8 +357,8 @@ static outcome run_and_replay(uint32_t flags, bool keep_apart, uint64_t stream)
     qsort(log, count, sizeof *log, by_commit_order);
 
     replay again = {.ids = calloc(count * MOST_STEPS, sizeof *again.ids)};
-    outcome result = {true, realm_stats(db).conflicts};
-    start_actor(&again.actor, realm_open(NULL, NULL));
+    outcome result = {true, sample_stats(db).conflicts};
+    start_actor(&again.actor, sample_open(NULL, NULL));
     for (size_t at = 0; at < count; at++) {
         result.is_serial = result.is_serial && replays_alike(&again, &log[at]);
         forget(&log[at]);
@@ -367,8 +367,8 @@ static outcome run_and_replay(uint32_t flags, bool keep_apart, uint64_t stream)
         expect_same_world(&again, db);
     }
     orr_results_free(&again.actor.found);
-    realm_close(again.actor.db);
-    realm_close(db);
+    sample_close(again.actor.db);
+    sample_close(db);
     free(again.ids);
     free(log);
     return result;

@@ -1,6 +1,6 @@
 /* What ORR_TXN_SERIALIZABLE conflicts over, and what it does not. */
 #include "tests/support/allocator.h"
-#include "tests/support/realm.h"
+#include "tests/support/sample_db.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -15,9 +15,9 @@ static orr_db *db;
 /* A sale is a Purse whose amount is the lot's number. */
 static orr_status sell(void *lot, orr_txn *txn)
 {
-    if (realm_holder_of(txn, PURSE, *(int32_t *)lot) == ORR_NONE) {
+    if (sample_holder_of(txn, PURSE, *(int32_t *)lot) == ORR_NONE) {
         sched_yield();
-        realm_spawn(txn, TRADER, *(int32_t *)lot);
+        sample_spawn(txn, TRADER, *(int32_t *)lot);
     }
     return ORR_OK;
 }
@@ -34,22 +34,22 @@ static void *sell_all(void *context)
 START_TEST(a_sale_that_is_guarded_by_a_look_up_happens_once)
 {
     pthread_t sellers[SELLERS];
-    db = realm_open(NULL, NULL);
+    db = sample_open(NULL, NULL);
     for (size_t at = 0; at < SELLERS; at++) {
         EXPECT(pthread_create(&sellers[at], NULL, sell_all, NULL) == 0);
     }
     for (size_t at = 0; at < SELLERS; at++) {
         EXPECT(pthread_join(sellers[at], NULL) == 0);
     }
-    EXPECT_EQ(realm_stats(db).entities, LOTS);
-    realm_close(db);
+    EXPECT_EQ(sample_stats(db).entities, LOTS);
+    sample_close(db);
 }
 END_TEST
 
 static orr_entity build(orr_txn *txn, orr_component tree, int32_t x)
 {
     orr_entity entity;
-    const realm_value value = realm_value_of(x);
+    const sample_value value = sample_value_of(x);
     EXPECT_OK(orr_spawn(txn, 0, &entity));
     EXPECT_OK(orr_add(txn, entity, tree, &value, sizeof value));
     return entity;
@@ -58,7 +58,7 @@ static orr_entity build(orr_txn *txn, orr_component tree, int32_t x)
 static orr_txn *claim(orr_component tree, int32_t x)
 {
     orr_results near = ORR_INIT(orr_results);
-    orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+    orr_txn *txn = sample_begin(db, ORR_TXN_SERIALIZABLE);
     EXPECT_OK(orr_search_radius(txn, tree, (double[]){x, 0}, 5, NULL, &near));
     EXPECT_EQ(near.count, 0);
     orr_results_free(&near);
@@ -69,13 +69,13 @@ static orr_txn *claim(orr_component tree, int32_t x)
 START_TEST(of_two_claims_on_one_place_one_commits_and_of_two_apart_both)
 {
     const orr_component tree = (orr_component[]){SPOT, SITE, BODY}[_i];
-    db = realm_open(NULL, NULL);
+    db = sample_open(NULL, NULL);
     orr_txn *claims[] = {claim(tree, 7), claim(tree, 8), claim(tree, 100), claim(tree, 200)};
-    realm_commit(claims[0]);
+    sample_commit(claims[0]);
     EXPECT_REFUSED(orr_txn_commit(claims[1], NULL), ORR_CONFLICT, "within a search");
-    realm_commit(claims[2]);
-    realm_commit(claims[3]);
-    realm_close(db);
+    sample_commit(claims[2]);
+    sample_commit(claims[3]);
+    sample_close(db);
 }
 END_TEST
 
@@ -139,7 +139,7 @@ static void ask(orr_txn *txn, question which)
                               &ORR_INIT(orr_results, .entities = &(orr_entity){0}, .capacity = 1)),
             ORR_OVERFLOW);
     } else if (which == PURSES) {
-        EXPECT_EQ(realm_total(realm_query(db, PURSE, ORR_READ), txn), 60);
+        EXPECT_EQ(sample_total(sample_query(db, PURSE, ORR_READ), txn), 60);
     } else if (which == REFUSED_REMOVE) {
         EXPECT_STATUS(orr_remove(txn, traders[0], FLAG), ORR_NO_COMPONENT);
     } else {
@@ -152,22 +152,22 @@ typedef enum { SPAWN_AT, DESTROY, FLAG_IT, MOVE_FIRST_TO, PAY_FIRST, RECOLOUR, D
 
 static void commit_change(change what, int32_t number)
 {
-    orr_txn *txn = realm_begin(db, 0);
+    orr_txn *txn = sample_begin(db, 0);
     if (what == SPAWN_AT) {
-        realm_spawn(txn, TRADER, number);
+        sample_spawn(txn, TRADER, number);
     } else if (what == DESTROY) {
         EXPECT_OK(orr_destroy(txn, traders[number], ORR_KEEP_CHILDREN));
     } else if (what == FLAG_IT) {
         EXPECT_OK(orr_add(txn, traders[number], FLAG, NULL, 0));
     } else if (what == RECOLOUR) {
-        const realm_value value = {{10, 0}, 99, (uint32_t)number};
+        const sample_value value = {{10, 0}, 99, (uint32_t)number};
         EXPECT_OK(orr_set(txn, traders[0], SPOT, &value, sizeof value));
     } else if (what == DETACH) {
         EXPECT_OK(orr_reparent(txn, traders[2], ORR_NONE, 0));
     } else {
-        realm_set(txn, traders[0], what == PAY_FIRST ? PURSE : SPOT, number);
+        sample_set(txn, traders[0], what == PAY_FIRST ? PURSE : SPOT, number);
     }
-    realm_commit(txn);
+    sample_commit(txn);
 }
 
 static const struct {
@@ -220,21 +220,21 @@ static const struct {
 
 static void open_market(const orr_options *options)
 {
-    db = realm_open(NULL, options);
+    db = sample_open(NULL, options);
     for (int32_t at = 0; at < 3; at++) {
-        traders[at] = realm_spawn_now(db, TRADER, 10 * (at + 1));
+        traders[at] = sample_spawn_now(db, TRADER, 10 * (at + 1));
     }
-    orr_txn *txn = realm_begin(db, 0);
+    orr_txn *txn = sample_begin(db, 0);
     EXPECT_OK(orr_reparent(txn, traders[2], traders[1], 0));
-    realm_commit(txn);
+    sample_commit(txn);
 }
 
 START_TEST(only_a_change_that_could_alter_an_answer_conflicts)
 {
     for (size_t at = 0; at < LENGTH(cases); at++) {
         open_market(NULL);
-        orr_txn *writer = realm_begin(db, ORR_TXN_SERIALIZABLE);
-        orr_txn *reader = realm_begin(db, ORR_TXN_SERIALIZABLE);
+        orr_txn *writer = sample_begin(db, ORR_TXN_SERIALIZABLE);
+        orr_txn *reader = sample_begin(db, ORR_TXN_SERIALIZABLE);
         ask(writer, cases[at].asked);
         ask(reader, cases[at].asked);
         commit_change(cases[at].made, cases[at].number);
@@ -242,8 +242,8 @@ START_TEST(only_a_change_that_could_alter_an_answer_conflicts)
         const orr_status status = orr_txn_commit(writer, NULL);
         EXPECT_MSG(status == (cases[at].conflicts ? ORR_CONFLICT : ORR_OK), "case %zu gives %s", at,
                    orr_status_name(status));
-        realm_commit(reader);
-        realm_close(db);
+        sample_commit(reader);
+        sample_close(db);
     }
 }
 END_TEST
@@ -251,25 +251,25 @@ END_TEST
 START_TEST(an_entity_that_passes_a_filter_by_the_transactions_own_change_is_validated)
 {
     open_market(NULL);
-    orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+    orr_txn *txn = sample_begin(db, ORR_TXN_SERIALIZABLE);
     EXPECT_OK(orr_add(txn, traders[0], FLAG, NULL, 0));
     ask(txn, FLAGGED);
     EXPECT_OK(_i == 0 ? ORR_OK : orr_remove(txn, traders[0], FLAG));
     commit_change(MOVE_FIRST_TO, 99);
     EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(an_entity_that_the_transaction_has_moved_into_its_search_is_validated)
 {
     open_market(NULL);
-    orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
-    realm_set(txn, traders[2], SPOT, 1);
+    orr_txn *txn = sample_begin(db, ORR_TXN_SERIALIZABLE);
+    sample_set(txn, traders[2], SPOT, 1);
     ask(txn, FLAGGED);
     commit_change(FLAG_IT, 2);
     EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -277,15 +277,15 @@ START_TEST(a_change_that_is_kept_aside_from_an_iteration_conflicts_too)
 {
     orr_batch *batch;
     open_market(NULL);
-    const orr_entity player = realm_spawn_now(db, PLAYER, 1);
-    EXPECT_OK(orr_batch_open(realm_query(db, SPOT, ORR_READ), NULL, &batch));
-    orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
-    EXPECT_EQ(realm_count_between(txn, SPOT, 50, 60), 0);
-    realm_set(txn, player, ACCOUNT, 2);
+    const orr_entity player = sample_spawn_now(db, PLAYER, 1);
+    EXPECT_OK(orr_batch_open(sample_query(db, SPOT, ORR_READ), NULL, &batch));
+    orr_txn *txn = sample_begin(db, ORR_TXN_SERIALIZABLE);
+    EXPECT_EQ(sample_count_between(txn, SPOT, 50, 60), 0);
+    sample_set(txn, player, ACCOUNT, 2);
     commit_change(MOVE_FIRST_TO, 55);
     EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
     EXPECT_OK(orr_batch_close(batch));
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -296,36 +296,36 @@ START_TEST(a_hit_that_is_counted_and_not_listed_is_validated)
     const orr_component component = _i == 0 ? SITE : BODY;
     orr_entity listed;
     orr_results one = ORR_INIT(orr_results, .entities = &listed, .capacity = 1);
-    db = realm_open(NULL, NULL);
-    orr_txn *txn = realm_begin(db, 0);
+    db = sample_open(NULL, NULL);
+    orr_txn *txn = sample_begin(db, 0);
     build(txn, component, 9);
     const orr_entity entity = build(txn, component, 10);
-    realm_commit(txn);
-    realm_set_now(db, entity, component, 500);
+    sample_commit(txn);
+    sample_set_now(db, entity, component, 500);
 
-    txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+    txn = sample_begin(db, ORR_TXN_SERIALIZABLE);
     if (_i < 2) {
-        EXPECT_EQ(realm_count_between(txn, component, 0, 20), 2);
+        EXPECT_EQ(sample_count_between(txn, component, 0, 20), 2);
     } else {
         const orr_range low = ORR_INIT(orr_range, .high = &(int32_t){20}, .high_size = 4);
         EXPECT_STATUS(orr_find_range(txn, BODY, "amount", &low, &one), ORR_OVERFLOW);
     }
     EXPECT_OK(orr_spawn(txn, 0, NULL));
-    realm_destroy_now(db, entity);
+    sample_destroy_now(db, entity);
     EXPECT_STATUS(orr_txn_commit(txn, NULL), ORR_CONFLICT);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(a_static_shape_that_is_moved_and_reindexed_conflicts)
 {
-    db = realm_open(NULL, NULL);
-    const orr_entity site = realm_spawn_now(db, HAULER, 500);
+    db = sample_open(NULL, NULL);
+    const orr_entity site = sample_spawn_now(db, HAULER, 500);
     orr_txn *txn = claim(SITE, 7);
-    realm_set_now(db, site, SITE, 8);
+    sample_set_now(db, site, SITE, 8);
     EXPECT_OK(orr_reindex(db, SITE));
     EXPECT_REFUSED(orr_txn_commit(txn, NULL), ORR_CONFLICT, "reindexed");
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -335,7 +335,7 @@ START_TEST(out_of_memory_a_phantom_is_never_let_through)
         test_allocator allocator = {0};
         open_market(&ORR_INIT(orr_options, .allocate = test_allocate, .release = test_release,
                               .allocator_context = &allocator));
-        orr_txn *txn = realm_begin(db, ORR_TXN_SERIALIZABLE);
+        orr_txn *txn = sample_begin(db, ORR_TXN_SERIALIZABLE);
         ask(txn, OPEN_RANGE);
         ask(txn, TWO_NEAREST);
         EXPECT_OK(orr_spawn(txn, 0, NULL));
@@ -345,7 +345,7 @@ START_TEST(out_of_memory_a_phantom_is_never_let_through)
         allocator.fail_at = 0;
         failures = allocator.failures;
         EXPECT(status == ORR_CONFLICT || (status == ORR_NO_MEMORY && failures > 0));
-        realm_close(db);
+        sample_close(db);
         EXPECT_EQ(allocator.live_bytes, 0);
     }
 }

@@ -1,6 +1,6 @@
 /* Many threads at once: gold is conserved in every view, and no in-place value is torn. */
-#include "tests/support/realm.h"
 #include "tests/support/records.h"
+#include "tests/support/sample_db.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -27,9 +27,9 @@ typedef struct member {
     int growth; /* Of the population, if the last attempt commits. */
 } member;
 
-static void expect_whole(const realm_value *value)
+static void expect_whole(const sample_value *value)
 {
-    const realm_value wanted = realm_value_of(value->amount);
+    const sample_value wanted = sample_value_of(value->amount);
     EXPECT(value->at[0] == wanted.at[0] && value->category == wanted.category);
 }
 
@@ -43,8 +43,8 @@ static orr_entity trader_near(member *self, orr_txn *txn)
 
 static void pay(orr_txn *txn, orr_entity from, orr_entity to, int32_t gold)
 {
-    realm_set(txn, from, PURSE, realm_get(txn, from, PURSE) - gold);
-    realm_set(txn, to, PURSE, realm_get(txn, to, PURSE) + gold);
+    sample_set(txn, from, PURSE, sample_get(txn, from, PURSE) - gold);
+    sample_set(txn, to, PURSE, sample_get(txn, to, PURSE) + gold);
 }
 
 static orr_status deal(void *context, orr_txn *txn)
@@ -57,21 +57,21 @@ static orr_status deal(void *context, orr_txn *txn)
     self->growth = 0;
     if (roll < 70 || first == second) {
         pay(txn, first, second, gold);
-        realm_set(txn, first, SPOT, gold);
+        sample_set(txn, first, SPOT, gold);
     } else if (roll < 78) {
-        const orr_entity heir = realm_spawn(txn, TRADER, 0);
+        const orr_entity heir = sample_spawn(txn, TRADER, 0);
         pay(txn, first, heir, gold);
         self->growth = 1;
         return orr_reparent(txn, heir, first, 0);
     } else if (roll < 85) {
-        pay(txn, first, second, realm_get(txn, first, PURSE));
+        pay(txn, first, second, sample_get(txn, first, PURSE));
         self->growth = -1;
         return orr_destroy(txn, first, ORR_KEEP_CHILDREN);
     } else if (roll < 95) {
         const orr_status status = orr_reparent(txn, first, second, 0);
         return status == ORR_CYCLE ? ORR_OK : status;
     } else {
-        realm_set(txn, self->market->walkers[test_below(&self->rng, WALKERS)], BODY, gold);
+        sample_set(txn, self->market->walkers[test_below(&self->rng, WALKERS)], BODY, gold);
     }
     return ORR_OK;
 }
@@ -96,7 +96,7 @@ static int64_t total_of_results(member *self, orr_txn *txn)
 {
     int64_t total = 0;
     for (size_t at = 0; at < self->results.count; at++) {
-        total += realm_get(txn, self->results.entities[at], PURSE);
+        total += sample_get(txn, self->results.entities[at], PURSE);
         size_t depth;
         EXPECT_OK(orr_depth_of(txn, self->results.entities[at], &depth));
     }
@@ -105,21 +105,21 @@ static int64_t total_of_results(member *self, orr_txn *txn)
 
 static void read_snapshot(member *self)
 {
-    orr_txn *txn = realm_begin(self->market->db, ORR_TXN_READ_ONLY);
+    orr_txn *txn = sample_begin(self->market->db, ORR_TXN_READ_ONLY);
     for (int again = 0; again < 2; again++) {
-        realm_value body;
-        EXPECT_EQ(realm_total(self->purses, txn), GOLD);
+        sample_value body;
+        EXPECT_EQ(sample_total(self->purses, txn), GOLD);
         EXPECT_OK(orr_find_range(txn, PURSE, "amount", NULL, &self->results));
         EXPECT_EQ(total_of_results(self, txn), GOLD);
         EXPECT_OK(orr_search_radius(txn, SPOT, (double[]){0, 0}, 1000, NULL, &self->results));
         EXPECT_EQ(total_of_results(self, txn), GOLD);
-        EXPECT_EQ(realm_count_between(txn, BODY, -1, 1e9), WALKERS);
+        EXPECT_EQ(sample_count_between(txn, BODY, -1, 1e9), WALKERS);
         EXPECT_OK(orr_get(txn, self->market->walkers[test_below(&self->rng, WALKERS)], BODY, &body,
                           sizeof body));
         expect_whole(&body);
         sched_yield();
     }
-    realm_commit(txn);
+    sample_commit(txn);
 }
 
 static void *read_snapshots(void *context)
@@ -139,7 +139,7 @@ static void *iterate(void *context)
         int64_t total = 0;
         EXPECT_OK(orr_batch_open(self->purses, NULL, &batch));
         while (orr_batch_next(batch)) {
-            const realm_value *purses = orr_batch_read(batch, 0);
+            const sample_value *purses = orr_batch_read(batch, 0);
             for (size_t row = 0; row < orr_batch_count(batch); row++) {
                 total += purses[row].amount;
             }
@@ -165,24 +165,24 @@ static void *inspect(void *context)
         EXPECT_OK(orr_reindex(db, SPOT));
         EXPECT_OK(orr_get_tree_stats(db, BODY, &tree));
         EXPECT_EQ(tree.entries, WALKERS);
-        EXPECT(realm_stats(db).entities > WALKERS);
+        EXPECT(sample_stats(db).entities > WALKERS);
     }
     EXPECT_OK(orr_backup(db, test_path("backup")));
-    orr_db *backup = realm_open(test_path("backup"), NULL);
-    EXPECT_EQ(realm_total(realm_query(backup, PURSE, ORR_READ), NULL), GOLD);
-    realm_close(backup);
+    orr_db *backup = sample_open(test_path("backup"), NULL);
+    EXPECT_EQ(sample_total(sample_query(backup, PURSE, ORR_READ), NULL), GOLD);
+    sample_close(backup);
     return NULL;
 }
 
 static void count_gold(orr_batch *batch, void *context)
 {
     market *self = context;
-    const realm_value *purses = orr_batch_read(batch, 0);
-    const realm_value *spots = orr_batch_read(batch, 1);
+    const sample_value *purses = orr_batch_read(batch, 0);
+    const sample_value *spots = orr_batch_read(batch, 1);
     for (size_t row = 0; row < orr_batch_count(batch); row++) {
         self->counted += purses[row].amount;
-        EXPECT(realm_count_between(orr_batch_txn(batch), SPOT, spots[row].amount,
-                                   spots[row].amount) > 0);
+        EXPECT(sample_count_between(orr_batch_txn(batch), SPOT, spots[row].amount,
+                                    spots[row].amount) > 0);
     }
 }
 
@@ -190,7 +190,7 @@ static void count_gold(orr_batch *batch, void *context)
 static void walk(orr_batch *batch, void *context)
 {
     (void)context;
-    realm_value *bodies = orr_batch_write(batch, 0);
+    sample_value *bodies = orr_batch_write(batch, 0);
     for (size_t row = 0; row < orr_batch_count(batch); row++) {
         bodies[row].amount = (bodies[row].amount + 1) % 1000;
     }
@@ -204,16 +204,16 @@ static void open_market(market *self, const char *path)
 {
     static const orr_term counted[] = {{PURSE, ORR_READ}, {SPOT, ORR_READ}};
     static const orr_term walked[] = {{BODY, ORR_WRITE}};
-    self->db = realm_open(path, &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC, .workers = 3,
-                                          .fixed_step = 1, .journal_bytes = 16 << 10));
-    orr_txn *txn = realm_begin(self->db, 0);
+    self->db = sample_open(path, &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC, .workers = 3,
+                                           .fixed_step = 1, .journal_bytes = 16 << 10));
+    orr_txn *txn = sample_begin(self->db, 0);
     for (int at = 0; at < TRADERS; at++) {
-        realm_spawn(txn, TRADER, GOLD / TRADERS);
+        sample_spawn(txn, TRADER, GOLD / TRADERS);
     }
     for (int at = 0; at < WALKERS; at++) {
-        self->walkers[at] = realm_spawn(txn, WALKER, at);
+        self->walkers[at] = sample_spawn(txn, WALKER, at);
     }
-    realm_commit(txn);
+    sample_commit(txn);
     EXPECT_OK(
         orr_system_add(self->db, &ORR_INIT(orr_system_desc, .name = "count", .chunk = count_gold,
                                            .context = self, .terms = counted, .term_count = 2)));
@@ -232,7 +232,7 @@ START_TEST(every_view_conserves_the_gold_while_threads_trade_and_tick)
         members[at] = (member){.market = &self,
                                .rng = test_rng_start(at),
                                .results = ORR_INIT(orr_results),
-                               .purses = realm_query(self.db, PURSE, ORR_READ)};
+                               .purses = sample_query(self.db, PURSE, ORR_READ)};
         EXPECT_EQ(pthread_create(&members[at].thread, NULL,
                                  at < TRADING_THREADS ? trade : others[at - TRADING_THREADS],
                                  &members[at]),
@@ -246,10 +246,10 @@ START_TEST(every_view_conserves_the_gold_while_threads_trade_and_tick)
         EXPECT_EQ(pthread_join(members[at].thread, NULL), 0);
         orr_results_free(&members[at].results);
     }
-    EXPECT_EQ(realm_total(members[0].purses, NULL), GOLD);
-    EXPECT_EQ(realm_stats(self.db).entities, self.population);
-    EXPECT_EQ(realm_stats(self.db).history_bytes, 0);
-    realm_close(self.db);
+    EXPECT_EQ(sample_total(members[0].purses, NULL), GOLD);
+    EXPECT_EQ(sample_stats(self.db).entities, self.population);
+    EXPECT_EQ(sample_stats(self.db).history_bytes, 0);
+    sample_close(self.db);
 }
 END_TEST
 
@@ -262,7 +262,7 @@ typedef struct counter {
 static orr_status count_one(void *context, orr_txn *txn)
 {
     const counter *self = context;
-    realm_value value;
+    sample_value value;
     const orr_status status = orr_get(txn, self->entity, PURSE, &value, sizeof value);
     if (status != ORR_OK) {
         return status;
@@ -285,18 +285,18 @@ static void *count_up(void *context)
 /* The second time there is room for so few old versions that snapshots keep failing as too old. */
 START_TEST(no_increment_of_one_value_is_lost)
 {
-    counter self = {realm_open(NULL, &ORR_INIT(orr_options, .history_bytes = _i ? 64 : 0)),
+    counter self = {sample_open(NULL, &ORR_INIT(orr_options, .history_bytes = _i ? 64 : 0)),
                     ORR_NONE, test_scale(100)};
     pthread_t threads[TRADING_THREADS];
-    self.entity = realm_spawn_now(self.db, TRADER, 0);
+    self.entity = sample_spawn_now(self.db, TRADER, 0);
     for (size_t at = 0; at < TRADING_THREADS; at++) {
         EXPECT_EQ(pthread_create(&threads[at], NULL, count_up, &self), 0);
     }
     for (size_t at = 0; at < TRADING_THREADS; at++) {
         EXPECT_EQ(pthread_join(threads[at], NULL), 0);
     }
-    EXPECT_EQ(realm_get_now(self.db, self.entity, PURSE), TRADING_THREADS * self.rounds);
-    realm_close(self.db);
+    EXPECT_EQ(sample_get_now(self.db, self.entity, PURSE), TRADING_THREADS * self.rounds);
+    sample_close(self.db);
 }
 END_TEST
 
@@ -310,9 +310,9 @@ static void *spawn_crowds(void *context)
 {
     spawner *self = context;
     for (int round = 0; round < 12; round++) {
-        orr_txn *txn = realm_begin(self->db, ORR_TXN_ASYNC);
+        orr_txn *txn = sample_begin(self->db, ORR_TXN_ASYNC);
         EXPECT_OK(orr_spawn_many(txn, WALKER, 20000, NULL, 0, NULL));
-        realm_commit(txn);
+        sample_commit(txn);
     }
     self->is_done = true;
     return NULL;
@@ -321,7 +321,7 @@ static void *spawn_crowds(void *context)
 START_TEST(the_durable_sequence_can_always_be_waited_for)
 {
     pthread_t thread;
-    spawner self = {.db = realm_open(test_path("db"), NULL)};
+    spawner self = {.db = sample_open(test_path("db"), NULL)};
     EXPECT(pthread_create(&thread, NULL, spawn_crowds, &self) == 0);
     while (!self.is_done) {
         EXPECT_OK(orr_wait_durable(self.db, orr_durable_sequence(self.db)));

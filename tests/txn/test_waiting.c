@@ -2,8 +2,8 @@
  * it has queued at the gate, so that no test depends on time. */
 #include "engine/database.h"
 #include "tests/support/allocator.h"
-#include "tests/support/realm.h"
 #include "tests/support/records.h"
+#include "tests/support/sample_db.h"
 
 #include <sched.h>
 
@@ -13,22 +13,22 @@ static orr_entity walker;
 
 static void start(void)
 {
-    db = realm_open(NULL, NULL);
-    trader = realm_spawn_now(db, TRADER, 10);
-    walker = realm_spawn_now(db, WALKER, 1);
+    db = sample_open(NULL, NULL);
+    trader = sample_spawn_now(db, TRADER, 10);
+    walker = sample_spawn_now(db, WALKER, 1);
 }
 
 static orr_batch *open_batch(orr_component component, uint32_t flags)
 {
     orr_batch *batch;
-    EXPECT_OK(orr_batch_open(realm_query(db, component, flags), NULL, &batch));
+    EXPECT_OK(orr_batch_open(sample_query(db, component, flags), NULL, &batch));
     EXPECT(orr_batch_next(batch));
     return batch;
 }
 
 static int32_t first_amount(orr_batch *batch)
 {
-    return ((const realm_value *)orr_batch_read(batch, 0))->amount;
+    return ((const sample_value *)orr_batch_read(batch, 0))->amount;
 }
 
 typedef struct errand {
@@ -70,8 +70,8 @@ static size_t count_waiting(void)
     orr_gate *gate = &db->locks.gate;
     size_t count = 0;
     pthread_mutex_lock(&gate->mutex);
-    for (const orr_turn *turn = gate->first; turn != NULL; turn = turn->next) {
-        count += !turn->admitted;
+    for (const orr_gate_request *request = gate->first; request != NULL; request = request->next) {
+        count += !request->admitted;
     }
     pthread_mutex_unlock(&gate->mutex);
     return count;
@@ -89,33 +89,33 @@ static void send_to_wait(errand *self, int64_t (*run)(void))
 
 static int64_t earn(void)
 {
-    realm_set_now(db, trader, PURSE, realm_get_now(db, trader, PURSE) + 1);
-    return realm_get_now(db, trader, PURSE);
+    sample_set_now(db, trader, PURSE, sample_get_now(db, trader, PURSE) + 1);
+    return sample_get_now(db, trader, PURSE);
 }
 
 static int64_t spawn_trader(void)
 {
-    return (int64_t)realm_spawn_now(db, TRADER, 100);
+    return (int64_t)sample_spawn_now(db, TRADER, 100);
 }
 
 static int64_t sum_purses(void)
 {
-    return realm_total(realm_query(db, PURSE, ORR_READ), NULL);
+    return sample_total(sample_query(db, PURSE, ORR_READ), NULL);
 }
 
 static int64_t sum_bodies(void)
 {
-    return realm_total(realm_query(db, BODY, ORR_READ), NULL);
+    return sample_total(sample_query(db, BODY, ORR_READ), NULL);
 }
 
 static int64_t get_body(void)
 {
-    return realm_get_now(db, walker, BODY);
+    return sample_get_now(db, walker, BODY);
 }
 
 static int64_t set_body(void)
 {
-    realm_set_now(db, walker, BODY, 5);
+    sample_set_now(db, walker, BODY, 5);
     return 0;
 }
 
@@ -126,22 +126,22 @@ static int64_t fence(void)
 
 static int64_t sum_bodies_in_a_transaction(void)
 {
-    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
-    const int64_t total = realm_total(realm_query(db, BODY, ORR_READ), txn);
-    realm_commit(txn);
+    orr_txn *txn = sample_begin(db, ORR_TXN_READ_ONLY);
+    const int64_t total = sample_total(sample_query(db, BODY, ORR_READ), txn);
+    sample_commit(txn);
     return total;
 }
 
 static orr_verdict note_body(void *context, orr_entity entity)
 {
     void **arguments = context;
-    *(int64_t *)arguments[1] = realm_get(arguments[0], entity, BODY);
+    *(int64_t *)arguments[1] = sample_get(arguments[0], entity, BODY);
     return ORR_KEEP;
 }
 
 static int64_t get_body_in_a_filter(void)
 {
-    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
+    orr_txn *txn = sample_begin(db, ORR_TXN_READ_ONLY);
     orr_results results = ORR_INIT(orr_results);
     int64_t amount = 0;
     EXPECT_OK(orr_search_radius(
@@ -149,7 +149,7 @@ static int64_t get_body_in_a_filter(void)
         &ORR_INIT(orr_filter, .callback = note_body, .context = (void *[]){txn, &amount}),
         &results));
     orr_results_free(&results);
-    realm_commit(txn);
+    sample_commit(txn);
     return amount;
 }
 
@@ -163,7 +163,7 @@ START_TEST(a_versioned_commit_does_not_wait_for_an_iteration)
     EXPECT_EQ(on_another_thread(sum_purses), 10);
     EXPECT_OK(orr_batch_close(batch));
     EXPECT_EQ(sum_purses(), 12);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -173,14 +173,14 @@ START_TEST(structural_and_in_place_commits_and_fences_wait_for_an_iteration)
     errand waiter;
     start();
     orr_batch *batch = open_batch(PURSE, ORR_READ);
-    const orr_stats before = realm_stats(db);
+    const orr_stats before = sample_stats(db);
     send_to_wait(&waiter, calls[_i]);
     EXPECT_EQ(on_another_thread(earn), 11);
-    EXPECT_EQ(realm_stats(db).commits + orr_current_tick(db), before.commits + 1);
+    EXPECT_EQ(sample_stats(db).commits + orr_current_tick(db), before.commits + 1);
     EXPECT_OK(orr_batch_close(batch));
     result_of(&waiter);
-    EXPECT_EQ(realm_stats(db).commits + orr_current_tick(db), before.commits + 2);
-    realm_close(db);
+    EXPECT_EQ(sample_stats(db).commits + orr_current_tick(db), before.commits + 2);
+    sample_close(db);
 }
 END_TEST
 
@@ -196,7 +196,7 @@ START_TEST(new_iterations_queue_behind_a_waiting_commit)
     EXPECT_OK(orr_batch_close(batch));
     EXPECT_EQ(result_of(&reader), 110);
     result_of(&spawner);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -207,13 +207,13 @@ START_TEST(a_read_of_an_in_place_value_waits_for_its_writer)
     errand reader;
     start();
     orr_batch *batch = open_batch(BODY, ORR_WRITE);
-    realm_value *body = orr_batch_write(batch, 0);
+    sample_value *body = orr_batch_write(batch, 0);
     body->amount = 2;
     send_to_wait(&reader, reads[_i]);
     body->amount = 3;
     EXPECT_OK(orr_batch_close(batch));
     EXPECT_EQ(result_of(&reader), 3);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -227,25 +227,25 @@ START_TEST(reads_do_not_wait_for_iterations_that_write_something_else)
     EXPECT_EQ(on_another_thread(sum_bodies_in_a_transaction), 1);
     EXPECT_OK(orr_batch_close(reading));
     EXPECT_OK(orr_batch_close(writing));
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(an_iteration_in_a_transaction_holds_up_nobody)
 {
     start();
-    orr_txn *txn = realm_begin(db, 0);
+    orr_txn *txn = sample_begin(db, 0);
     orr_batch *batch;
-    EXPECT_OK(orr_batch_open(realm_query(db, PURSE, ORR_READ), txn, &batch));
+    EXPECT_OK(orr_batch_open(sample_query(db, PURSE, ORR_READ), txn, &batch));
     EXPECT(orr_batch_next(batch));
     on_another_thread(spawn_trader);
-    realm_destroy_now(db, trader);
+    sample_destroy_now(db, trader);
     EXPECT_EQ(fence(), ORR_OK);
     EXPECT_EQ(first_amount(batch), 10);
     EXPECT(!orr_batch_next(batch));
     EXPECT_OK(orr_batch_close(batch));
-    realm_commit(txn);
-    realm_close(db);
+    sample_commit(txn);
+    sample_close(db);
 }
 END_TEST
 
@@ -262,12 +262,12 @@ static orr_verdict meet(void *context, orr_entity entity)
 static int64_t meet_inside_searches(void)
 {
     const orr_filter filter = ORR_INIT(orr_filter, .callback = meet);
-    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
+    orr_txn *txn = sample_begin(db, ORR_TXN_READ_ONLY);
     orr_entity found;
     orr_results results = ORR_INIT(orr_results, .entities = &found, .capacity = 1);
     EXPECT_OK(orr_search_radius(txn, BODY, (double[]){0, 0}, 99, &filter, &results));
     EXPECT_OK(orr_search_radius(txn, SPOT, (double[]){0, 0}, 99, &filter, &results));
-    realm_commit(txn);
+    sample_commit(txn);
     return (int64_t)found;
 }
 
@@ -283,24 +283,24 @@ START_TEST(readers_are_inside_the_database_at_the_same_time)
         EXPECT_EQ(result_of(&readers[at]), trader);
     }
     pthread_barrier_destroy(&meeting);
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
 START_TEST(a_thread_that_would_wait_for_itself_is_refused)
 {
     start();
-    const uint64_t before = realm_hash(db);
+    const uint64_t before = sample_hash(db);
     orr_batch *batch = open_batch(BODY, ORR_WRITE);
     orr_batch *second;
-    orr_txn *txn = realm_begin(db, 0);
-    realm_value value;
+    orr_txn *txn = sample_begin(db, 0);
+    sample_value value;
     uint64_t hash;
     EXPECT_REFUSED(orr_get(txn, walker, BODY, &value, sizeof value), ORR_ITERATING,
                    "orr_batch_txn");
-    realm_spawn(txn, TRADER, 1);
+    sample_spawn(txn, TRADER, 1);
     EXPECT_REFUSED(orr_txn_commit(txn, NULL), ORR_ITERATING, "command buffer");
-    EXPECT_STATUS(orr_batch_open(realm_query(db, BODY, ORR_READ), NULL, &second), ORR_ITERATING);
+    EXPECT_STATUS(orr_batch_open(sample_query(db, BODY, ORR_READ), NULL, &second), ORR_ITERATING);
     EXPECT_STATUS(orr_fence(db, NULL), ORR_ITERATING);
     EXPECT_STATUS(orr_frame(db, 1, NULL), ORR_ITERATING);
     EXPECT_STATUS(orr_sync(db, NULL), ORR_ITERATING);
@@ -313,9 +313,9 @@ START_TEST(a_thread_that_would_wait_for_itself_is_refused)
     EXPECT_STATUS(orr_close(db), ORR_ITERATING);
     EXPECT_EQ(first_amount(batch), 1);
     EXPECT_OK(orr_batch_close(batch));
-    EXPECT(realm_hash(db) == before);
-    EXPECT_EQ(realm_stats(db).snapshots, 0);
-    realm_close(db);
+    EXPECT(sample_hash(db) == before);
+    EXPECT_EQ(sample_stats(db).snapshots, 0);
+    sample_close(db);
 }
 END_TEST
 
@@ -323,11 +323,11 @@ START_TEST(an_iteration_of_one_database_does_not_hold_up_another)
 {
     start();
     orr_batch *batch = open_batch(BODY, ORR_WRITE);
-    orr_db *other = realm_open(NULL, NULL);
-    EXPECT_EQ(realm_get_now(other, realm_spawn_now(other, WALKER, 4), BODY), 4);
-    realm_close(other);
+    orr_db *other = sample_open(NULL, NULL);
+    EXPECT_EQ(sample_get_now(other, sample_spawn_now(other, WALKER, 4), BODY), 4);
+    sample_close(other);
     EXPECT_OK(orr_batch_close(batch));
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -336,26 +336,26 @@ START_TEST(commits_beside_an_iteration_do_not_slow_the_look_ups_of_keys_that_the
 {
     enum { PLAYERS = 2000 };
     test_allocator allocator = {0};
-    db = realm_open(NULL, &ORR_INIT(orr_options, .allocate = test_allocate, .release = test_release,
-                                    .allocator_context = &allocator));
-    const orr_entity bank = realm_spawn_now(db, PLAYER, -1);
+    db = sample_open(NULL, &ORR_INIT(orr_options, .allocate = test_allocate,
+                                     .release = test_release, .allocator_context = &allocator));
+    const orr_entity bank = sample_spawn_now(db, PLAYER, -1);
     for (int32_t key = 0; key < PLAYERS; key++) {
-        realm_spawn_now(db, PLAYER, key);
+        sample_spawn_now(db, PLAYER, key);
     }
     orr_batch *batch = open_batch(ACCOUNT, ORR_READ);
     const size_t calls = allocator.calls;
     for (int32_t key = 0; key < PLAYERS; key++) {
-        orr_txn *txn = realm_begin(db, 0);
+        orr_txn *txn = sample_begin(db, 0);
         orr_entity player;
         EXPECT_OK(orr_find(txn, ACCOUNT, "amount", &key, sizeof key, &player));
-        const realm_value paid = {{1, 1}, key, 1}, taken = {{(float)key, 0}, -1, 1};
+        const sample_value paid = {{1, 1}, key, 1}, taken = {{(float)key, 0}, -1, 1};
         EXPECT_OK(orr_set(txn, player, ACCOUNT, &paid, sizeof paid));
         EXPECT_OK(orr_set(txn, bank, ACCOUNT, &taken, sizeof taken));
-        realm_commit(txn);
+        sample_commit(txn);
     }
     EXPECT(allocator.calls - calls < PLAYERS);
     EXPECT_OK(orr_batch_close(batch));
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 
@@ -363,12 +363,12 @@ START_TEST(a_search_beside_an_iteration_sees_a_commit_of_the_category_alone)
 {
     start();
     orr_batch *batch = open_batch(SPOT, ORR_READ);
-    realm_value value = realm_value_of(10);
+    sample_value value = sample_value_of(10);
     value.category = 2;
-    orr_txn *txn = realm_begin(db, 0);
+    orr_txn *txn = sample_begin(db, 0);
     EXPECT_OK(orr_set(txn, trader, SPOT, &value, sizeof value));
-    realm_commit(txn);
-    txn = realm_begin(db, 0);
+    sample_commit(txn);
+    txn = sample_begin(db, 0);
     for (uint32_t categories = 1; categories <= 2; categories++) {
         const orr_filter filter =
             ORR_INIT(orr_filter, .flags = ORR_COUNT_ONLY, .categories = categories);
@@ -378,7 +378,7 @@ START_TEST(a_search_beside_an_iteration_sees_a_commit_of_the_category_alone)
     }
     orr_txn_rollback(txn);
     EXPECT_OK(orr_batch_close(batch));
-    realm_close(db);
+    sample_close(db);
 }
 END_TEST
 

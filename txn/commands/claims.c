@@ -47,7 +47,8 @@ static orr_status push(orr_heap *heap, orr_claims *claims, orr_claim claim, cons
 {
     ORR_TRY(ORR_VEC_RESERVE(heap, &claims->all, 1));
     ORR_TRY(orr_map_reserve(heap, &claims->newest, 1));
-    uint64_t *newest = orr_map_put(&claims->newest, orr_aspect_key(claim.entity, claim.record->id));
+    uint64_t *newest =
+        orr_map_put(&claims->newest, orr_aspect_code(claim.entity, claim.record->id));
     const orr_claim *previous = *newest != 0 ? &claims->all.items[*newest - 1] : NULL;
     claim.previous = *newest;
     claim.is_absent = value == NULL;
@@ -85,7 +86,7 @@ static bool has_same_keys(const orr_claim *claim, const uint8_t *a, const uint8_
 orr_status orr_claims_add(orr_heap *heap, orr_claims *claims, orr_claim claim, const void *before,
                           const void *after)
 {
-    if (orr_map_find(&claims->newest, orr_aspect_key(claim.entity, claim.record->id)) == NULL) {
+    if (orr_map_find(&claims->newest, orr_aspect_code(claim.entity, claim.record->id)) == NULL) {
         /* Most writes of an account change its gold and not its name. */
         if (before != NULL && after != NULL && has_same_keys(&claim, before, after)) {
             return ORR_OK;
@@ -131,7 +132,7 @@ static orr_status add_holding(judge *self, const orr_record *record, claimed_key
     ORR_TRY(orr_list_holders(txn, record, key.field, bytes_at(self->claims, key.offset)));
     for (size_t at = 0; at < txn->scratch.count; at++) {
         const orr_entity holder = txn->scratch.items[at];
-        if (orr_map_find(&self->claims->newest, orr_aspect_key(holder, record->id)) == NULL) {
+        if (orr_map_find(&self->claims->newest, orr_aspect_code(holder, record->id)) == NULL) {
             made.holder = holder;
         }
     }
@@ -158,9 +159,9 @@ static orr_status find_holding(judge *self, const orr_record *record, claimed_ke
 }
 
 /* The claim that stands for an aspect key, or NULL if there is none or the spawn is refused. */
-static const orr_claim *standing(const judge *self, uint64_t aspect_key)
+static const orr_claim *standing(const judge *self, uint64_t aspect_code)
 {
-    const uint64_t *number = orr_map_find(&self->claims->newest, aspect_key);
+    const uint64_t *number = orr_map_find(&self->claims->newest, aspect_code);
     return number != NULL && *number != 0 ? &self->claims->all.items[*number - 1] : NULL;
 }
 
@@ -184,9 +185,9 @@ static orr_status take_keys(judge *self, const orr_claim *claim)
         held->holder = claim->entity;
         held->since = since_at(self->claims, key.offset);
         if (loser != ORR_NONE) {
-            const uint64_t aspect_key = orr_aspect_key(loser, claim->record->id);
-            ORR_TRY(give_up_keys(self, standing(self, aspect_key)));
-            ORR_TRY(ORR_VEC_APPEND(self->txn->heap, &self->waiting, aspect_key));
+            const uint64_t aspect_code = orr_aspect_code(loser, claim->record->id);
+            ORR_TRY(give_up_keys(self, standing(self, aspect_code)));
+            ORR_TRY(ORR_VEC_APPEND(self->txn->heap, &self->waiting, aspect_code));
         }
     }
     return ORR_OK;
@@ -208,26 +209,26 @@ static orr_status check_claim(judge *self, const orr_claim *claim)
     return ORR_OK;
 }
 
-static orr_status withdraw(judge *self, const orr_place *place)
+static orr_status withdraw(judge *self, const orr_entity_ref *ref)
 {
-    for (uint32_t at = 0; at < place->table->indexed_count; at++) {
-        const uint64_t aspect_key = orr_aspect_key(place->entity, place->table->indexed[at]);
-        const orr_claim *claim = standing(self, aspect_key);
+    for (uint32_t at = 0; at < ref->table->indexed_count; at++) {
+        const uint64_t aspect_code = orr_aspect_code(ref->entity, ref->table->indexed[at]);
+        const orr_claim *claim = standing(self, aspect_code);
         if (claim != NULL) {
             ORR_TRY(give_up_keys(self, claim));
-            *orr_map_find(&self->claims->newest, aspect_key) = 0;
+            *orr_map_find(&self->claims->newest, aspect_code) = 0;
         }
     }
     return ORR_OK;
 }
 
 /* Goes back through the claims of one component of one entity, to the newest that can stand. */
-static orr_status settle(judge *self, uint64_t aspect_key)
+static orr_status settle(judge *self, uint64_t aspect_code)
 {
-    for (const orr_claim *claim; (claim = standing(self, aspect_key)) != NULL;) {
-        orr_place place;
-        ORR_TRY(orr_view_look(self->txn, claim->entity, &place));
-        if (place.table == NULL) {
+    for (const orr_claim *claim; (claim = standing(self, aspect_code)) != NULL;) {
+        orr_entity_ref ref;
+        ORR_TRY(orr_view_look(self->txn, claim->entity, &ref));
+        if (ref.table == NULL) {
             break;
         }
         const orr_status status = check_claim(self, claim);
@@ -236,9 +237,9 @@ static orr_status settle(judge *self, uint64_t aspect_key)
         }
 
         if (claim->is_of_spawn) {
-            return withdraw(self, &place);
+            return withdraw(self, &ref);
         }
-        *orr_map_find(&self->claims->newest, aspect_key) = claim->previous;
+        *orr_map_find(&self->claims->newest, aspect_code) = claim->previous;
     }
     return ORR_OK;
 }
@@ -248,7 +249,7 @@ static orr_status settle_all(judge *self)
     for (size_t at = 0; at < self->claims->all.count; at++) {
         const orr_claim *claim = &self->claims->all.items[at];
         if (claim->previous == 0) {
-            ORR_TRY(settle(self, orr_aspect_key(claim->entity, claim->record->id)));
+            ORR_TRY(settle(self, orr_aspect_code(claim->entity, claim->record->id)));
         }
         while (self->waiting.count > 0) {
             ORR_TRY(settle(self, self->waiting.items[--self->waiting.count]));

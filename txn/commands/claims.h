@@ -24,12 +24,12 @@ typedef struct orr_claim {
 /* Zeroed, it is empty. */
 typedef struct orr_claims {
     ORR_VEC(orr_claim) all;
-    orr_map newest; /* By orr_aspect_key(). */
+    orr_map newest; /* By orr_aspect_code(). */
     orr_bytes keys;
 } orr_claims;
 
 /* A map's key for one aspect of an entity. No slot is given out twice in one playback. */
-static inline uint64_t orr_aspect_key(orr_entity entity, uint32_t aspect)
+static inline uint64_t orr_aspect_code(orr_entity entity, uint32_t aspect)
 {
     return orr_id_make(aspect, orr_id_slot(entity));
 }

@@ -24,7 +24,7 @@ void orr_command_queue_free(orr_command_queue *queue)
     ORR_VEC_FREE(&queue->all);
     ORR_VEC_FREE(&queue->queued);
     ORR_VEC_FREE(&queue->runs);
-    orr_tickets_free(&queue->tickets);
+    orr_handle_table_free(&queue->handles);
     pthread_mutex_destroy(&queue->mutex);
 }
 
@@ -49,12 +49,12 @@ static orr_status take_buffer(orr_command_queue *queue, orr_command_buffer **com
         ORR_VEC_PUSH(&queue->all, made);
     }
     orr_command_buffer *kept = queue->all.items[queue->open];
-    orr_ticket *ticket;
-    ORR_TRY(orr_ticket_issue(heap, &queue->tickets, kept, &ticket));
+    orr_handle *handle;
+    ORR_TRY(orr_handle_open(heap, &queue->handles, kept, &handle));
     queue->serials = queue->serials % ORR_LAST_GENERATION + 1;
     *kept = (orr_command_buffer){.queue = queue,
                                  .state = queue->versions->state,
-                                 .ticket = ticket,
+                                 .handle = handle,
                                  .position = queue->open++,
                                  .serial = queue->serials,
                                  .bytes = kept->bytes,
@@ -97,7 +97,7 @@ void orr_commands_seal(orr_command_buffer *commands)
 {
     orr_command_queue *queue = commands->queue;
     pthread_mutex_lock(&queue->mutex);
-    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    orr_handle_close(&queue->handles, &commands->handle);
     pthread_mutex_unlock(&queue->mutex);
 }
 
@@ -108,8 +108,9 @@ static void give_back(orr_command_buffer *commands)
     ORR_VEC_RECYCLE(&commands->runs, KEPT_BYTES);
     ORR_VEC_RECYCLE(&commands->spawns, KEPT_BYTES);
     pthread_mutex_lock(&queue->mutex);
-    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    orr_handle_close(&queue->handles, &commands->handle);
     orr_command_buffer **all = queue->all.items;
+    ORR_ASSERT(commands->position < queue->open && all[commands->position] == commands);
     const size_t last = --queue->open;
     all[commands->position] = all[last];
     all[commands->position]->position = commands->position;
@@ -122,6 +123,7 @@ static void give_back(orr_command_buffer *commands)
 
 void orr_commands_recycle(orr_command_buffer *commands)
 {
+    ORR_ASSERT(orr_latch_is_locked(&commands->queue->locks->latch));
     if (commands->has_snapshot) {
         orr_history_close(&commands->queue->versions->history, &commands->snapshot);
     }
@@ -142,7 +144,7 @@ void orr_commands_close(orr_command_buffer *commands)
 void orr_commands_discard(orr_commands *handle)
 {
     orr_command_buffer *commands;
-    if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
+    if (orr_handle_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
         commands->is_own &&
         orr_refuse_in_callback(commands->queue->heap, NULL, __func__) == ORR_OK) {
         orr_commands_close(commands);
@@ -154,6 +156,8 @@ void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer 
 {
     orr_command_queue *queue = commands->queue;
     commands->failure = NULL;
+    /* It takes over its iteration's snapshot, so that playback can tell what its author did not
+     * see. */
     commands->has_snapshot = commands->writes_versioned;
     if (commands->has_snapshot) {
         orr_latch_hold(&queue->locks->latch);
@@ -163,7 +167,7 @@ void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer 
         orr_latch_unhold(&queue->locks->latch);
     }
     pthread_mutex_lock(&queue->mutex);
-    orr_ticket_cancel(&queue->tickets, &commands->ticket);
+    orr_handle_close(&queue->handles, &commands->handle);
     commands->rank = sibling != NULL ? sibling->rank : ++queue->ranks;
     ORR_VEC_PUSH(&queue->queued, commands);
     pthread_mutex_unlock(&queue->mutex);
@@ -178,10 +182,10 @@ orr_playback orr_commands_take_totals(orr_command_queue *queue)
 
 orr_status orr_commands_on_skip(orr_command_queue *queue, orr_skip_fn *callback, void *context)
 {
-    orr_turn turn;
-    ORR_TRY(orr_locks_enter(queue->locks, &turn));
+    orr_gate_request request;
+    ORR_TRY(orr_locks_enter(queue->locks, &request));
     queue->on_skip = callback;
     queue->skip_context = context;
-    orr_locks_leave(queue->locks, &turn);
+    orr_locks_leave(queue->locks, &request);
     return ORR_OK;
 }

@@ -1,4 +1,5 @@
-/* Command buffers: how they are recorded, queued and played back. */
+/* Command buffers: how they are recorded, queued and played back. A buffer belongs to one thread
+ * until it is queued, and from then on to whoever has exclusive access. */
 #ifndef ORR_TXN_COMMANDS_COMMANDS_H
 #define ORR_TXN_COMMANDS_COMMANDS_H
 
@@ -32,7 +33,7 @@ typedef struct orr_command {
 
 /* Consecutive commands with one sort key, from one chunk. */
 typedef struct orr_command_run {
-    uint64_t key;
+    uint64_t sort_key;
     size_t chunk;
     size_t start; /* Offsets into the buffer's bytes. */
     size_t end;
@@ -69,7 +70,7 @@ typedef struct orr_command_queue {
     orr_buffer_list all;   /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;
     orr_buffer_list queued; /* For the next sync point. Has room for all. */
-    orr_tickets tickets;
+    orr_handle_table handles;
     uint32_t serials;
     uint64_t ranks;
 
@@ -83,7 +84,7 @@ typedef struct orr_command_queue {
 struct orr_command_buffer {
     orr_command_queue *queue;
     orr_state *state;
-    orr_ticket *ticket; /* The caller's orr_commands, until it is queued or played. */
+    orr_handle *handle; /* The caller's orr_commands, until it is queued or played. */
     size_t position;    /* In the queue's list of all. */
     uint32_t serial;
     bool is_own;       /* The caller's, not a batch's. */
@@ -93,7 +94,7 @@ struct orr_command_buffer {
     bool has_invalid;
     bool was_played; /* By a playback that may have failed. */
     bool run_is_open;
-    uint64_t key;
+    uint64_t sort_key;
     size_t chunk;
     uint64_t rank; /* Of its system or iteration among those queued. */
     size_t count;
@@ -109,14 +110,14 @@ struct orr_command_buffer {
 static inline orr_status orr_commands_resolve(orr_commands *handle, const char *call,
                                               orr_command_buffer **commands)
 {
-    *commands = orr_ticket_object(handle, call, "commands");
+    *commands = orr_handle_object(handle, call, "commands");
     return ORR_LIKELY(*commands != NULL) ? orr_refuse_in_hook((*commands)->queue->heap, call)
                                          : ORR_INVALID;
 }
 
 static inline orr_commands *orr_commands_handle(const orr_command_buffer *commands)
 {
-    return (orr_commands *)commands->ticket;
+    return (orr_commands *)commands->handle;
 }
 
 /* Ends the caller's handle, so that nothing more is recorded. */
@@ -139,7 +140,7 @@ orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_f
 /* The commands that follow are of the iteration's chunk `chunk`, which is also their sort key. */
 static inline void orr_commands_enter_chunk(orr_command_buffer *commands, size_t chunk)
 {
-    commands->key = commands->chunk = chunk;
+    commands->sort_key = commands->chunk = chunk;
     commands->run_is_open = false;
 }
 

@@ -1,7 +1,7 @@
 /* Playback: the order of the commands, their segments, and the commit. */
 #include "base/sized.h"
 #include "base/sort.h"
-#include "txn/commands/player.h"
+#include "txn/commands/play.h"
 #include "txn/commit.h"
 #include "txn/state/savepoint.h"
 
@@ -16,8 +16,8 @@ static bool plays_before(const orr_command_run *a, const orr_command_run *b)
     if (a->buffer->rank != b->buffer->rank) {
         return a->buffer->rank < b->buffer->rank;
     }
-    if (a->key != b->key) {
-        return a->key < b->key;
+    if (a->sort_key != b->sort_key) {
+        return a->sort_key < b->sort_key;
     }
     return a->chunk != b->chunk ? a->chunk < b->chunk : a->start < b->start;
 }
@@ -26,12 +26,12 @@ ORR_DEFINE_SORT(sort_runs, orr_command_run, plays_before)
 
 /* Lists the runs in the order of play, and forgets what a playback that failed left in the buffers.
  */
-static orr_status gather(orr_player *player, orr_command_queue *queue)
+static orr_status gather(orr_play *play, orr_command_queue *queue)
 {
     queue->runs.count = 0;
-    player->child_lists.oldest = UINT64_MAX;
-    for (size_t at = 0; at < player->buffer_count; at++) {
-        orr_command_buffer *buffer = player->buffers[at];
+    play->child_lists.oldest = UINT64_MAX;
+    for (size_t at = 0; at < play->buffer_count; at++) {
+        orr_command_buffer *buffer = play->buffers[at];
         ORR_TRY(ORR_VEC_RESERVE(queue->heap, &queue->runs, buffer->runs.count));
         for (size_t run = 0; run < buffer->runs.count; run++) {
             ORR_VEC_PUSH(&queue->runs, buffer->runs.items[run]);
@@ -41,16 +41,18 @@ static orr_status gather(orr_player *player, orr_command_queue *queue)
             buffer->spawns.items[spawn].segment = 0;
         }
         buffer->was_played = true;
-        player->claims_keys |= buffer->claims_keys;
+        play->claims_keys |= buffer->claims_keys;
         if (buffer->has_snapshot) {
-            player->child_lists.oldest =
-                ORR_MIN(player->child_lists.oldest, buffer->snapshot.position);
+            play->child_lists.oldest = ORR_MIN(play->child_lists.oldest, buffer->snapshot.position);
         }
     }
+    /* By system, sort key and chunk, and never by worker, so that any number of them gives one
+     * order. */
     sort_runs(queue->runs.items, queue->runs.count);
+    /* Before anything is played, since a bad value may be recorded after its spawn's first use. */
     for (size_t at = 0; at < queue->runs.count; at++) {
         if (queue->runs.items[at].buffer->has_invalid) {
-            ORR_TRY(orr_refuse_invalid_spawns(player, &queue->runs.items[at]));
+            ORR_TRY(orr_refuse_invalid_spawns(play, &queue->runs.items[at]));
         }
     }
     return ORR_OK;
@@ -63,10 +65,10 @@ typedef struct cursor {
     size_t offset;
 } cursor;
 
-static orr_status play_to_next_transaction(orr_player *player, cursor *at)
+static orr_status play_to_next_transaction(orr_play *play, cursor *at)
 {
     for (;;) {
-        ORR_TRY(orr_play_commands(player, at->run, &at->offset));
+        ORR_TRY(orr_play_commands(play, at->run, &at->offset));
         if (at->offset < at->run->end || ++at->run == at->end) {
             return ORR_OK;
         }
@@ -78,88 +80,92 @@ static orr_status play_to_next_transaction(orr_player *player, cursor *at)
  * and played without them, so that it leaves no trace of them. That is enough unless what was left
  * out changes another entity's key, as through a value that refers to a withdrawn spawn, or frees
  * a key that another had lost. */
-static orr_status play_keyed_segment(orr_player *player, cursor *at)
+static orr_status play_keyed_segment(orr_play *play, cursor *at)
 {
-    orr_write_set *set = &player->txn->writes;
+    orr_write_set *set = &play->txn->writes;
     const cursor start = *at;
-    const orr_skip_counts counts = player->skips.counts;
-    const size_t first_spawned = player->spawned.count;
+    const orr_skip_counts counts = play->skips.counts;
+    const size_t first_spawned = play->staged_spawns.count;
     for (size_t round = 0;; round++, *at = start) {
-        const size_t refused = player->skips.refused.count;
+        const size_t refused = play->skips.refused.count;
         orr_savepoint_open(set);
-        ORR_TRY(play_to_next_transaction(player, at));
-        ORR_TRY(orr_claims_judge(&player->claims, player->txn, &player->skips,
-                                 round >= ROUNDS_OF_DOUBT));
-        if (player->skips.refused.count == refused) {
+        ORR_TRY(play_to_next_transaction(play, at));
+        ORR_TRY(orr_claims_judge(&play->claims, play->txn, &play->skips, round >= ROUNDS_OF_DOUBT));
+        if (play->skips.refused.count == refused) {
             return orr_savepoint_release(set);
         }
+        /* The spawns keep their ids, since the refusals' messages name them. */
         ORR_TRY(orr_savepoint_roll_back(set, false));
-        player->skips.counts = counts;
-        for (size_t spawn = first_spawned; spawn < player->spawned.count; spawn++) {
-            player->spawned.items[spawn]->segment = 0;
+        play->skips.counts = counts;
+        for (size_t spawn = first_spawned; spawn < play->staged_spawns.count; spawn++) {
+            play->staged_spawns.items[spawn]->segment = 0;
         }
     }
 }
 
-static orr_status stage_all(orr_player *player, const orr_command_queue *queue)
+static orr_status stage_all(orr_play *play, const orr_command_queue *queue)
 {
     if (queue->runs.count == 0) {
         return ORR_OK;
     }
     cursor at = {queue->runs.items, queue->runs.items + queue->runs.count,
                  queue->runs.items->start};
-    for (player->segment = 1;; player->segment++) {
-        ORR_TRY(player->claims_keys ? play_keyed_segment(player, &at)
-                                    : play_to_next_transaction(player, &at));
+    for (play->segment = 1;; play->segment++) {
+        ORR_TRY(play->claims_keys ? play_keyed_segment(play, &at)
+                                  : play_to_next_transaction(play, &at));
         if (at.run == at.end) {
             return ORR_OK;
         }
         ORR_TRY(
-            orr_play_transaction(player, orr_command_at(at.run->buffer->bytes.items, &at.offset)));
+            orr_play_transaction(play, orr_command_at(at.run->buffer->bytes.items, &at.offset)));
     }
 }
 
-static orr_status commit(const orr_player *player)
+static orr_status commit(const orr_play *play)
 {
-    orr_transaction *txn = player->txn;
+    orr_transaction *txn = play->txn;
     if (orr_write_set_is_empty(&txn->writes)) {
         return ORR_OK;
     }
     ORR_TRY(orr_txn_encode(txn));
-    for (size_t at = 0; at < player->buffer_count; at++) {
-        player->buffers[at]->snapshot.leaving = true;
+    /* The buffers end with this commit, so it need keep no old versions for their snapshots. */
+    for (size_t at = 0; at < play->buffer_count; at++) {
+        play->buffers[at]->snapshot.leaving = true;
     }
     const orr_status status = orr_txn_publish(txn);
-    for (size_t at = 0; at < player->buffer_count; at++) {
-        player->buffers[at]->snapshot.leaving = false;
+    for (size_t at = 0; at < play->buffer_count; at++) {
+        play->buffers[at]->snapshot.leaving = false;
     }
     return status;
 }
 
-static void finish(orr_player *player, bool committed)
+static void finish(orr_play *play, bool committed)
 {
     /* A spawn that was taken back and not staged again has an id that no write set knows of. */
-    for (size_t at = 0; at < player->spawned.count; at++) {
-        orr_buffered_spawn *spawn = player->spawned.items[at];
+    for (size_t at = 0; at < play->staged_spawns.count; at++) {
+        orr_buffered_spawn *spawn = play->staged_spawns.items[at];
         if (spawn->segment == 0 && spawn->entity != ORR_NONE) {
-            orr_ids_release(&player->txn->state->world.allocator, &spawn->entity, 1);
+            orr_ids_release(&play->txn->state->world.allocator, &spawn->entity, 1);
             spawn->entity = ORR_NONE;
         }
     }
     if (committed) {
-        orr_skips_report(&player->skips);
-        for (size_t at = 0; at < player->buffer_count; at++) {
-            orr_commands_recycle(player->buffers[at]);
+        /* Only now are the skips final, and the buffers still have their systems' names. */
+        orr_skips_report(&play->skips);
+        for (size_t at = 0; at < play->buffer_count; at++) {
+            orr_commands_recycle(play->buffers[at]);
         }
     }
-    orr_txn_close(player->txn, committed);
-    orr_skips_free(&player->skips);
-    orr_claims_free(&player->claims);
-    ORR_VEC_FREE(&player->spawned);
-    orr_map_free(&player->child_lists.newest);
-    orr_map_free(&player->transacted);
-    ORR_VEC_FREE(&player->value);
-    ORR_VEC_FREE(&player->old_value);
+    /* After the buffers' snapshots are closed, so that its trimming of the history counts them out.
+     */
+    orr_txn_close(play->txn, committed);
+    orr_skips_free(&play->skips);
+    orr_claims_free(&play->claims);
+    ORR_VEC_FREE(&play->staged_spawns);
+    orr_map_free(&play->child_lists.newest);
+    orr_map_free(&play->transacted);
+    ORR_VEC_FREE(&play->value);
+    ORR_VEC_FREE(&play->old_value);
 }
 
 /* Ends the buffers if it succeeds. */
@@ -168,18 +174,20 @@ static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *con
 {
     orr_playback totals = ORR_INIT(orr_playback);
     if (count > 0) {
-        orr_player player = {buffers, count, .skips = {.queue = queue}};
-        ORR_TRY(orr_txn_open(queue->transactions, 0, &player.txn));
-        player.txn->is_exclusive = player.txn->is_managed = true;
-        orr_status status = gather(&player, queue);
-        status = status == ORR_OK ? stage_all(&player, queue) : status;
-        status = status == ORR_OK ? commit(&player) : status;
+        orr_play play = {buffers, count, .skips = {.queue = queue}};
+        ORR_ASSERT(orr_latch_is_locked(&queue->locks->latch));
+        /* One transaction for all, so that a failure leaves every buffer to be played again. */
+        ORR_TRY(orr_txn_open(queue->transactions, 0, &play.txn));
+        play.txn->is_exclusive = play.txn->is_managed = true;
+        orr_status status = gather(&play, queue);
+        status = status == ORR_OK ? stage_all(&play, queue) : status;
+        status = status == ORR_OK ? commit(&play) : status;
         for (size_t at = 0; at < count; at++) {
             totals.commands += buffers[at]->count;
         }
-        totals.skipped = player.skips.counts.skipped;
-        totals.overwritten = player.skips.counts.overwritten;
-        finish(&player, status == ORR_OK);
+        totals.skipped = play.skips.counts.skipped;
+        totals.overwritten = play.skips.counts.overwritten;
+        finish(&play, status == ORR_OK);
         ORR_VEC_RECYCLE(&queue->runs, KEPT_BYTES);
         ORR_TRY(status);
     }
@@ -198,18 +206,20 @@ orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *play
     return ORR_OK;
 }
 
-static orr_status enter(orr_command_queue *queue, const orr_playback *playback, orr_turn *turn)
+static orr_status enter(orr_command_queue *queue, const orr_playback *playback,
+                        orr_gate_request *request)
 {
     ORR_TRY(orr_gate_refuse_iterating(&queue->locks->gate));
     ORR_TRY(orr_sized_check(playback, "orr_playback"));
+    /* It may wait for the disk, so it comes before the locks. */
     ORR_TRY(orr_durability_writes(queue->durability) ? orr_store_throttle(queue->durability->store)
                                                      : ORR_OK);
-    return orr_locks_enter(queue->locks, turn);
+    return orr_locks_enter(queue->locks, request);
 }
 
-static orr_status leave(orr_command_queue *queue, orr_turn *turn, orr_status status)
+static orr_status leave(orr_command_queue *queue, orr_gate_request *request, orr_status status)
 {
-    orr_locks_leave(queue->locks, turn);
+    orr_locks_leave(queue->locks, request);
     if (status == ORR_OK) {
         orr_durability_bound_journal(queue->durability, queue->locks, false);
     }
@@ -218,9 +228,9 @@ static orr_status leave(orr_command_queue *queue, orr_turn *turn, orr_status sta
 
 orr_status orr_commands_sync(orr_command_queue *queue, orr_playback *playback)
 {
-    orr_turn turn;
-    ORR_TRY(enter(queue, playback, &turn));
-    return leave(queue, &turn, orr_commands_play_queued(queue, playback));
+    orr_gate_request request;
+    ORR_TRY(enter(queue, playback, &request));
+    return leave(queue, &request, orr_commands_play_queued(queue, playback));
 }
 
 orr_status orr_commands_play(orr_commands *handle, orr_playback *playback)
@@ -231,12 +241,14 @@ orr_status orr_commands_play(orr_commands *handle, orr_playback *playback)
         return ORR_FAIL(ORR_INVALID, "a batch's command buffer is played by orr_sync() or a fence");
     }
     orr_command_queue *queue = commands->queue;
-    orr_turn turn;
+    orr_gate_request request;
     ORR_TRY(orr_refuse_in_callback(queue->heap, NULL, __func__));
-    orr_status status = enter(queue, playback, &turn);
+    orr_status status = enter(queue, playback, &request);
     if (status == ORR_OK) {
+        /* Before any body runs, since one that recorded into this buffer would move what is being
+         * read. */
         orr_commands_seal(commands);
-        status = leave(queue, &turn, play_buffers(queue, &commands, 1, playback));
+        status = leave(queue, &request, play_buffers(queue, &commands, 1, playback));
     }
     if (status != ORR_OK && status != ORR_ITERATING) {
         orr_commands_close(commands);

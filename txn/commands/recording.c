@@ -4,25 +4,27 @@
 #include "txn/scan.h"
 #include "txn/stage.h"
 
-void orr_commands_sort_key(orr_commands *handle, uint64_t key)
+void orr_commands_sort_key(orr_commands *handle, uint64_t sort_key)
 {
     orr_command_buffer *commands;
-    if (orr_ticket_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
-        key != commands->key) {
-        commands->key = key;
+    if (orr_handle_is_live(handle) && orr_commands_resolve(handle, __func__, &commands) == ORR_OK &&
+        sort_key != commands->sort_key) {
+        commands->sort_key = sort_key;
         commands->run_is_open = false;
     }
 }
 
 /* `payload` may be NULL, for the caller to fill. */
-static orr_status record(orr_command_buffer *commands, orr_command command, const void *payload)
+static orr_status append_command(orr_command_buffer *commands, orr_command command,
+                                 const void *payload)
 {
     orr_heap *heap = commands->state->world.heap;
     orr_bytes *bytes = &commands->bytes;
     const size_t size = sizeof command + ORR_ROUND_UP(command.size, (size_t)8);
     ORR_TRY(ORR_VEC_RESERVE(heap, bytes, size));
     if (!commands->run_is_open) {
-        const orr_command_run run = {commands->key, commands->chunk, bytes->count, 0, commands};
+        const orr_command_run run = {commands->sort_key, commands->chunk, bytes->count, 0,
+                                     commands};
         ORR_TRY(ORR_VEC_APPEND(heap, &commands->runs, run));
         commands->run_is_open = true;
     }
@@ -58,7 +60,8 @@ static orr_status record_spawn(orr_command_buffer *commands, orr_archetype arche
         ORR_PLACEHOLDER | orr_id_make(commands->serial, (uint32_t)commands->spawns.count);
     ORR_TRY(orr_world_named_table(world, archetype, &table));
     ORR_TRY(ORR_VEC_RESERVE(world->heap, &commands->spawns, 1));
-    ORR_TRY(record(commands, (orr_command){.entity = entity, .kind = ORR_COMMAND_SPAWN}, NULL));
+    ORR_TRY(
+        append_command(commands, (orr_command){.entity = entity, .kind = ORR_COMMAND_SPAWN}, NULL));
     ORR_VEC_PUSH(&commands->spawns, (orr_buffered_spawn){.table = table});
     commands->claims_keys |= orr_table_has_unique(orr_world_schema(world), table);
     if (placeholder != NULL) {
@@ -82,7 +85,7 @@ orr_status orr_commands_destroy(orr_commands *handle, orr_entity entity, uint32_
     ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__)));
     const orr_command command = {entity, ORR_COMMAND_DESTROY, (uint8_t)flags, 0, 0};
     commands->writes_versioned = true;
-    return report(commands, record(commands, command, NULL));
+    return report(commands, append_command(commands, command, NULL));
 }
 
 orr_status orr_commands_reparent(orr_commands *handle, orr_entity entity, orr_entity parent,
@@ -93,7 +96,7 @@ orr_status orr_commands_reparent(orr_commands *handle, orr_entity entity, orr_en
     ORR_TRY(report(commands, orr_check_flags(flags, ORR_KEEP_WORLD, __func__)));
     const orr_command command = {entity, ORR_COMMAND_REPARENT, (uint8_t)flags, 0, sizeof parent};
     commands->writes_versioned = true;
-    return report(commands, record(commands, command, &parent));
+    return report(commands, append_command(commands, command, &parent));
 }
 
 /* The thread's message says what is wrong with a value. */
@@ -106,26 +109,26 @@ static orr_status record_invalid(orr_command_buffer *commands, orr_entity entity
     const orr_command command = {entity, ORR_COMMAND_INVALID,
                                  .size = (uint32_t)strlen(message) + 1};
     commands->has_invalid = true;
-    return record(commands, command, message);
+    return append_command(commands, command, message);
 }
 
 static orr_status record_value(orr_command_buffer *commands, orr_command_kind kind,
                                orr_entity entity, orr_component component, const void *value,
                                size_t size)
 {
-    const orr_record *found;
-    ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &found));
+    const orr_record *record;
+    ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &record));
     if (kind == ORR_COMMAND_SET || value != NULL || size > 0) {
-        ORR_TRY(orr_check_size(found, value, size));
-        if (ORR_UNLIKELY(orr_values_admit(found, value, 1) != ORR_OK)) {
+        ORR_TRY(orr_check_size(record, value, size));
+        if (ORR_UNLIKELY(orr_values_admit(record, value, 1) != ORR_OK)) {
             return record_invalid(commands, entity);
         }
     }
-    commands->claims_keys |= orr_record_has_unique(found);
-    commands->writes_versioned |= found->storage == ORR_VERSIONED && !(entity & ORR_PLACEHOLDER);
-    return record(commands,
-                  (orr_command){entity, (uint8_t)kind, 0, (uint16_t)component, (uint32_t)size},
-                  value);
+    commands->claims_keys |= orr_record_has_unique(record);
+    commands->writes_versioned |= record->storage == ORR_VERSIONED && !(entity & ORR_PLACEHOLDER);
+    return append_command(
+        commands, (orr_command){entity, (uint8_t)kind, 0, (uint16_t)component, (uint32_t)size},
+        value);
 }
 
 orr_status orr_commands_add(orr_commands *handle, orr_entity entity, orr_component component,
@@ -168,7 +171,7 @@ static orr_status record_transaction(orr_command_buffer *commands, orr_txn_fn *b
     const size_t start = commands->bytes.count + sizeof(orr_command);
     const orr_command command = {.kind = ORR_COMMAND_TRANSACT,
                                  .size = (uint32_t)(sizeof body + size)};
-    ORR_TRY(record(commands, command, NULL));
+    ORR_TRY(append_command(commands, command, NULL));
     memcpy(commands->bytes.items + start, &body, sizeof body);
     orr_copy_value(commands->bytes.items + start + sizeof body, argument, size);
     return ORR_OK;

@@ -36,8 +36,9 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
                                  orr_change *change)
 {
     orr_world *world = &state->world;
-    change->key = orr_world_find(world, change->entity);
-    ORR_ASSERT(change->key != ORR_NO_KEY && orr_world_table_at(world, change->key) == change->from);
+    change->location = orr_world_find(world, change->entity);
+    ORR_ASSERT(change->location != ORR_NO_LOCATION &&
+               orr_world_table_at(world, change->location) == change->from);
     if (change->to != change->from && change->to != NULL) {
         ORR_TRY(expect_rows(applier, world->heap, change->to, 1));
     }
@@ -61,25 +62,26 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
     return ORR_OK;
 }
 
-static orr_status reserve_births(orr_applier *applier, orr_state *state, const orr_births *births)
+static orr_status reserve_spawned(orr_applier *applier, orr_state *state,
+                                  const orr_spawn_group *spawned)
 {
     orr_world *world = &state->world;
-    const orr_entity *ids = orr_births_ids(births);
+    const orr_entity *ids = orr_spawned_ids(spawned);
     uint32_t highest = 0;
-    for (size_t row = 0; row < births->count; row++) {
+    for (size_t row = 0; row < spawned->count; row++) {
         highest = ORR_MAX(highest, orr_id_slot(ids[row]));
     }
     ORR_TRY(orr_slots_extend(world->heap, &world->slots, (size_t)highest + 1));
-    ORR_TRY(expect_rows(applier, world->heap, births->table, births->count));
+    ORR_TRY(expect_rows(applier, world->heap, spawned->table, spawned->count));
     if (!state->is_derived) {
         return ORR_OK;
     }
-    for (uint32_t at = 0; at < births->table->indexed_count; at++) {
-        work_for(applier, births->table->indexed[at])->inserts += births->count;
+    for (uint32_t at = 0; at < spawned->table->indexed_count; at++) {
+        work_for(applier, spawned->table->indexed[at])->inserts += spawned->count;
     }
-    if (orr_table_has(births->table, ORR_PARENT)) {
-        const orr_entity *parents = orr_births_values(births, ORR_PARENT);
-        for (size_t row = 0; row < births->count; row++) {
+    if (orr_table_has(spawned->table, ORR_PARENT)) {
+        const orr_entity *parents = orr_spawned_values(spawned, ORR_PARENT);
+        for (size_t row = 0; row < spawned->count; row++) {
             ORR_TRY(orr_links_reserve(world->heap, &world->links, orr_id_slot(ids[row]),
                                       orr_id_slot(parents[row])));
         }
@@ -111,11 +113,11 @@ static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set 
         }
         ORR_TRY(reserve_change(applier, state, set, &set->changes.items[at]));
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        if (births->count > 0) {
-            ORR_TRY(reserve_births(applier, state, births));
-            ranges += (births->count >> births->table->chunk_shift) + 2;
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        if (spawned->count > 0) {
+            ORR_TRY(reserve_spawned(applier, state, spawned));
+            ranges += (spawned->count >> spawned->table->chunk_shift) + 2;
         }
     }
     for (size_t at = 0; at < applier->tables.count; at++) {
@@ -126,7 +128,7 @@ static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set 
         ORR_TRY(reserve_indexes(applier, state, applier->indexed.items[at]));
     }
     ORR_TRY(ORR_VEC_RESERVE(world->heap, &applier->ranges, ranges));
-    return ORR_VEC_RESERVE(world->heap, &applier->keys, set->changes.count);
+    return ORR_VEC_RESERVE(world->heap, &applier->locations, set->changes.count);
 }
 
 orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_set *set)
@@ -146,33 +148,33 @@ orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_s
 static void leave_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
                           orr_component component)
 {
-    orr_vec32 *keys = &applier->keys;
+    orr_vec32 *locations = &applier->locations;
     for (size_t at = 0; at < set->changes.count; at++) {
         if (orr_change_drops(set, &set->changes.items[at], component)) {
-            ORR_VEC_PUSH(keys, set->changes.items[at].key);
+            ORR_VEC_PUSH(locations, set->changes.items[at].location);
         }
     }
     ORR_EACH_INDEX (index, state->world.components[component]) {
-        index->kind->remove(index, keys);
+        index->kind->remove(index, locations);
     }
-    keys->count = 0;
+    locations->count = 0;
 }
 
-/* The births are the last rows of their tables. */
+/* The spawns are the last rows of their tables. */
 static void enter_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
                           orr_component component)
 {
-    orr_key_ranges *ranges = &applier->ranges;
+    orr_row_ranges *ranges = &applier->ranges;
     for (size_t at = 0; at < set->changes.count; at++) {
         if (orr_change_adds(set, &set->changes.items[at], component)) {
-            ORR_VEC_PUSH(ranges, (orr_key_range){set->changes.items[at].key, 1});
+            ORR_VEC_PUSH(ranges, (orr_row_range){set->changes.items[at].location, 1});
         }
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_table *table = set->births.items[group].table;
-        size_t left = orr_table_has(table, component) ? set->births.items[group].count : 0;
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_table *table = set->spawned.items[group].table;
+        size_t left = orr_table_has(table, component) ? set->spawned.items[group].count : 0;
         while (left > 0) {
-            const orr_key_range range = orr_table_range(table, table->count - left, table->count);
+            const orr_row_range range = orr_table_range(table, table->count - left, table->count);
             ORR_VEC_PUSH(ranges, range);
             left -= range.count;
         }
@@ -183,17 +185,18 @@ static void enter_indexes(orr_applier *applier, orr_state *state, const orr_writ
     ranges->count = 0;
 }
 
-static void update_indexes(orr_state *state, orr_component component, uint32_t key)
+static void update_indexes(orr_state *state, orr_component component, uint32_t location)
 {
     ORR_EACH_INDEX (index, state->world.components[component]) {
         if (index->follows == ORR_FOLLOWS_COMMITS) {
-            index->kind->update(index, key);
+            index->kind->update(index, location);
         }
     }
 }
 
-/* Tells the indexes that a row has moved to `key`: all of them, or those that `change` stays in. */
-static void relocate(orr_state *state, const orr_table *table, uint32_t key,
+/* Tells the indexes that a row has moved to `location`: all of them, or those that `change` stays
+ * in. */
+static void relocate(orr_state *state, const orr_table *table, uint32_t location,
                      const orr_write_set *set, const orr_change *change)
 {
     for (uint32_t at = 0; state->is_derived && at < table->indexed_count; at++) {
@@ -201,7 +204,7 @@ static void relocate(orr_state *state, const orr_table *table, uint32_t key,
         ORR_EACH_INDEX (index, state->world.components[component]) {
             if (index->kind->relocate != NULL &&
                 (change == NULL || !orr_change_adds(set, change, component))) {
-                index->kind->relocate(index, key);
+                index->kind->relocate(index, location);
             }
         }
     }
@@ -212,9 +215,9 @@ static void stamp_children(orr_world *world, orr_entity parent, uint64_t stamp)
 {
     orr_column *transforms = &world->components[ORR_LOCAL_TRANSFORM]->values;
     ORR_EACH_CHILD (child, &world->links, orr_id_slot(parent)) {
-        const uint32_t key = world->slots.items[child].key;
-        if (orr_column_find(transforms, key) != NULL) {
-            orr_column_stamp(transforms, key, stamp);
+        const uint32_t location = world->slots.items[child].location;
+        if (orr_column_find(transforms, location) != NULL) {
+            orr_column_stamp(transforms, location, stamp);
         }
     }
 }
@@ -242,49 +245,49 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
 {
     orr_world *world = &state->world;
     if (change->to != change->from) {
-        ORR_VEC_PUSH(&applier->keys, change->key);
+        ORR_VEC_PUSH(&applier->locations, change->location);
         if (change->to == NULL) {
-            orr_world_erase(world, change->entity, change->key);
+            orr_world_erase(world, change->entity, change->location);
             return;
         }
-        change->key = orr_world_move(world, change->key, change->to, stamp);
-        relocate(state, change->to, change->key, set, change);
+        change->location = orr_world_move(world, change->location, change->to, stamp);
+        relocate(state, change->to, change->location, set, change);
     }
     ORR_EACH_STAGED (staged, set, change) {
         orr_column *column = &world->components[staged->component]->values;
-        orr_copy_value(orr_column_at(column, change->key), staged + 1, column->size);
-        orr_column_stamp(column, change->key, stamp);
+        orr_copy_value(orr_column_at(column, change->location), staged + 1, column->size);
+        orr_column_stamp(column, change->location, stamp);
         if (!staged->added && is_indexed(state, staged->component)) {
-            update_indexes(state, staged->component, change->key);
+            update_indexes(state, staged->component, change->location);
         }
     }
 }
 
-static void publish_births(orr_state *state, const orr_births *births, uint64_t stamp)
+static void publish_spawned(orr_state *state, const orr_spawn_group *spawned, uint64_t stamp)
 {
     orr_world *world = &state->world;
-    orr_table *table = births->table;
+    orr_table *table = spawned->table;
     const size_t start = table->count;
-    orr_world_append(world, table, orr_births_ids(births), births->count, stamp);
+    orr_world_append(world, table, orr_spawned_ids(spawned), spawned->count, stamp);
     for (uint32_t at = 1; at <= table->component_count; at++) {
         const orr_column *column = table->columns[at];
-        orr_table_write(table, column, start * column->size, orr_births_column(births, at),
-                        births->count * column->size);
+        orr_table_write(table, column, start * column->size, orr_spawned_column(spawned, at),
+                        spawned->count * column->size);
     }
     if (state->is_derived && orr_table_has(table, ORR_PARENT)) {
-        const orr_entity *parents = orr_births_values(births, ORR_PARENT);
-        for (size_t row = 0; row < births->count; row++) {
-            orr_links_attach(&world->links, orr_id_slot(orr_births_ids(births)[row]),
+        const orr_entity *parents = orr_spawned_values(spawned, ORR_PARENT);
+        for (size_t row = 0; row < spawned->count; row++) {
+            orr_links_attach(&world->links, orr_id_slot(orr_spawned_ids(spawned)[row]),
                              orr_id_slot(parents[row]));
         }
     }
 }
 
-static void prefetch_row(const orr_world *world, uint32_t key)
+static void prefetch_row(const orr_world *world, uint32_t location)
 {
-    const orr_table *table = orr_world_table_at(world, key);
+    const orr_table *table = orr_world_table_at(world, location);
     for (uint32_t at = 0; at < table->column_count; at++) {
-        ORR_PREFETCH_WRITE(orr_column_at(table->columns[at], key));
+        ORR_PREFETCH_WRITE(orr_column_at(table->columns[at], location));
     }
 }
 
@@ -292,14 +295,14 @@ static void close_holes(orr_applier *applier, orr_state *state, const orr_write_
                         uint64_t stamp)
 {
     orr_world *world = &state->world;
-    const orr_vec32 *holes = &applier->keys;
+    const orr_vec32 *holes = &applier->locations;
     for (size_t at = 0; at < holes->count; at++) {
         if (at + PREFETCH_AHEAD < holes->count) {
             prefetch_row(world, holes->items[at + PREFETCH_AHEAD]);
         }
-        const uint32_t key = holes->items[at];
-        if (orr_world_close_hole(world, key, stamp)) {
-            relocate(state, orr_world_table_at(world, key), key, NULL, NULL);
+        const uint32_t location = holes->items[at];
+        if (orr_world_close_hole(world, location, stamp)) {
+            relocate(state, orr_world_table_at(world, location), location, NULL, NULL);
         }
     }
     const orr_table *trimmed = NULL;
@@ -333,14 +336,14 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
     for (size_t at = 0; at < set->changes.count; at++) {
         if (at + PREFETCH_AHEAD < set->changes.count) {
             const orr_change *ahead = &set->changes.items[at + PREFETCH_AHEAD];
-            ORR_PREFETCH_WRITE(orr_world_ids_at(world, ahead->key));
+            ORR_PREFETCH_WRITE(orr_world_ids_at(world, ahead->location));
             orr_slots_prefetch(&world->slots, ahead->entity);
         }
         publish_change(applier, state, set, &set->changes.items[at], stamp);
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        if (set->births.items[group].count > 0) {
-            publish_births(state, &set->births.items[group], stamp);
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        if (set->spawned.items[group].count > 0) {
+            publish_spawned(state, &set->spawned.items[group], stamp);
         }
     }
     /* All of a component's new rows enter at once, so that a tree can bulk load them. */
@@ -349,9 +352,10 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
             enter_indexes(applier, state, set, indexed->items[at]);
         }
     }
-    /* Last, because closing a hole moves another row, and every step above names rows by key. */
+    /* Last, because closing a hole moves another row, and every step above names rows by location.
+     */
     close_holes(applier, state, set, stamp);
-    ORR_VEC_RECYCLE(&applier->keys, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&applier->locations, KEPT_BYTES);
     ORR_VEC_RECYCLE(&applier->ranges, KEPT_BYTES);
 }
 
@@ -359,6 +363,6 @@ void orr_applier_free(orr_applier *applier)
 {
     ORR_VEC_FREE(&applier->indexed);
     ORR_VEC_FREE(&applier->tables);
-    ORR_VEC_FREE(&applier->keys);
+    ORR_VEC_FREE(&applier->locations);
     ORR_VEC_FREE(&applier->ranges);
 }

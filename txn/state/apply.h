@@ -21,8 +21,8 @@ typedef struct orr_applier {
     orr_index_work work[ORR_MAX_COMPONENTS + 1];
     orr_vec32 indexed; /* The components that have work. */
     orr_table_list tables;
-    orr_vec32 keys;
-    orr_key_ranges ranges;
+    orr_vec32 locations;
+    orr_row_ranges ranges;
 } orr_applier;
 
 /* Makes all the room that publishing needs, and changes no answer. Statuses: ORR_LIMIT. */

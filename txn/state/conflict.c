@@ -6,7 +6,7 @@ static orr_status fail_changed(const orr_versions *versions, orr_entity entity,
                                orr_component aspect)
 {
     const orr_world *world = &versions->state->world;
-    if (orr_world_find(world, entity) == ORR_NO_KEY) {
+    if (orr_world_find(world, entity) == ORR_NO_LOCATION) {
         return ORR_FAIL(ORR_CONFLICT, "another transaction destroyed entity %" PRIu64, entity);
     }
     return ORR_FAIL(

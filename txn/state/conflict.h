@@ -20,7 +20,7 @@ orr_status orr_check_unchanged(const orr_versions *versions, const orr_snapshot 
 orr_status orr_check_discardable(const orr_versions *versions, const orr_snapshot *seen,
                                  orr_entity entity);
 
-/* A child list has no record of its own, so the links that changed are looked for in the history,
+/* A child list has no entry of its own, so the links that changed are looked for in the history,
  * once for any number of checks. Zeroed but for `oldest`, it is ready. */
 typedef struct orr_child_list_changes {
     uint64_t oldest; /* The `position` of the oldest snapshot that will be asked about. */

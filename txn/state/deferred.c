@@ -94,12 +94,12 @@ void orr_deferred_add(orr_deferred *deferred, const orr_world *world, const orr_
     ORR_ASSERT(!(set->effects & ORR_WRITES_ROWS));
     for (size_t at = 0; at < set->changes.count; at++) {
         const orr_change *change = &set->changes.items[at];
-        orr_place place = {.entity = change->entity, .table = change->from};
-        orr_write_set_find(&deferred->values, &place);
+        orr_entity_ref ref = {.entity = change->entity, .table = change->from};
+        orr_write_set_find(&deferred->values, &ref);
         ORR_EACH_STAGED (staged, set, change) {
             const orr_record *record = world->components[staged->component]->record;
             const orr_status status =
-                orr_write_set_put(&deferred->values, &place, record, staged + 1);
+                orr_write_set_put(&deferred->values, &ref, record, staged + 1);
             ORR_ASSERT(status == ORR_OK);
             note_lagging_indexes(deferred, world, change->entity, staged);
             orr_bitset_add(&deferred->components, staged->component);

@@ -38,20 +38,20 @@ static bool journal_is_past_bound(const orr_durability *durability)
 
 void orr_durability_bound_journal(const orr_durability *durability, orr_locks *locks, bool may_wait)
 {
-    orr_turn turn;
+    orr_gate_request request;
     if (!journal_is_past_bound(durability) || orr_gate_is_iterating(&locks->gate) ||
-        !(may_wait ? orr_gate_enter(&locks->gate, &turn, NULL) == ORR_OK
-                   : orr_gate_try(&locks->gate, &turn))) {
+        !(may_wait ? orr_gate_enter(&locks->gate, &request, NULL) == ORR_OK
+                   : orr_gate_try(&locks->gate, &request))) {
         return;
     }
-    orr_status status = orr_locks_enter_admitted(locks, &turn);
+    orr_status status = orr_locks_enter_admitted(locks, &request);
     if (status == ORR_OK) {
         /* Every committer sees the bound passed, and only the first of them need act. */
         if (journal_is_past_bound(durability)) {
             status = orr_durability_checkpoint(durability, &locks->versions->state->world,
                                                orr_versions_time(locks->versions), false, NULL);
         }
-        orr_locks_leave(locks, &turn);
+        orr_locks_leave(locks, &request);
     }
     if (status != ORR_OK) {
         orr_log(durability->logger, ORR_LOG_WARNING, "a checkpoint is put off: %s",

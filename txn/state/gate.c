@@ -1,6 +1,8 @@
 #include "txn/state/gate.h"
 
-static ORR_HOT_THREAD_LOCAL orr_presence *presences;
+#include "base/assert.h"
+
+static ORR_HOT_THREAD_LOCAL orr_gate_scope *scopes;
 
 void orr_gate_init(orr_gate *gate)
 {
@@ -13,39 +15,39 @@ void orr_gate_free(orr_gate *gate)
     pthread_mutex_destroy(&gate->mutex);
 }
 
-void orr_presence_begin(orr_presence *presence, const orr_gate *gate)
+void orr_gate_scope_begin(orr_gate_scope *scope, const orr_gate *gate)
 {
-    *presence = (orr_presence){gate, presences};
-    presences = presence;
+    *scope = (orr_gate_scope){gate, scopes};
+    scopes = scope;
 }
 
-/* Where this thread's list points to `presence`, or its end. */
-static orr_presence **link_to(const orr_presence *presence)
+/* Where this thread's list points to `scope`, or its end. */
+static orr_gate_scope **link_to(const orr_gate_scope *scope)
 {
-    orr_presence **link = &presences;
-    while (*link != NULL && *link != presence) {
+    orr_gate_scope **link = &scopes;
+    while (*link != NULL && *link != scope) {
         link = &(*link)->next;
     }
     return link;
 }
 
-bool orr_presence_is_own(const orr_presence *presence)
+bool orr_gate_scope_is_own(const orr_gate_scope *scope)
 {
-    return *link_to(presence) != NULL;
+    return *link_to(scope) != NULL;
 }
 
-void orr_presence_end(orr_presence *presence)
+void orr_gate_scope_end(orr_gate_scope *scope)
 {
-    *link_to(presence) = presence->next;
+    *link_to(scope) = scope->next;
 }
 
 bool orr_gate_is_iterating(const orr_gate *gate)
 {
-    const orr_presence *presence = presences;
-    while (presence != NULL && presence->gate != gate) {
-        presence = presence->next;
+    const orr_gate_scope *scope = scopes;
+    while (scope != NULL && scope->gate != gate) {
+        scope = scope->next;
     }
-    return presence != NULL;
+    return scope != NULL;
 }
 
 orr_status orr_gate_refuse_iterating(const orr_gate *gate)
@@ -58,36 +60,36 @@ orr_status orr_gate_refuse_iterating(const orr_gate *gate)
     return ORR_OK;
 }
 
-static bool conflict(const orr_turn *a, const orr_turn *b)
+static bool conflict(const orr_gate_request *a, const orr_gate_request *b)
 {
     return a->access == NULL || b->access == NULL || orr_access_conflicts(a->access, b->access);
 }
 
-static orr_status go_first(orr_gate *gate, orr_turn *turn)
+static orr_status go_first(orr_gate *gate, orr_gate_request *request)
 {
-    for (const orr_turn *other = gate->first; other != NULL; other = other->next) {
-        if (other->admitted && conflict(turn, other)) {
-            ORR_TRY(turn->access == NULL ? orr_gate_refuse_iterating(gate) : ORR_OK);
+    for (const orr_gate_request *other = gate->first; other != NULL; other = other->next) {
+        if (other->admitted && conflict(request, other)) {
+            ORR_TRY(request->access == NULL ? orr_gate_refuse_iterating(gate) : ORR_OK);
             return ORR_FAIL(ORR_ITERATING,
                             "an open iteration writes what this one touches, or touches what "
                             "it writes, and this thread is inside one and cannot wait; use "
                             "an ORR_BY_ID term or a command buffer");
         }
     }
-    turn->next = gate->first;
-    gate->first = turn;
+    request->next = gate->first;
+    gate->first = request;
     return ORR_OK;
 }
 
-static void queue(orr_gate *gate, orr_turn *turn)
+static void queue(orr_gate *gate, orr_gate_request *request)
 {
-    orr_turn **last = &gate->first;
+    orr_gate_request **last = &gate->first;
     while (*last != NULL) {
         last = &(*last)->next;
     }
-    *last = turn;
-    for (const orr_turn *other = gate->first; other != turn;) {
-        if (conflict(turn, other)) {
+    *last = request;
+    for (const orr_gate_request *other = gate->first; other != request;) {
+        if (conflict(request, other)) {
             pthread_cond_wait(&gate->changed, &gate->mutex);
             other = gate->first;
         } else {
@@ -96,46 +98,47 @@ static void queue(orr_gate *gate, orr_turn *turn)
     }
 }
 
-orr_status orr_gate_enter(orr_gate *gate, orr_turn *turn, const orr_access *access)
+orr_status orr_gate_enter(orr_gate *gate, orr_gate_request *request, const orr_access *access)
 {
     orr_status status = ORR_OK;
-    *turn = (orr_turn){.access = access};
+    *request = (orr_gate_request){.access = access};
     pthread_mutex_lock(&gate->mutex);
     if (orr_gate_is_iterating(gate)) {
-        status = go_first(gate, turn);
+        status = go_first(gate, request);
     } else {
-        queue(gate, turn);
+        queue(gate, request);
     }
-    turn->admitted = true;
+    request->admitted = true;
     pthread_mutex_unlock(&gate->mutex);
     return status;
 }
 
-bool orr_gate_try(orr_gate *gate, orr_turn *turn)
+bool orr_gate_try(orr_gate *gate, orr_gate_request *request)
 {
-    *turn = (orr_turn){0};
+    *request = (orr_gate_request){0};
     pthread_mutex_lock(&gate->mutex);
-    const orr_turn *iteration = gate->first;
+    const orr_gate_request *iteration = gate->first;
     while (iteration != NULL && (iteration->access == NULL || iteration->access->is_one_call)) {
         iteration = iteration->next;
     }
     if (iteration == NULL) {
-        queue(gate, turn);
-        turn->admitted = true;
+        queue(gate, request);
+        request->admitted = true;
     }
     pthread_mutex_unlock(&gate->mutex);
     return iteration == NULL;
 }
 
-void orr_gate_leave(orr_gate *gate, orr_turn *turn)
+void orr_gate_leave(orr_gate *gate, orr_gate_request *request)
 {
     pthread_mutex_lock(&gate->mutex);
-    orr_turn **place = &gate->first;
-    while (*place != turn) {
-        place = &(*place)->next;
+    orr_gate_request **link = &gate->first;
+    while (*link != request) {
+        link = &(*link)->next;
     }
-    *place = turn->next;
-    if (turn->next != NULL) {
+    ORR_ASSERT(request->admitted);
+    *link = request->next;
+    if (request->next != NULL) {
         pthread_cond_broadcast(&gate->changed);
     }
     pthread_mutex_unlock(&gate->mutex);

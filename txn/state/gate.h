@@ -1,8 +1,8 @@
 /* The gate keeps iterations, which may last long, apart from what would disturb them.
  *
- * Turns are served in order of arrival, so nobody starves: a turn waits for each earlier one that
- * it conflicts with. An exclusive turn conflicts with all. A thread that is inside an iteration
- * never waits here, since it could be waiting for itself; it goes first or is refused. */
+ * Requests are served in order of arrival, so nobody starves: a request waits for each earlier one
+ * that it conflicts with. An exclusive request conflicts with all. A thread that is inside an
+ * iteration never waits here, since it could be waiting for itself; it goes first or is refused. */
 #ifndef ORR_TXN_STATE_GATE_H
 #define ORR_TXN_STATE_GATE_H
 
@@ -30,40 +30,40 @@ static inline void orr_access_add(orr_access *access, const orr_access *other)
     orr_bitset_add_all(&access->writes, &other->writes);
 }
 
-typedef struct orr_turn {
-    const orr_access *access; /* NULL for an exclusive turn. */
-    struct orr_turn *next;
+typedef struct orr_gate_request {
+    const orr_access *access; /* NULL for an exclusive request. */
+    struct orr_gate_request *next;
     bool admitted;
-} orr_turn;
+} orr_gate_request;
 
 typedef struct orr_gate {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    orr_turn *first;
+    orr_gate_request *first;
 } orr_gate;
 
 void orr_gate_init(orr_gate *gate);
 void orr_gate_free(orr_gate *gate);
 
-/* `turn` and `access` must last until the turn leaves. Statuses: ORR_ITERATING. */
-orr_status orr_gate_enter(orr_gate *gate, orr_turn *turn, const orr_access *access);
+/* `request` and `access` must last until the request leaves. Statuses: ORR_ITERATING. */
+orr_status orr_gate_enter(orr_gate *gate, orr_gate_request *request, const orr_access *access);
 
-/* Takes an exclusive turn unless it would have to wait for an iteration. */
-bool orr_gate_try(orr_gate *gate, orr_turn *turn);
+/* Takes an exclusive request unless it would have to wait for an iteration. */
+bool orr_gate_try(orr_gate *gate, orr_gate_request *request);
 
-void orr_gate_leave(orr_gate *gate, orr_turn *turn);
+void orr_gate_leave(orr_gate *gate, orr_gate_request *request);
 
 /* Marks this thread as inside an iteration of `gate`: its own, or one that it works for. */
-typedef struct orr_presence {
+typedef struct orr_gate_scope {
     const orr_gate *gate;
-    struct orr_presence *next;
-} orr_presence;
+    struct orr_gate_scope *next;
+} orr_gate_scope;
 
-void orr_presence_begin(orr_presence *presence, const orr_gate *gate);
-bool orr_presence_is_own(const orr_presence *presence);
+void orr_gate_scope_begin(orr_gate_scope *scope, const orr_gate *gate);
+bool orr_gate_scope_is_own(const orr_gate_scope *scope);
 
 /* On the thread that began it. */
-void orr_presence_end(orr_presence *presence);
+void orr_gate_scope_end(orr_gate_scope *scope);
 
 bool orr_gate_is_iterating(const orr_gate *gate);
 

@@ -42,15 +42,15 @@ static void unlink_snapshot(orr_history *history, const orr_snapshot *snapshot)
 
 void orr_history_close(orr_history *history, orr_snapshot *snapshot)
 {
+    ORR_ASSERT(history->snapshot_count > 0);
     history->snapshot_count--;
     if (!snapshot->too_old) {
         unlink_snapshot(history, snapshot);
     }
 }
 
-/* The record at `position`, if it is still there and is of a commit after `sequence`. */
-static const orr_undo *record_after(const orr_history *history, uint64_t position,
-                                    uint64_t sequence)
+/* The entry at `position`, if it is still there and is of a commit after `sequence`. */
+static const orr_undo *undo_after(const orr_history *history, uint64_t position, uint64_t sequence)
 {
     const orr_undo *undo = position >= history->front ? orr_history_at(history, position) : NULL;
     return undo != NULL && undo->sequence > sequence ? undo : NULL;
@@ -59,7 +59,7 @@ static const orr_undo *record_after(const orr_history *history, uint64_t positio
 const orr_undo *orr_history_newest(const orr_history *history, orr_entity entity, uint64_t sequence)
 {
     const uint64_t *position = orr_map_find(&history->newest, entity);
-    return position != NULL ? record_after(history, *position, sequence) : NULL;
+    return position != NULL ? undo_after(history, *position, sequence) : NULL;
 }
 
 const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
@@ -67,7 +67,7 @@ const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
 {
     const orr_undo *oldest = NULL;
     for (const orr_undo *undo = orr_history_newest(history, entity, sequence); undo != NULL;
-         undo = record_after(history, undo->older, sequence)) {
+         undo = undo_after(history, undo->older, sequence)) {
         oldest = undo->component == aspect ? undo : oldest;
     }
     return oldest;
@@ -78,7 +78,7 @@ const orr_undo *orr_history_find_last(const orr_history *history, orr_entity ent
 {
     const orr_undo *undo = orr_history_newest(history, entity, sequence);
     while (undo != NULL && undo->component != component) {
-        undo = record_after(history, undo->older, sequence);
+        undo = undo_after(history, undo->older, sequence);
     }
     return undo;
 }
@@ -98,7 +98,7 @@ bool orr_history_changed(const orr_history *history, orr_entity entity, orr_comp
                          uint64_t sequence)
 {
     for (const orr_undo *undo = orr_history_newest(history, entity, sequence); undo != NULL;
-         undo = record_after(history, undo->older, sequence)) {
+         undo = undo_after(history, undo->older, sequence)) {
         if (orr_undo_changes(undo, aspect)) {
             return true;
         }
@@ -141,7 +141,7 @@ static orr_status log_structure(const logger *log, orr_entity entity, orr_table 
 static orr_status log_value(const logger *log, orr_entity entity, orr_component component,
                             bool dropped)
 {
-    /* A snapshot uses only the oldest record after it, so one since the horizon serves them all. */
+    /* A snapshot uses only the oldest entry after it, so one since the horizon serves them all. */
     if (!dropped && orr_history_find_last(log->history, entity, component, log->horizon) != NULL) {
         return ORR_OK;
     }
@@ -187,10 +187,10 @@ orr_status orr_history_log(orr_history *history, const orr_world *world,
     for (size_t at = 0; at < set->changes.count; at++) {
         ORR_TRY(log_change(&log, set, &set->changes.items[at]));
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        for (size_t row = 0; row < births->count; row++) {
-            ORR_TRY(log_structure(&log, orr_births_ids(births)[row], NULL, births->table));
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        for (size_t row = 0; row < spawned->count; row++) {
+            ORR_TRY(log_structure(&log, orr_spawned_ids(spawned)[row], NULL, spawned->table));
         }
     }
     history->last_logged = sequence;
@@ -236,6 +236,7 @@ void orr_history_trim(orr_history *history, uint64_t sequence)
 {
     drop_unneeded(history);
     while (orr_history_bytes(history) > history->limit) {
+        ORR_ASSERT(history->oldest != NULL); /* With no snapshot, nothing is kept. */
         history->oldest->too_old = true;
         unlink_snapshot(history, history->oldest);
         drop_unneeded(history);

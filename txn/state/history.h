@@ -1,8 +1,8 @@
-/* Snapshots, and the undo records that let them see past newer commits.
+/* Snapshots, and the undo entries that let them see past newer commits.
  *
  * The world holds the newest values. A commit that any other snapshot could see past first logs
  * what it replaces: an entity's table, or one of its values. The log is in commit order, so it is
- * dropped from its front as snapshots end, and each entity's records are chained newest first.
+ * dropped from its front as snapshots end, and each entity's entries are chained newest first.
  *
  * Reading needs the latch shared. Opening and closing snapshots needs it held; the rest, locked. */
 #ifndef ORR_TXN_STATE_HISTORY_H
@@ -12,10 +12,10 @@
 
 typedef struct orr_snapshot {
     uint64_t sequence; /* It sees this commit and all before. */
-    uint64_t position; /* No record that it needs is before this. */
+    uint64_t position; /* No entry that it needs is before this. */
     struct orr_snapshot *older;
     struct orr_snapshot *newer;
-    bool too_old; /* Its records were dropped, and it has left the list. */
+    bool too_old; /* Its entries were dropped, and it has left the list. */
     bool leaving; /* It ends with the commit in progress, which need log nothing for it. */
 } orr_snapshot;
 
@@ -31,7 +31,7 @@ enum {
 typedef struct orr_undo {
     uint64_t sequence; /* Of the commit that replaced it. */
     orr_entity entity;
-    uint64_t older; /* The position of the entity's record before this. */
+    uint64_t older; /* The position of the entity's entry before this. */
     uint16_t component;
     bool dropped;  /* The entity lost the component. */
     uint32_t size; /* With what follows. */
@@ -45,12 +45,12 @@ typedef struct orr_undo_tables {
 /* A position counts bytes since the log began, so it stays good while the front is dropped. */
 typedef struct orr_history {
     orr_heap *heap;
-    uint64_t limit; /* On the bytes of records. */
+    uint64_t limit; /* On the bytes of entries. */
     orr_bytes log;
     uint64_t base;            /* The position of the log's first byte. */
-    uint64_t front;           /* Of its oldest record. */
-    orr_map newest;           /* From an entity to the position of its newest record. */
-    uint64_t last_logged;     /* The sequence of the newest record. */
+    uint64_t front;           /* Of its oldest entry. */
+    orr_map newest;           /* From an entity to the position of its newest entry. */
+    uint64_t last_logged;     /* The sequence of the newest entry. */
     uint64_t last_structural; /* Of the newest logged commit that changed rows or links. */
     uint64_t complete_from;   /* The oldest sequence that a snapshot could be opened at. */
     orr_snapshot *oldest;
@@ -67,7 +67,7 @@ static inline orr_status orr_fail_too_old(void)
 void orr_history_init(orr_history *history, orr_heap *heap, uint64_t limit);
 void orr_history_free(orr_history *history);
 
-/* `sequence` may be below the newest commit's; if its records are gone, it is too old at once. */
+/* `sequence` may be below the newest commit's; if its entries are gone, it is too old at once. */
 void orr_history_open(orr_history *history, orr_snapshot *snapshot, uint64_t sequence);
 void orr_history_close(orr_history *history, orr_snapshot *snapshot);
 
@@ -83,6 +83,7 @@ static inline uint64_t orr_history_bytes(const orr_history *history)
 
 static inline const orr_undo *orr_history_at(const orr_history *history, uint64_t position)
 {
+    ORR_ASSERT(position >= history->front && position <= orr_history_end(history));
     return (const orr_undo *)(history->log.items + (position - history->base));
 }
 
@@ -92,17 +93,17 @@ orr_status orr_history_log(orr_history *history, const orr_world *world,
                            const orr_write_set *deferred, uint64_t merged, const orr_write_set *set,
                            uint64_t sequence);
 
-/* Takes back the records from `position` on. */
+/* Takes back the entries from `position` on. */
 void orr_history_retract(orr_history *history, uint64_t position);
 
 /* Whether orr_history_trim() would drop anything. */
 bool orr_history_can_trim(const orr_history *history);
 
-/* Drops the records that no snapshot needs, and the oldest snapshots while it is past its limit.
+/* Drops the entries that no snapshot needs, and the oldest snapshots while it is past its limit.
  * It follows every commit; `sequence` is the newest. */
 void orr_history_trim(orr_history *history, uint64_t sequence);
 
-/* An entity's newest record, if that is of a commit after `sequence`, or NULL. */
+/* An entity's newest entry, if that is of a commit after `sequence`, or NULL. */
 const orr_undo *orr_history_newest(const orr_history *history, orr_entity entity,
                                    uint64_t sequence);
 
@@ -110,11 +111,11 @@ const orr_undo *orr_history_newest(const orr_history *history, orr_entity entity
 const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
                                  orr_component aspect, uint64_t sequence);
 
-/* The newest of a component's records after `sequence`, or NULL. */
+/* The newest of a component's entries after `sequence`, or NULL. */
 const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
                                       orr_component component, uint64_t sequence);
 
-/* Whether a record is of a change to an aspect other than ORR_CHILDREN. */
+/* Whether an entry is of a change to an aspect other than ORR_CHILDREN. */
 bool orr_undo_changes(const orr_undo *undo, orr_component aspect);
 
 /* Whether a commit after `sequence` made such a change. */

@@ -9,8 +9,8 @@ orr_status orr_iteration_begin(orr_iteration *iteration, orr_locks *locks,
     }
     /* Iterations that always overlap would leave committers no moment for a checkpoint. */
     orr_durability_bound_journal(durability, locks, true);
-    ORR_TRY(orr_gate_enter(&locks->gate, &iteration->turn, &iteration->access));
-    ORR_TRY(orr_locks_enter_admitted(locks, &iteration->turn));
+    ORR_TRY(orr_gate_enter(&locks->gate, &iteration->request, &iteration->access));
+    ORR_TRY(orr_locks_enter_admitted(locks, &iteration->request));
     ORR_BITSET_EACH (component, &iteration->access.reads) {
         versions->deferred.readers[component]++;
     }
@@ -21,14 +21,14 @@ orr_status orr_iteration_begin(orr_iteration *iteration, orr_locks *locks,
     /* It reads the world itself, so it does not see the commits that are still deferred. */
     orr_history_open(&versions->history, &iteration->snapshot, versions->deferred.merged);
     orr_latch_unlock(&locks->latch);
-    orr_presence_begin(&iteration->presence, &locks->gate);
+    orr_gate_scope_begin(&iteration->scope, &locks->gate);
     return ORR_OK;
 }
 
 void orr_iteration_end(orr_iteration *iteration, orr_locks *locks)
 {
     orr_versions *versions = locks->versions;
-    orr_presence_end(&iteration->presence);
+    orr_gate_scope_end(&iteration->scope);
     orr_latch_lock(&locks->latch);
     orr_world *world = &versions->state->world;
     const uint64_t stamp = orr_world_stamp(world);
@@ -44,5 +44,5 @@ void orr_iteration_end(orr_iteration *iteration, orr_locks *locks)
     }
     world->poses_stale |= orr_bitset_has(&iteration->access.writes, ORR_LOCAL_TRANSFORM);
     orr_versions_close_snapshot(versions, &iteration->snapshot);
-    orr_locks_leave(locks, &iteration->turn);
+    orr_locks_leave(locks, &iteration->request);
 }

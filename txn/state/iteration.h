@@ -7,8 +7,8 @@
 
 typedef struct orr_iteration {
     orr_access access; /* The caller sets it. */
-    orr_turn turn;
-    orr_presence presence;
+    orr_gate_request request;
+    orr_gate_scope scope;
     orr_snapshot snapshot; /* Of the versioned values that it sees. */
 } orr_iteration;
 

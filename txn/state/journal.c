@@ -9,16 +9,17 @@ static size_t stored_size(const orr_record *record)
     return record->storage == ORR_TRANSIENT ? 0 : record->size;
 }
 
-static void encode_births(orr_encoder *out, const orr_schema *schema, const orr_births *births)
+static void encode_spawned(orr_encoder *out, const orr_schema *schema,
+                           const orr_spawn_group *spawned)
 {
-    const orr_table *table = births->table;
+    const orr_table *table = spawned->table;
     orr_put_u16(out, ENTRY_SPAWN);
     orr_put_components(out, table);
-    orr_put_u32(out, (uint32_t)births->count);
-    orr_put(out, orr_births_ids(births), births->count * sizeof(orr_entity));
+    orr_put_u32(out, (uint32_t)spawned->count);
+    orr_put(out, orr_spawned_ids(spawned), spawned->count * sizeof(orr_entity));
     for (uint32_t at = 0; at < table->component_count; at++) {
-        orr_put(out, orr_births_column(births, at + 1),
-                births->count * stored_size(schema->components[table->components[at]]));
+        orr_put(out, orr_spawned_column(spawned, at + 1),
+                spawned->count * stored_size(schema->components[table->components[at]]));
     }
 }
 
@@ -41,29 +42,29 @@ static void encode_change(orr_encoder *out, const orr_schema *schema, const orr_
     orr_put_u16(out, 0);
 }
 
-orr_status orr_journal_encode(orr_world *world, const orr_write_set *set, orr_bytes *record)
+orr_status orr_journal_encode(orr_world *world, const orr_write_set *set, orr_bytes *journal_record)
 {
     const orr_schema *schema = orr_world_schema(world);
-    const orr_id_marks marks =
-        set->births.count > 0 ? orr_ids_marks(&world->allocator) : (orr_id_marks){0, 0};
-    orr_encoder out = {world->heap, record, ORR_OK};
-    record->count = 0;
+    const orr_id_bounds bounds =
+        set->spawned.count > 0 ? orr_ids_bounds(&world->allocator) : (orr_id_bounds){0, 0};
+    orr_encoder out = {world->heap, journal_record, ORR_OK};
+    journal_record->count = 0;
     orr_put_u64(&out, 0);
-    orr_put(&out, &marks, sizeof marks);
+    orr_put(&out, &bounds, sizeof bounds);
     for (size_t at = 0; at < set->changes.count; at++) {
         encode_change(&out, schema, set, &set->changes.items[at]);
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        if (set->births.items[group].count > 0) {
-            encode_births(&out, schema, &set->births.items[group]);
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        if (set->spawned.items[group].count > 0) {
+            encode_spawned(&out, schema, &set->spawned.items[group]);
         }
     }
     return out.status;
 }
 
-void orr_journal_set_tick(orr_bytes *record, uint64_t tick)
+void orr_journal_set_tick(orr_bytes *journal_record, uint64_t tick)
 {
-    memcpy(record->items, &tick, sizeof tick);
+    memcpy(journal_record->items, &tick, sizeof tick);
 }
 
 static orr_status cut_short(void)
@@ -78,42 +79,42 @@ static orr_status decode_table(orr_decoder *in, orr_world *world, orr_table **ta
     return orr_world_table(world, &components, table);
 }
 
-static orr_status decode_births(orr_decoder *in, orr_world *world, orr_write_set *set)
+static orr_status decode_spawned(orr_decoder *in, orr_world *world, orr_write_set *set)
 {
     orr_table *table;
-    orr_births *births;
+    orr_spawn_group *spawned;
     ORR_TRY(decode_table(in, world, &table));
     const size_t count = orr_take_u32(in);
     const void *ids = orr_take(in, count * sizeof(orr_entity));
     if (ids == NULL || count == 0) {
         return cut_short();
     }
-    ORR_TRY(orr_write_set_reserve_births(set, table, count, &births));
-    memcpy(orr_births_ids(births) + births->count, ids, count * sizeof(orr_entity));
+    ORR_TRY(orr_write_set_reserve_spawned(set, table, count, &spawned));
+    memcpy(orr_spawned_ids(spawned) + spawned->count, ids, count * sizeof(orr_entity));
     for (uint32_t at = 0; at < table->component_count; at++) {
         const orr_record *record = world->components[table->components[at]]->record;
-        uint8_t *values = orr_births_column(births, at + 1) + births->count * record->size;
+        uint8_t *values = orr_spawned_column(spawned, at + 1) + spawned->count * record->size;
         if (record->storage == ORR_TRANSIENT) {
             orr_repeat_value(values, record->defaults, record->size, count);
         } else {
             orr_take_into(in, values, count * record->size);
         }
     }
-    orr_write_set_add_births(set, births, count);
+    orr_write_set_add_spawned(set, spawned, count);
     return ORR_OK;
 }
 
 static orr_status decode_values(orr_decoder *in, const orr_schema *schema, orr_write_set *set,
-                                orr_place *place)
+                                orr_entity_ref *ref)
 {
     for (orr_component component; (component = orr_take_u16(in)) != 0;) {
         const orr_record *record = orr_schema_component(schema, component);
-        if (record == NULL || !orr_table_has(place->table, component)) {
+        if (record == NULL || !orr_table_has(ref->table, component)) {
             return ORR_FAIL(ORR_CORRUPT, "the journal writes a component that %" PRIu64 " lacks",
-                            place->entity);
+                            ref->entity);
         }
         const void *value = orr_take(in, stored_size(record));
-        ORR_TRY(orr_write_set_put(set, place, record, stored_size(record) > 0 ? value : NULL));
+        ORR_TRY(orr_write_set_put(set, ref, record, stored_size(record) > 0 ? value : NULL));
     }
     return ORR_OK;
 }
@@ -121,50 +122,50 @@ static orr_status decode_values(orr_decoder *in, const orr_schema *schema, orr_w
 static orr_status decode_change(orr_decoder *in, uint32_t kind, orr_world *world,
                                 orr_write_set *set)
 {
-    orr_place place = {.entity = orr_take_u64(in)};
+    orr_entity_ref ref = {.entity = orr_take_u64(in)};
     if (kind < ENTRY_DESTROY || kind > ENTRY_WRITE) {
         return ORR_FAIL(ORR_CORRUPT, "a journal record has an entry of the unknown kind %u", kind);
     }
-    const bool is_repeated = orr_write_set_find(set, &place);
-    place.table = orr_world_table_of(world, place.entity);
-    if (is_repeated || place.table == NULL) {
+    const bool is_repeated = orr_write_set_find(set, &ref);
+    ref.table = orr_world_table_of(world, ref.entity);
+    if (is_repeated || ref.table == NULL) {
         return ORR_FAIL(ORR_CORRUPT, "the journal changes %" PRIu64 " twice, or while it is dead",
-                        place.entity);
+                        ref.entity);
     }
     if (kind == ENTRY_DESTROY) {
-        return orr_write_set_destroy(set, &place);
+        return orr_write_set_destroy(set, &ref);
     }
     if (kind == ENTRY_MOVE) {
         orr_table *table;
         ORR_TRY(decode_table(in, world, &table));
-        ORR_TRY(orr_write_set_move(set, &place, orr_world_schema(world), table));
+        ORR_TRY(orr_write_set_move(set, &ref, orr_world_schema(world), table));
     }
-    return decode_values(in, orr_world_schema(world), set, &place);
+    return decode_values(in, orr_world_schema(world), set, &ref);
 }
 
 orr_status orr_journal_replay(orr_applier *applier, orr_state *state, orr_write_set *set,
-                              const void *record, size_t size, uint64_t *tick)
+                              const void *journal_record, size_t size, uint64_t *tick)
 {
     orr_world *world = &state->world;
-    orr_decoder in = {record, size, false};
-    orr_id_marks marks;
+    orr_decoder in = {journal_record, size, false};
+    orr_id_bounds bounds;
     *tick = orr_take_u64(&in);
-    orr_take_into(&in, &marks, sizeof marks);
+    orr_take_into(&in, &bounds, sizeof bounds);
     orr_write_set_clear(set);
     while (in.left > 0 && !in.overrun) {
         const uint32_t kind = orr_take_u16(&in);
-        ORR_TRY(kind == ENTRY_SPAWN ? decode_births(&in, world, set)
+        ORR_TRY(kind == ENTRY_SPAWN ? decode_spawned(&in, world, set)
                                     : decode_change(&in, kind, world, set));
     }
     if (in.overrun) {
         return cut_short();
     }
-    if (marks.slots > 0 || set->births.count > 0) {
-        ORR_TRY(orr_ids_advance(world->heap, &world->allocator, marks));
+    if (bounds.slots > 0 || set->spawned.count > 0) {
+        ORR_TRY(orr_ids_advance(world->heap, &world->allocator, bounds));
     }
-    for (size_t group = 0; group < set->births.count; group++) {
-        const orr_births *births = &set->births.items[group];
-        ORR_TRY(orr_world_claim_stored(world, orr_births_ids(births), births->count));
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        const orr_spawn_group *spawned = &set->spawned.items[group];
+        ORR_TRY(orr_world_claim_stored(world, orr_spawned_ids(spawned), spawned->count));
     }
     ORR_TRY(orr_apply_reserve(applier, state, set));
     orr_apply_publish(applier, state, set);

@@ -13,28 +13,28 @@ void orr_locks_free(orr_locks *locks)
     orr_gate_free(&locks->gate);
 }
 
-orr_status orr_locks_enter_admitted(orr_locks *locks, orr_turn *turn)
+orr_status orr_locks_enter_admitted(orr_locks *locks, orr_gate_request *request)
 {
     orr_latch_lock(&locks->latch);
     const orr_status status = orr_versions_merge(locks->versions);
     if (status != ORR_OK) {
-        orr_locks_leave(locks, turn);
+        orr_locks_leave(locks, request);
     }
     return status;
 }
 
-orr_status orr_locks_enter(orr_locks *locks, orr_turn *turn)
+orr_status orr_locks_enter(orr_locks *locks, orr_gate_request *request)
 {
-    ORR_TRY(orr_gate_enter(&locks->gate, turn, NULL));
-    ORR_TRY(orr_locks_enter_admitted(locks, turn));
+    ORR_TRY(orr_gate_enter(&locks->gate, request, NULL));
+    ORR_TRY(orr_locks_enter_admitted(locks, request));
     ORR_ASSERT(locks->versions->deferred.merged == locks->versions->sequence);
     return ORR_OK;
 }
 
-void orr_locks_leave(orr_locks *locks, orr_turn *turn)
+void orr_locks_leave(orr_locks *locks, orr_gate_request *request)
 {
     orr_latch_unlock(&locks->latch);
-    orr_gate_leave(&locks->gate, turn);
+    orr_gate_leave(&locks->gate, request);
 }
 
 void orr_locks_close_snapshot(orr_locks *locks, orr_snapshot *snapshot)

@@ -30,14 +30,14 @@ void orr_locks_init(orr_locks *locks, orr_versions *versions);
 void orr_locks_free(orr_locks *locks);
 
 /* Takes exclusive access. Statuses: ORR_ITERATING. */
-orr_status orr_locks_enter(orr_locks *locks, orr_turn *turn);
+orr_status orr_locks_enter(orr_locks *locks, orr_gate_request *request);
 
 /* The second half of that, for a caller whom the gate has admitted in any way: locks the latch, and
  * merges what can be merged. After a failure it has left the gate too. */
-orr_status orr_locks_enter_admitted(orr_locks *locks, orr_turn *turn);
+orr_status orr_locks_enter_admitted(orr_locks *locks, orr_gate_request *request);
 
 /* Unlocks the latch, and leaves the gate. */
-void orr_locks_leave(orr_locks *locks, orr_turn *turn);
+void orr_locks_leave(orr_locks *locks, orr_gate_request *request);
 
 /* With the latch held: ends a snapshot. It keeps readers out only if old versions can be dropped.
  */

@@ -3,17 +3,19 @@
 void orr_savepoint_open(orr_write_set *set)
 {
     orr_savepoint *point = &set->savepoint;
+    ORR_ASSERT(!point->is_open);
     point->is_open = true;
     point->status = ORR_OK;
     point->changes = set->changes.count;
     point->values = set->values.count;
-    point->groups = set->births.count;
-    point->burnt = set->burnt.count;
+    point->groups = set->spawned.count;
+    point->discarded_ids = set->discarded_ids.count;
     point->steps.count = point->saved.count = point->written.count = 0;
 }
 
 orr_status orr_savepoint_release(orr_write_set *set)
 {
+    ORR_ASSERT(set->savepoint.is_open);
     set->savepoint.is_open = false;
     return set->savepoint.status == ORR_OK
                ? ORR_OK
@@ -21,33 +23,35 @@ orr_status orr_savepoint_release(orr_write_set *set)
 }
 
 /* The last row filled the gap, and goes back to the end. */
-static void restore_birth(orr_write_set *set, orr_births *births, size_t row, const uint8_t *saved)
+static void restore_spawn(orr_write_set *set, orr_spawn_group *spawned, size_t row,
+                          const uint8_t *saved)
 {
-    const size_t last = births->count++;
-    for (uint32_t at = 0; at <= births->table->component_count; at++) {
-        const uint32_t size = births->table->columns[at]->size;
-        memmove(orr_births_cell(births, at, last), orr_births_cell(births, at, row), size);
-        memcpy(orr_births_cell(births, at, row), saved, size);
+    const size_t last = spawned->count++;
+    for (uint32_t at = 0; at <= spawned->table->component_count; at++) {
+        const uint32_t size = spawned->table->columns[at]->size;
+        memmove(orr_spawned_cell(spawned, at, last), orr_spawned_cell(spawned, at, row), size);
+        memcpy(orr_spawned_cell(spawned, at, row), saved, size);
         saved += size;
     }
-    orr_write_set_map_birth(set, births, last);
-    orr_write_set_map_birth(set, births, row);
+    orr_write_set_map_spawn(set, spawned, last);
+    orr_write_set_map_spawn(set, spawned, row);
 }
 
-static void drop_births(orr_write_set *set, orr_births *births, size_t count, bool burns_ids)
+static void drop_spawned(orr_write_set *set, orr_spawn_group *spawned, size_t count,
+                         bool discards_ids)
 {
-    for (size_t row = births->count - count; row < births->count; row++) {
-        const orr_entity entity = orr_births_ids(births)[row];
+    for (size_t row = spawned->count - count; row < spawned->count; row++) {
+        const orr_entity entity = orr_spawned_ids(spawned)[row];
         orr_map_remove(&set->entities, entity);
-        if (burns_ids) {
-            ORR_VEC_PUSH(&set->burnt, entity);
+        if (discards_ids) {
+            ORR_VEC_PUSH(&set->discarded_ids, entity);
         }
     }
-    births->count -= count;
-    births->mapped = ORR_MIN(births->mapped, births->count);
+    spawned->count -= count;
+    spawned->mapped = ORR_MIN(spawned->mapped, spawned->count);
 }
 
-static void take_step(orr_write_set *set, const orr_undo_step *step, bool burns_ids)
+static void take_step(orr_write_set *set, const orr_undo_step *step, bool discards_ids)
 {
     orr_bytes *saved = &set->savepoint.saved;
     saved->count -= step->size;
@@ -59,42 +63,43 @@ static void take_step(orr_write_set *set, const orr_undo_step *step, bool burns_
     case ORR_RESTORE_VALUES:
         orr_copy_value(set->values.items + step->at, bytes, step->size);
         break;
-    case ORR_RESTORE_BIRTH_VALUE:
-        orr_copy_value(orr_births_cell(&set->births.items[step->group], step->column, step->at),
+    case ORR_RESTORE_SPAWN_VALUE:
+        orr_copy_value(orr_spawned_cell(&set->spawned.items[step->group], step->column, step->at),
                        bytes, step->size);
         break;
-    case ORR_RESTORE_BIRTH:
-        restore_birth(set, &set->births.items[step->group], step->at, saved->items + saved->count);
+    case ORR_RESTORE_SPAWN:
+        restore_spawn(set, &set->spawned.items[step->group], step->at, saved->items + saved->count);
         break;
     default:
-        drop_births(set, &set->births.items[step->group], step->at,
-                    burns_ids && step->kind == ORR_DROP_SPAWNS);
+        drop_spawned(set, &set->spawned.items[step->group], step->at,
+                     discards_ids && step->kind == ORR_DROP_SPAWNS);
     }
 }
 
-orr_status orr_savepoint_roll_back(orr_write_set *set, bool burns_ids)
+orr_status orr_savepoint_roll_back(orr_write_set *set, bool discards_ids)
 {
     orr_savepoint *point = &set->savepoint;
     const size_t written = point->written.count;
     ORR_TRY(orr_savepoint_release(set));
     ORR_TRY(orr_map_reserve(set->heap, &set->entities, 2 * point->steps.count));
-    ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->burnt, burns_ids ? written : 0));
+    ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->discarded_ids, discards_ids ? written : 0));
     ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->touched, set->keeps_touched ? written : 0));
 
     /* A spawn that was destroyed again comes back to life here, before its own step drops it. */
-    set->burnt.count = point->burnt;
+    set->discarded_ids.count = point->discarded_ids;
     while (point->steps.count > 0) {
-        take_step(set, &point->steps.items[--point->steps.count], burns_ids);
+        take_step(set, &point->steps.items[--point->steps.count], discards_ids);
     }
+    ORR_ASSERT(point->saved.count == 0);
     while (set->changes.count > point->changes) {
         orr_map_remove(&set->entities, set->changes.items[--set->changes.count].entity);
     }
-    while (set->births.count > point->groups) {
-        orr_map_remove(&set->groups, set->births.items[--set->births.count].table->id);
+    while (set->spawned.count > point->groups) {
+        orr_map_remove(&set->groups, set->spawned.items[--set->spawned.count].table->id);
     }
     set->values.count = point->values;
     set->last_group = 0;
-    set->has_unmapped &= set->births.count > 0;
+    set->has_unmapped &= set->spawned.count > 0;
     for (size_t at = 0; set->keeps_touched && at < written; at++) {
         ORR_VEC_PUSH(&set->touched, point->written.items[at].entity);
     }

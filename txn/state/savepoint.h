@@ -13,8 +13,8 @@ void orr_savepoint_open(orr_write_set *set);
 /* Keeps what has been staged. The savepoint's `written` lasts until the next is opened. */
 orr_status orr_savepoint_release(orr_write_set *set);
 
-/* Takes it back. The ids of the spawns since are used up if `burns_ids`, and else are the caller's
- * to stage again or to release. */
-orr_status orr_savepoint_roll_back(orr_write_set *set, bool burns_ids);
+/* Takes it back. The ids of the spawns since are used up if `discards_ids`, and else are the
+ * caller's to stage again or to release. */
+orr_status orr_savepoint_roll_back(orr_write_set *set, bool discards_ids);
 
 #endif

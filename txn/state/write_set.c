@@ -4,13 +4,13 @@
 
 enum { KEPT_BYTES = 1 << 20, KEPT_GROUPS = 8, ROW_UNIT = 8 };
 
-/* The map of entities holds a change's position, or this bit with a birth's group and row. */
-#define BIRTH ((uint64_t)1 << 63)
+/* The map of entities holds a change's position, or this bit with a spawn's group and row. */
+#define SPAWNED ((uint64_t)1 << 63)
 
-void orr_write_set_map_birth(orr_write_set *set, const orr_births *births, size_t row)
+void orr_write_set_map_spawn(orr_write_set *set, const orr_spawn_group *spawned, size_t row)
 {
-    *orr_map_put(&set->entities, orr_births_ids(births)[row]) =
-        BIRTH | (uint64_t)(births - set->births.items) << 32 | row;
+    *orr_map_put(&set->entities, orr_spawned_ids(spawned)[row]) =
+        SPAWNED | (uint64_t)(spawned - set->spawned.items) << 32 | row;
 }
 
 /* Keeping the way back to a savepoint. A failure is remembered there, and the change goes on. */
@@ -48,22 +48,22 @@ static void save_values(orr_write_set *set, const void *bytes, size_t size)
     }
 }
 
-static size_t group_of(const orr_write_set *set, const orr_births *births)
+static size_t group_of(const orr_write_set *set, const orr_spawn_group *spawned)
 {
-    return (size_t)(births - set->births.items);
+    return (size_t)(spawned - set->spawned.items);
 }
 
-static void save_value(orr_write_set *set, const orr_place *place, const orr_record *record,
+static void save_value(orr_write_set *set, const orr_entity_ref *ref, const orr_record *record,
                        const void *value)
 {
-    if (place->births == NULL) {
+    if (ref->spawned == NULL) {
         save_values(set, value, record->size);
         return;
     }
-    const uint32_t column = 1 + orr_table_position_of(place->table, record->id);
+    const uint32_t column = 1 + orr_table_position_of(ref->table, record->id);
     save_step(set,
-              (orr_undo_step){ORR_RESTORE_BIRTH_VALUE, column, group_of(set, place->births),
-                              place->row, record->size},
+              (orr_undo_step){ORR_RESTORE_SPAWN_VALUE, column, group_of(set, ref->spawned),
+                              ref->row, record->size},
               value);
 }
 
@@ -72,74 +72,75 @@ static size_t row_bytes(const orr_table *table)
     return table->offsets[table->component_count + 1];
 }
 
-static void save_birth(orr_write_set *set, const orr_births *births, size_t row)
+static void save_spawn(orr_write_set *set, const orr_spawn_group *spawned, size_t row)
 {
-    for (uint32_t at = 0; at <= births->table->component_count; at++) {
-        save_bytes(set, orr_births_cell(births, at, row), births->table->columns[at]->size);
+    for (uint32_t at = 0; at <= spawned->table->component_count; at++) {
+        save_bytes(set, orr_spawned_cell(spawned, at, row), spawned->table->columns[at]->size);
     }
-    save_step(
-        set,
-        (orr_undo_step){ORR_RESTORE_BIRTH, 0, group_of(set, births), row, row_bytes(births->table)},
-        NULL);
+    save_step(set,
+              (orr_undo_step){ORR_RESTORE_SPAWN, 0, group_of(set, spawned), row,
+                              row_bytes(spawned->table)},
+              NULL);
 }
 
 /* Finding and staging */
 
-static bool found_birth(orr_place *place, orr_births *births, size_t row)
+static bool found_spawn(orr_entity_ref *ref, orr_spawn_group *spawned, size_t row)
 {
-    place->table = births->table;
-    place->births = births;
-    place->row = row;
+    ref->table = spawned->table;
+    ref->spawned = spawned;
+    ref->row = row;
     return true;
 }
 
-bool orr_write_set_find(const orr_write_set *set, orr_place *place)
+bool orr_write_set_find(const orr_write_set *set, orr_entity_ref *ref)
 {
     if (set->has_unmapped) {
-        orr_births *newest = &set->births.items[set->last_group];
-        if (newest->count > 0 && orr_births_ids(newest)[newest->count - 1] == place->entity) {
-            return found_birth(place, newest, newest->count - 1);
+        orr_spawn_group *newest = &set->spawned.items[set->last_group];
+        if (newest->count > 0 && orr_spawned_ids(newest)[newest->count - 1] == ref->entity) {
+            return found_spawn(ref, newest, newest->count - 1);
         }
     }
-    const uint64_t *code = orr_map_find(&set->entities, place->entity);
+    const uint64_t *code = orr_map_find(&set->entities, ref->entity);
     if (code == NULL) {
         return false;
     }
-    if (*code & BIRTH) {
-        return found_birth(place, &set->births.items[(*code & ~BIRTH) >> 32], (uint32_t)*code);
+    if (*code & SPAWNED) {
+        return found_spawn(ref, &set->spawned.items[(*code & ~SPAWNED) >> 32], (uint32_t)*code);
     }
-    place->change = &set->changes.items[*code];
-    place->table = place->change->to;
+    ref->change = &set->changes.items[*code];
+    ref->table = ref->change->to;
     return true;
 }
 
-orr_status orr_write_set_map_births(orr_write_set *set)
+orr_status orr_write_set_map_spawned(orr_write_set *set)
 {
-    for (size_t group = 0; group < set->births.count; group++) {
-        orr_births *births = &set->births.items[group];
-        ORR_TRY(orr_map_reserve(set->heap, &set->entities, births->count - births->mapped));
-        for (; births->mapped < births->count; births->mapped++) {
-            orr_write_set_map_birth(set, births, births->mapped);
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        orr_spawn_group *spawned = &set->spawned.items[group];
+        ORR_TRY(orr_map_reserve(set->heap, &set->entities, spawned->count - spawned->mapped));
+        for (; spawned->mapped < spawned->count; spawned->mapped++) {
+            orr_write_set_map_spawn(set, spawned, spawned->mapped);
         }
     }
     set->has_unmapped = false;
     return ORR_OK;
 }
 
-void *orr_write_set_value(const orr_write_set *set, const orr_place *place, orr_component component)
+void *orr_write_set_value(const orr_write_set *set, const orr_entity_ref *ref,
+                          orr_component component)
 {
-    if (place->births != NULL) {
-        return orr_births_cell(place->births, 1 + orr_table_position_of(place->table, component),
-                               place->row);
+    if (ref->spawned != NULL) {
+        return orr_spawned_cell(ref->spawned, 1 + orr_table_position_of(ref->table, component),
+                                ref->row);
     }
-    orr_staged *staged = place->change ? orr_change_staged(set, place->change, component) : NULL;
+    orr_staged *staged = ref->change ? orr_change_staged(set, ref->change, component) : NULL;
     return staged != NULL ? staged + 1 : NULL;
 }
 
 static orr_status find_group(orr_write_set *set, orr_table *table, size_t *group)
 {
     *group = set->last_group;
-    if (*group < set->births.count && set->births.items[*group].table == table) {
+    if (*group < set->spawned.count && set->spawned.items[*group].table == table) {
         return ORR_OK;
     }
     const uint64_t *known = orr_map_find(&set->groups, table->id);
@@ -147,35 +148,35 @@ static orr_status find_group(orr_write_set *set, orr_table *table, size_t *group
         *group = *known;
         return ORR_OK;
     }
-    *group = set->births.count;
-    ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->births, 1));
+    *group = set->spawned.count;
+    ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->spawned, 1));
     ORR_TRY(orr_map_set(set->heap, &set->groups, table->id, *group));
-    orr_births *births = &set->births.items[set->births.count++];
+    orr_spawn_group *spawned = &set->spawned.items[set->spawned.count++];
     if (*group == set->groups_kept) {
-        *births = (orr_births){0};
+        *spawned = (orr_spawn_group){0};
         set->groups_kept++;
     }
-    births->table = table;
-    births->count = births->mapped = 0;
-    births->capacity = births->bytes / row_bytes(table) / ROW_UNIT * ROW_UNIT;
+    spawned->table = table;
+    spawned->count = spawned->mapped = 0;
+    spawned->capacity = spawned->bytes / row_bytes(table) / ROW_UNIT * ROW_UNIT;
     return ORR_OK;
 }
 
-static orr_status grow_births(orr_heap *heap, orr_births *births, size_t needed)
+static orr_status grow_spawned(orr_heap *heap, orr_spawn_group *spawned, size_t needed)
 {
-    orr_births grown = *births;
-    grown.capacity = ORR_ROUND_UP(ORR_MAX(needed, 2 * births->capacity), (size_t)ROW_UNIT);
-    grown.bytes = orr_array_size(grown.capacity, row_bytes(births->table));
+    orr_spawn_group grown = *spawned;
+    grown.capacity = ORR_ROUND_UP(ORR_MAX(needed, 2 * spawned->capacity), (size_t)ROW_UNIT);
+    grown.bytes = orr_array_size(grown.capacity, row_bytes(spawned->table));
     grown.memory = orr_alloc(heap, grown.bytes);
     if (grown.memory == NULL) {
         return ORR_NO_MEMORY;
     }
-    for (uint32_t at = 0; births->count > 0 && at <= births->table->component_count; at++) {
-        memcpy(orr_births_column(&grown, at), orr_births_column(births, at),
-               births->count * births->table->columns[at]->size);
+    for (uint32_t at = 0; spawned->count > 0 && at <= spawned->table->component_count; at++) {
+        memcpy(orr_spawned_column(&grown, at), orr_spawned_column(spawned, at),
+               spawned->count * spawned->table->columns[at]->size);
     }
-    orr_free(births->memory);
-    *births = grown;
+    orr_free(spawned->memory);
+    *spawned = grown;
     return ORR_OK;
 }
 
@@ -191,58 +192,59 @@ static void touch(orr_write_set *set, orr_entity entity)
     }
 }
 
-orr_status orr_write_set_reserve_births(orr_write_set *set, orr_table *table, size_t count,
-                                        orr_births **births)
+orr_status orr_write_set_reserve_spawned(orr_write_set *set, orr_table *table, size_t count,
+                                         orr_spawn_group **spawned)
 {
     size_t group;
     ORR_TRY(reserve_touched(set, count));
     ORR_TRY(find_group(set, table, &group));
-    *births = &set->births.items[group];
-    const size_t needed = (*births)->count + count;
-    return needed > (*births)->capacity ? grow_births(set->heap, *births, needed) : ORR_OK;
+    *spawned = &set->spawned.items[group];
+    const size_t needed = (*spawned)->count + count;
+    return needed > (*spawned)->capacity ? grow_spawned(set->heap, *spawned, needed) : ORR_OK;
 }
 
-static void count_in(orr_write_set *set, orr_births *births, size_t count)
+static void count_in(orr_write_set *set, orr_spawn_group *spawned, size_t count)
 {
+    ORR_ASSERT(spawned->count + count <= spawned->capacity);
     for (size_t row = 0; set->keeps_touched && row < count; row++) {
-        touch(set, orr_births_ids(births)[births->count + row]);
+        touch(set, orr_spawned_ids(spawned)[spawned->count + row]);
     }
-    births->count += count;
-    set->last_group = group_of(set, births);
+    spawned->count += count;
+    set->last_group = group_of(set, spawned);
     set->has_unmapped = true;
     set->effects |= ORR_WRITES_ROWS;
 }
 
-void orr_write_set_add_births(orr_write_set *set, orr_births *births, size_t count)
+void orr_write_set_add_spawned(orr_write_set *set, orr_spawn_group *spawned, size_t count)
 {
     if (ORR_UNLIKELY(set->savepoint.is_open)) {
         save_step(set,
-                  (orr_undo_step){ORR_DROP_SPAWNS, .group = group_of(set, births), .at = count},
+                  (orr_undo_step){ORR_DROP_SPAWNS, .group = group_of(set, spawned), .at = count},
                   NULL);
         for (size_t row = 0; row < count; row++) {
-            note_written(set, orr_births_ids(births)[births->count + row], 0);
+            note_written(set, orr_spawned_ids(spawned)[spawned->count + row], 0);
         }
     }
-    count_in(set, births, count);
+    count_in(set, spawned, count);
 }
 
 /* The map has room for one more entity. */
-static void remove_birth(orr_write_set *set, orr_births *births, size_t row)
+static void remove_spawn(orr_write_set *set, orr_spawn_group *spawned, size_t row)
 {
     if (ORR_UNLIKELY(set->savepoint.is_open)) {
-        save_birth(set, births, row);
+        save_spawn(set, spawned, row);
     }
     if (set->entities.count > 0) {
-        orr_map_remove(&set->entities, orr_births_ids(births)[row]);
+        orr_map_remove(&set->entities, orr_spawned_ids(spawned)[row]);
     }
-    const size_t last = --births->count;
-    births->mapped = ORR_MIN(births->mapped, last);
+    const size_t last = --spawned->count;
+    spawned->mapped = ORR_MIN(spawned->mapped, last);
     if (row != last) {
-        for (uint32_t at = 0; at <= births->table->component_count; at++) {
-            orr_copy_value(orr_births_cell(births, at, row), orr_births_cell(births, at, last),
-                           births->table->columns[at]->size);
+        for (uint32_t at = 0; at <= spawned->table->component_count; at++) {
+            orr_copy_value(orr_spawned_cell(spawned, at, row), orr_spawned_cell(spawned, at, last),
+                           spawned->table->columns[at]->size);
         }
-        orr_write_set_map_birth(set, births, row);
+        orr_write_set_map_spawn(set, spawned, row);
     }
 }
 
@@ -254,23 +256,23 @@ orr_status orr_write_set_reserve(orr_write_set *set, size_t values, size_t bytes
     return ORR_VEC_RESERVE(set->heap, &set->values, bytes + values * (sizeof(orr_staged) + 7));
 }
 
-/* Reserving may move the changes, so a place goes through here to keep its own. */
-static orr_status open_change(orr_write_set *set, orr_place *place, size_t values, size_t bytes)
+/* Reserving may move the changes, so a ref goes through here to keep its own. */
+static orr_status open_change(orr_write_set *set, orr_entity_ref *ref, size_t values, size_t bytes)
 {
     const size_t position =
-        place->change != NULL ? (size_t)(place->change - set->changes.items) : set->changes.count;
+        ref->change != NULL ? (size_t)(ref->change - set->changes.items) : set->changes.count;
     ORR_TRY(orr_write_set_reserve(set, values, bytes));
     if (position == set->changes.count) {
-        ORR_VEC_PUSH(&set->changes, (orr_change){place->entity, place->table, .to = place->table});
-        *orr_map_put(&set->entities, place->entity) = position;
+        ORR_VEC_PUSH(&set->changes, (orr_change){ref->entity, ref->table, .to = ref->table});
+        *orr_map_put(&set->entities, ref->entity) = position;
     }
-    place->change = &set->changes.items[position];
+    ref->change = &set->changes.items[position];
     if (ORR_UNLIKELY(set->savepoint.is_open) && position < set->savepoint.changes) {
         save_step(set,
                   (orr_undo_step){ORR_RESTORE_CHANGE, .at = position, .size = sizeof(orr_change)},
-                  place->change);
+                  ref->change);
     }
-    touch(set, place->entity);
+    touch(set, ref->entity);
     return ORR_OK;
 }
 
@@ -280,73 +282,75 @@ static void *add_value(orr_write_set *set, orr_change *change, const orr_record 
     *staged = (orr_staged){change->first_value, record->id, added};
     change->first_value = set->values.count + sizeof *staged;
     set->values.count = change->first_value + ORR_ROUND_UP(record->size, (size_t)8);
+    ORR_ASSERT(set->values.count <= set->values.capacity);
     return staged + 1;
 }
 
-static void note_effects(orr_write_set *set, const orr_place *place, orr_component component)
+static void note_effects(orr_write_set *set, const orr_entity_ref *ref, orr_component component)
 {
     if (component == ORR_PARENT) {
-        set->effects |= ORR_WRITES_ROWS | ORR_WRITES_LINKS;
+        set->effects |= ORR_WRITES_ROWS;
     }
-    if (component <= ORR_PARENT && place->births == NULL) {
+    if (component <= ORR_PARENT && ref->spawned == NULL) {
         set->effects |= ORR_WRITES_POSES;
     }
 }
 
-orr_status orr_write_set_put(orr_write_set *set, orr_place *place, const orr_record *record,
+orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_record *record,
                              const void *value)
 {
-    void *staged = orr_write_set_value(set, place, record->id);
+    ORR_ASSERT(ref->table != NULL && orr_table_has(ref->table, record->id));
+    void *staged = orr_write_set_value(set, ref, record->id);
     if (staged != NULL) {
         ORR_TRY(reserve_touched(set, 1));
-        touch(set, place->entity);
+        touch(set, ref->entity);
         if (ORR_UNLIKELY(set->savepoint.is_open)) {
-            save_value(set, place, record, staged);
+            save_value(set, ref, record, staged);
         }
     } else {
-        ORR_TRY(open_change(set, place, 1, record->size));
-        staged = add_value(set, place->change, record, false);
+        ORR_TRY(open_change(set, ref, 1, record->size));
+        staged = add_value(set, ref->change, record, false);
     }
     orr_copy_value(staged, value != NULL ? value : record->defaults, record->size);
     orr_values_canonicalise(record, staged, 1);
     set->effects |= record->storage != ORR_VERSIONED ? ORR_WRITES_ROWS : 0;
-    note_effects(set, place, record->id);
-    note_written(set, place->entity, record->id);
+    note_effects(set, ref, record->id);
+    note_written(set, ref->entity, record->id);
     return ORR_OK;
 }
 
-static orr_status move_birth(orr_write_set *set, orr_place *place, const orr_schema *schema,
+static orr_status move_spawn(orr_write_set *set, orr_entity_ref *ref, const orr_schema *schema,
                              orr_table *table)
 {
-    const size_t group = group_of(set, place->births);
-    orr_births *to;
+    const size_t group = group_of(set, ref->spawned);
+    orr_spawn_group *to;
     ORR_TRY(orr_map_reserve(set->heap, &set->entities, 1));
-    ORR_TRY(orr_write_set_reserve_births(set, table, 1, &to));
-    place->births = &set->births.items[group];
-    orr_births_ids(to)[to->count] = place->entity;
+    ORR_TRY(orr_write_set_reserve_spawned(set, table, 1, &to));
+    ref->spawned = &set->spawned.items[group];
+    orr_spawned_ids(to)[to->count] = ref->entity;
     for (uint32_t at = 0; at < table->component_count; at++) {
         const orr_record *record = schema->components[table->components[at]];
-        orr_copy_value(orr_births_cell(to, at + 1, to->count),
-                       orr_table_has(place->table, record->id)
-                           ? orr_write_set_value(set, place, record->id)
+        orr_copy_value(orr_spawned_cell(to, at + 1, to->count),
+                       orr_table_has(ref->table, record->id)
+                           ? orr_write_set_value(set, ref, record->id)
                            : record->defaults,
                        record->size);
     }
-    remove_birth(set, place->births, place->row);
+    remove_spawn(set, ref->spawned, ref->row);
     count_in(set, to, 1);
     if (ORR_UNLIKELY(set->savepoint.is_open)) {
-        save_step(set, (orr_undo_step){ORR_DROP_MOVED_BIRTH, .group = group_of(set, to), .at = 1},
+        save_step(set, (orr_undo_step){ORR_DROP_MOVED_SPAWN, .group = group_of(set, to), .at = 1},
                   NULL);
     }
-    found_birth(place, to, to->count - 1);
+    found_spawn(ref, to, to->count - 1);
     return ORR_OK;
 }
 
-static orr_status move_change(orr_write_set *set, orr_place *place, const orr_schema *schema,
+static orr_status move_change(orr_write_set *set, orr_entity_ref *ref, const orr_schema *schema,
                               orr_table *table)
 {
-    ORR_TRY(open_change(set, place, table->component_count + 1, row_bytes(table)));
-    for (size_t *link = &place->change->first_value; *link != 0;) {
+    ORR_TRY(open_change(set, ref, table->component_count + 1, row_bytes(table)));
+    for (size_t *link = &ref->change->first_value; *link != 0;) {
         orr_staged *staged = orr_staged_at(set, *link);
         save_values(set, staged, sizeof *staged);
         if (orr_table_has(table, staged->component)) {
@@ -357,13 +361,13 @@ static orr_status move_change(orr_write_set *set, orr_place *place, const orr_sc
     }
     for (uint32_t at = 0; at < table->component_count; at++) {
         const orr_record *record = schema->components[table->components[at]];
-        if (!orr_table_has(place->table, record->id)) {
-            orr_copy_value(add_value(set, place->change, record, true), record->defaults,
+        if (!orr_table_has(ref->table, record->id)) {
+            orr_copy_value(add_value(set, ref->change, record, true), record->defaults,
                            record->size);
         }
     }
-    place->table = place->change->to = table;
-    place->change->has_moved = true;
+    ref->table = ref->change->to = table;
+    ref->change->has_moved = true;
     set->effects |= ORR_WRITES_ROWS;
     return ORR_OK;
 }
@@ -378,39 +382,39 @@ static void note_gains(orr_write_set *set, orr_entity entity, const orr_table *f
     }
 }
 
-orr_status orr_write_set_move(orr_write_set *set, orr_place *place, const orr_schema *schema,
+orr_status orr_write_set_move(orr_write_set *set, orr_entity_ref *ref, const orr_schema *schema,
                               orr_table *table)
 {
-    const orr_table *from = place->table;
-    ORR_TRY(place->births != NULL ? move_birth(set, place, schema, table)
-                                  : move_change(set, place, schema, table));
+    const orr_table *from = ref->table;
+    ORR_TRY(ref->spawned != NULL ? move_spawn(set, ref, schema, table)
+                                 : move_change(set, ref, schema, table));
     for (orr_component built_in = ORR_LOCAL_TRANSFORM; built_in <= ORR_PARENT; built_in++) {
         if (orr_table_has(from, built_in) != orr_table_has(table, built_in)) {
-            note_effects(set, place, built_in);
+            note_effects(set, ref, built_in);
         }
     }
     if (ORR_UNLIKELY(set->savepoint.is_open)) {
-        note_gains(set, place->entity, from, table);
-        note_gains(set, place->entity, table, from);
+        note_gains(set, ref->entity, from, table);
+        note_gains(set, ref->entity, table, from);
     }
     return ORR_OK;
 }
 
-orr_status orr_write_set_destroy(orr_write_set *set, orr_place *place)
+orr_status orr_write_set_destroy(orr_write_set *set, orr_entity_ref *ref)
 {
-    if (place->births != NULL) {
+    if (ref->spawned != NULL) {
         ORR_TRY(orr_write_set_reserve(set, 1, 0));
-        ORR_TRY(ORR_VEC_APPEND(set->heap, &set->burnt, place->entity));
-        touch(set, place->entity);
-        remove_birth(set, place->births, place->row);
-        place->births = NULL;
+        ORR_TRY(ORR_VEC_APPEND(set->heap, &set->discarded_ids, ref->entity));
+        touch(set, ref->entity);
+        remove_spawn(set, ref->spawned, ref->row);
+        ref->spawned = NULL;
     } else {
-        ORR_TRY(open_change(set, place, 1, 0));
-        place->change->to = NULL;
-        place->change->first_value = 0;
+        ORR_TRY(open_change(set, ref, 1, 0));
+        ref->change->to = NULL;
+        ref->change->first_value = 0;
     }
-    place->table = NULL;
-    note_written(set, place->entity, 0);
+    ref->table = NULL;
+    note_written(set, ref->entity, 0);
     set->effects |= ORR_WRITES_ROWS;
     return ORR_OK;
 }
@@ -427,20 +431,20 @@ static void recycle_map(orr_map *map)
 void orr_write_set_clear(orr_write_set *set)
 {
     for (size_t group = 0; group < set->groups_kept; group++) {
-        orr_births *births = &set->births.items[group];
-        if (group >= KEPT_GROUPS || births->bytes > KEPT_BYTES) {
-            orr_free(births->memory);
-            *births = (orr_births){0};
+        orr_spawn_group *spawned = &set->spawned.items[group];
+        if (group >= KEPT_GROUPS || spawned->bytes > KEPT_BYTES) {
+            orr_free(spawned->memory);
+            *spawned = (orr_spawn_group){0};
         }
     }
     set->groups_kept = ORR_MIN(set->groups_kept, (size_t)KEPT_GROUPS);
     set->savepoint.is_open = false;
-    set->births.count = set->last_group = 0;
+    set->spawned.count = set->last_group = 0;
     set->effects = 0;
     set->has_unmapped = set->keeps_touched = false;
     ORR_VEC_RECYCLE(&set->changes, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->values, KEPT_BYTES);
-    ORR_VEC_RECYCLE(&set->burnt, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&set->discarded_ids, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->touched, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->savepoint.steps, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->savepoint.saved, KEPT_BYTES);
@@ -453,12 +457,12 @@ void orr_write_set_clear(orr_write_set *set)
 void orr_write_set_free(orr_write_set *set)
 {
     for (size_t group = 0; group < set->groups_kept; group++) {
-        orr_free(set->births.items[group].memory);
+        orr_free(set->spawned.items[group].memory);
     }
-    ORR_VEC_FREE(&set->births);
+    ORR_VEC_FREE(&set->spawned);
     ORR_VEC_FREE(&set->changes);
     ORR_VEC_FREE(&set->values);
-    ORR_VEC_FREE(&set->burnt);
+    ORR_VEC_FREE(&set->discarded_ids);
     ORR_VEC_FREE(&set->touched);
     ORR_VEC_FREE(&set->savepoint.steps);
     ORR_VEC_FREE(&set->savepoint.saved);

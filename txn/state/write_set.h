@@ -2,27 +2,28 @@
  * command buffers were played into them or recovery read them from the journal.
  *
  * New entities are rows in columns, grouped by table. Each existing entity that changes has one
- * entry, with a list of its new values. It checks no rule of the database; its users do. */
+ * entry, with a list of its new values. It checks no rule of the database; its users do.
+ * No lock guards it: it belongs to its owner, a transaction or the deferred commits. */
 #ifndef ORR_TXN_STATE_WRITE_SET_H
 #define ORR_TXN_STATE_WRITE_SET_H
 
 #include "storage/rows/world.h"
 
-typedef struct orr_births {
+typedef struct orr_spawn_group {
     orr_table *table;
     size_t count;
     size_t capacity; /* A multiple of 8, which keeps every column aligned. */
     size_t mapped;   /* Rows from here on may be missing from the set's map. */
     uint8_t *memory; /* The ids and then each component, `capacity` rows of each. */
     size_t bytes;
-} orr_births;
+} orr_spawn_group;
 
 typedef struct orr_change {
     orr_entity entity;
     orr_table *from;
     orr_table *to;      /* NULL if it is destroyed. */
     size_t first_value; /* Offsets into the set's `values`; 0 ends the list. */
-    uint32_t key;       /* Its row, while the set is applied. */
+    uint32_t location;  /* Its row, while the set is applied. */
     bool has_moved;     /* To another table, even if it has come back. */
 } orr_change;
 
@@ -35,9 +36,9 @@ typedef struct orr_staged {
 
 /* What a set may do. They are never cleared by a later change that undoes an earlier. */
 enum {
-    ORR_WRITES_ROWS = 1,  /* More than versioned values, so no iteration may be open. */
-    ORR_WRITES_LINKS = 2, /* It attaches or detaches. */
-    ORR_WRITES_POSES = 4  /* It moves entities that exist already. */
+    ORR_WRITES_ROWS = 1, /* More than versioned values, so no iteration may be open. */
+
+    ORR_WRITES_POSES = 2 /* It moves entities that exist already. */
 };
 
 /* Something of an entity that can be read or written: a component, or one of the aspects that
@@ -52,9 +53,9 @@ typedef struct orr_undo_step {
     enum {
         ORR_RESTORE_CHANGE,      /* The orr_change at `at`. */
         ORR_RESTORE_VALUES,      /* The bytes of `values` from `at`. */
-        ORR_RESTORE_BIRTH_VALUE, /* In row `at` of a group. */
-        ORR_RESTORE_BIRTH,       /* Row `at` of a group, which was taken out. */
-        ORR_DROP_MOVED_BIRTH,    /* The last row of a group. */
+        ORR_RESTORE_SPAWN_VALUE, /* In row `at` of a group. */
+        ORR_RESTORE_SPAWN,       /* Row `at` of a group, which was taken out. */
+        ORR_DROP_MOVED_SPAWN,    /* The last row of a group. */
         ORR_DROP_SPAWNS          /* Its last `at` rows. */
     } kind;
     uint32_t column;
@@ -70,7 +71,7 @@ typedef struct orr_savepoint {
     size_t changes;    /* The lengths of the set's arrays. */
     size_t values;
     size_t groups;
-    size_t burnt;
+    size_t discarded_ids;
     ORR_VEC(orr_undo_step) steps;
     orr_bytes saved;
     /* What has been staged since, some more than once. A spawn or a destroy has the aspect 0. */
@@ -83,54 +84,54 @@ typedef struct orr_write_set {
     uint32_t effects; /* ORR_WRITES_* */
     ORR_VEC(orr_change) changes;
     orr_bytes values;
-    ORR_VEC(orr_births) births;
-    size_t groups_kept; /* Entries of `births`, past its count too, that own their memory. */
-    size_t last_group;  /* Of the newest birth, which is the likeliest to be asked for. */
-    bool has_unmapped;  /* Births are mapped only once one of them is asked for. */
+    ORR_VEC(orr_spawn_group) spawned;
+    size_t groups_kept; /* Entries of `spawned`, past its count too, that own their memory. */
+    size_t last_group;  /* Of the newest spawn, which is the likeliest to be asked for. */
+    bool has_unmapped;  /* Spawns are mapped only once one of them is asked for. */
     orr_map entities;
     orr_map groups;
-    orr_map parents;    /* Every entity that a staged link has named. */
-    orr_vec64 burnt;    /* Spawned and destroyed again. */
-    bool keeps_touched; /* Whether to list each entity that changes, for private indexes. */
+    orr_map parents;         /* Every entity that a staged link has named. */
+    orr_vec64 discarded_ids; /* Spawned and destroyed again. */
+    bool keeps_touched;      /* Whether to list each entity that changes, for private indexes. */
     orr_vec64 touched;
     orr_savepoint savepoint;
 } orr_write_set;
 
-/* An entity's place in a set: at most one of `births` and `change`. It lasts until the set next
- * changes by another place. */
-typedef struct orr_place {
+/* An entity as it was found: its table, and in a set at most one of `spawned` and `change`. It
+ * lasts until the set next changes through another ref. */
+typedef struct orr_entity_ref {
     orr_entity entity;
     orr_table *table; /* NULL if the entity is not alive. */
-    orr_births *births;
+    orr_spawn_group *spawned;
     size_t row;
     orr_change *change;
-} orr_place;
+} orr_entity_ref;
 
 static inline bool orr_write_set_is_empty(const orr_write_set *set)
 {
-    return set->changes.count + set->births.count == 0;
+    return set->changes.count + set->spawned.count == 0;
 }
 
 /* Column 0 is the ids, and column 1 the table's first component. */
-static inline uint8_t *orr_births_column(const orr_births *births, uint32_t column)
+static inline uint8_t *orr_spawned_column(const orr_spawn_group *spawned, uint32_t column)
 {
-    return births->memory + births->table->offsets[column] * births->capacity;
+    return spawned->memory + spawned->table->offsets[column] * spawned->capacity;
 }
 
-static inline void *orr_births_cell(const orr_births *births, uint32_t column, size_t row)
+static inline void *orr_spawned_cell(const orr_spawn_group *spawned, uint32_t column, size_t row)
 {
-    return orr_births_column(births, column) + row * births->table->columns[column]->size;
+    return orr_spawned_column(spawned, column) + row * spawned->table->columns[column]->size;
 }
 
-static inline orr_entity *orr_births_ids(const orr_births *births)
+static inline orr_entity *orr_spawned_ids(const orr_spawn_group *spawned)
 {
-    return (orr_entity *)births->memory;
+    return (orr_entity *)spawned->memory;
 }
 
 /* The values of a component that the table has. */
-static inline void *orr_births_values(const orr_births *births, orr_component component)
+static inline void *orr_spawned_values(const orr_spawn_group *spawned, orr_component component)
 {
-    return orr_births_column(births, 1 + orr_table_position_of(births->table, component));
+    return orr_spawned_column(spawned, 1 + orr_table_position_of(spawned->table, component));
 }
 
 static inline orr_staged *orr_staged_at(const orr_write_set *set, size_t offset)
@@ -171,20 +172,20 @@ static inline bool orr_change_drops(const orr_write_set *set, const orr_change *
             orr_change_adds(set, change, component));
 }
 
-/* Finds the entity of `place` among the changes, the mapped births and the newest birth. */
-bool orr_write_set_find(const orr_write_set *set, orr_place *place);
+/* Finds the entity of `ref` among the changes, the mapped spawns and the newest spawn. */
+bool orr_write_set_find(const orr_write_set *set, orr_entity_ref *ref);
 
-/* Maps one birth, for which there is room, to the row that it is in now. */
-void orr_write_set_map_birth(orr_write_set *set, const orr_births *births, size_t row);
+/* Maps one spawn, for which there is room, to the row that it is in now. */
+void orr_write_set_map_spawn(orr_write_set *set, const orr_spawn_group *spawned, size_t row);
 
-/* Maps every birth. */
-orr_status orr_write_set_map_births(orr_write_set *set);
+/* Maps every spawn. */
+orr_status orr_write_set_map_spawned(orr_write_set *set);
 
-/* The staged value at a place whose table has `component`, or NULL. */
-void *orr_write_set_value(const orr_write_set *set, const orr_place *place,
+/* The staged value of an entity whose table has `component`, or NULL. */
+void *orr_write_set_value(const orr_write_set *set, const orr_entity_ref *ref,
                           orr_component component);
 
-/* The same by id, in a set that has no births. */
+/* The same by id, in a set that has no spawns. */
 static inline const void *orr_write_set_look_up(const orr_write_set *set, orr_entity entity,
                                                 orr_component component)
 {
@@ -196,27 +197,27 @@ static inline const void *orr_write_set_look_up(const orr_write_set *set, orr_en
 
 /* Each of the calls below changes nothing when it fails. */
 
-/* Makes room for `count` births after the group's last, for the caller to fill, ids and all. */
-orr_status orr_write_set_reserve_births(orr_write_set *set, orr_table *table, size_t count,
-                                        orr_births **births);
+/* Makes room for `count` spawns after the group's last, for the caller to fill, ids and all. */
+orr_status orr_write_set_reserve_spawned(orr_write_set *set, orr_table *table, size_t count,
+                                         orr_spawn_group **spawned);
 
 /* Counts those in, as new entities. */
-void orr_write_set_add_births(orr_write_set *set, orr_births *births, size_t count);
+void orr_write_set_add_spawned(orr_write_set *set, orr_spawn_group *spawned, size_t count);
 
 /* Makes room to write `bytes` in `values` values, of as many entities. */
 orr_status orr_write_set_reserve(orr_write_set *set, size_t values, size_t bytes);
 
-/* These take the place of a living entity, in the set or not, and keep it up to date. */
+/* These take the ref of a living entity, in the set or not, and keep it up to date. */
 
 /* Stages the value of a component that it has. `value` is NULL for the defaults. */
-orr_status orr_write_set_put(orr_write_set *set, orr_place *place, const orr_record *record,
+orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_record *record,
                              const void *value);
 
 /* Moves it to another table, where the components that it gains have their defaults. */
-orr_status orr_write_set_move(orr_write_set *set, orr_place *place, const orr_schema *schema,
+orr_status orr_write_set_move(orr_write_set *set, orr_entity_ref *ref, const orr_schema *schema,
                               orr_table *table);
 
-orr_status orr_write_set_destroy(orr_write_set *set, orr_place *place);
+orr_status orr_write_set_destroy(orr_write_set *set, orr_entity_ref *ref);
 
 /* Empties the set, and keeps a little memory for its next use. */
 void orr_write_set_clear(orr_write_set *set);

@@ -52,7 +52,7 @@ KERNEL float square_below(double distance)
     return (float)ORR_MIN(square, FLT_MAX / 2);
 }
 
-/* The squared distance from `box` to each slot's nearest point. */
+/* The squared distance from `box` to each lane's nearest point. */
 KERNEL floats squared_gap(const float *node, size_t part, const float_box *box)
 {
     floats sum = {0};
@@ -108,8 +108,8 @@ KERNEL course course_of(const orr_probe *probe)
     return made;
 }
 
-/* Sets where the course enters each slot, and gives all ones where it does. A course that runs in
- * a slot's face computes 0 times infinity, and that NaN is passed over. */
+/* Sets where the course enters each lane, and gives all ones where it does. A course that runs in
+ * a lane's face computes 0 times infinity, and that NaN is passed over. */
 KERNEL ints enters(const float *node, size_t part, const course *path, floats *entry)
 {
     floats first = splat(0);
@@ -124,60 +124,60 @@ KERNEL ints enters(const float *node, size_t part, const course *path, floats *e
     return first <= last;
 }
 
-/* The shape that a row answers by, in a tree that records them. */
-KERNEL orr_solid recorded_solid(const orr_rtree *tree, uint32_t key)
+/* The shape that a row answers by, in a tree that keeps copies. */
+KERNEL orr_solid indexed_solid(const orr_rtree *tree, uint32_t location)
 {
     orr_shape_format format = tree->format;
     format.dimensions = DIMENSIONS;
-    return orr_solid_of(format, orr_pages_at(tree->shapes, key, format.size));
+    return orr_solid_of(format, orr_pages_at(tree->shapes, location, format.size));
 }
 
-/* The same in any tree, for the row in a leaf's slot. */
-KERNEL orr_solid solid_at(const orr_rtree *tree, const float *slot)
+/* The same in any tree, for the row in a leaf's lane. */
+KERNEL orr_solid solid_at(const orr_rtree *tree, const float *lane)
 {
     if (tree->shapes != NULL) {
-        return recorded_solid(tree, *orr_children(slot, DIMENSIONS));
+        return indexed_solid(tree, *orr_children(lane, DIMENSIONS));
     }
     orr_solid solid = {{0}, {0}, 0};
     EACH_AXIS (axis) {
-        solid.min[axis] = slot[axis * ORR_SLOTS];
-        solid.max[axis] = slot[(DIMENSIONS + axis) * ORR_SLOTS];
+        solid.min[axis] = lane[axis * ORR_NODE_LANES];
+        solid.max[axis] = lane[(DIMENSIONS + axis) * ORR_NODE_LANES];
     }
     return solid;
 }
 
 /* Whether a row's shape is a turned box, of which its solid is only the bounds. */
-KERNEL bool is_turned(const orr_rtree *tree, uint32_t key, orr_turned_box *box)
+KERNEL bool is_turned(const orr_rtree *tree, uint32_t location, orr_turned_box *box)
 {
     orr_shape_format format = tree->format;
     format.dimensions = DIMENSIONS;
-    if (ORR_LIKELY(tree->turns == NULL) || !orr_turn_slants(format, orr_row_turn(tree, key))) {
+    if (ORR_LIKELY(tree->obbs == NULL) || !orr_obb_slants(format, orr_row_obb(tree, location))) {
         return false;
     }
-    orr_turned_box_of(format, orr_row_turn(tree, key), box);
+    orr_turned_box_of(format, orr_row_obb(tree, location), box);
     return true;
 }
 
 /* The distance to a row's shape, or any beyond `reach` if it is further than that. */
-KERNEL double row_distance(const orr_probe *probe, const orr_rtree *tree, uint32_t key,
+KERNEL double row_distance(const orr_probe *probe, const orr_rtree *tree, uint32_t location,
                            const orr_solid *solid, double reach)
 {
     const double distance = orr_exact_distance(probe, solid, DIMENSIONS);
     orr_turned_box box;
-    if (ORR_UNLIKELY(tree->turns != NULL) && distance <= reach && is_turned(tree, key, &box)) {
+    if (ORR_UNLIKELY(tree->obbs != NULL) && distance <= reach && is_turned(tree, location, &box)) {
         const orr_solid bounds = *solid; /* So that `solid` can stay in registers. */
         return orr_turned_distance(probe, &bounds, &box);
     }
     return distance;
 }
 
-KERNEL void prefetch_row(const orr_rtree *tree, uint32_t key)
+KERNEL void prefetch_row(const orr_rtree *tree, uint32_t location)
 {
-    ORR_PREFETCH(orr_row_entity(tree, key));
+    ORR_PREFETCH(orr_row_entity(tree, location));
     if (tree->shapes != NULL) {
-        ORR_PREFETCH(orr_pages_at(tree->shapes, key, tree->format.size));
-        if (ORR_UNLIKELY(tree->turns != NULL)) {
-            ORR_PREFETCH((const uint8_t *)orr_row_turn(tree, key) + tree->format.size);
+        ORR_PREFETCH(orr_pages_at(tree->shapes, location, tree->format.size));
+        if (ORR_UNLIKELY(tree->obbs != NULL)) {
+            ORR_PREFETCH((const uint8_t *)orr_row_obb(tree, location) + tree->format.size);
         }
     }
 }

@@ -28,7 +28,7 @@
 #define KERNEL ORR_INLINE TARGET
 #endif
 
-enum { PARTS = ORR_SLOTS / VECTOR_WIDTH, ALL_LANES = (1 << ORR_SLOTS) - 1 };
+enum { PARTS = ORR_NODE_LANES / VECTOR_WIDTH, ALL_LANES = (1 << ORR_NODE_LANES) - 1 };
 
 typedef float floats __attribute__((vector_size(4 * VECTOR_WIDTH)));
 typedef int32_t ints __attribute__((vector_size(4 * VECTOR_WIDTH)));
@@ -47,7 +47,7 @@ KERNEL floats load(const void *from)
 
 KERNEL floats lower(const float *node, size_t axis, size_t part)
 {
-    return load(node + axis * ORR_SLOTS + part * VECTOR_WIDTH);
+    return load(node + axis * ORR_NODE_LANES + part * VECTOR_WIDTH);
 }
 
 KERNEL floats upper(const float *node, size_t axis, size_t part)
@@ -253,7 +253,7 @@ KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t
 #endif
 }
 
-/* All ones in the lanes of slots that are in use. */
+/* All ones in the lanes that are in use. */
 KERNEL ints in_use(const float *node, size_t part)
 {
     return lower(node, 0, part) <= splat(INFINITY);
@@ -267,7 +267,7 @@ KERNEL uint32_t wanted_categories(const orr_search *search, const orr_rtree *tre
 
 KERNEL ints shared_categories(const float *node, size_t part, uint32_t wanted)
 {
-    return (ints)load(orr_children(node, DIMENSIONS) + ORR_SLOTS + part * VECTOR_WIDTH) &
+    return (ints)load(orr_children(node, DIMENSIONS) + ORR_NODE_LANES + part * VECTOR_WIDTH) &
            (int32_t)wanted;
 }
 
@@ -275,10 +275,10 @@ KERNEL void prefetch_node(const float *node, uint32_t categories)
 {
 #pragma GCC unroll 7
     for (size_t plane = 0; plane <= (size_t)2 * DIMENSIONS; plane++) {
-        ORR_PREFETCH(node + plane * ORR_SLOTS);
+        ORR_PREFETCH(node + plane * ORR_NODE_LANES);
     }
     if (categories != 0) {
-        ORR_PREFETCH(orr_children(node, DIMENSIONS) + ORR_SLOTS);
+        ORR_PREFETCH(orr_children(node, DIMENSIONS) + ORR_NODE_LANES);
     }
 }
 

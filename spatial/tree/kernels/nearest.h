@@ -9,12 +9,12 @@
 
 #include "spatial/tree/kernels/ranked.h"
 
-enum { SHORTLIST = 8 * ORR_SLOTS };
+enum { SHORTLIST = 8 * ORR_NODE_LANES };
 
 typedef struct shortlist {
     size_t count;
-    int32_t ranks[SHORTLIST + ORR_SLOTS];
-    uint32_t places[SHORTLIST + ORR_SLOTS];
+    int32_t ranks[SHORTLIST + ORR_NODE_LANES];
+    uint32_t lane_ids[SHORTLIST + ORR_NODE_LANES];
 } shortlist;
 
 /* The 16 least of the values that it was given, rising. */
@@ -34,12 +34,12 @@ KERNEL void podium_add(podium *least, float value)
 
 KERNEL void shortlist_add(shortlist *list, const frame *leaf, uint32_t within)
 {
-    ints places[PARTS];
+    ints lane_ids[PARTS];
     EACH_PART (part) {
-        places[part] = rank(splat(0), part) | (int32_t)orr_place(leaf->index, 0);
+        lane_ids[part] = rank(splat(0), part) | (int32_t)orr_lane_id(leaf->index, 0);
     }
     append_lanes(list->ranks, list->count, leaf->ranks, within);
-    list->count = append_lanes(list->places, list->count, places, within);
+    list->count = append_lanes(list->lane_ids, list->count, lane_ids, within);
 }
 
 /* Drops the rows that rank beyond `last`. */
@@ -50,19 +50,19 @@ KERNEL void shortlist_prune(shortlist *list, int32_t last, shortlist *kept)
         memcpy(list->ranks + list->count + part * VECTOR_WIDTH, &none, sizeof none);
     }
     kept->count = 0;
-    for (size_t first = 0; first < list->count; first += ORR_SLOTS) {
+    for (size_t first = 0; first < list->count; first += ORR_NODE_LANES) {
         uint32_t within = 0;
         EACH_PART (part) {
             within |= not_zero((ints)load(list->ranks + first + part * VECTOR_WIDTH) <= last)
                       << part * VECTOR_WIDTH;
         }
         append_lanes(kept->ranks, kept->count, list->ranks + first, within);
-        kept->count = append_lanes(kept->places, kept->count, list->places + first, within);
+        kept->count = append_lanes(kept->lane_ids, kept->count, list->lane_ids + first, within);
     }
 }
 
 /* Sets where each of up to 16 ranks comes among them, by counting the lesser ones. */
-KERNEL void order_of(const int32_t *ranks, size_t count, uint32_t order[ORR_SLOTS])
+KERNEL void order_of(const int32_t *ranks, size_t count, uint32_t order[ORR_NODE_LANES])
 {
     ints distinct[PARTS];
     ints lesser_count[PARTS];
@@ -71,7 +71,7 @@ KERNEL void order_of(const int32_t *ranks, size_t count, uint32_t order[ORR_SLOT
         lesser_count[part] = (ints){0};
     }
     for (size_t at = 0; at < count; at++) {
-        const int32_t other = (ranks[at] & -ORR_SLOTS) | (int32_t)at;
+        const int32_t other = (ranks[at] & -ORR_NODE_LANES) | (int32_t)at;
         EACH_PART (part) {
             lesser_count[part] -= distinct[part] > other;
         }
@@ -86,24 +86,25 @@ static TARGET void offer_shortlist(orr_search *search, const orr_rtree *tree, sh
     shortlist kept;
     shortlist_prune(list, last, &kept);
     list->count = 0;
-    for (size_t first = 0; first < kept.count; first += ORR_SLOTS) {
-        const size_t count = ORR_MIN(kept.count - first, ORR_SLOTS);
-        const float *slots[ORR_SLOTS];
-        uint32_t order[ORR_SLOTS];
-        uint32_t keys[ORR_SLOTS];
-        double distances[ORR_SLOTS];
+    for (size_t first = 0; first < kept.count; first += ORR_NODE_LANES) {
+        const size_t count = ORR_MIN(kept.count - first, ORR_NODE_LANES);
+        const float *lanes[ORR_NODE_LANES];
+        uint32_t order[ORR_NODE_LANES];
+        uint32_t locations[ORR_NODE_LANES];
+        double distances[ORR_NODE_LANES];
         for (size_t at = 0; at < count; at++) {
-            slots[at] = orr_slot(tree, kept.places[first + at]);
-            prefetch_row(tree, *orr_children(slots[at], DIMENSIONS));
+            lanes[at] = orr_lane_floats(tree, kept.lane_ids[first + at]);
+            prefetch_row(tree, *orr_children(lanes[at], DIMENSIONS));
         }
         order_of(kept.ranks + first, count, order);
         for (size_t at = 0; at < count; at++) {
-            const orr_solid solid = solid_at(tree, slots[at]);
-            const uint32_t key = *orr_children(slots[at], DIMENSIONS);
-            keys[order[at]] = key;
-            distances[order[at]] = row_distance(search->probe, tree, key, &solid, search->horizon);
+            const orr_solid solid = solid_at(tree, lanes[at]);
+            const uint32_t location = *orr_children(lanes[at], DIMENSIONS);
+            locations[order[at]] = location;
+            distances[order[at]] =
+                row_distance(search->probe, tree, location, &solid, search->horizon);
         }
-        orr_hits_offer_many(search, tree, keys, distances, count);
+        orr_hits_offer_many(search, tree, locations, distances, count);
     }
 }
 
@@ -117,8 +118,8 @@ KERNEL void add_upper_bounds(podium *least, const orr_rtree *tree, const float *
             tree->shapes == NULL ? squared_gap(leaf, part, inner) : squared_span(leaf, part, inner);
         bounds[part] = square * (float)(1 + 2 * SLACK) + 2 * FLT_MIN;
     }
-    ORR_EACH_BIT (slot, within) {
-        podium_add(least, orr_load_float(bounds, slot));
+    ORR_EACH_BIT (lane, within) {
+        podium_add(least, orr_load_float(bounds, lane));
     }
 }
 
@@ -142,7 +143,7 @@ KERNEL void search_few(orr_search *search, const orr_rtree *tree, const gauge *m
         const int32_t kth = last_rank_of(orr_load_float(&now, search->limit - 1));
         last = ORR_MIN(kth, last);
         shortlist_add(&list, leaf, ranked_within(leaf, last));
-        if (ORR_UNLIKELY(list.count > SHORTLIST - ORR_SLOTS)) {
+        if (ORR_UNLIKELY(list.count > SHORTLIST - ORR_NODE_LANES)) {
             offer_shortlist(search, tree, &list, last);
             const int32_t known = search->stopped ? -1 : last_rank_within(measure, search->horizon);
             last = ORR_MIN(known, last);
@@ -155,7 +156,7 @@ static TARGET void search_nearest(orr_search *search, const orr_rtree *tree)
 {
     const gauge measure = {.categories = wanted_categories(search, tree),
                            .from = outer_box(search->probe)};
-    if (search->admit == NULL && search->limit <= ORR_SLOTS) {
+    if (search->admit == NULL && search->limit <= ORR_NODE_LANES) {
         search_few(search, tree, &measure);
     } else {
         search_ranked(search, tree, &measure);

@@ -1,6 +1,6 @@
 /* Searches that measure: nearest, ray and sweep.
  *
- * They go depth first into the nearest slot, and pass over every slot beyond the horizon. */
+ * They go depth first into the nearest lane, and pass over every lane beyond the horizon. */
 #ifndef ORR_SPATIAL_TREE_KERNELS_RANKED_H
 #define ORR_SPATIAL_TREE_KERNELS_RANKED_H
 
@@ -19,17 +19,17 @@ KERNEL int32_t last_rank_of(float value)
 {
     int32_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return bits | (ORR_SLOTS - 1);
+    return bits | (ORR_NODE_LANES - 1);
 }
 
-/* The greatest rank that a slot within `distance` can have. */
+/* The greatest rank that a lane within `distance` can have. */
 KERNEL int32_t last_rank_within(const gauge *measure, double distance)
 {
     return last_rank_of(measure->sweeps ? (float)(distance * (1 + SLACK) + FLT_MIN)
                                         : square_above(distance));
 }
 
-KERNEL void rank_slots(frame *at, const gauge *measure, const float *node)
+KERNEL void rank_lanes(frame *at, const gauge *measure, const float *node)
 {
     at->node = node;
     EACH_PART (part) {
@@ -47,19 +47,19 @@ KERNEL void rank_slots(frame *at, const gauge *measure, const float *node)
     }
 }
 
-KERNEL void offer_slot(orr_search *search, const orr_rtree *tree, bool sweeps, const float *slot)
+KERNEL void offer_lane(orr_search *search, const orr_rtree *tree, bool sweeps, const float *lane)
 {
     const orr_probe *probe = search->probe;
-    const uint32_t key = *orr_children(slot, DIMENSIONS);
-    const orr_solid solid = solid_at(tree, slot);
-    double distance = sweeps ? 0 : row_distance(probe, tree, key, &solid, search->horizon);
+    const uint32_t location = *orr_children(lane, DIMENSIONS);
+    const orr_solid solid = solid_at(tree, lane);
+    double distance = sweeps ? 0 : row_distance(probe, tree, location, &solid, search->horizon);
     orr_contact contact;
     orr_turned_box box;
-    const bool meets = !sweeps || (is_turned(tree, key, &box)
+    const bool meets = !sweeps || (is_turned(tree, location, &box)
                                        ? orr_turned_sweep(probe, &solid, &box, &distance, &contact)
                                        : orr_exact_sweep(probe, &solid, &distance, &contact));
     if (meets && distance <= search->horizon) {
-        orr_hits_offer(search, tree, key, distance, sweeps ? &contact : NULL);
+        orr_hits_offer(search, tree, location, distance, sweeps ? &contact : NULL);
     }
 }
 
@@ -71,11 +71,11 @@ KERNEL int32_t offer_leaf(orr_search *search, const orr_rtree *tree, const gauge
     if (within == 0) {
         return last;
     }
-    ORR_EACH_BIT (slot, within) {
-        prefetch_row(tree, orr_children(leaf->node, DIMENSIONS)[slot]);
+    ORR_EACH_BIT (lane, within) {
+        prefetch_row(tree, orr_children(leaf->node, DIMENSIONS)[lane]);
     }
     for (int32_t next = -1; (next = least_rank_after(leaf, next)) <= last;) {
-        offer_slot(search, tree, measure->sweeps, leaf->node + slot_of_rank(next));
+        offer_lane(search, tree, measure->sweeps, leaf->node + lane_of_rank(next));
         last = search->stopped ? -1 : last_rank_within(measure, search->horizon);
     }
     return last;
@@ -94,7 +94,7 @@ KERNEL void prefetch_rank(const orr_rtree *tree, const gauge *measure, const fra
     prefetch_node(orr_node(tree, ranked <= last ? child : at->index), measure->categories);
 }
 
-/* Goes to the next leaf that has a rank up to `last`, and ranks its slots in frames[0]. `node` is
+/* Goes to the next leaf that has a rank up to `last`, and ranks its lanes in frames[0]. `node` is
  * the root at first, and ORR_NOWHERE after. False when there is none. */
 KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, const gauge *measure,
                       uint32_t node, int32_t last)
@@ -104,7 +104,7 @@ KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, c
             frame *opened = &way->frames[level];
             search->visited++;
             opened->index = node;
-            rank_slots(opened, measure, orr_node(tree, node));
+            rank_lanes(opened, measure, orr_node(tree, node));
             if (level == 0) {
                 way->level = 1;
                 return true;
@@ -123,7 +123,7 @@ KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, c
         node = child_of_rank(at, at->next);
         const int32_t third = least_rank_after(at, at->after);
         /* The runners-up are often wanted too, and their misses can overlap the winner's. */
-        if (level < ORR_DISTRICT_LEVEL) {
+        if (level < ORR_SUBTREE_LEVEL) {
             prefetch_rank(tree, measure, at, at->after, last);
             prefetch_rank(tree, measure, at, third, last);
         }

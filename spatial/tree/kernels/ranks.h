@@ -1,6 +1,6 @@
-/* Taking the slots of a node in order, without sorting them.
+/* Taking the lanes of a node in order, without sorting them.
  *
- * A slot's rank is the bits of a float that is not negative, with the slot in place of the lowest
+ * A lane's rank is the bits of a float that is not negative, with the lane in place of the lowest
  * four, so that one vector minimum finds both. That rounds the float down. */
 #ifndef ORR_SPATIAL_TREE_KERNELS_RANKS_H
 #define ORR_SPATIAL_TREE_KERNELS_RANKS_H
@@ -11,8 +11,9 @@
 
 KERNEL ints rank(floats values, size_t part)
 {
-    static const int32_t slots[ORR_SLOTS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return ((ints)values & (INT32_MAX & -ORR_SLOTS)) | (ints)load(slots + part * VECTOR_WIDTH);
+    static const int32_t lanes[ORR_NODE_LANES] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                  8, 9, 10, 11, 12, 13, 14, 15};
+    return ((ints)values & (INT32_MAX & -ORR_NODE_LANES)) | (ints)load(lanes + part * VECTOR_WIDTH);
 }
 
 KERNEL ints rank_if(ints condition, floats values, size_t part)
@@ -20,9 +21,9 @@ KERNEL ints rank_if(ints condition, floats values, size_t part)
     return choose_ints(condition, rank(values, part), NO_RANK + (ints){0});
 }
 
-KERNEL size_t slot_of_rank(int32_t ranked)
+KERNEL size_t lane_of_rank(int32_t ranked)
 {
-    return (size_t)ranked % ORR_SLOTS;
+    return (size_t)ranked % ORR_NODE_LANES;
 }
 
 /* A node on the way down. */
@@ -36,7 +37,7 @@ typedef struct frame {
 
 KERNEL uint32_t child_of_rank(const frame *at, int32_t ranked)
 {
-    return orr_children(at->node, DIMENSIONS)[slot_of_rank(ranked)];
+    return orr_children(at->node, DIMENSIONS)[lane_of_rank(ranked)];
 }
 
 KERNEL int32_t least_rank_after(const frame *at, int32_t taken)

@@ -1,14 +1,14 @@
 /* Searches for everything in a region: box, radius, around and frustum.
  *
  * They go level by level, a batch of nodes at a time, so that the cache misses of a level overlap.
- * A slot whose box lies wholly inside is a hit as it stands, and only the rest are read exactly. */
+ * A lane whose box lies wholly inside is a hit as it stands, and only the rest are read exactly. */
 #ifndef ORR_SPATIAL_TREE_KERNELS_REGIONS_H
 #define ORR_SPATIAL_TREE_KERNELS_REGIONS_H
 
 #include "spatial/tree/hits.h"
 #include "spatial/tree/kernels/bounds.h"
 
-enum { BATCH = 16, MAX_BATCH = BATCH + ORR_SLOTS, MAX_ROWS = MAX_BATCH * ORR_SLOTS };
+enum { BATCH = 16, MAX_BATCH = BATCH + ORR_NODE_LANES, MAX_ROWS = MAX_BATCH * ORR_NODE_LANES };
 
 typedef struct region {
     orr_probe_kind kind; /* A constant wherever this is inlined. */
@@ -35,7 +35,7 @@ KERNEL doubles widen(const float *from)
     return wide;
 }
 
-/* The slots whose corner furthest inside each plane, or furthest outside it, is inside it. This
+/* The lanes whose corner furthest inside each plane, or furthest outside it, is inside it. This
  * sums in doubles as the exact test does, because a plane's terms may cancel. */
 KERNEL uint32_t inside_planes(const orr_probe *probe, const float *node, bool best_corner)
 {
@@ -47,7 +47,8 @@ KERNEL uint32_t inside_planes(const orr_probe *probe, const float *node, bool be
             const double weight = plane->normal[axis];
             const size_t side = (weight > 0) == best_corner ? DIMENSIONS : 0;
             for (size_t half = 0; weight != 0 && half < HALVES; half++) {
-                sums[half] += weight * widen(node + (side + axis) * ORR_SLOTS + half * HALF_WIDTH);
+                sums[half] +=
+                    weight * widen(node + (side + axis) * ORR_NODE_LANES + half * HALF_WIDTH);
             }
         }
         for (size_t half = 0; half < HALVES; half++) {
@@ -56,8 +57,8 @@ KERNEL uint32_t inside_planes(const orr_probe *probe, const float *node, bool be
         }
     }
     uint32_t mask = 0;
-    for (size_t slot = 0; slot < ORR_SLOTS; slot++) {
-        mask |= (uint32_t)(~outside[slot / HALF_WIDTH][slot % HALF_WIDTH] & 1) << slot;
+    for (size_t lane = 0; lane < ORR_NODE_LANES; lane++) {
+        mask |= (uint32_t)(~outside[lane / HALF_WIDTH][lane % HALF_WIDTH] & 1) << lane;
     }
     uint32_t used = 0;
     EACH_PART (part) {
@@ -66,7 +67,7 @@ KERNEL uint32_t inside_planes(const orr_probe *probe, const float *node, bool be
     return mask & used;
 }
 
-/* The slots that may hold a hit. */
+/* The lanes that may hold a hit. */
 KERNEL uint32_t touching(const region *area, const float *node)
 {
     uint32_t mask = area->kind == ORR_PROBE_FRUSTUM ? inside_planes(area->probe, node, true) : 0;
@@ -96,7 +97,7 @@ KERNEL uint32_t touching(const region *area, const float *node)
     return mask;
 }
 
-/* Of the touching slots of a leaf, those that are certain to be hits, and inner ones. */
+/* Of the touching lanes of a leaf, those that are certain to be hits, and inner ones. */
 KERNEL uint32_t certain(const region *area, const float *leaf, bool is_exact)
 {
     if (area->kind == ORR_PROBE_FRUSTUM) {
@@ -125,77 +126,77 @@ KERNEL uint32_t certain(const region *area, const float *leaf, bool is_exact)
     return mask;
 }
 
-/* Keys, with room for append_lanes() to write past their end. */
-typedef struct key_list {
+/* Locations, with room for append_lanes() to write past their end. */
+typedef struct location_list {
     size_t count;
-    uint32_t keys[MAX_ROWS + ORR_SLOTS];
-} key_list;
+    uint32_t locations[MAX_ROWS + ORR_NODE_LANES];
+} location_list;
 
-KERNEL void add_if(key_list *list, uint32_t key, bool condition)
+KERNEL void add_if(location_list *list, uint32_t location, bool condition)
 {
-    list->keys[list->count] = key;
+    list->locations[list->count] = location;
     list->count += condition;
 }
 
 /* Adds a row to the hits, or to the hits that are not inner, if it is either. */
-KERNEL void judge(const region *area, const orr_rtree *tree, const orr_solid *solid, uint32_t key,
-                  key_list *hits, key_list *outer_hits)
+KERNEL void judge(const region *area, const orr_rtree *tree, const orr_solid *solid,
+                  uint32_t location, location_list *hits, location_list *outer_hits)
 {
     const orr_probe *probe = area->probe;
     if (area->kind == ORR_PROBE_FRUSTUM) {
         orr_turned_box box;
-        add_if(hits, key,
+        add_if(hits, location,
                orr_exact_frustum(probe, solid) &&
-                   (!is_turned(tree, key, &box) || orr_turned_frustum(probe, &box)));
+                   (!is_turned(tree, location, &box) || orr_turned_frustum(probe, &box)));
         return;
     }
-    const double distance = row_distance(probe, tree, key, solid, probe->reach);
+    const double distance = row_distance(probe, tree, location, solid, probe->reach);
     if (area->kind == ORR_PROBE_AROUND) {
-        add_if(hits, key, distance <= probe->inner_reach);
-        add_if(outer_hits, key, (distance > probe->inner_reach) & (distance <= probe->reach));
+        add_if(hits, location, distance <= probe->inner_reach);
+        add_if(outer_hits, location, (distance > probe->inner_reach) & (distance <= probe->reach));
     } else {
-        add_if(hits, key, distance <= probe->reach);
+        add_if(hits, location, distance <= probe->reach);
     }
 }
 
 /* The commonest exact test of all, with no branch to mispredict. */
-KERNEL void judge_float_boxes(const region *area, const orr_rtree *tree, const key_list *unsure,
-                              key_list *hits)
+KERNEL void judge_float_boxes(const region *area, const orr_rtree *tree,
+                              const location_list *unsure, location_list *hits)
 {
     const orr_pages shapes = *tree->shapes;
     const size_t size = tree->format.size;
     const size_t upper_at = orr_shape_upper(tree->format);
     size_t count = hits->count;
     for (size_t at = 0; at < unsure->count; at++) {
-        const uint32_t key = unsure->keys[at];
-        const float *shape = orr_pages_at(&shapes, key, size);
+        const uint32_t location = unsure->locations[at];
+        const float *shape = orr_pages_at(&shapes, location, size);
         bool touches = true;
         EACH_AXIS (axis) {
             touches &= (shape[axis] <= area->inner.max[axis]) &
                        (area->inner.min[axis] <= shape[upper_at + axis]);
         }
-        hits->keys[count] = key;
+        hits->locations[count] = location;
         count += touches;
     }
     hits->count = count;
 }
 
-KERNEL void judge_recorded(const region *area, const orr_rtree *tree, const key_list *unsure,
-                           key_list *hits, key_list *outer_hits)
+KERNEL void judge_indexed(const region *area, const orr_rtree *tree, const location_list *unsure,
+                          location_list *hits, location_list *outer_hits)
 {
     for (size_t at = 0; at < unsure->count; at++) {
-        prefetch_row(tree, unsure->keys[at]);
+        prefetch_row(tree, unsure->locations[at]);
     }
     for (size_t at = 0; at < hits->count; at++) {
-        ORR_PREFETCH(orr_row_entity(tree, hits->keys[at]));
+        ORR_PREFETCH(orr_row_entity(tree, hits->locations[at]));
     }
-    if (area->kind == ORR_PROBE_BOX && orr_shape_fits_floats(tree->format) && tree->turns == NULL) {
+    if (area->kind == ORR_PROBE_BOX && orr_shape_fits_floats(tree->format) && tree->obbs == NULL) {
         judge_float_boxes(area, tree, unsure, hits);
         return;
     }
     for (size_t at = 0; at < unsure->count; at++) {
-        const orr_solid solid = recorded_solid(tree, unsure->keys[at]);
-        judge(area, tree, &solid, unsure->keys[at], hits, outer_hits);
+        const orr_solid solid = indexed_solid(tree, unsure->locations[at]);
+        judge(area, tree, &solid, unsure->locations[at], hits, outer_hits);
     }
 }
 
@@ -203,29 +204,29 @@ KERNEL void search_leaves(orr_search *search, const orr_rtree *tree, const regio
                           const uint32_t *leaves, size_t count)
 {
     const bool is_exact = tree->shapes == NULL;
-    key_list hits, outer_hits, unsure;
+    location_list hits, outer_hits, unsure;
     hits.count = outer_hits.count = unsure.count = 0;
     for (size_t at = 0; at < count; at++) {
         const float *leaf = orr_node(tree, leaves[at]);
-        const uint32_t *keys = orr_children(leaf, DIMENSIONS);
+        const uint32_t *locations = orr_children(leaf, DIMENSIONS);
         const uint32_t near = touching(area, leaf);
         const uint32_t sure = certain(area, leaf, is_exact);
-        hits.count = append_lanes(hits.keys, hits.count, keys, near & sure);
+        hits.count = append_lanes(hits.locations, hits.count, locations, near & sure);
         if (!is_exact) {
-            unsure.count = append_lanes(unsure.keys, unsure.count, keys, near & ~sure);
+            unsure.count = append_lanes(unsure.locations, unsure.count, locations, near & ~sure);
         } else if (area->kind != ORR_PROBE_BOX) {
-            ORR_EACH_BIT (slot, near & ~sure) {
-                const orr_solid solid = solid_at(tree, leaf + slot);
-                judge(area, tree, &solid, keys[slot], &hits, &outer_hits);
+            ORR_EACH_BIT (lane, near & ~sure) {
+                const orr_solid solid = solid_at(tree, leaf + lane);
+                judge(area, tree, &solid, locations[lane], &hits, &outer_hits);
             }
         }
     }
     if (!is_exact) {
-        judge_recorded(area, tree, &unsure, &hits, &outer_hits);
+        judge_indexed(area, tree, &unsure, &hits, &outer_hits);
     }
-    orr_hits_take(search, tree, hits.keys, hits.count, true);
+    orr_hits_take(search, tree, hits.locations, hits.count, true);
     if (area->kind == ORR_PROBE_AROUND && !search->stopped) {
-        orr_hits_take(search, tree, outer_hits.keys, outer_hits.count, false);
+        orr_hits_take(search, tree, outer_hits.locations, outer_hits.count, false);
     }
 }
 
@@ -252,7 +253,7 @@ KERNEL void search_region(orr_search *search, const orr_rtree *tree, const regio
             search->visited -= count;
             counts[level] = count;
             unfinished |= (uint32_t)(count > 0) << level;
-            for (size_t at = 0; level <= ORR_DISTRICT_LEVEL && at < found; at++) {
+            for (size_t at = 0; level <= ORR_SUBTREE_LEVEL && at < found; at++) {
                 prefetch_node(orr_node(tree, below[at]), area->categories);
             }
             count = found;

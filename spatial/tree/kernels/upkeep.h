@@ -4,10 +4,11 @@
 
 #include "spatial/tree/kernels/ranks.h"
 
-/* Ranks a node's slots by how far they must grow to take `entry`. Growth is measured along the
- * axes, not by volume, which is 0 for points in a line or a plane. `size_weight` of the slot's size
- * settles ties, and keeps entries out of a slot that one giant has blown up. */
-KERNEL void rank_growth(frame *at, const float *node, const orr_entry *entry, float size_weight)
+/* Ranks a node's lanes by how far they must grow to take `entry`. Growth is measured along the
+ * axes, not by volume, which is 0 for points in a line or a plane. `size_weight` of the lane's size
+ * settles ties, and keeps entries out of a lane that one giant has blown up. */
+KERNEL void rank_growth(frame *at, const float *node, const orr_node_entry *entry,
+                        float size_weight)
 {
     at->node = node;
     EACH_PART (part) {
@@ -36,14 +37,14 @@ typedef struct choice {
 /* Looks for the best node `depth` levels below `parent`. A greedy descent goes astray wherever
  * upper nodes overlap, and its mistakes make them overlap more. No node grows less than its parent,
  * so a second branch is seldom worth entering. */
-static TARGET void choose_below(const orr_rtree *tree, const orr_entry *entry, uint32_t parent,
+static TARGET void choose_below(const orr_rtree *tree, const orr_node_entry *entry, uint32_t parent,
                                 uint32_t depth, choice *best)
 {
     frame at;
     rank_growth(&at, orr_node(tree, parent), entry, depth == 1 ? SIZE_WEIGHT : UPPER_SIZE_WEIGHT);
     best->tries_left -= depth == 1;
     for (int32_t next = -1;
-         ((next = least_rank_after(&at, next)) | (ORR_SLOTS - 1)) < best->rank;) {
+         ((next = least_rank_after(&at, next)) | (ORR_NODE_LANES - 1)) < best->rank;) {
         if (depth == 1) {
             best->node = child_of_rank(&at, next);
             best->rank = next;
@@ -56,15 +57,15 @@ static TARGET void choose_below(const orr_rtree *tree, const orr_entry *entry, u
     }
 }
 
-/* Where a split would split the twig too, a neighbouring leaf with room is the lesser harm. */
-KERNEL uint32_t choose_leaf(const orr_rtree *tree, const orr_entry *entry, uint32_t twig)
+/* Where a split would split the branch too, a neighbouring leaf with room is the lesser harm. */
+KERNEL uint32_t choose_leaf(const orr_rtree *tree, const orr_node_entry *entry, uint32_t branch)
 {
     frame at;
-    rank_growth(&at, orr_node(tree, twig), entry, SIZE_WEIGHT);
+    rank_growth(&at, orr_node(tree, branch), entry, SIZE_WEIGHT);
     int32_t next = least_rank_after(&at, -1);
     const uint32_t best = child_of_rank(&at, next);
     prefetch_node(orr_node(tree, best), 0);
-    for (size_t tried = 0; tree->links[twig].used == ALL_LANES && tried < LEAF_TRIES; tried++) {
+    for (size_t tried = 0; tree->links[branch].used == ALL_LANES && tried < LEAF_TRIES; tried++) {
         if (tree->links[child_of_rank(&at, next)].used != ALL_LANES) {
             return child_of_rank(&at, next);
         }
@@ -73,7 +74,8 @@ KERNEL uint32_t choose_leaf(const orr_rtree *tree, const orr_entry *entry, uint3
     return best;
 }
 
-static TARGET uint32_t choose_node(const orr_rtree *tree, const orr_entry *entry, uint32_t level)
+static TARGET uint32_t choose_node(const orr_rtree *tree, const orr_node_entry *entry,
+                                   uint32_t level)
 {
     const uint32_t top = tree->height - 1;
     const uint32_t sought = ORR_MAX(level, 1);
@@ -101,16 +103,16 @@ KERNEL float extreme(const float *node, size_t plane, int32_t flip)
     return orr_load_float(&bits, 0);
 }
 
-static TARGET orr_entry summarise(const orr_rtree *tree, uint32_t index)
+static TARGET orr_node_entry summarise(const orr_rtree *tree, uint32_t index)
 {
     const float *node = orr_node(tree, index);
-    orr_entry entry = {.child = index, .categories = tree->has_categories ? 0 : UINT32_MAX};
+    orr_node_entry entry = {.child = index, .categories = tree->has_categories ? 0 : UINT32_MAX};
     EACH_AXIS (axis) {
         entry.min[axis] = extreme(node, axis, 0);
         entry.max[axis] = extreme(node, DIMENSIONS + axis, -1);
     }
-    ORR_EACH_BIT (slot, tree->has_categories ? tree->links[index].used : 0) {
-        entry.categories |= orr_children(node, DIMENSIONS)[ORR_SLOTS + slot];
+    ORR_EACH_BIT (lane, tree->has_categories ? tree->links[index].used : 0) {
+        entry.categories |= orr_children(node, DIMENSIONS)[ORR_NODE_LANES + lane];
     }
     return entry;
 }

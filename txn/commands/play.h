@@ -4,13 +4,13 @@
  * Recorded transactions cut the commands into segments. txn/commands/playback.c puts the commands
  * in order, and plays a segment again if its unique keys refuse any; the files below play one
  * command. */
-#ifndef ORR_TXN_COMMANDS_PLAYER_H
-#define ORR_TXN_COMMANDS_PLAYER_H
+#ifndef ORR_TXN_COMMANDS_PLAY_H
+#define ORR_TXN_COMMANDS_PLAY_H
 
 #include "txn/commands/claims.h"
 #include "txn/state/conflict.h"
 
-typedef struct orr_player {
+typedef struct orr_play {
     orr_command_buffer *const *buffers;
     size_t buffer_count;
     orr_transaction *txn;
@@ -20,31 +20,32 @@ typedef struct orr_player {
     uint64_t author;            /* Likewise: which chunk of which system recorded it. */
     orr_skips skips;
     orr_claims claims;
-    ORR_VEC(orr_buffered_spawn *) spawned; /* Each time that one was staged, if it `claims_keys`. */
+    ORR_VEC(orr_buffered_spawn *)
+    staged_spawns; /* Each time that one was staged, if it `claims_keys`. */
     orr_child_list_changes child_lists;
-    /* From an orr_aspect_key() to the `author` of the first recorded transaction that wrote it.
+    /* From an orr_aspect_code() to the `author` of the first recorded transaction that wrote it.
      * ORR_STRUCTURE stands for any aspect that is versioned. */
     orr_map transacted;
     orr_bytes value; /* Working memory, aligned for any type. */
     orr_bytes old_value;
-} orr_player;
+} orr_play;
 
-static inline void orr_player_enter_run(orr_player *player, const orr_command_run *run)
+static inline void orr_play_enter_run(orr_play *play, const orr_command_run *run)
 {
-    player->buffer = run->buffer;
-    player->author = run->buffer->rank << 32 | run->chunk;
+    play->buffer = run->buffer;
+    play->author = run->buffer->rank << 32 | run->chunk;
 }
 
 /* Each of these counts a skip where the command cannot apply. A failure is the whole playback's. */
 
 /* In txn/commands/play_command.c: plays the commands of a run from `*offset` on, and stops at its
  * end or at a recorded transaction. */
-orr_status orr_play_commands(orr_player *player, const orr_command_run *run, size_t *offset);
+orr_status orr_play_commands(orr_play *play, const orr_command_run *run, size_t *offset);
 
 /* Refuses the spawns that are given an invalid value in a run, before any is played. */
-orr_status orr_refuse_invalid_spawns(orr_player *player, const orr_command_run *run);
+orr_status orr_refuse_invalid_spawns(orr_play *play, const orr_command_run *run);
 
 /* In txn/commands/play_transaction.c. */
-orr_status orr_play_transaction(orr_player *player, const orr_command *command);
+orr_status orr_play_transaction(orr_play *play, const orr_command *command);
 
 #endif

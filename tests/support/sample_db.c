@@ -1,4 +1,4 @@
-#include "tests/support/realm.h"
+#include "tests/support/sample_db.h"
 
 #include "tests/support/records.h"
 
@@ -34,7 +34,7 @@ static void register_schema(orr_db *db)
     }
 }
 
-orr_db *realm_open(const char *path, const orr_options *options)
+orr_db *sample_open(const char *path, const orr_options *options)
 {
     orr_options ours = options != NULL ? *options : ORR_INIT(orr_options);
     orr_db *db;
@@ -44,101 +44,101 @@ orr_db *realm_open(const char *path, const orr_options *options)
     return db;
 }
 
-size_t realm_size(orr_component component)
+size_t sample_size(orr_component component)
 {
-    return component == FLAG ? 0 : component == CARGO ? sizeof(realm_cargo) : sizeof(realm_value);
+    return component == FLAG ? 0 : component == CARGO ? sizeof(sample_cargo) : sizeof(sample_value);
 }
 
-orr_txn *realm_begin(orr_db *db, uint32_t flags)
+orr_txn *sample_begin(orr_db *db, uint32_t flags)
 {
     orr_txn *txn;
     EXPECT_OK(orr_txn_begin(db, &ORR_INIT(orr_txn_options, .flags = flags), &txn));
     return txn;
 }
 
-void realm_commit(orr_txn *txn)
+void sample_commit(orr_txn *txn)
 {
     EXPECT_OK(orr_txn_commit(txn, NULL));
 }
 
-realm_value realm_value_of(int32_t amount)
+sample_value sample_value_of(int32_t amount)
 {
-    return (realm_value){{(float)amount, 0}, amount, 1};
+    return (sample_value){{(float)amount, 0}, amount, 1};
 }
 
-int32_t realm_get(orr_txn *txn, orr_entity entity, orr_component component)
+int32_t sample_get(orr_txn *txn, orr_entity entity, orr_component component)
 {
-    realm_cargo cargo;
-    EXPECT_OK(orr_get(txn, entity, component, &cargo, realm_size(component)));
+    sample_cargo cargo;
+    EXPECT_OK(orr_get(txn, entity, component, &cargo, sample_size(component)));
     return cargo.value.amount;
 }
 
-void realm_set(orr_txn *txn, orr_entity entity, orr_component component, int32_t amount)
+void sample_set(orr_txn *txn, orr_entity entity, orr_component component, int32_t amount)
 {
-    const realm_cargo cargo = {.value = realm_value_of(amount)};
-    EXPECT_OK(orr_set(txn, entity, component, &cargo, realm_size(component)));
+    const sample_cargo cargo = {.value = sample_value_of(amount)};
+    EXPECT_OK(orr_set(txn, entity, component, &cargo, sample_size(component)));
 }
 
-orr_entity realm_spawn(orr_txn *txn, orr_archetype archetype, int32_t amount)
+orr_entity sample_spawn(orr_txn *txn, orr_archetype archetype, int32_t amount)
 {
     orr_entity entity;
-    orr_component components[REALM_COMPONENT_END];
+    orr_component components[SAMPLE_COMPONENT_END];
     size_t count;
     EXPECT_OK(orr_spawn(txn, archetype, &entity));
-    EXPECT_OK(orr_components_of(txn, entity, components, REALM_COMPONENT_END, &count));
+    EXPECT_OK(orr_components_of(txn, entity, components, SAMPLE_COMPONENT_END, &count));
     for (size_t at = 0; at < count; at++) {
         if (components[at] != CARGO) {
-            realm_set(txn, entity, components[at], amount);
+            sample_set(txn, entity, components[at], amount);
         }
     }
     return entity;
 }
 
-int32_t realm_get_now(orr_db *db, orr_entity entity, orr_component component)
+int32_t sample_get_now(orr_db *db, orr_entity entity, orr_component component)
 {
-    orr_txn *txn = realm_begin(db, ORR_TXN_READ_ONLY);
-    const int32_t amount = realm_get(txn, entity, component);
-    realm_commit(txn);
+    orr_txn *txn = sample_begin(db, ORR_TXN_READ_ONLY);
+    const int32_t amount = sample_get(txn, entity, component);
+    sample_commit(txn);
     return amount;
 }
 
-void realm_set_now(orr_db *db, orr_entity entity, orr_component component, int32_t amount)
+void sample_set_now(orr_db *db, orr_entity entity, orr_component component, int32_t amount)
 {
-    orr_txn *txn = realm_begin(db, 0);
-    realm_set(txn, entity, component, amount);
-    realm_commit(txn);
+    orr_txn *txn = sample_begin(db, 0);
+    sample_set(txn, entity, component, amount);
+    sample_commit(txn);
 }
 
-orr_entity realm_spawn_now(orr_db *db, orr_archetype archetype, int32_t amount)
+orr_entity sample_spawn_now(orr_db *db, orr_archetype archetype, int32_t amount)
 {
-    orr_txn *txn = realm_begin(db, 0);
-    const orr_entity entity = realm_spawn(txn, archetype, amount);
-    realm_commit(txn);
+    orr_txn *txn = sample_begin(db, 0);
+    const orr_entity entity = sample_spawn(txn, archetype, amount);
+    sample_commit(txn);
     return entity;
 }
 
-void realm_destroy_now(orr_db *db, orr_entity entity)
+void sample_destroy_now(orr_db *db, orr_entity entity)
 {
-    orr_txn *txn = realm_begin(db, 0);
+    orr_txn *txn = sample_begin(db, 0);
     EXPECT_OK(orr_destroy(txn, entity, 0));
-    realm_commit(txn);
+    sample_commit(txn);
 }
 
-bool realm_is_alive(orr_txn *txn, orr_entity entity)
+bool sample_is_alive(orr_txn *txn, orr_entity entity)
 {
     const orr_status status = orr_components_of(txn, entity, NULL, 0, NULL);
     EXPECT_MSG(status == ORR_OK || status == ORR_NO_ENTITY, "%s", orr_error_message());
     return status == ORR_OK;
 }
 
-orr_entity realm_holder_of(orr_txn *txn, orr_component component, int32_t amount)
+orr_entity sample_holder_of(orr_txn *txn, orr_component component, int32_t amount)
 {
     orr_entity entity;
     EXPECT_OK(orr_find(txn, component, "amount", &amount, sizeof amount, &entity));
     return entity;
 }
 
-orr_query *realm_query(orr_db *db, orr_component component, uint32_t flags)
+orr_query *sample_query(orr_db *db, orr_component component, uint32_t flags)
 {
     const orr_term term = {component, flags};
     orr_query *query;
@@ -147,13 +147,13 @@ orr_query *realm_query(orr_db *db, orr_component component, uint32_t flags)
     return query;
 }
 
-int64_t realm_total(orr_query *query, orr_txn *txn)
+int64_t sample_total(orr_query *query, orr_txn *txn)
 {
     orr_batch *batch;
     int64_t total = 0;
     EXPECT_OK(orr_batch_open(query, txn, &batch));
     while (orr_batch_next(batch)) {
-        const realm_value *values = orr_batch_read(batch, 0);
+        const sample_value *values = orr_batch_read(batch, 0);
         for (size_t row = 0; row < orr_batch_count(batch); row++) {
             total += values[row].amount;
         }
@@ -162,7 +162,7 @@ int64_t realm_total(orr_query *query, orr_txn *txn)
     return total;
 }
 
-size_t realm_count_between(orr_txn *txn, orr_component component, double low, double high)
+size_t sample_count_between(orr_txn *txn, orr_component component, double low, double high)
 {
     orr_results results = ORR_INIT(orr_results);
     EXPECT_OK(orr_search_box(txn, component, (double[]){low, -1e9}, (double[]){high, 1e9},
@@ -172,23 +172,23 @@ size_t realm_count_between(orr_txn *txn, orr_component component, double low, do
     return total;
 }
 
-orr_stats realm_stats(orr_db *db)
+orr_stats sample_stats(orr_db *db)
 {
     orr_stats stats = ORR_INIT(orr_stats);
     EXPECT_OK(orr_get_stats(db, &stats));
     return stats;
 }
 
-uint64_t realm_hash(orr_db *db)
+uint64_t sample_hash(orr_db *db)
 {
     uint64_t hash;
     EXPECT_OK(orr_hash(db, &hash));
     return hash;
 }
 
-uint64_t realm_row_order(orr_db *db)
+uint64_t sample_row_order(orr_db *db)
 {
-    orr_query *everything = realm_query(db, FLAG, ORR_OPTIONAL);
+    orr_query *everything = sample_query(db, FLAG, ORR_OPTIONAL);
     orr_batch *batch;
     uint64_t hash = 0;
     EXPECT_OK(orr_batch_open(everything, NULL, &batch));
@@ -201,7 +201,7 @@ uint64_t realm_row_order(orr_db *db)
     return hash;
 }
 
-void realm_close(orr_db *db)
+void sample_close(orr_db *db)
 {
     EXPECT_OK(orr_check(db, NULL, NULL));
     EXPECT_OK(orr_close(db));

@@ -1,4 +1,4 @@
-#include "tests/support/playground.h"
+#include "tests/support/game_db.h"
 
 #include "tests/support/records.h"
 
@@ -36,7 +36,7 @@ static void register_schema(orr_db *db)
     EXPECT_EQ(last_archetype, PLAYER);
 }
 
-orr_db *playground_open(const char *path, const orr_options *options)
+orr_db *game_open(const char *path, const orr_options *options)
 {
     orr_options ours = options != NULL ? *options : ORR_INIT(orr_options);
     orr_db *db;
@@ -46,46 +46,46 @@ orr_db *playground_open(const char *path, const orr_options *options)
     return db;
 }
 
-void playground_close(orr_db *db)
+void game_close(orr_db *db)
 {
     EXPECT_OK(orr_check(db, NULL, NULL));
     EXPECT_OK(orr_close(db));
 }
 
-orr_txn *playground_begin(orr_db *db)
+orr_txn *game_begin(orr_db *db)
 {
     orr_txn *txn;
     EXPECT_OK(orr_txn_begin(db, NULL, &txn));
     return txn;
 }
 
-void playground_commit(orr_txn *txn)
+void game_commit(orr_txn *txn)
 {
     EXPECT_OK(orr_txn_commit(txn, NULL));
 }
 
-orr_fence_stats playground_fence(orr_db *db)
+orr_fence_stats game_fence(orr_db *db)
 {
     orr_fence_stats stats = ORR_INIT(orr_fence_stats);
     EXPECT_OK(orr_fence(db, &stats));
     return stats;
 }
 
-orr_stats playground_stats(orr_db *db)
+orr_stats game_stats(orr_db *db)
 {
     orr_stats stats = ORR_INIT(orr_stats);
     EXPECT_OK(orr_get_stats(db, &stats));
     return stats;
 }
 
-uint64_t playground_hash(orr_db *db)
+uint64_t game_hash(orr_db *db)
 {
     uint64_t hash;
     EXPECT_OK(orr_hash(db, &hash));
     return hash;
 }
 
-orr_query *playground_query(orr_db *db, const orr_term *terms, size_t count)
+orr_query *game_query(orr_db *db, const orr_term *terms, size_t count)
 {
     orr_query *query;
     EXPECT_OK(orr_query_create(db, &ORR_INIT(orr_query_desc, .terms = terms, .term_count = count),
@@ -93,7 +93,7 @@ orr_query *playground_query(orr_db *db, const orr_term *terms, size_t count)
     return query;
 }
 
-size_t playground_iterate(orr_query *query, orr_txn *txn, orr_chunk_fn *visit, void *context)
+size_t game_iterate(orr_query *query, orr_txn *txn, orr_chunk_fn *visit, void *context)
 {
     orr_batch *batch;
     size_t rows = 0;
@@ -116,94 +116,94 @@ static size_t size_of(orr_db *db, orr_component component)
     return desc.size;
 }
 
-void playground_spawn_many(orr_db *db, orr_archetype archetype, size_t count, orr_entity *entities)
+void game_spawn_many(orr_db *db, orr_archetype archetype, size_t count, orr_entity *entities)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_spawn_many(txn, archetype, count, NULL, 0, entities));
-    playground_commit(txn);
+    game_commit(txn);
 }
 
-orr_entity playground_spawn(orr_db *db, orr_archetype archetype)
+orr_entity game_spawn(orr_db *db, orr_archetype archetype)
 {
     orr_entity entity;
-    playground_spawn_many(db, archetype, 1, &entity);
+    game_spawn_many(db, archetype, 1, &entity);
     return entity;
 }
 
-void playground_destroy(orr_db *db, orr_entity entity)
+void game_destroy(orr_db *db, orr_entity entity)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_destroy(txn, entity, 0));
-    playground_commit(txn);
+    game_commit(txn);
 }
 
-void playground_add(orr_db *db, orr_entity entity, orr_component component, const void *value)
+void game_add(orr_db *db, orr_entity entity, orr_component component, const void *value)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_add(txn, entity, component, value, value != NULL ? size_of(db, component) : 0));
-    playground_commit(txn);
+    game_commit(txn);
 }
 
-void playground_remove(orr_db *db, orr_entity entity, orr_component component)
+void game_remove(orr_db *db, orr_entity entity, orr_component component)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_remove(txn, entity, component));
-    playground_commit(txn);
+    game_commit(txn);
 }
 
-void playground_reparent(orr_db *db, orr_entity entity, orr_entity parent, uint32_t flags)
+void game_reparent(orr_db *db, orr_entity entity, orr_entity parent, uint32_t flags)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_reparent(txn, entity, parent, flags));
-    playground_commit(txn);
+    game_commit(txn);
 }
 
-void playground_read(orr_db *db, orr_entity entity, orr_component component, void *value)
+void game_read(orr_db *db, orr_entity entity, orr_component component, void *value)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_get(txn, entity, component, value, size_of(db, component)));
     orr_txn_rollback(txn);
 }
 
-int32_t playground_number(orr_db *db, orr_entity entity, orr_component component)
+int32_t game_number(orr_db *db, orr_entity entity, orr_component component)
 {
     int32_t number;
     EXPECT_EQ(size_of(db, component), sizeof number);
-    playground_read(db, entity, component, &number);
+    game_read(db, entity, component, &number);
     return number;
 }
 
-bool playground_has(orr_db *db, orr_entity entity, orr_component component)
+bool game_has(orr_db *db, orr_entity entity, orr_component component)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     const orr_status status = orr_get(txn, entity, component, NULL, 0);
     EXPECT(status == ORR_OK || status == ORR_NO_COMPONENT);
     orr_txn_rollback(txn);
     return status == ORR_OK;
 }
 
-bool playground_is_alive(orr_db *db, orr_entity entity)
+bool game_is_alive(orr_db *db, orr_entity entity)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     const orr_status status = orr_components_of(txn, entity, NULL, 0, NULL);
     EXPECT(status == ORR_OK || status == ORR_NO_ENTITY);
     orr_txn_rollback(txn);
     return status == ORR_OK;
 }
 
-orr_entity playground_parent(orr_db *db, orr_entity entity)
+orr_entity game_parent(orr_db *db, orr_entity entity)
 {
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_parent_of(txn, entity, &entity));
     orr_txn_rollback(txn);
     return entity;
 }
 
-orr_entity playground_at(orr_db *db, orr_component component, double x, double y, double z)
+orr_entity game_at(orr_db *db, orr_component component, double x, double y, double z)
 {
     const double point[3] = {x, y, z};
     orr_entity found = ORR_NONE;
-    orr_txn *txn = playground_begin(db);
+    orr_txn *txn = game_begin(db);
     EXPECT_OK(orr_search_box(txn, component, point, point, NULL,
                              &ORR_INIT(orr_results, .entities = &found, .capacity = 1)));
     orr_txn_rollback(txn);
@@ -250,20 +250,20 @@ static void write_by_iterating(orr_db *db, write_order *order)
         EXPECT_OK(orr_system_remove(db, "write"));
         return;
     }
-    orr_query *query = playground_query(db, &term, 1);
-    playground_iterate(query, NULL, write_in_batch, order);
+    orr_query *query = game_query(db, &term, 1);
+    game_iterate(query, NULL, write_in_batch, order);
     orr_query_destroy(query);
     EXPECT_OK(orr_sync(db, NULL));
 }
 
-void playground_write(orr_db *db, write_path path, orr_entity entity, orr_component component,
-                      const void *value)
+void game_write(orr_db *db, write_path path, orr_entity entity, orr_component component,
+                const void *value)
 {
     write_order order = {path, entity, component, value, size_of(db, component)};
     if (path == WRITE_TRANSACTION) {
-        orr_txn *txn = playground_begin(db);
+        orr_txn *txn = game_begin(db);
         EXPECT_OK(orr_set(txn, entity, component, value, order.size));
-        playground_commit(txn);
+        game_commit(txn);
     } else if (path == WRITE_OWN_BUFFER) {
         orr_commands *commands;
         EXPECT_OK(orr_commands_begin(db, &commands));
@@ -274,7 +274,7 @@ void playground_write(orr_db *db, write_path path, orr_entity entity, orr_compon
     }
 }
 
-void playground_note(playground_notes *notes, const char *format, ...)
+void game_note(game_notes *notes, const char *format, ...)
 {
     const size_t length = strlen(notes->text);
     va_list arguments;
@@ -284,20 +284,20 @@ void playground_note(playground_notes *notes, const char *format, ...)
     notes->count++;
 }
 
-void playground_note_log(void *notes, uint32_t level, const char *message)
+void game_note_log(void *notes, uint32_t level, const char *message)
 {
     (void)level;
-    playground_note(notes, "%s\n", message);
+    game_note(notes, "%s\n", message);
 }
 
-void playground_note_skip(void *notes, const orr_skip *skip)
+void game_note_skip(void *notes, const orr_skip *skip)
 {
     EXPECT(skip->message[0] != '\0');
-    playground_note(notes, "%s in %s on %" PRIu64 "\n", orr_status_name(skip->reason), skip->system,
-                    skip->entity);
+    game_note(notes, "%s in %s on %" PRIu64 "\n", orr_status_name(skip->reason), skip->system,
+              skip->entity);
 }
 
-void playground_expect_note(const playground_notes *notes, const char *format, ...)
+void game_expect_note(const game_notes *notes, const char *format, ...)
 {
     char wanted[512];
     va_list arguments;

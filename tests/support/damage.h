@@ -1,6 +1,6 @@
 /* Damaged files, and child processes that die. */
-#ifndef ORR_TESTS_MISHAPS_H
-#define ORR_TESTS_MISHAPS_H
+#ifndef ORR_TESTS_DAMAGE_H
+#define ORR_TESTS_DAMAGE_H
 
 #include <stdbool.h>
 #include <stddef.h>

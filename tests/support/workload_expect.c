@@ -1,19 +1,20 @@
-#include "tests/support/saga.h"
+#include "tests/support/workload.h"
 
 #include "base/compiler.h"
 #include "tests/support/test.h"
 
 #define SEARCHED_SIZE 50.0
 
-static void expect_character(const saga *run, orr_txn *txn, const saga_model *model, uint32_t who)
+static void expect_character(const workload *run, orr_txn *txn, const workload_model *model,
+                             uint32_t who)
 {
-    const saga_character *wanted = &model->cast[who];
-    const orr_entity entity = saga_find(run, txn, who);
+    const workload_character *wanted = &model->characters[who];
+    const orr_entity entity = workload_find(run, txn, who);
     EXPECT_EQ(entity != ORR_NONE, wanted->is_alive);
     if (!wanted->is_alive) {
         return;
     }
-    saga_character found = {0};
+    workload_character found = {0};
     EXPECT_OK(orr_get(txn, entity, run->purse, &found.purse, sizeof found.purse));
     EXPECT_EQ(found.purse.gold, wanted->purse.gold);
     EXPECT_EQ(found.purse.step, wanted->purse.step);
@@ -27,19 +28,19 @@ static void expect_character(const saga *run, orr_txn *txn, const saga_model *mo
     }
     orr_entity parent = ORR_NONE;
     EXPECT_OK(orr_parent_of(txn, entity, &parent));
-    EXPECT_EQ(parent, wanted->parent != 0 ? saga_find(run, txn, wanted->parent) : ORR_NONE);
+    EXPECT_EQ(parent, wanted->parent != 0 ? workload_find(run, txn, wanted->parent) : ORR_NONE);
 }
 
-void saga_expect(const saga *run, const saga_model *model)
+void workload_expect(const workload *run, const workload_model *model)
 {
     orr_txn *txn;
     EXPECT_OK(orr_txn_begin(run->db, NULL, &txn));
     size_t alive = 0;
     size_t links = 0;
-    for (uint32_t who = 0; who < model->cast_size; who++) {
+    for (uint32_t who = 0; who < model->character_count; who++) {
         expect_character(run, txn, model, who);
-        alive += model->cast[who].is_alive;
-        links += model->cast[who].is_alive && model->cast[who].parent != 0;
+        alive += model->characters[who].is_alive;
+        links += model->characters[who].is_alive && model->characters[who].parent != 0;
     }
     orr_txn_rollback(txn);
     orr_stats stats = ORR_INIT(orr_stats);
@@ -59,13 +60,14 @@ static size_t count_in_corner(orr_txn *txn, orr_component component)
     return count;
 }
 
-static void expect_indexes(const saga *run, const saga_model *model)
+static void expect_indexes(const workload *run, const workload_model *model)
 {
     const uint64_t recent = model->step - ORR_MIN(model->step, 10);
     size_t bodies = 0;
     size_t camps = 0;
     size_t moved = 0;
-    for (const saga_character *one = model->cast; one < model->cast + model->cast_size; one++) {
+    for (const workload_character *one = model->characters;
+         one < model->characters + model->character_count; one++) {
         if (one->is_alive) {
             bodies += ORR_MAX(one->body.place[0], one->body.place[1]) <= SEARCHED_SIZE;
             camps +=
@@ -85,12 +87,12 @@ static void expect_indexes(const saga *run, const saga_model *model)
     orr_txn_rollback(txn);
 }
 
-static saga_character read_stamps(const saga *run)
+static workload_character read_stamps(const workload *run)
 {
-    saga_character stamps = {0};
+    workload_character stamps = {0};
     orr_txn *txn;
     EXPECT_OK(orr_txn_begin(run->db, NULL, &txn));
-    const orr_entity entity = saga_find(run, txn, 0);
+    const orr_entity entity = workload_find(run, txn, 0);
     if (entity != ORR_NONE) {
         EXPECT_OK(orr_get(txn, entity, run->purse, &stamps.purse, sizeof stamps.purse));
         EXPECT_OK(orr_get(txn, entity, run->body, &stamps.body, sizeof stamps.body));
@@ -100,11 +102,12 @@ static saga_character read_stamps(const saga *run)
 }
 
 /* Replays every commit up to the stamped one, and every in-place write up to the stamped one. */
-static void replay(saga_model *model, const saga_character *stamps, const orr_recovery *recovery)
+static void replay(workload_model *model, const workload_character *stamps,
+                   const orr_recovery *recovery)
 {
     while (model->step < ORR_MAX(stamps->purse.step, stamps->body.step)) {
         const bool is_kept = model->step < stamps->body.step;
-        if (saga_replay_step(model, is_kept)) {
+        if (workload_replay_step(model, is_kept)) {
             EXPECT(is_kept ? model->tick <= recovery->in_place_tick
                            : model->tick >= recovery->in_place_tick);
         }
@@ -116,11 +119,12 @@ static void replay(saga_model *model, const saga_character *stamps, const orr_re
     model->tick = recovery->tick;
 }
 
-void saga_expect_recovered(const saga *run, saga_model *model, const saga_promises *promises)
+void workload_expect_recovered(const workload *run, workload_model *model,
+                               const workload_promises *promises)
 {
     orr_recovery recovery = ORR_INIT(orr_recovery);
     EXPECT_OK(orr_get_recovery(run->db, &recovery));
-    const saga_character stamps = read_stamps(run);
+    const workload_character stamps = read_stamps(run);
     if (promises != NULL) {
         EXPECT(stamps.purse.step >= promises->durable_step);
         EXPECT(recovery.in_place_tick >= promises->durable_tick);
@@ -128,6 +132,6 @@ void saga_expect_recovered(const saga *run, saga_model *model, const saga_promis
                ORR_MAX(model->step, promises->started_step));
     }
     replay(model, &stamps, &recovery);
-    saga_expect(run, model);
+    workload_expect(run, model);
     expect_indexes(run, model);
 }

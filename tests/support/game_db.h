@@ -1,7 +1,7 @@
 /* A small game's schema, and one-line ways to change and read it, for the suites of the tick. Every
  * call here fails the test unless it succeeds. */
-#ifndef ORR_TESTS_PLAYGROUND_H
-#define ORR_TESTS_PLAYGROUND_H
+#ifndef ORR_TESTS_GAME_DB_H
+#define ORR_TESTS_GAME_DB_H
 
 #include "tests/support/test.h"
 
@@ -17,7 +17,7 @@ typedef struct Box {
     float max[3];
 } Box;
 
-/* The components, by the ids that playground_open() gives them. */
+/* The components, by the ids that game_open() gives them. */
 enum {
     POSITION = 4, /* single_version; a dynamic tree with categories. */
     VELOCITY,     /* single_version; float[3]. */
@@ -39,46 +39,45 @@ enum {
 };
 
 /* In memory for a NULL path. `options` may be NULL; commits never wait for the disk. */
-orr_db *playground_open(const char *path, const orr_options *options);
+orr_db *game_open(const char *path, const orr_options *options);
 
 /* Checks the database's integrity, and closes it. */
-void playground_close(orr_db *db);
+void game_close(orr_db *db);
 
-orr_txn *playground_begin(orr_db *db);
-void playground_commit(orr_txn *txn);
-orr_fence_stats playground_fence(orr_db *db);
-orr_stats playground_stats(orr_db *db);
-uint64_t playground_hash(orr_db *db);
+orr_txn *game_begin(orr_db *db);
+void game_commit(orr_txn *txn);
+orr_fence_stats game_fence(orr_db *db);
+orr_stats game_stats(orr_db *db);
+uint64_t game_hash(orr_db *db);
 
-orr_query *playground_query(orr_db *db, const orr_term *terms, size_t count);
+orr_query *game_query(orr_db *db, const orr_term *terms, size_t count);
 
 /* QUERY(db, {POSITION, ORR_WRITE}, {VELOCITY, ORR_READ}), and the same for a system's fields. */
 #define TERM_COUNT(...) (sizeof((const orr_term[]){__VA_ARGS__}) / sizeof(orr_term))
-#define QUERY(db, ...)                                                                             \
-    playground_query((db), (const orr_term[]){__VA_ARGS__}, TERM_COUNT(__VA_ARGS__))
+#define QUERY(db, ...) game_query((db), (const orr_term[]){__VA_ARGS__}, TERM_COUNT(__VA_ARGS__))
 #define TERMS(...) .terms = (const orr_term[]){__VA_ARGS__}, .term_count = TERM_COUNT(__VA_ARGS__)
 
 /* SYSTEM("move", .chunk = move, TERMS(...)) points to an orr_system_desc. */
 #define SYSTEM(...) (&ORR_INIT(orr_system_desc, .name = __VA_ARGS__))
 
 /* Calls `visit` for each batch of a query, and gives the number of rows. `visit` may be NULL. */
-size_t playground_iterate(orr_query *query, orr_txn *txn, orr_chunk_fn *visit, void *context);
+size_t game_iterate(orr_query *query, orr_txn *txn, orr_chunk_fn *visit, void *context);
 
 /* Each of these is one transaction. `value` has the component's size. */
-orr_entity playground_spawn(orr_db *db, orr_archetype archetype);
-void playground_spawn_many(orr_db *db, orr_archetype archetype, size_t count, orr_entity *entities);
-void playground_destroy(orr_db *db, orr_entity entity);
-void playground_add(orr_db *db, orr_entity entity, orr_component component, const void *value);
-void playground_remove(orr_db *db, orr_entity entity, orr_component component);
-void playground_reparent(orr_db *db, orr_entity entity, orr_entity parent, uint32_t flags);
-void playground_read(orr_db *db, orr_entity entity, orr_component component, void *value);
-int32_t playground_number(orr_db *db, orr_entity entity, orr_component component);
-bool playground_has(orr_db *db, orr_entity entity, orr_component component);
-bool playground_is_alive(orr_db *db, orr_entity entity);
-orr_entity playground_parent(orr_db *db, orr_entity entity);
+orr_entity game_spawn(orr_db *db, orr_archetype archetype);
+void game_spawn_many(orr_db *db, orr_archetype archetype, size_t count, orr_entity *entities);
+void game_destroy(orr_db *db, orr_entity entity);
+void game_add(orr_db *db, orr_entity entity, orr_component component, const void *value);
+void game_remove(orr_db *db, orr_entity entity, orr_component component);
+void game_reparent(orr_db *db, orr_entity entity, orr_entity parent, uint32_t flags);
+void game_read(orr_db *db, orr_entity entity, orr_component component, void *value);
+int32_t game_number(orr_db *db, orr_entity entity, orr_component component);
+bool game_has(orr_db *db, orr_entity entity, orr_component component);
+bool game_is_alive(orr_db *db, orr_entity entity);
+orr_entity game_parent(orr_db *db, orr_entity entity);
 
 /* The entity whose shape touches the point, of which there is at most one, or ORR_NONE. */
-orr_entity playground_at(orr_db *db, orr_component component, double x, double y, double z);
+orr_entity game_at(orr_db *db, orr_component component, double x, double y, double z);
 
 /* Every way to write a value. A versioned one takes only those before WRITE_COLUMN. */
 typedef enum write_path {
@@ -93,23 +92,22 @@ typedef enum write_path {
 } write_path;
 
 /* Writes a value, with no fence. The systems' paths run a frame of no time. */
-void playground_write(orr_db *db, write_path path, orr_entity entity, orr_component component,
-                      const void *value);
+void game_write(orr_db *db, write_path path, orr_entity entity, orr_component component,
+                const void *value);
 
 /* Lines of text. The two callbacks take one as their context, and a skip becomes
  * "ORR_CONFLICT in SYSTEM on ENTITY". What does not fit is only counted. */
-typedef struct playground_notes {
+typedef struct game_notes {
     size_t count;
     char text[4096];
-} playground_notes;
+} game_notes;
 
-void playground_note(playground_notes *notes, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-void playground_note_log(void *notes, uint32_t level, const char *message);
-void playground_note_skip(void *notes, const orr_skip *skip);
+void game_note(game_notes *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void game_note_log(void *notes, uint32_t level, const char *message);
+void game_note_skip(void *notes, const orr_skip *skip);
 
 /* The notes have the text that the format gives. */
-void playground_expect_note(const playground_notes *notes, const char *format, ...)
+void game_expect_note(const game_notes *notes, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 #endif

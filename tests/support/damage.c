@@ -1,4 +1,4 @@
-#include "tests/support/mishaps.h"
+#include "tests/support/damage.h"
 
 #include "tests/support/test.h"
 

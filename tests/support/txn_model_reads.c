@@ -1,5 +1,5 @@
 /* The model's reads, each by looking at every cell. */
-#include "tests/support/mirror.h"
+#include "tests/support/txn_model.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ typedef struct hits {
     size_t count;
 } hits;
 
-static hits no_hits(const mirror *model)
+static hits no_hits(const txn_model *model)
 {
     hits list = {malloc((size_t)model->size * sizeof(hit)), 0};
     EXPECT(list.items != NULL);
@@ -32,7 +32,7 @@ static int compare_hits(const void *first, const void *second)
 }
 
 /* Compares the results with the first `limit` of the hits in order, and frees those. */
-static void expect_hits(const mirror *model, hits list, size_t limit, bool descending)
+static void expect_hits(const txn_model *model, hits list, size_t limit, bool descending)
 {
     qsort(list.items, list.count, sizeof(hit), compare_hits);
     EXPECT_EQ(model->results.count, limit > 0 ? ORR_MIN(limit, list.count) : list.count);
@@ -43,67 +43,67 @@ static void expect_hits(const mirror *model, hits list, size_t limit, bool desce
     free(list.items);
 }
 
-static void expect_value(const mirror *model, const mirror_txn *txn, int cell,
+static void expect_value(const txn_model *model, const model_txn *txn, int cell,
                          orr_component component, const void *bytes)
 {
     const bool is_shared =
-        mirror_is_in_place(component) && !(txn->marks[cell].written & MIRROR_BIT(component));
-    const realm_cargo wanted =
-        mirror_bytes((is_shared ? model->cells : txn->view)[cell].values[component]);
-    EXPECT_MSG(memcmp(bytes, &wanted, realm_size(component)) == 0,
+        model_is_in_place(component) && !(txn->marks[cell].written & MODEL_BIT(component));
+    const sample_cargo wanted =
+        model_bytes((is_shared ? model->cells : txn->view)[cell].values[component]);
+    EXPECT_MSG(memcmp(bytes, &wanted, sample_size(component)) == 0,
                "component %u of entity %llu should have the amount %d", component,
                (unsigned long long)model->ids[cell], wanted.value.amount);
 }
 
-void mirror_get(mirror *model, mirror_txn *txn, int cell, orr_component component)
+void model_get(txn_model *model, model_txn *txn, int cell, orr_component component)
 {
     const bool waits =
-        mirror_is_in_place(component) && mirror_is_iterating(model) && txn != &model->iteration;
-    const orr_status wanted = waits ? ORR_ITERATING : mirror_presence(&txn->view[cell], component);
-    realm_cargo cargo;
-    if (!(txn->readable & MIRROR_BIT(component))) {
+        model_is_in_place(component) && model_is_iterating(model) && txn != &model->iteration;
+    const orr_status wanted = waits ? ORR_ITERATING : model_presence(&txn->view[cell], component);
+    sample_cargo cargo;
+    if (!(txn->readable & MODEL_BIT(component))) {
         return;
     }
-    EXPECT_STATUS(orr_get(txn->real, model->ids[cell], component, &cargo, realm_size(component)),
+    EXPECT_STATUS(orr_get(txn->real, model->ids[cell], component, &cargo, sample_size(component)),
                   wanted);
-    txn->marks[cell].read |= waits ? 0 : MIRROR_BIT(component);
+    txn->marks[cell].read |= waits ? 0 : MODEL_BIT(component);
     if (wanted == ORR_OK) {
         expect_value(model, txn, cell, component, &cargo);
     }
 }
 
-static void expect_family(mirror *model, mirror_txn *txn, int cell)
+static void expect_family(txn_model *model, model_txn *txn, int cell)
 {
-    const int parent = mirror_parent(&txn->view[cell]);
+    const int parent = model_parent(&txn->view[cell]);
     orr_entity entity;
     EXPECT_OK(orr_parent_of(txn->real, model->ids[cell], &entity));
-    EXPECT_EQ(entity, parent != MIRROR_NO_CELL ? model->ids[parent] : ORR_NONE);
-    txn->marks[cell].read |= MIRROR_BIT(ORR_PARENT);
+    EXPECT_EQ(entity, parent != MODEL_NO_CELL ? model->ids[parent] : ORR_NONE);
+    txn->marks[cell].read |= MODEL_BIT(ORR_PARENT);
     hits children = no_hits(model);
     for (int child = 0; child < model->size; child++) {
-        if (mirror_parent(&txn->view[child]) == cell) {
+        if (model_parent(&txn->view[child]) == cell) {
             children.items[children.count++] = (hit){0, model->ids[child]};
         }
     }
     EXPECT_OK(orr_children_of(txn->real, model->ids[cell], &model->results));
     expect_hits(model, children, 0, false);
-    txn->marks[cell].read |= MIRROR_CHILDREN;
+    txn->marks[cell].read |= MODEL_CHILDREN;
 }
 
-void mirror_get_structure(mirror *model, mirror_txn *txn, int cell)
+void model_get_structure(txn_model *model, model_txn *txn, int cell)
 {
-    const orr_status wanted = mirror_presence(&txn->view[cell], 0);
-    orr_component components[REALM_COMPONENT_END];
+    const orr_status wanted = model_presence(&txn->view[cell], 0);
+    orr_component components[SAMPLE_COMPONENT_END];
     size_t count;
     EXPECT_STATUS(
-        orr_components_of(txn->real, model->ids[cell], components, REALM_COMPONENT_END, &count),
+        orr_components_of(txn->real, model->ids[cell], components, SAMPLE_COMPONENT_END, &count),
         wanted);
-    txn->marks[cell].read |= MIRROR_ALIVE;
+    txn->marks[cell].read |= MODEL_ALIVE;
     if (wanted == ORR_OK) {
-        uint32_t has = MIRROR_ALIVE;
+        uint32_t has = MODEL_ALIVE;
         for (size_t at = 0; at < count; at++) {
-            EXPECT(MIRROR_BIT(components[at]) > has);
-            has |= MIRROR_BIT(components[at]);
+            EXPECT(MODEL_BIT(components[at]) > has);
+            has |= MODEL_BIT(components[at]);
         }
         EXPECT_EQ(has, txn->view[cell].has);
         expect_family(model, txn, cell);
@@ -111,18 +111,18 @@ void mirror_get_structure(mirror *model, mirror_txn *txn, int cell)
 }
 
 /* What a component's index knows a cell by, for this transaction, or NULL. */
-static const realm_value *indexed(const mirror *model, const mirror_txn *txn, int cell,
-                                  orr_component component)
+static const sample_value *indexed(const txn_model *model, const model_txn *txn, int cell,
+                                   orr_component component)
 {
-    const mirror_marks *marks = &txn->marks[cell];
-    const mirror_cell *now = &model->cells[cell];
-    if (!mirror_has(&txn->view[cell], component)) {
+    const model_marks *marks = &txn->marks[cell];
+    const model_cell *now = &model->cells[cell];
+    if (!model_has(&txn->view[cell], component)) {
         return NULL;
     }
-    if (component == BODY && !(marks->added & MIRROR_BIT(BODY))) {
-        return mirror_has(now, BODY) ? &now->body_indexed : NULL;
+    if (component == BODY && !(marks->added & MODEL_BIT(BODY))) {
+        return model_has(now, BODY) ? &now->body_indexed : NULL;
     }
-    if (component == SITE && !((marks->added | marks->dropped_since) & MIRROR_BIT(SITE))) {
+    if (component == SITE && !((marks->added | marks->dropped_since) & MODEL_BIT(SITE))) {
         return &now->site_placed;
     }
     return &txn->view[cell].values[component];
@@ -136,23 +136,23 @@ static bool is_in_range(const orr_range *range, int32_t amount)
            (high == NULL || amount <= *high - ((range->flags & ORR_BELOW_HIGH) != 0));
 }
 
-void mirror_find(mirror *model, mirror_txn *txn, orr_component component)
+void model_find(txn_model *model, model_txn *txn, orr_component component)
 {
     test_rng *rng = &model->rng;
-    const int32_t low = mirror_random_value(model).amount;
+    const int32_t low = model_random_value(model).amount;
     const int32_t high = low + (int32_t)test_below(rng, 30);
     orr_range range = ORR_INIT(orr_range, .low_size = sizeof low, .high_size = sizeof high);
     range.flags = test_below(rng, 8);
     range.low = test_below(rng, 4) ? &low : NULL;
     range.high = test_below(rng, 4) ? &high : NULL;
     range.limit = test_below(rng, 3) ? 0 : 5;
-    if (!(txn->readable & MIRROR_BIT(component))) {
+    if (!(txn->readable & MODEL_BIT(component))) {
         return;
     }
     hits list = no_hits(model);
     orr_entity lowest = UINT64_MAX;
     for (int cell = 0; cell < model->size; cell++) {
-        const realm_value *value = indexed(model, txn, cell, component);
+        const sample_value *value = indexed(model, txn, cell, component);
         if (value != NULL && is_in_range(&range, value->amount)) {
             list.items[list.count++] = (hit){value->amount, model->ids[cell]};
         }
@@ -173,12 +173,12 @@ static orr_verdict keep_odd(void *context, orr_entity entity)
     return entity % 2 ? ORR_KEEP : ORR_SKIP;
 }
 
-static orr_filter random_filter(mirror *model, orr_component named[2])
+static orr_filter random_filter(txn_model *model, orr_component named[2])
 {
     test_rng *rng = &model->rng;
     orr_filter filter = ORR_INIT(orr_filter, .required = &named[0], .excluded = &named[1]);
     for (size_t at = 0; at < 2; at++) {
-        named[at] = ORR_PARENT + test_below(rng, REALM_COMPONENT_END - ORR_PARENT);
+        named[at] = ORR_PARENT + test_below(rng, SAMPLE_COMPONENT_END - ORR_PARENT);
     }
     filter.required_count = test_below(rng, 4) == 0;
     filter.excluded_count = test_below(rng, 4) == 0;
@@ -187,24 +187,24 @@ static orr_filter random_filter(mirror *model, orr_component named[2])
     return filter;
 }
 
-static bool passes(const orr_filter *filter, const mirror_cell *cell, orr_entity entity,
+static bool passes(const orr_filter *filter, const model_cell *cell, orr_entity entity,
                    uint32_t category)
 {
-    return (filter->required_count == 0 || mirror_has(cell, filter->required[0])) &&
-           (filter->excluded_count == 0 || !mirror_has(cell, filter->excluded[0])) &&
+    return (filter->required_count == 0 || model_has(cell, filter->required[0])) &&
+           (filter->excluded_count == 0 || !model_has(cell, filter->excluded[0])) &&
            (filter->categories == 0 || (filter->categories & category) != 0) &&
            (filter->callback == NULL || filter->callback(NULL, entity) == ORR_KEEP);
 }
 
-void mirror_search(mirror *model, mirror_txn *txn, orr_component component)
+void model_search(txn_model *model, model_txn *txn, orr_component component)
 {
     orr_component named[2];
     orr_filter filter = random_filter(model, named);
-    const realm_value corner = mirror_random_value(model);
+    const sample_value corner = model_random_value(model);
     const double min[] = {corner.at[0] - 8, corner.at[1] - 8};
     const double max[] = {min[0] + 18, min[1] + 18};
     const size_t nearest = test_below(&model->rng, 2) ? 1 + test_below(&model->rng, 9) : 0;
-    if (!(txn->readable & MIRROR_BIT(component))) {
+    if (!(txn->readable & MODEL_BIT(component))) {
         return;
     }
     filter.flags = nearest > 0 ? 0 : ORR_ID_ORDER;
@@ -212,7 +212,7 @@ void mirror_search(mirror *model, mirror_txn *txn, orr_component component)
         nearest > 0 ? orr_search_nearest(txn->real, component, min, nearest, INFINITY, &filter,
                                          &model->results)
                     : orr_search_box(txn->real, component, min, max, &filter, &model->results);
-    const bool waits = component == BODY && filter.callback != NULL && mirror_is_iterating(model) &&
+    const bool waits = component == BODY && filter.callback != NULL && model_is_iterating(model) &&
                        txn != &model->iteration;
     EXPECT_STATUS(status, waits ? ORR_ITERATING : ORR_OK);
     if (waits) {
@@ -220,7 +220,7 @@ void mirror_search(mirror *model, mirror_txn *txn, orr_component component)
     }
     hits list = no_hits(model);
     for (int cell = 0; cell < model->size; cell++) {
-        const realm_value *value = indexed(model, txn, cell, component);
+        const sample_value *value = indexed(model, txn, cell, component);
         if (value == NULL ||
             !passes(&filter, &txn->view[cell], model->ids[cell], value->category)) {
             continue;
@@ -234,12 +234,12 @@ void mirror_search(mirror *model, mirror_txn *txn, orr_component component)
     expect_hits(model, list, nearest, false);
 }
 
-static bool matches(const mirror_cell *cell, const orr_term *terms)
+static bool matches(const model_cell *cell, const orr_term *terms)
 {
-    return mirror_has(cell, terms[0].component) && !mirror_has(cell, terms[2].component);
+    return model_has(cell, terms[0].component) && !model_has(cell, terms[2].component);
 }
 
-static int expect_row(const mirror *model, const mirror_txn *txn, orr_batch *batch,
+static int expect_row(const txn_model *model, const model_txn *txn, orr_batch *batch,
                       const orr_term *terms, size_t row)
 {
     const orr_entity entity = orr_batch_entities(batch)[row];
@@ -250,16 +250,16 @@ static int expect_row(const mirror *model, const mirror_txn *txn, orr_batch *bat
     for (size_t term = 0; term < 2; term++) {
         const orr_component component = terms[term].component;
         const uint8_t *column = orr_batch_read(batch, term);
-        EXPECT_EQ(column != NULL, mirror_has(&txn->view[cell], component));
+        EXPECT_EQ(column != NULL, model_has(&txn->view[cell], component));
         if (column != NULL) {
             EXPECT((uintptr_t)column % 64 == 0);
-            expect_value(model, txn, cell, component, column + row * realm_size(component));
+            expect_value(model, txn, cell, component, column + row * sample_size(component));
         }
     }
     return cell;
 }
 
-void mirror_iterate(mirror *model, const mirror_txn *txn, orr_batch *batch, const orr_term *terms)
+void model_iterate(txn_model *model, const model_txn *txn, orr_batch *batch, const orr_term *terms)
 {
     uint8_t *visits = calloc((size_t)model->size, 1);
     EXPECT(visits != NULL);

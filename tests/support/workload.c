@@ -1,4 +1,4 @@
-#include "tests/support/saga.h"
+#include "tests/support/workload.h"
 
 #include "base/compiler.h"
 #include "tests/support/test.h"
@@ -17,8 +17,8 @@ typedef enum step_kind {
 
 /* One commit in the making. With no `run`, only the model changes. */
 typedef struct scene {
-    saga *run;
-    saga_model *model;
+    workload *run;
+    workload_model *model;
     test_rng rng;
     orr_txn *txn; /* Beside a buffer, it only finds entities. */
     orr_commands *commands;
@@ -30,7 +30,7 @@ typedef struct scene {
     } newborn[MAX_ACTS];
 } scene;
 
-static orr_status register_schema(saga *run)
+static orr_status register_schema(workload *run)
 {
     static const orr_field_desc purse[] = {
         ORR_FIELD(Purse, number, ORR_U64, .index = ORR_INDEX_UNIQUE),
@@ -51,12 +51,13 @@ static orr_status register_schema(saga *run)
                                            .archetypes = &character, .archetype_count = 1));
 }
 
-orr_status saga_try_open(saga *run, const char *path, orr_options options, saga_promises *promises)
+orr_status workload_try_open(workload *run, const char *path, orr_options options,
+                             workload_promises *promises)
 {
     options.struct_size = sizeof options;
     options.workers += options.workers == 0;
     options.map_bytes = options.map_bytes != 0 ? options.map_bytes : 1 << 30;
-    *run = (saga){.is_async = options.flags & ORR_OPEN_ASYNC, .promises = promises};
+    *run = (workload){.is_async = options.flags & ORR_OPEN_ASYNC, .promises = promises};
     run->max_lag = options.max_lag == ORR_NO_LAG ? 0 : (uint64_t)ORR_MAX(options.max_lag, 1);
     orr_status status = orr_open(path, &options, &run->db);
     if (status == ORR_OK && (status = register_schema(run)) != ORR_OK) {
@@ -66,14 +67,14 @@ orr_status saga_try_open(saga *run, const char *path, orr_options options, saga_
     return status;
 }
 
-saga saga_open(const char *path, orr_options options, saga_promises *promises)
+workload workload_open(const char *path, orr_options options, workload_promises *promises)
 {
-    saga run;
-    EXPECT_OK(saga_try_open(&run, path, options, promises));
+    workload run;
+    EXPECT_OK(workload_try_open(&run, path, options, promises));
     return run;
 }
 
-static orr_status find(const saga *run, orr_txn *txn, uint32_t who, orr_entity *entity)
+static orr_status find(const workload *run, orr_txn *txn, uint32_t who, orr_entity *entity)
 {
     const uint64_t number = who + 1;
     return orr_find(txn, run->purse, "number", &number, sizeof number, entity);
@@ -111,7 +112,7 @@ static orr_entity entity_of(scene *act, uint32_t who)
 
 static void pay(scene *act, uint32_t who, int64_t gold)
 {
-    Purse *purse = &act->model->cast[who].purse;
+    Purse *purse = &act->model->characters[who].purse;
     *purse = (Purse){who + 1, purse->gold + gold, act->model->step};
     STAGE(act, set, who, act->run->purse, purse, sizeof *purse);
 }
@@ -124,14 +125,14 @@ static Body random_body(test_rng *rng, uint64_t step)
 
 static void teleport(scene *act, uint32_t who)
 {
-    Body *body = &act->model->cast[who].body;
+    Body *body = &act->model->characters[who].body;
     *body = random_body(&act->rng, act->model->step);
     STAGE(act, set, who, act->run->body, body, sizeof *body);
 }
 
-static void give_birth(scene *act, uint32_t who)
+static void spawn_one(scene *act, uint32_t who)
 {
-    act->model->cast[who] = (saga_character){.is_alive = true};
+    act->model->characters[who] = (workload_character){.is_alive = true};
     if (is_staging(act)) {
         orr_entity *entity = &act->newborn[act->newborn_count].entity;
         act->newborn[act->newborn_count++].who = who;
@@ -143,10 +144,10 @@ static void give_birth(scene *act, uint32_t who)
     teleport(act, who);
 }
 
-static bool descends_from(const saga_model *model, uint32_t who, uint32_t ancestor)
+static bool descends_from(const workload_model *model, uint32_t who, uint32_t ancestor)
 {
     while (who != 0 && who != ancestor) {
-        who = model->cast[who].parent;
+        who = model->characters[who].parent;
     }
     return who != 0;
 }
@@ -154,30 +155,30 @@ static bool descends_from(const saga_model *model, uint32_t who, uint32_t ancest
 static void slay(scene *act, uint32_t who, uint32_t flags)
 {
     STAGE(act, destroy, who, flags);
-    saga_model *model = act->model;
-    for (uint32_t other = 1; other < model->cast_size; other++) {
+    workload_model *model = act->model;
+    for (uint32_t other = 1; other < model->character_count; other++) {
         if (flags != ORR_KEEP_CHILDREN) {
-            model->cast[other].is_alive &= !descends_from(model, other, who);
-        } else if (model->cast[other].parent == who) {
-            model->cast[other].parent = 0;
+            model->characters[other].is_alive &= !descends_from(model, other, who);
+        } else if (model->characters[other].parent == who) {
+            model->characters[other].parent = 0;
         }
     }
-    model->cast[who].is_alive = false;
+    model->characters[who].is_alive = false;
 }
 
 static void follow(scene *act, uint32_t who, uint32_t leader)
 {
-    if (!act->model->cast[leader].is_alive || descends_from(act->model, leader, who)) {
+    if (!act->model->characters[leader].is_alive || descends_from(act->model, leader, who)) {
         leader = 0;
     }
-    act->model->cast[who].parent = leader;
+    act->model->characters[who].parent = leader;
     const orr_entity parent = leader != 0 ? entity_of(act, leader) : ORR_NONE;
     STAGE(act, reparent, who, parent, 0);
 }
 
 static void toggle_camp(scene *act, uint32_t who)
 {
-    saga_character *character = &act->model->cast[who];
+    workload_character *character = &act->model->characters[who];
     character->has_camp = !character->has_camp;
     if (character->has_camp) {
         character->camp = (Camp){{test_between(&act->rng, 0, WORLD_SIZE), who}};
@@ -189,7 +190,7 @@ static void toggle_camp(scene *act, uint32_t who)
 
 static uint32_t anyone(scene *act)
 {
-    const uint32_t among = test_below(&act->rng, 2) ? LEADERS : act->model->cast_size;
+    const uint32_t among = test_below(&act->rng, 2) ? LEADERS : act->model->character_count;
     return 1 + test_below(&act->rng, among - 1);
 }
 
@@ -198,11 +199,11 @@ static void take_one_act(scene *act, bool only_trades)
     const uint32_t who = anyone(act);
     const uint32_t other = anyone(act);
     const uint32_t choice = only_trades ? 0 : test_below(&act->rng, 8);
-    if (!act->model->cast[who].is_alive) {
+    if (!act->model->characters[who].is_alive) {
         if (!only_trades) {
-            give_birth(act, who);
+            spawn_one(act, who);
         }
-    } else if (choice == 0 && act->model->cast[other].is_alive) {
+    } else if (choice == 0 && act->model->characters[other].is_alive) {
         pay(act, who, -(int64_t)other);
         pay(act, other, other);
     } else if (choice == 1) {
@@ -218,20 +219,20 @@ static void take_one_act(scene *act, bool only_trades)
 
 static void populate(scene *act)
 {
-    Purse purses[SAGA_MAX_CAST];
-    Body bodies[SAGA_MAX_CAST];
-    saga_model *model = act->model;
-    for (uint32_t who = 0; who < model->cast_size; who++) {
+    Purse purses[WORKLOAD_MAX_CHARACTERS];
+    Body bodies[WORKLOAD_MAX_CHARACTERS];
+    workload_model *model = act->model;
+    for (uint32_t who = 0; who < model->character_count; who++) {
         purses[who] = (Purse){who + 1, 100, model->step};
         bodies[who] = random_body(&act->rng, 0);
-        model->cast[who] =
-            (saga_character){.is_alive = true, .purse = purses[who], .body = bodies[who]};
+        model->characters[who] =
+            (workload_character){.is_alive = true, .purse = purses[who], .body = bodies[who]};
     }
     if (is_staging(act)) {
         const orr_values columns[] = {{act->run->purse, sizeof *purses, purses},
                                       {act->run->body, sizeof *bodies, bodies}};
         act->status =
-            orr_spawn_many(act->txn, act->run->character, model->cast_size, columns, 2, NULL);
+            orr_spawn_many(act->txn, act->run->character, model->character_count, columns, 2, NULL);
     }
 }
 
@@ -247,7 +248,7 @@ static void stage_commit(scene *act, step_kind kind)
     pay(act, 0, 0);
 }
 
-static step_kind kind_of(const saga_model *model, uint64_t step)
+static step_kind kind_of(const workload_model *model, uint64_t step)
 {
     static const step_kind kinds[] = {STEP_TRADE,       STEP_TRADE,  STEP_TRANSACTION,
                                       STEP_TRANSACTION, STEP_BUFFER, STEP_ROLLBACK,
@@ -261,13 +262,14 @@ static step_kind kind_of(const saga_model *model, uint64_t step)
                                                        : kind;
 }
 
-static void note_births(const scene *act)
+static void note_spawns(const scene *act)
 {
-    saga_promises *promises = act->run->promises;
-    for (size_t at = 0; at < act->newborn_count && promises->birth_count < SAGA_MAX_BIRTHS; at++) {
-        promises->births[promises->birth_count].entity = act->newborn[at].entity;
-        promises->births[promises->birth_count].step = act->model->step;
-        promises->birth_count++;
+    workload_promises *promises = act->run->promises;
+    for (size_t at = 0; at < act->newborn_count && promises->spawn_count < WORKLOAD_MAX_SPAWNS;
+         at++) {
+        promises->spawns[promises->spawn_count].entity = act->newborn[at].entity;
+        promises->spawns[promises->spawn_count].step = act->model->step;
+        promises->spawn_count++;
     }
 }
 
@@ -276,7 +278,7 @@ static orr_status finish_commit(scene *act, step_kind kind, uint64_t *sequence)
 {
     if (act->status == ORR_OK && kind != STEP_ROLLBACK && act->commands == NULL) {
         if (act->run->promises != NULL) {
-            note_births(act);
+            note_spawns(act);
         }
         return orr_txn_commit(act->txn, sequence);
     }
@@ -292,14 +294,15 @@ static orr_status finish_commit(scene *act, step_kind kind, uint64_t *sequence)
     return status;
 }
 
-static size_t size_of(const saga_model *model)
+static size_t size_of(const workload_model *model)
 {
-    return offsetof(saga_model, cast) + model->cast_size * sizeof model->cast[0];
+    return offsetof(workload_model, characters) +
+           model->character_count * sizeof model->characters[0];
 }
 
-static orr_status commit(saga *run, saga_model *model, step_kind kind)
+static orr_status commit(workload *run, workload_model *model, step_kind kind)
 {
-    saga_model next;
+    workload_model next;
     memcpy(&next, model, size_of(model));
     scene act = {.run = run, .model = &next, .rng = test_rng_start(++next.step)};
     act.status = orr_txn_begin(run->db, NULL, &act.txn);
@@ -315,7 +318,8 @@ static orr_status commit(saga *run, saga_model *model, step_kind kind)
     if (status != ORR_OK || kind == STEP_ROLLBACK) {
         return status;
     }
-    memcpy(model->cast, next.cast, model->cast_size * sizeof model->cast[0]);
+    memcpy(model->characters, next.characters,
+           model->character_count * sizeof model->characters[0]);
     if (run->promises != NULL) {
         run->promises->committed_step = next.step;
         const bool has_waited = !run->is_async && kind != STEP_BUFFER;
@@ -335,14 +339,14 @@ static void drift(Body *body, uint64_t number, uint64_t step)
     }
 }
 
-static void drift_model(saga_model *model, uint64_t step)
+static void drift_model(workload_model *model, uint64_t step)
 {
-    for (uint32_t who = 0; who < model->cast_size; who++) {
-        drift(&model->cast[who].body, who + 1, step);
+    for (uint32_t who = 0; who < model->character_count; who++) {
+        drift(&model->characters[who].body, who + 1, step);
     }
 }
 
-static orr_status drift_in_place(const saga *run, uint64_t step)
+static orr_status drift_in_place(const workload *run, uint64_t step)
 {
     const orr_term terms[] = {{run->purse, ORR_READ}, {run->body, ORR_WRITE}};
     orr_query *query;
@@ -365,7 +369,7 @@ static orr_status drift_in_place(const saga *run, uint64_t step)
     return status;
 }
 
-static orr_status fence(saga *run, saga_model *model)
+static orr_status fence(workload *run, workload_model *model)
 {
     const orr_status status = orr_fence(run->db, NULL);
     if (status == ORR_OK) {
@@ -377,7 +381,7 @@ static orr_status fence(saga *run, saga_model *model)
     return status;
 }
 
-orr_status saga_step(saga *run, saga_model *model)
+orr_status workload_step(workload *run, workload_model *model)
 {
     const uint64_t step = model->step + 1;
     const step_kind kind = kind_of(model, step);
@@ -394,14 +398,14 @@ orr_status saga_step(saga *run, saga_model *model)
     return status;
 }
 
-void saga_run(saga *run, saga_model *model, uint64_t last)
+void workload_run(workload *run, workload_model *model, uint64_t last)
 {
     while (model->step < last) {
-        EXPECT_OK(saga_step(run, model));
+        EXPECT_OK(workload_step(run, model));
     }
 }
 
-bool saga_replay_step(saga_model *model, bool keeps_in_place)
+bool workload_replay_step(workload_model *model, bool keeps_in_place)
 {
     const step_kind kind = kind_of(model, ++model->step);
     if (kind == STEP_FENCE) {
@@ -414,7 +418,7 @@ bool saga_replay_step(saga_model *model, bool keeps_in_place)
     return kind == STEP_DRIFT;
 }
 
-orr_entity saga_find(const saga *run, orr_txn *txn, uint32_t who)
+orr_entity workload_find(const workload *run, orr_txn *txn, uint32_t who)
 {
     orr_entity entity = ORR_NONE;
     EXPECT_OK(find(run, txn, who, &entity));
