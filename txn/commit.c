@@ -61,7 +61,7 @@ orr_status orr_txn_publish(orr_transaction *txn)
         versions->deferred.merged = sequence;
     }
     atomic_store_explicit(&versions->sequence, sequence, memory_order_release);
-    /* After a crash the world resumes past this tick, so that its payouts are not made twice. */
+    /* After a crash the world resumes past this tick, so that its systems do not commit twice. */
     versions->resume_tick = versions->tick + 1;
     txn->owner->commits++;
     return ORR_OK;

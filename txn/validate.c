@@ -128,10 +128,12 @@ static bool keeps_keys(const orr_transaction *txn, const orr_change *change,
     const bool is_deferred =
         orr_write_set_look_up(&deferred->values, change->entity, staged->component) != NULL;
     for (uint32_t at = 0; at < data->record->index_count; at++) {
+        if (data->record->indexed[at]->index != ORR_INDEX_UNIQUE) {
+            continue;
+        }
         const orr_field_index *index = orr_field_index_of(data, data->record->indexed[at]);
-        if (index->base.field->index == ORR_INDEX_UNIQUE &&
-            ((is_deferred && orr_deferred_outdates(deferred, &index->base)) ||
-             orr_field_index_differs(index, orr_world_find(world, change->entity), staged + 1))) {
+        if ((is_deferred && orr_deferred_outdates(deferred, &index->base)) ||
+            orr_field_index_differs(index, orr_world_find(world, change->entity), staged + 1)) {
             return false;
         }
     }

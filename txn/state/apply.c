@@ -160,7 +160,7 @@ static void leave_indexes(orr_applier *applier, orr_state *state, const orr_writ
     locations->count = 0;
 }
 
-/* The spawns are the last rows of their tables. */
+/* The spawned entities are the last rows of their tables. */
 static void enter_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
                           orr_component component)
 {
