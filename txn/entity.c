@@ -3,34 +3,9 @@
 #include "txn/poses.h"
 #include "txn/stage.h"
 
-orr_status orr_find_writable(const orr_schema *schema, orr_component component,
-                             const orr_record **record)
-{
-    ORR_TRY(orr_find_record(schema, component, record));
-    if (ORR_UNLIKELY(component == ORR_PARENT)) {
-        return ORR_FAIL(ORR_INVALID, "Parent is changed only by reparenting");
-    }
-    if (ORR_UNLIKELY(component == ORR_LOCAL_TO_WORLD)) {
-        return ORR_FAIL(ORR_INVALID, "LocalToWorld is kept by the engine; change LocalTransform");
-    }
-    return ORR_OK;
-}
-
-orr_status orr_check_size(const orr_record *record, const void *value, size_t size)
-{
-    if (ORR_UNLIKELY(size != record->size)) {
-        return ORR_FAIL(ORR_INVALID, "a value of %s has %u bytes, not %zu", record->name,
-                        record->size, size);
-    }
-    if (ORR_UNLIKELY(value == NULL && size > 0)) {
-        return ORR_FAIL(ORR_INVALID, "the value of %s is NULL", record->name);
-    }
-    return ORR_OK;
-}
-
 /* With `may_default`, a NULL value of size 0 passes. */
-static orr_status check_value(const orr_record *record, const void *value, size_t size,
-                              bool may_default)
+ORR_INLINE orr_status check_value(const orr_record *record, const void *value, size_t size,
+                                  bool may_default)
 {
     if (may_default && value == NULL && size == 0) {
         return ORR_OK;
@@ -185,8 +160,8 @@ orr_status orr_stage_remove(orr_transaction *txn, orr_entity_ref *ref, const orr
 }
 
 /* Starts a call that stages one component of one entity. On success the caller leaves. */
-static orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_component component,
-                               orr_entity_ref *ref)
+ORR_INLINE orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_component component,
+                                   orr_entity_ref *ref)
 {
     ORR_TRY(orr_txn_note_learned(txn, entity, component | ORR_PRESENCE));
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));

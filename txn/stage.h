@@ -8,11 +8,31 @@
 #include "txn/view.h"
 
 /* Finds a component that a caller may write, add or remove. Statuses: ORR_NOT_FOUND. */
-orr_status orr_find_writable(const orr_schema *schema, orr_component component,
-                             const orr_record **record);
+static inline orr_status orr_find_writable(const orr_schema *schema, orr_component component,
+                                           const orr_record **record)
+{
+    ORR_TRY(orr_find_record(schema, component, record));
+    if (ORR_UNLIKELY(component == ORR_PARENT)) {
+        return ORR_FAIL(ORR_INVALID, "Parent is changed only by reparenting");
+    }
+    if (ORR_UNLIKELY(component == ORR_LOCAL_TO_WORLD)) {
+        return ORR_FAIL(ORR_INVALID, "LocalToWorld is kept by the engine; change LocalTransform");
+    }
+    return ORR_OK;
+}
 
 /* Refuses a caller's buffer that is not one value long. */
-orr_status orr_check_size(const orr_record *record, const void *value, size_t size);
+static inline orr_status orr_check_size(const orr_record *record, const void *value, size_t size)
+{
+    if (ORR_UNLIKELY(size != record->size)) {
+        return ORR_FAIL(ORR_INVALID, "a value of %s has %u bytes, not %zu", record->name,
+                        record->size, size);
+    }
+    if (ORR_UNLIKELY(value == NULL && size > 0)) {
+        return ORR_FAIL(ORR_INVALID, "the value of %s is NULL", record->name);
+    }
+    return ORR_OK;
+}
 
 /* `entities` may be NULL. The columns are of distinct components of `table`. */
 orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,

@@ -76,10 +76,14 @@ static void recycle(orr_transaction *txn, bool committed)
         release_ids(txn, committed);
     }
     orr_handle_close(&owner->handles, &txn->handle);
-    orr_own_overlays_drop(txn);
+    if (txn->overlays != NULL) {
+        orr_own_overlays_drop(txn);
+    }
     orr_write_set_clear(&txn->writes);
     ORR_VEC_RECYCLE(&txn->reads, KEPT_BYTES);
-    orr_predicates_clear(&txn->predicates);
+    if (!orr_predicates_are_empty(&txn->predicates)) {
+        orr_predicates_clear(&txn->predicates);
+    }
     ORR_VEC_RECYCLE(&txn->scratch, KEPT_BYTES);
     ORR_VEC_RECYCLE(&txn->journal_record, KEPT_BYTES);
 

@@ -3,17 +3,34 @@
 #include "base/cpu.h"
 #include "spatial/pose/rotation.h"
 
-/* Each step has a root and a division. In loops of their own, those of several vectors overlap. */
-ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scales,
-                     float (*restrict columns)[3][ORR_AXES_LANES], size_t lanes)
+static ORR_NOINLINE void find_units_of_any_length(float (*restrict rotations)[4],
+                                                  float (*restrict units)[ORR_AXES_LANES],
+                                                  size_t lanes)
 {
-    float units[4][ORR_AXES_LANES];
     for (size_t lane = 0; lane < lanes; lane++) {
         versor rotation;
         orr_unit_rotation(rotations[lane], rotation);
         for (size_t at = 0; at < 4; at++) {
             units[at][lane] = rotation[at];
         }
+    }
+}
+
+/* Each step has a root and a division. In loops of their own, those of several vectors overlap. */
+ORR_INLINE void find(float (*restrict rotations)[4], const float *restrict scales,
+                     float (*restrict columns)[3][ORR_AXES_LANES], size_t lanes)
+{
+    float units[4][ORR_AXES_LANES];
+    uint32_t all_in_range = 1;
+    for (size_t lane = 0; lane < lanes; lane++) {
+        versor rotation;
+        all_in_range &= orr_unit_rotation_in_range(rotations[lane], rotation);
+        for (size_t at = 0; at < 4; at++) {
+            units[at][lane] = rotation[at];
+        }
+    }
+    if (ORR_UNLIKELY(!all_in_range)) {
+        find_units_of_any_length(rotations, units, lanes);
     }
     for (size_t lane = 0; lane < lanes; lane++) {
         mat3 axes;

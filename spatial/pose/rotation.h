@@ -16,13 +16,27 @@
 #undef __ARM_NEON
 #include <cglm/cglm.h>
 
+#define ORR_LEAST_SQUARE 0x1p-100F
+#define ORR_MOST_SQUARE 0x1p100F
+
+/* Normalises a quaternion. False if its squares may have overflowed or vanished on the way. */
+ORR_INLINE bool orr_unit_rotation_in_range(const float given[4], versor unit)
+{
+    versor rotation = {given[0], given[1], given[2], given[3]};
+    const float squared = glm_vec4_norm2(rotation);
+    glm_quat_normalize_to(rotation, unit);
+    return (squared >= ORR_LEAST_SQUARE) & (squared <= ORR_MOST_SQUARE);
+}
+
 /* Any finite quaternion means its rotation, and a zero one none. Where the squares would overflow
  * or vanish, a power of two brings it into range first, which loses nothing. */
 ORR_INLINE void orr_unit_rotation(const float given[4], versor unit)
 {
     versor rotation = {given[0], given[1], given[2], given[3]};
     const float squared = glm_vec4_norm2(rotation);
-    const float factor = squared > 0x1p100F ? 0x1p-80F : squared < 0x1p-100F ? 0x1p100F : 1;
+    const float factor = squared > ORR_MOST_SQUARE    ? 0x1p-80F
+                         : squared < ORR_LEAST_SQUARE ? 0x1p100F
+                                                      : 1;
     glm_vec4_scale(rotation, factor, rotation);
     glm_quat_normalize_to(rotation, unit);
 }

@@ -47,7 +47,7 @@ orr_status orr_refuse_invalid_spawns(orr_play *play, const orr_command_run *run)
 }
 
 /* A spawn claims its default keys, and must be found again if its segment is taken back. */
-static orr_status claim_defaults(orr_play *play, orr_buffered_spawn *spawn)
+static ORR_NOINLINE orr_status claim_defaults(orr_play *play, orr_buffered_spawn *spawn)
 {
     orr_heap *heap = play->txn->heap;
     ORR_TRY(ORR_VEC_APPEND(heap, &play->staged_spawns, spawn));
@@ -127,8 +127,8 @@ static size_t measure_spawns(const orr_play *play, const orr_command_run *run, o
 /* Spawns come in stretches, each followed by its values. A stretch is staged as one batch, with the
  * ids that it would get singly, and the values go straight into its rows. Leaves `*offset` where it
  * is if the first spawn must be played alone. */
-static orr_status play_spawns(orr_play *play, const orr_command_run *run, orr_entity first,
-                              size_t *offset)
+static ORR_NOINLINE orr_status play_spawns(orr_play *play, const orr_command_run *run,
+                                           orr_entity first, size_t *offset)
 {
     orr_transaction *txn = play->txn;
     const orr_schema *schema = orr_txn_schema(txn);
@@ -205,7 +205,7 @@ static orr_status check_loss(orr_play *play, orr_entity entity)
     return check_not_transacted(play, entity, ORR_STRUCTURE);
 }
 
-static orr_status check_destroy(orr_play *play, orr_entity entity, uint32_t flags)
+static ORR_NOINLINE orr_status check_destroy(orr_play *play, orr_entity entity, uint32_t flags)
 {
     orr_vec64 *subtree = &play->txn->scratch;
     ORR_TRY(check_loss(play, entity));
@@ -271,8 +271,9 @@ static orr_status stage_value(orr_play *play, const orr_command *command, orr_en
 }
 
 /* Once a recorded transaction may have seen a new entity, only the command can be refused. */
-static orr_status stage_keyed_value(orr_play *play, const orr_command *command, orr_entity_ref *ref,
-                                    const orr_record *record, const void *value)
+static ORR_NOINLINE orr_status stage_keyed_value(orr_play *play, const orr_command *command,
+                                                 orr_entity_ref *ref, const orr_record *record,
+                                                 const void *value)
 {
     orr_transaction *txn = play->txn;
     const orr_buffered_spawn *spawn =
@@ -378,24 +379,29 @@ static size_t look_ahead(const orr_transaction *txn, const orr_command_run *run,
 
 orr_status orr_play_commands(orr_play *play, const orr_command_run *run, size_t *offset)
 {
+    const uint8_t *bytes = run->buffer->bytes.items;
+    size_t at = *offset;
     orr_play_enter_run(play, run);
-    for (size_t ahead = *offset; *offset < run->end;) {
-        const size_t start = *offset;
-        size_t next = start;
-        const orr_command *command = orr_command_at(run->buffer->bytes.items, &next);
+    for (size_t ahead = at; at < run->end;) {
+        size_t next = at;
+        const orr_command *command = orr_command_at(bytes, &next);
         if (command->kind == ORR_COMMAND_TRANSACT) {
             break;
         }
         if (command->kind == ORR_COMMAND_SPAWN) {
-            ORR_TRY(play_spawns(play, run, command->entity, offset));
+            size_t end = at;
+            ORR_TRY(play_spawns(play, run, command->entity, &end));
+            if (end != at) {
+                at = end;
+                continue;
+            }
         }
-        if (*offset == start) {
-            orr_entity entity;
-            *offset = next;
-            ahead = look_ahead(play->txn, run, next, ahead);
-            const orr_status status = play_command(play, command, &entity);
-            ORR_TRY(status == ORR_OK ? ORR_OK : skip(play, status, entity));
-        }
+        orr_entity entity;
+        at = next;
+        ahead = look_ahead(play->txn, run, next, ahead);
+        const orr_status status = play_command(play, command, &entity);
+        ORR_TRY(status == ORR_OK ? ORR_OK : skip(play, status, entity));
     }
+    *offset = at;
     return ORR_OK;
 }

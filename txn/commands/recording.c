@@ -15,8 +15,8 @@ void orr_commands_sort_key(orr_commands *handle, uint64_t sort_key)
 }
 
 /* `payload` may be NULL, for the caller to fill. */
-static orr_status append_command(orr_command_buffer *commands, orr_command command,
-                                 const void *payload)
+ORR_INLINE orr_status append_command(orr_command_buffer *commands, orr_command command,
+                                     const void *payload)
 {
     orr_heap *heap = commands->state->world.heap;
     orr_bytes *bytes = &commands->bytes;
@@ -100,7 +100,7 @@ orr_status orr_commands_reparent(orr_commands *handle, orr_entity entity, orr_en
 }
 
 /* The thread's message says what is wrong with a value. */
-static orr_status record_invalid(orr_command_buffer *commands, orr_entity entity)
+static ORR_NOINLINE orr_status record_invalid(orr_command_buffer *commands, orr_entity entity)
 {
     if (!commands->queue->skips_invalid) {
         return ORR_INVALID;
@@ -112,9 +112,9 @@ static orr_status record_invalid(orr_command_buffer *commands, orr_entity entity
     return append_command(commands, command, message);
 }
 
-static orr_status record_value(orr_command_buffer *commands, orr_command_kind kind,
-                               orr_entity entity, orr_component component, const void *value,
-                               size_t size)
+ORR_INLINE orr_status record_value(orr_command_buffer *commands, orr_command_kind kind,
+                                   orr_entity entity, orr_component component, const void *value,
+                                   size_t size)
 {
     const orr_record *record;
     ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &record));

@@ -7,7 +7,7 @@ bool orr_deferred_is_needed(const orr_deferred *deferred, const orr_write_set *s
         ORR_ASSERT(orr_write_set_is_empty(&deferred->values));
         return false;
     }
-    for (size_t at = 0; at < set->changes.count; at++) {
+    for (size_t at = 0; deferred->iterations > 0 && at < set->changes.count; at++) {
         ORR_EACH_STAGED (staged, set, &set->changes.items[at]) {
             if (deferred->readers[staged->component] > 0) {
                 return true;
@@ -114,9 +114,6 @@ void orr_deferred_add(orr_deferred *deferred, const orr_world *world, const orr_
 orr_status orr_deferred_merge(orr_deferred *deferred, orr_applier *applier, orr_state *state,
                               uint64_t sequence)
 {
-    if (orr_write_set_is_empty(&deferred->values)) {
-        return ORR_OK;
-    }
     ORR_BITSET_EACH (component, &deferred->components) {
         if (deferred->readers[component] > 0) {
             return ORR_OK;

@@ -19,7 +19,8 @@ typedef struct orr_deferred {
     ORR_VEC(orr_index_overlay) overlays;
     uint64_t merged;                          /* The newest commit that the world itself has. */
     uint64_t lagging[ORR_MAX_COMPONENTS + 1]; /* By component, an orr_index_bit() for each index. */
-    uint32_t readers[ORR_MAX_COMPONENTS + 1]; /* By component, the open iterations that read it. */
+    uint32_t iterations;                      /* How many are open, */
+    uint32_t readers[ORR_MAX_COMPONENTS + 1]; /* and by component, how many read it. */
 } orr_deferred;
 
 /* Indexes that are 64 apart share a bit, which only costs a closer look. */

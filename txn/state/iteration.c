@@ -11,6 +11,7 @@ orr_status orr_iteration_begin(orr_iteration *iteration, orr_locks *locks,
     orr_durability_bound_journal(durability, locks, true);
     ORR_TRY(orr_gate_enter(&locks->gate, &iteration->request, &iteration->access));
     ORR_TRY(orr_locks_enter_admitted(locks, &iteration->request));
+    versions->deferred.iterations++;
     ORR_BITSET_EACH (component, &iteration->access.reads) {
         versions->deferred.readers[component]++;
     }
@@ -32,6 +33,7 @@ void orr_iteration_end(orr_iteration *iteration, orr_locks *locks)
     orr_latch_lock(&locks->latch);
     orr_world *world = &versions->state->world;
     const uint64_t stamp = orr_world_stamp(world);
+    versions->deferred.iterations--;
     ORR_BITSET_EACH (component, &iteration->access.reads) {
         ORR_ASSERT(versions->deferred.readers[component] > 0);
         versions->deferred.readers[component]--;

@@ -9,8 +9,8 @@ static size_t stored_size(const orr_record *record)
     return record->storage == ORR_TRANSIENT ? 0 : record->size;
 }
 
-static void encode_spawned(orr_encoder *out, const orr_schema *schema,
-                           const orr_spawn_group *spawned)
+static ORR_NOINLINE void encode_spawned(orr_encoder *out, const orr_schema *schema,
+                                        const orr_spawn_group *spawned)
 {
     const orr_table *table = spawned->table;
     orr_put_u16(out, ENTRY_SPAWN);
@@ -23,23 +23,42 @@ static void encode_spawned(orr_encoder *out, const orr_schema *schema,
     }
 }
 
-static void encode_change(orr_encoder *out, const orr_schema *schema, const orr_write_set *set,
-                          const orr_change *change)
+ORR_INLINE uint8_t *append(uint8_t *end, const void *bytes, size_t size)
+{
+    orr_copy_value(end, bytes, size);
+    return end + size;
+}
+
+/* Most commits are a few small changes, so each entry makes its room once, and then only copies. */
+static orr_status encode_change(orr_encoder *out, const orr_schema *schema,
+                                const orr_write_set *set, const orr_change *change)
 {
     const bool moves = change->to != change->from;
-    orr_put_u16(out, change->to == NULL ? ENTRY_DESTROY : moves ? ENTRY_MOVE : ENTRY_WRITE);
-    orr_put_u64(out, change->entity);
-    if (change->to == NULL) {
-        return;
+    const uint16_t kind = change->to == NULL ? ENTRY_DESTROY : moves ? ENTRY_MOVE : ENTRY_WRITE;
+    size_t most = sizeof kind + sizeof change->entity + sizeof(uint16_t);
+    most += kind == ENTRY_MOVE ? (1 + change->to->component_count) * sizeof(uint16_t) : 0;
+    ORR_EACH_STAGED (staged, set, change) {
+        most += sizeof(uint16_t) + schema->components[staged->component]->size;
     }
-    if (moves) {
+    ORR_TRY(ORR_VEC_RESERVE(out->heap, out->bytes, most));
+
+    uint8_t *end = out->bytes->items + out->bytes->count;
+    end = append(end, &kind, sizeof kind);
+    end = append(end, &change->entity, sizeof change->entity);
+    if (kind == ENTRY_MOVE) {
+        out->bytes->count = (size_t)(end - out->bytes->items);
         orr_put_components(out, change->to);
+        end = out->bytes->items + out->bytes->count;
     }
     ORR_EACH_STAGED (staged, set, change) {
-        orr_put_u16(out, (uint16_t)staged->component);
-        orr_put(out, staged + 1, stored_size(schema->components[staged->component]));
+        end = append(end, &(uint16_t){(uint16_t)staged->component}, sizeof(uint16_t));
+        end = append(end, staged + 1, stored_size(schema->components[staged->component]));
     }
-    orr_put_u16(out, 0);
+    if (kind != ENTRY_DESTROY) {
+        end = append(end, &(uint16_t){0}, sizeof(uint16_t));
+    }
+    out->bytes->count = (size_t)(end - out->bytes->items);
+    return ORR_OK;
 }
 
 orr_status orr_journal_encode(orr_world *world, const orr_write_set *set, orr_bytes *journal_record)
@@ -52,7 +71,7 @@ orr_status orr_journal_encode(orr_world *world, const orr_write_set *set, orr_by
     orr_put_u64(&out, 0);
     orr_put(&out, &bounds, sizeof bounds);
     for (size_t at = 0; at < set->changes.count; at++) {
-        encode_change(&out, schema, set, &set->changes.items[at]);
+        ORR_TRY(encode_change(&out, schema, set, &set->changes.items[at]));
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
         if (set->spawned.items[group].count > 0) {

@@ -46,8 +46,10 @@ static inline orr_timeline orr_versions_time(const orr_versions *versions)
  */
 static inline orr_status orr_versions_merge(orr_versions *versions)
 {
-    return orr_deferred_merge(&versions->deferred, &versions->applier, versions->state,
-                              versions->sequence);
+    return orr_write_set_is_empty(&versions->deferred.values)
+               ? ORR_OK
+               : orr_deferred_merge(&versions->deferred, &versions->applier, versions->state,
+                                    versions->sequence);
 }
 
 /* Ends a snapshot, and drops the old versions that only it needed. */

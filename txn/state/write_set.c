@@ -446,9 +446,11 @@ void orr_write_set_clear(orr_write_set *set)
     ORR_VEC_RECYCLE(&set->values, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->discarded_ids, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->touched, KEPT_BYTES);
-    ORR_VEC_RECYCLE(&set->savepoint.steps, KEPT_BYTES);
-    ORR_VEC_RECYCLE(&set->savepoint.saved, KEPT_BYTES);
-    ORR_VEC_RECYCLE(&set->savepoint.written, KEPT_BYTES);
+    if (set->savepoint.written.capacity > 0) {
+        ORR_VEC_RECYCLE(&set->savepoint.steps, KEPT_BYTES);
+        ORR_VEC_RECYCLE(&set->savepoint.saved, KEPT_BYTES);
+        ORR_VEC_RECYCLE(&set->savepoint.written, KEPT_BYTES);
+    }
     recycle_map(&set->entities);
     recycle_map(&set->groups);
     recycle_map(&set->parents);
