@@ -92,7 +92,7 @@ static const char *row_fault(const orr_rtree *tree, uint32_t lane_id, const orr_
     const uint32_t location = entry->child;
     const size_t dimensions = tree->format.dimensions;
     if (*orr_row_lane_id(tree, location) != lane_id) {
-        return "does not point back at its lane";
+        return "does not point back at its slot";
     }
     orr_world_shape world_shape;
     float box[6] = {0};
@@ -103,16 +103,16 @@ static const char *row_fault(const orr_rtree *tree, uint32_t lane_id, const orr_
     const float *fat_box = tree->is_dynamic ? orr_row_fat_box(tree, location, dimensions) : box;
     for (size_t axis = 0; axis < dimensions; axis++) {
         if (box[axis] < entry->min[axis] || box[dimensions + axis] > entry->max[axis]) {
-            return "lies outside its lane's box";
+            return "lies outside its slot's box";
         }
         if (fat_box[axis] != entry->min[axis] || fat_box[dimensions + axis] != entry->max[axis]) {
-            return "has another box than its lane";
+            return "has another box than its slot";
         }
     }
     if (tree->categories != NULL &&
         *(const uint32_t *)orr_pages_at(tree->categories, location, sizeof(uint32_t)) !=
             world_shape.category) {
-        return "has another category than its lane";
+        return "has another category than its slot";
     }
     return NULL;
 }
@@ -153,7 +153,7 @@ static orr_status validate_node(const orr_rtree *tree, uint32_t node, uint32_t l
         const bool is_used = tree->links[node].used >> lane & 1;
         const orr_node_entry bounds = parent != ORR_NOWHERE ? entry_at(tree, parent) : entry;
         if (is_used ? !orr_node_entry_contains(&bounds, &entry, 3) : !isnan(entry.min[0])) {
-            return ORR_FAIL(ORR_CORRUPT, "lane %zu of tree node %u is %s", lane, node,
+            return ORR_FAIL(ORR_CORRUPT, "slot %zu of tree node %u is %s", lane, node,
                             is_used ? "outside the node's box" : "free but has a box");
         }
         if (is_used) {
