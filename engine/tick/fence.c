@@ -55,7 +55,8 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
     const orr_timeline next = {versions->tick + 1, versions->resume_tick};
     ORR_TRY(orr_durability_checkpoint(fence->durability, &state->world, next, false,
                                       &stats->bytes_handed_off));
-    stats->tick = versions->tick = next.tick;
+    versions->tick = next.tick;
+    stats->tick = next.tick;
 
     const orr_playback totals = orr_commands_take_totals(fence->commands);
     stats->commands = totals.commands;
