@@ -13,7 +13,7 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
 
 static inline bool orr_filter_names_components(const orr_filter *filter)
 {
-    return filter->required_count + filter->excluded_count > 0;
+    return filter->required_count > 0 || filter->excluded_count > 0;
 }
 
 static inline bool orr_filter_needs_judging(const orr_filter *filter)

@@ -47,6 +47,7 @@ static orr_status push(orr_heap *heap, orr_claims *claims, orr_claim claim, cons
 {
     ORR_TRY(ORR_VEC_RESERVE(heap, &claims->all, 1));
     ORR_TRY(orr_map_reserve(heap, &claims->newest, 1));
+    ORR_ASSERT(claims->all.items != NULL);
     uint64_t *newest =
         orr_map_put(&claims->newest, orr_aspect_code(claim.entity, claim.record->id));
     const orr_claim *previous = *newest != 0 ? &claims->all.items[*newest - 1] : NULL;
@@ -150,6 +151,7 @@ static orr_status find_holding(judge *self, const orr_record *record, claimed_ke
         if (orr_map_find(&self->by_hash, hash) == NULL) {
             ORR_TRY(add_holding(self, record, key, hash));
         }
+        ORR_ASSERT(self->holdings.items != NULL);
         *found = &self->holdings.items[*orr_map_find(&self->by_hash, hash)];
         if ((*found)->field == key.field &&
             memcmp(bytes_at(self->claims, (*found)->offset), bytes, width) == 0) {
