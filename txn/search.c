@@ -54,7 +54,7 @@ static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t loc
     return self->status == ORR_OK ? verdict : ORR_SKIP_AND_STOP;
 }
 
-static orr_status feed(orr_search *search, judge *self, const orr_spatial_index *index)
+ORR_INLINE orr_status feed(orr_search *search, judge *self, const orr_spatial_index *index)
 {
     ORR_TRY(orr_view_index(self->txn, &index->base, &self->overlay));
     orr_admit_fn *admit = NULL;
@@ -77,8 +77,8 @@ static orr_status feed(orr_search *search, judge *self, const orr_spatial_index 
 
 /* A batch's transaction takes no lock, so its callback can harm only the batch, which `depth`
  * tells to stand still. */
-static orr_status feed_with_callback(orr_search *search, judge *self,
-                                     const orr_spatial_index *index)
+static ORR_NOINLINE orr_status feed_with_callback(orr_search *search, judge *self,
+                                                  const orr_spatial_index *index)
 {
     orr_transaction *txn = self->txn;
     orr_callback_scope scope = {txn->declared == NULL ? txn->heap : NULL, "a search's filter",
