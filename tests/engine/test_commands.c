@@ -34,7 +34,7 @@ static uint64_t play(void)
 {
     orr_playback playback = ORR_INIT(orr_playback);
     EXPECT_OK(orr_commands_play(commands, &playback));
-    EXPECT_EQ(playback.sequence, game_stats(db).sequence);
+    EXPECT_EQ(playback.sequence, test_stats(db).sequence);
     EXPECT_OK(orr_commands_begin(db, &commands));
     return playback.skipped;
 }
@@ -74,10 +74,10 @@ START_TEST(commands_on_a_destroyed_entity_are_skipped_and_never_reach_its_succes
     record_spawn(MOVER);
     EXPECT_OK(orr_commands_set(commands, doomed, HEALTH, &(int32_t){1}, sizeof(int32_t)));
     EXPECT_OK(orr_commands_destroy(commands, doomed, 0));
-    const uint64_t commits = game_stats(db).commits;
+    const uint64_t commits = test_stats(db).commits;
     EXPECT(play() == 2 && skips.count == 2);
     expect_skip(ORR_NO_ENTITY, doomed);
-    EXPECT_EQ(game_stats(db).commits, commits + 1);
+    EXPECT_EQ(test_stats(db).commits, commits + 1);
     EXPECT(!game_is_alive(db, doomed));
     EXPECT_EQ(game_number(db, game_at(db, POSITION, 0, 0, 0), HEALTH), 100);
     const orr_fence_stats stats = game_fence(db);
@@ -108,7 +108,7 @@ START_TEST(what_is_undone_in_the_same_buffer_leaves_nothing_and_no_events)
     start();
     orr_observer *observer;
     const orr_entity entity = game_spawn(db, 0);
-    const uint64_t hash = game_hash(db);
+    const uint64_t hash = test_hash(db);
     EXPECT_OK(orr_observer_create(
         db, &ORR_INIT(orr_observer_desc, .component = POSITION, .enter_radius = 5), &observer));
     EXPECT_OK(orr_commands_add(commands, entity, POSITION, NULL, 0));
@@ -116,7 +116,7 @@ START_TEST(what_is_undone_in_the_same_buffer_leaves_nothing_and_no_events)
     EXPECT_OK(orr_commands_destroy(commands, record_spawn(MOVER), 0));
     EXPECT_EQ(play(), 0);
     EXPECT_EQ(game_fence(db).interest_events, 0);
-    EXPECT_EQ(game_hash(db), hash);
+    EXPECT_EQ(test_hash(db), hash);
     game_close(db);
 }
 END_TEST
@@ -138,7 +138,7 @@ START_TEST(sort_keys_come_before_the_order_of_recording)
     EXPECT_EQ(play(), 0);
     EXPECT_EQ(game_number(db, entity, HIT), 7);
     EXPECT_EQ(game_number(db, entity, SCRATCH), 2);
-    EXPECT(account(5) != ORR_NONE && game_stats(db).entities == 2);
+    EXPECT(account(5) != ORR_NONE && test_stats(db).entities == 2);
     game_close(db);
 }
 END_TEST
@@ -220,7 +220,7 @@ START_TEST(of_the_spawns_that_keep_one_default_key_the_first_lives)
         record_number(record_spawn(PLAYER), HIT, at);
     }
     EXPECT_EQ(play(), 2);
-    EXPECT_EQ(game_stats(db).entities, 1);
+    EXPECT_EQ(test_stats(db).entities, 1);
     EXPECT_EQ(game_number(db, account(0), HIT), 0);
     game_close(db);
 }
@@ -235,7 +235,7 @@ START_TEST(a_spawn_that_is_withdrawn_takes_no_other_entity_with_it)
     EXPECT_EQ(play(), 1);
     game_expect_note(&skips, "ORR_DUPLICATE");
     EXPECT(account(0) == holder && game_is_alive(db, item));
-    EXPECT_EQ(game_stats(db).entities, 2);
+    EXPECT_EQ(test_stats(db).entities, 2);
     game_close(db);
 }
 END_TEST
@@ -345,7 +345,7 @@ START_TEST(stretches_of_spawns_get_the_ids_and_values_that_a_transaction_gives)
     game_commit(txn);
     EXPECT_OK(orr_on_skip(db, NULL, NULL));
     EXPECT_EQ(play(), refused);
-    EXPECT_EQ(game_hash(db), game_hash(twin));
+    EXPECT_EQ(test_hash(db), test_hash(twin));
     game_close(twin);
     game_close(db);
 }
@@ -389,7 +389,7 @@ START_TEST(bad_commands_are_refused_as_they_are_recorded)
     EXPECT_REFUSED(orr_batch_close(batch), ORR_NOT_FOUND, "999");
     EXPECT_OK(orr_commands_play(commands, &playback));
     EXPECT_EQ(playback.commands, 1);
-    EXPECT_EQ(game_stats(db).snapshots, 0);
+    EXPECT_EQ(test_stats(db).snapshots, 0);
     game_close(db);
 }
 END_TEST
@@ -432,7 +432,7 @@ START_TEST(a_command_past_the_limit_on_archetypes_is_skipped)
     record_spawn(0);
     EXPECT(play() > 0);
     expect_skip(ORR_LIMIT, entity);
-    EXPECT_EQ(game_stats(db).entities, 4);
+    EXPECT_EQ(test_stats(db).entities, 4);
 
     /* These take several steps, of which a later one needs a new set. */
     renew();
@@ -441,7 +441,7 @@ START_TEST(a_command_past_the_limit_on_archetypes_is_skipped)
     record_spawn(0);
     EXPECT_EQ(play(), 2);
     EXPECT_EQ(game_parent(db, rider), vehicle);
-    EXPECT_EQ(game_stats(db).entities, 5);
+    EXPECT_EQ(test_stats(db).entities, 5);
     game_close(db);
 }
 END_TEST
@@ -467,14 +467,14 @@ START_TEST(a_sync_that_runs_out_of_memory_keeps_its_commands_for_the_next)
                                    .allocator_context = &allocator));
         game_spawn_many(db, NODE, PARENTS, NULL);
         game_iterate(QUERY(db, {ORR_LOCAL_TRANSFORM, ORR_READ}), NULL, breed, NULL);
-        const uint64_t hash = game_hash(db);
+        const uint64_t hash = test_hash(db);
         allocator.fail_at = allocator.calls + failing;
         status = orr_sync(db, NULL);
         allocator.fail_at = 0;
-        EXPECT(status == ORR_OK || (status == ORR_NO_MEMORY && game_hash(db) == hash));
+        EXPECT(status == ORR_OK || (status == ORR_NO_MEMORY && test_hash(db) == hash));
         EXPECT_OK(orr_sync(db, NULL));
-        EXPECT(game_stats(db).parent_links == PARENTS && skips.count == 0);
-        EXPECT_EQ(game_stats(db).entities, 2 * PARENTS);
+        EXPECT(test_stats(db).parent_links == PARENTS && skips.count == 0);
+        EXPECT_EQ(test_stats(db).entities, 2 * PARENTS);
         game_close(db);
         EXPECT_EQ(allocator.live_bytes, 0);
         status = allocator.failures > 0 ? ORR_NO_MEMORY : status;

@@ -191,10 +191,10 @@ static orr_status begin_tick(orr_db *db, double dt, void *context)
 {
     (void)dt;
     simulation *run = context;
-    const orr_stats stats = game_stats(db);
+    const orr_stats stats = test_stats(db);
     test_rng rng = luck(run, ORR_NONE, 3);
     orr_commands *commands;
-    run->hashes[stats.tick] = game_hash(db);
+    run->hashes[stats.tick] = test_hash(db);
     run->most_links = stats.parent_links > run->most_links ? stats.parent_links : run->most_links;
     EXPECT_OK(orr_commands_begin(db, &commands));
     for (size_t count = stats.entities; count < run->entities; count++) {
@@ -245,7 +245,7 @@ static simulation simulate(const setting *how, size_t entities, size_t ticks)
             reopens = false;
         }
     }
-    run.hashes[ticks] = game_hash(run.db);
+    run.hashes[ticks] = test_hash(run.db);
     game_close(run.db);
     test_remove(test_path("db"));
     return run;

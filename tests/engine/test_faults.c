@@ -171,7 +171,7 @@ START_TEST(outgrowing_the_map_is_an_error_that_loses_nothing)
     expect_readable_and_unchanging(attempt, ORR_FULL);
     EXPECT_OK(orr_backup(attempt->run.db, test_path("rescued")));
     const workload rescued = workload_open(test_path("rescued"), (orr_options){0}, NULL);
-    EXPECT_EQ(sample_hash(rescued.db), sample_hash(attempt->run.db));
+    EXPECT_EQ(test_hash(rescued.db), test_hash(attempt->run.db));
     sample_close(rescued.db);
     EXPECT_STATUS(close_session(attempt), ORR_FULL);
     expect_reopens(attempt);
@@ -194,7 +194,7 @@ START_TEST(a_backup_that_fails_at_any_write_leaves_nothing_in_the_way_of_the_nex
     }
     EXPECT(call > 10);
     orr_db *copy = sample_open(path, NULL);
-    EXPECT_EQ(sample_hash(copy), sample_hash(db));
+    EXPECT_EQ(test_hash(copy), test_hash(db));
     sample_close(copy);
     sample_close(db);
 }

@@ -163,11 +163,11 @@ START_TEST(no_world_pose_is_kept_under_a_scale_of_zero)
     const orr_entity flat = spawn_at(db, ORR_NONE, 0), child = spawn_at(db, ORR_NONE, 5);
     game_write(db, WRITE_TRANSACTION, flat, ORR_LOCAL_TRANSFORM,
                &(orr_transform){.rotation = {0, 0, 0, 1}});
-    const uint64_t hash = game_hash(db);
+    const uint64_t hash = test_hash(db);
     orr_txn *txn = game_begin(db);
     EXPECT_REFUSED(orr_reparent(txn, child, flat, ORR_KEEP_WORLD), ORR_INVALID, "scale of 0");
     game_commit(txn);
-    EXPECT_EQ(game_hash(db), hash);
+    EXPECT_EQ(test_hash(db), hash);
     game_close(db);
 }
 END_TEST
@@ -300,11 +300,11 @@ static void *live_and_die(void *argument)
     const orr_fence_stats stats = game_fence(db);
     EXPECT_EQ(stats.transforms_recomputed, links + 1);
     EXPECT_EQ(stats.transform_levels, shape == BROOD ? 2 : links + 1);
-    EXPECT_EQ(game_stats(db).hierarchy_depth, stats.transform_levels - 1);
+    EXPECT_EQ(test_stats(db).hierarchy_depth, stats.transform_levels - 1);
     EXPECT(stored_x(db, entities[links]) == 5);
 
     game_destroy(db, entities[0]);
-    EXPECT_EQ(game_stats(db).entities, 0);
+    EXPECT_EQ(test_stats(db).entities, 0);
     game_close(db);
     free(entities);
     return NULL;

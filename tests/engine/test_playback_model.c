@@ -119,7 +119,7 @@ static void expect_world(orr_db *db, const world *state)
         }
     }
     orr_txn_rollback(txn);
-    EXPECT_EQ(game_stats(db).entities, alive);
+    EXPECT_EQ(test_stats(db).entities, alive);
 }
 
 /* The trial */

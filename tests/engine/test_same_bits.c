@@ -58,14 +58,14 @@ START_TEST(children_are_not_detached_into_a_pose_that_is_not_finite)
         set_local(db, family[0], ORR_TRANSFORM_AT(FLT_MAX, 0, 0));
         set_local(db, family[2], ORR_TRANSFORM_AT(FLT_MAX, 0, 0));
     }
-    const uint64_t hash = game_hash(db);
+    const uint64_t hash = test_hash(db);
     orr_txn *txn = game_begin(db);
     EXPECT_REFUSED(orr_destroy(txn, family[0], ORR_KEEP_CHILDREN), ORR_INVALID, "NaN or infinite");
     game_commit(txn);
     EXPECT_OK(orr_commands_begin(db, &commands));
     EXPECT_OK(orr_commands_destroy(commands, family[0], ORR_KEEP_CHILDREN));
     EXPECT_OK(orr_commands_play(commands, &playback));
-    EXPECT(playback.skipped == 1 && game_hash(db) == hash);
+    EXPECT(playback.skipped == 1 && test_hash(db) == hash);
     game_close(db);
 }
 END_TEST
@@ -111,7 +111,7 @@ static uint64_t hash_in_mode(int mode, uint32_t workers)
     }
     EXPECT_OK(orr_frame(db, 0.01, NULL));
     fesetenv(FE_DFL_ENV);
-    const uint64_t hash = game_hash(db);
+    const uint64_t hash = test_hash(db);
     game_close(db);
     return hash;
 }
@@ -186,7 +186,7 @@ START_TEST(kept_poses_and_turned_boxes_have_one_hash_in_every_build)
         game_add(db, nodes[at], VELOCITY, &world.m[at / 2 % 4 * 4]);
     }
     store_distances(db, nodes, NODES);
-    const uint64_t hash = game_hash(db);
+    const uint64_t hash = test_hash(db);
     EXPECT_MSG(hash == 0x30c1fb78c9ccdc2U, "the hash is %" PRIx64, hash);
     game_close(db);
 }

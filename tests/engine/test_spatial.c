@@ -287,7 +287,7 @@ START_TEST(a_mass_spawn_is_all_or_nothing_whichever_allocation_fails)
     Body *row = make_row(MASS_SPAWN);
     orr_status status = ORR_NO_MEMORY;
     for (size_t failing = 1; status != ORR_OK; failing += 1 + failing / 4) {
-        EXPECT_EQ(count_all() + game_stats(db).entities, 0);
+        EXPECT_EQ(count_all() + test_stats(db).entities, 0);
         orr_txn *txn = game_begin(db);
         EXPECT_OK(
             orr_spawn_many(txn, thing, MASS_SPAWN, &(orr_values){body, sizeof *row, row}, 1, NULL));

@@ -262,7 +262,7 @@ START_TEST(spawns_of_the_workers_appear_whole_at_the_next_sync_point)
 {
     size_t before = 0, after = 0;
     start(4, CROWD);
-    const uint64_t chunks = game_stats(db).chunks;
+    const uint64_t chunks = test_stats(db).chunks;
     const orr_term pairs[] = {{ORR_PARENT, ORR_READ}, {TARGET, ORR_READ}, {HULL, ORR_BY_ID}};
     add(SYSTEM("1", .chunk = spawn_pair, .archetype = MOVER));
     add(SYSTEM("2", .chunk = count_pairs, .context = &before, .terms = pairs, .term_count = 3,
@@ -393,16 +393,16 @@ START_TEST(a_failing_system_ends_the_frame_by_name_and_no_command_or_change_is_l
 {
     int how = _i;
     start(4, CROWD);
-    const uint64_t chunks = game_stats(db).chunks;
+    const uint64_t chunks = test_stats(db).chunks;
     add(SYSTEM("breed", .chunk = spawn_pair, TERMS({HEALTH, ORR_CHANGED})));
     add(SYSTEM("rogue", .chunk = misbehave, .context = &how, TERMS({POSITION, ORR_READ})));
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), how == 0 ? ORR_UNDECLARED : ORR_INVALID,
                    "system rogue: ");
     EXPECT_OK(orr_sync(db, NULL));
-    EXPECT(orr_current_tick(db) == 0 && game_stats(db).entities == CROWD);
+    EXPECT(orr_current_tick(db) == 0 && test_stats(db).entities == CROWD);
     EXPECT_OK(orr_system_remove(db, "rogue"));
     EXPECT_EQ(frame(STEP).steps, 2);
-    EXPECT_EQ(game_stats(db).parent_links, chunks);
+    EXPECT_EQ(test_stats(db).parent_links, chunks);
     game_close(db);
 }
 END_TEST
@@ -421,7 +421,7 @@ START_TEST(a_serial_system_uses_transactions_and_its_failure_ends_the_frame)
     start(2, 0);
     add(SYSTEM("serial", .serial = spawn_and_fail));
     EXPECT_REFUSED(orr_frame(db, STEP, NULL), ORR_BUSY, "system serial: a frame is running");
-    EXPECT(orr_current_tick(db) == 0 && game_stats(db).entities == 1);
+    EXPECT(orr_current_tick(db) == 0 && test_stats(db).entities == 1);
     game_close(db);
 }
 END_TEST
@@ -444,7 +444,7 @@ START_TEST(a_tick_that_runs_out_of_memory_anywhere_happens_once)
         EXPECT(status == ORR_OK || status == ORR_NO_MEMORY);
         EXPECT_EQ(frame(0).steps, status != ORR_OK);
         EXPECT_EQ(orr_current_tick(db), 1);
-        EXPECT_EQ(game_stats(db).parent_links, 1);
+        EXPECT_EQ(test_stats(db).parent_links, 1);
         EXPECT_OK(orr_observer_poll(observer, &events));
         EXPECT_EQ(events.count, 1);
         game_close(db);

@@ -136,7 +136,7 @@ START_TEST(reopening_changes_neither_the_next_ids_nor_the_order_of_rows)
         }
         EXPECT(memcmp(kept.alive, reopened.alive, sizeof kept.alive) == 0);
         EXPECT(sample_row_order(kept.db) == sample_row_order(reopened.db));
-        EXPECT(sample_hash(kept.db) == sample_hash(reopened.db));
+        EXPECT(test_hash(kept.db) == test_hash(reopened.db));
     }
     sample_close(kept.db);
     sample_close(reopened.db);

@@ -16,14 +16,14 @@ START_TEST(a_table_gives_its_chunks_back_as_it_shrinks)
         orr_txn *txn = sample_begin(db, 0);
         EXPECT_OK(orr_spawn_many(txn, HAULER, COUNT, NULL, 0, haulers));
         sample_commit(txn);
-        const orr_stats full = sample_stats(db);
+        const orr_stats full = test_stats(db);
         EXPECT(full.chunks > 20 && full.memory_bytes > COUNT * sizeof(sample_cargo));
         txn = sample_begin(db, 0);
         for (size_t at = 0; at < COUNT; at++) {
             EXPECT_OK(orr_destroy(txn, haulers[at], 0));
         }
         sample_commit(txn);
-        emptied[round] = sample_stats(db).memory_bytes;
+        emptied[round] = test_stats(db).memory_bytes;
         EXPECT(emptied[round] < full.memory_bytes - COUNT * sizeof(sample_cargo) / 2);
     }
     EXPECT(emptied[1] <= emptied[0] + 4096);
@@ -64,21 +64,21 @@ START_TEST(the_hash_follows_the_state_and_nothing_else)
     orr_db *db = sample_open(NULL, NULL);
     const orr_entity first = sample_spawn_now(db, WALKER, 1);
     const orr_entity second = sample_spawn_now(db, WALKER, 2);
-    const uint64_t hash = sample_hash(db);
+    const uint64_t hash = test_hash(db);
     const uint64_t order = sample_row_order(db);
     for (int undo = 0; undo < 2; undo++) {
         orr_txn *txn = sample_begin(db, 0);
         EXPECT_OK(undo ? orr_remove(txn, first, FLAG) : orr_add(txn, first, FLAG, NULL, 0));
         sample_commit(txn);
-        EXPECT_EQ(sample_hash(db) == hash, undo);
+        EXPECT_EQ(test_hash(db) == hash, undo);
     }
     EXPECT(sample_row_order(db) != order);
     sample_set_now(db, first, MOOD, 9);
     EXPECT_OK(orr_fence(db, NULL));
-    EXPECT(sample_hash(db) == hash);
+    EXPECT(test_hash(db) == hash);
     sample_set_now(db, first, BODY, 2);
     sample_set_now(db, second, BODY, 1);
-    EXPECT(sample_hash(db) != hash);
+    EXPECT(test_hash(db) != hash);
     sample_close(db);
 }
 END_TEST

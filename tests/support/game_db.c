@@ -71,20 +71,6 @@ orr_fence_stats game_fence(orr_db *db)
     return stats;
 }
 
-orr_stats game_stats(orr_db *db)
-{
-    orr_stats stats = ORR_INIT(orr_stats);
-    EXPECT_OK(orr_get_stats(db, &stats));
-    return stats;
-}
-
-uint64_t game_hash(orr_db *db)
-{
-    uint64_t hash;
-    EXPECT_OK(orr_hash(db, &hash));
-    return hash;
-}
-
 orr_query *game_query(orr_db *db, const orr_term *terms, size_t count)
 {
     orr_query *query;

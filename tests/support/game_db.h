@@ -3,6 +3,7 @@
 #ifndef ORR_TESTS_GAME_DB_H
 #define ORR_TESTS_GAME_DB_H
 
+#include "tests/support/readings.h"
 #include "tests/support/test.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -47,8 +48,6 @@ void game_close(orr_db *db);
 orr_txn *game_begin(orr_db *db);
 void game_commit(orr_txn *txn);
 orr_fence_stats game_fence(orr_db *db);
-orr_stats game_stats(orr_db *db);
-uint64_t game_hash(orr_db *db);
 
 orr_query *game_query(orr_db *db, const orr_term *terms, size_t count);
 

@@ -172,20 +172,6 @@ size_t sample_count_between(orr_txn *txn, orr_component component, double low, d
     return total;
 }
 
-orr_stats sample_stats(orr_db *db)
-{
-    orr_stats stats = ORR_INIT(orr_stats);
-    EXPECT_OK(orr_get_stats(db, &stats));
-    return stats;
-}
-
-uint64_t sample_hash(orr_db *db)
-{
-    uint64_t hash;
-    EXPECT_OK(orr_hash(db, &hash));
-    return hash;
-}
-
 uint64_t sample_row_order(orr_db *db)
 {
     orr_query *everything = sample_query(db, FLAG, ORR_OPTIONAL);

@@ -4,6 +4,7 @@
 #ifndef ORR_TESTS_SAMPLE_DB_H
 #define ORR_TESTS_SAMPLE_DB_H
 
+#include "tests/support/readings.h"
 #include "tests/support/test.h"
 
 typedef struct sample_value {
@@ -73,9 +74,6 @@ int64_t sample_total(orr_query *query, orr_txn *txn);
 
 /* How many entities a tree has from x = `low` to `high`. */
 size_t sample_count_between(orr_txn *txn, orr_component component, double low, double high);
-
-orr_stats sample_stats(orr_db *db);
-uint64_t sample_hash(orr_db *db);
 
 /* A hash of the ids of all entities, in the order of their rows. */
 uint64_t sample_row_order(orr_db *db);

@@ -20,16 +20,16 @@ static void start(void)
     db = sample_open(NULL, NULL);
     trader = sample_spawn_now(db, TRADER, 10);
     value = sample_value_of(3);
-    hash = sample_hash(db);
+    hash = test_hash(db);
     txn = sample_begin(db, 0);
 }
 
 static void expect_nothing_staged(void)
 {
-    const uint64_t commits = sample_stats(db).commits;
+    const uint64_t commits = test_stats(db).commits;
     sample_commit(txn);
-    EXPECT_EQ(sample_stats(db).commits, commits);
-    EXPECT(sample_hash(db) == hash);
+    EXPECT_EQ(test_stats(db).commits, commits);
+    EXPECT(test_hash(db) == hash);
     sample_close(db);
 }
 
@@ -93,7 +93,7 @@ START_TEST(bad_arguments_to_a_database_are_refused)
     start();
     EXPECT_INVALID(orr_txn_begin(db, NULL, NULL), "`txn`");
     EXPECT_INVALID(orr_transact(db, NULL, NULL, NULL, NULL), "`body`");
-    EXPECT_INVALID(orr_wait_durable(db, sample_stats(db).sequence + 1), "no commit");
+    EXPECT_INVALID(orr_wait_durable(db, test_stats(db).sequence + 1), "no commit");
     EXPECT_INVALID(orr_backup(db, NULL), "`path`");
     EXPECT_INVALID(orr_get_stats(db, NULL), "`stats`");
     EXPECT_INVALID(orr_get_stats(db, &(orr_stats){0}), "ORR_INIT");
@@ -345,7 +345,7 @@ START_TEST(closing_frees_any_number_of_unfinished_transactions)
     for (int at = 0; at < 200; at += 2) {
         orr_txn_rollback(open[at]);
     }
-    EXPECT_EQ(sample_stats(db).snapshots, 100);
+    EXPECT_EQ(test_stats(db).snapshots, 100);
     sample_close(db);
     EXPECT_EQ(allocator.live_bytes, 0);
 }

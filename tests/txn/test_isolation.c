@@ -38,8 +38,8 @@ static void finish_with(int32_t in_x, int32_t in_y)
     orr_query_destroy(reading);
     EXPECT_OK(orr_check(db, NULL, NULL));
     expect_purses(in_x, in_y);
-    EXPECT_EQ(sample_stats(db).snapshots, 0);
-    EXPECT_EQ(sample_stats(db).history_bytes, 0);
+    EXPECT_EQ(test_stats(db).snapshots, 0);
+    EXPECT_EQ(test_stats(db).history_bytes, 0);
     EXPECT_OK(orr_close(db));
 }
 
@@ -54,7 +54,7 @@ START_TEST(g0_writes_do_not_interleave)
     sample_set(first, y, PURSE, 21);
     sample_commit(first);
     EXPECT_REFUSED(orr_txn_commit(second, NULL), ORR_CONFLICT, "Purse");
-    EXPECT_EQ(sample_stats(db).conflicts, 1);
+    EXPECT_EQ(test_stats(db).conflicts, 1);
     finish_with(11, 21);
 }
 END_TEST
@@ -341,7 +341,7 @@ END_TEST
 START_TEST(a_rolled_back_transaction_leaves_no_trace)
 {
     start(0);
-    const uint64_t hash = sample_hash(db);
+    const uint64_t hash = test_hash(db);
     orr_txn *txn = sample_begin(db, 0);
     const orr_entity spawned = sample_spawn(txn, TRADER, 30);
     EXPECT_OK(orr_reparent(txn, x, spawned, 0));
@@ -354,12 +354,12 @@ START_TEST(a_rolled_back_transaction_leaves_no_trace)
         EXPECT_OK(orr_parent_of(other, x, &parent));
         EXPECT_EQ(parent, ORR_NONE);
         EXPECT_EQ(sample_total(reading, other), 30);
-        EXPECT(sample_hash(db) == hash);
+        EXPECT(test_hash(db) == hash);
         sample_commit(other);
         orr_txn_rollback(rolled_back ? NULL : txn);
     }
     EXPECT(sample_spawn_now(db, TRADER, 30) != spawned);
-    EXPECT(sample_hash(db) != hash);
+    EXPECT(test_hash(db) != hash);
     finish_with(10, 20);
 }
 END_TEST
@@ -387,7 +387,7 @@ START_TEST(past_the_cap_only_the_oldest_snapshot_is_too_old)
     EXPECT_EQ(sample_get(old, x, PURSE), 10);
     orr_txn *young = sample_begin(db, 0);
     count_up(50);
-    EXPECT(sample_stats(db).history_bytes <= 4096);
+    EXPECT(test_stats(db).history_bytes <= 4096);
     EXPECT_REFUSED(orr_get(old, x, PURSE, NULL, 0), ORR_TOO_OLD, "history_bytes");
     EXPECT_STATUS(orr_find_range(old, PURSE, "amount", NULL, &results), ORR_TOO_OLD);
     EXPECT_STATUS(orr_search_radius(old, SPOT, (double[]){0, 0}, 1, NULL, &results), ORR_TOO_OLD);
@@ -406,20 +406,20 @@ START_TEST(old_versions_last_only_while_a_snapshot_needs_them)
     enum { COMMITS = 30000 };
     start(0);
     count_up(10);
-    const uint64_t memory = sample_stats(db).memory_bytes;
-    EXPECT_EQ(sample_stats(db).history_bytes, 0);
+    const uint64_t memory = test_stats(db).memory_bytes;
+    EXPECT_EQ(test_stats(db).history_bytes, 0);
     orr_txn *old = sample_begin(db, ORR_TXN_READ_ONLY);
     count_up(COMMITS);
-    const uint64_t half = sample_stats(db).history_bytes;
+    const uint64_t half = test_stats(db).history_bytes;
     orr_txn *young = sample_begin(db, ORR_TXN_READ_ONLY);
     count_up(COMMITS);
     EXPECT(half > 0);
-    EXPECT_EQ(sample_stats(db).history_bytes, 2 * half);
-    EXPECT_EQ(sample_stats(db).snapshots, 2);
+    EXPECT_EQ(test_stats(db).history_bytes, 2 * half);
+    EXPECT_EQ(test_stats(db).snapshots, 2);
     orr_txn_rollback(old);
-    EXPECT_EQ(sample_stats(db).history_bytes, half);
+    EXPECT_EQ(test_stats(db).history_bytes, half);
     sample_commit(young);
-    EXPECT(sample_stats(db).memory_bytes < memory + 65536);
+    EXPECT(test_stats(db).memory_bytes < memory + 65536);
     finish_with(COMMITS, 20);
 }
 END_TEST
@@ -429,11 +429,11 @@ START_TEST(versions_that_no_snapshot_can_see_are_not_kept)
     start(_i);
     orr_txn *old = sample_begin(db, ORR_TXN_READ_ONLY);
     sample_set_now(db, x, PURSE, 0);
-    const uint64_t one = sample_stats(db).history_bytes;
+    const uint64_t one = test_stats(db).history_bytes;
     for (int32_t amount = 1; amount <= 100; amount++) {
         sample_set_now(db, x, PURSE, amount);
     }
-    EXPECT_EQ(sample_stats(db).history_bytes, one);
+    EXPECT_EQ(test_stats(db).history_bytes, one);
     EXPECT_EQ(sample_get(old, x, PURSE), 10);
     sample_commit(old);
     finish_with(100, 20);
@@ -479,7 +479,7 @@ START_TEST(transact_runs_again_after_a_conflict)
     uint64_t sequence;
     EXPECT_OK(orr_transact(db, NULL, add_one, &count, &sequence));
     EXPECT_EQ(count.made, 4);
-    EXPECT_EQ(sequence, sample_stats(db).sequence);
+    EXPECT_EQ(sequence, test_stats(db).sequence);
     finish_with(311, 20);
 }
 END_TEST

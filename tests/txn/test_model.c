@@ -227,7 +227,7 @@ static void check_whole(run *self)
         has_moved |= has_left_its_site(cell);
     }
     EXPECT_STATUS(orr_check(model->db, expect_moved_site, model), has_moved ? ORR_CORRUPT : ORR_OK);
-    const orr_stats stats = sample_stats(model->db);
+    const orr_stats stats = test_stats(model->db);
     EXPECT_EQ(stats.entities, alive);
     EXPECT_EQ(stats.parent_links, links);
     self->most_chunks = ORR_MAX(self->most_chunks, stats.chunks);
@@ -243,7 +243,7 @@ static void compare_with_disk(const run *self)
     EXPECT_OK(orr_wait_durable(db, ORR_EVERYTHING));
     orr_db *reader = sample_open(self->path, &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY));
     EXPECT(sample_row_order(reader) == sample_row_order(db));
-    EXPECT(self->has_unfenced_writes || sample_hash(reader) == sample_hash(db));
+    EXPECT(self->has_unfenced_writes || test_hash(reader) == test_hash(db));
     EXPECT_OK(orr_close(reader));
 }
 
@@ -256,11 +256,11 @@ static void open_database(run *self)
 static void reopen(run *self)
 {
     txn_model *model = &self->model;
-    const uint64_t hash = sample_hash(model->db);
+    const uint64_t hash = test_hash(model->db);
     const uint64_t order = sample_row_order(model->db);
     EXPECT_OK(orr_close(model->db));
     open_database(self);
-    EXPECT(sample_hash(model->db) == hash && sample_row_order(model->db) == order);
+    EXPECT(test_hash(model->db) == hash && sample_row_order(model->db) == order);
     for (size_t at = 0; at < MODEL_TXNS; at++) {
         model->txns[at].real = NULL;
     }
@@ -323,7 +323,7 @@ static void play(run *self, int size, uint64_t stream, size_t steps)
         model_rollback(&model->txns[at]);
     }
     check_whole(self);
-    EXPECT_EQ(sample_stats(model->db).history_bytes, 0);
+    EXPECT_EQ(test_stats(model->db).history_bytes, 0);
     EXPECT_OK(orr_close(model->db));
     EXPECT(model->outcomes[ORR_OK] > 0 && model->outcomes[ORR_CONFLICT] > 0);
     model_free(model);

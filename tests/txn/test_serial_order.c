@@ -357,7 +357,7 @@ static outcome run_and_replay(uint32_t flags, bool keep_apart, uint64_t stream)
     qsort(log, count, sizeof *log, by_commit_order);
 
     replay again = {.ids = calloc(count * MOST_STEPS, sizeof *again.ids)};
-    outcome result = {true, sample_stats(db).conflicts};
+    outcome result = {true, test_stats(db).conflicts};
     start_actor(&again.actor, sample_open(NULL, NULL));
     for (size_t at = 0; at < count; at++) {
         result.is_serial = result.is_serial && replays_alike(&again, &log[at]);

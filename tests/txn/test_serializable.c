@@ -41,7 +41,7 @@ START_TEST(a_sale_that_is_guarded_by_a_look_up_happens_once)
     for (size_t at = 0; at < SELLERS; at++) {
         EXPECT(pthread_join(sellers[at], NULL) == 0);
     }
-    EXPECT_EQ(sample_stats(db).entities, LOTS);
+    EXPECT_EQ(test_stats(db).entities, LOTS);
     sample_close(db);
 }
 END_TEST

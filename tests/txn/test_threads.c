@@ -165,7 +165,7 @@ static void *inspect(void *context)
         EXPECT_OK(orr_reindex(db, SPOT));
         EXPECT_OK(orr_get_tree_stats(db, BODY, &tree));
         EXPECT_EQ(tree.entries, WALKERS);
-        EXPECT(sample_stats(db).entities > WALKERS);
+        EXPECT(test_stats(db).entities > WALKERS);
     }
     EXPECT_OK(orr_backup(db, test_path("backup")));
     orr_db *backup = sample_open(test_path("backup"), NULL);
@@ -247,8 +247,8 @@ START_TEST(every_view_conserves_the_gold_while_threads_trade_and_tick)
         orr_results_free(&members[at].results);
     }
     EXPECT_EQ(sample_total(members[0].purses, NULL), GOLD);
-    EXPECT_EQ(sample_stats(self.db).entities, self.population);
-    EXPECT_EQ(sample_stats(self.db).history_bytes, 0);
+    EXPECT_EQ(test_stats(self.db).entities, self.population);
+    EXPECT_EQ(test_stats(self.db).history_bytes, 0);
     sample_close(self.db);
 }
 END_TEST

@@ -173,13 +173,13 @@ START_TEST(structural_and_in_place_commits_and_fences_wait_for_an_iteration)
     errand waiter;
     start();
     orr_batch *batch = open_batch(PURSE, ORR_READ);
-    const orr_stats before = sample_stats(db);
+    const orr_stats before = test_stats(db);
     send_to_wait(&waiter, calls[_i]);
     EXPECT_EQ(on_another_thread(earn), 11);
-    EXPECT_EQ(sample_stats(db).commits + orr_current_tick(db), before.commits + 1);
+    EXPECT_EQ(test_stats(db).commits + orr_current_tick(db), before.commits + 1);
     EXPECT_OK(orr_batch_close(batch));
     result_of(&waiter);
-    EXPECT_EQ(sample_stats(db).commits + orr_current_tick(db), before.commits + 2);
+    EXPECT_EQ(test_stats(db).commits + orr_current_tick(db), before.commits + 2);
     sample_close(db);
 }
 END_TEST
@@ -290,7 +290,7 @@ END_TEST
 START_TEST(a_thread_that_would_wait_for_itself_is_refused)
 {
     start();
-    const uint64_t before = sample_hash(db);
+    const uint64_t before = test_hash(db);
     orr_batch *batch = open_batch(BODY, ORR_WRITE);
     orr_batch *second;
     orr_txn *txn = sample_begin(db, 0);
@@ -313,8 +313,8 @@ START_TEST(a_thread_that_would_wait_for_itself_is_refused)
     EXPECT_STATUS(orr_close(db), ORR_ITERATING);
     EXPECT_EQ(first_amount(batch), 1);
     EXPECT_OK(orr_batch_close(batch));
-    EXPECT(sample_hash(db) == before);
-    EXPECT_EQ(sample_stats(db).snapshots, 0);
+    EXPECT(test_hash(db) == before);
+    EXPECT_EQ(test_stats(db).snapshots, 0);
     sample_close(db);
 }
 END_TEST

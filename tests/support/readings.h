@@ -1,0 +1,21 @@
+/* Readings of any database, which must succeed. */
+#ifndef ORR_TESTS_READINGS_H
+#define ORR_TESTS_READINGS_H
+
+#include "tests/support/test.h"
+
+static inline orr_stats test_stats(orr_db *db)
+{
+    orr_stats stats = ORR_INIT(orr_stats);
+    EXPECT_OK(orr_get_stats(db, &stats));
+    return stats;
+}
+
+static inline uint64_t test_hash(orr_db *db)
+{
+    uint64_t hash;
+    EXPECT_OK(orr_hash(db, &hash));
+    return hash;
+}
+
+#endif
