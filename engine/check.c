@@ -58,7 +58,7 @@ static orr_status check_files(checker *check)
     if (db->durability.store != NULL) {
         ORR_TRY(note(check, orr_store_verify(db->durability.store)));
     }
-    pthread_mutex_lock(&db->schemas.mutex);
+    ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
     const orr_status status = orr_catalog_check(db->schemas.catalog, orr_db_schema(db));
     orr_schemas_unlock(&db->schemas);
     return note(check, status);

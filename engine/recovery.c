@@ -92,9 +92,7 @@ static orr_status recover(loader *load)
     out->report.was_clean = load->image.head.closed && out->report.commits_replayed == 0;
     out->report.in_place_tick = out->time.tick;
 
-    /* After a crash, the tick of the last commit is not run again: what it committed is stored
-     * already.
-     */
+    /* After a crash, the tick of the last commit is not run again: its work is stored. */
     if (!out->report.was_clean) {
         out->time.tick = ORR_MAX(out->time.tick, out->time.resume_tick);
     }

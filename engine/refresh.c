@@ -38,7 +38,7 @@ orr_status orr_refresh(orr_db *db)
 {
     ORR_REQUIRE_DB(db);
     ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
-    pthread_mutex_lock(&db->schemas.mutex);
+    ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
     const orr_status status = db->durability.read_only ? refresh(db) : ORR_OK;
     orr_schemas_unlock(&db->schemas);
     return status;

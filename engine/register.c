@@ -89,7 +89,7 @@ orr_status orr_register(orr_db *db, const orr_schema_desc *schema)
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(schema);
     ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
-    pthread_mutex_lock(&db->schemas.mutex);
+    ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
     orr_plan plan;
     orr_status status = orr_plan_make(&db->heap, orr_db_schema(db), schema, &plan);
     if (status == ORR_OK) {

@@ -20,8 +20,8 @@ static orr_status add_overlaid_children(orr_heap *heap, const orr_private_index 
     return ORR_OK;
 }
 
-orr_status orr_view_children(orr_transaction *txn, orr_entity parent, size_t limit,
-                             orr_vec64 *children)
+orr_status orr_view_follow_links(orr_transaction *txn, orr_entity parent, size_t limit,
+                                 orr_vec64 *children)
 {
     const orr_world *world = &txn->state->world;
     const orr_write_set *set = &txn->writes;

@@ -203,9 +203,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PRESENCE));
     ORR_TRY(orr_view_find(txn, entity, &ref));
     list->count = 0;
-    if (orr_view_may_have_links(txn)) {
-        ORR_TRY(orr_view_children(txn, entity, flags & ORR_KEEP_CHILDREN ? SIZE_MAX : 1, list));
-    }
+    ORR_TRY(orr_view_children(txn, entity, flags & ORR_KEEP_CHILDREN ? SIZE_MAX : 1, list));
     if (list->count == 0) {
         return orr_write_set_destroy(&txn->writes, &ref);
     }

@@ -44,8 +44,8 @@ typedef struct orr_problem_sink {
 
 /* What an entry of a private index is made from. */
 typedef struct orr_entry_source {
-    const void
-        *value; /* Of the component. NULL to copy the entry at `location`, if the index has rows. */
+    /* Of the component. NULL to copy the entry at `location`, if the index has rows. */
+    const void *value;
     const orr_matrix *matrix; /* The entity's LocalToWorld, or NULL if it has none. */
     uint32_t location;
 } orr_entry_source;

@@ -1,14 +1,14 @@
 /* The two locks on a database's memory, and the order of all its locks.
  *
  * A thread never waits for one of these while it has a later one:
- *   1. the schemas' mutex (engine/schemas.h), for a registration, refresh or backup. A thread that
- * is inside an iteration only tries for it;
- *   2. the gate (txn/state/gate.h), for an iteration, a fence, a commit of more than versioned
- * values, or a read of an in-place value that an iteration is writing;
+ *   1. the schemas' mutex (engine/schemas.h), for a registration, refresh or backup.
+ *      A thread that is inside an iteration only tries for it;
+ *   2. the gate (txn/state/gate.h), for an iteration, a fence, a commit of more than
+ *      versioned values, or a read of an in-place value that an iteration is writing;
  *   3. the latch (txn/state/latch.h), for the length of one read, commit or fence;
  *   4. the mutex of the scheduler, of the command queue or of the list of queries;
- *   5. the mutex of the pool of batches, the id allocator, the archetypes, the workers or the
- * catalog;
+ *   5. the mutex of the pool of batches, the id allocator, the archetypes, the workers
+ *      or the catalog;
  *   6. the store's own locks: the writer's mutex, and those of storage/disk/env.c and folder.h.
  *
  * "Exclusive access" is an exclusive request at the gate, with the latch locked and the deferred
