@@ -113,6 +113,17 @@ ORR_INLINE void orr_copy_value(void *to, const void *from, size_t size)
     }
 }
 
+/* memcmp() for one component value, likewise. */
+ORR_INLINE bool orr_value_differs(const void *first, const void *second, size_t size)
+{
+    const uint8_t *a = first;
+    const uint8_t *b = second;
+    if (size - 8 <= 8) {
+        return memcmp(a, b, 8) != 0 || memcmp(a + size - 8, b + size - 8, 8) != 0;
+    }
+    return size == 4 ? memcmp(a, b, 4) != 0 : memcmp(a, b, size) != 0;
+}
+
 /* Fills an array with `count` copies of one value. */
 static inline void orr_repeat_value(void *to, const void *value, size_t size, size_t count)
 {

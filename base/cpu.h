@@ -24,6 +24,9 @@ uint32_t orr_cpu_cores(void);
 /* Seconds on a clock that never goes back. */
 double orr_now(void);
 
+/* Microseconds since 1970, on a clock that may be set. */
+int64_t orr_wall_clock(void);
+
 /* For the body of a short spin. */
 static inline void orr_cpu_relax(void)
 {

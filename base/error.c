@@ -81,7 +81,8 @@ const char *orr_status_name(orr_status status)
         NAMED(ORR_LIMIT),        NAMED(ORR_SCHEMA),       NAMED(ORR_WOULD_LOSE),
         NAMED(ORR_IO),           NAMED(ORR_FULL),         NAMED(ORR_CORRUPT),
         NAMED(ORR_NOT_DATABASE), NAMED(ORR_NEWER_FORMAT), NAMED(ORR_CANCELLED),
-        NAMED(ORR_UNSUPPORTED),  NAMED(ORR_NO_COMPONENT),
+        NAMED(ORR_UNSUPPORTED),  NAMED(ORR_NO_COMPONENT), NAMED(ORR_GONE),
+        NAMED(ORR_DIVERGED),
     };
     if (status >= ORR_USER) {
         return "ORR_USER";

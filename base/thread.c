@@ -1,6 +1,8 @@
 #include "base/thread.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <time.h>
 
 orr_status orr_thread_start(pthread_t *thread, const char *name, void *(*body)(void *),
                             void *argument)
@@ -21,4 +23,26 @@ orr_status orr_thread_start(pthread_t *thread, const char *name, void *(*body)(v
     }
     pthread_setname_np(*thread, name);
     return ORR_OK;
+}
+
+void orr_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool orr_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double time)
+{
+    time = ORR_MIN(time, (double)INT32_MAX);
+    struct timespec until = {.tv_sec = (time_t)time};
+    until.tv_nsec = (long)((time - (double)until.tv_sec) * 1e9);
+    return pthread_cond_timedwait(condition, mutex, &until) != ETIMEDOUT;
+}
+
+void orr_nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }

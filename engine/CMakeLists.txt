@@ -1,4 +1,9 @@
 target_sources(orrery_objects PRIVATE
+  log/changes.c
+  log/feeds.c
+  log/link_check.c
+  log/replay.c
+  log/replica.c
   query/batch.c
   query/batch_pool.c
   query/copies.c
@@ -15,10 +20,11 @@ target_sources(orrery_objects PRIVATE
   calls.c
   check.c
   database.c
+  follow.c
   inspect.c
   open.c
-  recovery.c
   reflect.c
-  refresh.c
   register.c
-  schemas.c)
+  retention.c
+  schemas.c
+  start.c)

@@ -1,48 +1,232 @@
-/* Copying a database into a new folder. */
+/* Copying a database into a new folder: as it is now, or as it was. */
+#include "base/cpu.h"
+#include "base/sized.h"
 #include "engine/database.h"
+#include "storage/disk/new_file.h"
+
+#include <inttypes.h>
+
+/* What is to be written. */
+typedef struct copy {
+    orr_db *db;
+    orr_checkpoint image;
+    orr_head head;
+    const orr_schema *schema; /* It holds a reference. */
+} copy;
+
+typedef orr_status copy_maker(copy *made, const orr_moment *moment);
+
+static orr_status take_world(copy *made, orr_world *world, const orr_log_summary *summary,
+                             orr_pool *pool, const orr_position *position)
+{
+    made->head = orr_head_make(made->db->uuid, position, summary->date);
+    made->schema = orr_schema_retain(orr_world_schema(world));
+    return orr_image_export(world, summary->time, summary->is_closed, pool, &made->image);
+}
+
+/* No record has led up to this world, so no follower can go on from it. It is held only while its
+ * image is copied, not while that is written. */
+static orr_status copy_memory(copy *made, const orr_moment *moment)
+{
+    (void)moment;
+    orr_db *db = made->db;
+    orr_gate_request request;
+    ORR_TRY(orr_locks_enter(&db->locks, &request));
+    const orr_log_summary summary = {{db->versions.tick, db->durability.summary.time.resume_tick},
+                                     true,
+                                     .date = {db->versions.tick + 1, orr_wall_clock()}};
+    orr_position position = db->position;
+    position.sequence = db->versions.sequence;
+    const orr_status status =
+        take_world(made, &db->versions.state->world, &summary, db->pool, &position);
+    orr_locks_leave(&db->locks, &request);
+    return status == ORR_OK ? orr_position_start(&made->head.last.position) : status;
+}
+
+/* The order in which the writer will give out ids, which no record holds. */
+typedef struct next_ids {
+    orr_position position; /* Zero if they are not known. */
+    orr_id_allocator ids;
+} next_ids;
+
+static orr_status note_next_ids(orr_db *db, next_ids *next)
+{
+    if (db->durability.read_only) {
+        return ORR_OK;
+    }
+    orr_latch_share(&db->locks.latch);
+    const orr_writer_state writer = orr_writer_get_state(&db->durability.store->writer);
+    orr_status status = ORR_OK;
+    if (writer.queued_bytes == 0) {
+        next->position = writer.end.position;
+        status = orr_ids_copy(&db->heap, &db->versions.state->world.allocator, &next->ids);
+    }
+    orr_latch_unshare(&db->locks.latch);
+    return status;
+}
+
+static orr_status take_newest(copy *made, orr_replica *replica, next_ids *next)
+{
+    ORR_TRY(note_next_ids(made->db, next));
+    ORR_TRY(orr_replica_load(replica, orr_db_side_reader(made->db)));
+    const orr_head *head = &replica->reader->data.head;
+    orr_world *world = &replica->state->world;
+    orr_position position = *orr_replica_position(replica);
+    /* So that a copy made between two ticks goes on exactly as the original does. */
+    if (orr_position_equal(&position, &next->position)) {
+        ORR_TRY(orr_ids_copy(world->heap, &next->ids, &world->allocator));
+    }
+    if (head->version == 1) {
+        ORR_TRY(orr_position_start(&position));
+        replica->summary.date =
+            (orr_record_date){orr_summary_tick(&replica->summary) + 1, orr_wall_clock()};
+    }
+    ORR_TRY(take_world(made, world, &replica->summary, NULL, &position));
+    made->head.retention = head->retention;
+    return ORR_OK;
+}
+
+static orr_status copy_newest(copy *made, const orr_moment *moment)
+{
+    (void)moment;
+    orr_replica replica = {.config.heap = &made->db->heap};
+    next_ids next = {0};
+    orr_ids_init(&next.ids);
+    const orr_status status = take_newest(made, &replica, &next);
+    orr_ids_free(&next.ids);
+    orr_replica_free(&replica);
+    return status;
+}
+
+/* Restoring */
+
+/* What a restore takes from the end of the log, however far back it goes. */
+typedef struct log_end {
+    orr_id_bounds bounds;
+    orr_keep retention;
+} log_end;
+
+static orr_status note_checkpoint(void *context, const orr_head *head, orr_block_source *blocks)
+{
+    orr_image_reader image = {.source = blocks};
+    ORR_TRY(blocks->list.count > 0 ? orr_image_load_head(&image) : ORR_OK);
+    *(log_end *)context = (log_end){image.head.bounds, head->retention};
+    return ORR_OK;
+}
+
+static orr_status note_record(void *context, const orr_stored_record *record)
+{
+    log_end *end = context;
+    orr_id_bounds bounds;
+    orr_take_into(&(orr_decoder){record->body, record->body_size, false}, &bounds, sizeof bounds);
+    end->bounds.slots = ORR_MAX(end->bounds.slots, bounds.slots);
+    end->bounds.generation = ORR_MAX(end->bounds.generation, bounds.generation);
+    return ORR_OK;
+}
+
+static orr_status read_log_end(orr_db *db, log_end *end)
+{
+    orr_reader reader = orr_db_side_reader(db);
+    const orr_status status =
+        orr_reader_load(&reader, &(orr_log_visitor){note_checkpoint, note_record, end});
+    orr_reader_close(&reader);
+    return status;
+}
+
+/* For a replica that has come to the end of the log. */
+static orr_status check_has_come(const orr_replica *replica, const orr_moment *moment)
+{
+    const uint64_t sequence = orr_replica_position(replica)->sequence;
+    const orr_tick_time time = replica->summary.time;
+    const uint64_t tick = ORR_MAX(time.tick, time.resume_tick - (time.resume_tick > 0));
+    if (moment->by == ORR_AT_SEQUENCE && moment->value > sequence) {
+        return ORR_FAIL(ORR_NOT_FOUND, "there is no commit %" PRIu64 " yet: the last is %" PRIu64,
+                        moment->value, sequence);
+    }
+    if (moment->by == ORR_AT_TICK && moment->value > tick) {
+        return ORR_FAIL(ORR_NOT_FOUND, "tick %" PRIu64 " is not stored yet: the last is %" PRIu64,
+                        moment->value, tick);
+    }
+    if (moment->by == ORR_AT_TIME && moment->value > (uint64_t)orr_wall_clock()) {
+        return ORR_FAIL(ORR_NOT_FOUND, "that time has not come yet");
+    }
+    return ORR_OK;
+}
+
+static orr_status take_moment(copy *made, const orr_moment *moment, orr_replica *replica)
+{
+    bool has_more;
+    log_end end;
+    ORR_TRY(orr_replica_load_moment(replica, orr_db_side_reader(made->db), moment, &has_more));
+    ORR_TRY(has_more ? ORR_OK : check_has_come(replica, moment));
+    ORR_TRY(read_log_end(made->db, &end));
+    orr_world *world = &replica->state->world;
+    orr_position position = *orr_replica_position(replica);
+    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, end.bounds));
+    ORR_TRY(orr_uuid_generate(position.timeline));
+    ORR_TRY(orr_position_start(&position));
+    ORR_TRY(take_world(made, world, &replica->summary, NULL, &position));
+    made->head.retention = end.retention;
+    return ORR_OK;
+}
+
+static orr_status copy_moment(copy *made, const orr_moment *moment)
+{
+    orr_replica replica = {.config.heap = &made->db->heap};
+    const orr_status status = take_moment(made, moment, &replica);
+    orr_replica_free(&replica);
+    return status;
+}
+
+/* Writing */
 
 static orr_status copy_catalog(void *context, const char *folder)
 {
-    orr_db *db = context;
-    return orr_catalog_copy(db->schemas.catalog, orr_db_schema(db), folder);
+    const copy *made = context;
+    return orr_catalog_copy(made->db->schemas.catalog, made->schema, folder);
 }
 
-/* The world is held only while its image is copied, not while that is written. */
-static orr_status export_memory(orr_db *db, const char *path, orr_checkpoint *checkpoint)
+static orr_status write_copy(orr_db *db, const char *path, copy_maker *make,
+                             const orr_moment *moment)
 {
-    orr_gate_request request;
-    uint64_t bytes;
-    ORR_TRY(orr_locks_enter(&db->locks, &request));
-    const uint64_t sequence = db->versions.sequence;
-    orr_image_forget(&db->versions.state->world);
-    const orr_status status =
-        orr_image_save(&db->versions.state->world, orr_versions_time(&db->versions), true, db->pool,
-                       checkpoint, &bytes);
-    orr_locks_leave(&db->locks, &request);
-    ORR_TRY(status);
-    return orr_store_export(checkpoint, db->uuid, sequence, path,
-                            &(orr_catalog_maker){copy_catalog, db});
-}
-
-static orr_status copy_database(orr_db *db, const char *path)
-{
-    /* After a disk has failed, memory has the only whole copy. */
-    if (db->durability.store != NULL && orr_health(db) == ORR_OK) {
-        return orr_store_backup(db->durability.store, path, &(orr_catalog_maker){copy_catalog, db});
+    copy made = {db, .image.heap = &db->heap};
+    orr_export target;
+    ORR_TRY(orr_catalog_check_folder(path));
+    ORR_TRY(orr_export_begin(&target, path));
+    orr_status status = make(&made, moment);
+    if (status == ORR_OK) {
+        status = orr_export_write(&target, &made.image, &made.head,
+                                  &(orr_catalog_maker){copy_catalog, &made});
     }
-    orr_checkpoint *checkpoint;
-    ORR_TRY(orr_checkpoint_begin(&db->heap, NULL, &checkpoint));
-    const orr_status status = export_memory(db, path, checkpoint);
-    orr_checkpoint_abandon(checkpoint);
-    return status;
+    orr_schema_release(made.schema);
+    orr_checkpoint_free(&made.image);
+    return orr_export_end(&target, status);
 }
 
 orr_status orr_backup(orr_db *db, const char *path)
 {
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(path);
-    ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
-    const orr_status status = copy_database(db, path);
-    orr_schemas_unlock(&db->schemas);
-    return status;
+    /* After a disk has failed, memory has the only whole copy. */
+    const bool is_on_disk = db->durability.store != NULL &&
+                            orr_durability_wait(&db->durability, ORR_EVERYTHING) == ORR_OK;
+    return write_copy(db, path, is_on_disk ? copy_newest : copy_memory, NULL);
+}
+
+orr_status orr_restore(orr_db *db, const orr_moment *moment, const char *path)
+{
+    orr_moment ours;
+    ORR_REQUIRE_DB(db);
+    ORR_REQUIRE(moment);
+    ORR_REQUIRE(path);
+    ORR_TRY(ORR_SIZED_READ(orr_moment, &ours, moment));
+    if (ours.by < ORR_AT_SEQUENCE || ours.by > ORR_AT_TIME) {
+        return ORR_FAIL(ORR_INVALID,
+                        "a moment is by ORR_AT_SEQUENCE, ORR_AT_TICK or ORR_AT_TIME, not %u",
+                        ours.by);
+    }
+    ORR_TRY(orr_db_check_has_log(db, __func__));
+    /* What a failed disk did store can still be restored. */
+    orr_durability_wait(&db->durability, ORR_EVERYTHING);
+    return write_copy(db, path, copy_moment, &ours);
 }

@@ -14,9 +14,9 @@ uint64_t orr_durable_sequence(orr_db *db)
         return 0;
     }
     const uint64_t stored = orr_durability_writes(&db->durability)
-                                ? orr_store_durable_sequence(db->durability.store)
+                                ? db->durability.store->writer.durable_sequence
                                 : UINT64_MAX;
-    /* A commit is journalled before it is published, so the disk can be one ahead. */
+    /* A commit is queued before it is published, so the disk can be one ahead. */
     const uint64_t published = db->versions.sequence;
     return ORR_MIN(stored, published);
 }

@@ -1,4 +1,4 @@
-/* The integrity check, of memory and of both files. */
+/* The integrity check, of memory and of the folder. */
 #include "engine/database.h"
 
 typedef struct checker {
@@ -56,7 +56,7 @@ static orr_status check_files(checker *check)
 {
     orr_db *db = check->db;
     if (db->durability.store != NULL) {
-        ORR_TRY(note(check, orr_store_verify(db->durability.store)));
+        ORR_TRY(note(check, orr_verify_folder(&db->heap, db->durability.store->folder.text)));
     }
     ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
     const orr_status status = orr_catalog_check(db->schemas.catalog, orr_db_schema(db));

@@ -3,6 +3,8 @@
 #ifndef ORR_ENGINE_DATABASE_H
 #define ORR_ENGINE_DATABASE_H
 
+#include "engine/log/feeds.h"
+#include "engine/log/replica.h"
 #include "engine/query/queries.h"
 #include "engine/schemas.h"
 #include "engine/tick/frame.h"
@@ -30,9 +32,17 @@ struct orr_db {
     orr_frames frames;
     orr_schemas schemas;
 
-    orr_recovery recovery; /* Guarded by the latch. */
-    bool is_behind; /* A refresh has read the store, and then failed. Guarded by the schemas' mutex.
-                     */
+    orr_feeds feeds;
+
+    /* What was found in the folder, or applied since. Guarded by the latch. */
+    orr_recovery recovery;
+    orr_position position; /* Of a handle that writes, only its timeline is kept up. */
+    _Atomic uint32_t format_version;
+
+    /* For following a log. Guarded by the schemas' mutex. */
+    orr_reader *reader; /* A read-only handle's. */
+    orr_replay replay;
+    orr_change_teller teller;
 };
 
 /* Starts a public function that takes any of the database's locks. */
@@ -53,6 +63,32 @@ orr_status orr_db_check_replaceable(orr_db *db, const char *action);
 
 /* With exclusive access, after that check: makes a derived state, whose schema is kept, the live
  * one. */
-void orr_db_install(orr_db *db, orr_state *state, uint64_t sequence, orr_timeline time);
+void orr_db_install(orr_db *db, orr_state *state);
+
+/* Likewise: says that the live state is at `position`, where the durability's summary is too. */
+void orr_db_move_to(orr_db *db, const orr_position *position);
+
+/* What the handle's own states are made with. */
+orr_state_config orr_db_state_config(orr_db *db);
+
+/* Makes the links, matrices and indexes of a state that has only its rows. Statuses: ORR_CORRUPT.
+ */
+orr_status orr_state_derive(orr_state *state);
+
+/* With the schemas' mutex: loads and derives the folder's newest durable state, for this handle.
+ * `replica` is zeroed, and the caller frees it. */
+orr_status orr_db_load(orr_db *db, orr_replica *replica);
+
+/* With exclusive access, after the check: takes that state. */
+void orr_db_adopt(orr_db *db, orr_replica *replica);
+
+/* With no lock: refuses a handle whose folder has no log. Statuses: ORR_UNSUPPORTED. */
+orr_status orr_db_check_has_log(orr_db *db, const char *call);
+
+/* A reader that any thread may use beside the handle. */
+static inline orr_reader orr_db_side_reader(orr_db *db)
+{
+    return (orr_reader){.heap = &db->heap, .folder = db->durability.store->folder.text};
+}
 
 #endif

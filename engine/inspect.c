@@ -1,6 +1,7 @@
 /* Statistics and the state hash. */
 #include "base/sized.h"
 #include "engine/database.h"
+#include "storage/disk/folder.h"
 
 static void count_world(const orr_world *world, orr_stats *stats)
 {
@@ -19,7 +20,7 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(stats);
     orr_stats ours = ORR_INIT(
-        orr_stats, .format_version = ORR_FORMAT_VERSION, .vector_path = db->options.vector_path,
+        orr_stats, .format_version = db->format_version, .vector_path = db->options.vector_path,
         .workers = db->options.workers, .durable_sequence = orr_durable_sequence(db));
     memcpy(ours.uuid, db->uuid, sizeof ours.uuid);
     orr_latch_hold(&db->locks.latch);
@@ -30,14 +31,17 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
     ours.snapshots = db->versions.history.snapshot_count;
     ours.commits = db->transactions.commits;
     ours.conflicts = db->transactions.conflicts;
+    ours.journal_bytes = db->durability.summary.commit_bytes;
     orr_latch_unhold(&db->locks.latch);
     ours.memory_bytes = sizeof *db + atomic_load_explicit(&db->heap.bytes, memory_order_relaxed);
-    if (db->durability.store != NULL) {
-        const orr_store_stats store = orr_store_get_stats(db->durability.store);
-        ours.disk_commits = store.disk_commits;
-        ours.queued_bytes = store.queued_bytes;
-        ours.file_bytes = store.file_bytes;
-        ours.journal_bytes = orr_store_journal_bytes(db->durability.store);
+    orr_store *store = db->durability.store;
+    ours.file_bytes = store != NULL ? orr_folder_bytes(store->folder.text) : 0;
+    if (orr_durability_writes(&db->durability)) {
+        const orr_writer_state writer = orr_writer_get_state(&store->writer);
+        ours.disk_commits = writer.flushes;
+        ours.queued_bytes = writer.queued_bytes;
+        ours.logged_bytes = writer.logged_bytes;
+        ours.checkpoints = store->checkpointer.count;
     }
     return ORR_SIZED_WRITE(orr_stats, stats, &ours);
 }

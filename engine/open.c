@@ -1,9 +1,9 @@
 /* Opening and closing a database, and wiring its parts together. */
 #include "base/cpu.h"
 #include "base/sized.h"
-#include "base/uuid.h"
 #include "engine/database.h"
-#include "engine/recovery.h"
+#include "engine/start.h"
+#include "txn/state/logging.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,11 +14,16 @@ static orr_status read_options(const orr_options *theirs, const char *path, orr_
 {
     const uint32_t opposed = ORR_OPEN_CREATE | ORR_OPEN_READ_ONLY;
     ORR_TRY(ORR_SIZED_READ(orr_options, ours, theirs));
-    ORR_TRY(orr_check_flags(ours->flags, opposed | ORR_OPEN_ASYNC | ORR_OPEN_SKIP_INVALID,
+    ORR_TRY(orr_check_flags(ours->flags,
+                            opposed | ORR_OPEN_FOLLOW | ORR_OPEN_ASYNC | ORR_OPEN_SKIP_INVALID,
                             "orr_options"));
     if ((ours->flags & opposed) == opposed ||
         (path == NULL && (ours->flags & ORR_OPEN_READ_ONLY))) {
         return ORR_FAIL(ORR_INVALID, "a database that is being made cannot be read-only");
+    }
+    if ((ours->flags & ORR_OPEN_FOLLOW) && (path == NULL || (ours->flags & opposed))) {
+        return ORR_FAIL(ORR_INVALID, "a follower writes to a folder that orr_backup() has made, so "
+                                     "it cannot be new, read-only or in memory");
     }
     if ((ours->allocate == NULL) != (ours->release == NULL)) {
         return ORR_FAIL(ORR_INVALID, "orr_options needs both `allocate` and `release`, or neither");
@@ -36,7 +41,7 @@ static orr_status read_options(const orr_options *theirs, const char *path, orr_
     ours->max_lag = ours->max_lag == ORR_NO_LAG ? 0 : ORR_MAX(ours->max_lag, 1);
     ours->max_steps = ours->max_steps ? ours->max_steps : 8;
     ours->fixed_step = ours->fixed_step > 0 ? ours->fixed_step : 1.0 / 30;
-    ours->journal_bytes = ours->journal_bytes ? ours->journal_bytes : 64 * MEBIBYTE;
+    ours->store_interval = ours->store_interval ? ours->store_interval : 1;
     ours->history_bytes = ours->history_bytes ? ours->history_bytes : 256 * MEBIBYTE;
     return orr_cpu_choose(ours->vector_path, &ours->vector_path);
 }
@@ -48,12 +53,14 @@ static void wire_parts(orr_db *db)
     orr_heap *heap = &db->heap;
     orr_versions_init(&db->versions, heap, options->history_bytes);
     orr_locks_init(&db->locks, &db->versions);
-    db->durability = (orr_durability){.heap = heap,
-                                      .logger = &db->logger,
-                                      .pool = db->pool,
-                                      .journal_limit = options->journal_bytes,
-                                      .read_only = options->flags & ORR_OPEN_READ_ONLY,
-                                      .commits_async = options->flags & ORR_OPEN_ASYNC};
+    db->durability = (orr_durability){
+        .heap = heap,
+        .logger = &db->logger,
+        .pool = db->pool,
+        .journal_limit = options->journal_bytes,
+        .store_interval = options->store_interval,
+        .read_only = (options->flags & (ORR_OPEN_READ_ONLY | ORR_OPEN_FOLLOW)) != 0,
+        .commits_async = options->flags & ORR_OPEN_ASYNC};
     db->transactions = (orr_transactions){.heap = heap,
                                           .locks = &db->locks,
                                           .versions = &db->versions,
@@ -99,6 +106,7 @@ static void wire_parts(orr_db *db)
                               .fixed_step = options->fixed_step,
                               .max_steps = options->max_steps};
     db->schemas = (orr_schemas){.heap = heap, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    db->feeds = (orr_feeds){.heap = heap, .mutex = PTHREAD_MUTEX_INITIALIZER};
 }
 
 /* The heap is part of the database, so the database itself comes straight from the hooks. */
@@ -121,6 +129,10 @@ static orr_db *allocate_db(const orr_options *options)
 /* Gives the store's health. */
 static orr_status free_db(orr_db *db)
 {
+    orr_teller_free(&db->teller);
+    orr_replay_free(&db->replay);
+    orr_reader_destroy(db->reader);
+    orr_feeds_free(&db->feeds);
     orr_frames_free(&db->frames);
     orr_fence_forget(&db->fence);
     orr_scheduler_free(&db->scheduler);
@@ -128,6 +140,7 @@ static orr_status free_db(orr_db *db)
     orr_queries_free(&db->queries);
     orr_command_queue_free(&db->commands);
     orr_transactions_free(&db->transactions);
+    ORR_VEC_FREE(&db->durability.changes.jobs);
     orr_locks_free(&db->locks);
     orr_versions_free(&db->versions);
     orr_schemas_free(&db->schemas);
@@ -152,60 +165,6 @@ static orr_status free_after(orr_db *db, orr_status status)
     return orr_failure_raise(&first);
 }
 
-static orr_status open_store(orr_db *db, const char *path)
-{
-    if (path == NULL) {
-        return orr_uuid_generate(db->uuid);
-    }
-    const orr_store_options options = {db->options.flags, db->options.map_bytes,
-                                       db->options.queue_bytes, db->logger};
-    ORR_TRY(orr_catalog_check_folder(path));
-    ORR_TRY(orr_store_open(&db->heap, path, &options, &db->durability.store));
-    memcpy(db->uuid, orr_store_uuid(db->durability.store), sizeof db->uuid);
-    return ORR_OK;
-}
-
-static orr_status open_catalog(orr_db *db, bool is_new)
-{
-    orr_catalog_options options = {
-        .folder = db->durability.store ? orr_store_path(db->durability.store) : NULL,
-        .format_version = ORR_FORMAT_VERSION,
-        .read_only = db->durability.read_only};
-    bool rebuilt = false;
-    memcpy(options.uuid, db->uuid, sizeof db->uuid);
-    ORR_TRY(
-        orr_catalog_open(&db->heap, &options, orr_db_schema(db), &db->schemas.catalog, &rebuilt));
-    db->recovery.catalog_rebuilt = rebuilt && !is_new;
-    if (db->recovery.catalog_rebuilt) {
-        orr_log(&db->logger, ORR_LOG_WARNING, "the catalog was rebuilt from the data file");
-    }
-    return ORR_OK;
-}
-
-static orr_status start(orr_db *db, const char *path)
-{
-    const orr_status has_pool = orr_pool_create(&db->heap, db->options.workers, &db->pool);
-    wire_parts(db);
-    ORR_TRY(has_pool);
-    ORR_TRY(open_store(db, path));
-
-    orr_recovered recovered;
-    ORR_TRY(orr_recover(&db->durability, &db->schemas, NULL, db->options.vector_path, &recovered));
-    orr_db_install(db, recovered.state, recovered.report.sequence, recovered.time);
-    db->recovery = recovered.report;
-
-    /* After recovery, because the data file is the authority and the catalog can be rebuilt from
-     * it. */
-    orr_world *world = &recovered.state->world;
-    const bool is_new = world->stored.schema_generation == 0;
-    ORR_TRY(open_catalog(db, is_new));
-
-    /* This folds in a replayed journal, and marks the database as no longer closed. */
-    ORR_TRY(orr_durability_checkpoint(&db->durability, world, recovered.time, false, NULL));
-    /* A new database is on the disk, schema and all, before anybody is told that it exists. */
-    return is_new ? orr_durability_wait(&db->durability, ORR_EVERYTHING) : ORR_OK;
-}
-
 orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
 {
     orr_options ours;
@@ -216,7 +175,9 @@ orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
     if (made == NULL) {
         return ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not allocate the database");
     }
-    const orr_status status = start(made, path);
+    const orr_status has_pool = orr_pool_create(&made->heap, ours.workers, &made->pool);
+    wire_parts(made);
+    const orr_status status = has_pool == ORR_OK ? orr_db_start(made, path) : has_pool;
     if (status != ORR_OK) {
         return free_after(made, status);
     }
@@ -226,12 +187,21 @@ orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
 
 static orr_status store_everything(orr_db *db)
 {
+    orr_durability *durability = &db->durability;
     orr_gate_request request;
+    if (!orr_durability_writes(durability)) {
+        return ORR_OK;
+    }
     ORR_TRY(orr_locks_enter(&db->locks, &request));
+    orr_world *world = &db->versions.state->world;
     /* First, so that the stored list of free ids has those of unfinished spawns. */
     orr_transactions_abandon(&db->transactions);
-    const orr_status status = orr_durability_checkpoint(
-        &db->durability, &db->versions.state->world, orr_versions_time(&db->versions), true, NULL);
+    /* A follower's log is its leader's, and gets no record of its own. */
+    orr_status status =
+        durability->read_only
+            ? ORR_OK
+            : orr_log_in_place(durability, world, ORR_RECORD_CLOSE, db->versions.tick, NULL);
+    status = status == ORR_OK ? orr_durability_checkpoint(durability, world, true) : status;
     orr_locks_leave(&db->locks, &request);
     return status;
 }

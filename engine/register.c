@@ -1,8 +1,8 @@
-/* Registering schema records. The catalog takes a generation first, and LMDB then switches to it in
- * one checkpoint, so a crash between the two leaves only an orphan in the catalog. */
+/* Registering schema records. The catalog takes a generation first, and one record of the log
+ * then switches to it, so a crash between the two leaves only an orphan in the catalog. */
 #include "engine/database.h"
-#include "engine/recovery.h"
 #include "storage/migrate.h"
+#include "txn/state/logging.h"
 
 /* With exclusive access. */
 static orr_status extend_state(orr_db *db, const orr_plan *plan)
@@ -10,12 +10,11 @@ static orr_status extend_state(orr_db *db, const orr_plan *plan)
     orr_world *world = &db->versions.state->world;
     orr_status status = orr_state_add_components(db->versions.state, plan->next);
     if (status == ORR_OK) {
-        world->schema = plan->next;
-        status = orr_durability_checkpoint(&db->durability, world, orr_versions_time(&db->versions),
-                                           false, NULL);
+        status = orr_log_schema(&db->durability, world, plan->next, db->versions.tick);
     }
-    if (status != ORR_OK) {
-        world->schema = plan->current;
+    if (status == ORR_OK) {
+        orr_state_extend(db->versions.state, plan->next);
+    } else {
         orr_state_prune_components(db->versions.state);
     }
     return status;
@@ -35,18 +34,20 @@ static orr_status add_records(orr_db *db, const orr_plan *plan)
     return ORR_OK;
 }
 
-/* Fills `state` and makes it durable. This is the one wait for the disk under exclusive access: a
+/* Fills `state` and makes it durable. It waits for the disk under exclusive access: a
  * commit in between would belong to neither world, and a disk that is too full for the new world
  * must leave the old one in use. */
 static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *state)
 {
     ORR_TRY(orr_migration_copy(plan, &db->versions.state->world, &state->world));
+    if (state->config.may_be_fenced) {
+        orr_migration_copy_fenced(plan, &db->versions.state->world, &state->world);
+    }
     ORR_TRY(orr_state_derive(state));
     ORR_TRY(orr_migration_check_keys(&state->world));
     ORR_TRY(orr_schemas_keep(&db->schemas, plan->next));
     ORR_TRY(orr_catalog_append(db->schemas.catalog, plan->current, plan->next));
-    ORR_TRY(orr_durability_checkpoint(&db->durability, &state->world,
-                                      orr_versions_time(&db->versions), false, NULL));
+    ORR_TRY(orr_log_migration(&db->durability, &state->world, db->versions.tick));
     return orr_durability_wait(&db->durability, ORR_EVERYTHING);
 }
 
@@ -56,13 +57,13 @@ static orr_status migrate(orr_db *db, const orr_plan *plan)
     orr_state *state;
     ORR_TRY(orr_db_check_replaceable(db, "migrate"));
     ORR_TRY(orr_migration_review(plan, &db->versions.state->world));
-    ORR_TRY(orr_state_create(&db->heap, plan->next, db->options.vector_path, db->pool, &state));
+    ORR_TRY(orr_state_create(&db->versions.state->config, plan->next, &state));
     const orr_status status = build_and_store(db, plan, state);
     if (status != ORR_OK) {
         orr_state_destroy(state);
         return status;
     }
-    orr_db_install(db, state, db->versions.sequence, orr_versions_time(&db->versions));
+    orr_db_install(db, state);
     return ORR_OK;
 }
 

@@ -16,6 +16,10 @@ void orr_schemas_unlock(orr_schemas *schemas)
 
 orr_status orr_schemas_keep(orr_schemas *schemas, const orr_schema *schema)
 {
+    /* A refresh that finds the same schema adds nothing, so that memory levels off. */
+    if (schemas->kept.count > 0 && schemas->kept.items[schemas->kept.count - 1] == schema) {
+        return ORR_OK;
+    }
     ORR_TRY(ORR_VEC_APPEND(schemas->heap, &schemas->kept, schema));
     orr_schema_retain(schema);
     return ORR_OK;

@@ -113,6 +113,8 @@ static bool begin_write(const orr_catalog *catalog, orr_sql *sql, const orr_sche
                     (uint32_t)sizeof catalog->uuid, catalog->format_version);
     }
     check_identity(catalog, sql);
+    ORR_SQL_RUN(sql, "UPDATE identity SET format_version = ?1 WHERE format_version < ?1", "u",
+                catalog->format_version);
     if (orr_sql_row(sql,
                     orr_sql_start(sql, "SELECT 1 FROM generations WHERE generation > ? LIMIT 1",
                                   "l", live->generation))) {

@@ -168,7 +168,8 @@ static orr_status take_list(orr_heap *heap, orr_decoder *in, uint32_t least, uin
     return ORR_OK;
 }
 
-static orr_status take_schema(orr_heap *heap, orr_decoder *in, orr_schema **schema)
+static orr_status take_schema(orr_heap *heap, orr_decoder *in, const orr_schema *known,
+                              orr_schema **schema)
 {
     const uint64_t generation = orr_take_u64(in);
     const uint32_t components = orr_take_u32(in);
@@ -178,26 +179,83 @@ static orr_status take_schema(orr_heap *heap, orr_decoder *in, orr_schema **sche
         archetypes > ORR_MAX_NAMED_ARCHETYPES + 1) {
         return ORR_FAIL(ORR_CORRUPT, "its generation or limits are out of range");
     }
-    ORR_TRY(orr_schema_start(heap, NULL, components, archetypes, schema));
+    ORR_TRY(orr_schema_start(heap, known, components, archetypes, schema));
     (*schema)->generation = generation;
     ORR_TRY(take_list(heap, in, ORR_FIRST_OWN_COMPONENT, components, take_record, *schema));
     ORR_TRY(take_list(heap, in, 1, archetypes, take_archetype, *schema));
     return in->overrun || in->left > 0 ? ORR_FAIL(ORR_CORRUPT, "it has the wrong length") : ORR_OK;
 }
 
+static bool halves_match(const orr_bytes *bytes, size_t first_size)
+{
+    return bytes->count == 2 * first_size &&
+           memcmp(bytes->items, bytes->items + first_size, first_size) == 0;
+}
+
+static void share(orr_encoder *scratch, const orr_schema *known, orr_schema *schema)
+{
+    orr_bytes *bytes = scratch->bytes;
+    for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < schema->component_limit; id++) {
+        const orr_record *record = orr_schema_component(known, id);
+        if (record != NULL && schema->components[id] != NULL) {
+            bytes->count = 0;
+            put_record(scratch, record);
+            const size_t size = bytes->count;
+            put_record(scratch, schema->components[id]);
+            if (scratch->status == ORR_OK && halves_match(bytes, size)) {
+                orr_record_release(schema->components[id]);
+                schema->components[id] = orr_record_retain(record);
+            }
+        }
+    }
+    for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
+        const orr_named_archetype *old = orr_schema_archetype(known, id);
+        const orr_named_archetype *named = schema->archetypes[id];
+        if (old != NULL && named != NULL && strcmp(old->name, named->name) == 0 &&
+            orr_bitset_equal(&old->components, &named->components)) {
+            bool has_same_names = true;
+            for (uint32_t at = 0; at < old->component_count; at++) {
+                has_same_names &= strcmp(old->component_names[at], named->component_names[at]) == 0;
+            }
+            if (has_same_names) {
+                orr_named_archetype_release(named);
+                schema->archetypes[id] = orr_named_archetype_retain(old);
+            }
+        }
+    }
+}
+
+orr_status orr_schema_decode_after(orr_heap *heap, const void *bytes, size_t size,
+                                   const orr_schema *known, const orr_schema **schema)
+{
+    orr_decoder in = {.at = bytes, .left = size};
+    orr_bytes scratch = {0};
+    orr_schema *made = NULL;
+    orr_status status = take_schema(heap, &in, known, &made);
+    if (status == ORR_OK && known != NULL) {
+        orr_encoder out = {heap, &scratch, ORR_OK};
+        share(&out, known, made);
+        status = out.status;
+        ORR_VEC_FREE(&scratch);
+    }
+    if (status != ORR_OK) {
+        orr_schema_release(made);
+        if (status == ORR_NO_MEMORY) {
+            return status;
+        }
+        return ORR_FAIL(ORR_CORRUPT, "the stored schema is damaged: %s", orr_error_message());
+    }
+    *schema = made;
+    if (known != NULL && known->generation == made->generation && orr_schema_extends(made, known) &&
+        orr_schema_extends(known, made)) {
+        *schema = orr_schema_retain(known);
+        orr_schema_release(made);
+    }
+    return ORR_OK;
+}
+
 orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
                              const orr_schema **schema)
 {
-    orr_decoder in = {.at = bytes, .left = size};
-    orr_schema *made = NULL;
-    const orr_status status = take_schema(heap, &in, &made);
-    if (status == ORR_OK) {
-        *schema = made;
-        return ORR_OK;
-    }
-    orr_schema_release(made);
-    if (status == ORR_NO_MEMORY) {
-        return status;
-    }
-    return ORR_FAIL(ORR_CORRUPT, "the stored schema is damaged: %s", orr_error_message());
+    return orr_schema_decode_after(heap, bytes, size, NULL, schema);
 }

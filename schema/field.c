@@ -62,9 +62,6 @@ static orr_status read_index(const orr_field_desc *desc, uint32_t storage, orr_f
     if (orr_choice_word(ORR_CHOICE_INDEX, desc->index) == NULL) {
         return ORR_FAIL(ORR_INVALID, "there is no kind of index %u", desc->index);
     }
-    if (storage == ORR_TRANSIENT) {
-        return ORR_FAIL(ORR_INVALID, "a transient component cannot have an index");
-    }
     if (desc->index == ORR_INDEX_UNIQUE && storage != ORR_VERSIONED) {
         return ORR_FAIL(ORR_INVALID, "a unique index needs a versioned component, because a write "
                                      "in place has no commit at which to refuse a duplicate");
@@ -93,12 +90,10 @@ static orr_status read_spatial(const orr_field_desc *desc, uint32_t storage, orr
     if (orr_type_of(field->type)->geometry == ORR_GEOMETRY_NONE || field->count > 1) {
         return ORR_FAIL(ORR_INVALID, "a spatial field must be a single vec, aabb or sphere");
     }
-    if (storage == ORR_TRANSIENT) {
-        return ORR_FAIL(ORR_INVALID, "a transient component cannot have a spatial field");
-    }
-    if (desc->space == ORR_SPACE_LOCAL && storage != ORR_SINGLE_VERSION) {
-        return ORR_FAIL(ORR_INVALID, "local space needs a single_version component, because "
-                                     "transforms are not part of a snapshot");
+    if (desc->space == ORR_SPACE_LOCAL && storage == ORR_VERSIONED) {
+        return ORR_FAIL(ORR_INVALID,
+                        "local space needs a single_version or transient component, because "
+                        "transforms are not part of a snapshot");
     }
     if (!(desc->margin >= 0 && desc->margin <= MAX_MARGIN)) {
         return ORR_FAIL(ORR_INVALID, "the margin is %g, and must be from 0 to %g", desc->margin,

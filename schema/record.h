@@ -57,6 +57,12 @@ orr_status orr_record_make(orr_heap *heap, const orr_component_desc *desc, orr_c
 const orr_record *orr_record_retain(const orr_record *record);
 void orr_record_release(const orr_record *record);
 
+/* The bytes of a value that reach the disk. */
+static inline size_t orr_stored_size(const orr_record *record)
+{
+    return record->storage == ORR_TRANSIENT ? 0 : record->size;
+}
+
 /* The field of exactly this name, or NULL. */
 const orr_field *orr_record_field(const orr_record *record, const char *name);
 

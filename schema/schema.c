@@ -221,3 +221,18 @@ void orr_named_archetype_release(const orr_named_archetype *archetype)
         orr_free(owned);
     }
 }
+
+bool orr_schema_extends(const orr_schema *schema, const orr_schema *earlier)
+{
+    bool extends = schema->component_limit >= earlier->component_limit &&
+                   schema->archetype_limit >= earlier->archetype_limit;
+    for (orr_component id = 1; extends && id < earlier->component_limit; id++) {
+        extends =
+            earlier->components[id] == NULL || earlier->components[id] == schema->components[id];
+    }
+    for (orr_archetype id = 1; extends && id < earlier->archetype_limit; id++) {
+        extends =
+            earlier->archetypes[id] == NULL || earlier->archetypes[id] == schema->archetypes[id];
+    }
+    return extends;
+}

@@ -75,6 +75,9 @@ static inline orr_status orr_find_named(const orr_schema *schema, orr_archetype 
     return ORR_OK;
 }
 
+/* Whether `schema` has all of `earlier`, at the same addresses. */
+bool orr_schema_extends(const orr_schema *schema, const orr_schema *earlier);
+
 /* By exact name, or NULL. */
 const orr_record *orr_schema_find_component(const orr_schema *schema, const char *name);
 const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, const char *name);

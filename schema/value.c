@@ -96,7 +96,7 @@ static size_t character_length(const uint8_t *text, size_t left)
     return point >= least[length] && point <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
-static bool is_utf8(const uint8_t *text, size_t capacity)
+bool orr_is_utf8(const uint8_t *text, size_t capacity)
 {
     for (size_t at = 0; at < capacity && text[at] != 0;) {
         const size_t length = text[at] < 0x80 ? 1 : character_length(text + at, capacity - at);
@@ -112,7 +112,7 @@ static size_t scan_strings(column values, const orr_field *field)
 {
     for (size_t row = 0; row < values.count; row++) {
         for (size_t at = 0; at < field->size; at += field->length) {
-            if (!is_utf8(values.first + row * values.stride + at, field->length)) {
+            if (!orr_is_utf8(values.first + row * values.stride + at, field->length)) {
                 return row;
             }
         }

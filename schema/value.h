@@ -21,6 +21,9 @@ static inline orr_status orr_values_admit(const orr_record *record, const void *
     return record->needs_admission ? orr_values_inspect(record, values, count) : ORR_OK;
 }
 
+/* Of the bytes up to a NUL, or up to `capacity`. */
+bool orr_is_utf8(const uint8_t *text, size_t capacity);
+
 /* Whether two canonical values differ in a field, which may be NULL for none. */
 static inline bool orr_field_differs(const orr_field *field, const void *a, const void *b)
 {

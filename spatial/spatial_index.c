@@ -101,13 +101,30 @@ static void relocate(orr_index *base, uint32_t location)
     orr_rtree_relocate(tree_of(base), location);
 }
 
+/* For a copy of another handle's world, where nobody is there to ask for a rebuild. */
+static orr_status place_again(orr_rtree *tree, const orr_row_ranges *rows)
+{
+    for (size_t at = 0; at < rows->count; at++) {
+        const orr_row_range range = rows->items[at];
+        for (uint32_t location = range.first; location < range.first + range.count; location++) {
+            if (orr_rtree_row_state(tree, location) != ORR_ROW_CURRENT) {
+                ORR_TRY(orr_rtree_reserve(tree, 0, 1));
+                orr_rtree_update(tree, location);
+            }
+        }
+    }
+    return ORR_OK;
+}
+
 /* The fat-AABB maintenance pass. */
 static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr_logger *logger,
                           orr_fence_stats *stats)
 {
     const char *component = base->record->name;
     orr_rtree_report report = {0};
-    ORR_ASSERT(((const orr_spatial_index *)base)->config.is_dynamic);
+    if (base->follows == ORR_FOLLOWS_NOTHING) {
+        return place_again(tree_of(base), rows);
+    }
     ORR_TRY(orr_rtree_maintain(tree_of(base), rows->items, rows->count, &report));
     stats->checked += report.checked;
     stats->escaped += report.escaped;

@@ -1,17 +1,26 @@
 target_sources(orrery_objects PRIVATE
-  disk/buffer.c
+  disk/appender.c
+  disk/archive.c
   disk/checkpoint.c
-  disk/copy.c
-  disk/edits.c
-  disk/env.c
+  disk/checkpointer.c
+  disk/cursor.c
+  disk/data_file.c
+  disk/file.c
   disk/folder.c
   disk/format.c
+  disk/lmdb_file.c
   disk/new_file.c
-  disk/read.c
+  disk/old_writer.c
+  disk/reader.c
+  disk/record.c
+  disk/segment.c
+  disk/segments.c
   disk/store.c
+  disk/tip.c
   disk/update.c
   disk/walk.c
   disk/writer.c
+  disk/writer_lock.c
   rows/archetypes.c
   rows/btree.c
   rows/component.c
@@ -24,6 +33,8 @@ target_sources(orrery_objects PRIVATE
   rows/world.c
   rows/world_check.c
   rows/world_hash.c
+  fenced.c
+  fenced_read.c
   image_load.c
   image_save.c
   migrate.c)

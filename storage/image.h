@@ -6,7 +6,8 @@
 #define ORR_STORAGE_IMAGE_H
 
 #include "base/pool.h"
-#include "storage/disk/store.h"
+#include "storage/disk/blocks.h"
+#include "storage/disk/checkpoint.h"
 #include "storage/rows/world.h"
 
 /* The streams of table 0. In any other table, stream 0 is the ids and the rest are components. */
@@ -23,14 +24,14 @@ static inline size_t orr_blocks_for(size_t bytes)
 }
 
 /* Where in time a world is. */
-typedef struct orr_timeline {
+typedef struct orr_tick_time {
     uint64_t tick;
     uint64_t resume_tick; /* One above the tick of the last commit. */
-} orr_timeline;
+} orr_tick_time;
 
 /* The head stream, as it is stored. */
 typedef struct orr_image_head {
-    orr_timeline time;
+    orr_tick_time time;
     uint64_t closed; /* 1 if orr_close() wrote it. */
     uint64_t entities;
     uint64_t schema_bytes;
@@ -40,9 +41,14 @@ typedef struct orr_image_head {
 } orr_image_head;
 
 /* Puts into `checkpoint` what has changed since the world was last loaded or saved, or replaces
- * everything if it never was. The caller must then submit it. `bytes` receives the blocks' size. */
-orr_status orr_image_save(orr_world *world, orr_timeline time, bool closed, orr_pool *pool,
-                          orr_checkpoint *checkpoint, uint64_t *bytes);
+ * everything if it never was. It takes fenced values where there are any. The caller must then
+ * store it. */
+orr_status orr_image_save(orr_world *world, orr_tick_time time, bool closed, orr_pool *pool,
+                          orr_checkpoint *checkpoint);
+
+/* Puts in the whole world as it is now, for another folder. */
+orr_status orr_image_export(orr_world *world, orr_tick_time time, bool closed, orr_pool *pool,
+                            orr_checkpoint *checkpoint);
 
 /* Notes that the store holds the world as it is, under `head`. Saving and loading call it. */
 void orr_image_note_stored(orr_world *world, const orr_image_head *head);
@@ -50,23 +56,21 @@ void orr_image_note_stored(orr_world *world, const orr_image_head *head);
 /* Makes the next save a whole one. */
 void orr_image_forget(orr_world *world);
 
-typedef struct orr_block {
-    uint64_t key;
-    const uint8_t *bytes;
-    size_t size;
-} orr_block;
-
-/* Reads blocks, given in key order, from any source: first the schema, then into a world that has
- * its components and no tables. Transient values get their defaults, and nothing is linked or
- * indexed. Statuses: ORR_CORRUPT. */
+/* Reads blocks from any source, in the order of the three calls below. Statuses: ORR_CORRUPT. */
 typedef struct orr_image_reader {
-    ORR_VEC(orr_block) blocks; /* The caller's to fill and to free. */
+    const orr_block_source *source;
     size_t next;
     orr_image_head head;
 } orr_image_reader;
 
-orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader,
+orr_status orr_image_load_head(orr_image_reader *reader);
+
+/* `known` is as for orr_schema_decode_after(). */
+orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader, const orr_schema *known,
                                  const orr_schema **schema);
+
+/* `world` has the schema's components and no tables. Transient values get their defaults, and
+ * nothing is linked or indexed. */
 orr_status orr_image_load_world(orr_image_reader *reader, orr_world *world);
 
 #endif

@@ -10,24 +10,36 @@
 static orr_status take_stream(orr_image_reader *reader, uint64_t stream, uint64_t size,
                               const orr_block **blocks)
 {
-    *blocks = reader->blocks.items + reader->next;
+    const orr_block_list *list = &reader->source->list;
+    const size_t first = reader->next;
     for (uint64_t key = stream; size > 0; key++) {
         const size_t wanted = ORR_MIN(size, (uint64_t)ORR_BLOCK_MAX);
-        if (reader->next == reader->blocks.count || reader->blocks.items[reader->next].key != key ||
-            reader->blocks.items[reader->next].size != wanted) {
+        if (reader->next == list->count || list->items[reader->next].key != key ||
+            list->items[reader->next].size != wanted) {
             return ORR_FAIL(ORR_CORRUPT, "the block %016" PRIx64 " is missing or cut short", key);
         }
         reader->next++;
         size -= wanted;
     }
+    *blocks = list->items + first;
     return ORR_OK;
 }
 
-static void join_blocks(const orr_block *blocks, size_t size, void *bytes)
+static orr_status read_block(const orr_image_reader *reader, const orr_block *block,
+                             const uint8_t **bytes)
+{
+    return reader->source->read(reader->source->context, block, bytes);
+}
+
+static orr_status join_blocks(const orr_image_reader *reader, const orr_block *blocks, size_t size,
+                              void *out)
 {
     for (size_t block = 0; block < orr_blocks_for(size); block++) {
-        memcpy((uint8_t *)bytes + block * ORR_BLOCK_MAX, blocks[block].bytes, blocks[block].size);
+        const uint8_t *bytes;
+        ORR_TRY(read_block(reader, &blocks[block], &bytes));
+        memcpy((uint8_t *)out + block * ORR_BLOCK_MAX, bytes, blocks[block].size);
     }
+    return ORR_OK;
 }
 
 /* A stream of table 0 in one piece, which the caller frees. */
@@ -40,20 +52,28 @@ static orr_status take_bytes(orr_heap *heap, orr_image_reader *reader, uint32_t 
     if (*bytes == NULL) {
         return ORR_NO_MEMORY;
     }
-    join_blocks(blocks, size, *bytes);
-    return ORR_OK;
+    const orr_status status = join_blocks(reader, blocks, size, *bytes);
+    if (status != ORR_OK) {
+        orr_free(*bytes);
+    }
+    return status;
 }
 
-orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader,
-                                 const orr_schema **schema)
+orr_status orr_image_load_head(orr_image_reader *reader)
 {
     const orr_block *blocks;
     ORR_TRY(
         take_stream(reader, orr_block_key(0, ORR_STREAM_HEAD, 0), sizeof reader->head, &blocks));
-    join_blocks(blocks, sizeof reader->head, &reader->head);
+    return join_blocks(reader, blocks, sizeof reader->head, &reader->head);
+}
+
+orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader, const orr_schema *known,
+                                 const orr_schema **schema)
+{
     uint8_t *bytes;
     ORR_TRY(take_bytes(heap, reader, ORR_STREAM_SCHEMA, reader->head.schema_bytes, &bytes));
-    const orr_status status = orr_schema_decode(heap, bytes, reader->head.schema_bytes, schema);
+    const orr_status status =
+        orr_schema_decode_after(heap, bytes, reader->head.schema_bytes, known, schema);
     orr_free(bytes);
     return status;
 }
@@ -68,7 +88,7 @@ static orr_status load_free_ids(orr_image_reader *reader, orr_world *world)
     const size_t size = head->free_ids * sizeof(orr_entity);
     ORR_TRY(take_stream(reader, orr_block_key(0, ORR_STREAM_FREE_IDS, 0), size, &blocks));
     ORR_TRY(orr_ids_advance(world->heap, &world->allocator, head->bounds));
-    join_blocks(blocks, size, world->allocator.free.items);
+    ORR_TRY(join_blocks(reader, blocks, size, world->allocator.free.items));
     world->allocator.free.count = world->allocator.untouched = head->free_ids;
     return orr_slots_extend(world->heap, &world->slots, head->bounds.slots);
 }
@@ -83,8 +103,10 @@ static orr_status load_ids(orr_image_reader *reader, orr_world *world, orr_table
     ORR_TRY(orr_world_reserve(world, table, table->stored_rows));
     for (size_t block = 0; block < orr_blocks_for(size); block++) {
         const size_t count = blocks[block].size / sizeof(orr_entity);
-        ORR_TRY(orr_world_claim_stored(world, blocks[block].bytes, count));
-        orr_world_append(world, table, blocks[block].bytes, count, stamp);
+        const uint8_t *ids;
+        ORR_TRY(read_block(reader, &blocks[block], &ids));
+        ORR_TRY(orr_world_claim_stored(world, ids, count));
+        orr_world_append(world, table, ids, count, stamp);
     }
     return ORR_OK;
 }
@@ -101,7 +123,9 @@ static orr_status load_column(orr_image_reader *reader, const orr_table *table,
     const orr_block *blocks;
     ORR_TRY(take_stream(reader, orr_block_key(table->id, record->id, 0), size, &blocks));
     for (size_t block = 0; block < orr_blocks_for(size); block++) {
-        orr_table_write(table, &component->values, block * ORR_BLOCK_MAX, blocks[block].bytes,
+        const uint8_t *bytes;
+        ORR_TRY(read_block(reader, &blocks[block], &bytes));
+        orr_table_write(table, &component->values, block * ORR_BLOCK_MAX, bytes,
                         blocks[block].size);
     }
     return ORR_OK;
@@ -142,9 +166,9 @@ static orr_status load_tables(orr_image_reader *reader, orr_world *world, orr_ta
             ORR_TRY(load_column(reader, table, world->components[table->components[column]]));
         }
     }
-    if (reader->next < reader->blocks.count) {
+    if (reader->next < reader->source->list.count) {
         return ORR_FAIL(ORR_CORRUPT, "the block %016" PRIx64 " belongs to nothing",
-                        reader->blocks.items[reader->next].key);
+                        reader->source->list.items[reader->next].key);
     }
     if (world->entity_count != reader->head.entities) {
         return ORR_FAIL(ORR_CORRUPT, "%zu entities are stored, of %" PRIu64, world->entity_count,

@@ -19,7 +19,8 @@ typedef struct saver {
     orr_world *world;
     orr_checkpoint *checkpoint;
     orr_image_head head;
-    uint64_t bytes;
+    orr_stored stored; /* What the blocks are changes to. */
+    bool is_export;
     orr_bytes scratch;
     ORR_VEC(block_copy) copies;
 } saver;
@@ -28,7 +29,6 @@ static orr_status put_block(saver *save, uint64_t stream, size_t block, size_t s
                             size_t *size, void **buffer)
 {
     *size = ORR_MIN(stream_size - block * ORR_BLOCK_MAX, (size_t)ORR_BLOCK_MAX);
-    save->bytes += *size;
     return orr_checkpoint_put(save->checkpoint, stream + block, *size, buffer);
 }
 
@@ -69,8 +69,7 @@ static orr_status save_column(saver *save, const orr_table *table, const orr_col
     for (size_t chunk = 0; chunk < chunks; chunk++) {
         const size_t end = ORR_MIN((chunk + 1) * chunk_size, size);
         size_t start = chunk * chunk_size;
-        if (!orr_chunk_changed(table, column, table->chunks.items[chunk],
-                               save->world->stored.stamp)) {
+        if (!orr_chunk_changed(table, column, table->chunks.items[chunk], save->stored.stamp)) {
             if (end < size || table->count == table->stored_rows) {
                 continue;
             }
@@ -87,13 +86,16 @@ static orr_status save_column(saver *save, const orr_table *table, const orr_col
 
 static orr_status save_component(saver *save, const orr_component_data *component)
 {
-    if (component == NULL || component->values.newest <= save->world->stored.stamp ||
-        component->record->storage == ORR_TRANSIENT || component->values.size == 0) {
+    if (component == NULL || orr_stored_size(component->record) == 0) {
+        return ORR_OK;
+    }
+    const orr_column *fenced = save->is_export ? NULL : orr_world_fenced(save->world, component);
+    const orr_column *column = fenced != NULL ? fenced : &component->values;
+    if (ORR_MAX(component->values.newest, column->newest) <= save->stored.stamp) {
         return ORR_OK;
     }
     for (size_t at = 0; at < component->tables.count; at++) {
-        ORR_TRY(save_column(save, component->tables.items[at], &component->values,
-                            component->record->id));
+        ORR_TRY(save_column(save, component->tables.items[at], column, component->record->id));
     }
     return ORR_OK;
 }
@@ -101,15 +103,15 @@ static orr_status save_component(saver *save, const orr_component_data *componen
 static orr_status save_tables(saver *save)
 {
     const orr_world *world = save->world;
-    save->head.table_list_bytes = world->stored.table_list_bytes;
-    if (world->ids.newest <= world->stored.stamp) {
+    save->head.table_list_bytes = save->stored.table_list_bytes;
+    if (world->ids.newest <= save->stored.stamp) {
         return ORR_OK;
     }
     save->scratch.count = 0;
     orr_encoder out = {world->heap, &save->scratch, ORR_OK};
     for (size_t at = 0; at < world->tables.count; at++) {
         const orr_table *table = world->tables.items[at];
-        if (table->stamp > world->stored.stamp) {
+        if (table->stamp > save->stored.stamp) {
             ORR_TRY(save_column(save, table, &world->ids, 0));
         }
         if (table->count > 0) {
@@ -121,21 +123,21 @@ static orr_status save_tables(saver *save)
     ORR_TRY(out.status);
     save->head.table_list_bytes = save->scratch.count;
     return save_bytes(save, ORR_STREAM_TABLES, save->scratch.items, save->scratch.count,
-                      world->stored.table_list_bytes, 0);
+                      save->stored.table_list_bytes, 0);
 }
 
 static orr_status save_schema(saver *save)
 {
     const orr_world *world = save->world;
     const orr_schema *schema = orr_world_schema(world);
-    save->head.schema_bytes = world->stored.schema_bytes;
-    if (schema->generation == world->stored.schema_generation) {
+    save->head.schema_bytes = save->stored.schema_bytes;
+    if (schema->generation == save->stored.schema_generation) {
         return ORR_OK;
     }
     ORR_TRY(orr_schema_encode(world->heap, schema, &save->scratch));
     save->head.schema_bytes = save->scratch.count;
     return save_bytes(save, ORR_STREAM_SCHEMA, save->scratch.items, save->scratch.count,
-                      world->stored.schema_bytes, 0);
+                      save->stored.schema_bytes, 0);
 }
 
 /* The last step that can fail, since other threads take ids as soon as the mutex is let go. */
@@ -145,13 +147,14 @@ static orr_status save_ids_and_head(saver *save)
     pthread_mutex_lock(&ids->mutex);
     save->head.bounds = ids->bounds;
     save->head.free_ids = ids->free.count;
-    orr_status status = save_bytes(
-        save, ORR_STREAM_FREE_IDS, ids->free.items, ids->free.count * sizeof(orr_entity),
-        save->world->stored.free_ids * sizeof(orr_entity), ids->untouched * sizeof(orr_entity));
+    const size_t untouched = save->is_export ? 0 : ids->untouched;
+    orr_status status =
+        save_bytes(save, ORR_STREAM_FREE_IDS, ids->free.items, ids->free.count * sizeof(orr_entity),
+                   save->stored.free_ids * sizeof(orr_entity), untouched * sizeof(orr_entity));
     if (status == ORR_OK) {
         status = save_bytes(save, ORR_STREAM_HEAD, &save->head, sizeof save->head, 0, 0);
     }
-    if (status == ORR_OK) {
+    if (status == ORR_OK && !save->is_export) {
         ids->untouched = ids->free.count;
     }
     pthread_mutex_unlock(&ids->mutex);
@@ -161,7 +164,7 @@ static orr_status save_ids_and_head(saver *save)
 static orr_status plan_blocks(saver *save)
 {
     const orr_world *world = save->world;
-    if (world->stored.schema_generation == 0) {
+    if (save->stored.schema_generation == 0) {
         ORR_TRY(orr_checkpoint_delete(save->checkpoint, 0, UINT64_MAX));
     }
     ORR_TRY(save_schema(save));
@@ -197,23 +200,34 @@ void orr_image_note_stored(orr_world *world, const orr_image_head *head)
                                  .table_list_bytes = head->table_list_bytes};
 }
 
-orr_status orr_image_save(orr_world *world, orr_timeline time, bool closed, orr_pool *pool,
-                          orr_checkpoint *checkpoint, uint64_t *bytes)
+static orr_status save_blocks(saver *save, orr_tick_time time, bool closed, orr_pool *pool)
 {
-    saver save = {.world = world,
-                  .checkpoint = checkpoint,
-                  .head = {.time = time, .closed = closed, .entities = world->entity_count}};
-    const orr_status status = plan_blocks(&save);
+    save->head =
+        (orr_image_head){.time = time, .closed = closed, .entities = save->world->entity_count};
+    const orr_status status = plan_blocks(save);
     if (status == ORR_OK) {
-        orr_pool_run(save.copies.count >= PARALLEL_BLOCKS ? pool : NULL,
-                     (save.copies.count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK, copy_blocks,
-                     &save);
-        orr_image_note_stored(world, &save.head);
-        *bytes = save.bytes;
+        orr_pool_run(save->copies.count >= PARALLEL_BLOCKS ? pool : NULL,
+                     (save->copies.count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK, copy_blocks,
+                     save);
     }
-    ORR_VEC_FREE(&save.scratch);
-    ORR_VEC_FREE(&save.copies);
+    ORR_VEC_FREE(&save->scratch);
+    ORR_VEC_FREE(&save->copies);
     return status;
+}
+
+orr_status orr_image_save(orr_world *world, orr_tick_time time, bool closed, orr_pool *pool,
+                          orr_checkpoint *checkpoint)
+{
+    saver save = {world, checkpoint, .stored = world->stored};
+    ORR_TRY(save_blocks(&save, time, closed, pool));
+    orr_image_note_stored(world, &save.head);
+    return ORR_OK;
+}
+
+orr_status orr_image_export(orr_world *world, orr_tick_time time, bool closed, orr_pool *pool,
+                            orr_checkpoint *checkpoint)
+{
+    return save_blocks(&(saver){world, checkpoint, .is_export = true}, time, closed, pool);
 }
 
 void orr_image_forget(orr_world *world)

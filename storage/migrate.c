@@ -1,5 +1,7 @@
 #include "storage/migrate.h"
 
+#include "storage/fenced.h"
+
 #include <inttypes.h>
 
 enum { ROWS_BETWEEN_REPORTS = 16384 };
@@ -83,20 +85,12 @@ static orr_status copy_table(migration *work, const orr_table *old)
     return ORR_OK;
 }
 
-static orr_status copy_free_slots(const orr_id_allocator *from, orr_world *to)
-{
-    ORR_TRY(orr_ids_advance(to->heap, &to->allocator, from->bounds));
-    for (size_t at = 0; at < from->free.count; at++) {
-        ORR_VEC_PUSH(&to->allocator.free, from->free.items[at]);
-    }
-    return orr_slots_extend(to->heap, &to->slots, from->bounds.slots);
-}
-
-orr_status orr_migration_copy(const orr_plan *plan, const orr_world *from, orr_world *to)
+orr_status orr_migration_copy(const orr_plan *plan, orr_world *from, orr_world *to)
 {
     migration work = {plan, from, to, orr_world_stamp(to), 0};
     ORR_TRY(report(&work));
-    ORR_TRY(copy_free_slots(&from->allocator, to));
+    ORR_TRY(orr_ids_copy(to->heap, &from->allocator, &to->allocator));
+    ORR_TRY(orr_slots_extend(to->heap, &to->slots, to->allocator.bounds.slots));
     orr_table_list tables = {0};
     orr_status status = orr_world_list_tables(from, &tables);
     for (size_t at = 0; at < tables.count && status == ORR_OK; at++) {
@@ -104,6 +98,46 @@ orr_status orr_migration_copy(const orr_plan *plan, const orr_world *from, orr_w
     }
     ORR_VEC_FREE(&tables);
     return status == ORR_OK && from->entity_count > 0 ? report(&work) : status;
+}
+
+static void copy_fenced_row(const migration *work, orr_component id, uint32_t row)
+{
+    const orr_component_data *old = work->from->components[id];
+    orr_component_data *component = work->to->components[id];
+    const orr_entity *entity = orr_world_ids_at(work->from, row);
+    const uint32_t location = orr_world_find(work->to, *entity);
+    const void *in = orr_column_at(old->fenced, row);
+    void *out = orr_column_find(component->fenced, location);
+    if (out == NULL || !orr_value_differs(in, orr_column_at(&old->values, row), old->values.size)) {
+        return;
+    }
+    if (work->plan->converters[id] == NULL) {
+        memcpy(out, in, old->values.size);
+    } else if (orr_convert(work->plan->converters[id], entity, in, out, 1) != ORR_OK) {
+        /* The caller has since overwritten that value, so it may not refuse the migration. */
+        memcpy(out, orr_column_at(&component->values, location), component->values.size);
+    }
+    orr_column_stamp(&component->values, location, work->stamp);
+    component->written_in_place = work->stamp;
+}
+
+void orr_migration_copy_fenced(const orr_plan *plan, const orr_world *from, orr_world *to)
+{
+    orr_fenced_start(to);
+    const migration work = {plan, from, to, orr_world_stamp(to), 0};
+    for (orr_component id = 1; id < plan->current->component_limit; id++) {
+        const orr_component_data *old = from->components[id];
+        if (old == NULL || old->fenced == NULL || old->written_in_place <= from->fenced_at ||
+            to->components[id] == NULL || to->components[id]->fenced == NULL) {
+            continue;
+        }
+        for (size_t at = 0; at < old->tables.count; at++) {
+            const orr_table *table = old->tables.items[at];
+            for (size_t position = 0; position < table->count; position++) {
+                copy_fenced_row(&work, id, orr_table_location(table, position));
+            }
+        }
+    }
 }
 
 orr_status orr_migration_check_keys(const orr_world *world)

@@ -7,14 +7,15 @@ target_sources(orrery_objects PRIVATE
   commands/recording.c
   commands/skips.c
   state/apply.c
+  state/commit_body.c
   state/conflict.c
   state/deferred.c
   state/durability.c
   state/gate.c
   state/history.c
   state/iteration.c
-  state/journal.c
   state/locks.c
+  state/logging.c
   state/savepoint.c
   state/state.c
   state/versions.c

@@ -1,20 +1,21 @@
 #include "txn/commit.h"
 
+#include "schema/value.h"
 #include "txn/poses.h"
-#include "txn/state/journal.h"
+#include "txn/state/commit_body.h"
+#include "txn/state/logging.h"
 #include "txn/validate.h"
 
 orr_status orr_txn_encode(orr_transaction *txn)
 {
     return txn->owner->durability->store != NULL
-               ? orr_journal_encode(&txn->state->world, &txn->writes, &txn->journal_record)
+               ? orr_commit_encode(&txn->state->world, &txn->writes, &txn->body)
                : ORR_OK;
 }
 
 orr_status orr_txn_publish(orr_transaction *txn)
 {
     orr_versions *versions = txn->owner->versions;
-    orr_store *store = txn->owner->durability->store;
     orr_write_set *set = &txn->writes;
     ORR_ASSERT(orr_latch_is_locked(&txn->locks->latch) && txn->state == versions->state);
 
@@ -28,7 +29,7 @@ orr_status orr_txn_publish(orr_transaction *txn)
         ORR_TRY(orr_stage_new_matrices(txn));
     }
 
-    /* All memory is taken before the journal record is queued: that cannot be taken back. */
+    /* All memory is taken before the record is queued: that cannot be taken back. */
     const bool is_deferred = orr_deferred_is_needed(&versions->deferred, set);
     ORR_TRY(is_deferred ? orr_deferred_reserve(&versions->deferred, set)
                         : orr_apply_reserve(&versions->applier, versions->state, set));
@@ -41,13 +42,9 @@ orr_status orr_txn_publish(orr_transaction *txn)
         orr_history_log(&versions->history, &versions->state->world, &versions->deferred.values,
                         is_deferred ? versions->deferred.merged : 0, set, sequence);
 
-    /* The last step that can fail. The latch makes the journal's order that of the commits. */
-    if (status == ORR_OK && store != NULL) {
-        uint64_t stored_as;
-        orr_journal_set_tick(&txn->journal_record, versions->tick);
-        status = orr_store_append(store, txn->journal_record.items, txn->journal_record.count,
-                                  &stored_as);
-        ORR_ASSERT(status != ORR_OK || stored_as == sequence);
+    /* The last step that can fail. The latch makes the log's order that of the commits. */
+    if (status == ORR_OK) {
+        status = orr_log_commit(txn->owner->durability, versions->tick, &txn->body, &txn->note);
     }
     if (status != ORR_OK) {
         orr_history_retract(&versions->history, history_end);
@@ -61,8 +58,6 @@ orr_status orr_txn_publish(orr_transaction *txn)
         versions->deferred.merged = sequence;
     }
     atomic_store_explicit(&versions->sequence, sequence, memory_order_release);
-    /* After a crash the world resumes past this tick, so that its systems do not commit twice. */
-    versions->resume_tick = versions->tick + 1;
     txn->owner->commits++;
     return ORR_OK;
 }
@@ -72,7 +67,6 @@ static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
 {
     orr_locks *locks = txn->locks;
     orr_versions *versions = txn->owner->versions;
-    orr_store *store = txn->owner->durability->store;
     const bool changes_rows = txn->writes.effects & ORR_WRITES_ROWS;
     orr_gate_request request;
 
@@ -81,8 +75,8 @@ static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
     if (status == ORR_OK) {
         status = orr_txn_encode(txn);
     }
-    if (status == ORR_OK && store != NULL) {
-        status = orr_store_throttle(store);
+    if (status == ORR_OK) {
+        status = orr_durability_throttle(txn->owner->durability);
     }
     if (status == ORR_OK && changes_rows) {
         status = orr_gate_enter(&locks->gate, &request, NULL);
@@ -114,9 +108,10 @@ orr_status orr_txn_commit(orr_txn *handle, uint64_t *sequence)
     orr_transaction *txn;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_ending(txn));
-    const orr_durability *durability = txn->owner->durability;
+    orr_durability *durability = txn->owner->durability;
     orr_locks *locks = txn->locks;
-    const bool only_reads = orr_write_set_is_empty(&txn->writes) && txn->failure == ORR_OK;
+    const bool only_reads =
+        orr_write_set_is_empty(&txn->writes) && txn->note.count == 0 && txn->failure == ORR_OK;
     /* A transaction that only read waits, for the commits that it saw, only if it asks to. */
     const bool waits = (txn->flags & ORR_TXN_DURABLE) ||
                        !(only_reads || (txn->flags & ORR_TXN_ASYNC) || durability->commits_async);
@@ -125,11 +120,36 @@ orr_status orr_txn_commit(orr_txn *handle, uint64_t *sequence)
         orr_txn_discard(txn);
     } else {
         ORR_TRY(commit_changes(txn, &number));
-        orr_durability_bound_journal(durability, locks, false);
+        orr_durability_bound_log(durability, locks, false);
     }
     if (sequence != NULL) {
         *sequence = number;
     }
     /* With no lock, so that the commits of other threads can join the same flush. */
     return waits ? orr_durability_wait(durability, number) : ORR_OK;
+}
+
+orr_status orr_txn_note(orr_txn *handle, const char *note)
+{
+    orr_transaction *txn;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
+    ORR_TRY(orr_txn_check_staging(txn));
+    if (txn->is_exclusive) {
+        return ORR_FAIL(
+            ORR_INVALID,
+            "a recorded transaction cannot have a note: it is only a part of playback's commit");
+    }
+    const size_t length = note != NULL ? strnlen(note, ORR_MAX_NOTE + 1) : 0;
+    if (length > ORR_MAX_NOTE) {
+        return ORR_FAIL(ORR_LIMIT, "a note has at most %d bytes", ORR_MAX_NOTE);
+    }
+    if (!orr_is_utf8((const uint8_t *)note, length)) {
+        return ORR_FAIL(ORR_INVALID, "the note is not valid UTF-8");
+    }
+    if (length > 0) {
+        ORR_TRY(ORR_VEC_EXTEND(txn->heap, &txn->note, length + 1));
+        memcpy(txn->note.items, note, length + 1);
+    }
+    txn->note.count = length > 0 ? length + 1 : 0;
+    return ORR_OK;
 }

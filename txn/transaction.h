@@ -44,7 +44,8 @@ typedef struct orr_transaction {
     ORR_VEC(orr_aspect) reads;
     orr_predicates predicates;
     orr_vec64 scratch;
-    orr_bytes journal_record;
+    orr_bytes body; /* Of its record. */
+    orr_bytes note; /* Empty, or with its NUL. */
     orr_gate_request request;
     orr_access access;
 } orr_transaction;

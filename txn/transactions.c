@@ -10,7 +10,6 @@ static void attach(orr_transaction *txn, orr_transactions *owner)
     txn->heap = txn->writes.heap = owner->heap;
     txn->locks = owner->locks;
     txn->versions = owner->versions;
-    txn->is_db_read_only = owner->durability->read_only;
 }
 
 /* One that cannot stage is ordered at its snapshot, and has nothing to validate. */
@@ -40,6 +39,7 @@ orr_status orr_txn_open(orr_transactions *owner, uint32_t flags, orr_transaction
     (*txn)->position = owner->open++;
     (*txn)->state = owner->versions->state;
     (*txn)->flags = effective_flags(owner, flags);
+    (*txn)->is_db_read_only = owner->durability->read_only;
     (*txn)->failure = ORR_OK;
     (*txn)->is_managed = (*txn)->is_exclusive = false;
     orr_history_open(&owner->versions->history, &(*txn)->snapshot,
@@ -85,7 +85,8 @@ static void recycle(orr_transaction *txn, bool committed)
         orr_predicates_clear(&txn->predicates);
     }
     ORR_VEC_RECYCLE(&txn->scratch, KEPT_BYTES);
-    ORR_VEC_RECYCLE(&txn->journal_record, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&txn->body, KEPT_BYTES);
+    txn->note.count = 0;
 
     orr_transaction **all = owner->all.items;
     ORR_ASSERT(txn->position < owner->open && all[txn->position] == txn);
@@ -151,7 +152,8 @@ void orr_txn_free(orr_transaction *txn)
     ORR_VEC_FREE(&txn->reads);
     orr_predicates_free(&txn->predicates);
     ORR_VEC_FREE(&txn->scratch);
-    ORR_VEC_FREE(&txn->journal_record);
+    ORR_VEC_FREE(&txn->body);
+    ORR_VEC_FREE(&txn->note);
     if (txn->declared == NULL) {
         orr_free(txn);
     }

@@ -13,7 +13,7 @@ typedef struct orr_transactions {
     orr_heap *heap;
     orr_locks *locks;
     orr_versions *versions;
-    const orr_durability *durability;
+    orr_durability *durability;
 
     ORR_VEC(orr_transaction *) all; /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;

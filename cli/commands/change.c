@@ -5,8 +5,12 @@
 
 bool run_begin(session *shell, const arguments *given)
 {
-    (void)given;
-    shell->has_begun = session_begin(shell);
+    const char *note = option_value(given, "--note");
+    if (note != NULL) {
+        TRY(check_writable(shell, "a note") && (note = session_text(shell, note)) != NULL);
+    }
+    shell->has_begun =
+        session_begin(shell) && (note == NULL || succeeded(orr_txn_note(shell->txn, note)));
     return shell->has_begun;
 }
 

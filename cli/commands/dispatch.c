@@ -35,10 +35,7 @@ static bool check_word_count(const command *found, char *const *words, size_t co
 
 static bool prepare(session *shell, const command *found)
 {
-    if ((found->flags & WRITES) && !shell->is_writable) {
-        return FAIL("the database is open read-only; start the shell with --write for %s",
-                    found->name);
-    }
+    TRY(!(found->flags & WRITES) || check_writable(shell, found->name));
     if ((found->flags & OUTSIDE) && shell->has_begun) {
         return FAIL("%s cannot run inside a transaction; commit or rollback first", found->name);
     }

@@ -6,24 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* A count for a script, and a size with its unit for a person. */
-static void put_size(output *out, uint64_t bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    if (out->format != OUTPUT_TABLE) {
-        put_count(out, bytes);
-        return;
-    }
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
-        size /= 1024;
-    }
-    char text[32];
-    snprintf(text, sizeof text, "%.*f %s", unit > 0, size, units[unit]);
-    put_text(out, text);
-}
-
 static void put_ratio(output *out, double ratio)
 {
     put_real(out, round(ratio * 1000) / 1000);

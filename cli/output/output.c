@@ -116,8 +116,8 @@ static void put_json(output *out, const value_type *type, const void *value)
     }
 }
 
-/* A list is spelled as in a command, so that it can be pasted into one. */
-static void put_table(output *out, const value_type *type, const void *value)
+/* Into `out->text`. A list is spelled as in a command, so that it can be pasted into one. */
+static void spell(output *out, const value_type *type, const void *value)
 {
     buffer_cut(&out->text, 0);
     for (size_t part = 0; value != NULL && part < type->scalars; part++) {
@@ -131,6 +131,11 @@ static void put_table(output *out, const value_type *type, const void *value)
             add_scalar(&out->text, type, scalar);
         }
     }
+}
+
+static void put_table(output *out, const value_type *type, const void *value)
+{
+    spell(out, type, value);
     const bool is_number =
         value != NULL && type->scalars == 1 && (is_numeric(type) || type->scalar == ORR_ENTITY);
     table_add_cell(&out->page, out->text.bytes, is_number);
@@ -140,6 +145,12 @@ void put_value(output *out, const value_type *type, const void *value)
 {
     if (out->format == OUTPUT_TABLE) {
         put_table(out, type, value);
+    } else if (out->format == OUTPUT_CSV && value != NULL &&
+               type->scalars > column_scalars(&out->columns.items[out->cell])) {
+        spell(out, type, value);
+        char *text = copy_text(out->text.bytes);
+        put_csv(out, SCALAR(ORR_STRING, strlen(text)), text);
+        free(text);
     } else if (out->format == OUTPUT_CSV) {
         put_csv(out, type, value);
     } else {
@@ -156,6 +167,23 @@ void put_text(output *out, const char *text)
 void put_count(output *out, uint64_t count)
 {
     put_value(out, SCALAR(ORR_U64, sizeof count), &count);
+}
+
+void put_size(output *out, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    if (out->format != OUTPUT_TABLE) {
+        put_count(out, bytes);
+        return;
+    }
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
+        size /= 1024;
+    }
+    char text[32];
+    snprintf(text, sizeof text, "%.*f %s", unit > 0, size, units[unit]);
+    put_text(out, text);
 }
 
 void put_integer(output *out, int64_t number)

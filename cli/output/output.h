@@ -14,7 +14,7 @@ enum { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON, OUTPUT_JSONL };
 typedef struct output_column {
     char *name;
     char *json_key;
-    const value_type *type; /* NULL for any single scalar. */
+    const value_type *type; /* NULL for any: in CSV, a list then takes one cell. */
 } output_column;
 
 typedef struct output {
@@ -52,6 +52,9 @@ void put_real(output *out, double number);
 void put_bool(output *out, bool flag);
 void put_entity(output *out, orr_entity entity);
 void put_absent(output *out, size_t cells);
+
+/* A count for a script, and a size with its unit for a person. */
+void put_size(output *out, uint64_t bytes);
 
 /* Fails if the command was cancelled or the file could not be written. */
 bool end_row(output *out);

@@ -89,6 +89,12 @@ bool session_reload(session *shell)
     return catalog_load(&shell->schema, shell->db);
 }
 
+bool check_writable(const session *shell, const char *name)
+{
+    return shell->is_writable ||
+           FAIL("the database is open read-only; start the shell with --write for %s", name);
+}
+
 void *session_scratch(session *shell, size_t count, size_t size)
 {
     return arena_keep(&shell->scratch, allocate(count, size));

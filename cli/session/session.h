@@ -50,6 +50,9 @@ void session_rollback(session *shell);
 /* After anything that may have changed the schema. */
 bool session_reload(session *shell);
 
+/* Fails unless the shell may write. `name` is of the command that wants to. */
+bool check_writable(const session *shell, const char *name);
+
 /* Zeroed memory that lasts for the command. */
 void *session_scratch(session *shell, size_t count, size_t size);
 

@@ -11,7 +11,7 @@ typedef struct orr_queries {
     orr_heap *heap;
     orr_locks *locks;
     const orr_versions *versions;
-    const orr_durability *durability;
+    orr_durability *durability;
     orr_transactions *transactions;
     orr_command_queue *commands;
     float dt; /* What a batch outside a system gives. */

@@ -2,14 +2,17 @@
 
 #include "base/cpu.h"
 #include "base/sized.h"
+#include "txn/state/logging.h"
 
-/* Brings every index of in-place values up to them. Static trees are left alone. */
-static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, orr_fence_stats *stats)
+/* Brings every index of in-place values up to them, and the static trees too if asked. */
+static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, bool with_static,
+                                  orr_fence_stats *stats)
 {
     orr_world *world = &state->world;
     for (orr_component id = 1; id < orr_world_schema(world)->component_limit; id++) {
         ORR_EACH_INDEX (index, world->components[id]) {
-            if (index->follows == ORR_FOLLOWS_FENCES) {
+            if (index->follows == ORR_FOLLOWS_FENCES ||
+                (with_static && index->follows == ORR_FOLLOWS_NOTHING)) {
                 ORR_TRY(orr_index_rows(world->heap, world->components[id], index, state->maintained,
                                        &fence->changed_rows));
                 ORR_TRY(index->kind->refresh(index, &fence->changed_rows, fence->logger, stats));
@@ -41,10 +44,10 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
     stats->playback_seconds = lap(clock);
 
     /* Before the indexes, because a tree in local space reads the matrices. */
-    ORR_TRY(orr_transform_run(&fence->transforms, state, state->pool, stats));
+    ORR_TRY(orr_transform_run(&fence->transforms, state, state->config.pool, stats));
     stats->transform_seconds = lap(clock);
 
-    ORR_TRY(refresh_indexes(fence, state, stats));
+    ORR_TRY(refresh_indexes(fence, state, false, stats));
     stats->index_seconds = lap(clock);
 
     /* After the indexes, which observers search. */
@@ -52,11 +55,13 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
     stats->interest_seconds = lap(clock);
 
     /* Last, so that the stored world is a whole tick. The tick ends only if it is handed over. */
-    const orr_timeline next = {versions->tick + 1, versions->resume_tick};
-    ORR_TRY(orr_durability_checkpoint(fence->durability, &state->world, next, false,
-                                      &stats->bytes_handed_off));
-    versions->tick = next.tick;
-    stats->tick = next.tick;
+    stats->tick = versions->tick + 1;
+    if (stats->tick % fence->durability->store_interval == 0) {
+        ORR_TRY(orr_log_in_place(fence->durability, &state->world, ORR_RECORD_FENCE, stats->tick,
+                                 &stats->bytes_handed_off));
+    }
+    versions->tick = stats->tick;
+    orr_durability_tend(fence->durability, &state->world);
 
     const orr_playback totals = orr_commands_take_totals(fence->commands);
     stats->commands = totals.commands;
@@ -81,7 +86,7 @@ orr_status orr_fence_run(orr_fence_state *fence, orr_fence_stats *stats)
 
     /* With no lock, so that a slow disk holds up this thread alone. */
     if (fence->durability->store != NULL) {
-        status = orr_store_wait_checkpoints(fence->durability->store, fence->max_lag);
+        status = orr_writer_wait_fences(&fence->durability->store->writer, fence->max_lag);
     }
     ours.durability_seconds = lap(&clock);
     ours.seconds = clock - start;
@@ -90,6 +95,14 @@ orr_status orr_fence_run(orr_fence_state *fence, orr_fence_stats *stats)
     orr_latch_unhold(&fence->locks->latch);
     ORR_TRY(status);
     return stats != NULL ? ORR_SIZED_WRITE(orr_fence_stats, stats, &ours) : ORR_OK;
+}
+
+orr_status orr_fence_settle(orr_fence_state *fence)
+{
+    orr_state *state = fence->versions->state;
+    orr_fence_stats unused = {0};
+    ORR_TRY(orr_transform_run(&fence->transforms, state, state->config.pool, &unused));
+    return refresh_indexes(fence, state, true, &unused);
 }
 
 orr_fence_stats orr_fence_last(orr_fence_state *fence)

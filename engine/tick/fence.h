@@ -12,7 +12,7 @@ typedef struct orr_fence_state {
     const orr_logger *logger;
     orr_locks *locks;
     orr_versions *versions;
-    const orr_durability *durability;
+    orr_durability *durability;
     orr_command_queue *commands;
     orr_observers *observers;
     uint64_t max_lag;
@@ -26,6 +26,10 @@ typedef struct orr_fence_state {
 
 /* With no lock: orr_fence(). `stats` may be NULL. */
 orr_status orr_fence_run(orr_fence_state *fence, orr_fence_stats *stats);
+
+/* With exclusive access, for a handle that follows a log and has no fences of its own: leaves the
+ * matrices and every index as an opening would. After a failure the same call finishes the job. */
+orr_status orr_fence_settle(orr_fence_state *fence);
 
 orr_fence_stats orr_fence_last(orr_fence_state *fence);
 

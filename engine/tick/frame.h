@@ -22,7 +22,7 @@ typedef struct orr_frames {
     orr_pool *pool;
     orr_locks *locks;
     const orr_versions *versions;
-    const orr_durability *durability;
+    orr_durability *durability;
     orr_command_queue *commands;
     orr_scheduler *scheduler;
     orr_fence_state *fence;

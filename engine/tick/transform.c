@@ -235,7 +235,7 @@ orr_status orr_transform_run(orr_transform_pass *pass, orr_state *state, orr_poo
                   .locals = &world->components[ORR_LOCAL_TRANSFORM]->values,
                   .matrices = &world->components[ORR_LOCAL_TO_WORLD]->values,
                   .parents = &world->components[ORR_PARENT]->values,
-                  .vector_path = state->vector_path,
+                  .vector_path = state->config.vector_path,
                   .since = state->transformed,
                   .stamp = orr_world_stamp(world)};
     const orr_status status = run_levels(&run, pool, stats);

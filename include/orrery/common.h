@@ -62,13 +62,15 @@ typedef enum orr_status {
     ORR_SCHEMA = 16,       /* A record disagrees with the one that is stored. */
     ORR_WOULD_LOSE = 17,   /* A migration would lose data and has no consent. */
     ORR_IO = 18,           /* The system refused a read, a write or a flush. */
-    ORR_FULL = 19,         /* The disk or the map is full. */
+    ORR_FULL = 19,         /* The disk is full, or `map_bytes` is reached. */
     ORR_CORRUPT = 20,      /* A file is damaged, or orr_check() found a problem. */
     ORR_NOT_DATABASE = 21, /* The folder holds something else. */
     ORR_NEWER_FORMAT = 22, /* The database was stored by a later release. */
     ORR_CANCELLED = 23,    /* A callback asked to stop. */
     ORR_UNSUPPORTED = 24,  /* This CPU or this release cannot do what was asked. */
     ORR_NO_COMPONENT = 25, /* The entity is alive, but lacks the component. */
+    ORR_GONE = 26,         /* That part of the log is no longer kept. Start again from a copy. */
+    ORR_DIVERGED = 27,     /* The position is in another history. Start again from a copy. */
     ORR_USER = 1024        /* From this to ORR_USER + 1023 are for the caller's own callbacks. */
 } orr_status;
 

@@ -9,7 +9,9 @@ enum {
     ORR_OPEN_READ_ONLY = 2, /* Load the last durable state. Safe beside a writing process. */
     ORR_OPEN_ASYNC = 4,     /* A commit does not wait for the disk unless it asks to. */
     /* A command with a bad value, such as a NaN position, is a skip and does not fail its frame. */
-    ORR_OPEN_SKIP_INVALID = 8
+    ORR_OPEN_SKIP_INVALID = 8,
+    /* Be the folder's one writer, but change it only by orr_apply(), until orr_promote(). */
+    ORR_OPEN_FOLLOW = 512
 };
 
 /* Every path gives the same answers. ORR_VECTOR_BEST takes the widest that the CPU has, unless the
@@ -35,8 +37,8 @@ typedef struct orr_options {
     int32_t max_lag;        /* Fences that may be not yet durable: default 1, or ORR_NO_LAG. */
     uint32_t max_steps;     /* Fixed steps that one frame may run to catch up. Default 8. */
     double fixed_step;      /* Seconds in a tick. Default 1/30. */
-    uint64_t map_bytes;     /* The most that the data file may grow to. Default 32 GiB. */
-    uint64_t journal_bytes; /* Journal that triggers a checkpoint. Default 64 MiB. */
+    uint64_t map_bytes;     /* The most that the data file may grow to. Default: no limit. */
+    uint64_t journal_bytes; /* Commits that force a checkpoint. Default: by the world's size. */
     uint64_t queue_bytes;   /* Unwritten commits at which new ones wait. Default 16 MiB. */
     uint64_t history_bytes; /* Old versions at which the oldest snapshot fails. Default 256 MiB. */
     orr_allocate_fn *allocate;
@@ -44,6 +46,8 @@ typedef struct orr_options {
     void *allocator_context;
     orr_log_fn *log;
     void *log_context;
+    uint64_t store_interval; /* Store in-place values at every Nth fence. Default 1. */
+    uint64_t backlog_bytes;  /* Log kept for slow readers. Default 64 MiB, or 4 worlds if more. */
 } orr_options;
 
 /* Opens the database in the folder `path` and recovers it, or with a NULL path makes one in memory
@@ -61,7 +65,8 @@ ORR_API orr_status orr_open(const char *path, const orr_options *options, orr_db
  * ORR_FULL or ORR_NO_MEMORY it is closed, and reopens as after a crash. */
 ORR_API orr_status orr_close(orr_db *db);
 
-/* Moves a read-only database to the newest durable state; does nothing to any other.
+/* Moves a read-only database to the newest durable state; does nothing to any other. It costs what
+ * has changed, unless the handle is `backlog_bytes` behind. A failure may leave it part of the way.
  * Threads: exclusive. Statuses: ORR_BUSY while a transaction is open, and those of orr_open(). */
 ORR_API orr_status orr_refresh(orr_db *db);
 
@@ -69,7 +74,7 @@ ORR_API orr_status orr_refresh(orr_db *db);
  * Threads: any. */
 ORR_API uint64_t orr_durable_sequence(orr_db *db);
 
-/* For orr_wait_durable(): every commit and every fence so far. */
+/* For orr_wait_durable(): every commit and every stored fence so far. */
 #define ORR_EVERYTHING UINT64_MAX
 
 /* Waits until the commit numbered `sequence` is on disk.
@@ -81,10 +86,15 @@ ORR_API orr_status orr_wait_durable(orr_db *db, uint64_t sequence);
 ORR_API orr_status orr_health(orr_db *db);
 
 /* Writes a whole, flushed, compact database into `path`, a new or empty folder, with every commit
- * and fence made before the call. Commits and ticks go on meanwhile.
- * A database in memory, or one whose disk has failed, is saved from memory and held meanwhile.
- * Threads: any; exclusive when it is saved from memory.
- * Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL, ORR_CORRUPT. */
+ * and stored fence made before the call, and no history. Commits and ticks go on meanwhile. It
+ * needs the memory for a second copy of the rows. A database in memory, or one whose disk has
+ * failed, is saved from memory and held meanwhile. Threads: any; exclusive when it is saved from
+ * memory. Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL, ORR_CORRUPT. */
 ORR_API orr_status orr_backup(orr_db *db, const char *path);
+
+/* Gives the folder's unused space back. It needs room for a second copy of the world meanwhile.
+ * Commits and ticks wait only while the changed rows are copied.
+ * Threads: exclusive. Statuses: ORR_READ_ONLY, ORR_IO, ORR_FULL, ORR_CORRUPT. */
+ORR_API orr_status orr_compact(orr_db *db);
 
 #endif

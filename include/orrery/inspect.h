@@ -23,10 +23,12 @@ typedef struct orr_stats {
     uint64_t snapshots;       /* Open transactions and command buffers. */
     uint64_t commits;         /* This and the next two count from the opening. */
     uint64_t conflicts;
-    uint64_t disk_commits;  /* LMDB transactions, each with its flush. */
+    uint64_t disk_commits;  /* Flushes of the log. */
     uint64_t journal_bytes; /* Commits since the last checkpoint. */
     uint64_t queued_bytes;  /* Waiting for the writer. */
-    uint64_t file_bytes;
+    uint64_t file_bytes;    /* Of the data file, the log and what is retained. */
+    uint64_t logged_bytes;  /* This and the next count from the opening. */
+    uint64_t checkpoints;
 } orr_stats;
 
 /* Threads: any. */
@@ -39,8 +41,8 @@ typedef struct orr_recovery {
     uint64_t tick;          /* Where it resumes: after the tick of the last commit, ended or not. */
     uint64_t in_place_tick; /* The tick at which in-place writes were last stored; may be older. */
     uint64_t sequence;      /* Of the last commit recovered. */
-    uint64_t commits_replayed;
-    uint32_t catalog_rebuilt; /* 1 if the catalog was missing and was made again. */
+    uint64_t commits_replayed; /* Those after the last stored fence or checkpoint. */
+    uint32_t catalog_rebuilt;  /* 1 if the catalog was missing and was made again. */
     uint32_t reserved;
 } orr_recovery;
 

@@ -1,68 +1,70 @@
-#include "storage/disk/store_internal.h"
+#include "storage/disk/checkpoint.h"
 
-/* Enough spare buffers are kept for two more checkpoints like the last, and for a few small ones.
- */
-enum { SPARE_CHECKPOINTS = 2, SPARE_BYTES = 256 << 10 };
+#include "base/sort.h"
 
-orr_status orr_checkpoint_begin(orr_heap *heap, orr_store *store, orr_checkpoint **checkpoint)
+enum { SLAB_BYTES = 256 << 10 };
+
+static orr_status use_next_slab(orr_checkpoint *checkpoint)
 {
-    *checkpoint = ORR_NEW(heap, orr_checkpoint);
-    if (*checkpoint == NULL) {
-        return ORR_NO_MEMORY;
+    if (checkpoint->slabs_used == checkpoint->slabs.count) {
+        ORR_TRY(ORR_VEC_RESERVE(checkpoint->heap, &checkpoint->slabs, 1));
+        uint8_t *slab = orr_alloc(checkpoint->heap, SLAB_BYTES);
+        if (slab == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        ORR_VEC_PUSH(&checkpoint->slabs, slab);
     }
-    (*checkpoint)->heap = heap;
-    (*checkpoint)->store = store;
-    if (store != NULL) {
-        orr_writer_lend_spares(store->writer, &(*checkpoint)->spares);
-    }
+    checkpoint->slabs_used++;
+    checkpoint->room = SLAB_BYTES;
     return ORR_OK;
 }
 
 orr_status orr_checkpoint_put(orr_checkpoint *checkpoint, uint64_t key, size_t size, void **buffer)
 {
-    if (size > ORR_BLOCK_MAX) {
-        return ORR_FAIL(ORR_LIMIT, "a block has %zu bytes, and the most is %d", size,
-                        ORR_BLOCK_MAX);
+    ORR_ASSERT(size <= ORR_BLOCK_MAX);
+    const size_t span = ORR_ROUND_UP(ORR_MAX(size, 1), (size_t)ORR_CACHE_LINE);
+    if (span > checkpoint->room) {
+        ORR_TRY(use_next_slab(checkpoint));
     }
-    orr_buffer *put = orr_spares_take(&checkpoint->spares, checkpoint->heap, size);
-    if (put == NULL) {
-        return ORR_NO_MEMORY;
-    }
-    put->key = key;
-    orr_buffers_push(&checkpoint->edits.puts, put);
-    checkpoint->edits.bytes += size;
-    *buffer = put->bytes;
+    *buffer = checkpoint->slabs.items[checkpoint->slabs_used - 1] + SLAB_BYTES - checkpoint->room;
+    ORR_TRY(
+        ORR_VEC_APPEND(checkpoint->heap, &checkpoint->puts, (orr_put_block){key, *buffer, size}));
+    checkpoint->room -= span;
+    checkpoint->bytes += size;
     return ORR_OK;
 }
 
 orr_status orr_checkpoint_delete(orr_checkpoint *checkpoint, uint64_t first, uint64_t last)
 {
-    orr_buffer *range = orr_spares_take(&checkpoint->spares, checkpoint->heap, 0);
-    if (range == NULL) {
-        return ORR_NO_MEMORY;
-    }
-    range->key = first;
-    range->last_key = last;
-    orr_buffers_push(&checkpoint->edits.deletions, range);
-    return ORR_OK;
+    return ORR_VEC_APPEND(checkpoint->heap, &checkpoint->deletions, (orr_key_range){first, last});
 }
 
-void orr_checkpoint_abandon(orr_checkpoint *checkpoint)
+static bool has_lower_key(const orr_put_block *a, const orr_put_block *b)
 {
-    if (checkpoint != NULL) {
-        orr_buffers_free(&checkpoint->edits.puts);
-        orr_buffers_free(&checkpoint->edits.deletions);
-        orr_spares_trim(&checkpoint->spares, 0);
-        orr_free(checkpoint);
-    }
+    return a->key < b->key;
 }
 
-void orr_checkpoint_submit(orr_checkpoint *checkpoint)
+ORR_DEFINE_SORT(sort_puts, orr_put_block, has_lower_key)
+
+void orr_checkpoint_sort(orr_checkpoint *checkpoint)
 {
-    orr_buffers unused = {0};
-    orr_edits_sort(&checkpoint->edits, &unused);
-    orr_spares_keep(&checkpoint->spares, &unused);
-    orr_spares_trim(&checkpoint->spares, SPARE_CHECKPOINTS * checkpoint->edits.bytes + SPARE_BYTES);
-    orr_writer_submit(checkpoint->store->writer, &checkpoint->edits, &checkpoint->spares);
-    orr_free(checkpoint);
+    sort_puts(checkpoint->puts.items, checkpoint->puts.count);
+}
+
+void orr_checkpoint_clear(orr_checkpoint *checkpoint)
+{
+    while (checkpoint->slabs.count > checkpoint->slabs_used) {
+        orr_free(checkpoint->slabs.items[--checkpoint->slabs.count]);
+    }
+    checkpoint->deletions.count = checkpoint->puts.count = 0;
+    checkpoint->bytes = checkpoint->slabs_used = checkpoint->room = 0;
+}
+
+void orr_checkpoint_free(orr_checkpoint *checkpoint)
+{
+    checkpoint->slabs_used = 0;
+    orr_checkpoint_clear(checkpoint);
+    ORR_VEC_FREE(&checkpoint->slabs);
+    ORR_VEC_FREE(&checkpoint->puts);
+    ORR_VEC_FREE(&checkpoint->deletions);
 }

@@ -1,10 +1,11 @@
 #include "storage/disk/folder.h"
 
-#include "storage/disk/format.h"
+#include "base/sort.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,22 +13,46 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_ROOM = 32, FOLDER_MODE = 0777 };
+enum { FOLDER_MODE = 0777 };
 
 enum {
     HAS_DATA = 1,
     HAS_WRITER = 2,
     HAS_READERS = 4,
-    HAS_CATALOG = 8,
+    HAS_COMPANION = 8, /* A file that only a database with a data file has. */
     HAS_NEW = 16,
-    HAS_OTHER = 32
+    HAS_OTHER = 32,
+    HAS_COPY = 64
 };
 
-orr_path orr_folder_file(const char *folder, const char *name)
+static const struct {
+    const char *prefix;
+    const char *suffix;
+} series_names[] = {[ORR_SEGMENTS] = {"log-", ".seg"}, [ORR_BASES] = {"base-", ".mdb"}};
+
+orr_file_name orr_series_name(orr_series series, uint64_t number)
 {
-    orr_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
-    return path;
+    orr_file_name name;
+    snprintf(name.text, sizeof name.text, "%s%012" PRIu64 "%s", series_names[series].prefix, number,
+             series_names[series].suffix);
+    return name;
+}
+
+static bool is_of_series(orr_series series, const char *name, uint64_t *number)
+{
+    const size_t length = strlen(series_names[series].prefix);
+    if (strncmp(name, series_names[series].prefix, length) != 0) {
+        return false;
+    }
+    *number = strtoull(name + length, NULL, 10);
+    const orr_file_name spelt = orr_series_name(series, *number);
+    return strcmp(name, spelt.text) == 0;
+}
+
+static bool is_of_any_series(const char *name)
+{
+    uint64_t number;
+    return is_of_series(ORR_SEGMENTS, name, &number) || is_of_series(ORR_BASES, name, &number);
 }
 
 static orr_status fail_to_find(const char *action, const char *path)
@@ -52,7 +77,7 @@ orr_status orr_folder_find(const char *path, bool *made, orr_path *folder)
     if (!S_ISDIR(status.st_mode)) {
         return ORR_FAIL(ORR_NOT_DATABASE, "%s is a file, and a database is a folder", path);
     }
-    if (strlen(folder->text) + NAME_ROOM > sizeof folder->text) {
+    if (strlen(folder->text) + ORR_FILE_NAME_SIZE >= sizeof folder->text) {
         return orr_fail_system(ENAMETOOLONG, "could not use the folder");
     }
     return ORR_OK;
@@ -70,121 +95,171 @@ static unsigned classify_name(const char *name)
         {ORR_DATA_FILE, HAS_DATA},
         {ORR_WRITER_FILE, HAS_WRITER},
         {ORR_READERS_FILE, HAS_READERS},
-        {ORR_CATALOG_FILE, HAS_CATALOG},
+        {ORR_CATALOG_FILE, HAS_COMPANION},
+        {ORR_TIP_FILE, HAS_COMPANION},
         {ORR_NEW_FILE, HAS_NEW},
+        {ORR_COPY_FILE, HAS_COPY},
     };
     for (size_t at = 0; at < ORR_COUNT_OF(known); at++) {
         if (strcmp(name, known[at].name) == 0) {
             return known[at].flag;
         }
     }
-    return HAS_OTHER;
+    return is_of_any_series(name) ? HAS_COMPANION : HAS_OTHER;
 }
 
 static orr_folder_content classify_folder(unsigned found)
 {
     if (found & HAS_DATA) {
-        return found & (HAS_WRITER | HAS_CATALOG) ? ORR_FOLDER_DATABASE : ORR_FOLDER_BARE_DATA;
+        return found & (HAS_WRITER | HAS_COMPANION) ? ORR_FOLDER_DATABASE : ORR_FOLDER_BARE_DATA;
     }
-    if (!(found & HAS_WRITER)) {
+    if (!(found & HAS_WRITER) || (found & HAS_COPY)) {
         return found == 0 ? ORR_FOLDER_EMPTY : ORR_FOLDER_FOREIGN;
     }
-    if (found & (HAS_READERS | HAS_CATALOG)) {
+    if (found & (HAS_READERS | HAS_COMPANION)) {
         return ORR_FOLDER_LOST_DATA;
     }
     return found & HAS_OTHER ? ORR_FOLDER_FOREIGN : ORR_FOLDER_UNFINISHED;
 }
 
-orr_status orr_folder_inspect(const char *folder, orr_folder_content *content)
+typedef orr_status entry_fn(void *context, const char *name);
+
+static orr_status visit_entries(const char *folder, entry_fn *callback, void *context)
 {
+    orr_reserve_standard_descriptors();
     DIR *listing = opendir(folder);
     if (listing == NULL) {
         return fail_to_find("list", folder);
     }
-    unsigned found = 0;
-    errno = 0;
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this call's own. */
-    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
-        found |= classify_name(entry->d_name);
+    orr_status status = ORR_OK;
+    for (const struct dirent *entry = NULL; status == ORR_OK;) {
+        errno = 0;
+        entry = readdir(listing); /* NOLINT(concurrency-mt-unsafe): this call's own stream. */
+        if (entry == NULL) {
+            status = errno == 0 ? ORR_OK : fail_to_find("list", folder);
+            break;
+        }
+        status = callback(context, entry->d_name);
     }
-    const orr_status status = errno == 0 ? ORR_OK : fail_to_find("list", folder);
     closedir(listing);
-    *content = classify_folder(found);
     return status;
 }
 
-/* Opens and locks `path`. Gives 0 or an errno. */
-static int take_lock(const char *path, int flags, int operation, int *lock)
+static orr_status note_entry(void *found, const char *name)
 {
-    *lock = open(path, flags | O_CLOEXEC | O_NONBLOCK, ORR_FILE_MODE);
-    if (*lock < 0) {
-        return errno;
-    }
-    while (flock(*lock, operation) != 0) {
-        const int number = errno;
-        if (number != EINTR) {
-            orr_folder_release(lock);
-            return number;
-        }
-    }
-    return 0;
+    *(unsigned *)found |= classify_name(name);
+    return ORR_OK;
 }
 
-static orr_status lock_status(int number, const char *folder)
+orr_status orr_folder_inspect(const char *folder, orr_folder_content *content)
 {
-    return number == 0 ? ORR_OK : orr_fail_system(number, "could not lock %s", folder);
+    unsigned found = 0;
+    ORR_TRY(visit_entries(folder, note_entry, &found));
+    /* A listing can miss a file that is renamed into place meanwhile. */
+    *content =
+        classify_folder(found | (orr_folder_file_bytes(folder, ORR_DATA_FILE) ? HAS_DATA : 0));
+    return ORR_OK;
+}
+
+typedef struct series_listing {
+    orr_heap *heap;
+    orr_series series;
+    orr_vec64 *numbers;
+} series_listing;
+
+static orr_status list_entry(void *context, const char *name)
+{
+    const series_listing *list = context;
+    uint64_t number;
+    return is_of_series(list->series, name, &number)
+               ? ORR_VEC_APPEND(list->heap, list->numbers, number)
+               : ORR_OK;
+}
+
+orr_status orr_folder_list(orr_heap *heap, const char *folder, orr_series series,
+                           orr_vec64 *numbers)
+{
+    numbers->count = 0;
+    ORR_TRY(visit_entries(folder, list_entry, &(series_listing){heap, series, numbers}));
+    orr_sort_u64(numbers->items, numbers->count);
+    return ORR_OK;
+}
+
+uint64_t orr_folder_file_bytes(const char *folder, const char *name)
+{
+    const orr_path path = orr_path_in(folder, name);
+    struct stat status;
+    return stat(path.text, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+typedef struct size_total {
+    const char *folder;
+    uint64_t bytes;
+} size_total;
+
+static orr_status add_size(void *context, const char *name)
+{
+    size_total *total = context;
+    total->bytes += is_of_any_series(name) ? orr_folder_file_bytes(total->folder, name) : 0;
+    return ORR_OK;
+}
+
+uint64_t orr_folder_bytes(const char *folder)
+{
+    size_total total = {folder, orr_folder_file_bytes(folder, ORR_DATA_FILE)};
+    visit_entries(folder, add_size, &total);
+    return total.bytes;
+}
+
+static int open_folder(const char *folder)
+{
+    orr_reserve_standard_descriptors();
+    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 orr_status orr_folder_lock(const char *folder, int *folder_lock)
 {
-    return lock_status(take_lock(folder, O_RDONLY | O_DIRECTORY, LOCK_EX, folder_lock), folder);
-}
-
-orr_status orr_folder_exclude_writers(const char *folder, int *folder_lock)
-{
-    ORR_TRY(lock_status(take_lock(folder, O_RDONLY | O_DIRECTORY, LOCK_SH, folder_lock), folder));
-    const orr_path path = orr_folder_file(folder, ORR_WRITER_FILE);
-    int lock;
-    const int number = take_lock(path.text, O_RDONLY, LOCK_SH | LOCK_NB, &lock);
-    orr_folder_release(&lock);
-    if (number == 0 || number == ENOENT) {
+    *folder_lock = open_folder(folder);
+    int result = *folder_lock;
+    while (*folder_lock >= 0 && (result = flock(*folder_lock, LOCK_EX)) != 0 && errno == EINTR) {
+    }
+    if (result == 0) {
         return ORR_OK;
     }
-    orr_folder_release(folder_lock);
-    if (number == EWOULDBLOCK) {
-        return ORR_FAIL(ORR_BUSY,
-                        "%s has a writer, and to read beside one takes permission to write "
-                        "to " ORR_READERS_FILE,
-                        folder);
+    const orr_status status = orr_fail_system(errno, "could not lock %s", folder);
+    if (*folder_lock >= 0) {
+        close(*folder_lock);
     }
-    return lock_status(number, folder);
+    return status;
 }
 
-orr_status orr_folder_lock_writer(const char *folder, int *lock)
+void orr_folder_unlock(int folder_lock)
 {
-    const orr_path path = orr_folder_file(folder, ORR_WRITER_FILE);
-    const int number = take_lock(path.text, O_RDWR | O_CREAT, LOCK_EX | LOCK_NB, lock);
-    if (number == EWOULDBLOCK) {
-        return ORR_FAIL(ORR_BUSY,
-                        "%s is already open for writing: close it there, or open it read-only",
-                        folder);
-    }
-    return lock_status(number, folder);
+    /* Closing alone would leave the lock with any child that was forked meanwhile. */
+    flock(folder_lock, LOCK_UN);
+    close(folder_lock);
 }
 
-void orr_folder_release(int *lock)
+orr_status orr_folder_remove(const char *folder, const char *name)
 {
-    if (*lock != ORR_NO_FILE) {
-        /* Closing alone would leave the lock with any child forked meanwhile. */
-        flock(*lock, LOCK_UN);
-        close(*lock);
-        *lock = ORR_NO_FILE;
-    }
+    const orr_path path = orr_path_in(folder, name);
+    return unlink(path.text) == 0 || errno == ENOENT
+               ? ORR_OK
+               : orr_fail_system(errno, "could not remove %s", path.text);
+}
+
+orr_status orr_folder_rename(const char *folder, const char *from, const char *to)
+{
+    const orr_path old_path = orr_path_in(folder, from);
+    const orr_path new_path = orr_path_in(folder, to);
+    return rename(old_path.text, new_path.text) == 0
+               ? ORR_OK
+               : orr_fail_system(errno, "could not rename %s", old_path.text);
 }
 
 orr_status orr_folder_flush(const char *folder)
 {
-    const int file = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int file = open_folder(folder);
     /* A parent may be closed to us, and some file systems have no flush for folders. */
     const bool is_done = file < 0 ? errno == EACCES : fsync(file) == 0 || errno == EINVAL;
     const orr_status status =
@@ -193,16 +268,4 @@ orr_status orr_folder_flush(const char *folder)
         close(file);
     }
     return status;
-}
-
-orr_status orr_folder_publish(const char *folder, const char *name)
-{
-    const orr_path parent = orr_folder_file(folder, "..");
-    const orr_path from = orr_folder_file(folder, name);
-    const orr_path to = orr_folder_file(folder, ORR_DATA_FILE);
-    ORR_TRY(orr_folder_flush(parent.text));
-    if (rename(from.text, to.text) != 0) {
-        return orr_fail_system(errno, "could not rename %s", from.text);
-    }
-    return orr_folder_flush(folder);
 }

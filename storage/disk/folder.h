@@ -1,31 +1,23 @@
-/* The database's folder: what is in it, its two locks, and the making of a data file.
+/* The database's folder: what is in it, and the making and removing of its entries.
  *
- * The folder lock is a flock on the folder itself. It is held briefly, to look at or change what
- * files there are, and around mdb_env_open(). The writer's lock is a flock on a file of its own,
- * held for as long as the database is open for writing.
+ * The folder lock is a flock on the folder itself. Writers and copies hold it briefly, to decide
+ * whether the folder is theirs to fill. Readers take no lock that anyone waits for.
  *
  * A data file is written under another name, flushed and then renamed. So one that has its own name
  * was once whole, and an empty one is damage and not a new database. */
 #ifndef ORR_STORAGE_DISK_FOLDER_H
 #define ORR_STORAGE_DISK_FOLDER_H
 
-#include "base/error.h"
+#include "base/vec.h"
+#include "storage/disk/file.h"
 
-#include <limits.h>
-
+#define ORR_DATA_FILE "data.mdb"
+#define ORR_TIP_FILE "log.tip"
 #define ORR_WRITER_FILE "writer.lock"
-#define ORR_READERS_FILE "lock.mdb"
-#define ORR_NEW_FILE "data.new"      /* A creation, which the next one may start again. */
-#define ORR_COPY_FILE "copy.partial" /* A copy, which no opening accepts. */
-
-enum { ORR_NO_FILE = -1, ORR_FILE_MODE = 0666 };
-
-typedef struct orr_path {
-    char text[PATH_MAX];
-} orr_path;
-
-/* `folder` comes from orr_folder_find(), which leaves room for any of the names. */
-orr_path orr_folder_file(const char *folder, const char *name);
+#define ORR_READERS_FILE "lock.mdb"       /* Only format 1 uses it. */
+#define ORR_CATALOG_FILE "catalog.sqlite" /* Nothing here opens it. */
+#define ORR_NEW_FILE "data.new"           /* Unfinished, so the next writer may start it again. */
+#define ORR_COPY_FILE "copy.partial"      /* A copy, which no opening accepts. */
 
 /* Resolves `path` to an absolute one. With `made` not NULL it makes a missing folder, and says so.
  * Statuses: ORR_NOT_FOUND, ORR_NOT_DATABASE for something that is no folder, ORR_IO. */
@@ -42,23 +34,28 @@ typedef enum orr_folder_content {
 
 orr_status orr_folder_inspect(const char *folder, orr_folder_content *content);
 
+/* The files of which there are many, each with a number in its name. */
+typedef enum orr_series { ORR_SEGMENTS, ORR_BASES } orr_series;
+
+orr_file_name orr_series_name(orr_series series, uint64_t number);
+
+/* Replaces `numbers` with those of the series, ascending. */
+orr_status orr_folder_list(orr_heap *heap, const char *folder, orr_series series,
+                           orr_vec64 *numbers);
+
+/* The size of one file, and of the data file with both series. What cannot be seen counts as 0. */
+uint64_t orr_folder_file_bytes(const char *folder, const char *name);
+uint64_t orr_folder_bytes(const char *folder);
+
 /* Waits for the folder lock. */
 orr_status orr_folder_lock(const char *folder, int *folder_lock);
+void orr_folder_unlock(int folder_lock);
 
-/* Waits for the folder lock, which others may share, and keeps writers from opening for as long as
- * it is held. ORR_BUSY if there is one already. */
-orr_status orr_folder_exclude_writers(const char *folder, int *folder_lock);
-
-/* Takes the writer's lock, or gives ORR_BUSY. The caller holds the folder lock. */
-orr_status orr_folder_lock_writer(const char *folder, int *lock);
-
-/* Releases either lock, and sets it to ORR_NO_FILE, which is harmless here. */
-void orr_folder_release(int *lock);
+/* These two are durable only after a flush. Removing what is not there is harmless. */
+orr_status orr_folder_remove(const char *folder, const char *name);
+orr_status orr_folder_rename(const char *folder, const char *from, const char *to);
 
 /* Flushes the folder's entries. */
 orr_status orr_folder_flush(const char *folder);
-
-/* Durably makes the flushed file `name` the data file. */
-orr_status orr_folder_publish(const char *folder, const char *name);
 
 #endif

@@ -1,33 +1,39 @@
-/* Writing a new data file under another name, and then making it the folder's own.
+/* Making whole data files: a new database, a copy in the same folder, or a copy in another.
  *
- * One thread writes it, and nobody else opens it before it has its name. */
+ * Each is written under a name that nobody opens, flushed, and only then given its own. */
 #ifndef ORR_STORAGE_DISK_NEW_FILE_H
 #define ORR_STORAGE_DISK_NEW_FILE_H
 
-#include "storage/disk/folder.h"
-#include "storage/disk/update.h"
+#include "storage/disk/checkpoint.h"
 
-/* Zeroed but for the first two, it is ready to begin. */
-typedef struct orr_new_file {
+/* Makes an empty database. The caller holds the folder lock and the writer's lock. */
+orr_status orr_create_data_file(const char *folder);
+
+/* Writes a compact, verified copy of data.mdb under the name ORR_NEW_FILE, and gives its head. A
+ * failure leaves none. For the folder's writer. */
+orr_status orr_copy_data_file(orr_heap *heap, const char *folder, orr_head *head);
+
+/* Writes ORR_CATALOG_FILE into a copy's folder. With none, the copy has no catalog. */
+typedef struct orr_catalog_maker {
+    orr_status (*make)(void *context, const char *folder);
+    void *context;
+} orr_catalog_maker;
+
+/* A folder that is being made into a database. */
+typedef struct orr_export {
     orr_path folder;
-    const char *name;
-    bool made_folder; /* For its maker, to know what to remove after a failure. */
-    orr_update update;
-    size_t uncommitted_bytes;
-} orr_new_file;
+    bool made_folder;
+} orr_export;
 
-/* It will hold `values` values of `bytes` in all. */
-orr_status orr_new_file_begin(orr_new_file *file, const orr_head *head, uint64_t values,
-                              uint64_t bytes);
+/* Claims `path`, a new or empty folder. Until the export ends, it turns away every opening and
+ * every other export. Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL. */
+orr_status orr_export_begin(orr_export *target, const char *path);
 
-/* Both take an orr_new_file, in the form of a visitor of another file's values. */
-orr_status orr_new_file_put_block(void *context, uint64_t key, const void *bytes, size_t size);
-orr_status orr_new_file_put_journal(void *context, uint64_t number, const void *bytes, size_t size);
+/* Writes a database whose blocks are the puts of `blocks`, under a head from orr_head_make(). */
+orr_status orr_export_write(orr_export *target, orr_checkpoint *blocks, const orr_head *head,
+                            const orr_catalog_maker *catalog);
 
-/* Ends it, and publishes it if `status`, that of filling it, is ORR_OK. */
-orr_status orr_new_file_finish(orr_new_file *file, orr_status status);
-
-/* Makes an empty database in a folder. The caller holds both of its locks. */
-orr_status orr_store_create(const orr_path *folder);
+/* Unless `status` is ORR_OK, removes all that was made. Gives `status`. */
+orr_status orr_export_end(orr_export *target, orr_status status);
 
 #endif

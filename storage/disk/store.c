@@ -1,30 +1,35 @@
-/* Opening and closing, and the calls that pass on to the writer. */
+#include "storage/disk/store.h"
+
+#include "base/cpu.h"
+#include "storage/disk/folder.h"
 #include "storage/disk/new_file.h"
-#include "storage/disk/store_internal.h"
+#include "storage/disk/tip.h"
+#include "storage/disk/update.h"
 
-#include <string.h>
-#include <sys/stat.h>
+#include <fcntl.h>
 
-#define DEFAULT_MAP_BYTES ((uint64_t)32 << 30)
 #define DEFAULT_QUEUE_BYTES ((uint64_t)16 << 20)
 
+enum { FIRST_SEGMENT = 256 << 10, SMALLEST_SEGMENT = 4096 };
+
 /* Refuses a folder that is not a database and is not to become one, and changes nothing in it. */
-static orr_status admit(orr_store *store, bool may_create)
+static orr_status admit(orr_heap *heap, const char *folder, bool may_create, bool *is_to_create)
 {
-    const char *folder = store->folder.text;
     orr_folder_content content;
+    orr_head head;
     ORR_TRY(orr_folder_inspect(folder, &content));
+    *is_to_create = content == ORR_FOLDER_EMPTY || content == ORR_FOLDER_UNFINISHED;
     switch (content) {
     case ORR_FOLDER_EMPTY:
     case ORR_FOLDER_UNFINISHED:
-        store->was_created = may_create;
         return may_create ? ORR_OK : ORR_FAIL(ORR_NOT_FOUND, "%s holds no database", folder);
     case ORR_FOLDER_DATABASE:
         return ORR_OK;
     case ORR_FOLDER_LOST_DATA:
-        return ORR_DAMAGED(folder, "it is missing");
+        return ORR_DAMAGED(&((orr_file){.folder = folder, .name = {ORR_DATA_FILE}}),
+                           "it is missing");
     case ORR_FOLDER_BARE_DATA: {
-        const orr_status status = orr_env_probe(store->heap, folder);
+        const orr_status status = orr_data_file_head(heap, folder, ORR_DATA_FILE, &head);
         if (status != ORR_CORRUPT) {
             return status;
         }
@@ -36,65 +41,53 @@ static orr_status admit(orr_store *store, bool may_create)
     return ORR_FAIL(ORR_NOT_DATABASE, "%s is not an Orrery database: it holds other files", folder);
 }
 
-static orr_status claim_for_writing(orr_store *store)
-{
-    ORR_TRY(orr_folder_lock_writer(store->folder.text, &store->writer_lock));
-    /* A creation may have been killed between its rename and its flush. */
-    return store->was_created ? orr_store_create(&store->folder)
-                              : orr_folder_flush(store->folder.text);
-}
-
-static orr_status open_folder(orr_store *store, const char *path, uint32_t flags)
-{
-    const bool writes = !(flags & ORR_OPEN_READ_ONLY);
-    const bool may_create = writes && (flags & ORR_OPEN_CREATE);
-    bool made;
-    ORR_TRY(orr_folder_find(path, may_create ? &made : NULL, &store->folder));
-    int folder_lock;
-    ORR_TRY(orr_folder_lock(store->folder.text, &folder_lock));
-    orr_status status = admit(store, may_create);
-    if (status == ORR_OK && writes) {
-        status = claim_for_writing(store);
-    }
-    orr_folder_release(&folder_lock);
-    return status;
-}
-
-static orr_status start_writer(orr_store *store, const orr_store_options *options,
-                               const orr_head *head)
-{
-    orr_writer *writer = ORR_NEW(store->heap, orr_writer);
-    if (writer == NULL) {
-        return ORR_NO_MEMORY;
-    }
-    writer->heap = store->heap;
-    writer->logger = options->logger;
-    writer->queue_limit = options->queue_bytes != 0 ? options->queue_bytes : DEFAULT_QUEUE_BYTES;
-    writer->update = (orr_update){.lmdb = store->lmdb, .folder = store->folder.text, .head = *head};
-    const orr_status status = orr_writer_start(writer);
-    if (status == ORR_OK) {
-        store->writer = writer;
-    } else {
-        orr_free(writer);
-    }
-    return status;
-}
-
-static orr_status open_store(orr_store *store, const char *path, const orr_store_options *options)
+static orr_status claim(orr_heap *heap, orr_store *store, bool may_create)
 {
     const char *folder = store->folder.text;
-    ORR_TRY(open_folder(store, path, options->flags));
-    ORR_TRY(orr_env_acquire(folder, &store->env));
-    if (store->writer_lock != ORR_NO_FILE) {
-        const uint64_t map_bytes = options->map_bytes != 0 ? options->map_bytes : DEFAULT_MAP_BYTES;
-        ORR_TRY(orr_env_start_writing(store->env, folder, map_bytes, &store->lmdb));
+    bool is_to_create;
+    ORR_TRY(admit(heap, folder, may_create, &is_to_create));
+    ORR_TRY(orr_writer_lock_take(&store->lock, folder));
+    /* The last writer may have been killed between a rename and its flush. */
+    return is_to_create ? orr_create_data_file(folder) : orr_folder_flush(folder);
+}
+
+static orr_status open_folder(orr_heap *heap, orr_store *store, const char *path, uint32_t flags)
+{
+    bool unused;
+    if (flags & ORR_OPEN_READ_ONLY) {
+        ORR_TRY(orr_folder_find(path, NULL, &store->folder));
+        return admit(heap, store->folder.text, false, &unused);
     }
-    orr_env_reader reader;
-    ORR_TRY(orr_env_read_begin(store->env, store->heap, folder, &reader));
-    const orr_head head = reader.head;
-    orr_env_read_end(&reader);
-    memcpy(store->uuid, head.uuid, sizeof store->uuid);
-    return store->lmdb != NULL ? start_writer(store, options, &head) : ORR_OK;
+    ORR_TRY(orr_folder_find(path, flags & ORR_OPEN_CREATE ? &unused : NULL, &store->folder));
+    int folder_lock;
+    ORR_TRY(orr_folder_lock(store->folder.text, &folder_lock));
+    const orr_status status = claim(heap, store, flags & ORR_OPEN_CREATE);
+    orr_folder_unlock(folder_lock);
+    return status;
+}
+
+/* Nothing here can fail, so closing can always follow. */
+static void wire_parts(orr_store *store, orr_heap *heap, const orr_store_options *options)
+{
+    /* A segment is no larger than the log between two checkpoints is asked to be. */
+    const uint64_t wanted = options->journal_bytes > 0 ? options->journal_bytes : FIRST_SEGMENT;
+    const uint64_t least = ORR_MIN(ORR_MAX(wanted, SMALLEST_SEGMENT), FIRST_SEGMENT);
+    store->segments = (orr_segments){.folder = store->folder.text,
+                                     .tip = &store->tip,
+                                     .least_size = least,
+                                     .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                     .size = least};
+    orr_writer *writer = &store->writer;
+    writer->heap = heap;
+    writer->logger = options->logger;
+    writer->queue_limit = options->queue_bytes > 0 ? options->queue_bytes : DEFAULT_QUEUE_BYTES;
+    writer->appender.segments = &store->segments;
+    store->checkpointer.writer = writer;
+    store->checkpointer.archive = (orr_archive){.heap = heap,
+                                                .logger = &writer->logger,
+                                                .segments = &store->segments,
+                                                .file_limit = options->map_bytes,
+                                                .backlog = options->backlog_bytes};
 }
 
 orr_status orr_store_open(orr_heap *heap, const char *path, const orr_store_options *options,
@@ -104,12 +97,74 @@ orr_status orr_store_open(orr_heap *heap, const char *path, const orr_store_opti
     if (*store == NULL) {
         return ORR_NO_MEMORY;
     }
-    (*store)->heap = heap;
-    (*store)->writer_lock = ORR_NO_FILE;
-    const orr_status status = open_store(*store, path, options);
+    wire_parts(*store, heap, options);
+    const orr_status status = open_folder(heap, *store, path, options->flags);
     if (status != ORR_OK) {
         orr_store_close(*store);
         *store = NULL;
+    }
+    return status;
+}
+
+orr_reader orr_store_reader(orr_heap *heap, const orr_store *store)
+{
+    return (orr_reader){.heap = heap,
+                        .folder = store->folder.text,
+                        .is_writers = orr_file_is_open(&store->lock.file)};
+}
+
+orr_status orr_store_upgrade(orr_store *store, orr_reader *loaded, const orr_checkpoint *changes,
+                             uint64_t tick)
+{
+    orr_head *head = &loaded->data.head;
+    orr_position *position = &loaded->cursor.position;
+    ORR_TRY(orr_position_start(position));
+    head->last.position = *position;
+    head->date = loaded->date = (orr_record_date){tick + 1, orr_wall_clock()};
+    orr_file file;
+    ORR_TRY(orr_file_open(&file, store->folder.text, ORR_DATA_FILE, O_RDWR));
+    const orr_status status =
+        orr_update(&file, store->checkpointer.archive.file_limit, changes, head);
+    orr_file_close(&file);
+    return status;
+}
+
+/* Finds or makes the end of the log, and leaves a head that says that more may follow. */
+static orr_status open_log(orr_store *store, const orr_cursor *end)
+{
+    orr_archive *archive = &store->checkpointer.archive;
+    orr_appender *appender = &store->writer.appender;
+    orr_head head = archive->head;
+    memcpy(appender->uuid, head.uuid, sizeof head.uuid);
+    ORR_TRY(orr_archive_survey(archive, end->lacks_log ? 0 : end->place.segment));
+    if (end->lacks_log) {
+        ORR_TRY(orr_appender_begin(appender, head.last.place.segment + 1, &end->position));
+        head.last = orr_appender_end(appender);
+    } else {
+        ORR_TRY(orr_appender_resume(appender, end));
+    }
+    if (end->lacks_log || head.is_sealed) {
+        head.is_sealed = 0;
+        ORR_TRY(orr_archive_store(archive, &(orr_checkpoint){0}, &head));
+    }
+    ORR_TRY(orr_file_open(&store->tip, store->folder.text, ORR_TIP_FILE, O_RDWR | O_CREAT));
+    ORR_TRY(orr_tip_publish(&store->tip, &end->position));
+    orr_file_pin(&store->tip, ORR_WRITER_PIN);
+    /* A copy has the setting but no base, and must get one before its checkpoint is overwritten. */
+    return orr_archive_tidy(archive, true);
+}
+
+orr_status orr_store_start(orr_store *store, const orr_reader *loaded)
+{
+    ORR_ASSERT(loaded->data.head.version == ORR_FORMAT_VERSION);
+    orr_writer_lock_drop_flock(&store->lock);
+    ORR_TRY(orr_archive_open(&store->checkpointer.archive, &loaded->data.head));
+    ORR_TRY(open_log(store, &loaded->cursor));
+    ORR_TRY(orr_writer_start(&store->writer));
+    const orr_status status = orr_checkpointer_start(&store->checkpointer);
+    store->is_started = status == ORR_OK;
+    if (status != ORR_OK) {
+        orr_writer_stop(&store->writer);
     }
     return status;
 }
@@ -119,73 +174,16 @@ orr_status orr_store_close(orr_store *store)
     if (store == NULL) {
         return ORR_OK;
     }
-    const orr_status status = store->writer != NULL ? orr_writer_stop(store->writer) : ORR_OK;
-    orr_free(store->writer);
-    if (store->lmdb != NULL) {
-        orr_env_stop_writing(store->env);
+    orr_status status = ORR_OK;
+    if (store->is_started) {
+        orr_checkpointer_stop(&store->checkpointer);
+        status = orr_writer_stop(&store->writer);
     }
-    orr_env_release(store->env);
-    orr_folder_release(&store->writer_lock);
+    orr_appender_close(&store->writer.appender);
+    orr_archive_close(&store->checkpointer.archive);
+    orr_file_close(&store->tip);
+    pthread_mutex_destroy(&store->segments.mutex);
+    orr_writer_lock_release(&store->lock);
     orr_free(store);
     return status;
-}
-
-const char *orr_store_path(const orr_store *store)
-{
-    return store->folder.text;
-}
-
-const uint8_t *orr_store_uuid(const orr_store *store)
-{
-    return store->uuid;
-}
-
-orr_status orr_store_append(orr_store *store, const void *journal_record, size_t size,
-                            uint64_t *sequence)
-{
-    return orr_writer_append(store->writer, journal_record, size, sequence);
-}
-
-orr_status orr_store_throttle(orr_store *store)
-{
-    return store->writer != NULL ? orr_writer_throttle(store->writer) : ORR_OK;
-}
-
-orr_status orr_store_wait(orr_store *store, uint64_t sequence)
-{
-    return store->writer != NULL ? orr_writer_wait(store->writer, sequence) : ORR_OK;
-}
-
-orr_status orr_store_wait_checkpoints(orr_store *store, uint64_t lag)
-{
-    return store->writer != NULL ? orr_writer_wait_checkpoints(store->writer, lag) : ORR_OK;
-}
-
-uint64_t orr_store_durable_sequence(const orr_store *store)
-{
-    return store->writer != NULL ? store->writer->durable_sequence : store->read_sequence;
-}
-
-uint64_t orr_store_journal_bytes(const orr_store *store)
-{
-    return store->writer != NULL ? store->writer->journal_bytes : store->read_journal_bytes;
-}
-
-orr_status orr_store_health(const orr_store *store)
-{
-    return store->writer != NULL ? orr_writer_health(store->writer) : ORR_OK;
-}
-
-orr_store_stats orr_store_get_stats(orr_store *store)
-{
-    orr_store_stats stats = {0};
-    if (store->writer != NULL) {
-        orr_writer_get_stats(store->writer, &stats);
-    }
-    const orr_path path = orr_folder_file(store->folder.text, ORR_DATA_FILE);
-    struct stat status;
-    if (stat(path.text, &status) == 0) {
-        stats.file_bytes = (uint64_t)status.st_size;
-    }
-    return stats;
 }

@@ -1,37 +1,17 @@
-/* Write transactions on a data file, which keep its head true to its values.
+/* Writing to a data file: one flushed LMDB transaction, which keeps the head true to the blocks.
  *
- * A transaction remembers its first failure and then does nothing, so only the commit has a status.
- * It begins and ends on one thread. After a failed commit the orr_update is of no more use. */
+ * LMDB is open only meanwhile, without its locks, and with a map as large as the job needs. So the
+ * caller must be the file's one writer, and must have checked its pages. */
 #ifndef ORR_STORAGE_DISK_UPDATE_H
 #define ORR_STORAGE_DISK_UPDATE_H
 
-#include "storage/disk/format.h"
+#include "storage/disk/checkpoint.h"
 
-/* Four journal values of this size fit in a leaf with the head. */
-enum { ORR_JOURNAL_TAIL_SIZE = 952 };
-
-/* Zeroed but for the first three. */
-typedef struct orr_update {
-    MDB_env *lmdb;
-    const char *folder;
-    orr_head head; /* The caller keeps its extent, and these functions all the rest. */
-    MDB_txn *txn;
-    MDB_cursor *cursor;
-    int result;
-    size_t tail_size; /* Of the last journal value, if it is small enough to be added to. */
-    uint8_t tail[ORR_JOURNAL_TAIL_SIZE];
-} orr_update;
-
-void orr_update_begin(orr_update *update);
-void orr_update_put_block(orr_update *update, uint64_t key, const void *bytes, size_t size);
-void orr_update_delete_blocks(orr_update *update, uint64_t first, uint64_t last);
-
-/* Adds at most ORR_BLOCK_MAX bytes to the journal's stream. */
-void orr_update_extend_journal(orr_update *update, const void *bytes, size_t size);
-void orr_update_drop_journal(orr_update *update);
-
-/* Both end the transaction. When the commit gives ORR_OK, it is flushed. */
-orr_status orr_update_commit(orr_update *update);
-void orr_update_abort(orr_update *update);
+/* Applies `changes`, and stores `head` in this release's format, with its totals and transaction
+ * brought up to date. `limit` is the most that the file may grow to, or 0. After a failure `head`
+ * is as it was, and the file is either that or the new one. Statuses: ORR_FULL, ORR_IO,
+ * ORR_CORRUPT. */
+orr_status orr_update(const orr_file *file, uint64_t limit, const orr_checkpoint *changes,
+                      orr_head *head);
 
 #endif

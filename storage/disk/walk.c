@@ -1,12 +1,9 @@
 #include "storage/disk/walk.h"
 
 #include "base/bytes.h"
-#include "storage/disk/format.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <lmdb.h>
 
 #define META_MAGIC 0xBEEFC0DEu
 #define NO_PAGE UINT64_MAX
@@ -45,8 +42,9 @@ typedef struct page_node {
 
 typedef struct walker {
     orr_heap *heap;
-    int file;
-    const char *folder;
+    const orr_file *file;
+    orr_walk_fn *callback;
+    void *context;
     const orr_meta_page *meta;
     size_t page_size;
     uint64_t file_pages;
@@ -58,22 +56,6 @@ typedef struct walker {
     uint64_t entries;
 } walker;
 
-static orr_status read_exactly(int file, const char *folder, void *out, size_t size,
-                               uint64_t offset)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t got = pread(file, (uint8_t *)out + done, size - done, (off_t)(offset + done));
-        if (got == 0) {
-            return ORR_DAMAGED(folder, "it is truncated before byte %" PRIu64, offset + size);
-        }
-        if (got < 0 && errno != EINTR) {
-            return orr_fail_system(errno, "could not read %s/" ORR_DATA_FILE, folder);
-        }
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return ORR_OK;
-}
-
 static bool is_meta(const orr_meta_page *meta)
 {
     const uint32_t page_size = meta->free_list.page_size;
@@ -84,40 +66,38 @@ static bool is_meta(const orr_meta_page *meta)
 
 /* A healthy file may end before its last page, if the rest is free. Naming each of those pages in
  * the free list takes eight bytes of the file. */
-static orr_status check_last_page(const orr_meta_page *meta, uint64_t file_size, const char *folder)
+static orr_status check_last_page(const orr_meta_page *meta, uint64_t file_size,
+                                  const orr_file *file)
 {
     if (meta->last_page < META_COUNT - 1 || meta->last_page > file_size / sizeof(uint64_t)) {
-        return ORR_DAMAGED(folder, "it is truncated, or its last page is not %" PRIu64,
+        return ORR_DAMAGED(file, "it is truncated, or its last page is not %" PRIu64,
                            meta->last_page);
     }
     return ORR_OK;
 }
 
-orr_status orr_walk_metas(int file, const char *folder, orr_meta_pages *metas)
+orr_status orr_walk_metas(const orr_file *file, orr_meta_pages *metas)
 {
     uint64_t page_size = 0;
     for (unsigned at = 0; at < META_COUNT; at++) {
         orr_meta_page *meta = &metas->pages[at];
-        ORR_TRY(read_exactly(file, folder, meta, sizeof *meta, page_size));
+        ORR_TRY(orr_file_read(file, meta, sizeof *meta, page_size));
         if (!is_meta(meta) || (at > 0 && meta->free_list.page_size != page_size)) {
-            return ORR_DAMAGED(folder, "meta page %u is malformed", at);
+            return ORR_DAMAGED(file, "meta page %u is malformed", at);
         }
         page_size = meta->free_list.page_size;
     }
-    struct stat status;
-    if (fstat(file, &status) != 0) {
-        return orr_fail_system(errno, "could not read %s/" ORR_DATA_FILE, folder);
-    }
+    ORR_TRY(orr_file_size(file, &metas->file_size));
     const orr_meta_page *newest =
         &metas->pages[metas->pages[0].transaction < metas->pages[1].transaction];
     metas->newest_transaction = newest->transaction;
-    metas->file_size = (uint64_t)status.st_size;
-    return check_last_page(newest, metas->file_size, folder);
+
+    return check_last_page(newest, metas->file_size, file);
 }
 
 static orr_status bad_page(const walker *walk, uint64_t page, const char *problem)
 {
-    return ORR_DAMAGED(walk->folder, "page %" PRIu64 " %s", page, problem);
+    return ORR_DAMAGED(walk->file, "page %" PRIu64 " %s", page, problem);
 }
 
 static bool is_claimed(const walker *walk, uint64_t page)
@@ -148,7 +128,7 @@ static orr_status claim_stored(walker *walk, uint64_t page)
 static orr_status load(walker *walk, uint64_t page, uint16_t flags, void *out, size_t size)
 {
     ORR_TRY(claim_stored(walk, page));
-    ORR_TRY(read_exactly(walk->file, walk->folder, out, size, page * walk->page_size));
+    ORR_TRY(orr_file_read(walk->file, out, size, page * walk->page_size));
     const page_header *header = out;
     if (header->number != page || header->flags != flags) {
         return bad_page(walk, page, "has the wrong header");
@@ -282,8 +262,8 @@ static orr_status walk_freed(walker *walk, uint64_t leaf, const page_node *node)
     const uint8_t *data = node->key.bytes + node->key.size;
     if (node->page != NO_PAGE) {
         ORR_TRY(ORR_VEC_EXTEND(walk->heap, &walk->overflow, node->data_size));
-        ORR_TRY(read_exactly(walk->file, walk->folder, walk->overflow.items, node->data_size,
-                             node->page * walk->page_size + sizeof(page_header)));
+        ORR_TRY(orr_file_read(walk->file, walk->overflow.items, node->data_size,
+                              node->page * walk->page_size + sizeof(page_header)));
         data = walk->overflow.items;
     }
     const uint64_t transaction = word_at(node->key.bytes);
@@ -329,6 +309,13 @@ static orr_status walk_page(walker *walk, uint64_t number, size_t level, key_spa
         }
         if (in_free_list(walk)) {
             ORR_TRY(walk_freed(walk, number, &node));
+        } else {
+            const uint64_t offset =
+                node.page != NO_PAGE
+                    ? node.page * walk->page_size + sizeof *page
+                    : number * walk->page_size + node.start + sizeof(node_header) + node.key.size;
+            ORR_TRY(walk->callback(walk->context, node.key.bytes, node.key.size, offset,
+                                   node.data_size));
         }
     }
     return ORR_OK;
@@ -342,7 +329,7 @@ static orr_status walk_tree(walker *walk, const orr_meta_tree *tree)
         ORR_TRY(walk_page(walk, tree->root, 0, (key_span){0}, (key_span){0}));
     }
     if (walk->entries != tree->entries) {
-        return ORR_DAMAGED(walk->folder, "a tree has %" PRIu64 " entries, not %" PRIu64,
+        return ORR_DAMAGED(walk->file, "a tree has %" PRIu64 " entries, not %" PRIu64,
                            walk->entries, tree->entries);
     }
     return ORR_OK;
@@ -367,22 +354,23 @@ static bool is_tree(const orr_meta_tree *tree, unsigned flags)
            (tree->depth == 0) == (tree->root == NO_PAGE);
 }
 
-orr_status orr_walk_pages(orr_heap *heap, int file, const char *folder, const orr_meta_pages *metas,
-                          uint64_t transaction)
+orr_status orr_walk_pages(orr_heap *heap, const orr_file *file, const orr_meta_pages *metas,
+                          uint64_t transaction, orr_walk_fn *callback, void *context)
 {
     const orr_meta_page *meta = &metas->pages[transaction % META_COUNT];
     if (meta->transaction != transaction || !is_tree(&meta->values, 0) ||
         !is_tree(&meta->free_list, MDB_INTEGERKEY)) {
-        return ORR_DAMAGED(folder, "the meta page of transaction %" PRIu64 " is malformed",
+        return ORR_DAMAGED(file, "the meta page of transaction %" PRIu64 " is malformed",
                            transaction);
     }
-    ORR_TRY(check_last_page(meta, metas->file_size, folder));
+    ORR_TRY(check_last_page(meta, metas->file_size, file));
 
     const size_t page_size = meta->free_list.page_size;
     const size_t depth = ORR_MAX(meta->values.depth, meta->free_list.depth);
     walker walk = {.heap = heap,
                    .file = file,
-                   .folder = folder,
+                   .callback = callback,
+                   .context = context,
                    .meta = meta,
                    .page_size = page_size,
                    .file_pages = metas->file_size / page_size,

@@ -1,4 +1,4 @@
-/* Checks LMDB's own structures with pread(), before LMDB follows them through its map.
+/* Checks LMDB's own structures with pread(), and finds the values in them.
  *
  * LMDB trusts its file: a bad offset or a missing page is a signal. Once a snapshot has passed the
  * walk, every page, node and value that LMDB can reach from it lies inside the file, keys are in
@@ -7,6 +7,7 @@
 #define ORR_STORAGE_DISK_WALK_H
 
 #include "base/heap.h"
+#include "storage/disk/file.h"
 
 typedef struct orr_meta_tree {
     uint32_t page_size; /* In the free list's record only. */
@@ -41,11 +42,15 @@ typedef struct orr_meta_pages {
 
 /* Reads both meta pages, and checks what LMDB relies on to open the file and begin a transaction.
  * None of that is disturbed by a writer. */
-orr_status orr_walk_metas(int file, const char *folder, orr_meta_pages *metas);
+orr_status orr_walk_metas(const orr_file *file, orr_meta_pages *metas);
 
-/* Walks the snapshot of `transaction`. The caller holds a read transaction on it, and knows that
- * `metas` was read before any writer began to overwrite its meta page. */
-orr_status orr_walk_pages(orr_heap *heap, int file, const char *folder, const orr_meta_pages *metas,
-                          uint64_t transaction);
+/* A value: its key, which lasts for the call, and where its bytes are in the file. */
+typedef orr_status orr_walk_fn(void *context, const uint8_t *key, size_t key_size, uint64_t offset,
+                               uint64_t size);
+
+/* Walks the snapshot of `transaction`, and visits its values in order. If a writer reuses its pages
+ * meanwhile, that may show as damage, or only in the values' checksums. */
+orr_status orr_walk_pages(orr_heap *heap, const orr_file *file, const orr_meta_pages *metas,
+                          uint64_t transaction, orr_walk_fn *callback, void *context);
 
 #endif

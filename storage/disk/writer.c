@@ -1,27 +1,13 @@
 #include "storage/disk/writer.h"
 
-#include "base/assert.h"
 #include "base/cpu.h"
 #include "base/thread.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
 #define BATCH_SECONDS 0.002   /* How long records that nobody waits for may gather. */
 #define GATHER_SECONDS 0.0005 /* The most that a waiter holds back for others to join it. */
 #define IDLE_SECONDS 2.0      /* With nothing to write for this long, spare buffers are freed. */
 
-enum { MAX_LENGTH_SIZE = 10, JOURNAL_SPARE_BYTES = 4 << 20 };
-
-/* False if the time, on the clock of orr_now(), has come. */
-static bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double time)
-{
-    struct timespec until = {.tv_sec = (time_t)time};
-    until.tv_nsec = (long)((time - (double)until.tv_sec) * 1e9);
-    return pthread_cond_timedwait(condition, mutex, &until) != ETIMEDOUT;
-}
+enum { LEAST_BUFFER = 64 << 10, QUEUED_DRAFTS = 3 };
 
 /* Only ever under the mutex, so it need not be one atomic step. */
 static void add_to(_Atomic uint64_t *counter, uint64_t amount)
@@ -32,7 +18,8 @@ static void add_to(_Atomic uint64_t *counter, uint64_t amount)
 
 static bool has_reached(orr_progress progress, orr_progress goal)
 {
-    return progress.sequence >= goal.sequence && progress.checkpoints >= goal.checkpoints;
+    return progress.record >= goal.record && progress.sequence >= goal.sequence &&
+           progress.fences >= goal.fences && progress.bytes >= goal.bytes;
 }
 
 orr_status orr_writer_health(const orr_writer *writer)
@@ -40,107 +27,115 @@ orr_status orr_writer_health(const orr_writer *writer)
     return ORR_UNLIKELY(writer->has_failed) ? orr_failure_raise(&writer->failure) : ORR_OK;
 }
 
-/* LMDB takes its dirty pages from malloc() and frees them at the commit, whereupon glibc gives the
- * top of its heap back to the kernel. Faulting that in again costs as much as writing it to disk.
- * One more allocation, made after those pages and kept, stops it. */
-static void move_anchor(orr_writer *writer)
+/* Buffers. All of these are called with the mutex. */
+
+static orr_log_buffer *take_buffer(orr_writer *writer, size_t size)
 {
-    void *anchor = malloc(ORR_BLOCK_MAX);
-    free(writer->anchor);
-    writer->anchor = anchor;
+    size = ORR_MAX(size, (size_t)LEAST_BUFFER);
+    for (size_t at = 0; at < ORR_SPARE_BUFFERS; at++) {
+        orr_log_buffer *spare = writer->spares[at];
+        if (spare != NULL && spare->capacity >= size && spare->capacity / 8 <= size) {
+            writer->spares[at] = NULL;
+            return spare;
+        }
+    }
+    /* With some slack, so that it will do for the next tick too. */
+    orr_log_buffer *made = orr_alloc(writer->heap, sizeof *made + size + size / 8);
+    if (made != NULL) {
+        *made = (orr_log_buffer){.capacity = size + size / 8};
+    }
+    return made;
 }
 
-static orr_status store_batch(orr_writer *writer, const orr_write_batch *batch, uint64_t sequence)
+static void keep_buffers(orr_writer *writer, orr_log_buffer *buffers)
 {
-    orr_update *update = &writer->update;
-    /* A dead reader would stop the reuse of pages. With no readers this makes no system call. */
-    int dead = 0;
-    mdb_reader_check(update->lmdb, &dead);
-    if (dead > 0) {
-        orr_log(&writer->logger, ORR_LOG_WARNING, "%s: cleared %d reads of processes that died",
-                update->folder, dead);
+    for (orr_log_buffer *next; buffers != NULL; buffers = next) {
+        next = buffers->next;
+        buffers->next = NULL;
+        buffers->size = 0;
+        /* Each spare moves one place on, as far as the first gap, and the oldest falls off. */
+        for (size_t at = 0; at < ORR_SPARE_BUFFERS && buffers != NULL; at++) {
+            orr_log_buffer *older = writer->spares[at];
+            writer->spares[at] = buffers;
+            buffers = older;
+        }
+        orr_free(buffers);
     }
-    /* One LMDB transaction, so a crash leaves the old blocks with their journal, or the new with
-     * theirs. */
-    orr_update_begin(update);
-    if (batch->has_checkpoint) {
-        ORR_ASSERT(batch->checkpoint_sequence >= update->head.extent.last_sequence &&
-                   batch->checkpoint_sequence <= sequence);
-        orr_update_drop_journal(update);
-        orr_edits_apply(&batch->edits, update);
-        move_anchor(writer);
-        update->head.extent.checkpoint_sequence = batch->checkpoint_sequence;
+}
+
+static void free_spares(orr_writer *writer)
+{
+    for (size_t at = 0; at < ORR_SPARE_BUFFERS; at++) {
+        orr_free(writer->spares[at]);
+        writer->spares[at] = NULL;
     }
-    for (const orr_buffer *buffer = batch->journal.first; buffer != NULL; buffer = buffer->next) {
-        orr_update_extend_journal(update, buffer->bytes, buffer->size);
-    }
-    update->head.extent.last_sequence = sequence;
-    const orr_status status = orr_update_commit(update);
-    if (status == ORR_OK) {
-        return ORR_OK;
-    }
-    /* There is no retry: after a failed flush the kernel may call the pages clean. */
+}
+
+static void queue_buffer(orr_writer *writer, orr_log_buffer *buffer)
+{
+    *(writer->next.last != NULL ? &writer->next.last->next : &writer->next.first) = buffer;
+    writer->next.last = buffer;
+}
+
+/* Writing */
+
+/* There is no retry: after a failed flush the kernel may call the pages clean. */
+static void announce_failure(const orr_writer *writer)
+{
     orr_set_message("%s; no change is accepted until the database is reopened",
                     orr_error_message());
     orr_log(&writer->logger, ORR_LOG_ERROR, "%s", orr_error_message());
-    return status == ORR_FULL ? ORR_FULL : ORR_IO;
 }
 
-static void drop_records(orr_writer *writer, orr_write_batch *batch)
+/* With the mutex. What is queued is dropped, because writing it would leave a gap in the log. */
+static void record_failure(orr_writer *writer, orr_status status)
 {
-    add_to(&writer->unwritten_bytes, 0 - batch->journal_bytes);
-    batch->journal_bytes = 0;
-    orr_spares_keep(&writer->journal_spares, &batch->journal);
-    orr_spares_trim(&writer->journal_spares, JOURNAL_SPARE_BYTES);
-}
-
-static void drop_batch(orr_writer *writer, orr_write_batch *batch)
-{
-    orr_buffers unused = {0};
-    orr_edits_clear(&batch->edits, &unused);
-    orr_spares_keep(&writer->block_spares, &unused);
-    drop_records(writer, batch);
-    *batch = (orr_write_batch){0};
-}
-
-/* Called with the mutex, which it lets go of meanwhile. */
-static void write_next(orr_writer *writer)
-{
-    ORR_ASSERT(!writer->is_writing && has_reached(writer->taken, writer->durable));
-    /* The batch is taken whole under the mutex, so that commits can queue the next during the
-     * flush. */
-    orr_write_batch batch = writer->next;
-    const orr_progress end = writer->queued;
+    /* The message first, since it is read without the mutex by whoever sees the flag. */
+    orr_failure_keep(&writer->failure, status == ORR_FULL ? ORR_FULL : ORR_IO);
+    writer->has_failed = true;
+    writer->taken = writer->queued;
+    keep_buffers(writer, writer->next.first);
     writer->next = (orr_write_batch){0};
-    writer->taken = end;
-    writer->is_writing = true;
-    writer->writing_block_bytes = batch.edits.bytes;
+}
+
+void orr_writer_fail(orr_writer *writer, orr_status status)
+{
+    if (!writer->has_failed) {
+        announce_failure(writer);
+    }
+    pthread_mutex_lock(&writer->mutex);
+    record_failure(writer, status);
     pthread_mutex_unlock(&writer->mutex);
+    pthread_cond_broadcast(&writer->batch_written);
+}
 
-    const double start = orr_now();
-    const orr_status status = store_batch(writer, &batch, end.sequence);
-    const double now = orr_now();
+static void begin_writing(orr_writer *writer)
+{
+    ORR_ASSERT(!writer->is_writing);
+    writer->is_writing = true;
+    pthread_mutex_unlock(&writer->mutex);
+}
 
+/* Takes the mutex again. False if anything has failed. */
+static bool end_writing(orr_writer *writer, orr_status status)
+{
+    if (status != ORR_OK && !writer->has_failed) {
+        announce_failure(writer);
+    }
     pthread_mutex_lock(&writer->mutex);
     writer->is_writing = false;
-    writer->writing_block_bytes = 0;
-    writer->expected_waiters = batch.waiters + writer->next.waiters;
-    writer->gather_until = now + ORR_MIN(now - start, GATHER_SECONDS);
-    drop_batch(writer, &batch);
-    if (status == ORR_OK) {
-        /* Only after the flush: from here on, waiters are told that their commits are safe. */
-        writer->durable = end;
-        writer->durable_sequence = end.sequence;
-        writer->disk_commits++;
-    } else {
-        /* The message first, since it is read without the mutex by whoever sees the flag. What is
-         * queued is dropped, because writing it would leave a gap in the journal. */
-        orr_failure_keep(&writer->failure, status);
-        writer->has_failed = true;
-        writer->taken = writer->queued;
-        drop_batch(writer, &writer->next);
+    if (status != ORR_OK) {
+        record_failure(writer, status);
     }
-    if (writer->next.has_checkpoint) {
+    if (!writer->has_failed) {
+        writer->end = orr_appender_end(&writer->appender);
+    }
+    return !writer->has_failed;
+}
+
+static void wake_waiters(orr_writer *writer)
+{
+    if (writer->next.is_urgent) {
         pthread_cond_signal(&writer->work_arrived);
     }
     /* Outside the mutex, or the first to wake would find it taken and sleep again. */
@@ -149,11 +144,66 @@ static void write_next(orr_writer *writer)
     pthread_mutex_lock(&writer->mutex);
 }
 
+/* Called with the mutex, which it lets go of meanwhile. */
+static void write_next(orr_writer *writer)
+{
+    /* The batch is taken whole under the mutex, so that commits can queue the next during the
+     * flush. */
+    const orr_write_batch batch = writer->next;
+    const orr_progress before = writer->taken;
+    const orr_progress end = writer->queued;
+    const uint64_t copied_bytes = writer->next_copied_bytes;
+    orr_bookmark mark = writer->mark;
+    writer->next = (orr_write_batch){0};
+    writer->next_copied_bytes = 0;
+    writer->taken = end;
+    begin_writing(writer);
+
+    const double start = orr_now();
+    const orr_status status =
+        orr_appender_write(&writer->appender, batch.first, end.bytes - before.bytes, &mark);
+    const double now = orr_now();
+
+    if (end_writing(writer, status)) {
+        /* Only after the flush: from here on, waiters are told that their commits are safe. */
+        writer->durable = end;
+        writer->durable_sequence = end.sequence;
+        writer->flushes++;
+        const uint64_t marked = writer->mark.position.record;
+        if (marked > before.record && marked <= end.record) {
+            writer->mark = marked == end.record ? writer->end : mark;
+        }
+    }
+    add_to(&writer->copied_bytes, 0 - copied_bytes);
+    writer->expected_waiters = batch.waiters + writer->next.waiters;
+    writer->gather_until = now + ORR_MIN(now - start, GATHER_SECONDS);
+    keep_buffers(writer, batch.first);
+    wake_waiters(writer);
+}
+
+orr_status orr_writer_roll(orr_writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    while (writer->is_writing) {
+        pthread_cond_wait(&writer->batch_written, &writer->mutex);
+    }
+    if (!writer->has_failed) {
+        begin_writing(writer);
+        end_writing(writer, orr_appender_roll(&writer->appender, false));
+        wake_waiters(writer);
+    }
+    pthread_mutex_unlock(&writer->mutex);
+    return orr_writer_health(writer);
+}
+
+/* Waiting */
+
 /* Threads that commit in a loop come back just after the write that released them. Starting at once
  * would split them into two groups that take turns, each with a flush of its own. */
 static bool should_gather(const orr_writer *writer)
 {
-    return writer->next.waiters < writer->expected_waiters && orr_now() < writer->gather_until;
+    return writer->next.waiters < writer->expected_waiters && !writer->next.is_urgent &&
+           orr_now() < writer->gather_until;
 }
 
 /* Called with the mutex, and releases it. */
@@ -161,12 +211,10 @@ static orr_status await(orr_writer *writer, orr_progress goal)
 {
     writer->next.waiters += !has_reached(writer->taken, goal);
     while (!has_reached(writer->durable, goal) && !writer->has_failed) {
-        /* A checkpoint is left to the writer's thread, because writing one moves that thread's
-         * anchor. */
-        if (writer->is_writing || writer->next.has_checkpoint) {
+        if (writer->is_writing) {
             pthread_cond_wait(&writer->batch_written, &writer->mutex);
         } else if (should_gather(writer)) {
-            wait_until(&writer->batch_written, &writer->mutex, writer->gather_until);
+            orr_wait_until(&writer->batch_written, &writer->mutex, writer->gather_until);
         } else {
             write_next(writer);
         }
@@ -182,41 +230,71 @@ orr_status orr_writer_wait(orr_writer *writer, uint64_t sequence)
         return ORR_OK;
     }
     pthread_mutex_lock(&writer->mutex);
-    const bool is_known = sequence <= writer->queued.sequence;
-    return await(writer, is_known ? (orr_progress){.sequence = sequence} : writer->queued);
+    if (sequence <= writer->queued.sequence) {
+        return await(writer, (orr_progress){.sequence = sequence});
+    }
+    ORR_TRY(await(writer, writer->queued));
+    return orr_writer_health(writer);
 }
 
-orr_status orr_writer_wait_checkpoints(orr_writer *writer, uint64_t lag)
+orr_status orr_writer_wait_fences(orr_writer *writer, uint64_t lag)
 {
     pthread_mutex_lock(&writer->mutex);
-    const uint64_t submitted = writer->queued.checkpoints;
-    ORR_TRY(await(writer, (orr_progress){.checkpoints = submitted - ORR_MIN(lag, submitted)}));
+    const orr_progress queued = writer->queued;
+    const uint64_t room = ORR_MAX(writer->queue_limit, QUEUED_DRAFTS * writer->largest_draft);
+    const orr_progress goal = {.fences = queued.fences - ORR_MIN(lag, queued.fences),
+                               .bytes = lag > 1 ? queued.bytes - ORR_MIN(room, queued.bytes) : 0};
+    ORR_TRY(await(writer, goal));
     return orr_writer_health(writer);
 }
 
 orr_status orr_writer_throttle(orr_writer *writer)
 {
-    if (ORR_LIKELY(writer->unwritten_bytes <= writer->queue_limit)) {
+    if (ORR_LIKELY(writer->copied_bytes <= writer->queue_limit)) {
         return ORR_OK;
     }
     pthread_mutex_lock(&writer->mutex);
-    const bool next_fits = writer->next.journal_bytes <= writer->queue_limit;
+    const bool next_fits = writer->next_copied_bytes <= writer->queue_limit;
     return await(writer, next_fits ? writer->taken : writer->queued);
 }
+
+void orr_writer_watch(orr_writer *writer, uint64_t record, double time)
+{
+    pthread_mutex_lock(&writer->mutex);
+    while (writer->durable.record <= record &&
+           orr_wait_until(&writer->batch_written, &writer->mutex, time)) {
+    }
+    pthread_mutex_unlock(&writer->mutex);
+}
+
+orr_progress orr_writer_mark(orr_writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    const orr_progress queued = writer->queued;
+    writer->mark = writer->end;
+    writer->mark.position.record = queued.record;
+    pthread_mutex_unlock(&writer->mutex);
+    return queued;
+}
+
+orr_status orr_writer_wait_mark(orr_writer *writer, orr_bookmark *mark)
+{
+    pthread_mutex_lock(&writer->mutex);
+    ORR_TRY(await(writer, (orr_progress){.record = writer->mark.position.record}));
+    pthread_mutex_lock(&writer->mutex);
+    *mark = writer->mark;
+    pthread_mutex_unlock(&writer->mutex);
+    return orr_writer_health(writer);
+}
+
+/* The thread */
 
 static void sleep_until_work(orr_writer *writer)
 {
     writer->is_asleep = true;
-    if (!wait_until(&writer->work_arrived, &writer->mutex, orr_now() + IDLE_SECONDS) &&
-        writer->is_asleep && !writer->is_stopping) {
-        orr_spares idle = {0};
-        orr_spares_join(&idle, &writer->block_spares);
-        orr_spares_join(&idle, &writer->journal_spares);
-        pthread_mutex_unlock(&writer->mutex);
-        orr_spares_trim(&idle, 0);
-        free(writer->anchor);
-        writer->anchor = NULL;
-        pthread_mutex_lock(&writer->mutex);
+    if (!orr_wait_until(&writer->work_arrived, &writer->mutex, orr_now() + IDLE_SECONDS) &&
+        writer->is_asleep) {
+        free_spares(writer);
     }
     while (writer->is_asleep && !writer->is_stopping) {
         pthread_cond_wait(&writer->work_arrived, &writer->mutex);
@@ -225,8 +303,7 @@ static void sleep_until_work(orr_writer *writer)
 
 static bool is_left_to_thread(const orr_writer *writer)
 {
-    return !writer->is_writing && (writer->next.has_checkpoint || writer->next.waiters == 0) &&
-           !has_reached(writer->taken, writer->queued);
+    return !writer->is_writing && writer->next.waiters == 0 && writer->next.first != NULL;
 }
 
 /* While records keep coming the thread looks in on a timer, so that appending need not wake it. */
@@ -234,14 +311,14 @@ static void *run(void *argument)
 {
     orr_writer *writer = argument;
     pthread_mutex_lock(&writer->mutex);
-    for (orr_progress seen = writer->taken; !writer->is_stopping;) {
-        if (has_reached(seen, writer->queued) && has_reached(writer->taken, writer->queued)) {
+    for (uint64_t seen = writer->taken.record; !writer->is_stopping;) {
+        if (seen == writer->queued.record && writer->next.first == NULL) {
             sleep_until_work(writer);
             continue;
         }
-        seen = writer->queued;
-        if (!(writer->next.has_checkpoint && is_left_to_thread(writer))) {
-            wait_until(&writer->work_arrived, &writer->mutex, orr_now() + BATCH_SECONDS);
+        seen = writer->queued.record;
+        if (!(writer->next.is_urgent && is_left_to_thread(writer))) {
+            orr_wait_until(&writer->work_arrived, &writer->mutex, orr_now() + BATCH_SECONDS);
         }
         if (is_left_to_thread(writer)) {
             write_next(writer);
@@ -251,139 +328,115 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* LEB128. Gives the bytes that it took. */
-static size_t encode_length(size_t length, uint8_t *out)
-{
-    size_t size = 0;
-    for (; length >= 0x80; length >>= 7) {
-        out[size++] = (uint8_t)(length | 0x80);
-    }
-    out[size++] = (uint8_t)length;
-    return size;
-}
+/* Appending */
 
-static size_t room_in(const orr_buffers *journal)
+/* Called with the mutex, and releases it. */
+static void count_record(orr_writer *writer, uint32_t kind, size_t size)
 {
-    return journal->last != NULL ? ORR_BLOCK_MAX - journal->last->size : 0;
-}
-
-static void copy_across(orr_buffers *journal, orr_buffers *fresh, const uint8_t *bytes, size_t size)
-{
-    while (size > 0) {
-        if (room_in(journal) == 0) {
-            orr_buffers_push(journal, orr_buffers_pop(fresh));
-        }
-        const size_t part = ORR_MIN(size, room_in(journal));
-        memcpy(journal->last->bytes + journal->last->size, bytes, part);
-        journal->last->size += part;
-        bytes += part;
-        size -= part;
-    }
-}
-
-/* Queues a record that may not fit the last buffer: all of it, or nothing. */
-static ORR_NOINLINE orr_status queue_across(orr_writer *writer, const void *journal_record,
-                                            size_t size, size_t *stored)
-{
-    orr_buffers *journal = &writer->next.journal;
-    uint8_t length[MAX_LENGTH_SIZE];
-    const size_t length_size = encode_length(size, length);
-    *stored = length_size + size;
-    orr_buffers fresh = {0};
-    for (size_t room = room_in(journal); room < *stored; room += ORR_BLOCK_MAX) {
-        orr_buffer *buffer = orr_spares_take(&writer->journal_spares, writer->heap, ORR_BLOCK_MAX);
-        if (buffer == NULL) {
-            orr_buffers_free(&fresh);
-            return ORR_NO_MEMORY;
-        }
-        buffer->size = 0;
-        orr_buffers_push(&fresh, buffer);
-    }
-    copy_across(journal, &fresh, length, length_size);
-    copy_across(journal, &fresh, journal_record, size);
-    return ORR_OK;
-}
-
-static orr_status queue_record(orr_writer *writer, const void *journal_record, size_t size)
-{
-    ORR_TRY(orr_writer_health(writer));
-    size_t stored;
-    if (ORR_LIKELY(size > 0 && MAX_LENGTH_SIZE + size <= room_in(&writer->next.journal))) {
-        orr_buffer *buffer = writer->next.journal.last;
-        const size_t length_size = encode_length(size, buffer->bytes + buffer->size);
-        memcpy(buffer->bytes + buffer->size + length_size, journal_record, size);
-        stored = length_size + size;
-        buffer->size += stored;
-    } else {
-        ORR_TRY(queue_across(writer, journal_record, size, &stored));
-    }
-    writer->next.journal_bytes += stored;
-    add_to(&writer->journal_bytes, stored);
-    add_to(&writer->unwritten_bytes, stored);
-    return ORR_OK;
-}
-
-orr_status orr_writer_append(orr_writer *writer, const void *journal_record, size_t size,
-                             uint64_t *sequence)
-{
-    pthread_mutex_lock(&writer->mutex);
-    const orr_status status = queue_record(writer, journal_record, size);
-    const bool should_wake = status == ORR_OK && writer->is_asleep;
-    if (status == ORR_OK) {
-        *sequence = ++writer->queued.sequence;
-        writer->is_asleep = false;
-    }
+    const bool should_wake =
+        writer->is_asleep || (kind != ORR_RECORD_COMMIT && writer->next.is_urgent);
+    writer->queued.record++;
+    writer->queued.sequence += kind == ORR_RECORD_COMMIT;
+    writer->queued.fences += kind == ORR_RECORD_FENCE;
+    writer->queued.bytes += size;
+    writer->is_asleep = false;
     pthread_mutex_unlock(&writer->mutex);
     if (should_wake) {
         pthread_cond_signal(&writer->work_arrived);
     }
-    return status;
 }
 
-void orr_writer_lend_spares(orr_writer *writer, orr_spares *spares)
+static size_t most_size(const orr_stored_record *record)
 {
-    pthread_mutex_lock(&writer->mutex);
-    orr_spares_join(spares, &writer->block_spares);
-    pthread_mutex_unlock(&writer->mutex);
+    return ORR_RECORD_MOST_HEAD + record->note_size + record->body_size;
 }
 
-void orr_writer_submit(orr_writer *writer, orr_edits *edits, orr_spares *spares)
+static ORR_NOINLINE orr_status make_room(orr_writer *writer, size_t size)
 {
-    orr_buffers unused = {0};
-    pthread_mutex_lock(&writer->mutex);
-    writer->queued.checkpoints++;
-    if (writer->has_failed) {
-        writer->taken = writer->queued;
-        orr_edits_clear(edits, &unused);
-    } else {
-        orr_edits_merge(&writer->next.edits, edits, &unused);
-        /* The checkpoint has all that they did, so the queued records need never be written. */
-        drop_records(writer, &writer->next);
-        writer->next.has_checkpoint = true;
-        writer->next.checkpoint_sequence = writer->queued.sequence;
-        writer->journal_bytes = 0;
+    ORR_TRY(orr_writer_health(writer));
+    /* A batch that keeps growing gets larger buffers, and so fewer writes. */
+    const size_t batch_bytes = writer->next_copied_bytes;
+    orr_log_buffer *buffer =
+        take_buffer(writer, ORR_MAX(size, ORR_MIN(batch_bytes, 8 * LEAST_BUFFER)));
+    if (buffer == NULL) {
+        return ORR_NO_MEMORY;
     }
-    orr_spares_keep(spares, &unused);
-    orr_spares_join(&writer->block_spares, spares);
-    writer->is_asleep = false;
-    pthread_mutex_unlock(&writer->mutex);
-    pthread_cond_signal(&writer->work_arrived);
+    queue_buffer(writer, buffer);
+    return ORR_OK;
 }
 
-void orr_writer_get_stats(orr_writer *writer, orr_store_stats *stats)
+orr_status orr_writer_append(orr_writer *writer, const orr_stored_record *record)
 {
     pthread_mutex_lock(&writer->mutex);
-    stats->disk_commits = writer->disk_commits;
-    stats->queued_bytes =
-        writer->unwritten_bytes + writer->next.edits.bytes + writer->writing_block_bytes;
+    orr_log_buffer *buffer = writer->next.last;
+    if (buffer == NULL || buffer->capacity - buffer->size < most_size(record)) {
+        const orr_status status = make_room(writer, most_size(record));
+        if (status != ORR_OK) {
+            pthread_mutex_unlock(&writer->mutex);
+            return status;
+        }
+        buffer = writer->next.last;
+    }
+    uint8_t *start = buffer->bytes + buffer->size;
+    uint8_t *body = orr_record_put_head(record, start);
+    memcpy(body, record->body, record->body_size);
+    const size_t size = (size_t)(body - start) + record->body_size;
+    buffer->size += size;
+    writer->next_copied_bytes += size;
+    add_to(&writer->copied_bytes, size);
+    count_record(writer, record->kind, size);
+    return ORR_OK;
+}
+
+orr_status orr_writer_draft(orr_writer *writer, const orr_stored_record *record,
+                            orr_log_buffer **draft, uint8_t **body)
+{
+    ORR_TRY(orr_writer_health(writer));
+    pthread_mutex_lock(&writer->mutex);
+    *draft = take_buffer(writer, most_size(record));
     pthread_mutex_unlock(&writer->mutex);
+    if (*draft == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    *body = orr_record_put_head(record, (*draft)->bytes);
+    (*draft)->size = (size_t)(*body - (*draft)->bytes) + record->body_size;
+    return ORR_OK;
+}
+
+void orr_writer_submit(orr_writer *writer, orr_log_buffer *draft, uint32_t kind)
+{
+    const size_t size = draft->size;
+    orr_log_buffer *last;
+    pthread_mutex_lock(&writer->mutex);
+    writer->largest_draft = ORR_MAX(size, writer->largest_draft / 2);
+    if (writer->has_failed) {
+        keep_buffers(writer, draft);
+    } else if ((last = writer->next.last) != NULL && size < LEAST_BUFFER &&
+               last->capacity - last->size >= size) {
+        /* Small ones share a buffer, so that the memory of a long queue follows its bytes. */
+        memcpy(last->bytes + last->size, draft->bytes, size);
+        last->size += size;
+        keep_buffers(writer, draft);
+    } else {
+        queue_buffer(writer, draft);
+    }
+    writer->next.is_urgent = !writer->has_failed;
+    count_record(writer, kind, size);
+}
+
+orr_writer_state orr_writer_get_state(orr_writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    const orr_writer_state state = {
+        writer->end, writer->flushes, writer->queued.bytes,
+        writer->has_failed ? 0 : writer->queued.bytes - writer->durable.bytes};
+    pthread_mutex_unlock(&writer->mutex);
+    return state;
 }
 
 static void destroy(orr_writer *writer)
 {
-    free(writer->anchor);
-    orr_spares_trim(&writer->block_spares, 0);
-    orr_spares_trim(&writer->journal_spares, 0);
+    free_spares(writer);
     pthread_cond_destroy(&writer->batch_written);
     pthread_cond_destroy(&writer->work_arrived);
     pthread_mutex_destroy(&writer->mutex);
@@ -391,18 +444,13 @@ static void destroy(orr_writer *writer)
 
 orr_status orr_writer_start(orr_writer *writer)
 {
-    const orr_head *head = &writer->update.head;
-    writer->queued.sequence = head->extent.last_sequence;
+    writer->end = orr_appender_end(&writer->appender);
+    writer->queued =
+        (orr_progress){writer->end.position.record, writer->end.position.sequence, 0, 0};
     writer->taken = writer->durable = writer->queued;
-    writer->durable_sequence = head->extent.last_sequence;
-    writer->journal_bytes = head->journal.bytes;
-
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&writer->work_arrived, &attributes);
-    pthread_cond_init(&writer->batch_written, &attributes);
-    pthread_condattr_destroy(&attributes);
+    writer->durable_sequence = writer->queued.sequence;
+    orr_condition_init(&writer->work_arrived);
+    orr_condition_init(&writer->batch_written);
     pthread_mutex_init(&writer->mutex, NULL);
     const orr_status status = orr_thread_start(&writer->thread, "orrery-writer", run, writer);
     if (status != ORR_OK) {

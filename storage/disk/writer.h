@@ -1,83 +1,124 @@
-/* The queue of records and checkpoints, and the writing of it.
+/* The queue of records, and the writing of it.
  *
- * All that is queued is one batch, and a batch is one LMDB transaction. One thread at a time writes
- * a batch, while the next one gathers. A thread that waits for records writes them itself, which
- * saves two hand-offs on every durable commit. The writer's own thread takes the batches that have
- * a checkpoint or that nobody waits for. No thread holds the mutex while it is on the disk. */
+ * All that is queued is one batch, and a batch is one frame. One thread at a time writes a batch,
+ * while the next one gathers. A thread that waits for records writes them itself, which saves two
+ * hand-offs on every durable commit. The writer's own thread takes the batches that nobody waits
+ * for.
+ *
+ * What always holds: nothing counts as durable before its flush, and after a failure nothing more
+ * is written or acknowledged.
+ *
+ * The caller serialises appending and marking, whose order is the order on disk; neither waits for
+ * the disk. Any thread may make any other call. Those marked "waits" may write to the disk
+ * themselves: hold no lock around them. No thread holds the mutex while it is on the disk. */
 #ifndef ORR_STORAGE_DISK_WRITER_H
 #define ORR_STORAGE_DISK_WRITER_H
 
-#include "storage/disk/edits.h"
-
-#include <pthread.h>
+#include "base/log.h"
+#include "storage/disk/appender.h"
 
 /* A point in the order of what was queued. */
 typedef struct orr_progress {
+    uint64_t record;
     uint64_t sequence;
-    uint64_t checkpoints;
+    uint64_t fences; /* Since the opening, as are the bytes. */
+    uint64_t bytes;
 } orr_progress;
 
 typedef struct orr_write_batch {
-    bool has_checkpoint;
-    uint64_t checkpoint_sequence;
-    orr_edits edits;
-    orr_buffers journal; /* The records after the checkpoint. All but the last buffer are full. */
-    uint64_t journal_bytes;
+    orr_log_buffer *first;
+    orr_log_buffer *last;
     size_t waiters;
+    bool is_urgent; /* It has a draft, which is not held back for more to gather. */
 } orr_write_batch;
+
+enum { ORR_SPARE_BUFFERS = 8 };
 
 typedef struct orr_writer {
     orr_heap *heap;
     orr_logger logger;
     uint64_t queue_limit;
     pthread_t thread;
-    orr_update update; /* Belongs to the thread that is writing. */
-    void *anchor;      /* Belongs to the writer's thread. */
+    orr_appender appender; /* Belongs to the thread that is writing. */
 
     pthread_mutex_t mutex;
     pthread_cond_t work_arrived;
     pthread_cond_t batch_written;
     orr_write_batch next;
-    orr_progress queued;  /* The end of `next`. */
-    orr_progress taken;   /* Its start. */
-    orr_progress durable; /* Behind `taken` while a batch is being written, or once one failed. */
+    orr_progress queued;    /* The end of `next`. */
+    orr_progress taken;     /* Its start. */
+    orr_progress durable;   /* Behind `taken` while a batch is being written, or once one failed. */
+    orr_bookmark end;       /* Of what is durable. */
+    orr_bookmark mark;      /* Whole once its record is durable. */
+    uint64_t largest_draft; /* Of the last few. */
     bool is_writing;
     bool is_asleep; /* The thread has no timer running, and must be told of a record. */
     bool is_stopping;
     size_t expected_waiters; /* As many as there were at the end of the last write. */
     double gather_until;
-    uint64_t disk_commits;
-    uint64_t writing_block_bytes;
-    orr_spares block_spares;
-    orr_spares journal_spares;
-    orr_failure failure; /* Never changes once `has_failed`. */
+    uint64_t flushes;
+    orr_log_buffer *spares[ORR_SPARE_BUFFERS]; /* The newest first. */
+    orr_failure failure;                       /* Never changes once `has_failed`. */
 
     /* Written under the mutex, and read without it. */
     atomic_bool has_failed;
     _Atomic uint64_t durable_sequence;
-    _Atomic uint64_t journal_bytes;
-    _Atomic uint64_t unwritten_bytes; /* Of records. */
+    _Atomic uint64_t copied_bytes; /* Of unwritten records, less the drafts. */
+    uint64_t next_copied_bytes;
 } orr_writer;
 
-/* `writer` is zeroed but for its heap, logger, queue limit and update. */
+/* `writer` is zeroed but for its heap, logger, queue limit and an appender that is open. */
 orr_status orr_writer_start(orr_writer *writer);
 
-/* Writes what is queued, frees all that the writer holds, and gives its health. */
+/* Writes what is queued, frees all that the writer holds but the appender, and gives its health. */
 orr_status orr_writer_stop(orr_writer *writer);
 
-/* These do what store.h says of the calls of like names. */
+/* ORR_OK, or for ever ORR_IO or ORR_FULL. It costs one load. */
 orr_status orr_writer_health(const orr_writer *writer);
-orr_status orr_writer_append(orr_writer *writer, const void *journal_record, size_t size,
-                             uint64_t *sequence);
+
+/* Ends all writing, for a failure elsewhere in the folder that has set the thread's message. */
+void orr_writer_fail(orr_writer *writer, orr_status status);
+
+/* Queues a copy of a record. On failure nothing is queued.
+ * Statuses: ORR_NO_MEMORY, and those of orr_writer_health(). */
+orr_status orr_writer_append(orr_writer *writer, const orr_stored_record *record);
+
+/* The same for a large record, without the copy. A draft has all but the body, which the caller
+ * then writes at `*body`, and submits before anything else is appended. */
+orr_status orr_writer_draft(orr_writer *writer, const orr_stored_record *record,
+                            orr_log_buffer **draft, uint8_t **body);
+void orr_writer_submit(orr_writer *writer, orr_log_buffer *draft, uint32_t kind);
+
+/* Returns once the copied records that are unwritten are within the limit. Waits. */
 orr_status orr_writer_throttle(orr_writer *writer);
+
+/* Returns once the commit `sequence` is durable. With ORR_EVERYTHING, or any number not yet given
+ * out, that is every record so far. Waits. */
 orr_status orr_writer_wait(orr_writer *writer, uint64_t sequence);
-orr_status orr_writer_wait_checkpoints(orr_writer *writer, uint64_t lag);
-void orr_writer_get_stats(orr_writer *writer, orr_store_stats *stats);
 
-/* Moves the buffers of written checkpoints into `spares`. */
-void orr_writer_lend_spares(orr_writer *writer, orr_spares *spares);
+/* Returns once at most `lag` fences are not durable, and fewer than that if they take much memory.
+ * Gives the health. Waits. */
+orr_status orr_writer_wait_fences(orr_writer *writer, uint64_t lag);
 
-/* Queues sorted edits as a checkpoint, and takes back `spares`. Both are emptied. */
-void orr_writer_submit(orr_writer *writer, orr_edits *edits, orr_spares *spares);
+/* Waits until a record after `record` is durable, or until `time` on the clock of orr_now(). */
+void orr_writer_watch(orr_writer *writer, uint64_t record, double time);
+
+/* Marks the last record so far, in place of the last mark. Gives how far the queue has come. */
+orr_progress orr_writer_mark(orr_writer *writer);
+
+/* Returns once the marked record is durable. Waits. */
+orr_status orr_writer_wait_mark(orr_writer *writer, orr_bookmark *mark);
+
+/* Starts a new segment in a new file, after all that is durable. Waits. */
+orr_status orr_writer_roll(orr_writer *writer);
+
+typedef struct orr_writer_state {
+    orr_bookmark end; /* Of what is durable. */
+    uint64_t flushes;
+    uint64_t logged_bytes;
+    uint64_t queued_bytes;
+} orr_writer_state;
+
+orr_writer_state orr_writer_get_state(orr_writer *writer);
 
 #endif

@@ -14,7 +14,9 @@ typedef struct orr_component_data {
     /* Side columns hold what an index knows of each row. They move with the row and are not stored.
      */
     ORR_VEC(orr_column *) sides;
-    orr_table_list tables; /* The listed ones that have it. */
+    orr_column *fenced;        /* One of those, or NULL: see storage/fenced.h. */
+    uint64_t written_in_place; /* The stamp of the last iteration that could write it. */
+    orr_table_list tables;     /* The listed ones that have it. */
 } orr_component_data;
 
 /* An index of a component, which may be NULL, or NULL after its last. */

@@ -103,6 +103,17 @@ orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_bounds 
     return allow_slots(heap, ids, ids->bounds.slots);
 }
 
+orr_status orr_ids_copy(orr_heap *heap, orr_id_allocator *from, orr_id_allocator *to)
+{
+    pthread_mutex_lock(&from->mutex);
+    const orr_status status = orr_ids_advance(heap, to, from->bounds);
+    for (size_t at = 0; status == ORR_OK && at < from->free.count; at++) {
+        ORR_VEC_PUSH(&to->free, from->free.items[at]);
+    }
+    pthread_mutex_unlock(&from->mutex);
+    return status;
+}
+
 static bool is_alive(const orr_slots *slots, uint32_t slot)
 {
     return slot < slots->count && slots->items[slot].location != ORR_NO_LOCATION;

@@ -95,6 +95,9 @@ void orr_ids_release(orr_id_allocator *ids, const orr_entity *entities, size_t c
 
 orr_id_bounds orr_ids_bounds(orr_id_allocator *ids);
 
+/* Makes `to`, which no other thread uses, give out what `from` would. */
+orr_status orr_ids_copy(orr_heap *heap, orr_id_allocator *from, orr_id_allocator *to);
+
 /* For recovery: ids up to `bounds` have been given out, from a free list that is no longer known.
  */
 orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_bounds bounds);

@@ -75,6 +75,16 @@ orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t
     return ORR_OK;
 }
 
+void orr_world_unclaim(orr_world *world, const orr_entity *entities, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        const uint32_t slot = orr_id_slot(entities[at]);
+        if (slot < world->slots.count && world->slots.items[slot].generation == UINT32_MAX) {
+            world->slots.items[slot].location = ORR_NO_LOCATION;
+        }
+    }
+}
+
 static void stamp_table(orr_table *table, uint64_t stamp)
 {
     if (table->stamp != stamp) {
@@ -131,10 +141,8 @@ uint32_t orr_world_move(orr_world *world, uint32_t location, orr_table *table, u
 
 bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp)
 {
-    const orr_chunk chunk = world->directory.chunks.items[orr_location_page(location)];
-    orr_table *table = chunk.table;
-    const size_t position =
-        ((size_t)chunk.position << table->chunk_shift) + orr_location_row(location);
+    orr_table *table = orr_world_table_at(world, location);
+    const size_t position = orr_world_position(world, location);
     while (position < table->count) {
         const uint32_t last = orr_table_location(table, --table->count);
         if (*orr_world_ids_at(world, last) != ORR_NONE) {

@@ -51,6 +51,7 @@ typedef struct orr_world {
     bool poses_stale; /* A LocalToWorld may be behind its transforms or links. */
     atomic_uint_fast64_t clock;
     orr_stored stored;
+    uint64_t fenced_at; /* The stamp of the last stored fence, or 0 if no fenced values are kept. */
     orr_id_allocator allocator;
     orr_component_data *components[ORR_MAX_COMPONENTS + 1]; /* By id. */
     orr_archetypes archetypes;
@@ -106,6 +107,20 @@ static inline void *orr_world_value(const orr_world *world, orr_entity entity,
     return orr_column_find(&world->components[component]->values, orr_world_find(world, entity));
 }
 
+/* The column of a component's fenced values, or NULL if it has none that are kept up. */
+static inline orr_column *orr_world_fenced(const orr_world *world,
+                                           const orr_component_data *component)
+{
+    return world->fenced_at != 0 ? component->fenced : NULL;
+}
+
+/* A row's position in its table. */
+static inline size_t orr_world_position(const orr_world *world, uint32_t location)
+{
+    const orr_chunk chunk = world->directory.chunks.items[orr_location_page(location)];
+    return ((size_t)chunk.position << chunk.table->chunk_shift) + orr_location_row(location);
+}
+
 /* Tables. Any thread may call these. Statuses: ORR_LIMIT. */
 
 /* The table of a set of registered components. */
@@ -136,9 +151,11 @@ orr_status orr_take_components(orr_decoder *in, const orr_schema *schema, orr_bi
 orr_status orr_world_reserve(orr_world *world, orr_table *table, size_t extra);
 
 /* Checks ids that were read from a file, at any alignment, before they are appended: each must be
- * within the allocator's marks, and have a slot to itself. Statuses: ORR_CORRUPT, after which the
- * world is only fit to be freed. */
+ * within the allocator's marks, and have a slot to itself. Statuses: ORR_CORRUPT. */
 orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t count);
+
+/* Takes back the claims among any ids, which also undoes a claim that failed. */
+void orr_world_unclaim(orr_world *world, const orr_entity *entities, size_t count);
 
 /* Adds new entities, which have room and slots, and whose other columns the caller fills. */
 void orr_world_append(orr_world *world, orr_table *table, const void *entities, size_t count,

@@ -10,7 +10,7 @@ static uint64_t hash_column(const orr_world *world, const orr_table *table,
                             const orr_component_data *component, uint8_t *scratch)
 {
     const orr_record *record = component->record;
-    const size_t size = record->storage == ORR_TRANSIENT ? 0 : record->size;
+    const size_t size = orr_stored_size(record);
     const uint64_t seed = XXH3_64bits(record->name, strlen(record->name));
     uint64_t sum = 0;
     for (size_t position = 0; position < table->count; position++) {

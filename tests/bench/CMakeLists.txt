@@ -10,13 +10,16 @@ add_executable(orrery_bench EXCLUDE_FROM_ALL
   case_kernels.c
   case_memory.c
   case_movers.c
+  case_sparse_tick.c
   case_static.c
   case_transform.c
   case_zone.c
+  crash.c
   forest.c
   ledger_lmdb.c
   ledger_orrery.c
   ledger_sqlite.c
+  ledger_sqlite_batched.c
   main.c
   movers.c
   population.c

@@ -272,11 +272,16 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
+void bench_remove(const char *path)
+{
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): without FTW_CHDIR it shares no state. */
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 void bench_clear_disk(void)
 {
     if (scratch.text[0]) {
-        /* NOLINTNEXTLINE(concurrency-mt-unsafe): without FTW_CHDIR it shares no state. */
-        nftw(scratch.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+        bench_remove(scratch.text);
         scratch.text[0] = '\0';
     }
 }

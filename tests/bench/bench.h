@@ -109,6 +109,9 @@ typedef struct bench_path {
 bench_path bench_disk_path(const char *name);
 void bench_clear_disk(void);
 
+/* Removes a file, or a folder with all in it. */
+void bench_remove(const char *path);
+
 /* SplitMix64's finaliser. A sum of these is a digest that does not depend on order. */
 static inline uint64_t bench_mix(uint64_t value)
 {
@@ -144,6 +147,8 @@ orr_archetype bench_register_one(orr_db *db, const orr_component_desc *component
 void bench_spawn(orr_db *db, orr_archetype archetype, size_t count, const orr_values *columns,
                  size_t column_count, orr_entity *entities);
 
+orr_stats bench_stats(orr_db *db);
+
 orr_query *bench_query(orr_db *db, const orr_term *terms, size_t term_count);
 void bench_iterate(orr_query *query, orr_chunk_fn *visit, void *context);
 
@@ -161,6 +166,7 @@ void bench_entities(void);
 void bench_transform(void);
 void bench_commit(void);
 void bench_durable_tick(void);
+void bench_sparse_tick(void);
 void bench_zone(void);
 void bench_memory(void);
 void bench_kernels(void);

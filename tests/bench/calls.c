@@ -31,6 +31,13 @@ void bench_spawn(orr_db *db, orr_archetype archetype, size_t count, const orr_va
     MUST(orr_txn_commit(txn, NULL));
 }
 
+orr_stats bench_stats(orr_db *db)
+{
+    orr_stats stats = ORR_INIT(orr_stats);
+    MUST(orr_get_stats(db, &stats));
+    return stats;
+}
+
 orr_query *bench_query(orr_db *db, const orr_term *terms, size_t term_count)
 {
     const orr_query_desc desc = ORR_INIT(orr_query_desc, .terms = terms, .term_count = term_count);

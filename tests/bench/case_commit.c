@@ -3,11 +3,11 @@
 
 #include <pthread.h>
 
-enum { WALLETS = 100000, MAX_THREADS = 16 };
+enum { WALLETS = 100000, MAX_THREADS = 16, MAX_PEERS = 2 };
 
 typedef struct commit_case {
     const char *name;
-    const ledger_peer *peer;
+    const ledger_peer *peers[MAX_PEERS];
     bool durable;
     size_t threads;
     size_t transfers; /* By each thread in a round. */
@@ -15,9 +15,9 @@ typedef struct commit_case {
 } commit_case;
 
 static const commit_case cases[] = {
-    {"commit_async", &sqlite_ledger, false, 1, 300000, BENCH_ROUNDS},
-    {"commit_durable", &lmdb_ledger, true, 1, 300, BENCH_MAX_ROUNDS},
-    {"commit_group", &sqlite_ledger, true, MAX_THREADS, 150, 9},
+    {"commit_async", {&sqlite_ledger}, false, 1, 300000, BENCH_ROUNDS},
+    {"commit_durable", {&sqlite_ledger, &lmdb_ledger}, true, 1, 300, BENCH_MAX_ROUNDS},
+    {"commit_group", {&sqlite_committer_ledger, &sqlite_leader_ledger}, true, MAX_THREADS, 150, 9},
 };
 
 typedef struct side {
@@ -71,8 +71,13 @@ static void run_case(const commit_case *which)
 {
     bench_contest contest = {
         .name = which->name, .variant = "100k", .unit = "us", .rounds = which->rounds};
-    side sides[] = {{which, &orrery_ledger, NULL}, {which, which->peer, NULL}};
-    const size_t side_count = bench_wants_peer(which->peer->name) ? 2 : 1;
+    side sides[1 + MAX_PEERS] = {{which, &orrery_ledger, NULL}};
+    size_t side_count = 1;
+    for (size_t i = 0; i < MAX_PEERS && which->peers[i]; i++) {
+        if (bench_wants_peer(which->peers[i]->name)) {
+            sides[side_count++] = (side){which, which->peers[i], NULL};
+        }
+    }
     for (size_t i = 0; i < side_count; i++) {
         sides[i].ledger = sides[i].peer->open(bench_size(WALLETS), which->durable);
         bench_enter(&contest, sides[i].peer->name, transfer_round, &sides[i]);

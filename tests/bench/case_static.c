@@ -1,5 +1,5 @@
 /* Cases over boxes that stand still: nearest, ray, build and open. */
-#include "scene.h"
+#include "crash.h"
 #include "trees.h"
 
 #include <stdio.h>
@@ -16,6 +16,7 @@ typedef struct workload {
     size_t checked_count;
     scene world;
     bench_path path;
+    bench_path crashed; /* Empty, or what each round opens a copy of. */
 } workload;
 
 typedef struct rival {
@@ -160,6 +161,9 @@ static bench_lap our_open(void *state, size_t round)
     (void)round;
     workload *work = state;
     scene_close(&work->world);
+    if (work->crashed.text[0]) {
+        crash_copy_folder(work->crashed.text, work->path.text);
+    }
     const double start = bench_now();
     work->world = scene_open(bench_open(work->path.text, 0, ORR_VECTOR_BEST), work->walls.arena);
     const double seconds = bench_now() - start;
@@ -173,15 +177,22 @@ typedef struct static_case {
     bench_round_fn *theirs;
     bool needs_rtree;
     bool on_disk;
-    bool on_all_cores; /* An extra variant, with the default workers. */
+    bool on_all_cores; /* With the default workers. */
+    crash_log log;
+    const char *suffix; /* Of the variants' names. */
 } static_case;
 
 static const static_case cases[] = {
-    {"nearest", "us", our_nearest, their_nearest, true, false, false},
-    {"ray", "us", our_rays, their_rays, false, false, false},
-    {"build", "ms", our_build, their_build, true, false, false},
-    {"build", "ms", our_build, their_build, true, false, true},
-    {"open", "ms", our_open, their_build, true, true, false},
+    {"nearest", "us", our_nearest, their_nearest, true, .suffix = ""},
+    {"ray", "us", our_rays, their_rays, false, .suffix = ""},
+    {"build", "ms", our_build, their_build, true, .suffix = ""},
+    {"build", "ms", our_build, their_build, true, .on_all_cores = true, .suffix = "-all-cores"},
+    {"open", "ms", our_open, their_build, true, true, .suffix = ""},
+    {"open", "ms", our_open, their_build, true, true, .log = CRASH_COMMITS,
+     .suffix = "-crash-commits"},
+    {"open", "ms", our_open, their_build, true, true, .log = CRASH_ROWS, .suffix = "-crash-rows"},
+    {"open", "ms", our_open, their_build, true, true, .log = CRASH_CHUNKS,
+     .suffix = "-crash-chunks"},
 };
 
 static void run_case(const static_case *which, workload *work)
@@ -193,6 +204,10 @@ static void run_case(const static_case *which, workload *work)
                             ORR_VECTOR_BEST);
     work->world = scene_open(db, work->walls.arena);
     scene_add_walls(&work->world, &work->walls);
+    if (which->log != CRASH_NONE) {
+        work->crashed = bench_disk_path("crashed");
+        crash_make(&work->world, &work->walls, which->log, work->path.text, work->crashed.text);
+    }
     bench_contest contest = {
         .name = which->name, .variant = work->variant, .unit = which->unit, .tolerance = 1e-9};
     bench_enter(&contest, "Orrery", which->ours, work);
@@ -221,7 +236,7 @@ void bench_static(void)
         const static_case *which = &cases[i / PLAIN_VARIANTS];
         const movers_variant *variant = &movers_variants[i % PLAIN_VARIANTS];
         char name[64];
-        snprintf(name, sizeof name, "%s%s", variant->name, which->on_all_cores ? "-all-cores" : "");
+        snprintf(name, sizeof name, "%s%s", variant->name, which->suffix);
         if (!bench_wants(which->name, name)) {
             continue;
         }

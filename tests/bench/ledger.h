@@ -40,6 +40,10 @@ typedef struct ledger_peer {
 
 extern const ledger_peer orrery_ledger, sqlite_ledger, lmdb_ledger;
 
+/* SQLite, with one transaction for all the transfers that are waiting. It is made by a thread of
+ * its own, or by whichever of the waiting threads finds none under way. */
+extern const ledger_peer sqlite_committer_ledger, sqlite_leader_ledger;
+
 /* The wallets alone, for a database that holds more. */
 
 typedef struct orrery_wallets {

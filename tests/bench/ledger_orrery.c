@@ -29,11 +29,7 @@ orrery_wallets orrery_wallets_make(orr_db *db, size_t count, bool durable)
 static void *open_ledger(size_t count, bool durable)
 {
     const bench_path path = bench_disk_path("wallets");
-    /* Each asynchronous round fills a journal of this size, so the median pays for a checkpoint. */
-    const orr_options options =
-        ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE, .journal_bytes = 16 << 20);
-    orr_db *db;
-    MUST(orr_open(path.text, &options, &db));
+    orr_db *db = bench_open(path.text, 0, ORR_VECTOR_BEST);
     const orrery_wallets wallets = orrery_wallets_make(db, count, durable);
     return bench_copy(&wallets, 1, sizeof wallets);
 }

@@ -37,10 +37,11 @@ static const struct {
     {"churn", 1},
     {"churn_lab", 0},
     {"transform", 0.6},
-    {"commit_async", 12},
-    {"commit_durable", 1},
-    {"commit_group", 3},
-    {"durable_tick", 0.45},
+    {"commit_async", 15},
+    {"commit_durable", 1.05},
+    {"commit_group", 1.3},
+    {"sparse_tick", 1},
+    {"durable_tick", 0.5},
     {"zone", 5},
     {"memory", 1},
     {"kernels", 0},
@@ -136,6 +137,7 @@ int main(int argc, char **argv)
     bench_entities();
     bench_transform();
     bench_commit();
+    bench_sparse_tick();
     bench_durable_tick();
     bench_zone();
     bench_memory();

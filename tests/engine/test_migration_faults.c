@@ -156,7 +156,7 @@ START_TEST(a_new_world_that_outgrows_the_map_leaves_the_old_one)
                                                FIELDS(FIELD("hp", ORR_I32, .count = 4000)))))),
         ORR_FULL);
     EXPECT(!is_changed(db, true));
-    EXPECT_STATUS(orr_close(db), ORR_FULL);
+    EXPECT_OK(orr_close(db));
     EXPECT(!recover(true));
 }
 END_TEST

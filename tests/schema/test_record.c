@@ -145,7 +145,7 @@ START_TEST(fields_that_make_no_sense_are_refused_with_the_reason)
             FIELD("a", ORR_STRING, .length = 2, .default_value = "\xff"));
     REFUSES("no kind of index", 0, FIELD("a", ORR_U8, .index = 3));
     REFUSES("has no commit", in_place, FIELD("a", ORR_U8, .index = ORR_INDEX_UNIQUE));
-    REFUSES("transient", ORR_TRANSIENT, FIELD("a", ORR_U8, .index = 1));
+    REFUSES("needs a versioned", ORR_TRANSIENT, FIELD("a", ORR_U8, .index = ORR_INDEX_UNIQUE));
     REFUSES("single integer", 0, FIELD("a", ORR_BOOL, .index = 1));
     REFUSES("single integer", 0, FIELD("a", ORR_VEC2F, .index = 1));
     REFUSES("single integer", 0, FIELD("a", ORR_U8, .count = 2, .index = 1));
@@ -153,7 +153,6 @@ START_TEST(fields_that_make_no_sense_are_refused_with_the_reason)
     REFUSES("unknown", 0, FIELD("a", ORR_VEC2F, .spatial = 3));
     REFUSES("unknown", 0, FIELD("a", ORR_VEC2F, .spatial = 1, .space = 2));
     REFUSES("vec, aabb or sphere", 0, FIELD("a", ORR_QUATF, .spatial = 1));
-    REFUSES("transient", ORR_TRANSIENT, FIELD("a", ORR_VEC2F, .spatial = 1));
     REFUSES("local space", 0, FIELD("a", ORR_VEC3F, .spatial = 1, .space = ORR_SPACE_LOCAL));
     REFUSES("margin", 0, FIELD("a", ORR_VEC2F, .spatial = 1, .margin = -1));
     REFUSES("margin", 0, FIELD("a", ORR_VEC2F, .spatial = 1, .margin = NAN));

@@ -63,7 +63,7 @@ typedef struct orr_command_queue {
     const orr_logger *logger;
     orr_locks *locks;
     orr_versions *versions;
-    const orr_durability *durability;
+    orr_durability *durability;
     orr_transactions *transactions;
     bool skips_invalid;
     pthread_mutex_t mutex; /* Guards the members down to `ranks`. */

@@ -212,8 +212,7 @@ static orr_status enter(orr_command_queue *queue, const orr_playback *playback,
     ORR_TRY(orr_gate_refuse_iterating(&queue->locks->gate));
     ORR_TRY(orr_sized_check(playback, "orr_playback"));
     /* It may wait for the disk, so it comes before the locks. */
-    ORR_TRY(orr_durability_writes(queue->durability) ? orr_store_throttle(queue->durability->store)
-                                                     : ORR_OK);
+    ORR_TRY(orr_durability_throttle(queue->durability));
     return orr_locks_enter(queue->locks, request);
 }
 
@@ -221,7 +220,7 @@ static orr_status leave(orr_command_queue *queue, orr_gate_request *request, orr
 {
     orr_locks_leave(queue->locks, request);
     if (status == ORR_OK) {
-        orr_durability_bound_journal(queue->durability, queue->locks, false);
+        orr_durability_bound_log(queue->durability, queue->locks, false);
     }
     return status;
 }

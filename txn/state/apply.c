@@ -240,6 +240,13 @@ static void relink(orr_world *world, const orr_write_set *set, const orr_change 
     }
 }
 
+ORR_INLINE void write_value(orr_column *column, uint32_t location, const void *value,
+                            uint64_t stamp)
+{
+    orr_copy_value(orr_column_at(column, location), value, column->size);
+    orr_column_stamp(column, location, stamp);
+}
+
 static void publish_change(orr_applier *applier, orr_state *state, const orr_write_set *set,
                            orr_change *change, uint64_t stamp)
 {
@@ -254,9 +261,12 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
         relocate(state, change->to, change->location, set, change);
     }
     ORR_EACH_STAGED (staged, set, change) {
-        orr_column *column = &world->components[staged->component]->values;
-        orr_copy_value(orr_column_at(column, change->location), staged + 1, column->size);
-        orr_column_stamp(column, change->location, stamp);
+        orr_component_data *component = world->components[staged->component];
+        orr_column *fenced = orr_world_fenced(world, component);
+        write_value(&component->values, change->location, staged + 1, stamp);
+        if (fenced != NULL) {
+            write_value(fenced, change->location, staged + 1, stamp);
+        }
         if (!staged->added && is_indexed(state, staged->component)) {
             update_indexes(state, staged->component, change->location);
         }
@@ -271,8 +281,14 @@ static void publish_spawned(orr_state *state, const orr_spawn_group *spawned, ui
     orr_world_append(world, table, orr_spawned_ids(spawned), spawned->count, stamp);
     for (uint32_t at = 1; at <= table->component_count; at++) {
         const orr_column *column = table->columns[at];
-        orr_table_write(table, column, start * column->size, orr_spawned_column(spawned, at),
-                        spawned->count * column->size);
+        const orr_column *fenced =
+            orr_world_fenced(world, world->components[table->components[at - 1]]);
+        const void *values = orr_spawned_column(spawned, at);
+        orr_table_write(table, column, start * column->size, values, spawned->count * column->size);
+        if (fenced != NULL) {
+            orr_table_write(table, fenced, start * column->size, values,
+                            spawned->count * column->size);
+        }
     }
     if (state->is_derived && orr_table_has(table, ORR_PARENT)) {
         const orr_entity *parents = orr_spawned_values(spawned, ORR_PARENT);

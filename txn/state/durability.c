@@ -1,60 +1,115 @@
 #include "txn/state/durability.h"
 
+enum {
+    LEAST_LOG_BYTES = 4 << 20, /* Less is replayed in a moment, however small the world. */
+    WORLDS_OF_WORK = 8,        /* What recovery may have to replay, in loads of the world's size. */
+    RETAINED_PARTS = 4         /* Retention can drop the log only at a checkpoint. */
+};
+
 orr_status orr_durability_check_writable(const orr_durability *durability)
 {
     if (durability->read_only) {
-        return ORR_FAIL(ORR_READ_ONLY, "the database is open read-only");
+        return ORR_FAIL(ORR_READ_ONLY, "%s",
+                        orr_durability_writes(durability)
+                            ? "the database is a follower, and so read-only until it is promoted"
+                            : "the database is open read-only");
     }
     return durability->store != NULL ? orr_store_health(durability->store) : ORR_OK;
 }
 
-orr_status orr_durability_checkpoint(const orr_durability *durability, orr_world *world,
-                                     orr_timeline time, bool closing, uint64_t *bytes)
+static bool is_checkpoint_due(const orr_durability *durability)
 {
-    orr_checkpoint *checkpoint;
-    uint64_t ignored;
-    if (!orr_durability_writes(durability)) {
-        return ORR_OK;
+    const orr_log_summary *summary = &durability->summary;
+    const orr_checkpointer *checkpointer = &durability->store->checkpointer;
+    const uint64_t world = atomic_load_explicit(&checkpointer->world_bytes, memory_order_relaxed);
+    const uint64_t kept =
+        atomic_load_explicit(&checkpointer->retention_bytes, memory_order_relaxed);
+    const uint64_t limit = durability->journal_limit;
+    const uint64_t least = limit > 0 ? ORR_MIN(limit, LEAST_LOG_BYTES) : LEAST_LOG_BYTES;
+    return (summary->bytes > least && summary->work > WORLDS_OF_WORK * world) ||
+           (limit > 0 && summary->commit_bytes > limit) ||
+           (kept > 2 * world && summary->bytes > kept / RETAINED_PARTS);
+}
+
+void orr_durability_count(orr_durability *durability, const orr_stored_record *record,
+                          size_t run_bytes)
+{
+    orr_summary_add(&durability->summary, record, run_bytes);
+    if (orr_durability_writes(durability) && !durability->wants_checkpoint &&
+        is_checkpoint_due(durability)) {
+        durability->wants_checkpoint = true;
     }
-    ORR_TRY(orr_checkpoint_begin(durability->heap, durability->store, &checkpoint));
-    const orr_status status = orr_image_save(world, time, closing, durability->pool, checkpoint,
-                                             bytes != NULL ? bytes : &ignored);
-    if (status != ORR_OK) {
-        orr_checkpoint_abandon(checkpoint);
-        return status;
-    }
-    /* Still with exclusive access: a checkpoint drops every journal record that was appended before
-     * it, so no commit may come between the image and its submission. */
-    orr_checkpoint_submit(checkpoint);
+}
+
+orr_status orr_durability_begin_checkpoint(orr_durability *durability, orr_checkpoint **checkpoint)
+{
+    ORR_TRY(orr_checkpointer_wait(&durability->store->checkpointer));
+    *checkpoint = orr_checkpointer_begin(&durability->store->checkpointer);
+    ORR_ASSERT(*checkpoint != NULL); /* Only a thread with exclusive access begins one. */
     return ORR_OK;
 }
 
-static bool journal_is_past_bound(const orr_durability *durability)
+void orr_durability_submit_checkpoint(orr_durability *durability, bool seals)
 {
-    return durability->store != NULL &&
-           orr_store_journal_bytes(durability->store) > durability->journal_limit &&
-           orr_durability_check_writable(durability) == ORR_OK;
+    orr_checkpointer_submit(&durability->store->checkpointer, durability->summary.date, seals);
+    orr_summary_note_checkpoint(&durability->summary);
+    durability->wants_checkpoint = false;
 }
 
-void orr_durability_bound_journal(const orr_durability *durability, orr_locks *locks, bool may_wait)
+orr_status orr_durability_checkpoint(orr_durability *durability, orr_world *world, bool seals)
+{
+    const orr_log_summary *summary = &durability->summary;
+    orr_checkpoint *checkpoint;
+    ORR_TRY(orr_durability_begin_checkpoint(durability, &checkpoint));
+    const orr_status status =
+        orr_image_save(world, summary->time, summary->is_closed, durability->pool, checkpoint);
+    if (status != ORR_OK) {
+        orr_checkpointer_abandon(&durability->store->checkpointer);
+        return status;
+    }
+    /* Still with exclusive access: it stands for every record that was queued before it, so none
+     * may come between the image and its submission. */
+    orr_durability_submit_checkpoint(durability, seals);
+    return ORR_OK;
+}
+
+static bool can_start_checkpoint(const orr_durability *durability)
+{
+    return ORR_UNLIKELY(durability->wants_checkpoint) && !durability->store->checkpointer.is_busy &&
+           !durability->store->writer.has_failed;
+}
+
+static void put_off(const orr_durability *durability, orr_status status)
+{
+    if (status != ORR_OK) {
+        orr_log(durability->logger, ORR_LOG_WARNING, "a checkpoint is put off: %s",
+                orr_error_message());
+    }
+}
+
+void orr_durability_tend(orr_durability *durability, orr_world *world)
+{
+    if (can_start_checkpoint(durability)) {
+        /* The wish may be older than the last checkpoint's news of the world's size. */
+        durability->wants_checkpoint = is_checkpoint_due(durability);
+        put_off(durability, durability->wants_checkpoint
+                                ? orr_durability_checkpoint(durability, world, false)
+                                : ORR_OK);
+    }
+}
+
+void orr_durability_bound_log(orr_durability *durability, orr_locks *locks, bool may_wait)
 {
     orr_gate_request request;
-    if (!journal_is_past_bound(durability) || orr_gate_is_iterating(&locks->gate) ||
+    if (!can_start_checkpoint(durability) || orr_gate_is_iterating(&locks->gate) ||
         !(may_wait ? orr_gate_enter(&locks->gate, &request, NULL) == ORR_OK
                    : orr_gate_try(&locks->gate, &request))) {
         return;
     }
-    orr_status status = orr_locks_enter_admitted(locks, &request);
+    const orr_status status = orr_locks_enter_admitted(locks, &request);
+    put_off(durability, status);
     if (status == ORR_OK) {
-        /* Every committer sees the bound passed, and only the first of them need act. */
-        if (journal_is_past_bound(durability)) {
-            status = orr_durability_checkpoint(durability, &locks->versions->state->world,
-                                               orr_versions_time(locks->versions), false, NULL);
-        }
+        orr_durability_tend(durability, &locks->versions->state->world);
         orr_locks_leave(locks, &request);
-    }
-    if (status != ORR_OK) {
-        orr_log(durability->logger, ORR_LOG_WARNING, "a checkpoint is put off: %s",
-                orr_error_message());
     }
 }

@@ -1,44 +1,73 @@
 /* How a database's changes reach its store: whether they may, and when they are checkpointed.
- *
- * The members are fixed once the database is open, so no lock guards them. */
+ * txn/state/logging.h makes their records. */
 #ifndef ORR_TXN_STATE_DURABILITY_H
 #define ORR_TXN_STATE_DURABILITY_H
 
+#include "storage/disk/store.h"
+#include "storage/fenced.h"
 #include "txn/state/locks.h"
+#include "txn/state/log_summary.h"
 
 typedef struct orr_durability {
+    /* Fixed once the database is open. */
     orr_heap *heap;
     const orr_logger *logger;
     orr_pool *pool;
-    orr_store *store; /* NULL in memory. */
-    uint64_t journal_limit;
-    bool read_only;
+    orr_store *store;       /* NULL in memory. */
+    uint64_t journal_limit; /* 0 for none. */
+    uint64_t store_interval;
     bool commits_async;
+
+    /* Changed with the latch locked, and read without it. */
+    atomic_bool read_only; /* A follower is so too, until it is promoted. */
+    atomic_bool wants_checkpoint;
+
+    /* Guarded by the latch. */
+    _Alignas(ORR_CACHE_LINE) orr_log_summary summary;
+    orr_fenced_changes changes;
 } orr_durability;
 
-/* Whether there is a store, and this handle writes to it. */
+/* Whether there is a store, and this handle writes to it, as a follower does. */
 static inline bool orr_durability_writes(const orr_durability *durability)
 {
-    return durability->store != NULL && !durability->read_only;
+    return durability->store != NULL && durability->store->is_started;
 }
 
 /* Refuses a change to a database that is read-only, or whose disk has failed. */
 orr_status orr_durability_check_writable(const orr_durability *durability);
 
-/* With no lock: orr_store_wait(), if there is anything to wait for. */
+/* With no lock: these two are the writer's, if there is one. */
 static inline orr_status orr_durability_wait(const orr_durability *durability, uint64_t sequence)
 {
-    return orr_durability_writes(durability) ? orr_store_wait(durability->store, sequence) : ORR_OK;
+    return orr_durability_writes(durability) ? orr_writer_wait(&durability->store->writer, sequence)
+                                             : ORR_OK;
 }
 
-/* With exclusive access: hands all that has changed in `world` to the writer, if there is one.
- * `world` is the live one, or is about to replace it. `bytes` may be NULL. */
-orr_status orr_durability_checkpoint(const orr_durability *durability, orr_world *world,
-                                     orr_timeline time, bool closing, uint64_t *bytes);
+static inline orr_status orr_durability_throttle(const orr_durability *durability)
+{
+    return orr_durability_writes(durability) ? orr_writer_throttle(&durability->store->writer)
+                                             : ORR_OK;
+}
 
-/* With no lock: checkpoints if the journal has passed its bound. While iterations are open it waits
- * for them if `may_wait`, and otherwise leaves the work to a later call. */
-void orr_durability_bound_journal(const orr_durability *durability, orr_locks *locks,
-                                  bool may_wait);
+/* With the latch locked: counts in a record that has been queued. */
+void orr_durability_count(orr_durability *durability, const orr_stored_record *record,
+                          size_t run_bytes);
+
+/* The next three need exclusive access, and a handle that writes. */
+
+/* Waits for the last checkpoint, and gives an empty one to submit or to abandon. */
+orr_status orr_durability_begin_checkpoint(orr_durability *durability, orr_checkpoint **checkpoint);
+void orr_durability_submit_checkpoint(orr_durability *durability, bool seals);
+
+/* Both of those, for all that has changed in `world`. If it `seals`, no record will follow. */
+orr_status orr_durability_checkpoint(orr_durability *durability, orr_world *world, bool seals);
+
+/* With exclusive access: starts a checkpoint if one is due and none is under way. A failure is only
+ * logged, since the next call tries again. */
+void orr_durability_tend(orr_durability *durability, orr_world *world);
+
+/* The same with no lock. While iterations are open it waits for them if `may_wait`, and otherwise
+ * leaves the work to a later call. */
+void orr_durability_bound_log(orr_durability *durability, orr_locks *locks, bool may_wait);
 
 #endif

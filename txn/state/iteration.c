@@ -1,14 +1,14 @@
 #include "txn/state/iteration.h"
 
 orr_status orr_iteration_begin(orr_iteration *iteration, orr_locks *locks,
-                               const orr_durability *durability)
+                               orr_durability *durability)
 {
     orr_versions *versions = locks->versions;
     if (orr_bitset_next(&iteration->access.writes, 0) != ORR_BITSET_END) {
         ORR_TRY(orr_durability_check_writable(durability));
     }
     /* Iterations that always overlap would leave committers no moment for a checkpoint. */
-    orr_durability_bound_journal(durability, locks, true);
+    orr_durability_bound_log(durability, locks, true);
     ORR_TRY(orr_gate_enter(&locks->gate, &iteration->request, &iteration->access));
     ORR_TRY(orr_locks_enter_admitted(locks, &iteration->request));
     versions->deferred.iterations++;
@@ -42,6 +42,7 @@ void orr_iteration_end(orr_iteration *iteration, orr_locks *locks)
         locks->writers[component]--;
         if (world->components[component] != NULL) {
             world->components[component]->values.newest = stamp;
+            world->components[component]->written_in_place = stamp;
         }
     }
     world->poses_stale |= orr_bitset_has(&iteration->access.writes, ORR_LOCAL_TRANSFORM);

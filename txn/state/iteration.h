@@ -15,7 +15,7 @@ typedef struct orr_iteration {
 /* With no lock. Statuses: ORR_ITERATING, and for one that writes, those of
  * orr_durability_check_writable(). */
 orr_status orr_iteration_begin(orr_iteration *iteration, orr_locks *locks,
-                               const orr_durability *durability);
+                               orr_durability *durability);
 
 void orr_iteration_end(orr_iteration *iteration, orr_locks *locks);
 

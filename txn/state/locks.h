@@ -1,7 +1,7 @@
 /* The two locks on a database's memory, and the order of all its locks.
  *
  * A thread never waits for one of these while it has a later one:
- *   1. the schemas' mutex (engine/schemas.h), for a registration, refresh or backup.
+ *   1. the schemas' mutex (engine/schemas.h), for a registration, or to follow a log.
  *      A thread that is inside an iteration only tries for it;
  *   2. the gate (txn/state/gate.h), for an iteration, a fence, a commit of more than
  *      versioned values, or a read of an in-place value that an iteration is writing;
@@ -9,10 +9,10 @@
  *   4. the mutex of the scheduler, of the command queue or of the list of queries;
  *   5. the mutex of the pool of batches, the id allocator, the archetypes, the workers
  *      or the catalog;
- *   6. the store's own locks: the writer's mutex, and those of storage/disk/env.c and folder.h.
+ *   6. the store's own locks: the archive's mutex, and then the checkpointer's or the writer's.
  *
  * "Exclusive access" is an exclusive request at the gate, with the latch locked and the deferred
- * commits merged. Only a migration waits for the disk with that, or with the latch at all. */
+ * commits merged. Only a migration, a close and following a log wait for the disk with that. */
 #ifndef ORR_TXN_STATE_LOCKS_H
 #define ORR_TXN_STATE_LOCKS_H
 

@@ -1,17 +1,17 @@
 #include "txn/state/state.h"
 
+#include "storage/fenced.h"
 #include "storage/rows/field_index.h"
 
-orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t vector_path,
-                            orr_pool *pool, orr_state **state)
+orr_status orr_state_create(const orr_state_config *config, const orr_schema *schema,
+                            orr_state **state)
 {
-    orr_state *made = ORR_NEW(heap, orr_state);
+    orr_state *made = ORR_NEW(config->heap, orr_state);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    orr_world_init(&made->world, heap, schema);
-    made->vector_path = vector_path;
-    made->pool = pool;
+    orr_world_init(&made->world, config->heap, orr_schema_retain(schema));
+    made->config = *config;
     const orr_status status = orr_state_add_components(made, schema);
     if (status != ORR_OK) {
         orr_state_destroy(made);
@@ -29,8 +29,9 @@ orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t v
 void orr_state_destroy(orr_state *state)
 {
     if (state != NULL) {
-
+        const orr_schema *schema = orr_world_schema(&state->world);
         orr_world_free(&state->world);
+        orr_schema_release(schema);
         orr_free(state);
     }
 }
@@ -44,8 +45,8 @@ static orr_status add_indexes(orr_state *state, orr_component_data *component)
         ORR_TRY(orr_field_index_add(world->heap, component, record->indexed[at], &world->ids));
     }
     if (record->spatial != NULL) {
-        ORR_TRY(orr_spatial_index_add(world, component, state->vector_path, state->pool,
-                                      &state->trees[record->id]));
+        ORR_TRY(orr_spatial_index_add(world, component, state->config.vector_path,
+                                      state->config.pool, &state->trees[record->id]));
     }
     return ORR_OK;
 }
@@ -57,10 +58,17 @@ orr_status orr_state_add_components(orr_state *state, const orr_schema *next)
         if (next->components[id] != NULL && world->components[id] == NULL) {
             ORR_TRY(
                 orr_component_create(world->heap, next->components[id], &world->components[id]));
-            ORR_TRY(add_indexes(state, world->components[id]));
+            ORR_TRY(state->config.has_indexes ? add_indexes(state, world->components[id]) : ORR_OK);
+            ORR_TRY(state->config.may_be_fenced ? orr_fenced_add(world->heap, world->components[id])
+                                                : ORR_OK);
         }
     }
     return ORR_OK;
+}
+
+void orr_state_extend(orr_state *state, const orr_schema *next)
+{
+    orr_schema_release(atomic_exchange(&state->world.schema, orr_schema_retain(next)));
 }
 
 void orr_state_prune_components(orr_state *state)
@@ -68,7 +76,6 @@ void orr_state_prune_components(orr_state *state)
     orr_world *world = &state->world;
     for (orr_component id = 1; id <= ORR_MAX_COMPONENTS; id++) {
         if (orr_schema_component(orr_world_schema(world), id) == NULL) {
-
             orr_component_destroy(world->components[id]);
             state->trees[id] = NULL;
             world->components[id] = NULL;
@@ -79,7 +86,7 @@ void orr_state_prune_components(orr_state *state)
 orr_status orr_state_build_indexes(orr_state *state)
 {
     orr_world *world = &state->world;
-    ORR_ASSERT(!state->is_derived);
+    ORR_ASSERT(!state->is_derived && state->config.has_indexes);
     for (orr_component id = 1; id <= ORR_MAX_COMPONENTS; id++) {
         ORR_EACH_INDEX (index, world->components[id]) {
             ORR_TRY(orr_index_rebuild(world->heap, world->components[id], index));

@@ -5,14 +5,22 @@
 
 #include "spatial/spatial_index.h"
 
+/* What a state is for. */
+typedef struct orr_state_config {
+    orr_heap *heap;
+    uint32_t vector_path;
+    orr_pool *pool;     /* May be NULL. It must outlive the state. */
+    bool has_indexes;   /* Without them it is only rows, and is never derived. */
+    bool may_be_fenced; /* It has room for fenced values. */
+} orr_state_config;
+
 typedef struct orr_state {
     orr_world world;
     orr_spatial_index *trees[ORR_MAX_COMPONENTS + 1]; /* A short cut by component; NULL for most. */
     /* The child lists, described as an index on Parent so that they can have private indexes. It
      * has no entries and no component lists it: the world's links do that job. */
     orr_index child_lists;
-    uint32_t vector_path;
-    orr_pool *pool;
+    orr_state_config config;
     /* False while it is being loaded or migrated into, when only its rows are kept up. Links,
      * matrices, trees and indexes are then made once, from the finished rows. */
     bool is_derived;
@@ -20,9 +28,9 @@ typedef struct orr_state {
     uint64_t maintained;
 } orr_state;
 
-/* An empty state that is not derived. `schema` and `pool`, which may be NULL, must outlive it. */
-orr_status orr_state_create(orr_heap *heap, const orr_schema *schema, uint32_t vector_path,
-                            orr_pool *pool, orr_state **state);
+/* An empty state that is not derived. It takes a reference to `schema`. */
+orr_status orr_state_create(const orr_state_config *config, const orr_schema *schema,
+                            orr_state **state);
 
 /* NULL is harmless. */
 void orr_state_destroy(orr_state *state);
@@ -31,7 +39,10 @@ void orr_state_destroy(orr_state *state);
  * world's schema is `next`. */
 orr_status orr_state_add_components(orr_state *state, const orr_schema *next);
 
-/* Takes back the components that the world's schema does not have. */
+/* Then makes that the world's schema. */
+void orr_state_extend(orr_state *state, const orr_schema *next);
+
+/* Or takes back the components that the world's schema does not have. */
 void orr_state_prune_components(orr_state *state);
 
 /* Builds every index from the rows and their matrices, and marks the state derived.

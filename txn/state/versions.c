@@ -14,19 +14,23 @@ void orr_versions_free(orr_versions *versions)
     orr_state_destroy(versions->state);
 }
 
-void orr_versions_install(orr_versions *versions, orr_state *state, uint64_t sequence,
-                          orr_timeline time)
+void orr_versions_install(orr_versions *versions, orr_state *state)
 {
     ORR_ASSERT(state->is_derived && versions->history.snapshot_count == 0);
     ORR_ASSERT(orr_write_set_is_empty(&versions->deferred.values));
-    orr_history_trim(&versions->history, sequence);
+    orr_history_trim(&versions->history, versions->sequence);
     orr_state_destroy(versions->state);
     versions->state = state;
     versions->epoch++;
-    versions->sequence = versions->deferred.merged = sequence;
-    versions->tick = time.tick;
-    versions->resume_tick = time.resume_tick;
     atomic_store_explicit(&versions->schema, orr_world_schema(&state->world), memory_order_release);
+}
+
+void orr_versions_move_to(orr_versions *versions, uint64_t sequence, uint64_t tick)
+{
+    ORR_ASSERT(versions->history.snapshot_count == 0);
+    orr_history_trim(&versions->history, sequence);
+    versions->sequence = versions->deferred.merged = sequence;
+    versions->tick = tick;
 }
 
 void orr_versions_close_snapshot(orr_versions *versions, orr_snapshot *snapshot)

@@ -6,7 +6,6 @@
 #ifndef ORR_TXN_STATE_VERSIONS_H
 #define ORR_TXN_STATE_VERSIONS_H
 
-#include "storage/image.h"
 #include "txn/state/deferred.h"
 #include "txn/state/history.h"
 
@@ -18,7 +17,6 @@ typedef struct orr_versions {
     _Atomic(const orr_schema *) schema;
     _Atomic uint64_t sequence; /* The newest commit. */
     _Atomic uint64_t tick;
-    uint64_t resume_tick;
     orr_history history;
     orr_deferred deferred;
     orr_applier applier;
@@ -29,17 +27,14 @@ void orr_versions_init(orr_versions *versions, orr_heap *heap, uint64_t history_
 void orr_versions_free(orr_versions *versions);
 
 /* Puts a derived state in place of the old one, which it frees. No snapshot may be open. */
-void orr_versions_install(orr_versions *versions, orr_state *state, uint64_t sequence,
-                          orr_timeline time);
+void orr_versions_install(orr_versions *versions, orr_state *state);
+
+/* Says where the state has come to, by other means than a commit. No snapshot may be open. */
+void orr_versions_move_to(orr_versions *versions, uint64_t sequence, uint64_t tick);
 
 static inline const orr_schema *orr_versions_schema(const orr_versions *versions)
 {
     return atomic_load_explicit(&versions->schema, memory_order_acquire);
-}
-
-static inline orr_timeline orr_versions_time(const orr_versions *versions)
-{
-    return (orr_timeline){versions->tick, versions->resume_tick};
 }
 
 /* Brings the state up to the newest commit, unless an iteration is reading what that would change.

@@ -1,5 +1,5 @@
 /* A write set: changes in the form that one function applies, whether a transaction staged them,
- * command buffers were played into them or recovery read them from the journal.
+ * command buffers were played into them or they were read from the log.
  *
  * New entities are rows in columns, grouped by table. Each existing entity that changes has one
  * entry, with a list of its new values. It checks no rule of the database; its users do.

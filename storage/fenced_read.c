@@ -1,0 +1,114 @@
+/* Reading the in-place changes that a fence has stored. */
+#include "storage/fenced.h"
+
+#include <inttypes.h>
+
+enum { PREFETCH_AHEAD = 16 };
+
+typedef struct entry_reader {
+    const orr_world *world;
+    orr_decoder in;
+    orr_fenced_fn *callback;
+    void *context;
+    orr_component_data *component;
+    size_t count;
+} entry_reader;
+
+static orr_status cut_short(void)
+{
+    return ORR_FAIL(ORR_CORRUPT, "a fence's changes are cut short");
+}
+
+static orr_status find_row(const entry_reader *reader, orr_entity entity, uint32_t *location)
+{
+    *location = orr_world_find(reader->world, entity);
+    if (orr_column_find(&reader->component->values, *location) == NULL) {
+        return ORR_FAIL(ORR_CORRUPT, "a fence writes %s, which entity %" PRIu64 " lacks",
+                        reader->component->record->name, entity);
+    }
+    return ORR_OK;
+}
+
+static orr_entity entity_at(const uint8_t *bytes)
+{
+    orr_entity entity;
+    memcpy(&entity, bytes, sizeof entity);
+    return entity;
+}
+
+static orr_status read_rows(entry_reader *reader)
+{
+    const size_t stride = sizeof(orr_entity) + reader->component->values.size;
+    const uint8_t *row = orr_take(&reader->in, reader->count * stride);
+    if (row == NULL) {
+        return cut_short();
+    }
+    for (size_t left = reader->count; left > 0; left--, row += stride) {
+        uint32_t location;
+        if (left > PREFETCH_AHEAD) {
+            orr_slots_prefetch(&reader->world->slots, entity_at(row + PREFETCH_AHEAD * stride));
+        }
+        ORR_TRY(find_row(reader, entity_at(row), &location));
+        if (reader->callback != NULL) {
+            reader->callback(reader->context, reader->component, (orr_row_range){location, 1},
+                             row + sizeof(orr_entity));
+        }
+    }
+    return ORR_OK;
+}
+
+/* The same records leave rows in the same order. The two ids make sure of it. */
+static orr_status read_run(entry_reader *reader)
+{
+    const orr_world *world = reader->world;
+    const size_t size = reader->component->values.size;
+    const orr_entity first = orr_take_u64(&reader->in);
+    const orr_entity last = orr_take_u64(&reader->in);
+    const uint8_t *values = orr_take(&reader->in, reader->count * size);
+    uint32_t location;
+    if (values == NULL) {
+        return cut_short();
+    }
+    ORR_TRY(find_row(reader, first, &location));
+    const orr_table *table = orr_world_table_at(world, location);
+    size_t position = orr_world_position(world, location);
+    const size_t end = position + reader->count;
+    if (end > table->count ||
+        *orr_world_ids_at(world, orr_table_location(table, end - 1)) != last) {
+        return ORR_FAIL(ORR_CORRUPT,
+                        "a fence writes %zu rows from entity %" PRIu64 " to %" PRIu64
+                        ", which are not in that order",
+                        reader->count, first, last);
+    }
+    while (reader->callback != NULL && position < end) {
+        const orr_row_range rows = orr_table_range(table, position, end);
+        reader->callback(reader->context, reader->component, rows, values);
+        values += rows.count * size;
+        position += rows.count;
+    }
+    return ORR_OK;
+}
+
+orr_status orr_fenced_read(const orr_world *world, orr_decoder in, orr_fenced_fn *callback,
+                           void *context, size_t *run_bytes)
+{
+    entry_reader reader = {world, in, callback, .context = context};
+    while (reader.in.left > 0) {
+        orr_fenced_entry entry;
+        orr_take_into(&reader.in, &entry, sizeof entry);
+        const orr_record *record = orr_schema_component(orr_world_schema(world), entry.component);
+        if (record == NULL || record->storage != ORR_SINGLE_VERSION || record->size == 0 ||
+            entry.count == 0 || (entry.kind != ORR_FENCED_ROWS && entry.kind != ORR_FENCED_RUN)) {
+            return ORR_FAIL(ORR_CORRUPT,
+                            "a fence has a malformed entry, of kind %u for component %u",
+                            entry.kind, entry.component);
+        }
+        reader.component = world->components[entry.component];
+        reader.count = entry.count;
+        ORR_TRY(entry.kind == ORR_FENCED_ROWS ? read_rows(&reader) : read_run(&reader));
+        if (run_bytes != NULL && entry.kind == ORR_FENCED_RUN) {
+            *run_bytes += reader.count * record->size;
+        }
+    }
+    return ORR_OK;
+}

@@ -1,0 +1,15 @@
+/* A commit as the body of a record. docs/file-format.md has the layout. */
+#ifndef ORR_TXN_STATE_COMMIT_BODY_H
+#define ORR_TXN_STATE_COMMIT_BODY_H
+
+#include "txn/state/write_set.h"
+
+/* Replaces `body` with the bounds on ids and then the set, less its transient values. */
+orr_status orr_commit_encode(orr_world *world, const orr_write_set *set, orr_bytes *body);
+
+/* Replaces `set` with what follows the bounds, from any bytes, and checks all but its links against
+ * the world, whose allocator has those bounds. It changes no answer.
+ * Statuses: ORR_CORRUPT, ORR_LIMIT. */
+orr_status orr_commit_decode(orr_world *world, orr_decoder in, orr_write_set *set);
+
+#endif
