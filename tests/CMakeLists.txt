@@ -25,6 +25,9 @@ foreach(folder base schema storage spatial txn engine)
   endforeach()
 endforeach()
 
+target_compile_definitions(test_engine_outages PRIVATE
+  RELEASE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/release")
+
 add_test(NAME checks.planted
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/planted.sh ${CMAKE_C_COMPILER})
 

@@ -115,7 +115,7 @@ const command COMMANDS[] = {
      "The retained changes, oldest first", "log --entity $alice --limit 20",
      "A row for each field. Changes made in place have the sequence of the commit before their fence."},
     {"restore", "FOLDER [--sequence N] [--tick N] [--time T]", 1, 1, USES_FILE, run_restore,
-     "Write the world as it was into a new folder", "restore before-exploit --sequence 4811",
+     "Write the world as it was into a new folder", "restore before-exploit --sequence 41",
      "Give one moment. --sequence is everything before the next commit, --tick the start of that "
      "tick, and --time is like 2026-03-01T18:30:00Z."},
     {"compact", "", 0, 0, WRITES | OUTSIDE, run_compact,

@@ -1,13 +1,33 @@
 #include "engine/log/replica.h"
 
+enum { RECORDS_AHEAD = 16 };
+
 static orr_status take_checkpoint(void *context, const orr_head *head, orr_block_source *blocks)
 {
     orr_replica *replica = context;
     orr_image_head image;
     orr_state_destroy(replica->state);
+    replica->foreseen = 0;
     ORR_TRY(orr_state_load(&replica->config, blocks, replica->known, &image, &replica->state));
     replica->summary = (orr_log_summary){image.time, image.closed != 0, .date = head->date};
     return ORR_OK;
+}
+
+/* A small commit's time is that of its cache misses, unless they overlap with those before it. */
+static void look_ahead(orr_replica *replica, uint64_t current)
+{
+    if (replica->foreseen < current) {
+        replica->ahead = replica->reader->cursor.frame;
+        replica->foreseen = current - 1;
+    }
+    for (orr_stored_record record;
+         replica->foreseen < current + RECORDS_AHEAD && orr_record_take(&replica->ahead, &record);
+         replica->foreseen++) {
+        if (record.kind == ORR_RECORD_COMMIT) {
+            orr_commit_foresee(&replica->foresight, &replica->state->world,
+                               (orr_decoder){record.body, record.body_size, false});
+        }
+    }
 }
 
 static orr_status take_record(void *context, const orr_stored_record *record)
@@ -15,6 +35,7 @@ static orr_status take_record(void *context, const orr_stored_record *record)
     orr_replica *replica = context;
     const orr_reader *reader = replica->reader;
     orr_state *state = replica->state;
+    look_ahead(replica, record->position.record);
     ORR_TRY(
         orr_teller_prepare(state->world.heap, &replica->teller, orr_world_schema(&state->world)));
     const orr_status status = orr_replay_prepare(&replica->replay, state, record);

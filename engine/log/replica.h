@@ -7,6 +7,7 @@
 
 #include "engine/log/changes.h"
 #include "storage/disk/reader.h"
+#include "txn/state/commit_body.h"
 #include "txn/state/log_summary.h"
 
 /* Zeroed but for the first two, it is ready. */
@@ -21,6 +22,9 @@ typedef struct orr_replica {
     orr_log_summary summary;
     orr_replay replay;
     orr_change_teller teller;
+    orr_foresight foresight;
+    orr_decoder ahead; /* The records of the cursor's frame after the `foreseen` one. */
+    uint64_t foreseen;
 } orr_replica;
 
 /* Loads the newest durable state through a copy of `reader`, which is unused. Statuses: those of

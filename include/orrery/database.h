@@ -87,7 +87,7 @@ ORR_API orr_status orr_health(orr_db *db);
 
 /* Writes a whole, flushed, compact database into `path`, a new or empty folder, with every commit
  * and stored fence made before the call, and no history. Commits and ticks go on meanwhile. It
- * needs the memory for a second copy of the rows. A database in memory, or one whose disk has
+ * needs the memory for two more copies of the rows. A database in memory, or one whose disk has
  * failed, is saved from memory and held meanwhile. Threads: any; exclusive when it is saved from
  * memory. Statuses: ORR_EXISTS, ORR_NOT_FOUND, ORR_IO, ORR_FULL, ORR_CORRUPT. */
 ORR_API orr_status orr_backup(orr_db *db, const char *path);

@@ -7,6 +7,7 @@
 
 enum {
     SMALL_FRAME = 16 << 10,
+    FRAMES_BEFORE_FILL = 8,
     PAGE = 4096,
     LEAST_FILL = 32 << 10,
     MOST_FILL = 256 << 10,
@@ -174,7 +175,9 @@ orr_status orr_appender_write(orr_appender *appender, orr_log_buffer *buffers, u
         ORR_TRY(orr_appender_roll(appender, true));
     }
     const uint64_t end = appender->place.offset + span;
-    if (end > appender->filled && size < SMALL_FRAME) {
+    /* Among large frames, the zeros would mostly be overwritten by those. */
+    appender->since_large = size < SMALL_FRAME ? appender->since_large + 1 : 0;
+    if (end > appender->filled && appender->since_large > FRAMES_BEFORE_FILL) {
         ORR_TRY(fill_ahead(appender, end));
     }
     wanted->place = appender->place;

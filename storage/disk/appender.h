@@ -23,8 +23,9 @@ typedef struct orr_appender {
     orr_segments *segments;
     uint8_t uuid[ORR_UUID_SIZE];
     orr_file file;
-    uint64_t limit;  /* For the segment's frames. */
-    uint64_t filled; /* The size of its file. */
+    uint64_t limit;       /* For the segment's frames. */
+    uint64_t filled;      /* The size of its file. */
+    uint64_t since_large; /* Frames since the last that was too large to fill ahead of. */
     orr_log_place place;
     orr_position position;
 } orr_appender;

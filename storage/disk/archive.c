@@ -239,7 +239,7 @@ orr_status orr_archive_tidy(orr_archive *archive, bool keeps_spares)
         .floor = floor_of(archive),
         .size = limit > 0 ? ORR_MIN(size, limit / (2 * (uint64_t)LEAST_BASES)) : size,
         .backlog = archive->backlog > 0 ? archive->backlog : backlog,
-        .spare = keeps_spares ? archive->interval + archive->interval / 2 : 0};
+        .spare = keeps_spares ? archive->interval : 0};
     return orr_segments_trim(archive->segments, plan);
 }
 

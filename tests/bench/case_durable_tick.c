@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { WARM_CHECKPOINTS = 5 };
+
 typedef struct State {
     uint32_t words[6];
 } State;
@@ -86,7 +88,8 @@ static void check_stored(const char *path, orr_component state, const raw_file *
 static void run_variant(const bench_variant *variant)
 {
     const size_t count = bench_size(variant->count);
-    const size_t ticks = bench_ticks(variant->count > 100000 ? 4 : 20);
+    /* Enough that every round pays for a checkpoint. */
+    const size_t ticks = bench_ticks(variant->count > 100000 ? 10 : 20);
     const bench_path raw_path = bench_disk_path("raw");
     raw_file raw = {open(raw_path.text, O_CREAT | O_WRONLY | O_CLOEXEC, 0600),
                     bench_allocate(count, sizeof(State)), count, ticks};
@@ -108,9 +111,11 @@ static void run_variant(const bench_variant *variant)
                 1, NULL);
     world.query = bench_query(world.db, &(orr_term){world.state, ORR_WRITE}, 1);
 
-    /* Both files reach their steady size first. */
-    our_ticks(&world, 0);
-    raw_ticks(&raw, 0);
+    /* Both sides' files reach their steady size first. */
+    do {
+        our_ticks(&world, 0);
+        raw_ticks(&raw, 0);
+    } while (!bench_is_tiny() && bench_stats(world.db).checkpoints < WARM_CHECKPOINTS);
     bench_contest contest = {
         .name = "durable_tick", .variant = variant->name, .unit = "ms", .rounds = 9};
     bench_enter(&contest, "Orrery", our_ticks, &world);

@@ -7,7 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TINY_STEPS = 5, ROWS_ONE_IN = 200 /* Each tick also puts back those of the last. */ };
+enum {
+    TINY_STEPS = 5,
+    COMMITS_BETWEEN_LOOKS = 32,
+    ROWS_ONE_IN = 200 /* Each tick also puts back those of the last. */
+};
 
 typedef struct scribbler {
     scene *world;
@@ -86,17 +90,25 @@ void crash_make(scene *world, const movers *walls, crash_log log, const char *pa
     scribbler self = {world, walls, log,
                       .entities = bench_allocate(walls->count, sizeof(orr_entity))};
     start_log(&self, path);
-    while (bench_is_tiny() ? self.step < TINY_STEPS : bench_stats(world->db).journal_bytes > 0) {
-        take_step(&self);
+    const size_t stride = log == CRASH_COMMITS ? COMMITS_BETWEEN_LOOKS : 1;
+    for (bool is_cut = false; !is_cut;) {
+        const uint64_t before = bench_stats(world->db).journal_bytes;
+        for (size_t i = 0; i < stride; i++) {
+            take_step(&self);
+        }
+        is_cut = bench_stats(world->db).journal_bytes < before ||
+                 (bench_is_tiny() && self.step == TINY_STEPS * stride);
     }
-    const size_t longest = self.step - 1;
+    const size_t longest = self.step - stride;
     start_log(&self, path);
+    const uint64_t checkpoints = bench_stats(world->db).checkpoints;
     while (self.step < longest) {
         self.is_last = self.step + 1 == longest;
         take_step(&self);
     }
     MUST(orr_wait_durable(world->db, ORR_EVERYTHING));
-    if (bench_stats(world->db).journal_bytes == 0) {
+    if (bench_stats(world->db).checkpoints > checkpoints ||
+        bench_stats(world->db).journal_bytes == 0) {
         bench_fail("open: a checkpoint has cut the log short");
     }
     crash_copy_folder(path, crashed);

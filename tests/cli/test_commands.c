@@ -199,7 +199,7 @@ START_TEST(every_command_has_an_example_that_runs)
 {
     create_world(NULL);
     write_file("places.csv", "name,lon,lat\na,1,2\n");
-    answer("schema save world.json");
+    answer("schema save world.json\nretain 1h");
     static const char key[] = "\"example\":\"";
     size_t count = 0;
     for (const char *at = answer("help"); (at = strstr(at, key)) != NULL; count++) {
@@ -212,7 +212,7 @@ START_TEST(every_command_has_an_example_that_runs)
         const bool ends = strcmp(example, "commit") == 0 || strcmp(example, "rollback") == 0;
         answer(text_of("spawn Account as alice\nspawn Joint as tank\n%s\n%s\n%s",
                        ends ? "begin" : "", example,
-                       strcmp(example, "begin") == 0 ? "commit" : ""));
+                       strncmp(example, "begin", 5) == 0 ? "commit" : ""));
     }
     EXPECT(count > 30);
     EXPECT_HAS(SHELL("help schema load", "world").out, "--allow-loss");

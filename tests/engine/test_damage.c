@@ -1,26 +1,28 @@
 /* Truncated files and flipped bytes give the right data or an error: no signal, no wrong value. */
 #include "base/compiler.h"
+#include "storage/disk/lmdb_file.h"
 #include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
 #include "tests/support/test.h"
 #include "tests/support/workload.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CAST_SIZE = 100, STEPS = 60 };
-enum { DATA, CATALOG, READERS, FILES };
+enum { DATA, CATALOG, SEGMENT, TIP, FILES };
 
-static const char *const names[FILES] = {"db/data.mdb", "db/catalog.sqlite", "db/lock.mdb"};
+static const char *const names[FILES] = {"db/data.mdb", "db/catalog.sqlite",
+                                         "db/log-000000000002.seg", "db/log.tip"};
 
 typedef struct specimen {
     workload_model whole;
-    workload_model before; /* Without the last LMDB commit. */
     uint8_t *bytes[FILES];
     size_t sizes[FILES];
 } specimen;
 
-/* Leaves a checkpoint and a journal, whose last commit has an LMDB transaction to itself. */
+/* Leaves a checkpoint, and one segment with commits after it. */
 static void run_and_vanish(void *context)
 {
     specimen *sample = context;
@@ -29,10 +31,9 @@ static void run_and_vanish(void *context)
     workload run = workload_open(test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
     workload_run(&run, model, STEPS);
     EXPECT_OK(orr_fence(run.db, NULL));
+    EXPECT_OK(orr_compact(run.db));
     for (int64_t gold = 1; gold <= 20; gold++) {
-        EXPECT_OK(orr_wait_durable(run.db, ORR_EVERYTHING));
         model->tick = orr_current_tick(run.db) + 1;
-        sample->before = *model;
         orr_txn *txn;
         EXPECT_OK(orr_txn_begin(run.db, NULL, &txn));
         Purse *purse = &model->characters[0].purse;
@@ -54,6 +55,8 @@ static specimen *make_specimen(void)
 
 static void restore(const specimen *sample)
 {
+    test_remove(test_path("db"));
+    EXPECT(mkdir(test_path("db"), 0755) == 0);
     for (int file = 0; file < FILES; file++) {
         test_file_save(test_path(names[file]), sample->bytes[file], sample->sizes[file]);
     }
@@ -66,19 +69,8 @@ static void free_specimen(specimen *sample)
     }
 }
 
-static int64_t first_gold(const workload *run)
-{
-    orr_txn *txn;
-    Purse purse = {0};
-    EXPECT_OK(orr_txn_begin(run->db, NULL, &txn));
-    EXPECT_OK(orr_get(txn, workload_find(run, txn, 0), run->purse, &purse, sizeof purse));
-    orr_txn_rollback(txn);
-    return purse.gold;
-}
-
 /* True if the database was refused. */
-static bool expect_right_or_refused(const specimen *sample, int file, uint32_t flags,
-                                    bool may_be_older)
+static bool expect_right_or_refused(const specimen *sample, int file, uint32_t flags)
 {
     workload run;
     const orr_status status =
@@ -90,9 +82,7 @@ static bool expect_right_or_refused(const specimen *sample, int file, uint32_t f
         EXPECT_REFUSED(status, is_other ? status : ORR_CORRUPT, names[file]);
         return true;
     }
-    const bool is_older =
-        may_be_older && first_gold(&run) != sample->whole.characters[0].purse.gold;
-    workload_expect(&run, is_older ? &sample->before : &sample->whole);
+    workload_expect(&run, &sample->whole);
     EXPECT_OK(orr_close(run.db));
     return false;
 }
@@ -106,12 +96,11 @@ START_TEST(a_truncated_file_gives_the_right_data_or_an_error)
         for (uint32_t flags = 0; flags <= ORR_OPEN_READ_ONLY; flags += ORR_OPEN_READ_ONLY) {
             restore(sample);
             EXPECT(truncate(test_path(names[_i]), (off_t)size) == 0);
-            refusals +=
-                expect_right_or_refused(sample, _i, flags | (flags ? 0 : ORR_OPEN_CREATE), false);
+            refusals += expect_right_or_refused(sample, _i, flags | (flags ? 0 : ORR_OPEN_CREATE));
         }
     }
-    EXPECT(_i != DATA || refusals > 0);
-    EXPECT(_i != READERS || refusals == 0);
+    EXPECT((_i != DATA && _i != SEGMENT) || refusals > 0);
+    EXPECT(_i != TIP || refusals == 0);
     free_specimen(sample);
 }
 END_TEST
@@ -130,8 +119,8 @@ static size_t choose_offset(test_rng *rng, const specimen *sample, int file)
 
 START_TEST(a_flipped_byte_gives_the_right_data_or_an_error)
 {
-    static const size_t flips[FILES] = {[DATA] = 1000, [CATALOG] = 300, [READERS] = 20};
-    const size_t meta_pages_end = 2 * (size_t)sysconf(_SC_PAGESIZE);
+    static const size_t flips[FILES] = {
+        [DATA] = 1000, [CATALOG] = 300, [SEGMENT] = 200, [TIP] = 20};
     test_rng rng = test_rng_start((uint64_t)_i);
     specimen *sample = make_specimen();
     size_t refusals = 0;
@@ -140,23 +129,23 @@ START_TEST(a_flipped_byte_gives_the_right_data_or_an_error)
         const uint8_t mask = (uint8_t)(1 + test_below(&rng, 255));
         const bool writes = flip % 10 == 0;
         test_file_flip(test_path(names[_i]), offset, mask);
-        refusals += expect_right_or_refused(sample, _i, writes ? 0 : ORR_OPEN_READ_ONLY,
-                                            _i == DATA && offset < meta_pages_end);
+        refusals += expect_right_or_refused(sample, _i, writes ? 0 : ORR_OPEN_READ_ONLY);
         if (writes) {
             restore(sample);
         } else {
             test_file_flip(test_path(names[_i]), offset, mask);
         }
     }
-    EXPECT(_i != DATA || refusals > 0);
-    EXPECT(_i != READERS || refusals == 0);
+    EXPECT((_i != DATA && _i != SEGMENT) || refusals > 0);
+    EXPECT(_i != TIP || refusals == 0);
     free_specimen(sample);
 }
 END_TEST
 
 static void note_problem(void *context, const orr_problem *problem)
 {
-    *(bool *)context |= problem->entity == ORR_NONE && strstr(problem->message, "checksum") != NULL;
+    *(bool *)context |=
+        problem->entity == ORR_NONE && strstr(problem->message, "is damaged") != NULL;
 }
 
 START_TEST(check_finds_damage_done_after_the_opening)
@@ -165,9 +154,12 @@ START_TEST(check_finds_damage_done_after_the_opening)
     workload run = workload_open(test_path("db"), (orr_options){.flags = ORR_OPEN_READ_ONLY}, NULL);
     EXPECT_OK(orr_check(run.db, NULL, NULL));
     const Purse *purse = &sample->whole.characters[0].purse;
-    for (size_t at = 0; at + sizeof *purse <= sample->sizes[DATA]; at++) {
-        if (memcmp(sample->bytes[DATA] + at, purse, sizeof *purse) == 0) {
-            test_file_flip(test_path(names[DATA]), at, 1);
+    const int file = _i == 0 ? DATA : SEGMENT;
+    const Body *body = &sample->whole.characters[0].body;
+    const void *wanted = _i == 0 ? (const void *)body : purse;
+    for (size_t at = 0; at + sizeof *body <= sample->sizes[file]; at++) {
+        if (memcmp(sample->bytes[file] + at, wanted, sizeof *body) == 0) {
+            test_file_flip(test_path(names[file]), at, 1);
         }
     }
     bool is_named = false;
@@ -180,10 +172,31 @@ START_TEST(check_finds_damage_done_after_the_opening)
 }
 END_TEST
 
+START_TEST(a_closed_databases_data_file_alone_opens_even_after_lmdb_has_compacted_it)
+{
+    workload_model model = {.character_count = CAST_SIZE};
+    workload run = workload_open(test_path("old"), (orr_options){.flags = ORR_OPEN_CREATE}, NULL);
+    workload_run(&run, &model, STEPS);
+    EXPECT_OK(orr_close(run.db));
+    MDB_env *lmdb;
+    EXPECT(mkdir(test_path("db"), 0755) == 0);
+    EXPECT_EQ(orr_lmdb_open(test_path("old"), MDB_RDONLY, 1 << 20, &lmdb), MDB_SUCCESS);
+    EXPECT_EQ(mdb_env_copy2(lmdb, test_path("db"), MDB_CP_COMPACT), MDB_SUCCESS);
+    mdb_env_close(lmdb);
+    for (int session = 0; session < 2; session++) {
+        run = workload_open(test_path("db"), (orr_options){0}, NULL);
+        workload_expect(&run, &model);
+        workload_run(&run, &model, model.step + STEPS);
+        EXPECT_OK(orr_close(run.db));
+    }
+}
+END_TEST
+
 void test_register(void)
 {
     test_io_skip_flushes();
+    test_add(a_closed_databases_data_file_alone_opens_even_after_lmdb_has_compacted_it);
     test_add_loop(a_truncated_file_gives_the_right_data_or_an_error, FILES);
     test_add_loop(a_flipped_byte_gives_the_right_data_or_an_error, FILES);
-    test_add(check_finds_damage_done_after_the_opening);
+    test_add_loop(check_finds_damage_done_after_the_opening, 2);
 }

@@ -51,12 +51,17 @@ static orr_status close_session(trial *attempt)
     return orr_close(db);
 }
 
-/* Creates, runs, reopens, runs, backs up and closes. A failure leaves the database as it is. */
+/* Creates, runs, reopens, runs, retains, compacts, backs up and closes. A failure leaves the
+ * database as it is. */
 static orr_status run_workload(trial *attempt)
 {
     orr_status status = run_session(attempt, FIRST_STEPS);
     status = status == ORR_OK ? close_session(attempt) : status;
     status = status == ORR_OK ? run_session(attempt, ALL_STEPS) : status;
+    status = status == ORR_OK
+                 ? orr_set_retention(attempt->run.db, &ORR_INIT(orr_retention, .seconds = 60))
+                 : status;
+    status = status == ORR_OK ? orr_compact(attempt->run.db) : status;
     status = status == ORR_OK ? orr_backup(attempt->run.db, test_path("copy")) : status;
     return status == ORR_OK ? close_session(attempt) : status;
 }
@@ -132,10 +137,11 @@ static void expect_readable_and_unchanging(trial *attempt, orr_status health)
 START_TEST(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged)
 {
     trial *attempt = test_shared_memory(sizeof *attempt);
+    static const test_io_fault faults[] = {TEST_IO_FAIL_ONCE, TEST_IO_DISK_FULL, TEST_IO_FILLS};
     size_t call = 0;
     for (bool struck = true; struck;) {
         reset(attempt, 0);
-        test_io_plan(_i == 0 ? TEST_IO_FAIL_ONCE : TEST_IO_DISK_FULL, ++call);
+        test_io_plan(faults[_i], ++call);
         const orr_status status = run_workload(attempt);
         struck = test_io_struck();
         /* SQLite passes over a failed flush of its folder, and calls a failed flush an I/O error.
@@ -145,7 +151,10 @@ START_TEST(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged)
                        call);
         } else {
             EXPECT(struck);
-            EXPECT_STATUS(status, _i == 0 || status == ORR_IO ? ORR_IO : ORR_FULL);
+            const bool is_catalogs =
+                status == ORR_IO &&
+                (attempt->run.db == NULL || strstr(orr_error_message(), "catalog") != NULL);
+            EXPECT_STATUS(status, _i == 0 || is_catalogs ? ORR_IO : ORR_FULL);
         }
         const orr_status health = attempt->run.db != NULL ? orr_health(attempt->run.db) : ORR_OK;
         if (health != ORR_OK) {
@@ -165,7 +174,9 @@ START_TEST(outgrowing_the_map_is_an_error_that_loses_nothing)
     trial *attempt = test_shared_memory(sizeof *attempt);
     reset(attempt, 0);
     attempt->model.never_fences = true;
+    attempt->model.character_count = attempt->opened.character_count = WORKLOAD_MAX_CHARACTERS;
     attempt->options.map_bytes = 128 << 10;
+    attempt->options.journal_bytes = 200 << 10;
     EXPECT_REFUSED(run_session(attempt, 100000), ORR_FULL, "map_bytes");
     EXPECT(attempt->promises.durable_step > 1);
     expect_readable_and_unchanging(attempt, ORR_FULL);
@@ -205,7 +216,7 @@ void test_register(void)
     test_io_skip_flushes();
     test_add(a_failed_allocation_changes_nothing_and_the_call_can_be_made_again);
     test_add(with_no_memory_left_the_database_still_closes_and_reopens);
-    test_add_loop(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged, 2);
+    test_add_loop(a_failed_write_or_flush_is_reported_and_nothing_more_is_acknowledged, 3);
     test_add(outgrowing_the_map_is_an_error_that_loses_nothing);
     test_add_loop(a_backup_that_fails_at_any_write_leaves_nothing_in_the_way_of_the_next, 2);
 }

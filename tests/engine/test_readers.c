@@ -1,5 +1,6 @@
 /* Read-only handles and backups, beside a writer that keeps going. */
 #include "tests/support/damage.h"
+#include "tests/support/readings.h"
 #include "tests/support/test.h"
 #include "tests/support/workload.h"
 
@@ -129,13 +130,6 @@ START_TEST(a_refresh_that_meets_damage_keeps_the_state_it_had)
 }
 END_TEST
 
-static orr_stats stats_of(orr_db *db)
-{
-    orr_stats stats = ORR_INIT(orr_stats);
-    EXPECT_OK(orr_get_stats(db, &stats));
-    return stats;
-}
-
 START_TEST(a_hot_backup_is_a_whole_database_with_every_earlier_commit)
 {
     writer *one = test_shared_memory(sizeof *one);
@@ -154,8 +148,8 @@ START_TEST(a_hot_backup_is_a_whole_database_with_every_earlier_commit)
         EXPECT_OK(orr_get_recovery(copy.db, &recovery));
         EXPECT(!recovery.catalog_rebuilt);
         EXPECT(expect_some_state(&copy) >= committed);
-        const orr_stats original = stats_of(one->run.db);
-        const orr_stats copied = stats_of(copy.db);
+        const orr_stats original = test_stats(one->run.db);
+        const orr_stats copied = test_stats(copy.db);
         EXPECT(memcmp(copied.uuid, original.uuid, sizeof copied.uuid) == 0);
         EXPECT(copied.file_bytes < original.file_bytes);
         EXPECT_OK(orr_close(copy.db));
@@ -177,7 +171,7 @@ START_TEST(a_backup_of_a_database_in_memory_goes_on_as_the_original_does)
         workload copy = workload_open(test_path("copy"), (orr_options){0}, NULL);
         workload_model copied = model;
         workload_expect(&copy, &copied);
-        EXPECT_EQ(stats_of(copy.db).sequence, stats_of(run.db).sequence);
+        EXPECT_EQ(test_stats(copy.db).sequence, test_stats(run.db).sequence);
         workload_run(&copy, &copied, copied.step + 30);
         workload_expect(&copy, &copied);
         EXPECT_OK(orr_close(copy.db));

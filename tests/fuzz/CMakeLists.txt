@@ -14,7 +14,7 @@ target_compile_options(orrery_objects PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(orrery_shell_parts PUBLIC -fsanitize=fuzzer-no-link)
 add_custom_target(fuzzers)
 
-orrery_fuzzer(journal fuzz_journal.c stored.c)
+orrery_fuzzer(record fuzz_record.c stored.c)
 orrery_fuzzer(block fuzz_block.c stored.c)
 orrery_fuzzer(command fuzz_command.c)
 orrery_fuzzer(value fuzz_value.c)

@@ -8,6 +8,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    stored_recover((stored_world){{data, size}, {stored_sample().journal.bytes, 0}});
+    stored_recover((stored_world){{data, size}, {stored_sample().log.bytes, 0}});
     return 0;
 }

@@ -1,14 +1,13 @@
 #include "tests/fuzz/stored.h"
 
 #include "engine/database.h"
-#include "engine/recovery.h"
+#include "engine/log/changes.h"
 #include "storage/migrate.h"
-#include "txn/state/journal.h"
 
 #include <ftw.h>
 #include <string.h>
 
-enum { HEADER_SIZE = 10, MOST_PIECES = 64, LARGEST_ALLOCATION = 4 << 20, ENTITIES = 6 };
+enum { HEADER_SIZE = 10, MOST_PIECES = 64, LARGEST_ALLOCATION = 4 << 20, ENTITIES = 10 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
@@ -23,11 +22,11 @@ typedef struct Item {
 } Item;
 
 typedef struct recording {
-    uint8_t bytes[4096];
+    uint8_t bytes[8192];
     size_t size;
 } recording;
 
-static recording image, journal;
+static recording image, records;
 static orr_db *host; /* In memory; it lends its heap and its pool. */
 
 /* A count that is merely large is refused for lack of memory, not left to exhaust the fuzzer's. */
@@ -44,32 +43,35 @@ static void release(void *context, void *memory, size_t size)
     free(memory);
 }
 
-static orr_status record(recording *to, uint64_t key, const void *bytes, size_t size)
+static void record(recording *to, uint64_t key, const void *bytes, size_t size)
 {
     REQUIRE(to->size + HEADER_SIZE + size <= sizeof to->bytes);
     memcpy(to->bytes + to->size, &key, sizeof key);
     memcpy(to->bytes + to->size + sizeof key, &(uint16_t){(uint16_t)size}, sizeof(uint16_t));
     memcpy(to->bytes + to->size + HEADER_SIZE, bytes, size);
     to->size += HEADER_SIZE + size;
+}
+
+static orr_status record_blocks(void *context, const orr_head *head, orr_block_source *blocks)
+{
+    (void)context, (void)head;
+    for (size_t at = 0; at < blocks->list.count; at++) {
+        const uint8_t *bytes;
+        ORR_TRY(blocks->read(blocks->context, &blocks->list.items[at], &bytes));
+        record(&image, blocks->list.items[at].key, bytes, blocks->list.items[at].size);
+    }
     return ORR_OK;
 }
 
-static orr_status record_block(void *context, uint64_t key, const void *bytes, size_t size)
+static void record_log(orr_cursor *cursor)
 {
-    (void)context;
-    return record(&image, key, bytes, size);
-}
-
-static orr_status record_commit(void *context, uint64_t sequence, const void *bytes, size_t size)
-{
-    (void)context;
-    return record(&journal, sequence, bytes, size);
-}
-
-static orr_status end_blocks(void *context)
-{
-    (void)context;
-    return ORR_OK;
+    orr_cursor_look(cursor);
+    for (orr_stored_record next; orr_cursor_peek(cursor, &next) == ORR_OK && next.kind != 0;) {
+        REQUIRE(records.size + next.size <= sizeof records.bytes);
+        memcpy(records.bytes + records.size, next.bytes, next.size);
+        records.size += next.size;
+        orr_cursor_take(cursor, &next);
+    }
 }
 
 typedef struct sample {
@@ -78,7 +80,7 @@ typedef struct sample {
     orr_entity entities[ENTITIES];
 } sample;
 
-static void register_sample(orr_db *db, sample *ids)
+static void register_sample(orr_db *db, sample *ids, uint32_t revision)
 {
     const orr_field_desc body[] = {
         ORR_FIELD(Body, at, ORR_VEC3F, .spatial = ORR_SPATIAL_DYNAMIC, .space = ORR_SPACE_LOCAL),
@@ -87,7 +89,7 @@ static void register_sample(orr_db *db, sample *ids)
                                    ORR_FIELD(Item, box, ORR_AABB2F, .spatial = ORR_SPATIAL_STATIC)};
     const orr_component_desc components[] = {
         ORR_COMPONENT(Body, body, .storage = ORR_SINGLE_VERSION, .id = &ids->body),
-        ORR_COMPONENT(Item, item, .id = &ids->item),
+        ORR_COMPONENT(Item, item, .revision = revision, .id = &ids->item),
         ORR_INIT(orr_component_desc, .name = "Mark", .storage = ORR_TRANSIENT, .id = &ids->mark)};
     const orr_archetype_desc unit = ORR_ARCHETYPE("Unit", &ids->unit, "Body", "LocalTransform");
     REQUIRE(
@@ -125,6 +127,23 @@ static orr_status behead(void *context, orr_txn *txn)
     return orr_destroy(txn, ((const sample *)context)->entities[1], ORR_KEEP_CHILDREN);
 }
 
+/* The largest table is stored as a run, and the others as single rows. */
+static void move_in_place(orr_db *db, const sample *ids)
+{
+    const orr_term term = {ids->body, ORR_WRITE};
+    orr_query *query;
+    orr_batch *batch;
+    REQUIRE(orr_query_create(db, &ORR_INIT(orr_query_desc, .terms = &term, .term_count = 1),
+                             &query) == ORR_OK);
+    REQUIRE(orr_batch_open(query, NULL, &batch) == ORR_OK);
+    while (orr_batch_next(batch)) {
+        for (size_t row = 0; row < orr_batch_count(batch); row++) {
+            ((Body *)orr_batch_write(batch, 0))[row].at[0]++;
+        }
+    }
+    REQUIRE(orr_batch_close(batch) == ORR_OK && orr_fence(db, NULL) == ORR_OK);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
     (void)status, (void)kind, (void)walk;
@@ -139,16 +158,23 @@ static void make_sample(void)
     orr_db *db;
     sample ids;
     REQUIRE(mkdtemp(folder) != NULL && orr_open(folder, &options, &db) == ORR_OK);
-    register_sample(db, &ids);
-    orr_txn_fn *const steps[] = {populate, thin_out, NULL, rearrange, behead};
-    for (size_t at = 0; at < ORR_COUNT_OF(steps); at++) {
-        REQUIRE((steps[at] != NULL ? orr_transact(db, NULL, steps[at], &ids, NULL)
-                                   : orr_fence(db, NULL)) == ORR_OK);
-    }
-    const orr_store_visitor visitor = {record_block, end_blocks, record_commit, NULL};
-    orr_store_extent extent;
-    REQUIRE(orr_store_read(db->durability.store, &visitor, &extent) == ORR_OK &&
-            orr_close(db) == ORR_OK);
+    register_sample(db, &ids, 1);
+    REQUIRE(orr_transact(db, NULL, populate, &ids, NULL) == ORR_OK &&
+            orr_transact(db, NULL, thin_out, &ids, NULL) == ORR_OK);
+    orr_reader reader = orr_db_side_reader(db);
+    REQUIRE(orr_compact(db) == ORR_OK &&
+            orr_reader_load(&reader, &(orr_log_visitor){.checkpoint = record_blocks}) == ORR_OK);
+    REQUIRE(orr_transact(db, NULL, rearrange, &ids, NULL) == ORR_OK &&
+            orr_transact(db, NULL, behead, &ids, NULL) == ORR_OK);
+    move_in_place(db, &ids);
+    const orr_component_desc later = ORR_INIT(orr_component_desc, .name = "Later");
+    REQUIRE(orr_register(db, &ORR_INIT(orr_schema_desc, .components = &later,
+                                       .component_count = 1)) == ORR_OK);
+    register_sample(db, &ids, 2);
+    move_in_place(db, &ids);
+    record_log(&reader.cursor);
+    orr_reader_close(&reader);
+    REQUIRE(orr_close(db) == ORR_OK);
     nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS); /* NOLINT(concurrency-mt-unsafe) */
 }
 
@@ -162,45 +188,99 @@ stored_world stored_sample(void)
                                    .release = release),
                          &host) == ORR_OK);
     }
-    const stored_world whole = {{image.bytes, image.size}, {journal.bytes, journal.size}};
-    REQUIRE(!is_first || (journal.size > 0 && stored_recover(whole)));
+    const stored_world whole = {{image.bytes, image.size}, {records.bytes, records.size}};
+    REQUIRE(!is_first || (records.size > 0 && stored_recover(whole)));
     return whole;
 }
 
-/* Each piece gets an allocation of its own, so that a read past its end is caught. */
-static size_t split(pieces from, bool needs_order, orr_block *blocks)
+/* An allocation of its own, so that a read past its end is caught. */
+static uint8_t *isolate(const void *bytes, size_t size)
+{
+    uint8_t *copy = malloc(size + (size == 0));
+    REQUIRE(copy != NULL);
+    return memcpy(copy, bytes, size);
+}
+
+typedef struct block_store {
+    orr_block blocks[MOST_PIECES];
+    uint8_t *bytes[MOST_PIECES];
+} block_store;
+
+static orr_status read_block(void *context, const orr_block *block, const uint8_t **bytes)
+{
+    *bytes = ((const block_store *)context)->bytes[block->offset];
+    return ORR_OK;
+}
+
+static size_t split(pieces from, block_store *store)
 {
     size_t count = 0;
-    for (size_t at = 0; count < MOST_PIECES && from.size - at > HEADER_SIZE;) {
-        uint64_t key;
-        uint16_t stated;
-        memcpy(&key, from.bytes + at, sizeof key);
-        memcpy(&stated, from.bytes + at + sizeof key, sizeof stated);
-        at += HEADER_SIZE;
-        const size_t size = ORR_MIN(stated, from.size - at);
-        if (size > 0 && (!needs_order || count == 0 || key > blocks[count - 1].key)) {
-            uint8_t *bytes = malloc(size);
-            REQUIRE(bytes != NULL);
-            blocks[count++] = (orr_block){key, memcpy(bytes, from.bytes + at, size), size};
+    for (orr_decoder in = {from.bytes, from.size, false};
+         count < MOST_PIECES && in.left > HEADER_SIZE;) {
+        const uint64_t key = orr_take_u64(&in);
+        const size_t stated = orr_take_u16(&in), size = ORR_MIN(stated, in.left);
+        const void *bytes = orr_take(&in, size);
+        if (size > 0 && (count == 0 || key > store->blocks[count - 1].key)) {
+            store->blocks[count] = (orr_block){key, count, size};
+            store->bytes[count++] = isolate(bytes, size);
         }
-        at += size;
     }
     return count;
 }
 
-static orr_status replay(orr_state *state, const orr_block *records, size_t count)
+static bool read_change(void *context, const orr_log_change *change)
 {
-    orr_applier applier = {0};
-    orr_write_set set = {.heap = &host->heap};
-    orr_status status = ORR_OK;
-    for (size_t at = 0; status == ORR_OK && at < count; at++) {
-        uint64_t tick;
-        status =
-            orr_journal_replay(&applier, state, &set, records[at].bytes, records[at].size, &tick);
+    size_t *sum = context;
+    *sum += strlen(change->record->note);
+    for (size_t at = 0; change->desc != NULL && at < change->desc->size; at++) {
+        *sum += change->before != NULL ? ((const uint8_t *)change->before)[at] : 0;
+        *sum += change->after != NULL ? ((const uint8_t *)change->after)[at] : 0;
     }
-    orr_applier_free(&applier);
-    orr_write_set_free(&set);
-    return status;
+    return true;
+}
+
+/* A record that is refused must change nothing. */
+static bool replay_one(orr_replay *replay, orr_change_teller *teller, orr_state **state,
+                       const orr_stored_record *next)
+{
+    uint64_t before, after;
+    const bool is_derived = (*state)->is_derived;
+    REQUIRE(orr_world_hash(&(*state)->world, &before) == ORR_OK);
+    REQUIRE(orr_teller_prepare(&host->heap, teller, orr_world_schema(&(*state)->world)) == ORR_OK);
+    if (orr_replay_prepare(replay, *state, next) != ORR_OK) {
+        REQUIRE(orr_world_hash(&(*state)->world, &after) == ORR_OK && before == after);
+        return false;
+    }
+    if (is_derived && replay->next != NULL && orr_state_derive(replay->next) != ORR_OK) {
+        orr_replay_cancel(replay, *state);
+        return false;
+    }
+    orr_tell_changes(teller, replay, &(*state)->world);
+    orr_state *migrated = orr_replay_publish(replay, *state);
+    if (migrated != NULL) {
+        orr_state_destroy(*state);
+        *state = migrated;
+    }
+    return true;
+}
+
+/* Gives whether every record was taken. */
+static bool replay_all(orr_state **state, pieces log)
+{
+    size_t sum = 0;
+    orr_replay replay = {0};
+    orr_change_teller teller = {.callback = read_change, .context = &sum};
+    orr_decoder in = {log.bytes, log.size, false};
+    bool is_taken = true;
+    for (orr_stored_record next; orr_record_take(&in, &next);) {
+        next.position = (orr_position){0};
+        next.body = isolate(next.body, next.body_size);
+        is_taken &= replay_one(&replay, &teller, state, &next);
+        free((void *)next.body);
+    }
+    orr_teller_free(&teller);
+    orr_replay_free(&replay);
+    return is_taken;
 }
 
 static void ignore_problem(void *context, uint32_t kind, orr_entity entity)
@@ -227,30 +307,43 @@ static void check_sound(orr_world *world)
     ORR_VEC_FREE(&rows);
 }
 
-bool stored_recover(stored_world stored)
+/* A recovery derives its state after the records, and a follower before them. */
+static bool recover(const orr_block_source *blocks, pieces log, bool follows)
 {
-    orr_block blocks[2 * MOST_PIECES];
-    const size_t block_count = split(stored.image, true, blocks);
-    const size_t record_count = split(stored.journal, false, blocks + block_count);
-    orr_image_reader reader = {.blocks = {blocks, block_count, block_count}};
-    const orr_schema *schema = NULL;
-    orr_state *state = NULL;
-    const bool is_accepted =
-        orr_image_load_schema(&host->heap, &reader, &schema) == ORR_OK &&
-        orr_state_create(&host->heap, schema, host->options.vector_path, NULL, &state) == ORR_OK &&
-        orr_image_load_world(&reader, &state->world) == ORR_OK &&
-        replay(state, blocks + block_count, record_count) == ORR_OK &&
-        orr_ids_reclaim(&host->heap, &state->world.allocator, &state->world.slots) == ORR_OK &&
-        orr_state_derive(state) == ORR_OK;
+    const orr_state_config config = orr_db_state_config(host);
+    orr_image_head head;
+    orr_state *state;
+    bool is_accepted = orr_state_load(&config, blocks, NULL, &head, &state) == ORR_OK &&
+                       (!follows || orr_state_derive(state) == ORR_OK);
+    const bool is_whole = is_accepted && replay_all(&state, log);
+    is_accepted = is_accepted && orr_ids_reclaim(&host->heap, &state->world.allocator,
+                                                 &state->world.slots) == ORR_OK;
+    if (is_accepted && follows) {
+        orr_versions versions = {.state = state};
+        orr_fence_state fence = {.logger = &host->logger, .versions = &versions};
+        is_accepted = orr_fence_settle(&fence) == ORR_OK;
+        orr_fence_forget(&fence);
+    } else if (is_accepted) {
+        is_accepted = orr_state_derive(state) == ORR_OK;
+    }
     if (is_accepted) {
         check_sound(&state->world);
     }
     orr_state_destroy(state);
-    orr_schema_release(schema);
-    for (size_t at = 0; at < block_count + record_count; at++) {
-        free((void *)blocks[at].bytes);
+    return is_accepted && is_whole;
+}
+
+bool stored_recover(stored_world stored)
+{
+    block_store store;
+    const size_t count = split(stored.image, &store);
+    const orr_block_source blocks = {{store.blocks, count, count}, read_block, &store};
+    const bool is_accepted = recover(&blocks, stored.log, false);
+    const bool is_followed = stored.log.size == 0 || recover(&blocks, stored.log, true);
+    for (size_t at = 0; at < count; at++) {
+        free(store.bytes[at]);
     }
-    return is_accepted;
+    return is_accepted && is_followed;
 }
 
 size_t mutate_from(pieces start, uint8_t *data, size_t size, size_t capacity, unsigned seed)

@@ -1,8 +1,9 @@
 /* What the two decoder targets share: a small world as the store holds it, and recovery from bytes
  * that have passed the store's checksums but may say anything.
  *
- * An image or a journal is a run of pieces: a key of 64 bits, a size of 16, and that many bytes.
- * The samples are made at start-up, so they cannot fall behind the format. */
+ * An image is a run of pieces: a key of 64 bits, a size of 16, and that many bytes. A log is a run
+ * of records as they are stored. The samples are made at start-up, so they cannot fall behind the
+ * format. */
 #ifndef ORR_TESTS_FUZZ_STORED_H
 #define ORR_TESTS_FUZZ_STORED_H
 
@@ -16,7 +17,7 @@ typedef struct pieces {
 } pieces;
 
 typedef struct stored_world {
-    pieces image, journal;
+    pieces image, log;
 } stored_world;
 
 stored_world stored_sample(void);

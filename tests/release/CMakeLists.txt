@@ -1,7 +1,10 @@
 # The guards on what a release has promised, and the trial of the docs' samples.
 orrery_suite(release abi)
-orrery_suite(release format)
-target_compile_definitions(test_release_format PRIVATE RELEASE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+foreach(suite format upgrade)
+  orrery_suite(release ${suite})
+  target_compile_definitions(test_release_${suite} PRIVATE
+    RELEASE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()
 
 if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh

@@ -2,7 +2,9 @@
 
 #include "tests/support/test.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { NOBODY = 65534, POLL_MICROSECONDS = 100 };
 
@@ -52,6 +55,58 @@ void test_file_flip(const char *path, size_t offset, uint8_t mask)
     byte ^= mask;
     EXPECT(lseek(file, (off_t)offset, SEEK_SET) >= 0 && write(file, &byte, 1) == 1);
     EXPECT(close(file) == 0);
+}
+
+void test_folder_each(const char *folder, void (*visit)(void *context, const char *name),
+                      void *context)
+{
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, NULL, alphasort);
+    EXPECT_MSG(count >= 0, "%s cannot be listed", folder);
+    for (int at = 0; at < count; at++) {
+        if (entries[at]->d_name[0] != '.') {
+            visit(context, entries[at]->d_name);
+        }
+        free(entries[at]);
+    }
+    free(entries);
+}
+
+typedef struct folder_walk {
+    const char *from;
+    const char *to;
+    uint64_t digest;
+} folder_walk;
+
+static void take_file(void *context, const char *name)
+{
+    folder_walk *walk = context;
+    char path[PATH_MAX];
+    size_t size = 0;
+    snprintf(path, sizeof path, "%s/%s", walk->from, name);
+    /* An empty one may be the lock file, and closing that would end this process's lock. */
+    uint8_t *bytes = test_file_size(path) > 0 ? test_file_load(path, &size) : NULL;
+    walk->digest =
+        XXH3_64bits_withSeed(bytes, size, XXH3_64bits_withSeed(name, strlen(name), walk->digest));
+    if (walk->to != NULL) {
+        snprintf(path, sizeof path, "%s/%s", walk->to, name);
+        test_file_save(path, size > 0 ? (void *)bytes : "", size);
+    }
+    free(bytes);
+}
+
+void test_folder_copy(const char *from, const char *to)
+{
+    test_remove(to);
+    EXPECT(mkdir(to, 0755) == 0);
+    test_folder_each(from, take_file, &(folder_walk){from, to, 0});
+}
+
+uint64_t test_folder_digest(const char *folder)
+{
+    folder_walk walk = {.from = folder};
+    test_folder_each(folder, take_file, &walk);
+    return walk.digest;
 }
 
 void *test_shared_memory(size_t size)

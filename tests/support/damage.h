@@ -19,6 +19,17 @@ void test_file_save(const char *path, const void *bytes, size_t size);
 /* Inverts the bits of `mask` in one byte, so that a second call undoes the first. */
 void test_file_flip(const char *path, size_t offset, uint8_t mask);
 
+/* Calls `visit` with the name of each entry of a folder, in order. */
+void test_folder_each(const char *folder, void (*visit)(void *context, const char *name),
+                      void *context);
+
+/* Replaces the folder `to` with what a kill would leave of `from` now. No write may be under way.
+ */
+void test_folder_copy(const char *from, const char *to);
+
+/* Of the names and bytes of all its files. */
+uint64_t test_folder_digest(const char *folder);
+
 /* Zeroed memory that children share with their parent, until the test ends. */
 void *test_shared_memory(size_t size);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,6 +16,9 @@ enum { TRACE_SIZE = 256, SECTOR_SIZE = 512, POLL_MICROSECONDS = 100 };
 static _Atomic test_io_fault planned_fault;
 static atomic_size_t planned_call;
 static atomic_size_t calls;
+static atomic_size_t bytes_written;
+static _Atomic(const test_io_watcher *) watching;
+static pthread_mutex_t watch_mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_char trace[TRACE_SIZE];
 static atomic_bool skips_flushes;
 static atomic_bool is_stalled;
@@ -23,7 +27,7 @@ static atomic_size_t stalled_flushes;
 void test_io_plan(test_io_fault fault, size_t call)
 {
     planned_fault = TEST_IO_NONE;
-    calls = 0;
+    calls = bytes_written = 0;
     planned_call = call;
     planned_fault = fault;
 }
@@ -31,6 +35,32 @@ void test_io_plan(test_io_fault fault, size_t call)
 size_t test_io_calls(void)
 {
     return calls;
+}
+
+size_t test_io_bytes(void)
+{
+    return bytes_written;
+}
+
+void test_io_watch(const test_io_watcher *watcher)
+{
+    watching = watcher;
+}
+
+static const test_io_watcher *begin_watched(void)
+{
+    const test_io_watcher *watcher = watching;
+    if (watcher != NULL) {
+        pthread_mutex_lock(&watch_mutex);
+    }
+    return watcher;
+}
+
+static void end_watched(const test_io_watcher *watcher)
+{
+    if (watcher != NULL) {
+        pthread_mutex_unlock(&watch_mutex);
+    }
 }
 
 bool test_io_struck(void)
@@ -83,8 +113,8 @@ static test_io_fault count_call(char letter)
         (call > planned_call && fault == TEST_IO_FAIL_ONCE)) {
         return TEST_IO_NONE;
     }
-    errno = fault == TEST_IO_DISK_FULL ? ENOSPC : EIO;
-    return fault;
+    errno = fault == TEST_IO_DISK_FULL || fault == TEST_IO_FILLS ? ENOSPC : EIO;
+    return fault == TEST_IO_FILLS && call > planned_call ? TEST_IO_DISK_FULL : fault;
 }
 
 static int strike(test_io_fault fault)
@@ -113,18 +143,32 @@ static ssize_t write_unflushed(int file, const void *bytes, size_t size, off_t o
     return written;
 }
 
+static ssize_t store(int file, const void *bytes, size_t size, off_t offset, bool flushes)
+{
+    const test_io_watcher *watcher = begin_watched();
+    const ssize_t written = flushes && skips_flushes
+                                ? write_unflushed(file, bytes, size, offset)
+                                : syscall(SYS_pwrite64, file, bytes, size, offset);
+    bytes_written += written > 0 ? (size_t)written : 0;
+    if (watcher != NULL && written > 0) {
+        watcher->write(file, bytes, (size_t)written, offset, flushes);
+    }
+    end_watched(watcher);
+    return written;
+}
+
 ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
 {
     /* LMDB writes its meta pages, and nothing else, through a descriptor that flushes by itself. */
     const bool is_meta = fcntl(file, F_GETFL) & O_DSYNC;
     const test_io_fault fault = count_call(is_meta ? 'm' : 'w');
-    if (fault == TEST_IO_NONE && is_meta && skips_flushes) {
-        return write_unflushed(file, bytes, size, offset);
+    if (fault == TEST_IO_NONE || (fault == TEST_IO_FILLS && torn(size) > 0)) {
+        return store(file, bytes, fault == TEST_IO_NONE ? size : torn(size), offset, is_meta);
     }
     if (fault == TEST_IO_KILL) {
-        syscall(SYS_pwrite64, file, bytes, torn(size), offset);
+        store(file, bytes, torn(size), offset, is_meta);
     }
-    return fault != TEST_IO_NONE ? strike(fault) : syscall(SYS_pwrite64, file, bytes, size, offset);
+    return strike(fault);
 }
 
 ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
@@ -135,10 +179,22 @@ ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
 ssize_t writev(int file, const struct iovec *parts, int count)
 {
     const test_io_fault fault = count_call('w');
-    if (fault == TEST_IO_KILL) {
-        syscall(SYS_writev, file, parts, count / 2);
+    const bool is_cut = fault == TEST_IO_KILL || (fault == TEST_IO_FILLS && count > 1);
+    if (fault != TEST_IO_NONE && !is_cut) {
+        return strike(fault);
     }
-    return fault != TEST_IO_NONE ? strike(fault) : syscall(SYS_writev, file, parts, count);
+    const off_t start = lseek(file, 0, SEEK_CUR);
+    off_t done = 0;
+    for (int part = 0; part < (is_cut ? count / 2 : count); part++) {
+        const ssize_t written =
+            store(file, parts[part].iov_base, parts[part].iov_len, start + done, false);
+        if (written < 0) {
+            return -1;
+        }
+        done += written;
+    }
+    lseek(file, start + done, SEEK_SET);
+    return fault == TEST_IO_KILL ? strike(fault) : done;
 }
 
 static int flush(long call, int file)
@@ -153,7 +209,15 @@ static int flush(long call, int file)
     struct stat status;
     const bool is_folder = fstat(file, &status) == 0 && S_ISDIR(status.st_mode);
     const test_io_fault fault = count_call(is_folder ? 'd' : 'f');
-    return fault != TEST_IO_NONE ? strike(fault) : skips_flushes ? 0 : (int)syscall(call, file);
+    if (fault != TEST_IO_NONE) {
+        return strike(fault);
+    }
+    const test_io_watcher *watcher = begin_watched();
+    if (watcher != NULL) {
+        watcher->flush(file);
+    }
+    end_watched(watcher);
+    return skips_flushes ? 0 : (int)syscall(call, file);
 }
 
 int fsync(int file)
@@ -166,12 +230,25 @@ int fdatasync(int file)
     return flush(SYS_fdatasync, file);
 }
 
-int posix_fallocate(int file, off_t offset, off_t size)
+/* The watcher comes first, while it can still see what the names lead to. */
+static int change_name(const char *from, const char *to)
 {
-    const test_io_fault fault = count_call('a');
-    if (fault != TEST_IO_NONE) {
-        strike(fault);
-        return errno;
+    const test_io_watcher *watcher = begin_watched();
+    if (watcher != NULL) {
+        watcher->rename(from, to);
     }
-    return posix_fallocate64(file, offset, size);
+    const int result =
+        to != NULL ? renameat(AT_FDCWD, from, AT_FDCWD, to) : unlinkat(AT_FDCWD, from, 0);
+    end_watched(watcher);
+    return result;
+}
+
+int rename(const char *from, const char *to)
+{
+    return change_name(from, to);
+}
+
+int unlink(const char *path)
+{
+    return change_name(path, NULL);
 }

@@ -56,7 +56,6 @@ orr_status workload_try_open(workload *run, const char *path, orr_options option
 {
     options.struct_size = sizeof options;
     options.workers += options.workers == 0;
-    options.map_bytes = options.map_bytes != 0 ? options.map_bytes : 1 << 30;
     *run = (workload){.is_async = options.flags & ORR_OPEN_ASYNC, .promises = promises};
     run->max_lag = options.max_lag == ORR_NO_LAG ? 0 : (uint64_t)ORR_MAX(options.max_lag, 1);
     orr_status status = orr_open(path, &options, &run->db);

@@ -72,8 +72,8 @@ typedef struct workload {
     workload_promises *promises; /* May be NULL. */
 } workload;
 
-/* Opens the database and registers the schema. `options` may leave the workers and the map at 0 for
- * small ones. On failure nothing stays open. */
+/* Opens the database and registers the schema. `options` may leave the workers at 0 for one. On
+ * failure nothing stays open. */
 orr_status workload_try_open(workload *run, const char *path, orr_options options,
                              workload_promises *promises);
 workload workload_open(const char *path, orr_options options, workload_promises *promises);

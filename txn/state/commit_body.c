@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 enum { ENTRY_SPAWN = 1, ENTRY_DESTROY = 2, ENTRY_MOVE = 3, ENTRY_WRITE = 4 };
+enum { FORESEEN_ENTRIES = 4 };
 
 static ORR_NOINLINE void encode_spawned(orr_encoder *out, const orr_schema *schema,
                                         const orr_spawn_group *spawned)
@@ -174,4 +175,29 @@ orr_status orr_commit_decode(orr_world *world, orr_decoder in, orr_write_set *se
                                     : decode_change(&in, kind, world, set));
     }
     return in.overrun ? cut_short() : check_new_ids(world, set);
+}
+
+/* A row can be fetched only once its slot has come, so each waits its turn among the recent. */
+static void foresee_write(orr_foresight *foresight, const orr_world *world, orr_aspect write)
+{
+    orr_aspect *oldest = &foresight->recent[foresight->count++ % ORR_COUNT_OF(foresight->recent)];
+    const uint32_t location = orr_world_find(world, oldest->entity);
+    if (location != ORR_NO_LOCATION && world->components[oldest->aspect] != NULL) {
+        ORR_PREFETCH_WRITE(orr_column_find(&world->components[oldest->aspect]->values, location));
+    }
+    orr_slots_prefetch(&world->slots, write.entity);
+    *oldest = write;
+}
+
+void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_decoder in)
+{
+    orr_take(&in, sizeof(orr_id_bounds));
+    for (int left = FORESEEN_ENTRIES; left > 0 && orr_take_u16(&in) == ENTRY_WRITE; left--) {
+        const orr_entity entity = orr_take_u64(&in);
+        for (const orr_record *record;
+             (record = orr_schema_component(orr_world_schema(world), orr_take_u16(&in))) != NULL;) {
+            foresee_write(foresight, world, (orr_aspect){entity, record->id});
+            orr_take(&in, orr_stored_size(record));
+        }
+    }
 }

@@ -12,4 +12,13 @@ orr_status orr_commit_encode(orr_world *world, const orr_write_set *set, orr_byt
  * Statuses: ORR_CORRUPT, ORR_LIMIT. */
 orr_status orr_commit_decode(orr_world *world, orr_decoder in, orr_write_set *set);
 
+/* The entities of the commits that are about to be replayed. Zeroed, it is ready. */
+typedef struct orr_foresight {
+    orr_aspect recent[8];
+    size_t count;
+} orr_foresight;
+
+/* Starts fetching what the first writes of such a commit will touch. It takes any bytes. */
+void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_decoder in);
+
 #endif

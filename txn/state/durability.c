@@ -1,9 +1,9 @@
 #include "txn/state/durability.h"
 
 enum {
-    LEAST_LOG_BYTES = 4 << 20, /* Less is replayed in a moment, however small the world. */
-    WORLDS_OF_WORK = 8,        /* What recovery may have to replay, in loads of the world's size. */
-    RETAINED_PARTS = 4         /* Retention can drop the log only at a checkpoint. */
+    LEAST_WORK = 9 << 20, /* Less is replayed in a moment, however small the world. */
+    WORLDS_OF_WORK = 6,   /* What recovery may have to replay, in loads of the world's size. */
+    RETAINED_PARTS = 4    /* Retention can drop the log only at a checkpoint. */
 };
 
 orr_status orr_durability_check_writable(const orr_durability *durability)
@@ -25,8 +25,8 @@ static bool is_checkpoint_due(const orr_durability *durability)
     const uint64_t kept =
         atomic_load_explicit(&checkpointer->retention_bytes, memory_order_relaxed);
     const uint64_t limit = durability->journal_limit;
-    const uint64_t least = limit > 0 ? ORR_MIN(limit, LEAST_LOG_BYTES) : LEAST_LOG_BYTES;
-    return (summary->bytes > least && summary->work > WORLDS_OF_WORK * world) ||
+    const bool is_long = summary->work > LEAST_WORK || (limit > 0 && summary->bytes > limit);
+    return (is_long && summary->work > WORLDS_OF_WORK * world) ||
            (limit > 0 && summary->commit_bytes > limit) ||
            (kept > 2 * world && summary->bytes > kept / RETAINED_PARTS);
 }

@@ -5,7 +5,7 @@
 #include "storage/image.h"
 
 /* Replaying a byte of single rows costs about as much as this many bytes of whole chunks. */
-enum { ORR_ROW_BYTE_WORK = 16 };
+enum { ORR_ROW_BYTE_WORK = 9 };
 
 typedef struct orr_log_summary {
     orr_tick_time time;   /* Its tick is that of the last stored fence or close. */
