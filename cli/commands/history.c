@@ -127,7 +127,7 @@ static void put_fields(listing *rows, const orr_log_change *change)
 {
     for (size_t at = 0; at < change->desc->field_count; at++) {
         const orr_field_desc *member = &change->desc->fields[at];
-        if (change->kind != ORR_CHANGE_SET ||
+        if (change->before == NULL || change->after == NULL ||
             memcmp((const char *)change->before + member->offset,
                    (const char *)change->after + member->offset, member->size) != 0) {
             put_change(rows, change, member);

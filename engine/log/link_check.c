@@ -6,7 +6,8 @@ typedef struct link_checker {
     const orr_world *world;
     const orr_write_set *set;
     bool moves_old; /* Unless an existing entity gets a new parent, none of those is in a cycle. */
-    orr_map walks;  /* From an entity to the one whose walk up first met it. */
+    orr_map walks;  /* From an entity to the number of the walk up that first met it. */
+    uint64_t walk;
 } link_checker;
 
 /* The entity as the set leaves it. */
@@ -31,15 +32,16 @@ static const orr_entity *parent_of(const link_checker *check, const orr_entity_r
 static orr_status walk_up(link_checker *check, orr_entity start)
 {
     orr_entity_ref ref = look_up(check, start);
+    check->walk++; /* Two may have one start: a child that moves out, and whose parent goes. */
     for (const orr_entity *parent; (parent = parent_of(check, &ref)) != NULL;) {
         const uint64_t *walk = orr_map_find(&check->walks, ref.entity);
         if (walk != NULL) {
-            return *walk != start
+            return *walk != check->walk
                        ? ORR_OK
                        : ORR_FAIL(ORR_CORRUPT, "a commit makes %" PRIu64 " its own ancestor",
                                   ref.entity);
         }
-        ORR_TRY(orr_map_set(check->world->heap, &check->walks, ref.entity, start));
+        ORR_TRY(orr_map_set(check->world->heap, &check->walks, ref.entity, check->walk));
         const orr_entity child = ref.entity;
         ref = look_up(check, *parent);
         if (ref.table == NULL) {

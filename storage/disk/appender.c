@@ -150,7 +150,8 @@ static orr_status write_frame(orr_appender *appender, orr_log_buffer *buffers, u
     const orr_log_place place = appender->place;
     uint64_t offset = place.offset + sizeof(orr_frame_head);
     size_t head_size = sizeof(orr_frame_head);
-    for (orr_log_buffer *buffer = buffers; buffer != NULL; buffer = buffer->next) {
+    const orr_log_buffer *buffer = buffers;
+    do {
         size_t written;
         ORR_TRY(stream(appender, buffer, offset, wanted, &written));
         if (buffer->size == size && written == 0) {
@@ -160,7 +161,7 @@ static orr_status write_frame(orr_appender *appender, orr_log_buffer *buffers, u
         ORR_TRY(orr_file_write(&appender->file, buffer->bytes + written, buffer->size - written,
                                offset + written));
         offset += buffer->size;
-    }
+    } while ((buffer = buffer->next) != NULL);
     buffers->head = orr_frame_head_make(place, size, &appender->position);
     return orr_file_write(&appender->file, (uint8_t *)buffers + offsetof(orr_log_buffer, head),
                           head_size, place.offset);

@@ -92,9 +92,10 @@ orr_status orr_record_wrap(orr_heap *heap, const orr_stored_record *record, uint
 orr_status orr_record_unwrap(const void *bytes, size_t size, orr_stored_record *record,
                              orr_position *before)
 {
-    orr_decoder in = {bytes, size, false};
-    wrapping wrap;
-    orr_take_into(&in, &wrap, sizeof wrap);
+    wrapping wrap = {0};
+    if (size >= sizeof wrap) {
+        memcpy(&wrap, bytes, sizeof wrap);
+    }
     if (memcmp(wrap.magic, wrapping_magic, sizeof wrap.magic) != 0 ||
         wrap.check != orr_checksum(&wrap, offsetof(wrapping, check), 0)) {
         return ORR_FAIL(ORR_CORRUPT, "the bytes are not a record of a feed, or are damaged");
@@ -104,6 +105,7 @@ orr_status orr_record_unwrap(const void *bytes, size_t size, orr_stored_record *
                         "the record has format version %u, and this release reads version %d",
                         wrap.version, ORR_FORMAT_VERSION);
     }
+    orr_decoder in = {(const uint8_t *)bytes + sizeof wrap, size - sizeof wrap, false};
     if (orr_record_take(&in, record) && in.left == 0) {
         *before = wrap.position;
         before->record--;

@@ -7,7 +7,7 @@
 #define GATHER_SECONDS 0.0005 /* The most that a waiter holds back for others to join it. */
 #define IDLE_SECONDS 2.0      /* With nothing to write for this long, spare buffers are freed. */
 
-enum { LEAST_BUFFER = 64 << 10, QUEUED_DRAFTS = 3 };
+enum { LEAST_BUFFER = 64 << 10, GROWN_BUFFER = 512 << 10, QUEUED_DRAFTS = 3 };
 
 /* Only ever under the mutex, so it need not be one atomic step. */
 static void add_to(_Atomic uint64_t *counter, uint64_t amount)
@@ -357,7 +357,7 @@ static ORR_NOINLINE orr_status make_room(orr_writer *writer, size_t size)
     /* A batch that keeps growing gets larger buffers, and so fewer writes. */
     const size_t batch_bytes = writer->next_copied_bytes;
     orr_log_buffer *buffer =
-        take_buffer(writer, ORR_MAX(size, ORR_MIN(batch_bytes, 8 * LEAST_BUFFER)));
+        take_buffer(writer, ORR_MAX(size, ORR_MIN(batch_bytes, (size_t)GROWN_BUFFER)));
     if (buffer == NULL) {
         return ORR_NO_MEMORY;
     }

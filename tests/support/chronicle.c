@@ -216,15 +216,6 @@ static void spawn(chronicle *run, orr_txn *txn)
     teleport(run, txn, one);
 }
 
-static void destroy(chronicle *run, orr_txn *txn, chronicle_entity *one)
-{
-    EXPECT_OK(orr_destroy(txn, one->id, ORR_KEEP_CHILDREN));
-    for (size_t at = 0; at < run->count; at++) {
-        run->entities[at].parent *= run->entities[at].parent != one->id;
-    }
-    *one = run->entities[--run->count];
-}
-
 static void adopt(chronicle *run, orr_txn *txn, chronicle_entity *one,
                   const chronicle_entity *parent)
 {
@@ -236,6 +227,41 @@ static void adopt(chronicle *run, orr_txn *txn, chronicle_entity *one,
     EXPECT_OK(orr_reparent(txn, one->id, one->parent, 0));
 }
 
+static chronicle_entity *anyone(chronicle *run)
+{
+    return &run->entities[test_below(&run->rng, run->count)];
+}
+
+static void forget_with_children(chronicle *run, orr_entity id)
+{
+    chronicle_entity *one = find(run, id);
+    *one = run->entities[--run->count];
+    for (size_t at = 0; at < run->count;) {
+        if (run->entities[at].parent == id) {
+            forget_with_children(run, run->entities[at].id);
+            at = 0;
+        } else {
+            at++;
+        }
+    }
+}
+
+/* Some of its children move out first. The rest go with it, or become roots. */
+static void destroy(chronicle *run, orr_txn *txn, orr_entity id)
+{
+    const bool keeps_children = test_below(&run->rng, 2);
+    for (chronicle_entity *one = run->entities; one < run->entities + run->count; one++) {
+        if (one->parent == id && test_below(&run->rng, 2)) {
+            adopt(run, txn, one, anyone(run));
+        }
+    }
+    EXPECT_OK(orr_destroy(txn, id, keeps_children ? ORR_KEEP_CHILDREN : 0));
+    for (size_t at = 0; keeps_children && at < run->count; at++) {
+        run->entities[at].parent *= run->entities[at].parent != id;
+    }
+    forget_with_children(run, id);
+}
+
 static void act(chronicle *run, orr_txn *txn)
 {
     const uint32_t choice = test_below(&run->rng, 10);
@@ -243,9 +269,9 @@ static void act(chronicle *run, orr_txn *txn)
         spawn(run, txn);
         return;
     }
-    chronicle_entity *one = &run->entities[test_below(&run->rng, run->count)];
+    chronicle_entity *one = anyone(run);
     if (choice < 4) {
-        destroy(run, txn, one);
+        destroy(run, txn, one->id);
     } else if (choice == 4) {
         teleport(run, txn, one);
     } else if (choice == 5) {
@@ -254,7 +280,7 @@ static void act(chronicle *run, orr_txn *txn)
                       ? orr_add(txn, one->id, run->mood, (float[]){5, 5}, sizeof(float[2]))
                       : orr_remove(txn, one->id, run->mood));
     } else if (choice == 6) {
-        adopt(run, txn, one, &run->entities[test_below(&run->rng, run->count)]);
+        adopt(run, txn, one, anyone(run));
     } else {
         pay(run, txn, one);
     }
