@@ -80,6 +80,7 @@ void orr_db_adopt(orr_db *db, orr_replica *replica)
     if (db->options.flags & ORR_OPEN_READ_ONLY) {
         orr_reader_destroy(db->reader);
         db->reader = replica->reader;
+        orr_reader_rest(db->reader);
         replica->reader = NULL;
     }
 }

@@ -52,6 +52,9 @@ orr_status orr_visit_changes(orr_db *db, uint64_t from_sequence, orr_entity enti
     bool has_more;
     orr_status status = orr_replica_load_moment(&replica, orr_db_side_reader(db),
                                                 from_sequence > 0 ? &before : NULL, &has_more);
+    if (status == ORR_GONE && from_sequence > 0) {
+        orr_set_message("%s; changes start at the commit after that", orr_error_message());
+    }
     if (status == ORR_OK && has_more) {
         replica.teller = (orr_change_teller){callback, context, .entity = entity};
         status = orr_replica_tell_rest(&replica);

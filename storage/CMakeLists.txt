@@ -1,6 +1,7 @@
 target_sources(orrery_objects PRIVATE
   disk/appender.c
   disk/archive.c
+  disk/base.c
   disk/checkpoint.c
   disk/checkpointer.c
   disk/cursor.c

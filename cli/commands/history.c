@@ -42,13 +42,13 @@ bool run_retain(session *shell, const arguments *given)
 {
     orr_retained kept = ORR_INIT(orr_retained);
     const char *bytes = option_value(given, "--bytes");
-    TRY(succeeded(orr_get_retained(shell->db, &kept)));
+    /* A whole new setting does not ask, so that history which is damaged can be dropped. */
+    TRY(given->words.count > 0 || succeeded(orr_get_retained(shell->db, &kept)));
     if (given->words.count == 0 && bytes == NULL) {
         return show_retention(shell, &kept);
     }
     TRY(check_writable(shell, "retain"));
-    orr_retention wanted =
-        ORR_INIT(orr_retention, .seconds = given->words.count == 0 ? kept.seconds : 0);
+    orr_retention wanted = ORR_INIT(orr_retention, .seconds = kept.seconds);
     if (given->words.count > 0) {
         const char *duration = session_text(shell, given->words.items[0]);
         TRY(duration != NULL &&
@@ -161,7 +161,6 @@ bool run_log(session *shell, const arguments *given)
     size_t from = 0;
     TRY(option_count(given, "--from", &from) && option_count(given, "--limit", &rows.limit));
     TRY(only == NULL || session_entity(shell, only, false, &entity) || FAIL_IN("--entity"));
-    TRY(succeeded(orr_get_retained(shell->db, &kept)));
     add_columns(&shell->out, "sequence tick time note entity change field before after");
     const orr_status status = orr_visit_changes(shell->db, from, entity, list_change, &rows);
     if (status == ORR_OK && rows.bare.kind != 0) {
@@ -170,7 +169,7 @@ bool run_log(session *shell, const arguments *given)
     buffer_free(&rows.bare_note);
     buffer_free(&rows.key);
     TRY(rows.ok && succeeded(status));
-    if (kept.seconds == 0 && kept.bytes == 0) {
+    if (orr_get_retained(shell->db, &kept) == ORR_OK && kept.seconds == 0 && kept.bytes == 0) {
         print_message("", "history is not kept, so this goes back only to the last checkpoint; "
                           "`retain 1h` keeps an hour");
     }

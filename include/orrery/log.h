@@ -126,7 +126,8 @@ typedef struct orr_retention {
 } orr_retention;
 
 /* Stores the setting in the database. What is kept starts from here, or a little earlier.
- * Threads: exclusive. Statuses: ORR_READ_ONLY, ORR_IO, ORR_FULL. */
+ * Threads: exclusive. Statuses: ORR_READ_ONLY, ORR_IO, ORR_FULL, ORR_INVALID for `bytes` in which
+ * no history fits. */
 ORR_API orr_status orr_set_retention(orr_db *db, const orr_retention *retention);
 
 /* The stored setting, and how far back the folder goes now. */
@@ -136,7 +137,7 @@ typedef struct orr_retained {
     uint64_t seconds;
     uint64_t bytes;
     uint64_t oldest_sequence; /* These three can be restored. Changes start at the next commit. */
-    uint64_t oldest_tick;
+    uint64_t oldest_tick;     /* It may not have begun yet. */
     int64_t oldest_time;
 } orr_retained;
 

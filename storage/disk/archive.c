@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "base/thread.h"
+#include "storage/disk/base.h"
 #include "storage/disk/data_file.h"
 #include "storage/disk/folder.h"
 #include "storage/disk/new_file.h"
@@ -15,6 +16,7 @@
 #define PATIENCE_BYTES_A_SECOND 1e8 /* and more for a large one. */
 
 enum {
+    LEAST_LIMIT = 16 << 10,
     BACKLOG_WORLDS = 4,
     WORLDS_BETWEEN_BASES = 4, /* Of log, so that bases add a quarter to what is written. */
     MOST_BASES = 16,          /* Roughly: they grow further apart as more is retained. */
@@ -62,16 +64,14 @@ static orr_status survey_bases(orr_archive *archive, uint64_t last, const orr_ve
             *has_removed = true;
             continue;
         }
-        const orr_file_name name = orr_series_name(ORR_BASES, record);
         orr_head head;
         const orr_status status =
-            orr_data_file_head(archive->heap, folder_of(archive), name.text, &head);
+            orr_base_head(archive->heap, folder_of(archive), &archive->head, record, &head);
         ORR_TRY(status == ORR_CORRUPT ? ORR_OK : status);
         /* The world does not need it, so the server starts. It holds every segment until its turn
          * comes to go, and a check or a restore names it. */
-        if (status != ORR_OK || head.last.position.record != record) {
-            orr_log(archive->logger, ORR_LOG_WARNING, "%s/%s is damaged", folder_of(archive),
-                    name.text);
+        if (status != ORR_OK) {
+            orr_log(archive->logger, ORR_LOG_WARNING, "%s", orr_error_message());
             head = archive->head;
             head.last.position.record = record;
             head.last.place.segment = 0;
@@ -171,16 +171,32 @@ static bool is_base_due(const orr_archive *archive)
     return log_bytes_since(archive, &archive->bases.items[archive->bases.count - 1]) > spacing;
 }
 
-static orr_status make_base(orr_archive *archive)
+/* A failure leaves nothing behind. */
+static orr_status copy_for_base(orr_archive *archive, orr_head *head)
 {
-    const char *folder = folder_of(archive);
-    const orr_file_name name = orr_series_name(ORR_BASES, archive->head.last.position.record);
-    orr_head head;
     ORR_TRY(ORR_VEC_RESERVE(archive->heap, &archive->bases, 1));
-    ORR_TRY(orr_copy_data_file(archive->heap, folder, &head));
-    ORR_TRY(orr_folder_rename(folder, ORR_NEW_FILE, name.text));
-    ORR_VEC_PUSH(&archive->bases, describe_base(archive, &head));
-    return orr_folder_flush(folder);
+    return orr_copy_data_file(archive->heap, folder_of(archive), head);
+}
+
+static orr_status adopt_base(orr_archive *archive, const orr_head *head)
+{
+    const orr_file_name name = orr_series_name(ORR_BASES, head->last.position.record);
+    ORR_TRY(orr_folder_rename(folder_of(archive), ORR_NEW_FILE, name.text));
+    ORR_VEC_PUSH(&archive->bases, describe_base(archive, head));
+    return orr_folder_flush(folder_of(archive));
+}
+
+/* The world does not need a base, and a writer must be able to open to drop history. */
+static orr_status make_base_if_room(orr_archive *archive)
+{
+    orr_head head;
+    const orr_status status = copy_for_base(archive, &head);
+    if (status != ORR_FULL) {
+        return status == ORR_OK ? adopt_base(archive, &head) : status;
+    }
+    orr_log(archive->logger, ORR_LOG_WARNING, "a copy of the world for history is put off: %s",
+            orr_error_message());
+    return ORR_OK;
 }
 
 /* Whether the oldest base can go. The checkpoint stands in for the one after the last. */
@@ -210,10 +226,34 @@ static orr_status drop_surplus_bases(orr_archive *archive)
     return archive->bases.count < count ? orr_folder_flush(folder_of(archive)) : ORR_OK;
 }
 
+static uint64_t least_to_retain(const orr_archive *archive)
+{
+    return ORR_MAX(2 * archive->head.blocks.bytes, (uint64_t)LEAST_LIMIT);
+}
+
+orr_status orr_archive_prepare_to_retain(orr_archive *archive, orr_keep retention)
+{
+    if (retention.bytes > 0 && retention.bytes < least_to_retain(archive)) {
+        return ORR_FAIL(ORR_INVALID,
+                        "no history fits in %" PRIu64 " bytes: this world needs at least %" PRIu64,
+                        retention.bytes, least_to_retain(archive));
+    }
+    if (!orr_keeps_history(retention) || archive->bases.count > 0) {
+        return ORR_OK;
+    }
+    orr_head head;
+    const orr_status status = copy_for_base(archive, &head);
+    if (status == ORR_FULL) {
+        return ORR_FAIL(status, "history needs room for a copy of the world: %s",
+                        orr_error_message());
+    }
+    return status == ORR_OK ? adopt_base(archive, &head) : status;
+}
+
 static void check_room_to_retain(orr_archive *archive)
 {
     const uint64_t limit = archive->head.retention.bytes;
-    const uint64_t needed = 2 * archive->head.blocks.bytes;
+    const uint64_t needed = least_to_retain(archive);
     const bool was_outgrown = archive->is_outgrown;
     archive->is_outgrown = limit > 0 && needed > limit;
     if (archive->is_outgrown && !was_outgrown) {
@@ -229,7 +269,7 @@ orr_status orr_archive_tidy(orr_archive *archive, bool keeps_spares)
     check_room_to_retain(archive);
     ORR_TRY(drop_surplus_bases(archive));
     if (is_base_due(archive)) {
-        ORR_TRY(make_base(archive));
+        ORR_TRY(make_base_if_room(archive));
         ORR_TRY(drop_surplus_bases(archive));
     }
     const uint64_t limit = archive->head.retention.bytes;

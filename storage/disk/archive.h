@@ -1,7 +1,6 @@
 /* What the folder keeps beside the log's end: the checkpoint, the bases, and the spent segments.
  *
- * A base is a copy of an earlier checkpoint. With the log after it, it gives every later moment. So
- * retention keeps a base every so often, and drops the oldest with the segments that only it needs.
+ * Retention keeps a base every so often, and drops the oldest with the segments that only it needs.
  *
  * One thread at a time uses it. */
 #ifndef ORR_STORAGE_DISK_ARCHIVE_H
@@ -47,8 +46,13 @@ orr_status orr_archive_survey(orr_archive *archive, uint64_t last);
 orr_status orr_archive_store(orr_archive *archive, const orr_checkpoint *changes,
                              const orr_head *head);
 
-/* Makes a base of the checkpoint if one is due, and drops what is no longer to be kept. Spent
- * segments stay to be recycled only if `keeps_spares`. After ORR_NO_MEMORY it can be tried again.
+/* Checks a new setting, and makes the base that its history starts from. After a failure the store
+ * can go on. Statuses: ORR_INVALID, ORR_FULL, ORR_IO. */
+orr_status orr_archive_prepare_to_retain(orr_archive *archive, orr_keep retention);
+
+/* Makes a base of the checkpoint if one is due and the disk has room, and drops what is no longer
+ * to be kept. Spent segments stay to be recycled only if `keeps_spares`. After ORR_NO_MEMORY it can
+ * be tried again.
  */
 orr_status orr_archive_tidy(orr_archive *archive, bool keeps_spares);
 

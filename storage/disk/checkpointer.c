@@ -158,6 +158,8 @@ orr_status orr_checkpointer_retain(orr_checkpointer *checkpointer, orr_keep rete
     orr_head head = checkpointer->archive.head;
     head.retention = retention;
     orr_status status = orr_writer_health(checkpointer->writer);
+    status = status == ORR_OK ? orr_archive_prepare_to_retain(&checkpointer->archive, retention)
+                              : status;
     if (status == ORR_OK) {
         status = settle(checkpointer,
                         orr_archive_store(&checkpointer->archive, &(orr_checkpoint){0}, &head));

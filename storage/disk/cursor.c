@@ -275,7 +275,9 @@ static orr_status fail_gone(const orr_cursor *cursor)
 static orr_status next_frame(orr_cursor *cursor, bool *is_found)
 {
     *is_found = false;
-    if (cursor->has_writer && cursor->before_place.record >= cursor->published) {
+    /* For a writer that is recovering, the pin can only be in a dead one's forked child. */
+    if (cursor->has_writer && !cursor->is_writers &&
+        cursor->before_place.record >= cursor->published) {
         return ORR_OK;
     }
     orr_status status = try_frame(cursor, is_found);

@@ -211,6 +211,24 @@ uint64_t orr_folder_bytes(const char *folder)
     return total.bytes;
 }
 
+orr_status orr_folder_provide(orr_file *file, const char *folder, const char *name)
+{
+    const orr_status status = orr_file_open(file, folder, name, O_RDWR);
+    if (status != ORR_NOT_FOUND) {
+        return status;
+    }
+    ORR_TRY(orr_file_open(file, folder, name, O_RDWR | O_CREAT | O_EXCL));
+    const orr_path path = orr_path_in(folder, ORR_DATA_FILE);
+    struct stat model;
+    /* Anyone but root can give it the group at most, and must still be able to open it. */
+    if (stat(path.text, &model) == 0 &&
+        (fchown(file->descriptor, model.st_uid, model.st_gid) == 0 ||
+         fchown(file->descriptor, (uid_t)-1, model.st_gid) == 0)) {
+        fchmod(file->descriptor, (model.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR);
+    }
+    return ORR_OK;
+}
+
 static int open_folder(const char *folder)
 {
     orr_reserve_standard_descriptors();

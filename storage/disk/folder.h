@@ -47,6 +47,10 @@ orr_status orr_folder_list(orr_heap *heap, const char *folder, orr_series series
 uint64_t orr_folder_file_bytes(const char *folder, const char *name);
 uint64_t orr_folder_bytes(const char *folder);
 
+/* Opens a file to read and write. A missing one is made, with the data file's owner and mode as far
+ * as this process may give them: what root makes must not lock a service out. */
+orr_status orr_folder_provide(orr_file *file, const char *folder, const char *name);
+
 /* Waits for the folder lock. */
 orr_status orr_folder_lock(const char *folder, int *folder_lock);
 void orr_folder_unlock(int folder_lock);

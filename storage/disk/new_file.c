@@ -22,7 +22,7 @@ static void discard(const char *folder, const char *name)
 static orr_status start_file(orr_file *file, const char *folder)
 {
     ORR_TRY(orr_folder_remove(folder, ORR_NEW_FILE));
-    return orr_file_open(file, folder, ORR_NEW_FILE, O_RDWR | O_CREAT | O_EXCL);
+    return orr_folder_provide(file, folder, ORR_NEW_FILE);
 }
 
 /* Durably makes the flushed file `name` the data file of a folder that may itself be new. */

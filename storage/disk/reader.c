@@ -1,7 +1,9 @@
 #include "storage/disk/reader.h"
 
+#include "storage/disk/base.h"
 #include "storage/disk/folder.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
@@ -191,13 +193,30 @@ orr_status orr_reader_load(orr_reader *reader, const orr_log_visitor *visitor)
     }
 }
 
+void orr_reader_rest(orr_reader *reader)
+{
+    /* With no log, only the data file can tell that a writer has come. */
+    if (!reader->cursor.lacks_log) {
+        orr_file_close(&reader->data.file);
+    }
+}
+
+static bool has_sound_data_file(const char *folder)
+{
+    orr_file file;
+    orr_meta_pages metas;
+    const bool is_sound = orr_file_open(&file, folder, ORR_DATA_FILE, O_RDONLY) == ORR_OK &&
+                          orr_walk_metas(&file, &metas) == ORR_OK;
+    orr_file_close(&file);
+    return is_sound;
+}
+
 orr_status orr_reader_catch_up(orr_reader *reader, const orr_position *position,
                                const orr_log_visitor *visitor)
 {
     orr_cursor *cursor = &reader->cursor;
-    orr_meta_pages metas;
-    const bool is_sound = orr_walk_metas(&reader->data.file, &metas) == ORR_OK;
-    if (!is_sound || (cursor->lacks_log && orr_data_file_has_moved(&reader->data))) {
+    if (!has_sound_data_file(reader->folder) ||
+        (cursor->lacks_log && orr_data_file_has_moved(&reader->data))) {
         return ORR_FAIL(ORR_GONE, "the data file of %s has changed", reader->folder);
     }
     if (orr_position_equal(position, &cursor->position)) {
@@ -226,29 +245,37 @@ static orr_status refuse_moment(const char *folder, const orr_head *oldest)
 }
 
 /* Goes back from the checkpoint through the bases, to the first that is not after `moment`, or for
- * NULL to the last. A base that the writer drops meanwhile ends the search. */
+ * NULL to the last. A base that the writer drops meanwhile ends the search. A damaged one matters
+ * only if no older one stands in for it. */
 static orr_status choose_among(orr_heap *heap, const char *folder, const orr_vec64 *bases,
                                const orr_moment *moment, orr_file_name *name, orr_head *head)
 {
     snprintf(name->text, sizeof name->text, ORR_DATA_FILE);
     ORR_TRY(orr_data_file_head(heap, folder, name->text, head));
     const orr_head newest = *head;
+    orr_failure damage = {0};
     for (size_t at = newest.last.place.segment > 0 ? bases->count : 0; at-- > 0;) {
         if (moment != NULL && !is_after(moment, head->last.position.sequence, head->date)) {
             break;
         }
-        const orr_file_name next = orr_series_name(ORR_BASES, bases->items[at]);
+        if (bases->items[at] > newest.last.position.record) {
+            continue;
+        }
         orr_head base;
-        const orr_status status = orr_data_file_head(heap, folder, next.text, &base);
+        const orr_status status = orr_base_head(heap, folder, &newest, bases->items[at], &base);
         if (status == ORR_NOT_FOUND) {
             break;
         }
-        ORR_TRY(status);
-        if (base.last.position.record <= newest.last.position.record) {
-            *name = next;
-            *head = base;
+        if (status == ORR_CORRUPT) {
+            orr_failure_keep(&damage, status);
+            continue;
         }
+        ORR_TRY(status);
+        damage = (orr_failure){0};
+        *name = orr_series_name(ORR_BASES, bases->items[at]);
+        *head = base;
     }
+    ORR_TRY(orr_failure_raise(&damage));
     head->retention = newest.retention;
     return is_after(moment, head->last.position.sequence, head->date) ? refuse_moment(folder, head)
                                                                       : ORR_OK;
@@ -294,10 +321,18 @@ orr_status orr_reader_load_base(orr_reader *reader, const orr_moment *moment,
 static orr_status verify_bases(orr_reader *reader, const orr_vec64 *bases)
 {
     const orr_log_visitor nobody = {0};
+    const orr_head newest = reader->data.head;
     bool has_run = false;
     for (size_t at = 0; at < bases->count; at++) {
         const orr_file_name name = orr_series_name(ORR_BASES, bases->items[at]);
-        orr_status status = visit_checkpoint(reader, name.text, &nobody);
+        orr_head head;
+        if (bases->items[at] > newest.last.position.record) {
+            break;
+        }
+        orr_status status =
+            orr_base_head(reader->heap, reader->folder, &newest, bases->items[at], &head);
+        ORR_TRY(status == ORR_NOT_FOUND ? ORR_OK : status);
+        status = visit_checkpoint(reader, name.text, &nobody);
         if (status == ORR_OK && !has_run) {
             status = orr_reader_run(reader, NULL, &nobody, NULL);
             has_run = status == ORR_OK;

@@ -33,6 +33,10 @@ void orr_reader_close(orr_reader *reader);
  * positions have only a sequence. Statuses: ORR_CORRUPT, ORR_NEWER_FORMAT, ORR_BUSY, ORR_IO. */
 orr_status orr_reader_load(orr_reader *reader, const orr_log_visitor *visitor);
 
+/* After a load, for a reader that stays: lets go of the data file, which a compaction may replace.
+ */
+void orr_reader_rest(orr_reader *reader);
+
 /* After a load: visits the records that have come after `position`. ORR_GONE and ORR_DIVERGED mean
  * that only a new load can go on. */
 orr_status orr_reader_catch_up(orr_reader *reader, const orr_position *position,

@@ -55,7 +55,7 @@ orr_status orr_segments_supply(orr_segments *segments, uint64_t number, bool may
     }
     pthread_mutex_unlock(&segments->mutex);
     ORR_TRY(status);
-    return orr_file_open(file, segments->folder, name.text, O_RDWR | O_CREAT);
+    return orr_folder_provide(file, segments->folder, name.text);
 }
 
 /* Removes the oldest segment if it is to go, and says whether it was. */

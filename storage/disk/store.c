@@ -147,7 +147,7 @@ static orr_status open_log(orr_store *store, const orr_cursor *end)
         head.is_sealed = 0;
         ORR_TRY(orr_archive_store(archive, &(orr_checkpoint){0}, &head));
     }
-    ORR_TRY(orr_file_open(&store->tip, store->folder.text, ORR_TIP_FILE, O_RDWR | O_CREAT));
+    ORR_TRY(orr_folder_provide(&store->tip, store->folder.text, ORR_TIP_FILE));
     ORR_TRY(orr_tip_publish(&store->tip, &end->position));
     orr_file_pin(&store->tip, ORR_WRITER_PIN);
     /* A copy has the setting but no base, and must get one before its checkpoint is overwritten. */

@@ -80,11 +80,14 @@ static void queue_buffer(orr_writer *writer, orr_log_buffer *buffer)
 /* Writing */
 
 /* There is no retry: after a failed flush the kernel may call the pages clean. */
-static void announce_failure(const orr_writer *writer)
+static void announce_failure(orr_writer *writer)
 {
     orr_set_message("%s; no change is accepted until the database is reopened",
                     orr_error_message());
-    orr_log(&writer->logger, ORR_LOG_ERROR, "%s", orr_error_message());
+    /* The log and a checkpoint can meet a full disk at once. */
+    if (!atomic_exchange(&writer->is_failure_logged, true)) {
+        orr_log(&writer->logger, ORR_LOG_ERROR, "%s", orr_error_message());
+    }
 }
 
 /* With the mutex. What is queued is dropped, because writing it would leave a gap in the log. */

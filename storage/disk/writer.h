@@ -62,6 +62,7 @@ typedef struct orr_writer {
 
     /* Written under the mutex, and read without it. */
     atomic_bool has_failed;
+    atomic_bool is_failure_logged;
     _Atomic uint64_t durable_sequence;
     _Atomic uint64_t copied_bytes; /* Of unwritten records, less the drafts. */
     uint64_t next_copied_bytes;

@@ -38,7 +38,7 @@ static orr_status take(orr_writer_lock *lock, const char *folder)
     if (is_held_here(folder)) {
         return refuse(folder);
     }
-    ORR_TRY(orr_file_open(&lock->file, folder, ORR_WRITER_FILE, O_RDWR | O_CREAT));
+    ORR_TRY(orr_folder_provide(&lock->file, folder, ORR_WRITER_FILE));
     const int descriptor = lock->file.descriptor;
     struct stat status;
     if (fstat(descriptor, &status) != 0 ||

@@ -91,7 +91,7 @@ START_TEST(retention_is_stored_shown_and_turned_off)
     EXPECT_FAILS("retain 99999999999999999999d", "like 90s");
     EXPECT_FAILS("retain 1h --bytes -1", "not a size");
     EXPECT_FAILS(text_of("begin --note %01025d", 0), "at most 1024 bytes");
-    EXPECT_HAS(SHELL("retain 1h --bytes 10", "--write", "world").err, "can keep no history");
+    EXPECT_FAILS("retain 1h --bytes 20", "no history fits in 20 bytes");
     EXPECT_HAS(answer("retain none\ncompact\nretain"),
                "{`duration`:`none`,`seconds`:null,`bytes`:null,`oldest_sequence`:4,");
     EXPECT_HAS(SHELL("log", "world").err, "history is not kept");

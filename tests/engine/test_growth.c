@@ -1,6 +1,7 @@
 /* At a steady population, memory, the journal and the file level off. ORRERY_LONG=100 makes these
  * runs 100,000 ticks long. */
 #include "base/compiler.h"
+#include "engine/database.h"
 #include "tests/support/io_faults.h"
 #include "tests/support/sample_db.h"
 #include "tests/support/test.h"
@@ -19,12 +20,19 @@ static orr_stats stats_of(orr_db *db)
     return stats;
 }
 
+/* Commits do not wait for one, so how far the log gets meanwhile depends on the machine's load. */
+static void await_checkpoint(orr_db *db)
+{
+    EXPECT_OK(orr_checkpointer_wait(&db->durability.store->checkpointer));
+}
+
 /* Runs to `last_step`, and gives the highest of each figure on the way. */
 static orr_stats peaks_until(workload *run, workload_model *model, uint64_t last_step)
 {
     orr_stats peak = {0};
     while (model->step < last_step) {
         workload_run(run, model, model->step + STEPS_PER_TICK);
+        await_checkpoint(run->db);
         const orr_stats now = stats_of(run->db);
         peak.memory_bytes = ORR_MAX(peak.memory_bytes, now.memory_bytes);
         peak.file_bytes = ORR_MAX(peak.file_bytes, now.file_bytes);
@@ -139,6 +147,7 @@ static void *churn(void *db)
 {
     for (int round = 0; round < CHURNS; round++) {
         sample_destroy_now(db, sample_spawn_now(db, WALKER, round));
+        await_checkpoint(db);
         EXPECT(stats_of(db).journal_bytes <= (uint64_t)2 * JOURNAL_BYTES);
     }
     return NULL;

@@ -1,5 +1,6 @@
 /* A database in the kinds of process that servers really are: forked, confined, limited, detached.
  */
+#include "storage/disk/tip.h"
 #include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
 #include "tests/support/log_files.h"
@@ -109,7 +110,15 @@ START_TEST(a_forked_helper_does_not_keep_a_dead_servers_lock)
     EXPECT(test_child_wait(test_child_start(fork_helper_and_die, helper)));
     EXPECT(*helper > 0);
     orr_db *reader = test_open(test_path("db"), ORR_OPEN_READ_ONLY);
+    /* As if the server had died just before it told readers of its last commit. */
+    orr_file tip;
+    orr_position told = test_position(reader);
+    told.record--;
+    EXPECT_OK(orr_file_open(&tip, test_path("db"), ORR_TIP_FILE, O_RDWR));
+    EXPECT_OK(orr_tip_publish(&tip, &told));
+    orr_file_close(&tip);
     orr_db *db = sample_open(test_path("db"), NULL);
+    EXPECT_EQ(sample_get_now(db, 1, PURSE), 7);
     sample_set_now(db, 1, PURSE, 8);
     EXPECT_OK(orr_refresh(reader));
     EXPECT_EQ(sample_get_now(reader, 1, PURSE), 8);
@@ -151,6 +160,58 @@ START_TEST(looking_at_a_folder_leaves_nothing_in_it_and_needs_no_right_to_write)
     EXPECT(chmod(folder, 0555) == 0);
     EXPECT(!test_child_wait(test_child_start(read_as_nobody, folder)));
     EXPECT(chmod(folder, 0755) == 0);
+}
+END_TEST
+
+enum { NOBODY = 65534, PRIVATE = 0600 };
+
+static uid_t service(void)
+{
+    return geteuid() == 0 ? NOBODY : geteuid();
+}
+
+static void give_to_service(void *folder, const char *name)
+{
+    const orr_path path = orr_path_in(folder, name);
+    EXPECT(chown(path.text, service(), (gid_t)-1) == 0 && chmod(path.text, PRIVATE) == 0);
+}
+
+static void expect_of_service(void *folder, const char *name)
+{
+    const orr_path path = orr_path_in(folder, name);
+    struct stat status;
+    EXPECT(stat(path.text, &status) == 0);
+    EXPECT_MSG(status.st_uid == service() && (status.st_mode & ACCESSPERMS) == PRIVATE, "%s", name);
+}
+
+START_TEST(what_another_user_writes_keeps_the_databases_owner_and_mode)
+{
+    char *folder = (char *)test_path("copy");
+    orr_db *db = sample_open(test_path("db"), NULL);
+    EXPECT_OK(orr_backup(db, folder));
+    sample_close(db);
+    test_folder_each(folder, give_to_service, folder);
+    db = sample_open(folder, NULL);
+    test_retain(db, 60, 0);
+    EXPECT_OK(orr_compact(db));
+    sample_close(db);
+    test_folder_each(folder, expect_of_service, folder);
+}
+END_TEST
+
+START_TEST(a_reader_does_not_hold_on_to_a_data_file_that_was_compacted)
+{
+    orr_db *db = sample_open(test_path("db"), NULL);
+    orr_db *reader = test_open(test_path("db"), ORR_OPEN_READ_ONLY);
+    const orr_path path = orr_path_in(test_path("db"), ORR_DATA_FILE);
+    struct stat old, held;
+    EXPECT(stat(path.text, &old) == 0);
+    EXPECT_OK(orr_compact(db));
+    for (int file = 0; file < 64; file++) {
+        EXPECT(fstat(file, &held) != 0 || held.st_ino != old.st_ino || held.st_dev != old.st_dev);
+    }
+    sample_close(reader);
+    sample_close(db);
 }
 END_TEST
 
@@ -242,6 +303,8 @@ void test_register(void)
     test_add(a_forked_helper_does_not_keep_a_dead_servers_lock);
     test_add_loop(looking_at_a_folder_leaves_nothing_in_it_and_needs_no_right_to_write, 2);
     test_add(a_writer_and_a_reader_may_have_the_same_process_id);
+    test_add(what_another_user_writes_keeps_the_databases_owner_and_mode);
+    test_add(a_reader_does_not_hold_on_to_a_data_file_that_was_compacted);
     test_add(no_file_takes_a_standard_descriptor);
     test_add(no_descriptor_is_passed_on_to_another_program_or_left_open);
 }

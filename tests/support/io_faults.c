@@ -110,10 +110,10 @@ static test_io_fault count_call(char letter)
     }
     const test_io_fault fault = planned_fault;
     if (fault == TEST_IO_NONE || call < planned_call ||
-        (call > planned_call && fault == TEST_IO_FAIL_ONCE)) {
+        (call > planned_call && (fault == TEST_IO_FAIL_ONCE || fault == TEST_IO_FULL_ONCE))) {
         return TEST_IO_NONE;
     }
-    errno = fault == TEST_IO_DISK_FULL || fault == TEST_IO_FILLS ? ENOSPC : EIO;
+    errno = fault == TEST_IO_FAIL_ONCE ? EIO : ENOSPC;
     return fault == TEST_IO_FILLS && call > planned_call ? TEST_IO_DISK_FULL : fault;
 }
 

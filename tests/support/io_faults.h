@@ -13,6 +13,8 @@
 typedef enum test_io_fault {
     TEST_IO_NONE,
     TEST_IO_FAIL_ONCE, /* That call fails with EIO. */
+    TEST_IO_FULL_ONCE, /* That call fails with ENOSPC: a large file did not fit, and small ones do.
+                        */
     TEST_IO_DISK_FULL, /* That call and all after it fail with ENOSPC. */
     TEST_IO_FILLS,     /* The same, but that write still stores its first half. */
     TEST_IO_KILL       /* The process dies by SIGKILL, with half of a large write done. */
