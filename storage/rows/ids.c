@@ -96,11 +96,12 @@ orr_status orr_ids_advance(orr_heap *heap, orr_id_allocator *ids, orr_id_bounds 
     if (bounds.slots > MAX_SLOTS || bounds.generation > ORR_LAST_GENERATION) {
         return ORR_FAIL(ORR_CORRUPT, "the stored bounds on entity ids are out of range");
     }
+    ORR_TRY(allow_slots(heap, ids, ORR_MAX(ids->bounds.slots, bounds.slots)));
     ids->free.count = 0;
     ids->untouched = 0;
     ids->bounds.slots = ORR_MAX(ids->bounds.slots, bounds.slots);
     ids->bounds.generation = ORR_MAX(ids->bounds.generation, bounds.generation);
-    return allow_slots(heap, ids, ids->bounds.slots);
+    return ORR_OK;
 }
 
 orr_status orr_ids_copy(orr_heap *heap, orr_id_allocator *from, orr_id_allocator *to)

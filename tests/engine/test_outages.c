@@ -248,7 +248,9 @@ static victim *child;
 
 static void watch_activity(const chronicle_notes *notes)
 {
-    child->is_doomed |= notes->activity == child->fatal;
+    /* After a kill before the upgrade, the next opening is one too. */
+    child->is_doomed |= notes->activity == child->fatal ||
+                        (notes->activity == CHRONICLE_UPGRADE && child->fatal == CHRONICLE_OPENING);
 }
 
 static void doom_if(bool is_time)
@@ -279,7 +281,7 @@ static void watch_rename(const char *from, const char *to)
 
 static void live_in_child(void *context)
 {
-    static const test_io_watcher watcher = {watch_write, watch_flush, watch_rename};
+    static const test_io_watcher watcher = {watch_write, watch_flush, watch_rename, NULL};
     (void)context;
     child->notes.tell = watch_activity;
     test_io_watch(&watcher);

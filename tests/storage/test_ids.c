@@ -1,5 +1,6 @@
 /* Entity ids: never given out twice, and the same after a reopening as without one. */
 #include "engine/database.h"
+#include "tests/support/allocator.h"
 #include "tests/support/records.h"
 #include "tests/support/sample_db.h"
 
@@ -168,6 +169,18 @@ START_TEST(more_ids_than_there_are_slots_are_refused)
 }
 END_TEST
 
+START_TEST(bounds_that_there_is_no_memory_for_are_not_taken_on)
+{
+    test_allocator allocator = {.fail_at = 1};
+    orr_heap heap = TEST_HEAP(&allocator);
+    orr_id_allocator ids;
+    orr_ids_init(&ids);
+    EXPECT_STATUS(orr_ids_advance(&heap, &ids, (orr_id_bounds){1000, 1}), ORR_NO_MEMORY);
+    EXPECT_EQ(orr_ids_bounds(&ids).slots, 1);
+    orr_ids_free(&ids);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(a_dead_id_never_lives_again);
@@ -176,4 +189,5 @@ void test_register(void)
     test_add(reopening_changes_neither_the_next_ids_nor_the_order_of_rows);
     test_add(the_id_of_an_unfinished_spawn_is_used_up_across_a_reopening);
     test_add(more_ids_than_there_are_slots_are_refused);
+    test_add(bounds_that_there_is_no_memory_for_are_not_taken_on);
 }

@@ -230,6 +230,18 @@ int fdatasync(int file)
     return flush(SYS_fdatasync, file);
 }
 
+/* SQLite does this when it rolls a journal back. */
+int ftruncate64(int file, off64_t size)
+{
+    const test_io_watcher *watcher = begin_watched();
+    if (watcher != NULL && watcher->truncate != NULL) {
+        watcher->truncate(file, size);
+    }
+    const int result = (int)syscall(SYS_ftruncate, file, size);
+    end_watched(watcher);
+    return result;
+}
+
 /* The watcher comes first, while it can still see what the names lead to. */
 static int change_name(const char *from, const char *to)
 {

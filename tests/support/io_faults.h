@@ -1,8 +1,8 @@
 /* Faults in writes and flushes, LMDB's and SQLite's included.
  *
  * A suite that calls any of these gets its own pwrite(), pwrite64(), writev(), fsync(),
- * fdatasync(), rename() and unlink(), which count the writes and flushes of all threads. A forked
- * child inherits the plan. */
+ * fdatasync(), ftruncate64(), rename() and unlink(), which count the writes and flushes of all
+ * threads. A forked child inherits the plan. */
 #ifndef ORR_TESTS_IO_FAULTS_H
 #define ORR_TESTS_IO_FAULTS_H
 
@@ -51,6 +51,7 @@ typedef struct test_io_watcher {
     void (*write)(int file, const void *bytes, size_t size, off_t offset, bool flushes);
     void (*flush)(int file);
     void (*rename)(const char *from, const char *to); /* `to` is NULL for an unlink. */
+    void (*truncate)(int file, off_t size);           /* It may be NULL. */
 } test_io_watcher;
 
 /* NULL stops the watching. */

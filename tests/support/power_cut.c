@@ -17,6 +17,7 @@ enum { SECTOR = 512, NAME_SIZE = 32, MOST_NAMES = 512 };
 
 typedef enum event_kind {
     WRITE,
+    TRUNCATE, /* To `offset`. */
     FLUSH_WRITE,
     FLUSH_FILE,
     NAME,
@@ -116,6 +117,16 @@ static void note_write(int descriptor, const void *bytes, size_t size, off_t off
     }
 }
 
+static void note_truncate(int descriptor, off_t size)
+{
+    struct stat status;
+    uint32_t file;
+    note_new_files();
+    if (fstat(descriptor, &status) == 0 && find_file(status.st_ino, &file)) {
+        add_event(TRUNCATE, file)->offset = (size_t)size;
+    }
+}
+
 static bool is_path_of(const char *suffix, const struct stat *wanted)
 {
     char path[PATH_MAX];
@@ -158,7 +169,7 @@ void power_note(power_label label)
 
 void power_start(const char *path)
 {
-    static const test_io_watcher watcher = {note_write, note_flush, note_rename};
+    static const test_io_watcher watcher = {note_write, note_flush, note_rename, note_truncate};
     power_forget();
     folder = path;
     note_new_files();
@@ -194,7 +205,9 @@ static size_t after_last(event_kind kind, uint32_t file, size_t end)
 static void store_bytes(orr_bytes *content, const event *write, size_t start, size_t end)
 {
     EXPECT_OK(ORR_VEC_EXTEND(&heap, content, end));
-    if (end > start) {
+    if (write->kind == TRUNCATE) {
+        content->count = end;
+    } else if (end > start) {
         memcpy(content->items + start, write->bytes + (start - write->offset), end - start);
     }
 }
@@ -204,7 +217,9 @@ static void store_unflushed(orr_bytes *content, const event *write, test_rng *rn
     enum { LOST, ONLY_ITS_SIZE, TORN, WHOLE };
     const size_t end = write->offset + write->size;
     const uint32_t fate = test_below(rng, 6);
-    if (fate == ONLY_ITS_SIZE) {
+    if (write->kind == TRUNCATE && fate >= WHOLE) {
+        store_bytes(content, write, end, end);
+    } else if (fate == ONLY_ITS_SIZE) {
         EXPECT_OK(ORR_VEC_EXTEND(&heap, content, end));
     }
     for (size_t start = write->offset, next; fate >= TORN && start < end; start = next) {
@@ -222,7 +237,7 @@ static void save_file(uint32_t file, size_t end, test_rng *rng, const char *path
     orr_vec64 unflushed = {0};
     for (size_t at = 0; at < end; at++) {
         const event *write = &events.items[at];
-        if (write->kind != WRITE || write->file != file) {
+        if ((write->kind != WRITE && write->kind != TRUNCATE) || write->file != file) {
             continue;
         }
         if (at < flushed || (at + 1 < end && write[1].kind == FLUSH_WRITE)) {
