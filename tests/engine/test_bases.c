@@ -154,12 +154,15 @@ START_TEST(a_writer_opens_with_no_room_for_a_base_and_makes_it_later)
     size_t warnings = 0;
     const orr_options options =
         ORR_INIT(orr_options, .log = count_put_off, .log_context = &warnings);
-    for (size_t call = 1; warnings == 0; call++) {
+    for (size_t call = 1;; call++) {
         test_folder_copy(test_path("seed"), test_path("db"));
         test_io_plan(TEST_IO_FULL_ONCE, call);
         const orr_status status = orr_open(test_path("db"), &options, &db);
         EXPECT(test_io_struck() && (status == ORR_OK || warnings == 0));
-        EXPECT_OK(status == ORR_OK && warnings == 0 ? orr_close(db) : ORR_OK);
+        if (warnings > 0) {
+            break;
+        }
+        EXPECT_OK(status == ORR_OK ? orr_close(db) : ORR_OK);
     }
     EXPECT_OK(orr_compact(db));
     pay_up_to(db, 5);
