@@ -1,3 +1,4 @@
+#include "engine/database.h"
 #include "tests/engine/one_step.h"
 #include "tests/support/allocator.h"
 #include "tests/support/damage.h"
@@ -128,6 +129,8 @@ START_TEST(a_failure_of_each_write_is_reported_and_leaves_old_or_new)
         orr_db *db = open_fresh();
         test_io_plan(call % 2 ? TEST_IO_FAIL_ONCE : TEST_IO_DISK_FULL, call);
         const orr_status status = change(db, true);
+        /* A checkpoint follows in the background, and its writes fail in their turn. */
+        orr_checkpointer_wait(&db->durability.store->checkpointer);
         struck = test_io_struck();
         test_io_plan(TEST_IO_NONE, 0);
         EXPECT_MSG(status == ORR_OK || status == ORR_IO || status == ORR_FULL, "%s",
