@@ -225,8 +225,8 @@ static void share(orr_encoder *scratch, const orr_schema *known, orr_schema *sch
     }
 }
 
-orr_status orr_schema_decode_after(orr_heap *heap, const void *bytes, size_t size,
-                                   const orr_schema *known, const orr_schema **schema)
+orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
+                             const orr_schema *known, const orr_schema **schema)
 {
     orr_decoder in = {.at = bytes, .left = size};
     orr_bytes scratch = {0};
@@ -252,10 +252,4 @@ orr_status orr_schema_decode_after(orr_heap *heap, const void *bytes, size_t siz
         orr_schema_release(made);
     }
     return ORR_OK;
-}
-
-orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
-                             const orr_schema **schema)
-{
-    return orr_schema_decode_after(heap, bytes, size, NULL, schema);
 }

@@ -9,14 +9,11 @@
 orr_status orr_schema_encode(orr_heap *heap, const orr_schema *schema, orr_bytes *bytes);
 
 /* Takes any bytes at any alignment, and validates each record as registration does. The schema
- * comes with one reference. Statuses: ORR_CORRUPT. */
+ * comes with one reference. Statuses: ORR_CORRUPT.
+ * It shares the records and archetypes that equal those of `known`, which may be NULL. If nothing
+ * differs, it gives `known` itself. */
 orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
-                             const orr_schema **schema);
-
-/* The same, sharing the records and archetypes that equal those of `known`, which may be NULL. If
- * nothing differs, it gives `known` itself. */
-orr_status orr_schema_decode_after(orr_heap *heap, const void *bytes, size_t size,
-                                   const orr_schema *known, const orr_schema **schema);
+                             const orr_schema *known, const orr_schema **schema);
 
 /* XXH3 of one record's bytes. */
 orr_status orr_record_checksum(orr_heap *heap, const orr_record *record, uint64_t *checksum);

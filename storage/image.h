@@ -65,7 +65,7 @@ typedef struct orr_image_reader {
 
 orr_status orr_image_load_head(orr_image_reader *reader);
 
-/* `known` is as for orr_schema_decode_after(). */
+/* `known` is as for orr_schema_decode(). */
 orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader, const orr_schema *known,
                                  const orr_schema **schema);
 

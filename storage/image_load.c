@@ -73,7 +73,7 @@ orr_status orr_image_load_schema(orr_heap *heap, orr_image_reader *reader, const
     uint8_t *bytes;
     ORR_TRY(take_bytes(heap, reader, ORR_STREAM_SCHEMA, reader->head.schema_bytes, &bytes));
     const orr_status status =
-        orr_schema_decode_after(heap, bytes, reader->head.schema_bytes, known, schema);
+        orr_schema_decode(heap, bytes, reader->head.schema_bytes, known, schema);
     orr_free(bytes);
     return status;
 }

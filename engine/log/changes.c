@@ -50,10 +50,11 @@ typedef struct telling {
     bool has_told;
 } telling;
 
-static bool is_wanted(const telling *told, orr_entity entity)
+static bool is_wanted(const telling *told, uint32_t kind, orr_entity entity)
 {
     const orr_change_teller *teller = told->teller;
-    return teller->callback != NULL && (teller->entity == ORR_NONE || teller->entity == entity);
+    return teller->callback != NULL &&
+           (teller->entity == ORR_NONE || teller->entity == entity || kind == ORR_CHANGE_SCHEMA);
 }
 
 /* A value that was written in place may have anything in its padding, and one in a record is not
@@ -73,7 +74,7 @@ static void tell(telling *told, uint32_t kind, orr_entity entity, orr_component 
 {
     orr_change_teller *teller = told->teller;
     /* LocalToWorld comes and goes with LocalTransform, and has no stored value. */
-    if (!is_wanted(told, entity) || component == ORR_LOCAL_TO_WORLD) {
+    if (!is_wanted(told, kind, entity) || component == ORR_LOCAL_TO_WORLD) {
         return;
     }
     orr_log_change change = ORR_INIT(orr_log_change, .kind = kind, .record = &told->record,
@@ -165,15 +166,11 @@ void orr_tell_changes(orr_change_teller *teller, const orr_replay *replay, const
     orr_callback_enter(&scope);
     if (replay->record->kind == ORR_RECORD_COMMIT) {
         tell_of_commit(&told, &replay->set);
-    } else if (replay->record->kind == ORR_RECORD_FENCE ||
-               replay->record->kind == ORR_RECORD_CLOSE) {
+    } else if (orr_record_stores_in_place(replay->record)) {
         orr_fenced_read(world, replay->entries, tell_of_rows, &told, NULL);
     } else if (replay->schema != NULL && (teller->entity == ORR_NONE || replay->next != NULL)) {
         /* A migration may change any entity, so it is news whichever one is asked for. */
-        const orr_entity only = teller->entity;
-        teller->entity = ORR_NONE;
         tell(&told, ORR_CHANGE_SCHEMA, ORR_NONE, 0, NULL, NULL);
-        teller->entity = only;
     }
     orr_callback_leave(&scope);
 }

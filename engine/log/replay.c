@@ -51,8 +51,8 @@ static orr_status check_generation(const orr_schema *next, const orr_schema *sch
 static orr_status prepare_schema(orr_replay *replay, orr_state *state)
 {
     const orr_schema *schema = orr_world_schema(&state->world);
-    ORR_TRY(orr_schema_decode_after(state->world.heap, replay->entries.at, replay->entries.left,
-                                    schema, &replay->schema));
+    ORR_TRY(orr_schema_decode(state->world.heap, replay->entries.at, replay->entries.left, schema,
+                              &replay->schema));
     ORR_TRY(check_generation(replay->schema, schema));
     if (!orr_schema_extends(replay->schema, schema)) {
         return ORR_FAIL(ORR_CORRUPT, "a schema changes records without a migration");
@@ -162,7 +162,7 @@ orr_state *orr_replay_publish(orr_replay *replay, orr_state *state)
     if (kind == ORR_RECORD_COMMIT) {
         orr_apply_publish(&replay->applier, state, &replay->set);
         orr_write_set_clear(&replay->set);
-    } else if (kind == ORR_RECORD_FENCE || kind == ORR_RECORD_CLOSE) {
+    } else if (orr_record_stores_in_place(replay->record)) {
         uint64_t stamp = orr_world_stamp(&state->world);
         const orr_status status =
             orr_fenced_read(&state->world, replay->entries, write_rows, &stamp, NULL);

@@ -26,6 +26,12 @@ typedef struct orr_stored_record {
     size_t size;
 } orr_stored_record;
 
+/* Whether its body is the in-place changes since the last such record. */
+static inline bool orr_record_stores_in_place(const orr_stored_record *record)
+{
+    return record->kind == ORR_RECORD_FENCE || record->kind == ORR_RECORD_CLOSE;
+}
+
 /* Before a record's note: its size in LEB128, and then its kind, note's size, tick and time. */
 enum { ORR_RECORD_FIXED_SIZE = 19, ORR_RECORD_MOST_HEAD = 10 + ORR_RECORD_FIXED_SIZE };
 

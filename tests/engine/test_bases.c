@@ -110,13 +110,6 @@ START_TEST(a_foreign_base_is_named_and_costs_no_commit)
 }
 END_TEST
 
-static orr_retained retained(orr_db *db)
-{
-    orr_retained kept = ORR_INIT(orr_retained);
-    EXPECT_OK(orr_get_retained(db, &kept));
-    return kept;
-}
-
 START_TEST(a_setting_that_can_keep_nothing_is_refused_and_changes_nothing)
 {
     orr_db *db = sample_open(test_path("db"), NULL);
@@ -125,14 +118,14 @@ START_TEST(a_setting_that_can_keep_nothing_is_refused_and_changes_nothing)
     EXPECT_REFUSED(orr_set_retention(db, &ORR_INIT(orr_retention, .seconds = HOUR)), ORR_FULL,
                    "room for a copy");
     EXPECT_OK(orr_health(db));
-    EXPECT_EQ(retained(db).seconds, 0);
+    EXPECT_EQ(test_retained(db).seconds, 0);
 
     test_retain(db, HOUR, 0);
     pay_up_to(db, 5);
     EXPECT_OK(orr_compact(db));
     EXPECT_REFUSED(orr_set_retention(db, &ORR_INIT(orr_retention, .bytes = 20)), ORR_INVALID,
                    "no history fits");
-    EXPECT_EQ(retained(db).seconds, HOUR);
+    EXPECT_EQ(test_retained(db).seconds, HOUR);
     EXPECT_OK(try_restore(db, 2));
     sample_close(db);
 }

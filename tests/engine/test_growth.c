@@ -1,8 +1,9 @@
 /* At a steady population, memory, the journal and the file level off. ORRERY_LONG=100 makes these
  * runs 100,000 ticks long. */
 #include "base/compiler.h"
-#include "engine/database.h"
 #include "tests/support/io_faults.h"
+#include "tests/support/log_files.h"
+#include "tests/support/readings.h"
 #include "tests/support/sample_db.h"
 #include "tests/support/test.h"
 #include "tests/support/workload.h"
@@ -13,27 +14,15 @@
 
 enum { CAST_SIZE = 200, STEPS_PER_TICK = 8, JOURNAL_BYTES = 32 << 10, KIB = 1024 };
 
-static orr_stats stats_of(orr_db *db)
-{
-    orr_stats stats = ORR_INIT(orr_stats);
-    EXPECT_OK(orr_get_stats(db, &stats));
-    return stats;
-}
-
-/* Commits do not wait for one, so how far the log gets meanwhile depends on the machine's load. */
-static void await_checkpoint(orr_db *db)
-{
-    EXPECT_OK(orr_checkpointer_wait(&db->durability.store->checkpointer));
-}
-
 /* Runs to `last_step`, and gives the highest of each figure on the way. */
 static orr_stats peaks_until(workload *run, workload_model *model, uint64_t last_step)
 {
     orr_stats peak = {0};
     while (model->step < last_step) {
         workload_run(run, model, model->step + STEPS_PER_TICK);
-        await_checkpoint(run->db);
-        const orr_stats now = stats_of(run->db);
+        /* Commits do not wait for it, so how far the log gets meanwhile depends on the load. */
+        EXPECT_OK(test_await_checkpoint(run->db));
+        const orr_stats now = test_stats(run->db);
         peak.memory_bytes = ORR_MAX(peak.memory_bytes, now.memory_bytes);
         peak.file_bytes = ORR_MAX(peak.file_bytes, now.file_bytes);
         peak.journal_bytes = ORR_MAX(peak.journal_bytes, now.journal_bytes);
@@ -121,7 +110,7 @@ START_TEST(a_fence_waits_only_once_more_than_max_lag_are_not_durable)
     }
     usleep(20000);
     /* The waiting fence holds no lock, and the fences behind the disk have merged into one. */
-    const orr_stats stats = stats_of(one.run.db);
+    const orr_stats stats = test_stats(one.run.db);
     EXPECT_EQ(stats.tick, fences_begun[_i]);
     EXPECT(stats.queued_bytes < (uint64_t)CAST_SIZE * 512);
     finish_stalled(&one, thread);
@@ -132,11 +121,11 @@ START_TEST(asynchronous_commits_wait_for_a_slow_disk_at_the_queue_limit)
 {
     runner one = {.model = {.character_count = CAST_SIZE, .never_fences = true}, .last_step = 2000};
     const pthread_t thread = start_stalled(&one, (orr_options){.queue_bytes = JOURNAL_BYTES});
-    while (stats_of(one.run.db).queued_bytes <= JOURNAL_BYTES) {
+    while (test_stats(one.run.db).queued_bytes <= JOURNAL_BYTES) {
         usleep(100);
     }
     usleep(20000);
-    EXPECT(stats_of(one.run.db).queued_bytes < JOURNAL_BYTES + 4 * KIB);
+    EXPECT(test_stats(one.run.db).queued_bytes < JOURNAL_BYTES + 4 * KIB);
     finish_stalled(&one, thread);
 }
 END_TEST
@@ -147,8 +136,8 @@ static void *churn(void *db)
 {
     for (int round = 0; round < CHURNS; round++) {
         sample_destroy_now(db, sample_spawn_now(db, WALKER, round));
-        await_checkpoint(db);
-        EXPECT(stats_of(db).journal_bytes <= (uint64_t)2 * JOURNAL_BYTES);
+        EXPECT_OK(test_await_checkpoint(db));
+        EXPECT(test_stats(db).journal_bytes <= (uint64_t)2 * JOURNAL_BYTES);
     }
     return NULL;
 }
@@ -164,7 +153,7 @@ START_TEST(the_journal_stays_bounded_while_commits_queue_for_each_other)
     for (size_t at = 0; at < CHURNERS; at++) {
         EXPECT(pthread_create(&threads[at], NULL, churn, db) == 0);
     }
-    while (stats_of(db).snapshots <= CHURNERS) {
+    while (test_stats(db).snapshots <= CHURNERS) {
         usleep(100);
     }
     EXPECT_OK(orr_batch_close(batch));

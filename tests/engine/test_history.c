@@ -30,13 +30,6 @@ static orr_db *restore(orr_db *db, uint32_t by, uint64_t value, uint32_t flags)
     return test_open(test_path("past"), flags);
 }
 
-static orr_retained retained(orr_db *db)
-{
-    orr_retained kept = ORR_INIT(orr_retained);
-    EXPECT_OK(orr_get_retained(db, &kept));
-    return kept;
-}
-
 static void expect_restores(orr_db *db, uint32_t by, uint64_t value, uint64_t record)
 {
     orr_db *past = restore(db, by, value, record % 4 == 0 ? 0 : ORR_OPEN_READ_ONLY);
@@ -202,14 +195,14 @@ START_TEST(the_oldest_retained_commit_is_whole_and_the_one_before_it_is_gone)
     sample_destroy_now(db, player);
     sample_close(db);
     db = test_open(test_path("db"), ORR_OPEN_READ_ONLY);
-    EXPECT(retained(db).oldest_sequence == 4 && retained(db).seconds == HOUR);
+    EXPECT(test_retained(db).oldest_sequence == 4 && test_retained(db).seconds == HOUR);
     expect_story(db, 5, ORR_NONE, 0, "5 destroy 1 - >;5 destroy 1 Account 4>;");
     EXPECT_REFUSED(orr_visit_changes(db, 4, ORR_NONE, add_to_story, &(story){0}), ORR_GONE,
                    "the oldest is sequence 4");
     EXPECT_REFUSED(try_restore(db, ORR_AT_SEQUENCE, 3), ORR_GONE, "the oldest is sequence 4");
     EXPECT_STATUS(try_restore(db, ORR_AT_TIME, 1), ORR_GONE);
     EXPECT_OK(try_restore(db, ORR_AT_SEQUENCE, 4));
-    EXPECT_OK(try_restore(db, ORR_AT_TIME, (uint64_t)retained(db).oldest_time));
+    EXPECT_OK(try_restore(db, ORR_AT_TIME, (uint64_t)test_retained(db).oldest_time));
     EXPECT_STATUS(orr_set_retention(db, &ORR_INIT(orr_retention)), ORR_READ_ONLY);
     sample_close(db);
 }
@@ -254,7 +247,7 @@ START_TEST(a_restore_starts_a_timeline_that_shares_no_later_id_and_no_subscriber
     const orr_position ours = test_position(db), theirs = test_position(past);
     EXPECT_REFUSED(orr_feed_open(db, &theirs, &feed), ORR_DIVERGED, "timeline");
     EXPECT_REFUSED(orr_feed_open(past, &ours, &feed), ORR_DIVERGED, "timeline");
-    EXPECT_EQ(retained(past).seconds, HOUR);
+    EXPECT_EQ(test_retained(past).seconds, HOUR);
     EXPECT_STATUS(orr_restore(db, &ORR_INIT(orr_moment, .by = ORR_AT_SEQUENCE, .value = 5),
                               test_path("past")),
                   ORR_EXISTS);
@@ -279,14 +272,14 @@ START_TEST(history_is_dropped_by_bytes_by_age_and_when_it_is_turned_off)
     usleep(_i == 0 ? 0 : 1100000);
     run_steps(30);
     EXPECT_OK(orr_compact(run.db));
-    const orr_retained kept = retained(run.db);
+    const orr_retained kept = test_retained(run.db);
     EXPECT(kept.oldest_sequence > 0);
     EXPECT(_i == 0 ? kept.oldest_sequence < run.sequence
                    : kept.oldest_time <= orr_wall_clock() - 1000000);
     EXPECT_OK(try_restore(run.db, ORR_AT_SEQUENCE, kept.oldest_sequence));
     EXPECT_STATUS(try_restore(run.db, ORR_AT_SEQUENCE, kept.oldest_sequence - 1), ORR_GONE);
     test_retain(run.db, 0, 0);
-    EXPECT_EQ(retained(run.db).oldest_sequence, run.sequence);
+    EXPECT_EQ(test_retained(run.db).oldest_sequence, run.sequence);
     chronicle_do(&run, CHRONICLE_CLOSE);
 }
 END_TEST

@@ -1,8 +1,8 @@
-#include "engine/database.h"
 #include "tests/engine/one_step.h"
 #include "tests/support/allocator.h"
 #include "tests/support/damage.h"
 #include "tests/support/io_faults.h"
+#include "tests/support/log_files.h"
 
 enum { COUNT = 600 };
 
@@ -130,7 +130,7 @@ START_TEST(a_failure_of_each_write_is_reported_and_leaves_old_or_new)
         test_io_plan(call % 2 ? TEST_IO_FAIL_ONCE : TEST_IO_DISK_FULL, call);
         const orr_status status = change(db, true);
         /* A checkpoint follows in the background, and its writes fail in their turn. */
-        orr_checkpointer_wait(&db->durability.store->checkpointer);
+        test_await_checkpoint(db);
         struck = test_io_struck();
         test_io_plan(TEST_IO_NONE, 0);
         EXPECT_MSG(status == ORR_OK || status == ORR_IO || status == ORR_FULL, "%s",

@@ -269,7 +269,7 @@ START_TEST(a_schema_survives_its_bytes)
     orr_status status = ORR_NO_MEMORY;
     for (size_t nth = 1; status == ORR_NO_MEMORY; nth++) {
         fail_allocation(nth);
-        status = orr_schema_decode(&heap, bytes.items, bytes.count, &schema);
+        status = orr_schema_decode(&heap, bytes.items, bytes.count, NULL, &schema);
     }
     fail_allocation(0);
     EXPECT_OK(status);
@@ -293,12 +293,12 @@ START_TEST(damaged_bytes_give_an_error_or_a_valid_schema)
     orr_bytes bytes = encoded(varied_schema());
     const orr_schema *schema = NULL;
     for (size_t size = 0; size < bytes.count; size++) {
-        EXPECT_REFUSED(orr_schema_decode(&heap, bytes.items, size, &schema), ORR_CORRUPT,
+        EXPECT_REFUSED(orr_schema_decode(&heap, bytes.items, size, NULL, &schema), ORR_CORRUPT,
                        "damaged");
     }
     for (size_t bit = 0; bit < 8 * bytes.count; bit++) {
         bytes.items[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        const orr_status status = orr_schema_decode(&heap, bytes.items, bytes.count, &schema);
+        const orr_status status = orr_schema_decode(&heap, bytes.items, bytes.count, NULL, &schema);
         EXPECT(status == ORR_OK || status == ORR_CORRUPT);
         orr_schema_release(status == ORR_OK ? schema : NULL);
         bytes.items[bit / 8] ^= (uint8_t)(1 << bit % 8);

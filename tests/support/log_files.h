@@ -6,11 +6,17 @@
 #include "storage/disk/folder.h"
 #include "tests/support/test.h"
 
+/* Waits for the one under way, if there is one, and gives the health. */
+static inline orr_status test_await_checkpoint(orr_db *db)
+{
+    return orr_checkpointer_wait(&db->durability.store->checkpointer);
+}
+
 /* Waits until a handle that writes has nothing left to write. */
 static inline void test_settle(orr_db *db)
 {
     EXPECT_OK(orr_wait_durable(db, ORR_EVERYTHING));
-    EXPECT_OK(orr_checkpointer_wait(&db->durability.store->checkpointer));
+    EXPECT_OK(test_await_checkpoint(db));
 }
 
 /* Where its next frame will go. */

@@ -11,6 +11,13 @@ static inline orr_stats test_stats(orr_db *db)
     return stats;
 }
 
+static inline orr_retained test_retained(orr_db *db)
+{
+    orr_retained kept = ORR_INIT(orr_retained);
+    EXPECT_OK(orr_get_retained(db, &kept));
+    return kept;
+}
+
 static inline uint64_t test_hash(orr_db *db)
 {
     uint64_t hash;

@@ -24,7 +24,7 @@ static inline void orr_summary_add(orr_log_summary *summary, const orr_stored_re
 {
     const size_t size = ORR_RECORD_FIXED_SIZE + record->note_size + record->body_size;
     const bool is_commit = record->kind == ORR_RECORD_COMMIT;
-    if (record->kind == ORR_RECORD_FENCE || record->kind == ORR_RECORD_CLOSE) {
+    if (orr_record_stores_in_place(record)) {
         summary->time.tick = record->tick;
     } else {
         summary->time.resume_tick = ORR_MAX(summary->time.resume_tick, record->tick + is_commit);
