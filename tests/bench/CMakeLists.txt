@@ -1,32 +1,7 @@
 option(ORRERY_BENCH_PEERS "Measure beside Boost, Box2D, Bullet and EnTT, which need C++" OFF)
 
-add_executable(orrery_bench EXCLUDE_FROM_ALL
-  bench.c
-  calls.c
-  case_commit.c
-  case_durable_tick.c
-  case_entities.c
-  case_growth.c
-  case_kernels.c
-  case_memory.c
-  case_movers.c
-  case_sparse_tick.c
-  case_static.c
-  case_transform.c
-  case_zone.c
-  crash.c
-  forest.c
-  ledger_lmdb.c
-  ledger_orrery.c
-  ledger_sqlite.c
-  ledger_sqlite_batched.c
-  main.c
-  movers.c
-  population.c
-  scene.c
-  sql.c
-  trees.c
-  zone_by_hand.c)
+file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
+add_executable(orrery_bench EXCLUDE_FROM_ALL ${bench_sources})
 set_target_properties(orrery_bench PROPERTIES
   OUTPUT_NAME orrery-bench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(orrery_bench PRIVATE orrery_static PkgConfig::ORRERY_NEEDS Threads::Threads m)

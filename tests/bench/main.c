@@ -14,6 +14,12 @@
 #ifndef BENCH_BULLET
 #define BENCH_BULLET "missing (skipped)"
 #endif
+#ifndef BENCH_EMBREE
+#define BENCH_EMBREE "missing (skipped)"
+#endif
+#ifndef BENCH_NANOFLANN
+#define BENCH_NANOFLANN "missing (skipped)"
+#endif
 #ifndef BENCH_ENTT
 #define BENCH_ENTT "missing (skipped)"
 #endif
@@ -22,27 +28,29 @@ static const struct {
     const char *name;
     double target;
 } cases[] = {
-    {"maintain", 6},
+    {"maintain", 8},
     {"box", 3},
     {"fence_tail", 0.5},
     {"static_free", 0.95},
     {"parallel", 1.7},
-    {"nearest", 2},
-    {"ray", 3},
+    {"nearest", 1.2},
+    {"ray", 1},
     {"build", 2},
     {"open", 1},
     {"iterate", 0.9},
-    {"get", 1},
-    {"spawn", 1.5},
-    {"churn", 1},
+    {"get", 0.75},
+    {"get_txn", 0.5},
+    {"spawn", 2.5},
+    {"churn", 1.2},
     {"churn_lab", 0},
-    {"transform", 0.6},
+    {"transform", 0.65},
+    {"systems", 0.7},
     {"commit_async", 15},
     {"commit_durable", 1.05},
     {"commit_group", 1.3},
     {"sparse_tick", 1},
     {"durable_tick", 0.5},
-    {"zone", 5},
+    {"zone", 2},
     {"memory", 1},
     {"kernels", 0},
     {"growth", 0},
@@ -124,9 +132,12 @@ int main(int argc, char **argv)
         print_usage();
         return 0;
     }
-    fprintf(stderr, "Orrery %s; Boost %s, Box2D %s, Bullet %s, EnTT %s, SQLite %s, LMDB %d.%d.%d\n",
-            orr_version(), BENCH_BOOST, BENCH_BOX2D, BENCH_BULLET, BENCH_ENTT, sqlite3_libversion(),
-            MDB_VERSION_MAJOR, MDB_VERSION_MINOR, MDB_VERSION_PATCH);
+    fprintf(stderr,
+            "Orrery %s; Boost %s, Box2D %s, Bullet %s, Embree %s, nanoflann %s, EnTT %s, "
+            "SQLite %s, LMDB %d.%d.%d\n",
+            orr_version(), BENCH_BOOST, BENCH_BOX2D, BENCH_BULLET, BENCH_EMBREE, BENCH_NANOFLANN,
+            BENCH_ENTT, sqlite3_libversion(), MDB_VERSION_MAJOR, MDB_VERSION_MINOR,
+            MDB_VERSION_PATCH);
     if (settings.tiny) {
         fprintf(stderr, "A tiny run: each size is 1/%d of its name.\n", BENCH_TINY_DIVISOR);
     }
