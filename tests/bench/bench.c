@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/vfs.h>
 #include <time.h>
 
@@ -23,9 +24,9 @@ void bench_start(const bench_settings *wanted)
 {
     settings = *wanted;
     if (!settings.json) {
-        printf("| %-14s | %-23s | %11s | %11s | %-21s | %6s | %-12s |\n", "Case", "Variant",
+        printf("| %-16s | %-27s | %11s | %11s | %-21s | %6s | %-12s |\n", "Case", "Variant",
                "Orrery", "Baseline", "Peer", "Ratio", "Target");
-        printf("|----------------|-------------------------|------------:|------------:|"
+        printf("|------------------|-----------------------------|------------:|------------:|"
                "-----------------------|-------:|--------------|\n");
     }
 }
@@ -94,7 +95,7 @@ static void print_figure(double value, const char *unit)
 static void print_row(const char *name, const char *variant, const char *unit, double orrery,
                       const char *peer, double baseline)
 {
-    printf("| %-14s | %-23s |", name, variant);
+    printf("| %-16s | %-27s |", name, variant);
     print_figure(orrery, unit);
     if (!peer) {
         printf(" %11s | %-21s | %6s | %-12s |\n", "", "none", "", "");
@@ -197,6 +198,18 @@ void *bench_allocate(size_t count, size_t size)
     if (!memory) {
         bench_fail("no memory for %zu bytes", bytes);
     }
+    return memset(memory, 0, bytes);
+}
+
+void *bench_allocate_huge(size_t count, size_t size)
+{
+    const size_t page = (size_t)2 << 20;
+    const size_t bytes = (count * size / page + 1) * page;
+    void *memory = aligned_alloc(page, bytes);
+    if (!memory) {
+        bench_fail("no memory for %zu bytes", bytes);
+    }
+    madvise(memory, bytes, MADV_HUGEPAGE);
     return memset(memory, 0, bytes);
 }
 

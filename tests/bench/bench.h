@@ -95,6 +95,9 @@ static inline void bench_must(orr_status status, const char *call)
 void *bench_allocate(size_t count, size_t size);
 void *bench_copy(const void *items, size_t count, size_t size);
 
+/* The same on huge pages, as Orrery's large blocks are. */
+void *bench_allocate_huge(size_t count, size_t size);
+
 double bench_now(void);
 double bench_cpu_now(void);
 
@@ -160,6 +163,8 @@ double bench_frame(orr_db *db);
 uint64_t bench_digest_component(orr_db *db, orr_component component, size_t size);
 
 /* Each runs those of its cases and variants that are wanted. */
+void bench_observers(void);
+void bench_grid(void);
 void bench_movers(void);
 void bench_static(void);
 void bench_entities(void);

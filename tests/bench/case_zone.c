@@ -1,5 +1,6 @@
 /* zone: a whole durable tick, and Orrery's side of it. */
 #include "scene.h"
+#include "watchers.h"
 #include "zone.h"
 
 #include <stdlib.h>
@@ -73,14 +74,8 @@ static void close_zone(our_zone *zone)
 static void run_tick(our_zone *zone)
 {
     bench_frame(zone->world.db);
-    for (size_t i = 0; i < zone->plan->observers; i++) {
-        orr_events polled = ORR_INIT(orr_events);
-        MUST(orr_observer_poll(zone->observers[i], &polled));
-        for (size_t at = 0; at < polled.count; at++) {
-            const orr_event *event = &polled.events[at];
-            zone->lap.digest += zone_digest_event(i, event->entity, event->kind);
-        }
-    }
+    zone->lap.digest = watchers_poll(zone->observers, zone->plan->observers, zone->world.movers[0],
+                                     zone->lap.digest);
     MUST(orr_wait_durable(zone->world.db, ORR_EVERYTHING));
     zone->world.arena.tick++;
 }
@@ -103,17 +98,20 @@ static bench_lap our_round(void *state, size_t round)
 
 static void enter_peers(bench_contest *contest, const zone_plan *plan)
 {
-#if defined(BENCH_BOOST) && defined(BENCH_ENTT)
-    const char *name = "EnTT, Boost, SQLite";
-    if (bench_wants_peer(name)) {
-        /* Packed, Boost's two trees search alike, and this one is maintained twice as fast. */
-        bench_enter(contest, name, hand_zone_round,
-                    hand_zone_open(plan, &entt_herd, &boost_quadratic));
+#if defined(BENCH_ENTT) && defined(BENCH_BOOST)
+    if (bench_wants_peer("EnTT, grid, Boost")) {
+        bench_enter(contest, "EnTT, grid, Boost", hand_zone_round,
+                    hand_zone_open(plan, &entt_herd, &boost_quadratic, "boost.sqlite"));
     }
-#else
+#endif
+#if defined(BENCH_ENTT) && defined(BENCH_EMBREE)
+    if (bench_wants_peer("EnTT, grid, Embree")) {
+        bench_enter(contest, "EnTT, grid, Embree", hand_zone_round,
+                    hand_zone_open(plan, &entt_herd, &embree_tree, "embree.sqlite"));
+    }
+#endif
     (void)contest;
     (void)plan;
-#endif
 }
 
 void bench_zone(void)
@@ -132,7 +130,6 @@ void bench_zone(void)
     plan.rays = movers_rays(&plan.walls.arena, ZONE_RAY_SETS * plan.rays_per_tick, 11);
     our_zone ours;
     open_zone(&ours, &plan);
-    plan.ids = ours.world.movers;
     bench_enter(&contest, "Orrery", our_round, &ours);
     enter_peers(&contest, &plan);
     for (size_t i = 0; i < WARM_UP_ROUNDS * contest.side_count; i++) {

@@ -28,6 +28,18 @@ static const struct {
     const char *name;
     double target;
 } cases[] = {
+    {"observers", 0.9},
+    {"observers_crowd", 1},
+    {"observers_large", 0.6},
+    {"observers_still", 3},
+    {"observers_near", 0},
+    {"neighbours", 0.9},
+    {"pairs", 0.9},
+    {"grid_upkeep", 1.2},
+    {"grid_upkeep_fast", 1},
+    {"grid_search", 0.45},
+    {"grid_search_many", 0.8},
+    {"grid_search_tick", 0},
     {"maintain", 8},
     {"box", 3},
     {"fence_tail", 0.5},
@@ -143,6 +155,8 @@ int main(int argc, char **argv)
     }
     sql_configure();
     bench_start(&settings);
+    bench_observers();
+    bench_grid();
     bench_movers();
     bench_static();
     bench_entities();

@@ -20,7 +20,6 @@ typedef struct zone_plan {
     size_t trades_per_tick;
     size_t ticks_per_round;
     tree_ray *rays;
-    const orr_entity *ids; /* Of the movers by key, so that both sides name them alike. */
 } zone_plan;
 
 static inline const tree_ray *zone_rays(const zone_plan *plan, uint32_t tick)
@@ -28,15 +27,11 @@ static inline const tree_ray *zone_rays(const zone_plan *plan, uint32_t tick)
     return plan->rays + tick % ZONE_RAY_SETS * plan->rays_per_tick;
 }
 
-static inline uint64_t zone_digest_event(size_t observer, orr_entity entity, uint32_t kind)
-{
-    return bench_mix(bench_mix(entity) + 4 * observer + kind);
-}
-
-/* The same zone from an entity store, two trees and SQLite. */
+/* The same zone from an entity store, a grid, a tree for the rays, and SQLite. */
 typedef struct hand_zone hand_zone;
 
-hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree);
+hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree,
+                          const char *file);
 void hand_zone_close(hand_zone *zone);
 bench_lap hand_zone_round(void *state, size_t round);
 

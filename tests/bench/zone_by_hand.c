@@ -1,47 +1,48 @@
-/* The zone as it is built without Orrery: movers in an entity store, a fat-box tree kept in step
- * with them, a packed tree of walls, and SQLite with a row for each mover and each wallet. A tick
- * is one SQLite transaction, so one flush. */
+/* The zone as it is built without Orrery: movers in an entity store, a grid over them for the
+ * observers, a packed tree of walls, and SQLite with a blob for each page of movers and a row for
+ * each wallet. A tick is one SQLite transaction, so one flush. */
+#include "grid.h"
+#include "watchers.h"
 #include "zone.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_SEEN = 512 };
-
-typedef struct watcher {
-    size_t count;
-    uint32_t *keys; /* Sorted. */
-} watcher;
+/* Of a mover's box and its velocity. */
+enum { SAVED_FLOATS = 6 };
 
 struct hand_zone {
     const zone_plan *plan;
     arena arena;
     const herd_peer *herd_calls;
     void *herd;
-    float *boxes; /* By key, for the tree. */
+    float *boxes; /* By key, for the grid. */
+    grid cells;
     const tree_peer *tree_calls;
-    void *movers_tree;
     void *walls_tree;
-    watcher *watchers;
+    watchers *sets;
     sqlite_wallets wallets;
     sqlite3_stmt *save;
+    float *blob;
     uint64_t trade_random;
 };
 
-static void save_movers(sqlite3_stmt *statement, const float *boxes, const Motion *motions,
-                        size_t count)
+static void save_page(void *context, float *boxes, Motion *motions, size_t count)
 {
+    const hand_zone *zone = context;
     for (size_t i = 0; i < count; i++) {
-        float state[6];
-        memcpy(state, boxes + 4 * i, 4 * sizeof(float));
-        memcpy(state + 4, motions[i].velocity, 2 * sizeof(float));
-        sqlite3_bind_int64(statement, 1, motions[i].key);
-        sqlite3_bind_blob(statement, 2, state, sizeof state, SQLITE_STATIC);
-        sql_run(statement);
+        memcpy(zone->boxes + (size_t)4 * motions[i].key, boxes + 4 * i, 4 * sizeof(float));
+        memcpy(zone->blob + SAVED_FLOATS * i, boxes + 4 * i, 4 * sizeof(float));
+        memcpy(zone->blob + SAVED_FLOATS * i + 4, motions[i].velocity, 2 * sizeof(float));
     }
+    sqlite3_bind_int64(zone->save, 1, motions[0].key);
+    sqlite3_bind_blob64(zone->save, 2, zone->blob, count * SAVED_FLOATS * sizeof(float),
+                        SQLITE_STATIC);
+    sql_run(zone->save);
 }
 
-hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree)
+hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tree_peer *tree,
+                          const char *file)
 {
     const movers *crowd = &plan->crowd;
     hand_zone *zone = bench_allocate(1, sizeof *zone);
@@ -50,36 +51,30 @@ hand_zone *hand_zone_open(const zone_plan *plan, const herd_peer *herd, const tr
     zone->herd_calls = herd;
     zone->herd = herd->create(crowd->count, crowd->boxes, crowd->motions);
     zone->boxes = bench_copy(crowd->boxes, crowd->count, movers_box_bytes(2));
-
-    float *fat = movers_fat_boxes(crowd);
+    zone->cells = grid_make(zone->boxes, crowd->count, true, crowd->arena.side, (float)ZONE_SIGHT);
     zone->tree_calls = tree;
-    zone->movers_tree = tree->create(&(tree_input){2, crowd->count, zone->boxes, fat});
-    zone->walls_tree = tree->create(&(tree_input){2, plan->walls.count, plan->walls.boxes, NULL});
-    free(fat);
-    zone->watchers = bench_allocate(plan->observers, sizeof(watcher));
-    for (size_t i = 0; i < plan->observers; i++) {
-        zone->watchers[i].keys = bench_allocate(MAX_SEEN, sizeof(uint32_t));
-    }
+    zone->walls_tree = tree->create(
+        &(tree_input){.dimensions = 2, .count = plan->walls.count, .boxes = plan->walls.boxes});
+    zone->sets = watchers_make(plan->observers, crowd->count);
+    zone->blob = bench_allocate(crowd->count, SAVED_FLOATS * sizeof(float));
 
-    sqlite3 *db = sql_open("zone.sqlite", true);
+    sqlite3 *db = sql_open(file, true);
     zone->wallets = sqlite_wallets_make(db, crowd->count);
-    sql_execute(db, "BEGIN; CREATE TABLE mover (id INTEGER PRIMARY KEY, state BLOB NOT NULL)");
-    save_movers(sql_prepare(db, "INSERT INTO mover VALUES (?1, ?2)"), crowd->boxes, crowd->motions,
-                crowd->count);
+    sql_execute(db, "BEGIN; CREATE TABLE page (first INTEGER PRIMARY KEY, movers BLOB NOT NULL)");
+    zone->save = sql_prepare(db, "INSERT INTO page VALUES (?1, ?2)");
+    herd->each(zone->herd, save_page, zone);
     sql_execute(db, "COMMIT");
-    zone->save = sql_prepare(db, "UPDATE mover SET state = ?2 WHERE id = ?1");
+    zone->save = sql_prepare(db, "UPDATE page SET movers = ?2 WHERE first = ?1");
     return zone;
 }
 
 void hand_zone_close(hand_zone *zone)
 {
     sql_close(zone->wallets.db);
-    for (size_t i = 0; i < zone->plan->observers; i++) {
-        free(zone->watchers[i].keys);
-    }
-    free(zone->watchers);
+    watchers_free(zone->sets);
     zone->tree_calls->destroy(zone->walls_tree);
-    zone->tree_calls->destroy(zone->movers_tree);
+    grid_free(&zone->cells);
+    free(zone->blob);
     free(zone->boxes);
     zone->herd_calls->destroy(zone->herd);
     free(zone);
@@ -89,58 +84,32 @@ static void move_and_save(void *context, float *boxes, Motion *motions, size_t c
 {
     const hand_zone *zone = context;
     movers_move(&zone->arena, boxes, motions, count);
-    for (size_t i = 0; i < count; i++) {
-        memcpy(zone->boxes + (size_t)4 * motions[i].key, boxes + 4 * i, 4 * sizeof(float));
-    }
-    save_movers(zone->save, boxes, motions, count);
+    save_page(context, boxes, motions, count);
 }
 
-/* Lists, in order, the movers in sight of one. The region is in doubles, as Orrery's is, so the
- * tree is asked for a little more. */
-static size_t look_around(const hand_zone *zone, size_t key, uint32_t *keys)
+/* A float compares with these as it does with the double, which Orrery's region is in. */
+
+static float float_above(double value)
+{
+    return (float)value < value ? nextafterf((float)value, INFINITY) : (float)value;
+}
+
+static float float_below(double value)
+{
+    return -float_above(-value);
+}
+
+static uint64_t observe(const hand_zone *zone, size_t key, uint64_t digest)
 {
     const float *self = zone->boxes + 4 * key;
     const double x = ((double)self[0] + self[2]) / 2;
     const double y = ((double)self[1] + self[3]) / 2;
-    const double sight[4] = {x - ZONE_SIGHT, y - ZONE_SIGHT, x + ZONE_SIGHT, y + ZONE_SIGHT};
-    const float wider[4] = {(float)sight[0] - 0.01F, (float)sight[1] - 0.01F,
-                            (float)sight[2] + 0.01F, (float)sight[3] + 0.01F};
-    const size_t found = zone->tree_calls->box(zone->movers_tree, wider, keys);
-    size_t count = 0;
-    for (size_t i = 0; i < found; i++) {
-        const uint32_t other = keys[i];
-        const float *box = zone->boxes + (size_t)4 * other;
-        if (box[0] <= sight[2] && box[1] <= sight[3] && box[2] >= sight[0] && box[3] >= sight[1]) {
-            size_t at = count++;
-            for (; at > 0 && keys[at - 1] > other; at--) {
-                keys[at] = keys[at - 1];
-            }
-            keys[at] = other;
-        }
-    }
-    return count;
-}
-
-static uint64_t observe(const hand_zone *zone, size_t observer)
-{
-    watcher *before = &zone->watchers[observer];
-    const orr_entity *ids = zone->plan->ids;
-    uint32_t keys[MAX_SEEN];
-    const size_t count = look_around(zone, observer, keys);
-    uint64_t digest = 0;
-    for (size_t old = 0, now = 0; old < before->count || now < count;) {
-        if (now == count || (old < before->count && before->keys[old] < keys[now])) {
-            digest += zone_digest_event(observer, ids[before->keys[old++]], ORR_LEFT);
-        } else if (old == before->count || keys[now] < before->keys[old]) {
-            digest += zone_digest_event(observer, ids[keys[now++]], ORR_ENTERED);
-        } else {
-            old++;
-            now++;
-        }
-    }
-    memcpy(before->keys, keys, count * sizeof *keys);
-    before->count = count;
-    return digest;
+    const grid_question sight = {{float_above(x - ZONE_SIGHT), float_above(y - ZONE_SIGHT)},
+                                 {float_below(x + ZONE_SIGHT), float_below(y + ZONE_SIGHT)},
+                                 .has_boxes = true,
+                                 .marks = true};
+    const size_t found = grid_search(&zone->cells, sight, watchers_hits(zone->sets));
+    return watchers_update(zone->sets, key, found, digest);
 }
 
 static void run_tick(hand_zone *zone, bench_lap *lap)
@@ -156,9 +125,9 @@ static void run_tick(hand_zone *zone, bench_lap *lap)
     for (size_t i = 0; i < plan->trades_per_tick; i++) {
         sqlite_wallets_pay(&zone->wallets, ledger_pick(&zone->trade_random, plan->crowd.count));
     }
-    zone->tree_calls->maintain(zone->movers_tree);
+    grid_rebuild(&zone->cells, zone->boxes);
     for (size_t i = 0; i < plan->observers; i++) {
-        lap->digest += observe(zone, i);
+        lap->digest = observe(zone, i, lap->digest);
     }
     sql_execute(zone->wallets.db, "COMMIT");
     zone->arena.tick++;
