@@ -70,14 +70,14 @@ set_target_properties(orrery PROPERTIES
 target_link_options(orrery PRIVATE "LINKER:--version-script=${version_script}")
 
 # The suites link the library with its assertions. If the libraries above have none, it is compiled
-# again, but for the tree's kernels, which take long and assert nothing.
+# again, but for the vector kernels, which take long and assert nothing.
 if(ORRERY_SANITIZE OR ORRERY_ASSERTIONS)
   add_library(orrery_checked ALIAS orrery_static)
 elseif(ORRERY_BUILD_TESTS)
   get_target_property(checked_sources orrery_objects SOURCES)
-  list(FILTER checked_sources EXCLUDE REGEX /tree/kernels/)
+  list(FILTER checked_sources EXCLUDE REGEX /kernels/)
   add_library(orrery_checked STATIC ${checked_sources}
-    $<FILTER:$<TARGET_OBJECTS:orrery_objects>,INCLUDE,/tree/kernels/>)
+    $<FILTER:$<TARGET_OBJECTS:orrery_objects>,INCLUDE,/kernels/>)
   set_target_properties(orrery_checked PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(orrery_checked PRIVATE $<TARGET_PROPERTY:orrery_objects,COMPILE_OPTIONS>)
   target_compile_definitions(orrery_checked

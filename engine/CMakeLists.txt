@@ -1,4 +1,9 @@
 target_sources(orrery_objects PRIVATE
+  interest/members.c
+  interest/moves.c
+  interest/observer.c
+  interest/observers.c
+  interest/sight.c
   log/changes.c
   log/feeds.c
   log/link_check.c
@@ -7,12 +12,13 @@ target_sources(orrery_objects PRIVATE
   query/batch.c
   query/batch_pool.c
   query/copies.c
+  query/join.c
+  query/join_plan.c
+  query/picked.c
   query/queries.c
   query/query.c
   tick/fence.c
   tick/frame.c
-  tick/observer.c
-  tick/observers.c
   tick/schedule.c
   tick/system_order.c
   tick/transform.c

@@ -1,7 +1,7 @@
 /* The public calls that start from a database, and pass on to the one part that does the work. */
 #include "base/sized.h"
 #include "engine/database.h"
-#include "engine/tick/observer.h"
+#include "engine/interest/observer.h"
 #include "txn/transact.h"
 
 #include <inttypes.h>

@@ -1,4 +1,12 @@
 target_sources(orrery_objects PRIVATE
+  grid/grid.c
+  grid/kernels/avx2_2d.c
+  grid/kernels/avx2_3d.c
+  grid/kernels/avx512_2d.c
+  grid/kernels/avx512_3d.c
+  grid/kernels/portable_2d.c
+  grid/kernels/portable_3d.c
+  grid/layout.c
   pose/axes.c
   pose/pose.c
   shapes/exact_frustum.c
@@ -14,8 +22,10 @@ target_sources(orrery_objects PRIVATE
   tree/kernels/avx512_3d.c
   tree/kernels/portable_2d.c
   tree/kernels/portable_3d.c
+  tree/journal.c
   tree/load.c
   tree/maintain.c
+  tree/measure.c
   tree/nodes.c
   tree/pack.c
   tree/repack.c
@@ -24,6 +34,9 @@ target_sources(orrery_objects PRIVATE
   tree/search.c
   tree/shape_set.c
   tree/tile.c
+  grid_cache.c
+  grids.c
+  join.c
   spatial_index.c)
 
 # Lets a loop that divides under a condition be vectorised. It changes no result.

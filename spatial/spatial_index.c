@@ -68,6 +68,7 @@ static orr_rtree *tree_of(const orr_index *base)
 
 static void destroy(orr_index *base)
 {
+    orr_grid_cache_free(((orr_spatial_index *)base)->grids);
     orr_rtree_destroy(tree_of(base));
 }
 
@@ -268,7 +269,11 @@ orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component
         return ORR_NO_MEMORY;
     }
     const orr_shape_format format = orr_shape_format_of(field->type);
+    made->heap = world->heap;
+    made->component = component;
     made->ids = &world->ids;
+    made->grids = &made->own_grids;
+    pthread_mutex_init(&made->grids->mutex, NULL);
     made->config = (orr_rtree_config){.format = format,
                                       .is_dynamic = field->spatial == ORR_SPATIAL_DYNAMIC,
                                       .has_categories = component->record->category != NULL,

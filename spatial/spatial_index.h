@@ -2,6 +2,7 @@
 #ifndef ORR_SPATIAL_SPATIAL_INDEX_H
 #define ORR_SPATIAL_SPATIAL_INDEX_H
 
+#include "spatial/grid_cache.h"
 #include "spatial/tree/shape_set.h"
 #include "storage/rows/private_index.h"
 #include "storage/rows/world.h"
@@ -10,7 +11,11 @@ typedef struct orr_spatial_index {
     orr_index base; /* It has `matrices` if the field is in local space. */
     orr_rtree *tree;
     orr_rtree_config config;
+    orr_heap *heap;
+    const orr_component_data *component;
     const orr_column *ids;
+    orr_grid_cache *grids; /* `own_grids`, which those with a const index add to. */
+    orr_grid_cache own_grids;
     _Atomic uint64_t rebuilds; /* Each may have moved what a static tree had left where it was. */
 } orr_spatial_index;
 

@@ -31,6 +31,8 @@ target_sources(orrery_objects PRIVATE
   predicates.c
   scan.c
   search.c
+  search_grid.c
+  search_many.c
   transact.c
   transaction.c
   transactions.c

@@ -28,6 +28,8 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
         ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
     }
     ORR_TRY(orr_check_reserved(ours->reserved, "orr_filter"));
+    ORR_TRY(orr_check_flags(
+        ours->flags, ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS | ORR_MOVES_INTO, "the filter"));
     if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {
         return ORR_FAIL(
             ORR_INVALID,

@@ -42,4 +42,12 @@ static inline orr_verdict orr_filter_judge(const orr_filter *filter, orr_entity 
     return filter->callback != NULL ? filter->callback(filter->context, entity) : ORR_KEEP;
 }
 
+/* For observers and joins, which no verdict can stop: their answer would depend on the order. */
+static inline bool orr_filter_accepts(const orr_filter *filter, orr_entity entity,
+                                      const orr_table *table)
+{
+    const orr_verdict verdict = orr_filter_judge(filter, entity, table);
+    return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP;
+}
+
 #endif

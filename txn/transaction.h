@@ -11,6 +11,7 @@
 #include "base/callback.h"
 #include "base/handle.h"
 #include "txn/predicates.h"
+#include "txn/search_grid.h"
 #include "txn/state/locks.h"
 
 #include <orrery/txn.h>
@@ -43,6 +44,7 @@ typedef struct orr_transaction {
     struct orr_own_overlay *overlays;
     ORR_VEC(orr_aspect) reads;
     orr_predicates predicates;
+    orr_search_tally tally;
     orr_vec64 scratch;
     orr_bytes body; /* Of its record. */
     orr_bytes note; /* Empty, or with its NUL. */

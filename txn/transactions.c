@@ -87,6 +87,9 @@ static void recycle(orr_transaction *txn, bool committed)
     ORR_VEC_RECYCLE(&txn->scratch, KEPT_BYTES);
     ORR_VEC_RECYCLE(&txn->body, KEPT_BYTES);
     txn->note.count = 0;
+    if (txn->tally.made > 0) {
+        txn->tally = (orr_search_tally){0};
+    }
 
     orr_transaction **all = owner->all.items;
     ORR_ASSERT(txn->position < owner->open && all[txn->position] == txn);

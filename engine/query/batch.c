@@ -44,6 +44,9 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
     batch->copies.handle = NULL;
     orr_txn_direct(&batch->direct, query->owner->transactions, &batch->direct_handle,
                    &query->declared, &batch->failure);
+    batch->direct.tally.made = 0;
+    batch->direct.tally.expected = query->searches;
+    query->has_counted = false;
 }
 
 void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk)
@@ -57,10 +60,29 @@ void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk)
 
 void orr_batch_end(orr_batch *batch)
 {
+    orr_query_state *query = batch->query;
+    if (query != NULL) {
+        query->searches = (query->has_counted ? query->searches : 0) + batch->direct.tally.made;
+        query->has_counted = true;
+    }
     batch->query = NULL;
     batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
     forbid_by_id(batch);
     atomic_store_explicit(&batch->direct_handle.object, NULL, memory_order_relaxed);
+}
+
+void orr_batch_hand_over(orr_batch *batch, const orr_iteration *iteration,
+                         const orr_command_buffer **sibling)
+{
+    orr_command_buffer *commands = batch->commands;
+    batch->commands = NULL;
+    orr_batch_end(batch);
+    if (commands != NULL && iteration != NULL) {
+        orr_commands_submit(commands, *sibling, iteration);
+        *sibling = commands;
+    } else if (commands != NULL) {
+        orr_commands_close(commands);
+    }
 }
 
 static orr_status open_stored(orr_query_state *query)
@@ -123,8 +145,9 @@ static orr_status check_may_move(orr_batch *batch, const char *call)
     if (ORR_LIKELY(batch->system == NULL && batch->direct.depth == 0)) {
         return ORR_OK;
     }
-    orr_set_message(batch->system != NULL ? "a system is handed each batch, and does not call %s()"
-                                          : "%s() cannot be called from a search's filter",
+    orr_set_message(batch->system != NULL
+                        ? "a system or a join is handed each batch, and does not call %s()"
+                        : "%s() cannot be called from a search's filter",
                     call);
     orr_failure_keep(&batch->failure, ORR_INVALID);
     return ORR_INVALID;
@@ -196,6 +219,9 @@ const orr_entity *orr_batch_entities(const orr_batch *batch)
     if (orr_batch_count(batch) == 0) {
         return NULL;
     }
+    if (batch->picked != NULL) {
+        return batch->picked->entities;
+    }
     return batch->copies.handle != NULL
                ? (const orr_entity *)batch->copies.memory.items
                : orr_world_ids_at(&batch->direct.state->world, batch->rows.first);
@@ -238,6 +264,9 @@ const void *orr_batch_read(orr_batch *batch, size_t term)
                    ? copies->memory.items + copies->offsets[term]
                    : NULL;
     }
+    if (ORR_UNLIKELY(batch->picked != NULL)) {
+        return orr_picked_column(batch->picked, term, batch->terms[term].column, false);
+    }
     return orr_column_find(batch->terms[term].column, batch->rows.first);
 }
 
@@ -257,6 +286,9 @@ void *orr_batch_write(orr_batch *batch, size_t term)
 {
     if (!has_term(batch, term, ORR_BY_ID | ORR_WRITE, ORR_WRITE)) {
         return undeclared(batch, term, "written", "ORR_WRITE, without ORR_BY_ID");
+    }
+    if (ORR_UNLIKELY(batch->picked != NULL)) {
+        return orr_picked_column(batch->picked, term, batch->terms[term].column, true);
     }
     return write_at(batch, term, batch->rows.first);
 }

@@ -3,6 +3,7 @@
 #ifndef ORR_ENGINE_QUERY_BATCH_H
 #define ORR_ENGINE_QUERY_BATCH_H
 
+#include "engine/query/picked.h"
 #include "txn/commands/commands.h"
 
 typedef struct orr_query_state orr_query_state;
@@ -49,6 +50,7 @@ struct orr_batch {
     uint64_t by_id; /* A bit for each term that may be reached so. */
     orr_row_range rows;
     uint64_t stamp;
+    orr_picked *picked; /* NULL but in a join's batch, whose `rows` have only a count. */
 
     orr_query_state *query; /* NULL once it has ended. */
     orr_batch *next_spare;
@@ -79,6 +81,11 @@ static inline bool orr_batch_is_open(const orr_batch *batch)
 
 /* Makes every later call on it, and on its transaction, give nothing or a status. */
 void orr_batch_end(orr_batch *batch);
+
+/* Ends one worker's batch, and queues its commands beside those of `*sibling`, which starts as
+ * NULL. With no `iteration` they are dropped. */
+void orr_batch_hand_over(orr_batch *batch, const orr_iteration *iteration,
+                         const orr_command_buffer **sibling);
 
 /* Ended batches, the oldest first. Zeroed but for its mutex, it is empty. */
 typedef struct orr_batch_pool {

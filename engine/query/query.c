@@ -88,6 +88,7 @@ void orr_query_free(orr_query_state *query)
     if (query != NULL) {
         orr_batch_give_back(&query->owner->batches, query->batch);
         ORR_VEC_FREE(&query->tables);
+        ORR_VEC_FREE(&query->carried);
         orr_free(query);
     }
 }

@@ -10,6 +10,9 @@ static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, bool
 {
     orr_world *world = &state->world;
     for (orr_component id = 1; id < orr_world_schema(world)->component_limit; id++) {
+        if (state->trees[id] != NULL) {
+            orr_grid_cache_age(state->trees[id]->grids);
+        }
         ORR_EACH_INDEX (index, world->components[id]) {
             if (index->follows == ORR_FOLLOWS_FENCES ||
                 (with_static && index->follows == ORR_FOLLOWS_NOTHING)) {

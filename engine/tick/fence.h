@@ -2,7 +2,7 @@
 #ifndef ORR_ENGINE_TICK_FENCE_H
 #define ORR_ENGINE_TICK_FENCE_H
 
-#include "engine/tick/observers.h"
+#include "engine/interest/observers.h"
 #include "engine/tick/transform.h"
 #include "txn/commands/commands.h"
 

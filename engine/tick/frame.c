@@ -101,15 +101,7 @@ static void hand_over_commands(const orr_system *system, const orr_iteration *it
         system->query->last_run = system->batches[0]->stamp;
     }
     for (uint32_t at = 0; at < system->batch_count; at++) {
-        orr_command_buffer *commands = system->batches[at]->commands;
-        system->batches[at]->commands = NULL;
-        orr_batch_end(system->batches[at]);
-        if (commands != NULL && iteration != NULL) {
-            orr_commands_submit(commands, sibling, iteration);
-            sibling = commands;
-        } else if (commands != NULL) {
-            orr_commands_close(commands);
-        }
+        orr_batch_hand_over(system->batches[at], iteration, &sibling);
     }
 }
 

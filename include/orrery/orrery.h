@@ -9,6 +9,7 @@
 #include <orrery/hierarchy.h>
 #include <orrery/inspect.h>
 #include <orrery/interest.h>
+#include <orrery/join.h>
 #include <orrery/log.h>
 #include <orrery/query.h>
 #include <orrery/results.h>

@@ -76,6 +76,34 @@ ORR_API orr_status orr_search_sweep(orr_txn *txn, orr_component component, const
                                     const double *max, const double *direction, double length,
                                     const orr_filter *filter, orr_results *results);
 
+/* Many searches of one kind and under one filter, all at the same moment. Each array of points has
+ * the field's 2 or 3 coordinates for each of `count` searches, end to end.
+ *
+ * The answers are put end to end too: search i has the hits from `starts[i]` to below
+ * `starts[i + 1]`, so `starts` has room for `count` + 1. Under ORR_COUNT_ONLY and after
+ * ORR_OVERFLOW they still count every hit. A limit, an order or a callback's stop applies to each
+ * search. If one search is refused, its number is in the message, and there are no results. */
+
+ORR_API orr_status orr_search_box_many(orr_txn *txn, orr_component component, size_t count,
+                                       const double *mins, const double *maxes,
+                                       const orr_filter *filter, orr_results *results,
+                                       size_t *starts);
+
+ORR_API orr_status orr_search_radius_many(orr_txn *txn, orr_component component, size_t count,
+                                          const double *centres, const double *radii,
+                                          const orr_filter *filter, orr_results *results,
+                                          size_t *starts);
+
+ORR_API orr_status orr_search_nearest_many(orr_txn *txn, orr_component component, size_t count,
+                                           const double *points, size_t k, const double *ranges,
+                                           const orr_filter *filter, orr_results *results,
+                                           size_t *starts);
+
+ORR_API orr_status orr_search_ray_many(orr_txn *txn, orr_component component, size_t count,
+                                       const double *origins, const double *directions,
+                                       const double *lengths, const orr_filter *filter,
+                                       orr_results *results, size_t *starts);
+
 /* The half-space of the points p with dot(normal, p) + offset >= 0. In 2D, normal[2] is unused. */
 typedef struct orr_plane {
     double normal[3];

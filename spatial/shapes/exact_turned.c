@@ -156,23 +156,42 @@ static double distance_to_edge(const upright *probe, const double middle[3], con
     return orr_length(gap);
 }
 
-static double distance_to_edges(const upright *probe, const orr_turned_box *box,
-                                uint32_t dimensions)
+/* An edge reaches `half` along a unit vector to either side of its middle. */
+typedef struct edge {
+    double middle[3]; /* From the box's centre. */
+    const double *along;
+    double half;
+} edge;
+
+enum { MAX_EDGES = 12 };
+
+static size_t list_edges(const orr_turned_box *box, uint32_t dimensions, edge edges[MAX_EDGES])
 {
-    double least = INFINITY;
+    size_t count = 0;
     for (size_t own = 0; own < dimensions; own++) {
         const size_t next = (own + 1) % dimensions;
         const size_t last = 3 - own - next;
-        for (size_t edge = 0; edge < (dimensions == 3 ? 4 : 2); edge++) {
-            double middle[3];
+        for (size_t side = 0; side < (dimensions == 3 ? 4 : 2); side++, count++) {
+            edges[count] = (edge){.along = box->axes[own], .half = box->half[own]};
             for (size_t axis = 0; axis < 3; axis++) {
-                middle[axis] =
-                    (edge & 1 ? box->half[next] : -box->half[next]) * box->axes[next][axis] +
-                    (edge & 2 ? box->half[last] : -box->half[last]) * box->axes[last][axis];
+                edges[count].middle[axis] =
+                    (side & 1 ? box->half[next] : -box->half[next]) * box->axes[next][axis] +
+                    (side & 2 ? box->half[last] : -box->half[last]) * box->axes[last][axis];
             }
-            const double distance = distance_to_edge(probe, middle, box->axes[own], box->half[own]);
-            least = ORR_MIN(distance, least);
         }
+    }
+    return count;
+}
+
+static double distance_to_edges(const upright *probe, const orr_turned_box *box,
+                                uint32_t dimensions)
+{
+    edge edges[MAX_EDGES];
+    double least = INFINITY;
+    for (size_t at = list_edges(box, dimensions, edges); at-- > 0;) {
+        const double distance =
+            distance_to_edge(probe, edges[at].middle, edges[at].along, edges[at].half);
+        least = ORR_MIN(distance, least);
     }
     return least;
 }
@@ -238,6 +257,98 @@ double orr_turned_distance(const orr_probe *probe, const orr_solid *bounds,
         least = ORR_MIN(distance, least);
     }
     return ORR_MAX(least, to_bounds);
+}
+
+/* Two turned boxes. `apart` leads from the centre of `a` to that of `b`. */
+
+static bool separates(const orr_turned_box *a, const orr_turned_box *b, const double apart[3],
+                      const double one[3], const double other[3])
+{
+    double normal[3];
+    cross(one, other, normal);
+    return normalise(normal) > 0 &&
+           fabs(orr_dot(normal, apart)) > reach_along(a, normal) + reach_along(b, normal);
+}
+
+static bool are_apart(const orr_turned_box *a, const orr_turned_box *b, const double apart[3],
+                      uint32_t dimensions)
+{
+    bool found = false;
+    for (size_t own = 0; own < dimensions; own++) {
+        found = found || separates(a, b, apart, a->axes[(own + 1) % 3], a->axes[(own + 2) % 3]) ||
+                separates(a, b, apart, b->axes[(own + 1) % 3], b->axes[(own + 2) % 3]);
+    }
+    for (size_t pair = 0; dimensions == 3 && pair < 9; pair++) {
+        found = found || separates(a, b, apart, a->axes[pair / 3], b->axes[pair % 3]);
+    }
+    return found;
+}
+
+static double within(double value, double half)
+{
+    return ORR_MIN(ORR_MAX(value, -half), half);
+}
+
+/* Takes the point of `a` nearest to the line of `b`, then the point of `b` nearest to that, and
+ * then the point of `a` nearest to that. */
+static double distance_between_edges(const edge *a, const edge *b, const double apart[3])
+{
+    double gap[3];
+    for (size_t axis = 0; axis < 3; axis++) {
+        gap[axis] = apart[axis] + b->middle[axis] - a->middle[axis];
+    }
+    const double lean = orr_dot(a->along, b->along);
+    const double on_a = orr_dot(gap, a->along);
+    const double on_b = orr_dot(gap, b->along);
+    const double slant = 1 - lean * lean;
+    const double first = slant > 0 ? within((on_a - lean * on_b) / slant, a->half) : 0;
+    const double along_b = within(first * lean - on_b, b->half);
+    const double along_a = within(on_a + along_b * lean, a->half);
+    for (size_t axis = 0; axis < 3; axis++) {
+        gap[axis] += along_b * b->along[axis] - along_a * a->along[axis];
+    }
+    return orr_length(gap);
+}
+
+/* From the corners of `b` to the faces of `a` that they lie over, in 3D. */
+static double distance_from_corners(const orr_turned_box *a, const orr_turned_box *b)
+{
+    orr_slabs faces;
+    find_slabs(a, &(upright){.is_point = true}, 3, &faces);
+    double least = INFINITY;
+    for (size_t corner = 0; faces.count == 3 && corner < 8; corner++) {
+        double point[3];
+        for (size_t axis = 0; axis < 3; axis++) {
+            point[axis] = b->centre[axis] - a->centre[axis];
+            for (size_t own = 0; own < 3; own++) {
+                point[axis] +=
+                    (corner >> own & 1 ? b->half[own] : -b->half[own]) * b->axes[own][axis];
+            }
+        }
+        least = fmin(distance_to_faces(point, a, faces.items), least);
+    }
+    return least;
+}
+
+double orr_turned_pair_distance(const orr_turned_box *a, const orr_turned_box *b,
+                                uint32_t dimensions)
+{
+    const double apart[3] = {b->centre[0] - a->centre[0], b->centre[1] - a->centre[1],
+                             b->centre[2] - a->centre[2]};
+    if (!are_apart(a, b, apart, dimensions)) {
+        return 0;
+    }
+    edge edges[2][MAX_EDGES];
+    const size_t count = list_edges(a, dimensions, edges[0]);
+    list_edges(b, dimensions, edges[1]);
+    double least =
+        dimensions == 3 ? fmin(distance_from_corners(a, b), distance_from_corners(b, a)) : INFINITY;
+    for (size_t one = 0; one < count; one++) {
+        for (size_t other = 0; other < count; other++) {
+            least = fmin(distance_between_edges(&edges[0][one], &edges[1][other], apart), least);
+        }
+    }
+    return least;
 }
 
 /* Along its own axes the box is upright, and the planes are still planes. */

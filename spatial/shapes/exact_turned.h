@@ -21,6 +21,11 @@ void orr_turned_box_of(orr_shape_format format, const void *obb, orr_turned_box 
 double orr_turned_distance(const orr_probe *probe, const orr_solid *bounds,
                            const orr_turned_box *box);
 
+/* Between two turned boxes. In 2D, two that have no area and lie on one line may seem to touch
+ * where their bounds do not. */
+double orr_turned_pair_distance(const orr_turned_box *a, const orr_turned_box *b,
+                                uint32_t dimensions);
+
 bool orr_turned_frustum(const orr_probe *probe, const orr_turned_box *box);
 
 /* As orr_exact_sweep(), and tests the bounds itself. */

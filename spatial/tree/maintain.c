@@ -1,5 +1,6 @@
 /* Following rows that move. Workers sweep the changed ranges a wave at a time, while one of them
  * moves the escapees of the wave before, in the order of their rows. */
+#include "spatial/tree/journal.h"
 #include "spatial/tree/pack.h"
 #include "spatial/tree/rows.h"
 
@@ -7,6 +8,7 @@ enum {
     MAX_WAVE = 24, /* Ranges. The entries of two waves fit the scratch that a tree keeps. */
     SHARED_ROWS = 256 * ORR_PAGE_ROWS, /* Fewer do not repay waking the workers. */
     AHEAD = 8,                         /* Escapees between a prefetch and its use. */
+    PACKED_PER_MOVE = 6,               /* Entries that are packed in the time of one far move. */
     ESCAPE_PASSES = 30,
     ESCAPE_ROWS = 64
 };
@@ -140,27 +142,13 @@ ORR_INLINE size_t move_near(orr_rtree *tree, orr_node_entry *entries, size_t cou
     return far_count;
 }
 
-static orr_status move_entries(orr_rtree *tree, orr_node_entry *entries, size_t count,
-                               orr_rtree_report *report)
-{
-    const size_t far_count = tree->format.dimensions == 2 ? move_near(tree, entries, count, 2)
-                                                          : move_near(tree, entries, count, 3);
-    orr_status status = ORR_OK;
-    for (size_t at = 0; at < far_count; at++) {
-        if (isnan(entries[at].min[0])) {
-            leave_out(tree, entries[at].child, report);
-        } else if (move_far(tree, &entries[at]) != ORR_OK) {
-            status = ORR_NO_MEMORY;
-        }
-    }
-    return status;
-}
-
 bool orr_rtree_update(orr_rtree *tree, uint32_t location)
 {
     const orr_row_range row = {location, 1};
     orr_node_entry entry;
+    tree->version++;
     if (!tree->is_dynamic) {
+        orr_journal_fill(tree);
         take_out(tree, location);
         if (orr_rows_capture(tree, row, &entry) > 0) {
             reinsert(tree, &entry);
@@ -200,8 +188,49 @@ typedef struct pass {
     size_t stride;
     wave *sweeping;
     const wave *moving;
+    size_t rows;
+    size_t far_moves;
+    orr_node_entries packing; /* The scratch for packing the tree. */
+    bool packs_all; /* The tree will be packed afresh, so entries only wait in their lanes. */
     orr_failure failure;
 } pass;
+
+/* Whether the pass, going on as it has begun, would cost more than packing the tree. If so, it
+ * reserves the memory for that. */
+static bool should_pack_all(pass *work)
+{
+    orr_rtree *tree = work->tree;
+    if (work->far_moves < ORR_SUBTREE_ENTRIES / 4 ||
+        work->far_moves * work->rows / work->report->checked < tree->entries / PACKED_PER_MOVE) {
+        return false;
+    }
+    work->far_moves = 0;
+    const size_t nodes = orr_nodes_for_packing(tree->rows);
+    return ORR_VEC_RESERVE(tree->heap, &work->packing, orr_array_size(tree->rows, 2)) == ORR_OK &&
+           orr_nodes_reserve(tree, nodes - ORR_MIN(nodes, tree->node_count)) == ORR_OK;
+}
+
+static void move_entries(pass *work, orr_node_entry *entries, size_t count)
+{
+    orr_rtree *tree = work->tree;
+    const size_t dimensions = tree->format.dimensions;
+    if (!work->packs_all) {
+        count = dimensions == 2 ? move_near(tree, entries, count, 2)
+                                : move_near(tree, entries, count, 3);
+        work->far_moves += count;
+    }
+    for (const orr_node_entry *entry = entries; entry < entries + count; entry++) {
+        const uint32_t lane_id = *orr_row_lane_id(tree, entry->child);
+        if (isnan(entry->min[0])) {
+            leave_out(tree, entry->child, work->report);
+        } else if (work->packs_all && lane_id != ORR_NOWHERE) {
+            orr_lane_write(tree, lane_id, entry, dimensions);
+        } else {
+            orr_failure_keep(&work->failure, move_far(tree, entry));
+        }
+    }
+    work->packs_all = work->packs_all || should_pack_all(work);
+}
 
 static void move_wave(pass *work)
 {
@@ -209,9 +238,7 @@ static void move_wave(pass *work)
     for (size_t range = 0; range < swept->count; range++) {
         work->report->checked += swept->ranges[range].count;
         work->report->escaped += swept->found[range].escaped;
-        orr_failure_keep(&work->failure,
-                         move_entries(work->tree, swept->entries + range * work->stride,
-                                      swept->found[range].entries, work->report));
+        move_entries(work, swept->entries + range * work->stride, swept->found[range].entries);
     }
 }
 
@@ -236,24 +263,31 @@ static orr_status follow_ranges(orr_rtree *tree, const orr_row_range *ranges, si
                                 orr_rtree_report *report)
 {
     pass work = {.tree = tree, .report = report};
-    size_t rows = 0;
     for (size_t range = 0; range < range_count; range++) {
         work.stride = ORR_MAX(work.stride, ranges[range].count);
-        rows += ranges[range].count;
+        work.rows += ranges[range].count;
     }
-    const bool is_shared = orr_pool_workers(tree->pool) > 1 && rows >= SHARED_ROWS;
+    const bool is_shared = orr_pool_workers(tree->pool) > 1 && work.rows >= SHARED_ROWS;
     const size_t width = is_shared ? MAX_WAVE : 1;
     ORR_TRY(orr_scratch_reserve(tree, width * work.stride + 1));
     wave waves[2] = {{.entries = tree->scratch.items},
                      {.entries = tree->scratch.items + width * work.stride}};
     size_t done = 0;
-    for (size_t obb = 0; obb == 0 || work.sweeping->count > 0; obb++) {
-        work.sweeping = &waves[obb % 2];
-        work.moving = &waves[1 - obb % 2];
+    for (size_t turn = 0; turn == 0 || work.sweeping->count > 0; turn++) {
+        work.sweeping = &waves[turn % 2];
+        work.moving = &waves[1 - turn % 2];
         work.sweeping->ranges = ranges + done;
         work.sweeping->count = ORR_MIN(width, range_count - done);
         done += work.sweeping->count;
         orr_pool_run(is_shared ? tree->pool : NULL, 1 + work.sweeping->count, run_task, &work);
+    }
+    if (work.packs_all) {
+        ORR_VEC_FREE(&tree->scratch);
+        tree->scratch = work.packing;
+        orr_pack_all(tree, orr_unpack_root(tree, 0), NULL, 0);
+        orr_scratch_trim(tree);
+    } else {
+        ORR_VEC_FREE(&work.packing);
     }
     return orr_failure_raise(&work.failure);
 }
@@ -278,7 +312,12 @@ orr_status orr_rtree_maintain(orr_rtree *tree, const orr_row_range *ranges, size
         return ORR_OK;
     }
     orr_scratch_trim(tree);
+    const size_t noted = tree->journal->count;
     const orr_status status = follow_ranges(tree, ranges, range_count, report);
+    if (status != ORR_OK) {
+        orr_journal_fill(tree);
+    }
+    tree->version += !orr_journal_is_open(tree) || tree->journal->count != noted;
     count_pass(tree, report);
     return status == ORR_OK ? orr_repack(tree, report->escaped) : status;
 }

@@ -32,12 +32,21 @@ typedef struct orr_node_entry {
     uint32_t categories;
 } orr_node_entry;
 
+typedef ORR_VEC(orr_node_entry) orr_node_entries;
+
 /* What only changes need to know of a node. It is kept apart, so that searches do not load it. */
 typedef struct orr_node_link {
     uint32_t parent;  /* A lane id; ORR_NOWHERE at the root. In a free node, the next free node. */
     uint16_t used;    /* A bit for each lane. */
     uint16_t changes; /* Of a subtree: their weight since it was packed. It saturates. */
 } orr_node_link;
+
+/* See spatial/tree/journal.h. */
+typedef struct orr_journal {
+    orr_move *moves;
+    size_t capacity;
+    atomic_size_t count;
+} orr_journal;
 
 typedef struct orr_kernels orr_kernels;
 
@@ -72,11 +81,16 @@ struct orr_rtree {
     size_t rows;
     size_t entries; /* The rows that are not left out. */
 
-    ORR_VEC(orr_node_entry) scratch;
+    orr_node_entries scratch;
     size_t bulk_inserts;   /* Reserved rows for which `scratch` can hold a bulk load. */
     size_t spare_nodes;    /* What reserved updates may need after it. */
     int64_t repack_budget; /* Changes that no repacking has answered yet. */
     size_t repacked;       /* Entries, since the levels above the subtrees were packed. */
+
+    uint64_t version;
+    uint64_t removals;
+    orr_journal *journal; /* `own_journal`, which those with a const tree write too. */
+    orr_journal own_journal;
 
     uint64_t checked;
     uint64_t escaped;
@@ -97,9 +111,11 @@ struct orr_kernels {
     orr_node_entry (*summarise)(const orr_rtree *tree, uint32_t node);
 
     /* Sets the bit of each of `count` dense boxes of floats that is not valid or not within its fat
-     * box. `escaped` comes zeroed. Also copies the boxes to `copy`, unless that is NULL. */
-    void (*find_escapees)(const void *boxes, const float *fat_boxes, size_t count, void *copy,
+     * box. `escaped` comes zeroed. The second takes points. */
+    void (*find_escapees)(const void *boxes, const float *fat_boxes, size_t count,
                           uint8_t *escaped);
+    void (*find_escaped_points)(const void *points, const float *fat_boxes, size_t count,
+                                uint8_t *escaped);
 };
 
 extern const orr_kernels orr_kernels_portable_2d, orr_kernels_portable_3d;

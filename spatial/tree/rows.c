@@ -1,11 +1,18 @@
 #include "spatial/tree/rows.h"
 
+#include "spatial/tree/fat_box.h"
+#include "spatial/tree/journal.h"
+
 /* Rows are taken a piece at a time, so that what is computed from them stays on the stack and in
  * the first-level cache. */
 enum { PIECE = 256, WORD = 64 };
 
+/* So many rows that arrive together get fat boxes of different sizes. */
+enum { CROWD = 32 };
+
 typedef struct piece_scratch {
     _Alignas(ORR_CACHE_LINE) uint8_t shapes[PIECE * ORR_MAX_SHAPE_SIZE];
+    _Alignas(ORR_CACHE_LINE) uint8_t dense[PIECE * ORR_MAX_SHAPE_SIZE];
     float boxes[PIECE * 6];
 } piece_scratch;
 
@@ -35,26 +42,6 @@ ORR_INLINE void write_entry(orr_node_entry *entry, const float *box, size_t dime
     entry->categories = categories;
 }
 
-/* Gives whether the shape is valid. A finite box gets a finite fat box, so that the sweep finds an
- * infinite coordinate without looking for one. */
-ORR_INLINE bool fatten(orr_shape_format format, const void *shape, float margin, float *fat_box)
-{
-    float box[6];
-    const bool valid = orr_shape_bound(format, shape, box);
-    for (size_t axis = 0; axis < format.dimensions; axis++) {
-        const float low = box[axis];
-        const float high = box[format.dimensions + axis];
-        const float lowest = ORR_MIN(low, -FLT_MAX);
-        const float highest = ORR_MAX(high, FLT_MAX);
-        fat_box[axis] = ORR_MAX(low - margin, lowest);
-        fat_box[format.dimensions + axis] = ORR_MIN(high + margin, highest);
-    }
-    if (ORR_UNLIKELY(!valid)) {
-        fat_box[0] = NAN;
-    }
-    return valid;
-}
-
 ORR_INLINE void copy_shapes(orr_shape_format format, const orr_shape_rows *rows, size_t count,
                             uint8_t *indexed)
 {
@@ -63,15 +50,6 @@ ORR_INLINE void copy_shapes(orr_shape_format format, const orr_shape_rows *rows,
     for (size_t row = 0; row < count; row++) {
         memcpy(indexed + row * format.size, shapes + row * stride, format.size);
     }
-}
-
-/* Gives a piece's current values, and copies its OBBs, which have no part in its entries. */
-static orr_shape_rows read_piece(const orr_rtree *tree, orr_row_range piece, piece_scratch *scratch)
-{
-    if (tree->obbs != NULL) {
-        tree->read_obbs(tree->context, piece, orr_row_obb(tree, piece.first));
-    }
-    return tree->read(tree->context, piece, scratch->shapes);
 }
 
 ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
@@ -93,7 +71,8 @@ ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, 
         float own_box[6];
         float *box =
             tree->is_dynamic ? orr_row_fat_box(tree, location, format.dimensions) : own_box;
-        if (tree->is_dynamic ? fatten(format, shape, tree->margin, box)
+        const float margin = tree->margin * (piece.count >= CROWD ? orr_fat_stagger(location) : 1);
+        if (tree->is_dynamic ? orr_fatten(format, shape, NULL, margin, box)
                              : orr_shape_bound(format, shape, box)) {
             write_entry(&entries[count++], box, format.dimensions, location, category);
         }
@@ -107,35 +86,79 @@ size_t orr_rows_capture(const orr_rtree *tree, orr_row_range range, orr_node_ent
     size_t count = 0;
     for (uint32_t done = 0; done < range.count; done += PIECE) {
         const orr_row_range piece = piece_of(range, done);
-        const orr_shape_rows rows = read_piece(tree, piece, &scratch);
+        const orr_shape_rows rows = tree->read(tree->context, piece, scratch.shapes);
+        if (tree->obbs != NULL) {
+            tree->read_obbs(tree->context, piece, orr_row_obb(tree, piece.first));
+        }
         ORR_WITH_FIXED_FORMAT(tree->format,
                               count += capture_piece(fixed, tree, piece, &rows, entries + count))
     }
     return count;
 }
 
-/* Copies the shapes, and sets the bit of each row that is not valid or has left its fat box. */
+/* Sets the bit of each of the dense `shapes` that is not valid or has left its fat box. */
 ORR_INLINE void find_escapees(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
-                              const orr_shape_rows *rows, float *boxes, uint8_t *escaped)
+                              const uint8_t *shapes, float *boxes, uint8_t *escaped)
 {
-    uint8_t *indexed = orr_pages_at(tree->shapes, piece.first, format.size);
     const float *fat_boxes = orr_row_fat_box(tree, piece.first, format.dimensions);
-    const bool is_float_box = format.kind == ORR_SHAPE_BOX && !format.is_double;
-    if (is_float_box && rows->stride == format.size) {
-        tree->kernels->find_escapees(rows->shapes, fat_boxes, piece.count, indexed, escaped);
+    if (orr_shape_fits_floats(format)) {
+        (format.kind == ORR_SHAPE_BOX
+             ? tree->kernels->find_escapees
+             : tree->kernels->find_escaped_points)(shapes, fat_boxes, piece.count, escaped);
         return;
     }
-    copy_shapes(format, rows, piece.count, indexed);
-    for (size_t row = 0; !is_float_box && row < piece.count; row++) {
-        /* The kernel sees for itself what is wrong with a point of floats. */
+    for (size_t row = 0; row < piece.count; row++) {
         float *box = boxes + row * 2 * format.dimensions;
-        if (!orr_shape_bound(format, indexed + row * format.size, box) &&
-            !orr_shape_fits_floats(format)) {
+        if (!orr_shape_bound(format, shapes + row * format.size, box)) {
             box[0] = NAN;
         }
     }
-    tree->kernels->find_escapees(is_float_box ? (const void *)indexed : boxes, fat_boxes,
-                                 piece.count, NULL, escaped);
+    tree->kernels->find_escapees(boxes, fat_boxes, piece.count, escaped);
+}
+
+/* Copies the OBBs. For an open journal, sets the bit of each row that has a new one. */
+static void follow_obbs(const orr_rtree *tree, orr_row_range piece, uint64_t *turned)
+{
+    const size_t size = orr_obb_size(tree->format);
+    uint8_t *indexed = orr_row_obb(tree, piece.first);
+    if (!orr_journal_is_open(tree)) {
+        tree->read_obbs(tree->context, piece, indexed);
+        return;
+    }
+    uint8_t current[WORD * ORR_MAX_OBB_SIZE];
+    for (uint32_t first = 0; first < piece.count; first += WORD) {
+        const orr_row_range part = {piece.first + first,
+                                    ORR_MIN(piece.count - first, (uint32_t)WORD)};
+        tree->read_obbs(tree->context, part, current);
+        for (size_t row = 0; row < part.count; row++, indexed += size) {
+            turned[first / WORD] |= (uint64_t)(memcmp(indexed, current + row * size, size) != 0)
+                                    << row;
+            memcpy(indexed, current + row * size, size);
+        }
+    }
+}
+
+/* Notes the rows whose shapes differ, and those of `turned` and `recategorised`. */
+ORR_INLINE void note_moves(size_t size, const orr_rtree *tree, const uint8_t *before,
+                           const uint8_t *after, size_t count, const uint64_t *turned,
+                           const uint64_t *recategorised)
+{
+    for (size_t first = 0; first < count && orr_journal_is_open(tree); first += WORD) {
+        uint64_t moved = turned[first / WORD];
+        for (size_t row = first; row < ORR_MIN(first + WORD, count); row++) {
+            moved |= (uint64_t)(memcmp(before + row * size, after + row * size, size) != 0)
+                     << row % WORD;
+        }
+        ORR_EACH_BIT (bit, moved | recategorised[first / WORD]) {
+            const size_t offset = (first + bit) * size;
+            if (recategorised[first / WORD] >> bit & 1) {
+                orr_journal_note(tree, before + offset, NULL);
+                orr_journal_note(tree, NULL, after + offset);
+            } else {
+                orr_journal_note(tree, before + offset, after + offset);
+            }
+        }
+    }
 }
 
 /* Copies the categories, and sets the bit of each row that has a new one. */
@@ -156,13 +179,24 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
                               piece_scratch *scratch, orr_node_entry *entries,
                               uint32_t *escaped_count)
 {
-    const orr_shape_rows rows = read_piece(tree, piece, scratch);
+    const orr_shape_rows rows = tree->read(tree->context, piece, scratch->shapes);
+    const uint8_t *shapes = rows.shapes;
+    uint8_t *indexed = orr_pages_at(tree->shapes, piece.first, format.size);
+    if (rows.stride != format.size) {
+        copy_shapes(format, &rows, piece.count, scratch->dense);
+        shapes = scratch->dense;
+    }
+    uint64_t turned[PIECE / WORD] = {0};
     uint64_t escaped[PIECE / WORD] = {0};
     uint64_t changed[PIECE / WORD] = {0};
-    find_escapees(format, tree, piece, &rows, scratch->boxes, (uint8_t *)escaped);
+    find_escapees(format, tree, piece, shapes, scratch->boxes, (uint8_t *)escaped);
+    if (tree->obbs != NULL) {
+        follow_obbs(tree, piece, turned);
+    }
     if (tree->has_categories) {
         find_new_categories(tree, piece, &rows, changed);
     }
+    note_moves(format.size, tree, indexed, shapes, piece.count, turned, changed);
     const uint32_t *lane_ids = orr_row_lane_id(tree, piece.first);
     float *fat_boxes = orr_row_fat_box(tree, piece.first, format.dimensions);
     const float margin = tree->margin;
@@ -174,13 +208,14 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
             float *fat_box = fat_boxes + row * 2 * format.dimensions;
             ORR_PREFETCH(&lane_ids[row]);
             if (ORR_LIKELY(escaped[word] >> bit & 1)) {
-                const uint8_t *shape = (const uint8_t *)rows.shapes + row * rows.stride;
-                moved += fatten(format, shape, margin, fat_box);
+                moved += orr_fatten(format, shapes + row * format.size, indexed + row * format.size,
+                                    margin, fat_box);
             }
             write_entry(&entries[count++], fat_box, format.dimensions, piece.first + (uint32_t)row,
                         category_of(tree, &rows, row));
         }
     }
+    memcpy(indexed, shapes, (size_t)piece.count * format.size);
     *escaped_count += moved;
     return count;
 }

@@ -1,3 +1,4 @@
+#include "spatial/tree/journal.h"
 #include "spatial/tree/pack.h"
 #include "spatial/tree/rows.h"
 
@@ -69,6 +70,7 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
         .read = table->read,
         .read_obbs = table->read_obbs,
         .context = table->context,
+        .journal = &(*tree)->own_journal,
         .heap = heap,
         .pool = config->pool,
     };
@@ -80,6 +82,7 @@ void orr_rtree_destroy(orr_rtree *tree)
 {
     if (tree != NULL) {
         ORR_VEC_FREE(&tree->scratch);
+        orr_free(tree->journal->moves);
         orr_free(tree->nodes);
         orr_free(tree->links);
         orr_free(tree);
@@ -163,6 +166,12 @@ void orr_rtree_insert(orr_rtree *tree, const orr_row_range *ranges, size_t range
             insert_singly(tree, ranges[range]);
         }
     }
+    for (size_t range = 0; range < range_count; range++) {
+        for (uint32_t row = 0; row < ranges[range].count && orr_journal_is_open(tree); row++) {
+            orr_journal_note_row(tree, ranges[range].first + row, true);
+        }
+    }
+    tree->version += inserts;
     tree->rows += inserts;
     if (inserts >= tree->bulk_inserts) {
         orr_scratch_trim(tree);
@@ -178,6 +187,9 @@ orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_
     if (status == ORR_OK) {
         orr_pack_all(tree, 0, ranges, range_count);
         tree->rows = rows;
+        tree->version++;
+        tree->removals++;
+        orr_journal_fill(tree);
     }
     orr_scratch_trim(tree);
     return status;
@@ -186,6 +198,11 @@ orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_
 void orr_rtree_remove(orr_rtree *tree, uint32_t location)
 {
     const uint32_t lane_id = *orr_row_lane_id(tree, location);
+    if (orr_journal_is_open(tree)) {
+        orr_journal_note_row(tree, location, false);
+    }
+    tree->version++;
+    tree->removals++;
     if (lane_id != ORR_NOWHERE) {
         orr_leaf_count_change(tree, lane_id / ORR_NODE_LANES, ORR_WEIGHT_REMOVAL);
         orr_nodes_remove(tree, lane_id);
@@ -217,6 +234,21 @@ void orr_rtree_relocate(orr_rtree *tree, uint32_t location)
     if (lane_id != ORR_NOWHERE) {
         *orr_children(orr_lane_floats(tree, lane_id), tree->format.dimensions) = location;
     }
+    /* It may be in another table now, which filters can tell. */
+    if (orr_journal_is_open(tree)) {
+        orr_journal_note_row(tree, location, true);
+    }
+    tree->version++;
+}
+
+uint64_t orr_rtree_version(const orr_rtree *tree)
+{
+    return tree->version;
+}
+
+uint64_t orr_rtree_removals(const orr_rtree *tree)
+{
+    return tree->removals;
 }
 
 size_t orr_rtree_rows(const orr_rtree *tree)

@@ -128,6 +128,24 @@ bool orr_rtree_centre(const orr_rtree *tree, uint32_t location, double centre[3]
 bool orr_rtree_indexed_shape(const orr_rtree *tree, uint32_t location,
                              orr_world_shape *world_shape);
 
+/* The bounds of one row before a change and after it: lower and then upper floats, with a NaN
+ * first where it was not in the tree. A change that is not of place is a leaving and an arrival. */
+typedef struct orr_move {
+    float before[6];
+    float after[6];
+} orr_move;
+
+/* Forgets the moves so far, and lists the next ones while they are fewer than `capacity`. With 0,
+ * and after a failure, it lists none. */
+orr_status orr_rtree_start_journal(orr_rtree *tree, size_t capacity);
+
+/* The moves since, in no order, or NULL if there were too many. */
+const orr_move *orr_rtree_journal(const orr_rtree *tree, size_t *count);
+
+/* Counters that any change to what a search finds, and any removal, raise. */
+uint64_t orr_rtree_version(const orr_rtree *tree);
+uint64_t orr_rtree_removals(const orr_rtree *tree);
+
 /* Rows inserted and not removed, those left out for their shape included. */
 size_t orr_rtree_rows(const orr_rtree *tree);
 

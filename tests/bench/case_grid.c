@@ -170,49 +170,70 @@ static bench_lap their_singles(void *state, size_t round)
     return (bench_lap){(upkeep + bench_now() - start) / (double)game->search_count, digest, 0};
 }
 
-/*JOINS*/
-static void add_up(const grid_match *game, orr_batch *batch, bool flocks, uint64_t *digest)
+static bench_lap our_many(void *state, size_t round)
 {
-    const float *boxes = orr_batch_read(batch, 0);
-    Velocity *steerings = flocks ? orr_batch_write(batch, 1) : NULL;
-    const orr_entity *ids = orr_batch_entities(batch);
-    orr_results *found = (orr_results *)&game->results;
-    static const void *values[1 << 14];
-    for (size_t row = 0; row < orr_batch_count(batch); row++) {
-        const float *box = boxes + 4 * row;
-        if (flocks) {
-            const double centre[2] = {(box[0] + box[2]) / 2, (box[1] + box[3]) / 2};
-            MUST(orr_search_radius(orr_batch_txn(batch), game->stored.shape, centre, REACH,
-                                   &ORR_INIT(orr_filter, .ignore = ids[row]), found));
-            orr_batch_read_ids(batch, 2, found->count, found->entities, values);
-            steerings[row] = (Velocity){{0, 0}};
-            for (size_t at = 0; at < 2 * found->count; at++) {
-                steerings[row].along[at % 2] += ((const Velocity *)values[at / 2])->along[at % 2];
-            }
-            continue;
-        }
-        MUST(orr_search_box(orr_batch_txn(batch), game->stored.shape, (double[]){box[0], box[1]},
-                            (double[]){box[2], box[3]}, NULL, found));
-        for (size_t at = 0; at < found->count; at++) {
-            const uint64_t a = ids[row] - game->stored.first;
-            const uint64_t b = found->entities[at] - game->stored.first;
-            *digest += a < b ? (a + 7) * (b + 7) : 0;
+    (void)round;
+    grid_match *game = state;
+    const size_t each = bench_size(SEARCHES_PER_CALL);
+    orr_results *results = &game->results;
+    size_t starts[SEARCHES_PER_CALL + 1];
+    double radii[SEARCHES_PER_CALL];
+    for (size_t at = 0; at < each; at++) {
+        radii[at] = REACH;
+    }
+    uint64_t digest = 0;
+    const double start = bench_now();
+    orr_txn *txn = begin_reading(game);
+    for (size_t first = 0; first < game->search_count; first += each) {
+        MUST(game->is_round
+                 ? orr_search_radius_many(txn, game->stored.shape, each, game->centres + 2 * first,
+                                          radii, NULL, results, starts)
+                 : orr_search_box_many(txn, game->stored.shape, each, game->mins + 2 * first,
+                                       game->maxs + 2 * first, NULL, results, starts));
+        for (size_t at = 0; at < each; at++) {
+            digest += digest_ids(game, first + at, results->entities + starts[at],
+                                 starts[at + 1] - starts[at]);
         }
     }
+    orr_txn_rollback(txn);
+    return (bench_lap){(bench_now() - start) / (double)game->search_count, digest, 0};
 }
 
-static uint64_t our_join(grid_match *game, bool flocks)
+static bool steer(orr_batch *batch, const orr_matches *matches, void *context)
 {
-    orr_batch *batch;
-    uint64_t digest = 0;
-    MUST(orr_batch_open(flocks ? game->steered : game->bodies, NULL, &batch));
-    while (orr_batch_next(batch)) {
-        add_up(game, batch, flocks, &digest);
+    (void)context;
+    const Velocity *velocities = matches->values;
+    Velocity *steerings = orr_batch_write(batch, 0);
+    for (size_t row = 0, rows = orr_batch_count(batch); row < rows; row++) {
+        Velocity sum = {{0, 0}};
+        for (size_t at = matches->starts[row]; at < matches->starts[row + 1]; at++) {
+            sum.along[0] += velocities[matches->indexes[at]].along[0];
+            sum.along[1] += velocities[matches->indexes[at]].along[1];
+        }
+        steerings[row] = sum;
     }
-    MUST(orr_batch_close(batch));
-    return digest;
+    return true;
 }
-/*END*/
+
+typedef struct pair_digest {
+    orr_entity first;
+    uint64_t digest;
+} pair_digest;
+
+static bool digest_pairs(orr_batch *batch, const orr_matches *matches, void *context)
+{
+    pair_digest *total = context;
+    const orr_entity *ids = orr_batch_entities(batch);
+    const uint64_t shift = 7 - total->first;
+    uint64_t digest = 0;
+    for (size_t row = 0, rows = orr_batch_count(batch); row < rows; row++) {
+        for (size_t at = matches->starts[row]; at < matches->starts[row + 1]; at++) {
+            digest += (ids[row] + shift) * (matches->entities[matches->indexes[at]] + shift);
+        }
+    }
+    total->digest += digest;
+    return true;
+}
 
 /* Neighbours and pairs are whole ticks: the move, the upkeep and the join. */
 
@@ -222,7 +243,10 @@ static bench_lap our_neighbours(void *state, size_t round)
     grid_match *game = state;
     const double start = bench_now();
     our_tick(game);
-    our_join(game, true);
+    MUST(orr_join(game->steered,
+                  &ORR_INIT(orr_join_desc, .component = game->stored.shape, .radius = REACH,
+                            .carried = game->stored.velocity),
+                  steer, NULL));
     const double seconds = bench_now() - start;
     return (bench_lap){
         seconds, bench_digest_component(game->stored.db, game->stored.steering, sizeof(Velocity)),
@@ -260,8 +284,11 @@ static bench_lap our_pairs(void *state, size_t round)
     grid_match *game = state;
     const double start = bench_now();
     our_tick(game);
-    const uint64_t digest = our_join(game, false);
-    return (bench_lap){bench_now() - start, digest, 0};
+    pair_digest total = {game->stored.first, 0};
+    MUST(orr_join(game->bodies,
+                  &ORR_INIT(orr_join_desc, .kind = ORR_JOIN_PAIRS, .component = game->stored.shape),
+                  digest_pairs, &total));
+    return (bench_lap){bench_now() - start, total.digest, 0};
 }
 
 static bench_lap their_pairs(void *state, size_t round)
@@ -319,6 +346,9 @@ static const grid_case cases[] = {
     {"grid_search", "-box", "us", our_singles, their_singles, .scenes = SMALL | FAST | LARGE},
     {"grid_search", "-radius", "us", our_singles, their_singles, SMALL | FAST | LARGE,
      .is_round = true},
+    {"grid_search_many", "-box", "us", our_many, their_singles, .scenes = SMALL | FAST | LARGE},
+    {"grid_search_many", "-radius", "us", our_many, their_singles, SMALL | FAST | LARGE,
+     .is_round = true},
     {"grid_search_tick", "-box", "us", our_singles, their_singles, UNIFORM | LARGE,
      .is_fresh = true},
     {"neighbours", "", "ms", our_neighbours, their_neighbours, .scenes = SMALL | FAST | LARGE},
@@ -333,11 +363,8 @@ static void open_match(grid_match *game, swarm_plan plan)
                          .ticks = bench_ticks(is_large ? 3 : 10)};
     const swarm *arrays = &game->arrays;
     game->stored = swarm_store(bench_open(NULL, 1, ORR_VECTOR_BEST), arrays);
-    const orr_term terms[] = {{game->stored.shape, ORR_READ},
-                              {game->stored.steering, ORR_WRITE},
-                              {game->stored.velocity, ORR_BY_ID}};
-    game->steered = bench_query(game->stored.db, terms, COUNT_OF(terms));
-    game->bodies = bench_query(game->stored.db, terms, 1);
+    game->steered = bench_query(game->stored.db, &(orr_term){game->stored.steering, ORR_WRITE}, 1);
+    game->bodies = bench_query(game->stored.db, NULL, 0);
     game->hits = bench_allocate(arrays->count + GRID_LANES, sizeof(uint32_t));
     game->sorted_velocities = bench_allocate_huge(arrays->count, sizeof(Velocity));
     game->steerings = bench_allocate_huge(arrays->count, sizeof(Velocity));

@@ -7,10 +7,11 @@ failed=0
 
 # The library's folders, lowest first. Each may include itself and all before it, unless it has a list
 # of its own.
-layers=(base schema storage/rows storage/disk storage spatial/shapes spatial/tree spatial/pose spatial
-    txn/state txn txn/commands engine/query engine/tick engine/log engine)
+layers=(base schema storage/rows storage/disk storage spatial/shapes spatial/tree spatial/grid
+    spatial/pose spatial txn/state txn txn/commands engine/query engine/interest
+    engine/tick engine/log engine)
 declare -A only=([storage/disk]="base" [spatial/shapes]="base" [spatial/tree]="base spatial/shapes"
-    [spatial/pose]="base")
+    [spatial/grid]="base spatial/shapes spatial/tree spatial/tree/kernels" [spatial/pose]="base")
 
 # check_includes PATTERN FILE...: each of their includes with a folder of ours matches PATTERN.
 check_includes() {

@@ -22,6 +22,7 @@ const orr_kernels KERNELS = {
     .choose = choose_node,
     .summarise = summarise,
     .find_escapees = find_escapees,
+    .find_escaped_points = find_escaped_points,
 };
 
 #else

@@ -142,7 +142,7 @@ KERNEL uint8_t boxes_with_any(uint64_t bits)
 
 /* Boxes are compared as they lie, as one stream of floats, and the masks sort out which were lower
  * coordinates. That reads DIMENSIONS floats past the group. */
-KERNEL uint8_t escapees_of_group(const uint8_t *boxes, const float *fat_boxes, uint8_t *copy)
+KERNEL uint8_t escapees_of_group(const uint8_t *boxes, const float *fat_boxes)
 {
     uint64_t good_lower = 0;
     uint64_t good_upper = 0;
@@ -153,23 +153,19 @@ KERNEL uint8_t escapees_of_group(const uint8_t *boxes, const float *fat_boxes, u
         const floats fat = load(fat_boxes + at);
         good_lower |= (uint64_t)(at_most(fat, value) & at_most(value, opposite)) << at;
         good_upper |= (uint64_t)at_most(value, fat) << at;
-        if (copy != NULL) {
-            memcpy(copy + at * sizeof(float), &value, sizeof value);
-        }
     }
     return boxes_with_any((~good_lower & LOWER_FLOATS) |
                           (~good_upper & LOWER_FLOATS << DIMENSIONS));
 }
 
 static TARGET void find_escapees(const void *boxes, const float *fat_boxes, size_t count,
-                                 void *copy, uint8_t *escaped)
+                                 uint8_t *escaped)
 {
     const size_t size = BOX_FLOATS * sizeof(float);
     size_t row = 0;
     for (; row + GROUP < count; row += GROUP) {
         escaped[row / GROUP] =
-            escapees_of_group((const uint8_t *)boxes + row * size, fat_boxes + row * BOX_FLOATS,
-                              copy != NULL ? (uint8_t *)copy + row * size : NULL);
+            escapees_of_group((const uint8_t *)boxes + row * size, fat_boxes + row * BOX_FLOATS);
     }
     for (; row < count; row++) {
         const uint8_t *box = (const uint8_t *)boxes + row * size;
@@ -181,9 +177,23 @@ static TARGET void find_escapees(const void *boxes, const float *fat_boxes, size
             inside &= (fat[axis] <= low) & (low <= high) & (high <= fat[DIMENSIONS + axis]);
         }
         escaped[row / GROUP] |= (uint8_t)(!inside << row % GROUP);
-        if (copy != NULL) {
-            memcpy((uint8_t *)copy + row * size, box, size);
+    }
+}
+
+static TARGET void find_escaped_points(const void *points, const float *fat_boxes, size_t count,
+                                       uint8_t *escaped)
+{
+    enum { BLOCK = 32 * GROUP };
+    float boxes[BLOCK * BOX_FLOATS];
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const size_t rows = ORR_MIN(count - first, BLOCK);
+        for (size_t row = 0; row < rows; row++) {
+            EACH_AXIS (axis) {
+                boxes[row * BOX_FLOATS + axis] = boxes[row * BOX_FLOATS + DIMENSIONS + axis] =
+                    orr_load_float(points, (first + row) * DIMENSIONS + axis);
+            }
         }
+        find_escapees(boxes, fat_boxes + first * BOX_FLOATS, rows, escaped + first / GROUP);
     }
 }
 

@@ -1,8 +1,9 @@
 /* The public calls on observers. */
-#include "engine/tick/observer.h"
+#include "engine/interest/observer.h"
 
 #include "base/callback.h"
 #include "base/sized.h"
+#include "base/sort.h"
 #include "spatial/shapes/probe.h"
 #include "txn/filter.h"
 
@@ -32,20 +33,19 @@ static orr_status read_desc(const orr_schema *schema, const orr_observer_desc *t
         return ORR_FAIL(ORR_INVALID, "leave_radius, %g, is below enter_radius, %g",
                         ours->leave_radius, ours->enter_radius);
     }
-    orr_probe probe;
-    return orr_observer_probe(ours, 3, (const double[3]){0}, &probe);
+    return ORR_OK;
 }
 
-orr_status orr_observer_probe(const orr_observer_desc *desc, uint32_t dimensions,
-                              const double origin[3], orr_probe *probe)
+orr_status orr_interest_probe(const orr_interest *interest, uint32_t dimensions, orr_probe *probe)
 {
     double min[3];
     double max[3];
     for (int axis = 0; axis < 3; axis++) {
-        min[axis] = origin[axis] + desc->centre[axis] - desc->half_size[axis];
-        max[axis] = origin[axis] + desc->centre[axis] + desc->half_size[axis];
+        min[axis] = interest->origin[axis] + interest->centre[axis] - interest->half_size[axis];
+        max[axis] = interest->origin[axis] + interest->centre[axis] + interest->half_size[axis];
     }
-    return orr_probe_around(probe, dimensions, min, max, desc->enter_radius, desc->leave_radius);
+    return orr_probe_around(probe, dimensions, min, max, interest->enter_radius,
+                            interest->leave_radius);
 }
 
 /* Copies the filter, with its lists into `*components`, which the caller frees. */
@@ -63,7 +63,6 @@ static orr_status read_filter(orr_observers *owner, const orr_observer_desc *des
     if (ours->flags != 0 || ours->limit != 0) {
         return ORR_FAIL(ORR_INVALID, "an observer's filter has no flags and no limit");
     }
-    ours->flags = ORR_ID_ORDER;
     if (!orr_filter_names_components(ours)) {
         return ORR_OK;
     }
@@ -90,23 +89,51 @@ static orr_status resolve(orr_observer *handle, const char *call, orr_observer_s
                              : ORR_INVALID;
 }
 
+/* With the latch held. */
+static orr_status enlist(orr_observers *owner, orr_observer_state *observer)
+{
+    ORR_TRY(ORR_VEC_RESERVE(owner->heap, &owner->all, 1));
+    ORR_TRY(orr_handle_open(owner->heap, &owner->handles, observer, &observer->handle));
+    observer->position = owner->all.count;
+    ORR_VEC_PUSH(&owner->all, (orr_interest){0});
+    return ORR_OK;
+}
+
+/* Enlists it too, if it is not yet. */
 static orr_status configure(orr_observer_state *observer, const orr_observer_desc *desc)
 {
     orr_observer_desc ours;
     orr_filter filter;
+    orr_probe probe;
     orr_component *components;
     orr_observers *owner = observer->owner;
     ORR_TRY(read_desc(orr_versions_schema(owner->versions), desc, &ours));
+    orr_interest interest = {.observer = observer,
+                             .follow = ours.follow,
+                             .component = ours.component,
+                             .follow_component = ours.follow_component,
+                             .enter_radius = ours.enter_radius,
+                             .leave_radius = ours.leave_radius,
+                             .has_filter = ours.filter != NULL,
+                             .is_new = true};
+    memcpy(interest.centre, ours.centre, sizeof ours.centre);
+    memcpy(interest.half_size, ours.half_size, sizeof ours.half_size);
+    ORR_TRY(orr_interest_probe(&interest, 3, &probe));
     ORR_TRY(read_filter(owner, &ours, &filter, &components));
-    ours.filter = NULL;
+    interest.calls_back = filter.callback != NULL;
     orr_latch_hold(owner->latch);
+    const orr_status status = observer->handle == NULL ? enlist(owner, observer) : ORR_OK;
     orr_free(observer->components);
-    observer->desc = ours;
+    observer->max_events = ours.max_events;
     observer->filter = filter;
     observer->components = components;
-    observer->is_new = true;
+    if (status == ORR_OK) {
+        interest.members = owner->all.items[observer->position].members;
+        owner->all.items[observer->position] = interest;
+        owner->has_news = true;
+    }
     orr_latch_unhold(owner->latch);
-    return ORR_OK;
+    return status;
 }
 
 orr_status orr_observer_change(orr_observer *handle, const orr_observer_desc *desc)
@@ -117,32 +144,15 @@ orr_status orr_observer_change(orr_observer *handle, const orr_observer_desc *de
     return configure(observer, desc);
 }
 
-/* With the latch held. */
-static orr_status enlist(orr_observers *owner, orr_observer_state *observer)
-{
-
-    ORR_TRY(ORR_VEC_RESERVE(owner->heap, &owner->all, 1));
-    ORR_TRY(orr_handle_open(owner->heap, &owner->handles, observer, &observer->handle));
-    observer->position = owner->all.count;
-    ORR_VEC_PUSH(&owner->all, observer);
-    return ORR_OK;
-}
-
 orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *desc,
                                 orr_observer **observer)
 {
-
     orr_observer_state *made = ORR_NEW(owner->heap, orr_observer_state);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
     made->owner = owner;
-    orr_status status = configure(made, desc);
-    if (status == ORR_OK) {
-        orr_latch_hold(owner->latch);
-        status = enlist(owner, made);
-        orr_latch_unhold(owner->latch);
-    }
+    const orr_status status = configure(made, desc);
     if (status != ORR_OK) {
         orr_observer_free(made);
         return status;
@@ -154,7 +164,6 @@ orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *d
 void orr_observer_free(orr_observer_state *observer)
 {
     orr_free(observer->components);
-    ORR_VEC_FREE(&observer->members);
     ORR_VEC_FREE(&observer->queued);
     ORR_VEC_FREE(&observer->polled);
     orr_free(observer);
@@ -169,30 +178,72 @@ void orr_observer_destroy(orr_observer *handle)
     orr_observers *owner = observer->owner;
     orr_latch_hold(owner->latch);
     orr_handle_close(&owner->handles, &observer->handle);
-    orr_observer_state **all = owner->all.items;
-    all[observer->position] = all[--owner->all.count];
-    all[observer->position]->position = observer->position;
+    orr_interest *own = &owner->all.items[observer->position];
+    orr_free(own->members.slots);
+    *own = owner->all.items[--owner->all.count];
+    own->observer->position = observer->position;
+    owner->has_news = true;
     orr_latch_unhold(owner->latch);
     orr_observer_free(observer);
 }
 
-static orr_status take_events(orr_observer_state *observer, orr_events *events)
+static void queue_events(orr_observer_state *observer, const orr_vec64 *entities, uint32_t kind)
 {
-    if (observer->has_dropped) {
-        ORR_TRY(ORR_VEC_RESERVE(observer->owner->heap, &observer->queued, observer->members.count));
-        for (size_t at = 0; at < observer->members.count; at++) {
-            ORR_VEC_PUSH(&observer->queued,
-                         (orr_event){observer->members.items[at], observer->tick, ORR_ENTERED, 0});
-        }
+    for (size_t at = 0; at < entities->count; at++) {
+        ORR_VEC_PUSH(&observer->queued, (orr_event){entities->items[at], observer->tick, kind, 0});
     }
-    const orr_event_list taken = observer->queued;
-    *events = ORR_INIT(orr_events, .resynchronise = observer->has_dropped, .events = taken.items,
-                       .count = taken.count);
-    observer->has_dropped = false;
-    observer->queued = observer->polled;
-    observer->queued.count = 0;
-    observer->polled = taken;
+}
+
+orr_status orr_observer_queue(orr_observer_state *observer, const orr_difference *difference,
+                              uint64_t tick)
+{
+    const size_t events = difference->left.count + difference->entered.count;
+    const bool drops =
+        observer->has_dropped || observer->queued.count + events > observer->max_events;
+    ORR_TRY(drops ? ORR_OK : ORR_VEC_RESERVE(observer->owner->heap, &observer->queued, events));
+    observer->tick = tick;
+    observer->has_dropped = drops;
+    if (drops) {
+        observer->queued.count = 0;
+    } else {
+        queue_events(observer, &difference->left, ORR_LEFT);
+        queue_events(observer, &difference->entered, ORR_ENTERED);
+    }
     return ORR_OK;
+}
+
+static bool has_lower_id(const orr_event *a, const orr_event *b)
+{
+    return a->entity < b->entity;
+}
+
+ORR_DEFINE_SORT(sort_events, orr_event, has_lower_id)
+
+/* With the latch held, since other threads' observers come and go in the list. */
+static orr_status queue_whole_set(orr_observer_state *observer)
+{
+    const orr_members *members = &observer->owner->all.items[observer->position].members;
+    ORR_TRY(ORR_VEC_RESERVE(observer->owner->heap, &observer->queued, members->count));
+    for (size_t at = 0; at < members->count; at++) {
+        ORR_VEC_PUSH(&observer->queued,
+                     (orr_event){orr_member(members, at), observer->tick, ORR_ENTERED, 0});
+    }
+    sort_events(observer->queued.items, observer->queued.count);
+    return ORR_OK;
+}
+
+static orr_events take_events(orr_observer_state *observer)
+{
+    const orr_event_list taken = observer->queued;
+    const orr_events events = ORR_INIT(orr_events, .resynchronise = observer->has_dropped,
+                                       .events = taken.items, .count = taken.count);
+    if (taken.count > 0) {
+        observer->queued = observer->polled;
+        observer->queued.count = 0;
+        observer->polled = taken;
+    }
+    observer->has_dropped = false;
+    return events;
 }
 
 orr_status orr_observer_poll(orr_observer *handle, orr_events *events)
@@ -202,9 +253,21 @@ orr_status orr_observer_poll(orr_observer *handle, orr_events *events)
     ORR_TRY(resolve(handle, __func__, &observer));
     ORR_REQUIRE(events);
     ORR_TRY(orr_sized_check(events, "orr_events"));
-    orr_latch_share(observer->owner->latch);
-    const orr_status status = take_events(observer, &ours);
-    orr_latch_unshare(observer->owner->latch);
-    ORR_TRY(status);
+    orr_latch *latch = observer->owner->latch;
+    orr_latch_share(latch);
+    const bool has_dropped = observer->has_dropped;
+    if (!has_dropped) {
+        ours = take_events(observer);
+    }
+    orr_latch_unshare(latch);
+    if (has_dropped) {
+        orr_latch_hold(latch);
+        const orr_status status = queue_whole_set(observer);
+        if (status == ORR_OK) {
+            ours = take_events(observer);
+        }
+        orr_latch_unhold(latch);
+        ORR_TRY(status);
+    }
     return ORR_SIZED_WRITE(orr_events, events, &ours);
 }

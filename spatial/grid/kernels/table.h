@@ -1,0 +1,11 @@
+/* Defines KERNELS, the table for one VECTOR_WIDTH and number of DIMENSIONS. */
+#include "spatial/grid/ask.h"
+
+#if VECTOR_WIDTH == 4 || defined(__x86_64__)
+
+#include "spatial/grid/kernels/filing.h"
+#include "spatial/grid/kernels/find.h"
+
+const orr_grid_kernels KERNELS = {.find = find, .may_pair = may_pair, .file = file, .space = space};
+
+#endif

@@ -1,0 +1,31 @@
+#include "spatial/grid_cache.h"
+
+enum { IDLE_FENCES = 64 };
+
+static void drop_idle(orr_grid_cache *cache, unsigned most_fences)
+{
+    orr_cached_grid *kept = NULL;
+    for (orr_cached_grid *entry = cache->first, *next; entry != NULL; entry = next) {
+        next = entry->next;
+        if (++entry->idle_fences > most_fences) {
+            orr_grid_free(&entry->grid);
+            ORR_VEC_FREE(&entry->categories);
+            orr_free(entry);
+        } else {
+            entry->next = kept;
+            kept = entry;
+        }
+    }
+    atomic_store_explicit(&cache->first, kept, memory_order_relaxed);
+}
+
+void orr_grid_cache_age(orr_grid_cache *cache)
+{
+    drop_idle(cache, IDLE_FENCES);
+}
+
+void orr_grid_cache_free(orr_grid_cache *cache)
+{
+    drop_idle(cache, 0);
+    pthread_mutex_destroy(&cache->mutex);
+}

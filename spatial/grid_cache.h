@@ -1,0 +1,30 @@
+/* Where a spatial index keeps its grids: see spatial/grids.h. */
+#ifndef ORR_SPATIAL_GRID_CACHE_H
+#define ORR_SPATIAL_GRID_CACHE_H
+
+#include "spatial/grid/grid.h"
+
+#include <pthread.h>
+
+/* Readers walk the list with no lock. They read the rest of an entry only if its `version` is the
+ * tree's, and such an entry is never written. */
+typedef struct orr_cached_grid {
+    _Atomic uint64_t version; /* The tree's, plus one; 0 if it is not built. */
+    struct orr_cached_grid *next;
+    atomic_uint idle_fences;
+    float least_cell;
+    orr_grid grid;
+    orr_vec32 categories;
+} orr_cached_grid;
+
+typedef struct orr_grid_cache {
+    _Atomic(orr_cached_grid *) first;
+    pthread_mutex_t mutex; /* Held to build. */
+} orr_grid_cache;
+
+/* With exclusive access, at each fence: frees the grids that have long been unused. */
+void orr_grid_cache_age(orr_grid_cache *cache);
+
+void orr_grid_cache_free(orr_grid_cache *cache);
+
+#endif

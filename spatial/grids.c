@@ -1,0 +1,161 @@
+#include "spatial/grids.h"
+
+#include "spatial/tree/measure.h"
+
+/* A power of two, so that questions of about one size share a grid. */
+static float least_cell_for(double reach)
+{
+    const float wanted = (float)ORR_MIN(reach * 0.625, ORR_ASK_LIMIT);
+    uint32_t bits;
+    memcpy(&bits, &wanted, sizeof bits);
+    bits &= 0x7f800000;
+    return orr_load_float(&bits, 0);
+}
+
+const orr_grid *orr_spatial_grid_if_built(const orr_spatial_index *index, double reach)
+{
+    const uint64_t version = orr_rtree_version(index->tree) + 1;
+    const float least_cell = least_cell_for(reach);
+    for (orr_cached_grid *entry = index->grids->first; entry != NULL; entry = entry->next) {
+        if (entry->version == version && ORR_MAX(least_cell, entry->grid.spacing) ==
+                                             ORR_MAX(entry->least_cell, entry->grid.spacing)) {
+            if (atomic_load_explicit(&entry->idle_fences, memory_order_relaxed) != 0) {
+                entry->idle_fences = 0;
+            }
+            return &entry->grid;
+        }
+    }
+    return NULL;
+}
+
+/* What a grid is built from, for the length of the build. */
+typedef struct materials {
+    orr_table_list tables;
+    orr_row_ranges ranges;
+    size_t rows;
+    float *bounds;
+    orr_pages bound_pages;
+} materials;
+
+/* In an order that no history affects, since a join's order follows from it. */
+static orr_status list_rows(const orr_spatial_index *index, materials *made)
+{
+    const orr_table_list *tables = &index->component->tables;
+    for (size_t at = 0; at < tables->count; at++) {
+        ORR_TRY(tables->items[at]->count > 0
+                    ? ORR_VEC_APPEND(index->heap, &made->tables, tables->items[at])
+                    : ORR_OK);
+    }
+    orr_tables_sort(&made->tables);
+    for (size_t at = 0; at < made->tables.count; at++) {
+        const orr_table *table = made->tables.items[at];
+        for (size_t chunk = 0; chunk < orr_table_chunk_count(table); chunk++) {
+            ORR_TRY(ORR_VEC_APPEND(index->heap, &made->ranges, orr_table_chunk(table, chunk)));
+        }
+        made->rows += table->count;
+    }
+    return ORR_OK;
+}
+
+static orr_status copy_bounds(const orr_spatial_index *index, materials *made)
+{
+    const size_t floats = (size_t)2 * index->config.format.dimensions;
+    float *next = made->bounds = orr_alloc(index->heap, made->rows * floats * sizeof(float));
+    if (next == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    for (size_t at = 0; at < made->ranges.count; at++) {
+        const orr_row_range range = made->ranges.items[at];
+        ORR_TRY(ORR_VEC_EXTEND(index->heap, &made->bound_pages,
+                               (size_t)orr_location_page(range.first) + 1));
+        made->bound_pages.items[orr_location_page(range.first)] = (uint8_t *)next;
+        orr_rtree_bounds(index->tree, range, next);
+        next += range.count * floats;
+    }
+    return ORR_OK;
+}
+
+static orr_status copy_categories(const orr_spatial_index *index, orr_cached_grid *entry)
+{
+    orr_grid *grid = &entry->grid;
+    ORR_TRY(ORR_VEC_EXTEND(index->heap, &entry->categories, (size_t)grid->end + ORR_GRID_PADDING));
+    grid->categories = entry->categories.items;
+    for (uint32_t place = grid->first; place < grid->end; place++) {
+        grid->categories[place] = orr_rtree_category(index->tree, grid->locations[place]);
+    }
+    return ORR_OK;
+}
+
+static orr_status build_from(const orr_spatial_index *index, orr_pool *pool, materials *made,
+                             orr_cached_grid *entry)
+{
+    const orr_rtree_config *config = &index->config;
+    const orr_pages *shapes = orr_rtree_float_shapes(index->tree);
+    ORR_TRY(list_rows(index, made));
+    ORR_TRY(shapes == NULL ? copy_bounds(index, made) : ORR_OK);
+    const orr_grid_source source = {
+        .dimensions = config->format.dimensions,
+        .has_boxes = shapes == NULL || config->format.kind == ORR_SHAPE_BOX,
+        .is_rough = !orr_shape_fits_floats(config->format) || config->has_obbs,
+        .shapes = shapes != NULL ? shapes : &made->bound_pages,
+        .entities = &index->ids->pages,
+        .ranges = made->ranges.items,
+        .range_count = made->ranges.count,
+        .least_cell = entry->least_cell,
+        .vector_path = config->vector_path,
+        .pool = pool};
+    ORR_TRY(orr_grid_build(index->heap, &entry->grid, &source));
+    return config->has_categories ? copy_categories(index, entry) : ORR_OK;
+}
+
+/* With the mutex. It takes the memory of a grid that is out of date, if there is one. */
+static orr_status build(const orr_spatial_index *index, double reach, orr_pool *pool)
+{
+    const uint64_t version = orr_rtree_version(index->tree) + 1;
+    orr_cached_grid *entry = NULL;
+    for (orr_cached_grid *old = index->grids->first; old != NULL; old = old->next) {
+        if (old->version != version && (entry == NULL || old->idle_fences < entry->idle_fences)) {
+            entry = old;
+        }
+    }
+    if (entry == NULL) {
+        entry = ORR_NEW(index->heap, orr_cached_grid);
+        if (entry == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        entry->next = index->grids->first;
+        index->grids->first = entry;
+    }
+    materials made = {0};
+    entry->least_cell = least_cell_for(reach);
+    const orr_status status = build_from(index, pool, &made, entry);
+    entry->version = status == ORR_OK ? version : 0;
+    ORR_VEC_FREE(&made.tables);
+    ORR_VEC_FREE(&made.ranges);
+    ORR_VEC_FREE(&made.bound_pages);
+    orr_free(made.bounds);
+    return status;
+}
+
+orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_pool *pool,
+                            const orr_grid **grid)
+{
+    *grid = orr_spatial_grid_if_built(index, reach);
+    if (ORR_LIKELY(*grid != NULL)) {
+        return ORR_OK;
+    }
+    pthread_mutex_lock(&index->grids->mutex);
+    const orr_status status =
+        orr_spatial_grid_if_built(index, reach) == NULL ? build(index, reach, pool) : ORR_OK;
+    pthread_mutex_unlock(&index->grids->mutex);
+    *grid = orr_spatial_grid_if_built(index, reach);
+    return status;
+}
+
+double orr_measure_probe(const void *context, uint32_t place)
+{
+    const orr_probe_gauge *gauge = context;
+    orr_body body;
+    orr_rtree_body(gauge->tree, gauge->grid->locations[place], &body);
+    return orr_body_distance(&body, gauge->probe);
+}

@@ -1,0 +1,43 @@
+/* The matches of each entity of one spatial index among those of another, or of itself.
+ *
+ * Entities are named by their places in the two grids. A list of matches depends only on the grids,
+ * and on the lists before it of the same cursor. */
+#ifndef ORR_SPATIAL_JOIN_H
+#define ORR_SPATIAL_JOIN_H
+
+#include "spatial/grids.h"
+
+typedef struct orr_join_side {
+    const orr_spatial_index *index;
+    const orr_grid *grid;
+    const uint8_t *takes_part; /* By place, or NULL if all do. */
+} orr_join_side;
+
+/* Any number of threads may read it. */
+typedef struct orr_spatial_join {
+    orr_join_side own;
+    orr_join_side other;
+    bool is_pairs; /* From shape to shape, and within one index each pair once. */
+    double radius;
+    size_t limit; /* For each list. */
+    bool is_by_id;
+    bool is_symmetric; /* Pairs within one index, and the same entities take part on both sides. */
+} orr_spatial_join;
+
+/* One thread's lists, end to end. Zeroed, it is ready. */
+typedef struct orr_join_cursor {
+    orr_vec32 matches;
+    size_t last_count; /* How many were found for the entity before, wanted or not. */
+} orr_join_cursor;
+
+/* Lists those of the places from `first` to `end` that take part and, for pairs, may have a match.
+ * `first` is a multiple of 16. Gives their number. */
+size_t orr_join_candidates(const orr_spatial_join *join, uint32_t first, uint32_t end,
+                           uint32_t *places);
+
+/* Appends a list for each of `count` places, and sets where each ends. It stops early once there
+ * are `enough` matches, and leaves in `count` how many it has done. */
+orr_status orr_join_match(const orr_spatial_join *join, orr_join_cursor *cursor,
+                          const uint32_t *places, size_t *count, size_t enough, uint32_t *ends);
+
+#endif

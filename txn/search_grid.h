@@ -1,0 +1,36 @@
+/* When a transaction's box and radius searches use a grid in place of the tree, and doing so.
+ *
+ * A grid costs about as much to build as it saves on one search for every ORR_ROWS_PER_SEARCH rows.
+ * An ordinary transaction turns to it after so many searches of a tree that has not changed. A
+ * batch's does so if its query's last run made so many. A grid lists hits in another order, and
+ * neither rule depends on what other threads do, so that order is as repeatable as the tree's. */
+#ifndef ORR_TXN_SEARCH_GRID_H
+#define ORR_TXN_SEARCH_GRID_H
+
+#include "spatial/grids.h"
+#include "spatial/tree/search.h"
+
+enum { ORR_ROWS_PER_SEARCH = 48, ORR_LEAST_SEARCHES = 64, ORR_TALLIES = 4 };
+
+/* Zeroed, it has counted nothing. */
+typedef struct orr_search_tally {
+    size_t made;     /* By a batch's transaction, in all trees, */
+    size_t expected; /* and by all of those of the run before. */
+    struct {
+        orr_component component;
+        uint64_t version;
+        size_t made;
+    } trees[ORR_TALLIES];
+} orr_search_tally;
+
+/* Counts searches that are about to be made. Gives their grid, or NULL for the tree, which also
+ * serves if there is no memory. */
+const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
+                                   const orr_spatial_index *index, size_t count, double reach);
+
+/* As orr_search_tree(), for a box or radius search with no limit. False, with nothing done, if the
+ * grid cannot answer. */
+bool orr_search_grid(orr_search *search, const orr_rtree *tree, const orr_grid *grid,
+                     orr_admit_fn *admit, void *context);
+
+#endif

@@ -1,0 +1,193 @@
+/* The public calls that make many searches at once. */
+#include "base/results.h"
+#include "txn/searcher.h"
+
+enum { PATIENCE = 4096, AHEAD = 4 };
+
+/* The caller's arguments. Those that a kind does not use are NULL. */
+typedef struct questions {
+    orr_probe_kind kind;
+    size_t count;
+    const double *points;
+    const double *vectors; /* The boxes' maxes, or the rays' directions. */
+    const double *reaches;
+    size_t k;
+} questions;
+
+typedef struct answers {
+    orr_results *results;
+    size_t *starts;
+    bool lists;
+    orr_results one; /* Of the search in progress. */
+} answers;
+
+ORR_INLINE orr_status probe_of(const questions *asked, size_t at, uint32_t dimensions,
+                               orr_probe *probe)
+{
+    const double *point = asked->points + at * dimensions;
+    switch (asked->kind) {
+    case ORR_PROBE_BOX:
+        return orr_probe_box(probe, dimensions, point, asked->vectors + at * dimensions);
+    case ORR_PROBE_RADIUS:
+        return orr_probe_radius(probe, dimensions, point, asked->reaches[at]);
+    case ORR_PROBE_NEAREST:
+        return orr_probe_nearest(probe, dimensions, point, asked->k, asked->reaches[at]);
+    default:
+        return orr_probe_ray(probe, dimensions, point, asked->vectors + at * dimensions,
+                             asked->reaches[at]);
+    }
+}
+
+/* Of the first few, the least, since a grid serves wider searches better than narrower ones. */
+static double reach_of(const questions *asked, uint32_t dimensions)
+{
+    double least = INFINITY;
+    for (size_t at = 0; at < ORR_MIN(asked->count, 8); at++) {
+        const size_t first = at * dimensions;
+        const double reach = asked->kind == ORR_PROBE_RADIUS
+                                 ? asked->reaches[at]
+                                 : (asked->vectors[first] - asked->points[first]) / 2;
+        least = reach >= 0 && reach < least ? reach : least;
+    }
+    return least;
+}
+
+/* Counts `count` more hits, and gives how many of them there is room to list. */
+ORR_INLINE orr_status make_room(orr_heap *heap, answers *out, size_t count, size_t *listed)
+{
+    orr_results *results = out->results;
+    if (out->lists && ORR_UNLIKELY(results->count + count > results->capacity)) {
+        ORR_TRY(orr_results_reserve(results, heap, results->count + count));
+    }
+    *listed = out->lists ? ORR_MIN(count, results->capacity - results->count) : 0;
+    results->total += count;
+    return ORR_OK;
+}
+
+static orr_status answer_singly(orr_searcher *searcher, orr_probe *probe, answers *out)
+{
+    orr_results *results = out->results;
+    const orr_results *one = &out->one;
+    size_t listed;
+    ORR_TRY(orr_searcher_run(searcher, probe, &out->one));
+    ORR_TRY(make_room(searcher->txn->heap, out, one->total, &listed));
+    for (size_t at = 0; at < listed; at++, results->count++) {
+        results->entities[results->count] = one->entities[at];
+        if (orr_probe_measures(probe)) {
+            results->distances[results->count] = one->distances[at];
+        }
+        if (probe->kind == ORR_PROBE_SWEEP && results->contacts != NULL) {
+            results->contacts[results->count] = one->contacts[at];
+        }
+    }
+    return ORR_OK;
+}
+
+/* Whether a grid's hits are the answer just as they come. */
+static bool is_plain(const orr_searcher *searcher)
+{
+    const orr_filter *filter = searcher->filter;
+    return searcher->grid != NULL && !searcher->judges && !orr_txn_is_serializable(searcher->txn) &&
+           !orr_own_overlay_is_needed(searcher->txn, &searcher->index->base) &&
+           (filter == NULL || (filter->flags & ~(uint32_t)ORR_COUNT_ONLY) == 0);
+}
+
+static orr_status answer_all(orr_searcher *searcher, const questions *asked, answers *out)
+{
+    const uint32_t dimensions = orr_searcher_dimensions(searcher);
+    const uint32_t categories = searcher->filter != NULL ? searcher->filter->categories : 0;
+    const orr_grid *grid = is_plain(searcher) ? searcher->grid : NULL;
+    orr_results *results = out->results;
+    uint32_t places[PATIENCE + ORR_GRID_PADDING];
+    for (size_t at = 0; at < asked->count; at++) {
+        orr_found found = {.patience = PATIENCE, .places = places};
+        orr_probe probe;
+        size_t listed;
+        if (ORR_UNLIKELY(probe_of(asked, at, dimensions, &probe) != ORR_OK)) {
+            return ORR_FAIL(ORR_INVALID, "search %zu: %s", at, orr_error_message());
+        }
+        if (grid != NULL &&
+            orr_grid_find_probe(searcher->index->tree, grid, &probe, categories, &found)) {
+            ORR_TRY(make_room(searcher->txn->heap, out, found.count, &listed));
+            orr_grid_entities(grid, places, listed, results->entities + results->count);
+            results->count += listed;
+        } else {
+            ORR_TRY(answer_singly(searcher, &probe, out));
+        }
+        out->starts[at + 1] = results->total;
+    }
+    return ORR_OK;
+}
+
+static orr_status answer(orr_searcher *searcher, const questions *asked, answers *out)
+{
+    const uint32_t arrays = (asked->kind >= ORR_PROBE_NEAREST ? ORR_WITH_DISTANCES : 0) |
+                            (asked->kind == ORR_PROBE_SWEEP ? ORR_WITH_CONTACTS : 0);
+    out->lists = searcher->filter == NULL || !(searcher->filter->flags & ORR_COUNT_ONLY);
+    ORR_TRY(out->lists ? orr_results_begin(out->results, searcher->txn->heap, arrays) : ORR_OK);
+    if (asked->kind <= ORR_PROBE_RADIUS && asked->count > 0) {
+        orr_searcher_expect(searcher, asked->count,
+                            reach_of(asked, orr_searcher_dimensions(searcher)));
+    }
+    return answer_all(searcher, asked, out);
+}
+
+static orr_status search_many(orr_txn *handle, const char *call, orr_component component,
+                              const questions *asked, const orr_filter *filter,
+                              orr_results *results, size_t *starts)
+{
+    orr_searcher searcher;
+    answers out = {results, starts, .one = ORR_INIT(orr_results)};
+    ORR_TRY(orr_searcher_open(&searcher, handle, call, component, results));
+    ORR_TRY(orr_results_clear(results));
+    const bool has_vectors = asked->kind == ORR_PROBE_BOX || asked->kind == ORR_PROBE_SWEEP;
+    if (starts == NULL ||
+        (asked->count > 0 && (asked->points == NULL || (has_vectors && asked->vectors == NULL) ||
+                              (asked->kind != ORR_PROBE_BOX && asked->reaches == NULL)))) {
+        return ORR_FAIL(ORR_INVALID, "%s: %s is NULL", call,
+                        starts == NULL ? "`starts`" : "an array of arguments");
+    }
+    starts[0] = 0;
+    ORR_TRY(orr_searcher_enter(&searcher, filter));
+    const orr_status status = orr_txn_leave(searcher.txn, answer(&searcher, asked, &out));
+    orr_results_free(&out.one);
+    if (status != ORR_OK) {
+        results->count = results->total = 0;
+        memset(starts, 0, (asked->count + 1) * sizeof *starts);
+        return status;
+    }
+    return out.lists ? orr_results_end(results) : ORR_OK;
+}
+
+orr_status orr_search_box_many(orr_txn *txn, orr_component component, size_t count,
+                               const double *mins, const double *maxes, const orr_filter *filter,
+                               orr_results *results, size_t *starts)
+{
+    const questions asked = {ORR_PROBE_BOX, count, mins, .vectors = maxes};
+    return search_many(txn, __func__, component, &asked, filter, results, starts);
+}
+
+orr_status orr_search_radius_many(orr_txn *txn, orr_component component, size_t count,
+                                  const double *centres, const double *radii,
+                                  const orr_filter *filter, orr_results *results, size_t *starts)
+{
+    const questions asked = {ORR_PROBE_RADIUS, count, centres, .reaches = radii};
+    return search_many(txn, __func__, component, &asked, filter, results, starts);
+}
+
+orr_status orr_search_nearest_many(orr_txn *txn, orr_component component, size_t count,
+                                   const double *points, size_t k, const double *ranges,
+                                   const orr_filter *filter, orr_results *results, size_t *starts)
+{
+    const questions asked = {ORR_PROBE_NEAREST, count, points, .reaches = ranges, .k = k};
+    return search_many(txn, __func__, component, &asked, filter, results, starts);
+}
+
+orr_status orr_search_ray_many(orr_txn *txn, orr_component component, size_t count,
+                               const double *origins, const double *directions,
+                               const double *lengths, const orr_filter *filter,
+                               orr_results *results, size_t *starts)
+{
+    const questions asked = {ORR_PROBE_SWEEP, count, origins, directions, .reaches = lengths};
+    return search_many(txn, __func__, component, &asked, filter, results, starts);
+}
