@@ -10,6 +10,7 @@ static void drop_idle(orr_grid_cache *cache, unsigned most_fences)
         if (++entry->idle_fences > most_fences) {
             orr_grid_free(&entry->grid);
             ORR_VEC_FREE(&entry->categories);
+            ORR_VEC_FREE(&entry->places_by_slot);
             orr_free(entry);
         } else {
             entry->next = kept;

@@ -13,6 +13,8 @@ typedef struct orr_cached_grid {
     struct orr_cached_grid *next;
     atomic_uint idle_fences;
     float least_cell;
+    bool is_by_slot;
+    orr_vec32 places_by_slot;
     orr_grid grid;
     orr_vec32 categories;
 } orr_cached_grid;

@@ -12,17 +12,18 @@ static float least_cell_for(double reach)
     return orr_load_float(&bits, 0);
 }
 
-const orr_grid *orr_spatial_grid_if_built(const orr_spatial_index *index, double reach)
+static const orr_cached_grid *find_built(const orr_spatial_index *index, double reach, bool by_slot)
 {
     const uint64_t version = orr_rtree_version(index->tree) + 1;
     const float least_cell = least_cell_for(reach);
     for (orr_cached_grid *entry = index->grids->first; entry != NULL; entry = entry->next) {
-        if (entry->version == version && ORR_MAX(least_cell, entry->grid.spacing) ==
-                                             ORR_MAX(entry->least_cell, entry->grid.spacing)) {
+        if (entry->version == version && entry->is_by_slot == by_slot &&
+            ORR_MAX(least_cell, entry->grid.spacing) ==
+                ORR_MAX(entry->least_cell, entry->grid.spacing)) {
             if (atomic_load_explicit(&entry->idle_fences, memory_order_relaxed) != 0) {
                 entry->idle_fences = 0;
             }
-            return &entry->grid;
+            return entry;
         }
     }
     return NULL;
@@ -86,6 +87,22 @@ static orr_status copy_categories(const orr_spatial_index *index, orr_cached_gri
     return ORR_OK;
 }
 
+static orr_status list_by_slot(const orr_spatial_index *index, const materials *made,
+                               orr_cached_grid *entry)
+{
+    ORR_TRY(ORR_VEC_EXTEND(index->heap, &entry->places_by_slot, index->slots->count));
+    uint32_t *restrict by_slot = entry->places_by_slot.items;
+    const uint32_t *place = entry->grid.places;
+    for (size_t at = 0; at < made->ranges.count; at++) {
+        const orr_row_range range = made->ranges.items[at];
+        const orr_entity *ids = orr_column_at(index->ids, range.first);
+        for (uint32_t row = 0; row < range.count; row++) {
+            by_slot[orr_id_slot(ids[row])] = *place++;
+        }
+    }
+    return ORR_OK;
+}
+
 static orr_status build_from(const orr_spatial_index *index, orr_pool *pool, materials *made,
                              orr_cached_grid *entry)
 {
@@ -98,23 +115,25 @@ static orr_status build_from(const orr_spatial_index *index, orr_pool *pool, mat
         .has_boxes = shapes == NULL || config->format.kind == ORR_SHAPE_BOX,
         .is_rough = !orr_shape_fits_floats(config->format) || config->has_obbs,
         .shapes = shapes != NULL ? shapes : &made->bound_pages,
-        .entities = &index->ids->pages,
+        .entities = entry->is_by_slot ? NULL : &index->ids->pages,
         .ranges = made->ranges.items,
         .range_count = made->ranges.count,
         .least_cell = entry->least_cell,
         .vector_path = config->vector_path,
         .pool = pool};
     ORR_TRY(orr_grid_build(index->heap, &entry->grid, &source));
+    ORR_TRY(entry->is_by_slot ? list_by_slot(index, made, entry) : ORR_OK);
     return config->has_categories ? copy_categories(index, entry) : ORR_OK;
 }
 
 /* With the mutex. It takes the memory of a grid that is out of date, if there is one. */
-static orr_status build(const orr_spatial_index *index, double reach, orr_pool *pool)
+static orr_status build(const orr_spatial_index *index, double reach, bool by_slot, orr_pool *pool)
 {
     const uint64_t version = orr_rtree_version(index->tree) + 1;
     orr_cached_grid *entry = NULL;
     for (orr_cached_grid *old = index->grids->first; old != NULL; old = old->next) {
-        if (old->version != version && (entry == NULL || old->idle_fences < entry->idle_fences)) {
+        if (old->version != version && old->is_by_slot == by_slot &&
+            (entry == NULL || old->idle_fences < entry->idle_fences)) {
             entry = old;
         }
     }
@@ -123,6 +142,7 @@ static orr_status build(const orr_spatial_index *index, double reach, orr_pool *
         if (entry == NULL) {
             return ORR_NO_MEMORY;
         }
+        entry->is_by_slot = by_slot;
         entry->next = index->grids->first;
         index->grids->first = entry;
     }
@@ -137,25 +157,56 @@ static orr_status build(const orr_spatial_index *index, double reach, orr_pool *
     return status;
 }
 
-orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_pool *pool,
-                            const orr_grid **grid)
+ORR_INLINE orr_status find_or_build(const orr_spatial_index *index, double reach, bool by_slot,
+                                    orr_pool *pool, const orr_cached_grid **entry)
 {
-    *grid = orr_spatial_grid_if_built(index, reach);
-    if (ORR_LIKELY(*grid != NULL)) {
+    *entry = find_built(index, reach, by_slot);
+    if (ORR_LIKELY(*entry != NULL)) {
         return ORR_OK;
     }
     pthread_mutex_lock(&index->grids->mutex);
     const orr_status status =
-        orr_spatial_grid_if_built(index, reach) == NULL ? build(index, reach, pool) : ORR_OK;
+        find_built(index, reach, by_slot) == NULL ? build(index, reach, by_slot, pool) : ORR_OK;
     pthread_mutex_unlock(&index->grids->mutex);
-    *grid = orr_spatial_grid_if_built(index, reach);
+    *entry = find_built(index, reach, by_slot);
     return status;
 }
 
-double orr_measure_probe(const void *context, uint32_t place)
+orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_pool *pool,
+                            const orr_grid **grid)
 {
-    const orr_probe_gauge *gauge = context;
+    const orr_cached_grid *entry;
+    ORR_TRY(find_or_build(index, reach, false, pool, &entry));
+    *grid = &entry->grid;
+    return ORR_OK;
+}
+
+orr_status orr_spatial_grid_by_slot(const orr_spatial_index *index, double reach, orr_pool *pool,
+                                    const orr_grid **grid, const orr_vec32 **places)
+{
+    const orr_cached_grid *entry;
+    ORR_TRY(find_or_build(index, reach, true, pool, &entry));
+    *grid = &entry->grid;
+    *places = &entry->places_by_slot;
+    return ORR_OK;
+}
+
+orr_ring orr_measure_probe(const orr_rtree *tree, const orr_grid *grid, const orr_probe *probe,
+                           uint32_t place)
+{
     orr_body body;
-    orr_rtree_body(gauge->tree, gauge->grid->locations[place], &body);
-    return orr_body_distance(&body, gauge->probe);
+    orr_rtree_body(tree, grid->locations[place], &body);
+    const double distance = orr_body_distance(&body, probe);
+    if (!(distance <= probe->reach)) {
+        return ORR_BEYOND;
+    }
+    return probe->kind == ORR_PROBE_AROUND && distance <= probe->inner_reach ? ORR_INNER
+                                                                             : ORR_OUTER;
+}
+
+orr_ring orr_measure_gauged(const void *context, size_t aim, uint32_t place)
+{
+    (void)aim;
+    const orr_probe_gauge *gauge = context;
+    return orr_measure_probe(gauge->tree, gauge->grid, gauge->probe, place);
 }

@@ -13,28 +13,35 @@
 orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_pool *pool,
                             const orr_grid **grid);
 
-/* The same if it is there already, or else NULL. */
-const orr_grid *orr_spatial_grid_if_built(const orr_spatial_index *index, double reach);
+/* The same for one that has no `entities`, and is found the other way round: `places` has the place
+ * of each of its entities by slot, and anything at other slots. */
+orr_status orr_spatial_grid_by_slot(const orr_spatial_index *index, double reach, orr_pool *pool,
+                                    const orr_grid **grid, const orr_vec32 **places);
 
-/* What an orr_ask of a probe measures with. */
+/* Where the shape in a place lies for a box, radius or around probe. */
+orr_ring orr_measure_probe(const orr_rtree *tree, const orr_grid *grid, const orr_probe *probe,
+                           uint32_t place);
+
 typedef struct orr_probe_gauge {
     const orr_rtree *tree;
     const orr_grid *grid;
     const orr_probe *probe;
 } orr_probe_gauge;
 
-orr_measure_fn orr_measure_probe;
+/* The same, with one of those as its context. */
+orr_measure_fn orr_measure_gauged;
 
 /* Asks a grid for what a search of its tree would find. False if it cannot say. */
 ORR_INLINE bool orr_grid_find_probe(const orr_rtree *tree, const orr_grid *grid,
                                     const orr_probe *probe, uint32_t categories, orr_found *found)
 {
     const orr_probe_gauge gauge = {tree, grid, probe};
-    orr_ask ask;
-    ask.categories = categories;
-    ask.measure = orr_measure_probe;
-    ask.context = &gauge;
-    return orr_ask_probe(&ask, probe) && grid->kernels->find(grid, &ask, found);
+    orr_ask ask = {.wants_entities = true,
+                   .categories = categories,
+                   .measure = orr_measure_gauged,
+                   .context = &gauge};
+    orr_aim aim;
+    return orr_aim_probe(probe, &ask, &aim) && grid->kernels->find(grid, &ask, &aim, 1, found) > 0;
 }
 
 #endif

@@ -27,6 +27,9 @@ typedef struct orr_spatial_join {
 /* One thread's lists, end to end. Zeroed, it is ready. */
 typedef struct orr_join_cursor {
     orr_vec32 matches;
+    orr_steps steps;
+    orr_vec32 near;
+    ORR_VEC(float) planes;
     size_t last_count; /* How many were found for the entity before, wanted or not. */
 } orr_join_cursor;
 
@@ -35,9 +38,11 @@ typedef struct orr_join_cursor {
 size_t orr_join_candidates(const orr_spatial_join *join, uint32_t first, uint32_t end,
                            uint32_t *places);
 
-/* Appends a list for each of `count` places, and sets where each ends. It stops early once there
+/* Appends a list for each of `count` places, and sets where each ends. It stops soon after there
  * are `enough` matches, and leaves in `count` how many it has done. */
 orr_status orr_join_match(const orr_spatial_join *join, orr_join_cursor *cursor,
                           const uint32_t *places, size_t *count, size_t enough, uint32_t *ends);
+
+void orr_join_cursor_free(orr_join_cursor *cursor);
 
 #endif

@@ -272,6 +272,7 @@ orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component
     made->heap = world->heap;
     made->component = component;
     made->ids = &world->ids;
+    made->slots = &world->slots;
     made->grids = &made->own_grids;
     pthread_mutex_init(&made->grids->mutex, NULL);
     made->config = (orr_rtree_config){.format = format,

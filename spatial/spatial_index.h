@@ -14,6 +14,7 @@ typedef struct orr_spatial_index {
     orr_heap *heap;
     const orr_component_data *component;
     const orr_column *ids;
+    const orr_slots *slots;
     orr_grid_cache *grids; /* `own_grids`, which those with a const index add to. */
     orr_grid_cache own_grids;
     _Atomic uint64_t rebuilds; /* Each may have moved what a static tree had left where it was. */

@@ -3,8 +3,6 @@
 #include "base/results.h"
 #include "spatial/tree/hits.h"
 
-enum { PATIENCE = 4096 };
-
 const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
                                    const orr_spatial_index *index, size_t count, double reach)
 {
@@ -33,23 +31,25 @@ const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
 bool orr_search_grid(orr_search *search, const orr_rtree *tree, const orr_grid *grid,
                      orr_admit_fn *admit, void *context)
 {
-    uint32_t places[PATIENCE + ORR_GRID_PADDING];
-    orr_found found = {.patience = PATIENCE, .places = places};
+    orr_found_memory memory;
+    orr_found found = orr_found_in(&memory);
+    uint32_t *places = memory.places;
     orr_results *results = search->results;
     if (!orr_grid_find_probe(tree, grid, search->probe, search->categories, &found)) {
         return false;
     }
+    const size_t count = memory.ends[0];
     search->kernels = tree->kernels;
-    if (admit == NULL && search->room > 0 && found.count <= results->capacity) {
-        orr_grid_entities(grid, places, found.count, results->entities);
-        search->matched = results->count = found.count;
+    if (admit == NULL && search->room > 0 && count <= results->capacity) {
+        orr_grid_entities(grid, places, count, results->entities);
+        search->matched = results->count = count;
         return true;
     }
-    for (size_t at = 0; at < found.count; at++) {
+    for (size_t at = 0; at < count; at++) {
         places[at] = grid->locations[places[at]];
     }
     search->admit = admit;
     search->context = context;
-    orr_hits_take(search, tree, places, found.count, true);
+    orr_hits_take(search, tree, places, count, true);
     return true;
 }

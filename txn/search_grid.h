@@ -10,7 +10,7 @@
 #include "spatial/grids.h"
 #include "spatial/tree/search.h"
 
-enum { ORR_ROWS_PER_SEARCH = 48, ORR_LEAST_SEARCHES = 64, ORR_TALLIES = 4 };
+enum { ORR_ROWS_PER_SEARCH = 64, ORR_LEAST_SEARCHES = 64, ORR_TALLIES = 4 };
 
 /* Zeroed, it has counted nothing. */
 typedef struct orr_search_tally {

@@ -2,8 +2,6 @@
 #include "base/results.h"
 #include "txn/searcher.h"
 
-enum { PATIENCE = 4096, AHEAD = 4 };
-
 /* The caller's arguments. Those that a kind does not use are NULL. */
 typedef struct questions {
     orr_probe_kind kind;
@@ -92,31 +90,97 @@ static bool is_plain(const orr_searcher *searcher)
            (filter == NULL || (filter->flags & ~(uint32_t)ORR_COUNT_ONLY) == 0);
 }
 
+/* Consecutive searches that are put to a grid together. */
+typedef struct volley {
+    const orr_searcher *searcher;
+    const questions *asked;
+    size_t first;
+} volley;
+
+static orr_ring measure(const void *context, size_t aim, uint32_t place)
+{
+    const volley *self = context;
+    const orr_searcher *searcher = self->searcher;
+    orr_probe probe;
+    (void)probe_of(self->asked, self->first + aim, orr_searcher_dimensions(searcher), &probe);
+    return orr_measure_probe(searcher->index->tree, searcher->grid, &probe, place);
+}
+
+/* Gives how many it has made, stopping at one that a grid cannot be asked. */
+ORR_INLINE size_t take_aim(const questions *asked, size_t first, orr_ask_kind kind,
+                           size_t dimensions, orr_aim *aims)
+{
+    const size_t most = ORR_MIN(asked->count - first, ORR_MOST_AIMS);
+    const double *mins = asked->points + first * dimensions;
+    const double *maxes = kind == ORR_ASK_BOX ? asked->vectors + first * dimensions : mins;
+    size_t count = 0;
+    while (count < most && orr_aim_box(&aims[count], kind, dimensions, mins + count * dimensions,
+                                       maxes + count * dimensions,
+                                       kind == ORR_ASK_BOX ? 0 : asked->reaches[first + count])) {
+        count++;
+    }
+    return count;
+}
+
+/* Answers searches from `*next` on, and moves that past them, for as long as the grid can. */
+static orr_status answer_in_grid(const orr_searcher *searcher, const questions *asked, answers *out,
+                                 size_t *next)
+{
+    const orr_grid *grid = searcher->grid;
+    const bool is_round = asked->kind == ORR_PROBE_RADIUS;
+    volley self = {searcher, asked, *next};
+    const orr_ask ask = {.kind = is_round ? ORR_ASK_ROUND : ORR_ASK_BOX,
+                         .is_point = is_round,
+                         .wants_entities = out->lists,
+                         .categories = searcher->filter != NULL ? searcher->filter->categories : 0,
+                         .measure = measure,
+                         .context = &self};
+    orr_aim aims[ORR_MOST_AIMS];
+    orr_found_memory memory;
+    orr_found found = orr_found_in(&memory);
+    orr_results *results = out->results;
+    for (size_t aimed = 0, done = 0;; self.first = *next) {
+        if (done == aimed) {
+            done = 0;
+            aimed = grid->dimensions == 2
+                        ? (is_round ? take_aim(asked, *next, ORR_ASK_ROUND, 2, aims)
+                                    : take_aim(asked, *next, ORR_ASK_BOX, 2, aims))
+                        : take_aim(asked, *next, ask.kind, 3, aims);
+        }
+        const size_t count =
+            aimed > 0 ? grid->kernels->find(grid, &ask, aims + done, aimed - done, &found) : 0;
+        if (count == 0) {
+            return ORR_OK;
+        }
+        for (size_t at = 0; at < count; at++) {
+            out->starts[*next + at + 1] = results->total + memory.ends[at];
+        }
+        size_t listed;
+        ORR_TRY(make_room(searcher->txn->heap, out, memory.ends[count - 1], &listed));
+        if (listed > 0) {
+            orr_grid_entities(grid, memory.places, listed, results->entities + results->count);
+        }
+        results->count += listed;
+        done += count;
+        *next += count;
+    }
+}
+
 static orr_status answer_all(orr_searcher *searcher, const questions *asked, answers *out)
 {
-    const uint32_t dimensions = orr_searcher_dimensions(searcher);
-    const uint32_t categories = searcher->filter != NULL ? searcher->filter->categories : 0;
-    const orr_grid *grid = is_plain(searcher) ? searcher->grid : NULL;
-    orr_results *results = out->results;
-    uint32_t places[PATIENCE + ORR_GRID_PADDING];
-    for (size_t at = 0; at < asked->count; at++) {
-        orr_found found = {.patience = PATIENCE, .places = places};
+    const bool asks_grid = is_plain(searcher);
+    for (size_t at = 0;; at++) {
         orr_probe probe;
-        size_t listed;
-        if (ORR_UNLIKELY(probe_of(asked, at, dimensions, &probe) != ORR_OK)) {
+        ORR_TRY(asks_grid ? answer_in_grid(searcher, asked, out, &at) : ORR_OK);
+        if (at == asked->count) {
+            return ORR_OK;
+        }
+        if (probe_of(asked, at, orr_searcher_dimensions(searcher), &probe) != ORR_OK) {
             return ORR_FAIL(ORR_INVALID, "search %zu: %s", at, orr_error_message());
         }
-        if (grid != NULL &&
-            orr_grid_find_probe(searcher->index->tree, grid, &probe, categories, &found)) {
-            ORR_TRY(make_room(searcher->txn->heap, out, found.count, &listed));
-            orr_grid_entities(grid, places, listed, results->entities + results->count);
-            results->count += listed;
-        } else {
-            ORR_TRY(answer_singly(searcher, &probe, out));
-        }
-        out->starts[at + 1] = results->total;
+        ORR_TRY(answer_singly(searcher, &probe, out));
+        out->starts[at + 1] = out->results->total;
     }
-    return ORR_OK;
 }
 
 static orr_status answer(orr_searcher *searcher, const questions *asked, answers *out)

@@ -3,7 +3,7 @@
 #include "spatial/shapes/exact.h"
 
 /* When more of the rows change, most observers have to search anyway. */
-enum { ROWS_PER_MOVE = 16, LEAST_MOVES = 16, PATIENCE = 1024 };
+enum { ROWS_PER_MOVE = 16, LEAST_MOVES = 16 };
 
 void orr_moves_start(const orr_spatial_index *index)
 {
@@ -15,14 +15,21 @@ void orr_moves_start(const orr_spatial_index *index)
     (void)orr_rtree_start_journal(index->tree, capacity);
 }
 
+static bool has_an_end(const orr_move *move)
+{
+    return isnan(move->before[0]) || isnan(move->after[0]);
+}
+
 static void span_move(const orr_move *move, size_t dimensions, float *box)
 {
     const float *before = isnan(move->before[0]) ? move->after : move->before;
     const float *after = isnan(move->after[0]) ? move->before : move->after;
     for (size_t low = 0, high = dimensions; low < dimensions; low++, high++) {
+        const float least = ORR_MIN(before[low], after[low]);
+        const float most = ORR_MAX(before[high], after[high]);
         /* A move from no place to no place stays NaN, and is left out. */
-        box[low] = isnan(before[0]) ? NAN : fmaxf(ORR_MIN(before[low], after[low]), -FLT_MAX);
-        box[high] = isnan(before[0]) ? NAN : fminf(ORR_MAX(before[high], after[high]), FLT_MAX);
+        box[low] = isnan(before[0]) ? NAN : ORR_MAX(least, -FLT_MAX);
+        box[high] = isnan(before[0]) ? NAN : ORR_MIN(most, FLT_MAX);
     }
 }
 
@@ -38,7 +45,9 @@ orr_status orr_moves_read(orr_moves *moves, const orr_spatial_index *index, doub
         return ORR_OK;
     }
     ORR_TRY(ORR_VEC_RESERVE(index->heap, &moves->boxes, moves->count * floats));
+    moves->has_ends = false;
     for (size_t at = 0; at < moves->count; at++) {
+        moves->has_ends |= has_an_end(&moves->list[at]);
         span_move(&moves->list[at], dimensions, moves->boxes.items + at * floats);
     }
     ORR_TRY(orr_grid_page_list(index->heap, moves->boxes.items, floats * sizeof(float),
@@ -87,40 +96,75 @@ static zone zone_of(const orr_moves *moves, const float *bounds, const orr_probe
 }
 
 typedef struct crossing {
-    const orr_moves *moves;
-    const orr_probe *region;
+    const orr_lookouts *lookouts;
+    size_t first;
 } crossing;
 
-/* The grid asks about each move that is not plainly inside or outside all the way. One that crosses
- * no edge is put out of its reach, and one that may cross is put between its rings. */
-static double measure_move(const void *context, uint32_t place)
+/* The grid asks this about each move that lies neither wholly within the inner reach nor beyond the
+ * outer one. The answer is given on the side, and the move is no hit. */
+static orr_ring measure_move(const void *context, size_t aim, uint32_t place)
 {
     const crossing *self = context;
-    const orr_move *move = &self->moves->list[self->moves->grid.locations[place]];
-    const zone before = zone_of(self->moves, move->before, self->region);
-    return before == UNSURE || before != zone_of(self->moves, move->after, self->region) ? 0
-                                                                                         : INFINITY;
+    const orr_moves *moves = self->lookouts->moves;
+    const orr_move *move = &moves->list[moves->grid.locations[place]];
+    const orr_probe region =
+        orr_interest_region(self->lookouts->interests[self->first + aim], moves->grid.dimensions);
+    const zone before = zone_of(moves, move->before, &region);
+    *self->lookouts->are_due[self->first + aim] |=
+        before == UNSURE || before != zone_of(moves, move->after, &region);
+    return ORR_BEYOND;
 }
 
-bool orr_moves_may_cross(const orr_moves *moves, const orr_probe *region)
+void orr_lookouts_ask(orr_lookouts *lookouts)
+{
+    orr_found_memory memory;
+    orr_found found = orr_found_in(&memory);
+    crossing self = {lookouts, 0};
+    const orr_ask ask = {.kind = ORR_ASK_ROUND, .measure = measure_move, .context = &self};
+    while (self.first < lookouts->count) {
+        const orr_moves *moves = lookouts->moves;
+        const size_t count = moves->grid.kernels->find(
+            &moves->grid, &ask, lookouts->aims + self.first, lookouts->count - self.first, &found);
+        *lookouts->are_due[self.first] |= count == 0;
+        /* The hits lie wholly within, so they matter only if they start or end there. */
+        for (size_t aim = 0, at = 0; moves->has_ends && aim < count; aim++) {
+            for (; at < memory.ends[aim]; at++) {
+                *lookouts->are_due[self.first + aim] |=
+                    has_an_end(&moves->list[moves->grid.locations[memory.places[at]]]);
+            }
+        }
+        self.first += ORR_MAX(count, 1);
+    }
+    lookouts->count = 0;
+}
+
+ORR_INLINE bool take_aim(const orr_interest *interest, uint32_t dimensions, orr_aim *aim)
+{
+    const orr_probe region = orr_interest_region(interest, dimensions);
+    const bool is_tame =
+        orr_aim_box(aim, ORR_ASK_ROUND, dimensions, region.min, region.max, region.reach);
+    orr_aim_rings(aim, dimensions, region.reach, region.inner_reach);
+    aim->outer.must = aim->inner.must;
+    return is_tame;
+}
+
+void orr_lookouts_add(orr_lookouts *lookouts, const orr_moves *moves, const orr_interest *interest,
+                      uint32_t *is_due)
 {
     if (!moves->are_known || moves->count == 0) {
-        return !moves->are_known;
+        *is_due = !moves->are_known;
+        return;
     }
-    uint32_t places[PATIENCE + ORR_GRID_PADDING];
-    orr_found found = {.patience = PATIENCE, .places = places};
-    const crossing self = {moves, region};
-    orr_ask ask;
-    ask.categories = 0;
-    ask.measure = measure_move;
-    ask.context = &self;
-    if (!orr_ask_probe(&ask, region)) {
-        return true;
+    if (lookouts->count == ORR_MOST_AIMS || (lookouts->count > 0 && lookouts->moves != moves)) {
+        orr_lookouts_ask(lookouts);
     }
-    /* Every move that comes near is measured. */
-    ask.kind = ask.kind == ORR_ASK_RINGS ? ORR_ASK_ROUND : ask.kind;
-    ask.is_rough = true;
-    return !moves->grid.kernels->find(&moves->grid, &ask, &found) || found.count > 0;
+    orr_aim *aim = &lookouts->aims[lookouts->count];
+    *is_due =
+        !(moves->grid.dimensions == 2 ? take_aim(interest, 2, aim) : take_aim(interest, 3, aim));
+    lookouts->moves = moves;
+    lookouts->interests[lookouts->count] = interest;
+    lookouts->are_due[lookouts->count] = is_due;
+    lookouts->count += !*is_due;
 }
 
 void orr_moves_free(orr_moves *moves)

@@ -38,14 +38,9 @@ static orr_status read_desc(const orr_schema *schema, const orr_observer_desc *t
 
 orr_status orr_interest_probe(const orr_interest *interest, uint32_t dimensions, orr_probe *probe)
 {
-    double min[3];
-    double max[3];
-    for (int axis = 0; axis < 3; axis++) {
-        min[axis] = interest->origin[axis] + interest->centre[axis] - interest->half_size[axis];
-        max[axis] = interest->origin[axis] + interest->centre[axis] + interest->half_size[axis];
-    }
-    return orr_probe_around(probe, dimensions, min, max, interest->enter_radius,
-                            interest->leave_radius);
+    const orr_probe region = orr_interest_region(interest, dimensions);
+    return orr_probe_around(probe, dimensions, region.min, region.max, region.inner_reach,
+                            region.reach);
 }
 
 /* Copies the filter, with its lists into `*components`, which the caller frees. */

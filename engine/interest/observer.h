@@ -29,7 +29,23 @@ struct orr_observer_state {
 orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *desc,
                                 orr_observer **observer);
 
-/* Its region, around its origin. */
+/* Its region, around its origin. The box may be infinite. */
+ORR_INLINE orr_probe orr_interest_region(const orr_interest *interest, uint32_t dimensions)
+{
+    orr_probe region;
+    region.kind = ORR_PROBE_AROUND;
+    region.dimensions = dimensions;
+    region.reach = interest->leave_radius;
+    region.inner_reach = interest->enter_radius;
+    for (size_t axis = 0; axis < 3; axis++) {
+        const double centre = interest->origin[axis] + interest->centre[axis];
+        region.min[axis] = centre - interest->half_size[axis];
+        region.max[axis] = centre + interest->half_size[axis];
+    }
+    return region;
+}
+
+/* The same, checked. */
 orr_status orr_interest_probe(const orr_interest *interest, uint32_t dimensions, orr_probe *probe);
 
 /* In a fence. On failure nothing has changed. */

@@ -15,20 +15,20 @@ enum { SAVED_PER_SEARCH = 400, SAVED_PER_MEMBER = 12, GRID_COST = 5000, GRID_COS
 typedef struct orr_watched {
     orr_component component;
     size_t observer_count;
-    double reach;      /* The mean of theirs, in octaves, so that a few vast ones do not count. */
-    uint64_t removals; /* The tree's, as of the last update. */
+    double reach;        /* The mean of theirs, in octaves, so that a few vast ones do not count. */
+    uint64_t departures; /* The tree's, as of the last update. */
     orr_moves moves;
 
     /* For one update. */
     const orr_spatial_index *index; /* NULL if a migration has taken the spatial field. */
     const orr_grid *grid;
+    const orr_vec32 *places_by_slot;
     size_t saving;
-    bool has_lost_rows;
+    bool has_departures;
 } watched_tree;
 
 typedef struct orr_interest_worker {
     _Alignas(ORR_CACHE_LINE) orr_sight_memory sight;
-    orr_difference difference;
     uint64_t events;
     orr_failure failure;
 } worker_state;
@@ -141,9 +141,9 @@ static bool find_region(const orr_interest *interest, const watched_tree *tree, 
            orr_interest_probe(interest, tree->index->config.format.dimensions, region) == ORR_OK;
 }
 
-static bool is_due(const updater *update, orr_interest *interest)
+/* Brings its origin up to date. Gives whether it must search, whatever the moves around it. */
+static bool has_changed(const updater *update, orr_interest *interest)
 {
-    const watched_tree *tree = &update->observers->watched.items[interest->watched];
     double origin[3] = {0, 0, 0};
     const bool has_origin =
         interest->follow == ORR_NONE || find_origin(update->state, interest, origin);
@@ -153,9 +153,7 @@ static bool is_due(const updater *update, orr_interest *interest)
         interest->origin[axis] = origin[axis];
     }
     interest->has_origin = has_origin;
-    orr_probe region;
-    return has_moved || interest->is_new || interest->calls_back || update->since == 0 ||
-           (find_region(interest, tree, &region) && orr_moves_may_cross(&tree->moves, &region));
+    return has_moved || interest->is_new || interest->calls_back || update->since == 0;
 }
 
 static void check_some(void *context, size_t task, uint32_t worker)
@@ -164,9 +162,18 @@ static void check_some(void *context, size_t task, uint32_t worker)
     const updater *update = context;
     const orr_observers *observers = update->observers;
     const size_t end = ORR_MIN((task + 1) * CHECKED_PER_TASK, observers->all.count);
+    orr_lookouts still;
+    still.count = 0;
     for (size_t at = task * CHECKED_PER_TASK; at < end; at++) {
-        observers->due.items[at] = is_due(update, &observers->all.items[at]);
+        orr_interest *interest = &observers->all.items[at];
+        const watched_tree *tree = &observers->watched.items[interest->watched];
+        uint32_t *is_due = &observers->due.items[at];
+        *is_due = has_changed(update, interest);
+        if (!*is_due && interest->has_origin && tree->index != NULL) {
+            orr_lookouts_add(&still, &tree->moves, interest, is_due);
+        }
     }
+    orr_lookouts_ask(&still);
 }
 
 static orr_status find_due(updater *update)
@@ -177,8 +184,8 @@ static orr_status find_due(updater *update)
         tree->index = tree->observer_count > 0 ? update->state->trees[tree->component] : NULL;
         tree->grid = NULL;
         tree->saving = 0;
-        tree->has_lost_rows = update->since == 0 || tree->index == NULL ||
-                              orr_rtree_removals(tree->index->tree) != tree->removals;
+        tree->has_departures = update->since == 0 || tree->index == NULL ||
+                               orr_rtree_departures(tree->index->tree) != tree->departures;
         ORR_TRY(tree->index != NULL ? orr_moves_read(&tree->moves, tree->index, tree->reach)
                                     : ORR_OK);
     }
@@ -203,8 +210,34 @@ static orr_status make_grids(orr_observers *observers)
         watched_tree *tree = &observers->watched.items[at];
         if (tree->index != NULL &&
             tree->saving > GRID_COST + GRID_COST_PER_ROW * orr_rtree_rows(tree->index->tree)) {
-            ORR_TRY(orr_spatial_grid(tree->index, tree->reach, observers->pool, &tree->grid));
+            ORR_TRY(orr_spatial_grid_by_slot(tree->index, tree->reach, observers->pool, &tree->grid,
+                                             &tree->places_by_slot));
         }
+    }
+    return ORR_OK;
+}
+
+/* Brings together those that are near each other, which read and mark the same memory. */
+static orr_status order_due(orr_observers *observers)
+{
+    const size_t count = observers->due.count;
+    uint32_t next[ORR_DISTRICTS + 1] = {0};
+    ORR_TRY(ORR_VEC_RESERVE(observers->heap, &observers->due, 2 * count));
+    uint32_t *due = observers->due.items;
+    uint32_t *unsorted = memcpy(due + count, due, count * sizeof *due);
+    uint32_t *buckets = unsorted + count;
+    for (size_t at = 0; at < count; at++) {
+        const orr_interest *interest = &observers->all.items[due[at]];
+        const orr_grid *grid = observers->watched.items[interest->watched].grid;
+        const double *origin = interest->follow != ORR_NONE ? interest->origin : interest->centre;
+        buckets[at] = grid != NULL ? orr_grid_district(grid, origin) : 0;
+        next[buckets[at] + 1]++;
+    }
+    for (size_t bucket = 0; bucket < ORR_DISTRICTS; bucket++) {
+        next[bucket + 1] += next[bucket];
+    }
+    for (size_t at = 0; at < count; at++) {
+        due[next[buckets[at]]++] = unsorted[at];
     }
     return ORR_OK;
 }
@@ -217,21 +250,17 @@ static orr_status update_observer(const updater *update, orr_interest *interest,
     static const orr_filter no_filter = {.struct_size = sizeof(orr_filter)};
     const orr_world *world = &update->state->world;
     const watched_tree *tree = &update->observers->watched.items[interest->watched];
-    orr_difference *difference = &worker->difference;
-    orr_sighting seen = {0};
+    const orr_difference *difference = &worker->sight.difference;
     orr_probe region;
-    if (find_region(interest, tree, &region)) {
-        const orr_sight sight = {world,
-                                 tree->index,
-                                 tree->grid,
-                                 &region,
+    const orr_sight sight = {.world = world,
+                             .index = tree->index,
+                             .grid = tree->grid,
+                             .places_by_slot = tree->places_by_slot,
+                             .region = find_region(interest, tree, &region) ? &region : NULL,
+                             .filter =
                                  interest->has_filter ? &interest->observer->filter : &no_filter,
-                                 interest->members.count,
-                                 interest->is_new || update->since == 0};
-        ORR_TRY(orr_sight_look(&sight, &worker->sight, &seen));
-    }
-    ORR_TRY(orr_members_compare(world->heap, &interest->members, &seen, &world->slots,
-                                tree->has_lost_rows || interest->is_new, difference));
+                             .doubts_members = tree->has_departures || interest->is_new};
+    ORR_TRY(orr_sight_compare(&sight, &interest->members, &worker->sight));
     const size_t events = difference->left.count + difference->entered.count;
     if (events > 0) {
         ORR_TRY(orr_observer_queue(interest->observer, difference, update->tick));
@@ -240,6 +269,25 @@ static orr_status update_observer(const updater *update, orr_interest *interest,
     }
     interest->is_new = false;
     return ORR_OK;
+}
+
+/* Each step needs memory that the one before names. */
+ORR_INLINE void prefetch_after(const orr_observers *observers, size_t at)
+{
+    const size_t last = observers->due.count - 1;
+    const uint32_t *due = observers->due.items;
+    const uint8_t *later = (const uint8_t *)&observers->all.items[due[ORR_MIN(at + 2, last)]];
+    const orr_interest *next = &observers->all.items[due[ORR_MIN(at + 1, last)]];
+    for (size_t offset = 0; offset < sizeof *next + ORR_CACHE_LINE; offset += ORR_CACHE_LINE) {
+        ORR_PREFETCH(later + ORR_MIN(offset, sizeof *next - 1));
+    }
+    /* Another worker may be changing the members of the next task's first. */
+    if ((at + 1) % UPDATED_PER_TASK != 0) {
+        ORR_PREFETCH(next->observer);
+        for (size_t member = 0; member < ORR_MIN(next->members.count, 384); member += 16) {
+            ORR_PREFETCH(next->members.slots + member);
+        }
+    }
 }
 
 static void update_some(void *context, size_t task, uint32_t worker_number)
@@ -251,13 +299,12 @@ static void update_some(void *context, size_t task, uint32_t worker_number)
     orr_callback_scope scope = {.heap = observers->heap, .name = "an observer's filter"};
     orr_callback_enter(&scope);
     for (size_t at = task * UPDATED_PER_TASK; at < end; at++) {
+        prefetch_after(observers, at);
         orr_interest *interest = &observers->all.items[observers->due.items[at]];
-        /* These arrive while it searches. */
-        ORR_PREFETCH(interest->observer);
-        for (size_t member = 0; member < ORR_MIN(interest->members.count, 256); member += 16) {
-            ORR_PREFETCH(interest->members.slots + member);
+        const orr_status status = update_observer(update, interest, worker);
+        if (ORR_UNLIKELY(status != ORR_OK)) {
+            orr_failure_keep(&worker->failure, status);
         }
-        orr_failure_keep(&worker->failure, update_observer(update, interest, worker));
     }
     orr_callback_leave(&scope);
 }
@@ -279,9 +326,7 @@ static orr_status make_workers(orr_observers *observers)
 static void free_workers(orr_observers *observers)
 {
     for (uint32_t at = 0; at < observers->worker_count; at++) {
-        orr_results_free(&observers->workers[at].sight.results);
-        ORR_VEC_FREE(&observers->workers[at].sight.indexes);
-        orr_difference_free(&observers->workers[at].difference);
+        orr_sight_memory_free(&observers->workers[at].sight);
     }
     orr_free(observers->workers);
     observers->workers = NULL;
@@ -295,6 +340,7 @@ static orr_status update_due(updater *update, uint64_t *events)
     ORR_TRY(observers->workers == NULL ? make_workers(observers) : ORR_OK);
     ORR_TRY(find_due(update));
     ORR_TRY(make_grids(observers));
+    ORR_TRY(observers->due.count > UPDATED_PER_TASK ? order_due(observers) : ORR_OK);
     orr_pool_run(observers->pool, (observers->due.count + UPDATED_PER_TASK - 1) / UPDATED_PER_TASK,
                  update_some, update);
     orr_status status = ORR_OK;
@@ -330,7 +376,7 @@ orr_status orr_observers_update(orr_observers *observers, uint64_t *events)
     for (size_t at = 0; at < observers->watched.count; at++) {
         watched_tree *tree = &observers->watched.items[at];
         if (tree->index != NULL) {
-            tree->removals = orr_rtree_removals(tree->index->tree);
+            tree->departures = orr_rtree_departures(tree->index->tree);
             orr_moves_start(tree->index);
         }
     }

@@ -4,7 +4,7 @@
 
 enum {
     TASK_PLACES = 512,
-    BATCH_MATCHES = 4096,   /* A batch ends with the list that takes it to so many. */
+    BATCH_MATCHES = 4096,   /* A batch ends soon after it has so many. */
     BATCH_BYTES = 256 << 10 /* Of its columns, unless it has one row. */
 };
 
@@ -197,7 +197,7 @@ static orr_status end_workers(join_run *run, orr_status status)
         join_worker *worker = &run->workers[at];
         orr_batch_hand_over(worker->batch, status == ORR_OK ? &query->iteration : NULL, &sibling);
         orr_batch_give_back(&query->owner->batches, at > 0 ? worker->batch : NULL);
-        ORR_VEC_FREE(&worker->cursor.matches);
+        orr_join_cursor_free(&worker->cursor);
         orr_free(worker->columns);
     }
     orr_free(run->workers);

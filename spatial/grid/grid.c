@@ -4,8 +4,7 @@
 
 enum {
     SHARED_ROWS = 32768, /* Fewer do not repay waking the workers. */
-    MAX_SHARES = 32,
-    AHEAD = 24 /* Places between a prefetch and its use. */
+    MAX_SHARES = 32
 };
 
 static const orr_grid_kernels *kernels_for(const orr_grid_source *source)
@@ -65,8 +64,9 @@ static orr_status allocate(builder *work)
         if (plane < grid->dimensions) {
             grid->lower[plane] = next;
         }
-        memset(next, 0, ORR_GRID_PADDING * sizeof *next);
-        memset(next + ORR_GRID_PADDING + work->count, 0, ORR_GRID_PADDING * sizeof *next);
+        for (size_t at = 0; at < ORR_GRID_PADDING; at++) {
+            next[at] = next[ORR_GRID_PADDING + work->count + at] = INFINITY;
+        }
     }
     grid->locations = (uint32_t *)next;
     grid->places = grid->locations + places;
@@ -224,28 +224,29 @@ static orr_status sort_rows(const builder *work)
     return ORR_OK;
 }
 
+/* One column at a time, since the loops are then so short that many cache misses overlap. */
 ORR_INLINE void copy_places(const builder *work, size_t first, size_t end, size_t dimensions,
-                            bool has_boxes, bool has_entities)
+                            bool has_boxes)
 {
-    const orr_grid grid = *work->grid;
-    const size_t size = (has_boxes ? 2 : 1) * dimensions * sizeof(float);
+    const orr_grid *grid = work->grid;
+    const size_t floats = (has_boxes ? 2 : 1) * dimensions;
     const orr_pages shapes = *work->source->shapes;
-    const orr_pages entities = has_entities ? *work->source->entities : shapes;
+    float *planes[6];
+    for (size_t plane = 0; plane < floats; plane++) {
+        planes[plane] = plane < dimensions ? grid->lower[plane] : grid->upper[plane - dimensions];
+    }
     for (size_t place = first; place < end; place++) {
-        const uint32_t coming = grid.locations[ORR_MIN(place + AHEAD, end - 1)];
-        const uint32_t location = grid.locations[place];
-        const float *shape = orr_pages_at(&shapes, location, size);
-        ORR_PREFETCH(orr_pages_at(&shapes, coming, size));
-        for (size_t axis = 0; axis < dimensions; axis++) {
-            grid.lower[axis][place] = shape[axis];
-            if (has_boxes) {
-                grid.upper[axis][place] = shape[dimensions + axis];
-            }
+        const float *shape = orr_pages_at(&shapes, grid->locations[place], floats * sizeof(float));
+        for (size_t plane = 0; plane < floats; plane++) {
+            planes[plane][place] = shape[plane];
         }
-        if (has_entities) {
-            ORR_PREFETCH(orr_pages_at(&entities, coming, sizeof(orr_entity)));
-            grid.entities[place] =
-                *(const orr_entity *)orr_pages_at(&entities, location, sizeof(orr_entity));
+    }
+    if (grid->entities != NULL) {
+        const orr_pages entities = *work->source->entities;
+        orr_entity *restrict out = grid->entities;
+        for (size_t place = first; place < end; place++) {
+            out[place] =
+                *(const orr_entity *)orr_pages_at(&entities, grid->locations[place], sizeof *out);
         }
     }
 }
@@ -257,14 +258,12 @@ static void copy_share(void *context, size_t task, uint32_t worker)
     const orr_grid *grid = work->grid;
     const size_t first = ORR_GRID_PADDING + work->count * task / work->share_count;
     const size_t end = ORR_GRID_PADDING + work->count * (task + 1) / work->share_count;
-    if (grid->entities == NULL) {
-        copy_places(work, first, end, grid->dimensions, grid->has_boxes, false);
-    } else if (grid->dimensions == 2) {
-        grid->has_boxes ? copy_places(work, first, end, 2, true, true)
-                        : copy_places(work, first, end, 2, false, true);
+    if (grid->dimensions == 2) {
+        grid->has_boxes ? copy_places(work, first, end, 2, true)
+                        : copy_places(work, first, end, 2, false);
     } else {
-        grid->has_boxes ? copy_places(work, first, end, 3, true, true)
-                        : copy_places(work, first, end, 3, false, true);
+        grid->has_boxes ? copy_places(work, first, end, 3, true)
+                        : copy_places(work, first, end, 3, false);
     }
 }
 

@@ -16,7 +16,7 @@
 
 enum {
     ORR_GRID_LEVELS = 6,
-    ORR_GRID_PADDING = 16, /* Places before the first and after the last, for whole vectors. */
+    ORR_GRID_PADDING = 16, /* Infinitely far places before the first and after the last. */
     ORR_GRID_SPAN = 32     /* The most strips along one axis that a wrapped level can be asked. */
 };
 
@@ -102,6 +102,24 @@ static inline void orr_grid_entities(const orr_grid *grid, const uint32_t *place
     for (size_t at = 0; at < count; at++) {
         entities[at] = all[places[at]];
     }
+}
+
+enum { ORR_DISTRICT_SIDE = 64, ORR_DISTRICTS = ORR_DISTRICT_SIDE * ORR_DISTRICT_SIDE };
+
+/* A number for the part of the grid that a point is in, for putting questions in a good order. */
+static inline uint32_t orr_grid_district(const orr_grid *grid, const double point[3])
+{
+    const orr_grid_level *level = grid->levels;
+    uint32_t district = 0;
+    for (size_t at = 0; at < 2; at++) {
+        const size_t axis = at == 0 ? grid->dimensions - 1 : 0;
+        const float cells = level->highest[axis] - level->lowest[axis] + 1;
+        const float part = ((float)point[axis] * level->scale[axis] - level->lowest[axis]) *
+                           ORR_DISTRICT_SIDE / cells;
+        district = district * ORR_DISTRICT_SIDE +
+                   (uint32_t)ORR_MIN(ORR_MAX(part, 0.0F), ORR_DISTRICT_SIDE - 1.0F);
+    }
+    return district;
 }
 
 /* Presents a list of `count` items of `size` bytes as pages, so that a location is a position. */

@@ -38,7 +38,8 @@ const char *orr_shape_fault(orr_shape_format format, const void *value)
 
 void orr_shape_centre(orr_shape_format format, const void *value, double centre[3])
 {
-    const orr_solid solid = orr_solid_of(format, value);
+    orr_solid solid = {{0}, {0}, 0};
+    ORR_WITH_FIXED_FORMAT(format, solid = orr_solid_of(fixed, value))
     for (size_t axis = 0; axis < 3; axis++) {
         centre[axis] = solid.min[axis] == solid.max[axis]
                            ? solid.min[axis]

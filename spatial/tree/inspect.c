@@ -35,10 +35,16 @@ bool orr_rtree_indexed_shape(const orr_rtree *tree, uint32_t location, orr_world
 bool orr_rtree_centre(const orr_rtree *tree, uint32_t location, double centre[3])
 {
     orr_world_shape world_shape;
-    if (!orr_rtree_indexed_shape(tree, location, &world_shape)) {
+    if (*orr_row_lane_id(tree, location) == ORR_NOWHERE) {
         return false;
     }
-    orr_shape_centre(tree->format, world_shape.shape, centre);
+    if (tree->shapes == NULL) {
+        orr_rtree_indexed_shape(tree, location, &world_shape);
+    }
+    orr_shape_centre(tree->format,
+                     tree->shapes != NULL ? orr_pages_at(tree->shapes, location, tree->format.size)
+                                          : world_shape.shape,
+                     centre);
     return true;
 }
 

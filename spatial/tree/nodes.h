@@ -88,7 +88,7 @@ struct orr_rtree {
     size_t repacked;       /* Entries, since the levels above the subtrees were packed. */
 
     uint64_t version;
-    uint64_t removals;
+    uint64_t departures;
     orr_journal *journal; /* `own_journal`, which those with a const tree write too. */
     orr_journal own_journal;
 

@@ -182,6 +182,9 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
     const orr_shape_rows rows = tree->read(tree->context, piece, scratch->shapes);
     const uint8_t *shapes = rows.shapes;
     uint8_t *indexed = orr_pages_at(tree->shapes, piece.first, format.size);
+    for (size_t offset = 0; offset < (size_t)piece.count * format.size; offset += ORR_CACHE_LINE) {
+        ORR_PREFETCH_WRITE(indexed + offset);
+    }
     if (rows.stride != format.size) {
         copy_shapes(format, &rows, piece.count, scratch->dense);
         shapes = scratch->dense;

@@ -188,7 +188,7 @@ orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_
         orr_pack_all(tree, 0, ranges, range_count);
         tree->rows = rows;
         tree->version++;
-        tree->removals++;
+        tree->departures++;
         orr_journal_fill(tree);
     }
     orr_scratch_trim(tree);
@@ -202,7 +202,7 @@ void orr_rtree_remove(orr_rtree *tree, uint32_t location)
         orr_journal_note_row(tree, location, false);
     }
     tree->version++;
-    tree->removals++;
+    tree->departures++;
     if (lane_id != ORR_NOWHERE) {
         orr_leaf_count_change(tree, lane_id / ORR_NODE_LANES, ORR_WEIGHT_REMOVAL);
         orr_nodes_remove(tree, lane_id);
@@ -239,6 +239,7 @@ void orr_rtree_relocate(orr_rtree *tree, uint32_t location)
         orr_journal_note_row(tree, location, true);
     }
     tree->version++;
+    tree->departures++;
 }
 
 uint64_t orr_rtree_version(const orr_rtree *tree)
@@ -246,9 +247,9 @@ uint64_t orr_rtree_version(const orr_rtree *tree)
     return tree->version;
 }
 
-uint64_t orr_rtree_removals(const orr_rtree *tree)
+uint64_t orr_rtree_departures(const orr_rtree *tree)
 {
-    return tree->removals;
+    return tree->departures;
 }
 
 size_t orr_rtree_rows(const orr_rtree *tree)

@@ -142,9 +142,10 @@ orr_status orr_rtree_start_journal(orr_rtree *tree, size_t capacity);
 /* The moves since, in no order, or NULL if there were too many. */
 const orr_move *orr_rtree_journal(const orr_rtree *tree, size_t *count);
 
-/* Counters that any change to what a search finds, and any removal, raise. */
+/* Counters that any change to what a search finds, and any row that is removed or relocated,
+ * raise. */
 uint64_t orr_rtree_version(const orr_rtree *tree);
-uint64_t orr_rtree_removals(const orr_rtree *tree);
+uint64_t orr_rtree_departures(const orr_rtree *tree);
 
 /* Rows inserted and not removed, those left out for their shape included. */
 size_t orr_rtree_rows(const orr_rtree *tree);

@@ -5,7 +5,9 @@
 
 #include "spatial/grid/kernels/filing.h"
 #include "spatial/grid/kernels/find.h"
+#include "spatial/grid/kernels/huddle.h"
 
-const orr_grid_kernels KERNELS = {.find = find, .may_pair = may_pair, .file = file, .space = space};
+const orr_grid_kernels KERNELS = {
+    .find = find, .find_huddled = find_huddled, .may_pair = may_pair, .file = file, .space = space};
 
 #endif
