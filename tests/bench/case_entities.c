@@ -1,4 +1,5 @@
-/* Cases over plain entities: iterate, get, spawn, churn and churn_lab. */
+/* Cases over plain entities: iterate, get, get_txn, spawn, churn and churn_lab. */
+#include "case_systems.h"
 #include "population.h"
 
 #include <stdio.h>
@@ -202,6 +203,30 @@ static void run_lists(bench_contest contest, size_t count, bench_round_fn *round
     run_beside_entt(&orrery_list_store, contest, count, round);
 }
 
+static void run_beside_system(const store_peer *in_txn, const store_peer *in_system,
+                              bench_contest contest, size_t count, bench_round_fn *round)
+{
+    side ours = side_open(in_txn, count);
+    side theirs = side_open(in_system, count);
+    age(&ours);
+    age(&theirs);
+    bench_enter(&contest, "Orrery", round, &ours);
+    bench_enter(&contest, "Inside a system", round, &theirs);
+    bench_run(&contest);
+    side_close(&ours);
+    side_close(&theirs);
+}
+
+static void run_txn(bench_contest contest, size_t count, bench_round_fn *round)
+{
+    run_beside_system(&orrery_txn_store, &orrery_store, contest, count, round);
+}
+
+static void run_versioned_txn(bench_contest contest, size_t count, bench_round_fn *round)
+{
+    run_beside_system(&orrery_versioned_txn_store, &orrery_versioned_store, contest, count, round);
+}
+
 static size_t passes_over(size_t count)
 {
     return bench_size(30000000) / count;
@@ -286,6 +311,8 @@ void bench_entities(void)
         {"iterate", "", "ns", run_iterate, iterate_chunks},
         {"get", "", "ns", run_stores, get_round},
         {"get", "-lists", "ns", run_lists, get_round},
+        {"get_txn", "", "ns", run_txn, get_round},
+        {"get_txn", "-versioned", "ns", run_versioned_txn, get_round},
         {"spawn", "", "ns", run_stores, spawn_round},
         {"churn", "", "ms", run_stores, churn_round},
         {"churn_lab", "", "ms", run_churn_lab, destroy_round},
@@ -301,4 +328,5 @@ void bench_entities(void)
             }
         }
     }
+    bench_systems();
 }

@@ -9,6 +9,7 @@ typedef float column __attribute__((vector_size(16), may_alias));
 struct forest {
     size_t count;
     size_t roots;
+    bool only_roots_move;
 
     orr_db *db; /* NULL for the arrays. */
     orr_query *locals_query;
@@ -18,6 +19,7 @@ struct forest {
     orr_transform *locals;
     uint32_t *parents;
     orr_matrix *worlds;
+    float (*cached)[4][3]; /* The local matrices, or NULL. */
 };
 
 static size_t family_size(forest_shape shape)
@@ -105,6 +107,7 @@ void forest_free(forest *trees)
     free(trees->locals);
     free(trees->parents);
     free(trees->worlds);
+    free(trees->cached);
     free(trees);
 }
 
@@ -125,11 +128,38 @@ static inline void compose(const orr_transform *local, float m[4][3])
     memcpy(m[3], local->position, sizeof m[3]);
 }
 
+void forest_move_only_roots(forest *trees, bool caches)
+{
+    trees->only_roots_move = true;
+    if (trees->db) {
+        const orr_term roots[] = {{ORR_LOCAL_TRANSFORM, ORR_WRITE}, {ORR_PARENT, ORR_WITHOUT}};
+        orr_query_destroy(trees->locals_query);
+        trees->locals_query = bench_query(trees->db, roots, COUNT_OF(roots));
+    } else if (caches) {
+        trees->cached = bench_allocate(trees->count, sizeof *trees->cached);
+        for (size_t i = trees->roots; i < trees->count; i++) {
+            compose(&trees->locals[i], trees->cached[i]);
+        }
+    }
+}
+
+static inline void multiply(const orr_matrix *above, float m[4][3], orr_matrix *product)
+{
+    const column *parent = (const column *)above->m;
+    const column x = parent[0], y = parent[1], z = parent[2], origin = parent[3];
+    column *world = (column *)product->m;
+    for (size_t c = 0; c < 3; c++) {
+        world[c] = x * m[c][0] + y * m[c][1] + z * m[c][2];
+    }
+    world[3] = x * m[3][0] + y * m[3][1] + z * m[3][2] + origin;
+}
+
 static double update_arrays(const forest *trees)
 {
     const orr_transform *locals = trees->locals;
     const uint32_t *parents = trees->parents;
     orr_matrix *worlds = trees->worlds;
+    float(*cached)[4][3] = trees->cached;
     const size_t roots = trees->roots, count = trees->count;
     const double start = bench_now();
     float m[4][3];
@@ -140,15 +170,15 @@ static double update_arrays(const forest *trees)
             world[c] = (column){m[c][0], m[c][1], m[c][2], c == 3 ? 1.0F : 0.0F};
         }
     }
-    for (size_t i = roots; i < count; i++) {
-        const column *parent = (const column *)worlds[parents[i]].m;
-        const column x = parent[0], y = parent[1], z = parent[2], origin = parent[3];
-        column *world = (column *)worlds[i].m;
-        compose(&locals[i], m);
-        for (size_t c = 0; c < 3; c++) {
-            world[c] = x * m[c][0] + y * m[c][1] + z * m[c][2];
+    if (cached) {
+        for (size_t i = roots; i < count; i++) {
+            multiply(&worlds[parents[i]], cached[i], &worlds[i]);
         }
-        world[3] = x * m[3][0] + y * m[3][1] + z * m[3][2] + origin;
+    } else {
+        for (size_t i = roots; i < count; i++) {
+            compose(&locals[i], m);
+            multiply(&worlds[parents[i]], m, &worlds[i]);
+        }
     }
     return bench_now() - start;
 }
@@ -193,7 +223,7 @@ bench_lap forest_round(void *state, size_t round)
             bench_iterate(trees->locals_query, nudge_batch, NULL);
             lap.seconds += bench_fence(trees->db);
         } else {
-            nudge(trees->locals, trees->count);
+            nudge(trees->locals, trees->only_roots_move ? trees->roots : trees->count);
             lap.seconds += update_arrays(trees);
         }
     }

@@ -14,7 +14,10 @@ forest *forest_in_orrery(orr_db *db, forest_shape shape, size_t count);
 forest *forest_in_arrays(forest_shape shape, size_t count);
 void forest_free(forest *trees);
 
-/* Moves every node off the clock, then times all the world matrices, a few times over. */
+/* From here on only the roots move. With `caches`, the arrays keep each child's local matrix. */
+void forest_move_only_roots(forest *trees, bool caches);
+
+/* Moves the nodes off the clock, then times all the world matrices, a few times over. */
 bench_lap forest_round(void *state, size_t round);
 
 /* How far the sums of two sides may differ, since they round differently. */

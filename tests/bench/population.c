@@ -8,7 +8,8 @@ typedef struct population {
     orr_db *db;
     orr_component position, velocity;
     orr_archetype body;
-    orr_query *moving;
+    orr_query *listing;
+    orr_query *moving; /* NULL if the positions are versioned. */
 
     /* The job of the reading system, and its answer. */
     const uint64_t *wanted;
@@ -52,14 +53,14 @@ static void read_lists(orr_batch *batch, void *context)
     store->wanted_count = 0;
 }
 
-static void *create_reading(orr_chunk_fn *read)
+static void *create_reading(orr_chunk_fn *read, uint32_t storage)
 {
     population *store = bench_allocate(1, sizeof *store);
     store->db = bench_open(NULL, 1, ORR_VECTOR_BEST);
     const orr_field_desc field = ORR_INIT(orr_field_desc, .name = "value", .type = ORR_VEC3F);
     const orr_component_desc components[] = {
-        ORR_INIT(orr_component_desc, .name = "Position", .storage = ORR_SINGLE_VERSION,
-                 .fields = &field, .field_count = 1, .id = &store->position),
+        ORR_INIT(orr_component_desc, .name = "Position", .storage = storage, .fields = &field,
+                 .field_count = 1, .id = &store->position),
         ORR_INIT(orr_component_desc, .name = "Velocity", .storage = ORR_SINGLE_VERSION,
                  .fields = &field, .field_count = 1, .id = &store->velocity)};
     const orr_archetype_desc body = ORR_ARCHETYPE("Body", &store->body, "Position", "Velocity");
@@ -67,7 +68,11 @@ static void *create_reading(orr_chunk_fn *read)
                                            .component_count = COUNT_OF(components),
                                            .archetypes = &body, .archetype_count = 1)));
     const orr_term moving[] = {{store->position, ORR_WRITE}, {store->velocity, ORR_READ}};
-    store->moving = bench_query(store->db, moving, COUNT_OF(moving));
+    const orr_term listing[] = {{store->position, ORR_READ}, {store->velocity, ORR_READ}};
+    store->listing = bench_query(store->db, listing, COUNT_OF(listing));
+    if (storage != ORR_VERSIONED) {
+        store->moving = bench_query(store->db, moving, COUNT_OF(moving));
+    }
     const orr_term reading[] = {{store->velocity, ORR_READ}, {store->position, ORR_BY_ID}};
     MUST(orr_system_add(store->db,
                         &ORR_INIT(orr_system_desc, .name = "read", .chunk = read, .context = store,
@@ -77,12 +82,17 @@ static void *create_reading(orr_chunk_fn *read)
 
 static void *create(void)
 {
-    return create_reading(read_by_id);
+    return create_reading(read_by_id, ORR_SINGLE_VERSION);
+}
+
+static void *create_versioned(void)
+{
+    return create_reading(read_by_id, ORR_VERSIONED);
 }
 
 static void *create_for_lists(void)
 {
-    return create_reading(read_lists);
+    return create_reading(read_lists, ORR_SINGLE_VERSION);
 }
 
 static void destroy(void *context)
@@ -134,12 +144,30 @@ static uint64_t get(void *context, size_t count, const uint64_t *entities)
     return store->sum;
 }
 
+static uint64_t get_in_txn(void *context, size_t count, const uint64_t *entities)
+{
+    const population *store = context;
+    const orr_component component = store->position;
+    orr_txn *begun;
+    MUST(orr_txn_begin(store->db, &ORR_INIT(orr_txn_options, .flags = ORR_TXN_READ_ONLY), &begun));
+    orr_txn *const txn = begun;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        vector3 position;
+        if (orr_get(txn, entities[i], component, &position, sizeof position) == ORR_OK) {
+            sum += float_bits(position.x);
+        }
+    }
+    orr_txn_rollback(txn);
+    return sum;
+}
+
 static size_t list(void *context, uint64_t *entities, vector3 *positions, vector3 *velocities)
 {
     const population *store = context;
     size_t count = 0;
     orr_batch *batch;
-    MUST(orr_batch_open(store->moving, NULL, &batch));
+    MUST(orr_batch_open(store->listing, NULL, &batch));
     while (orr_batch_next(batch)) {
         const orr_entity *ids = orr_batch_entities(batch);
         const vector3 *position = orr_batch_read(batch, 0);
@@ -157,6 +185,11 @@ static size_t list(void *context, uint64_t *entities, vector3 *positions, vector
 
 const store_peer orrery_store = {"Orrery", create, destroy, spawn, churn, get, list};
 const store_peer orrery_list_store = {"Orrery", create_for_lists, destroy, spawn, churn, get, list};
+const store_peer orrery_txn_store = {"Orrery", create, destroy, spawn, churn, get_in_txn, list};
+const store_peer orrery_versioned_store = {"Orrery", create_versioned, destroy, spawn, churn, get,
+                                           list};
+const store_peer orrery_versioned_txn_store = {"Orrery", create_versioned, destroy, spawn,
+                                               churn,    get_in_txn,       list};
 
 __attribute__((noinline)) void population_integrate_arrays(vector3 *restrict positions,
                                                            const vector3 *restrict velocities,

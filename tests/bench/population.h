@@ -11,6 +11,13 @@ extern const store_peer orrery_store;
 /* The same, but it reads a list of ids with each call. */
 extern const store_peer orrery_list_store;
 
+/* The same, but it reads with orr_get() in a read-only transaction. */
+extern const store_peer orrery_txn_store;
+
+/* The first and the last again, with versioned positions. */
+extern const store_peer orrery_versioned_store;
+extern const store_peer orrery_versioned_txn_store;
+
 /* position += velocity * dt. Orrery's chunks and the plain arrays go through this same code. */
 void population_integrate_arrays(vector3 *restrict positions, const vector3 *restrict velocities,
                                  size_t count);
