@@ -8,6 +8,7 @@
 #include "base/pages.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #define ORR_LAST_GENERATION ((uint32_t)INT32_MAX)
 
@@ -31,9 +32,18 @@ static inline orr_entity orr_id_make(uint32_t generation, uint32_t slot)
 }
 
 typedef struct orr_slot {
-    uint32_t generation;
-    uint32_t location; /* The entity's row, or ORR_NO_LOCATION while the slot is empty. */
+    uint32_t location;   /* The entity's row, or ORR_NO_LOCATION while the slot is empty. */
+    uint32_t generation; /* In the same bits as in an id. */
 } orr_slot;
+
+/* The location in an id's slot, or a number above UINT32_MAX if the slot has another generation.
+ * So one comparison of its page with a column's count of them refuses every dead id. */
+static inline uint64_t orr_slot_locate(const orr_slot *slot, orr_entity entity)
+{
+    uint64_t both;
+    memcpy(&both, slot, sizeof both);
+    return both ^ (entity - orr_id_slot(entity));
+}
 
 /* Changed only with exclusive access to the world. */
 typedef ORR_VEC(orr_slot) orr_slots;
@@ -50,7 +60,7 @@ static inline uint32_t orr_slots_find(const orr_slots *slots, orr_entity entity)
 
 static inline void orr_slots_set(orr_slots *slots, orr_entity entity, uint32_t location)
 {
-    slots->items[orr_id_slot(entity)] = (orr_slot){orr_id_generation(entity), location};
+    slots->items[orr_id_slot(entity)] = (orr_slot){location, orr_id_generation(entity)};
 }
 
 /* The entity that lives in `slot`. */

@@ -70,7 +70,7 @@ orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t
                             entity);
         }
         /* Taken, under a generation that no id has, until the entity is appended. */
-        world->slots.items[slot] = (orr_slot){UINT32_MAX, 0};
+        world->slots.items[slot] = (orr_slot){.location = 0, .generation = UINT32_MAX};
     }
     return ORR_OK;
 }
