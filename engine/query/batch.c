@@ -19,7 +19,7 @@ static void allow_by_id(orr_batch *batch, const orr_query_state *query)
             const orr_column *column = query->terms[at].column;
             batch->by_id |= (uint64_t)1 << at;
             batch->reads.slot_counts[at] = (uint32_t)batch->slots.count;
-            batch->reads.page_counts[at] = (uint32_t)column->pages.count;
+            batch->reads.page_counts[at] = column->pages.count;
             batch->reads.sizes[at] = column->size;
             batch->reads.pages[at] = column->pages.items;
         }
@@ -49,13 +49,31 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
     query->has_counted = false;
 }
 
-void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk)
+void orr_batch_use_chunks(orr_batch *batch)
 {
-    batch->rows = rows;
+    for (uint32_t at = 0; at < batch->query->term_count; at++) {
+        const orr_bound_term *term = &batch->terms[at];
+        if (!(term->flags & (ORR_BY_ID | ORR_WITHOUT))) {
+            batch->readable |= (uint64_t)1 << at;
+            batch->writable |= (uint64_t)((term->flags & ORR_WRITE) != 0) << at;
+            batch->reads.page_counts[at] = term->column->pages.count;
+            batch->reads.pages[at] = term->column->pages.items;
+        }
+    }
+}
+
+static void number_chunk(orr_batch *batch, size_t chunk)
+{
     batch->chunk = chunk;
     if (batch->commands != NULL) {
         orr_commands_enter_chunk(batch->commands, chunk);
     }
+}
+
+void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk)
+{
+    batch->rows = rows;
+    number_chunk(batch, chunk);
 }
 
 void orr_batch_end(orr_batch *batch)
@@ -67,6 +85,7 @@ void orr_batch_end(orr_batch *batch)
     }
     batch->query = NULL;
     batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
+    batch->rows_left = batch->readable = batch->writable = 0;
     forbid_by_id(batch);
     atomic_store_explicit(&batch->direct_handle.object, NULL, memory_order_relaxed);
 }
@@ -97,6 +116,7 @@ static orr_status open_stored(orr_query_state *query)
     }
     const uint64_t stamp = orr_world_stamp(&owner->versions->state->world);
     orr_batch_start(query->batch, query, NULL, owner->dt, stamp);
+    orr_batch_use_chunks(query->batch);
     query->batch->walk = (orr_chunk_walk){.since = query->last_run};
     return ORR_OK;
 }
@@ -153,21 +173,48 @@ static orr_status check_may_move(orr_batch *batch, const char *call)
     return ORR_INVALID;
 }
 
-bool orr_batch_next(orr_batch *batch)
+/* With no filter, the batch goes through the rest of its table by itself. */
+static void take_rest_of_table(orr_batch *batch)
+{
+    if (!batch->query->filters_changes) {
+        const orr_table *table = batch->query->tables.items[batch->walk.table];
+        batch->next_chunks = table->chunks.items + 1;
+        batch->rows_left = table->count - batch->rows.count;
+        batch->walk.chunk = orr_table_chunk_count(table);
+    }
+}
+
+static ORR_NOINLINE bool next_in_full(orr_batch *batch)
 {
     if (!orr_batch_is_open(batch) || batch->failure.status != ORR_OK ||
-        check_may_move(batch, __func__) != ORR_OK) {
+        check_may_move(batch, "orr_batch_next") != ORR_OK) {
         return false;
     }
-    orr_row_range rows;
     const size_t chunk = batch->chunk + (batch->rows.count > 0);
     batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
     if (batch->copies.handle != NULL) {
         orr_failure_keep(&batch->failure, orr_copies_next(batch));
-    } else if (orr_query_next_chunk(batch->query, &batch->walk, &rows)) {
-        orr_batch_enter_chunk(batch, rows, chunk);
+    } else if (orr_query_next_chunk(batch->query, &batch->walk, &batch->rows)) {
+        number_chunk(batch, chunk);
+        take_rest_of_table(batch);
+    } else {
+        batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
     }
     return batch->rows.count > 0;
+}
+
+bool orr_batch_next(orr_batch *batch)
+{
+    if (ORR_UNLIKELY(batch == NULL || batch->rows_left == 0 || batch->failure.status != ORR_OK ||
+                     batch->direct.depth > 0)) {
+        return next_in_full(batch);
+    }
+    /* Only a table's last chunk is not whole. */
+    batch->rows.count = (uint32_t)ORR_MIN(batch->rows_left, batch->rows.count);
+    batch->rows.first = orr_location(*batch->next_chunks++, 0);
+    batch->rows_left -= batch->rows.count;
+    number_chunk(batch, batch->chunk + 1);
+    return true;
 }
 
 /* A query that was cut short or failed has not dealt with every change, so its next run looks as
@@ -253,7 +300,7 @@ static bool has_term(const orr_batch *batch, size_t term, uint32_t mask, uint32_
            (batch->terms[term].flags & mask) == flags;
 }
 
-const void *orr_batch_read(orr_batch *batch, size_t term)
+static ORR_NOINLINE const void *read_in_full(orr_batch *batch, size_t term)
 {
     if (!has_term(batch, term, ORR_BY_ID | ORR_WITHOUT, 0)) {
         return undeclared(batch, term, "read", "a term that is neither ORR_BY_ID nor ORR_WITHOUT");
@@ -282,7 +329,7 @@ static void *write_at(const orr_batch *batch, size_t term, uint32_t location)
     return value;
 }
 
-void *orr_batch_write(orr_batch *batch, size_t term)
+static ORR_NOINLINE void *write_in_full(orr_batch *batch, size_t term)
 {
     if (!has_term(batch, term, ORR_BY_ID | ORR_WRITE, ORR_WRITE)) {
         return undeclared(batch, term, "written", "ORR_WRITE, without ORR_BY_ID");
@@ -291,6 +338,32 @@ void *orr_batch_write(orr_batch *batch, size_t term)
         return orr_picked_column(batch->picked, term, batch->terms[term].column, true);
     }
     return write_at(batch, term, batch->rows.first);
+}
+
+/* The term's page of the batch's chunk, if the term is among `allowed`. Otherwise NULL. */
+ORR_INLINE void *page_of(const orr_batch *batch, size_t term, uint64_t allowed)
+{
+    const uint32_t chunk = orr_location_page(batch->rows.first);
+    return ORR_LIKELY(term < ORR_MAX_TERMS && (allowed >> term & 1) &&
+                      chunk < batch->reads.page_counts[term])
+               ? batch->reads.pages[term][chunk]
+               : NULL;
+}
+
+const void *orr_batch_read(orr_batch *batch, size_t term)
+{
+    const void *page = ORR_LIKELY(batch != NULL) ? page_of(batch, term, batch->readable) : NULL;
+    return ORR_LIKELY(page != NULL) ? page : read_in_full(batch, term);
+}
+
+void *orr_batch_write(orr_batch *batch, size_t term)
+{
+    void *page = ORR_LIKELY(batch != NULL) ? page_of(batch, term, batch->writable) : NULL;
+    if (ORR_UNLIKELY(page == NULL)) {
+        return write_in_full(batch, term);
+    }
+    batch->terms[term].column->stamps.items[orr_location_page(batch->rows.first)] = batch->stamp;
+    return page;
 }
 
 static bool is_by_id(const orr_batch *batch, size_t term)
@@ -305,27 +378,35 @@ static ORR_NOINLINE const void *read_nothing(orr_batch *batch, size_t term)
                : undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
 }
 
-/* The value of an entity whose slot exists, or NULL. */
-ORR_INLINE const void *read_slot(const orr_batch *batch, size_t term, orr_entity entity)
+/* Finds the value of an entity whose slot exists. False if it has none. */
+ORR_INLINE bool read_slot(const orr_batch *batch, size_t term, orr_entity entity,
+                          const void **value)
 {
     const orr_by_id *reads = &batch->reads;
-    const orr_slot slot = batch->slots.items[orr_id_slot(entity)];
-    if (ORR_UNLIKELY(slot.generation != orr_id_generation(entity) ||
-                     orr_location_page(slot.location) >= reads->page_counts[term])) {
-        return NULL;
+    const uint64_t location = orr_slot_locate(&batch->slots.items[orr_id_slot(entity)], entity);
+    if (ORR_UNLIKELY(location >> ORR_PAGE_SHIFT >= reads->page_counts[term])) {
+        return false;
     }
-    const uint8_t *page = reads->pages[term][orr_location_page(slot.location)];
-    const uint32_t offset = orr_location_row(slot.location) * reads->sizes[term];
-    return ORR_LIKELY(page != NULL) ? page + offset : NULL;
+    const uint8_t *page = reads->pages[term][location >> ORR_PAGE_SHIFT];
+    if (ORR_UNLIKELY(page == NULL)) {
+        return false;
+    }
+    const uint32_t offset = orr_location_row((uint32_t)location) * reads->sizes[term];
+    *value = page + offset;
+    return true;
 }
 
+/* Every refusal ends in a call, so that the compiler branches. A conditional move would make the
+ * caller's load wait for more instructions. */
 const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
 {
+    const void *value;
     if (ORR_UNLIKELY(batch == NULL || term >= ORR_MAX_TERMS ||
-                     orr_id_slot(entity) >= batch->reads.slot_counts[term])) {
+                     orr_id_slot(entity) >= batch->reads.slot_counts[term] ||
+                     !read_slot(batch, term, entity, &value))) {
         return read_nothing(batch, term);
     }
-    return read_slot(batch, term, entity);
+    return value;
 }
 
 /* A read misses the cache twice, for the slot and for the value. A loop that only prefetches does
@@ -338,9 +419,10 @@ static void read_slots(const orr_batch *restrict batch, size_t term, size_t coun
         ORR_PREFETCH(batch->slots.items + ORR_MIN(orr_id_slot(entities[at]), slot_count));
     }
     for (size_t at = 0; at < count; at++) {
-        const void *value = ORR_LIKELY(orr_id_slot(entities[at]) < slot_count)
-                                ? read_slot(batch, term, entities[at])
-                                : NULL;
+        const void *value = NULL;
+        if (ORR_LIKELY(orr_id_slot(entities[at]) < slot_count)) {
+            read_slot(batch, term, entities[at], &value);
+        }
         ORR_PREFETCH(value);
         values[at] = value;
     }

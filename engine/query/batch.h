@@ -37,7 +37,7 @@ typedef struct orr_copies {
  * so each member is an array by term, and costs the read one instruction. */
 typedef struct orr_by_id {
     uint32_t slot_counts[ORR_MAX_TERMS]; /* 0 for a term that may not be read so. */
-    uint32_t page_counts[ORR_MAX_TERMS];
+    size_t page_counts[ORR_MAX_TERMS];
     uint32_t sizes[ORR_MAX_TERMS];
     uint8_t *const *pages[ORR_MAX_TERMS];
 } orr_by_id;
@@ -47,7 +47,9 @@ typedef struct orr_by_id {
 struct orr_batch {
     _Alignas(ORR_CACHE_LINE) orr_slots slots;
     const orr_bound_term *terms;
-    uint64_t by_id; /* A bit for each term that may be reached so. */
+    uint64_t by_id;    /* A bit for each term that may be reached so. */
+    uint64_t readable; /* Likewise for whole pages, which `reads` then has too. */
+    uint64_t writable;
     orr_row_range rows;
     uint64_t stamp;
     orr_picked *picked; /* NULL but in a join's batch, whose `rows` have only a count. */
@@ -59,6 +61,8 @@ struct orr_batch {
     uint32_t worker;
     size_t chunk; /* Its index in the query. */
     orr_chunk_walk walk;
+    const uint32_t *next_chunks;  /* Of the table that it is in, and which `walk` has passed. */
+    size_t rows_left;             /* In those. */
     orr_command_buffer *commands; /* NULL until it is asked for. */
     double seconds;               /* Spent in its system. */
     orr_failure failure;
@@ -71,6 +75,9 @@ struct orr_batch {
 /* Readies an ended batch for a bound query whose iteration is held. */
 void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
                      uint64_t stamp);
+
+/* For a started batch whose rows will be whole stored chunks: makes its columns quicker to find. */
+void orr_batch_use_chunks(orr_batch *batch);
 
 void orr_batch_enter_chunk(orr_batch *batch, orr_row_range rows, size_t chunk);
 
