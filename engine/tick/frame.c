@@ -8,6 +8,12 @@
 /* Frames that add up to a whole step, but for rounding, make that step. */
 #define STEP_TOLERANCE 1e-9
 
+/* Handing out a task and timing it costs about a hundredth of this. */
+#define TASK_SECONDS 20e-6
+
+/* A stage that takes less than this gains less from the workers than it costs to wake them. */
+#define LIGHT_STAGE_SECONDS 100e-6
+
 typedef struct span {
     orr_system *const *systems;
     size_t count;
@@ -28,6 +34,46 @@ static orr_status blame(const orr_system *system, orr_status status)
     return status;
 }
 
+/* How many of a system's `chunks` make one task, going by the time that its last run took. Each
+ * worker still gets a task, in case this run takes longer. No result depends on the answer. */
+static size_t chunks_per_task(const orr_system *system, size_t chunks)
+{
+    if (system->query->is_sequential || system->batch_count == 1) {
+        return chunks;
+    }
+    const size_t share = (chunks + system->batch_count - 1) / system->batch_count;
+    if (system->chunk_seconds * (double)share < TASK_SECONDS) {
+        return system->chunk_seconds > 0 ? share : 1;
+    }
+    return 1 + (size_t)(TASK_SECONDS / system->chunk_seconds);
+}
+
+/* Appends what orr_query_next_chunk() would give. The systems before have pushed the tables out of
+ * the cache, and without a filter the loop is short enough for those misses to overlap. */
+static orr_status list_chunks(orr_heap *heap, const orr_query_state *query, orr_row_ranges *chunks)
+{
+    if (query->filters_changes) {
+        orr_chunk_walk walk = {.since = query->last_run};
+        for (orr_row_range rows; orr_query_next_chunk(query, &walk, &rows);) {
+            ORR_TRY(ORR_VEC_APPEND(heap, chunks, rows));
+        }
+        return ORR_OK;
+    }
+    for (size_t at = 0; at < query->tables.count; at++) {
+        ORR_PREFETCH(query->tables.items[at]);
+        ORR_PREFETCH(query->tables.items[at]->chunks.items);
+    }
+    for (size_t at = 0; at < query->tables.count; at++) {
+        const orr_table *table = query->tables.items[at];
+        const size_t count = orr_table_chunk_count(table);
+        ORR_TRY(ORR_VEC_RESERVE(heap, chunks, count));
+        for (size_t chunk = 0; chunk < count; chunk++) {
+            ORR_VEC_PUSH(chunks, orr_table_chunk(table, chunk));
+        }
+    }
+    return ORR_OK;
+}
+
 static orr_status plan_system(orr_frames *frames, orr_system *system, double dt)
 {
     orr_query_state *query = system->query;
@@ -35,30 +81,28 @@ static orr_status plan_system(orr_frames *frames, orr_system *system, double dt)
     ORR_TRY(orr_query_bind(query));
     for (uint32_t at = 0; at < system->batch_count; at++) {
         orr_batch_start(system->batches[at], query, system->name, (float)dt, stamp);
+        orr_batch_use_chunks(system->batches[at]);
         system->batches[at]->worker = at;
     }
-    orr_chunk_walk walk = {.since = query->last_run};
-    orr_row_range rows;
-    for (size_t index = 0; orr_query_next_chunk(query, &walk, &rows); index++) {
-        const orr_system_task task = {system, frames->chunks.count, 1, index};
-        ORR_TRY(ORR_VEC_APPEND(frames->heap, &frames->chunks, rows));
-        if (query->is_sequential && index > 0) {
-            frames->tasks.items[frames->tasks.count - 1].count++;
-        } else {
-            ORR_TRY(ORR_VEC_APPEND(frames->heap, &frames->tasks, task));
-        }
+    const size_t first = frames->chunks.count;
+    ORR_TRY(list_chunks(frames->heap, query, &frames->chunks));
+    const size_t chunks = system->chunk_count = frames->chunks.count - first;
+    const size_t each = chunks_per_task(system, chunks);
+    for (size_t index = 0; index < chunks; index += each) {
+        const orr_system_task task = {system, first + index, ORR_MIN(each, chunks - index), index};
+        ORR_TRY(ORR_VEC_APPEND(frames->heap, &frames->tasks, task));
     }
     return ORR_OK;
 }
 
-static void run_task(void *context, size_t number, uint32_t worker)
+/* `*clock` is the time, and moves on to when the task ends. */
+static void run_task(orr_frames *frames, const orr_system_task *task, uint32_t worker,
+                     double *clock)
 {
-    orr_frames *frames = context;
-    const orr_system_task *task = &frames->tasks.items[number];
     const orr_system *system = task->system;
     orr_batch *batch = system->batches[worker];
     orr_gate_scope scope;
-    const double start = orr_now();
+    const double start = *clock;
     orr_gate_scope_begin(&scope, &frames->locks->gate);
     for (size_t at = 0; at < task->count && batch->failure.status == ORR_OK; at++) {
         orr_batch_enter_chunk(batch, frames->chunks.items[task->first + at], task->index + at);
@@ -66,7 +110,47 @@ static void run_task(void *context, size_t number, uint32_t worker)
         system->chunk(batch, system->context);
     }
     orr_gate_scope_end(&scope);
-    batch->seconds += orr_now() - start;
+    *clock = orr_now();
+    batch->seconds += *clock - start;
+}
+
+static void run_shared_task(void *context, size_t number, uint32_t worker)
+{
+    orr_frames *frames = context;
+    double clock = orr_now();
+    run_task(frames, &frames->tasks.items[frames->first_shared + number], worker, &clock);
+}
+
+/* Going by the last runs of its systems. */
+static bool is_light(span stage)
+{
+    double seconds = 0;
+    for (size_t at = 0; at < stage.count; at++) {
+        const orr_system *system = stage.systems[at];
+        if (system->chunk_count > 0 && system->chunk_seconds == 0) {
+            return false;
+        }
+        seconds += system->chunk_seconds * (double)system->chunk_count;
+    }
+    /* The systems of the suites are light, and must be tried on several workers too. */
+    ORR_WHEN_CHECKED(seconds += stage.systems[0]->runs % 3 != 1);
+    return seconds < LIGHT_STAGE_SECONDS;
+}
+
+/* This thread runs a light stage by itself, for as long as it does turn out light. */
+static void run_tasks(orr_frames *frames, span stage)
+{
+    const size_t count = frames->tasks.count;
+    size_t done = 0;
+    if (is_light(stage)) {
+        const double start = orr_now();
+        for (double clock = start; done < count && clock - start < 2 * LIGHT_STAGE_SECONDS;
+             done++) {
+            run_task(frames, &frames->tasks.items[done], 0, &clock);
+        }
+    }
+    frames->first_shared = done;
+    orr_pool_run(frames->pool, count - done, run_shared_task, frames);
 }
 
 static orr_status finish_system(orr_system *system)
@@ -75,6 +159,9 @@ static orr_status finish_system(orr_system *system)
     for (uint32_t at = 0; at < system->batch_count; at++) {
         ORR_TRY(orr_failure_raise(&system->batches[at]->failure));
         seconds += system->batches[at]->seconds;
+    }
+    if (system->chunk_count > 0) {
+        system->chunk_seconds = seconds / (double)system->chunk_count;
     }
     note_run(system, seconds);
     return ORR_OK;
@@ -86,7 +173,7 @@ static orr_status run_stage(orr_frames *frames, span stage, double dt)
     for (size_t at = 0; at < stage.count; at++) {
         ORR_TRY(blame(stage.systems[at], plan_system(frames, stage.systems[at], dt)));
     }
-    orr_pool_run(frames->pool, frames->tasks.count, run_task, frames);
+    run_tasks(frames, stage);
     for (size_t at = 0; at < stage.count; at++) {
         ORR_TRY(blame(stage.systems[at], finish_system(stage.systems[at])));
     }

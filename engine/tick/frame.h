@@ -34,6 +34,7 @@ typedef struct orr_frames {
     uint64_t systems_ran_for; /* The tick count after the tick that last ran its systems. */
     orr_row_ranges chunks;
     ORR_VEC(orr_system_task) tasks;
+    size_t first_shared; /* The tasks from here on go to the workers. */
 } orr_frames;
 
 /* With no lock: orr_frame(). */

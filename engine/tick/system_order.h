@@ -23,6 +23,8 @@ typedef struct orr_system {
     uint32_t batch_count;
     orr_bitset successors; /* By position in name order. */
     uint32_t waiting_for;  /* While they are being sorted. */
+    size_t chunk_count;    /* Of its newest run. */
+    double chunk_seconds;  /* The mean in the last run that had chunks, or 0. */
     uint64_t runs;
     double last_seconds;
     double total_seconds;
