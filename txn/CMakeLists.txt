@@ -14,6 +14,7 @@ target_sources(orrery_objects PRIVATE
   state/gate.c
   state/history.c
   state/iteration.c
+  state/latch.c
   state/locks.c
   state/logging.c
   state/savepoint.c

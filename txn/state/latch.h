@@ -5,37 +5,45 @@
  * the bookkeeping that readers never look at.
  *
  * So a thread has it "shared" to read, "held" for that bookkeeping, or "locked" to change the
- * world. */
+ * world.
+ *
+ * The lock costs a read two atomic instructions on a line that all readers write, and those keep
+ * one read's cache misses from overlapping the next's. So a reader that has shared the latch many
+ * times with no change in between earns a pass, with which it writes only its own memory. The next
+ * changer revokes every pass, and waits for those that are in use. */
 #ifndef ORR_TXN_STATE_LATCH_H
 #define ORR_TXN_STATE_LATCH_H
 
 #include "base/assert.h"
+#include "base/compiler.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
+
+/* It belongs to one thread at a time, and is for one latch. Zeroed, it is not yet valid. */
+typedef struct orr_latch_pass {
+    atomic_bool is_valid; /* The latch has it listed, and has not been locked since. */
+    atomic_bool is_in_use;
+    uint32_t quiet_reads; /* Since the latch's `changes` came to `changes_seen`. */
+    uint64_t changes_seen;
+    struct orr_latch_pass *next;
+} orr_latch_pass;
 
 typedef struct orr_latch {
     pthread_mutex_t mutex;
     pthread_rwlock_t lock;
+    uint64_t changes;             /* How often it has been locked. */
+    orr_latch_pass *passes;       /* The valid ones. Changed with the latch locked, or with both */
+    pthread_mutex_t passes_mutex; /* this and the latch shared or held. */
+    bool gives_passes;            /* The kernel has the barrier that revoking needs. */
     bool is_held;
     bool is_locked;
 } orr_latch;
 
-static inline void orr_latch_init(orr_latch *latch)
-{
-    pthread_rwlockattr_t attributes;
-    pthread_rwlockattr_init(&attributes);
-    pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&latch->lock, &attributes);
-    pthread_rwlockattr_destroy(&attributes);
-    pthread_mutex_init(&latch->mutex, NULL);
-}
-
-static inline void orr_latch_free(orr_latch *latch)
-{
-    pthread_rwlock_destroy(&latch->lock);
-    pthread_mutex_destroy(&latch->mutex);
-}
+void orr_latch_init(orr_latch *latch);
+void orr_latch_free(orr_latch *latch);
 
 static inline void orr_latch_share(orr_latch *latch)
 {
@@ -46,6 +54,39 @@ static inline void orr_latch_unshare(orr_latch *latch)
 {
     pthread_rwlock_unlock(&latch->lock);
 }
+
+/* Ends what orr_latch_pass_enter() began. */
+ORR_INLINE void orr_latch_pass_leave(orr_latch_pass *pass)
+{
+    atomic_store_explicit(&pass->is_in_use, false, memory_order_release);
+}
+
+/* Shares the latch if the pass is valid, and never waits. The pass must not be in use. */
+ORR_INLINE bool orr_latch_pass_enter(orr_latch_pass *pass)
+{
+    ORR_ASSERT(!atomic_load_explicit(&pass->is_in_use, memory_order_relaxed));
+    atomic_store_explicit(&pass->is_in_use, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* orr_latch_revoke_passes() makes it a barrier. */
+    if (ORR_LIKELY(atomic_load_explicit(&pass->is_valid, memory_order_acquire))) {
+        return true;
+    }
+    orr_latch_pass_leave(pass);
+    return false;
+}
+
+static inline bool orr_latch_pass_is_in_use(const orr_latch_pass *pass)
+{
+    return atomic_load_explicit(&pass->is_in_use, memory_order_relaxed);
+}
+
+/* orr_latch_share(), for a reader whose pass has just been refused. It may make the pass valid. */
+void orr_latch_share_earning(orr_latch *latch, orr_latch_pass *pass);
+
+/* With the latch held, or no other thread left: before the memory of a pass is freed. */
+void orr_latch_return_pass(orr_latch *latch, orr_latch_pass *pass);
+
+/* For orr_latch_upgrade(). */
+void orr_latch_revoke_passes(orr_latch *latch);
 
 /* For assertions, by a thread that should have it so. Only checked builds keep track. */
 static inline bool orr_latch_is_held(const orr_latch *latch)
@@ -77,6 +118,10 @@ static inline void orr_latch_upgrade(orr_latch *latch)
 {
     ORR_ASSERT(latch->is_held);
     pthread_rwlock_wrlock(&latch->lock);
+    latch->changes++;
+    if (ORR_UNLIKELY(latch->passes != NULL)) {
+        orr_latch_revoke_passes(latch);
+    }
     ORR_WHEN_CHECKED(latch->is_locked = true);
 }
 

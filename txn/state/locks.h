@@ -7,8 +7,8 @@
  *      versioned values, or a read of an in-place value that an iteration is writing;
  *   3. the latch (txn/state/latch.h), for the length of one read, commit or fence;
  *   4. the mutex of the scheduler, of the command queue or of the list of queries;
- *   5. the mutex of the pool of batches, the id allocator, the archetypes, the workers
- *      or the catalog;
+ *   5. the mutex of the pool of batches, the id allocator, the archetypes, the workers,
+ *      the latch's passes or the catalog;
  *   6. the store's own locks: the archive's mutex, and then the checkpointer's or the writer's.
  *
  * "Exclusive access" is an exclusive request at the gate, with the latch locked and the deferred

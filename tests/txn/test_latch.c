@@ -1,0 +1,122 @@
+/* The latch's passes: when they are earned, and that they keep readers and changers apart. */
+#include "base/thread.h"
+#include "tests/support/test.h"
+#include "txn/state/latch.h"
+
+#include <sched.h>
+
+enum { READERS = 3, PLENTY_OF_READS = 5000 };
+
+static orr_latch latch;
+static uint64_t pair[2]; /* Equal, except while the latch is locked. */
+static atomic_bool is_over;
+static atomic_size_t reads_with_pass;
+
+/* Gives whether the pass was valid. */
+static bool read_pair(orr_latch_pass *pass, bool dawdles)
+{
+    const bool has_passed = orr_latch_pass_enter(pass);
+    if (!has_passed) {
+        orr_latch_share_earning(&latch, pass);
+    }
+    const uint64_t first = pair[0];
+    if (dawdles) {
+        orr_nap();
+    }
+    EXPECT_EQ(pair[1], first);
+    if (has_passed) {
+        orr_latch_pass_leave(pass);
+    } else {
+        orr_latch_unshare(&latch);
+    }
+    return has_passed;
+}
+
+static void change_pair(bool dawdles)
+{
+    orr_latch_lock(&latch);
+    pair[0]++;
+    if (dawdles) {
+        sched_yield();
+    }
+    pair[1]++;
+    orr_latch_unlock(&latch);
+}
+
+static void return_pass(orr_latch_pass *pass)
+{
+    orr_latch_hold(&latch);
+    orr_latch_return_pass(&latch, pass);
+    orr_latch_unhold(&latch);
+}
+
+START_TEST(a_pass_is_earned_by_quiet_reads_and_lasts_until_the_next_change)
+{
+    orr_latch_pass passes[3] = {0};
+    orr_latch_init(&latch);
+    for (int read = 0; read < PLENTY_OF_READS; read++) {
+        change_pair(false);
+        EXPECT(!read_pair(&passes[0], false));
+    }
+    for (int read = 0; read < PLENTY_OF_READS; read++) {
+        read_pair(&passes[read % 3], false);
+    }
+    return_pass(&passes[1]);
+    EXPECT_EQ(read_pair(&passes[0], false), latch.gives_passes);
+    EXPECT_EQ(read_pair(&passes[2], false), latch.gives_passes);
+    EXPECT(!read_pair(&passes[1], false));
+    change_pair(false);
+    for (int at = 0; at < 3; at++) {
+        EXPECT(!read_pair(&passes[at], false));
+    }
+    orr_latch_free(&latch);
+}
+END_TEST
+
+static void *keep_reading(void *stream)
+{
+    test_rng rng = test_rng_start(*(const uint64_t *)stream);
+    orr_latch_pass pass = {0};
+    while (!is_over) {
+        if (read_pair(&pass, test_below(&rng, 5000) == 0)) {
+            atomic_fetch_add_explicit(&reads_with_pass, 1, memory_order_relaxed);
+        }
+        if (test_below(&rng, 1000) == 0) {
+            return_pass(&pass);
+        }
+    }
+    return_pass(&pass);
+    return NULL;
+}
+
+START_TEST(no_reader_sees_half_a_change)
+{
+    pthread_t threads[READERS];
+    uint64_t streams[READERS];
+    test_rng rng = test_rng_start(READERS);
+    orr_latch_init(&latch);
+    for (size_t at = 0; at < READERS; at++) {
+        streams[at] = at;
+        EXPECT_EQ(pthread_create(&threads[at], NULL, keep_reading, &streams[at]), 0);
+    }
+    for (size_t change = 0; change < test_scale(400); change++) {
+        const size_t before = atomic_load_explicit(&reads_with_pass, memory_order_relaxed);
+        while (latch.gives_passes &&
+               atomic_load_explicit(&reads_with_pass, memory_order_relaxed) == before) {
+            sched_yield();
+        }
+        change_pair(test_below(&rng, 4) == 0);
+    }
+    is_over = true;
+    for (size_t at = 0; at < READERS; at++) {
+        pthread_join(threads[at], NULL);
+    }
+    orr_latch_free(&latch);
+}
+END_TEST
+
+void test_register(void)
+{
+    test_add(a_pass_is_earned_by_quiet_reads_and_lasts_until_the_next_change);
+    test_add(no_reader_sees_half_a_change);
+}
