@@ -213,6 +213,18 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     return orr_write_set_put(&txn->writes, &ref, record, value);
 }
 
+/* Whether, until the latch is next locked or the transaction stages, every read of this component
+ * would pass the checks that this one has passed, and find the world's own value. An in-place read
+ * is refused on a thread that is inside an iteration, and the transaction may move to one. */
+static bool reads_are_plain(const orr_transaction *txn, const orr_record *record)
+{
+    const orr_deferred *deferred = &txn->versions->deferred;
+    return orr_latch_pass_is_in_use(&txn->pass) && !(txn->flags & ORR_TXN_VALIDATE_READS) &&
+           orr_write_set_is_empty(&txn->writes) && !orr_view_is_behind(txn) &&
+           !orr_view_rows_are_behind(txn) && orr_write_set_is_empty(&deferred->values) &&
+           (record->storage == ORR_VERSIONED || deferred->iterations == 0);
+}
+
 static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_record *record,
                              void *value)
 {
@@ -222,16 +234,22 @@ static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_
     ORR_TRY(orr_txn_note_read(txn, entity, record->id | (is_presence ? ORR_PRESENCE : 0)));
     ORR_TRY(orr_view_find(txn, entity, &ref));
     ORR_TRY(orr_ref_require(&ref, record));
-    return value != NULL ? orr_view_copy(txn, &ref, record->id, value) : ORR_OK;
+    if (value == NULL) {
+        return ORR_OK;
+    }
+    if (reads_are_plain(txn, record)) {
+        orr_plain_remember(&txn->plain, &txn->state->world, record->id);
+    }
+    return orr_view_copy(txn, &ref, record->id, value);
 }
 
-orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, void *value,
-                   size_t size)
+static ORR_NOINLINE orr_status get_in_full(orr_txn *handle, orr_entity entity,
+                                           orr_component component, void *value, size_t size)
 {
     orr_transaction *txn;
     const orr_record *record;
     orr_component in_place = ORR_NO_VALUES;
-    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
+    ORR_TRY(orr_txn_resolve(handle, "orr_get", &txn));
     ORR_TRY(orr_find_record(orr_txn_schema(txn), component, &record));
     if (value != NULL || size > 0) {
         ORR_TRY(orr_check_size(record, value, size));
@@ -240,6 +258,25 @@ orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, 
     }
     ORR_TRY(orr_txn_enter(txn, in_place));
     return orr_txn_leave(txn, read_value(txn, entity, record, value));
+}
+
+/* Random reads are as fast as the number of them that fit the CPU's window while their cache misses
+ * are pending, so the common one makes no call and takes no lock. */
+orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, void *value,
+                   size_t size)
+{
+    const orr_handle *given = (const orr_handle *)handle;
+    if (ORR_LIKELY(given != NULL && value != NULL && orr_innermost_callback == NULL)) {
+        orr_transaction *txn = atomic_load_explicit(&given->object, memory_order_relaxed);
+        if (ORR_LIKELY(txn != NULL && orr_latch_pass_enter(&txn->pass))) {
+            const bool is_read = orr_plain_read(&txn->plain, entity, component, value, size);
+            orr_latch_pass_leave(&txn->pass);
+            if (ORR_LIKELY(is_read)) {
+                return ORR_OK;
+            }
+        }
+    }
+    return get_in_full(handle, entity, component, value, size);
 }
 
 orr_status orr_components_of(orr_txn *handle, orr_entity entity, orr_component *components,

@@ -11,6 +11,23 @@ static orr_status check_not_failed(const orr_transaction *txn)
     return ORR_OK;
 }
 
+static void share_latch(orr_transaction *txn)
+{
+    if (!orr_latch_pass_enter(&txn->pass)) {
+        orr_plain_forget(&txn->plain);
+        orr_latch_share_earning(&txn->locks->latch, &txn->pass);
+    }
+}
+
+static void unshare_latch(orr_transaction *txn)
+{
+    if (orr_latch_pass_is_in_use(&txn->pass)) {
+        orr_latch_pass_leave(&txn->pass);
+    } else {
+        orr_latch_unshare(&txn->locks->latch);
+    }
+}
+
 static orr_status wait_for_writers(orr_transaction *txn, orr_component in_place)
 {
     txn->access = (orr_access){.is_one_call = true};
@@ -21,7 +38,7 @@ static orr_status wait_for_writers(orr_transaction *txn, orr_component in_place)
     }
     ORR_TRY(orr_gate_enter(&txn->locks->gate, &txn->request, &txn->access));
     txn->is_gated = true;
-    orr_latch_share(&txn->locks->latch);
+    share_latch(txn);
     return ORR_OK;
 }
 
@@ -35,11 +52,11 @@ static orr_status lock_for_in_place(orr_transaction *txn, orr_component in_place
     }
     /* An iteration locks the latch as it opens, so none starts writing during this call. */
     if (in_place != ORR_ALL_VALUES) {
-        orr_latch_share(&locks->latch);
+        share_latch(txn);
         if (locks->writers[in_place] == 0) {
             return ORR_OK;
         }
-        orr_latch_unshare(&locks->latch);
+        unshare_latch(txn);
     }
     return wait_for_writers(txn, in_place);
 }
@@ -55,7 +72,7 @@ orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
     } else if (in_place != ORR_NO_VALUES) {
         ORR_TRY(lock_for_in_place(txn, in_place));
     } else {
-        orr_latch_share(&txn->locks->latch);
+        share_latch(txn);
     }
     txn->depth++;
     if (ORR_UNLIKELY(txn->snapshot.too_old)) {
@@ -68,7 +85,7 @@ void orr_txn_unlock(orr_transaction *txn)
 {
     ORR_ASSERT(txn->depth > 0);
     if (--txn->depth == 0 && !txn->is_exclusive) {
-        orr_latch_unshare(&txn->locks->latch);
+        unshare_latch(txn);
         if (txn->is_gated) {
             txn->is_gated = false;
             orr_gate_leave(&txn->locks->gate, &txn->request);
@@ -76,8 +93,9 @@ void orr_txn_unlock(orr_transaction *txn)
     }
 }
 
-orr_status orr_txn_check_staging(const orr_transaction *txn)
+orr_status orr_txn_check_staging(orr_transaction *txn)
 {
+    orr_plain_forget(&txn->plain);
     if (ORR_UNLIKELY(txn->flags & ORR_TXN_READ_ONLY)) {
         return ORR_FAIL(ORR_READ_ONLY, "%s",
                         txn->declared != NULL  ? "a batch's transaction only reads; record changes "

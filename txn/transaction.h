@@ -10,6 +10,7 @@
 
 #include "base/callback.h"
 #include "base/handle.h"
+#include "txn/plain_reads.h"
 #include "txn/predicates.h"
 #include "txn/search_grid.h"
 #include "txn/state/locks.h"
@@ -37,8 +38,10 @@ typedef struct orr_transaction {
     bool is_exclusive;            /* It is playback's, whose thread has every lock. */
     bool is_managed;              /* It is lent to a body, which may not end it. */
     bool is_db_read_only;
-    orr_status failure; /* The failure that left a change half staged. */
-    size_t position;    /* In its owner's list. */
+    orr_status failure;  /* The failure that left a change half staged. */
+    size_t position;     /* In its owner's list. */
+    orr_latch_pass pass; /* It outlasts the transaction, for the next that has this memory. */
+    orr_plain_reads plain;
     orr_snapshot snapshot;
     orr_write_set writes;
     struct orr_own_overlay *overlays;
@@ -98,8 +101,9 @@ static inline orr_status orr_txn_leave(orr_transaction *txn, orr_status status)
     return status;
 }
 
-/* Refuses to stage in a transaction that cannot. Statuses: ORR_READ_ONLY, and a failed one's. */
-orr_status orr_txn_check_staging(const orr_transaction *txn);
+/* Starts every call that stages: refuses a transaction that cannot, and ends its plain reads.
+ * Statuses: ORR_READ_ONLY, and a failed one's. */
+orr_status orr_txn_check_staging(orr_transaction *txn);
 
 /* Refuses to end a transaction that is not the caller's to end. */
 orr_status orr_txn_check_ending(const orr_transaction *txn);

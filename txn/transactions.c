@@ -76,6 +76,7 @@ static void recycle(orr_transaction *txn, bool committed)
         release_ids(txn, committed);
     }
     orr_handle_close(&owner->handles, &txn->handle);
+    orr_plain_forget(&txn->plain);
     if (txn->overlays != NULL) {
         orr_own_overlays_drop(txn);
     }
@@ -158,6 +159,7 @@ void orr_txn_free(orr_transaction *txn)
     ORR_VEC_FREE(&txn->body);
     ORR_VEC_FREE(&txn->note);
     if (txn->declared == NULL) {
+        orr_latch_return_pass(&txn->locks->latch, &txn->pass);
         orr_free(txn);
     }
 }
