@@ -8,11 +8,13 @@
  * path may use AVX2, BMI1, BMI2 and POPCNT; the AVX-512 path also F, VL, BW and DQ. */
 bool orr_cpu_has(uint32_t path);
 
-/* Compiles a function for the AVX2 path, which the AVX-512 path can run too. */
+/* Compile a function for the AVX2 path, which the AVX-512 path can run too, or for that alone. */
 #if defined(__x86_64__)
 #define ORR_TARGET_AVX2 __attribute__((target("avx2")))
+#define ORR_TARGET_AVX512 __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi,bmi2")))
 #else
 #define ORR_TARGET_AVX2
+#define ORR_TARGET_AVX512
 #endif
 
 /* Resolves orr_options.vector_path, and the environment, to a path that can run. */

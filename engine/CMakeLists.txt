@@ -22,6 +22,7 @@ target_sources(orrery_objects PRIVATE
   tick/schedule.c
   tick/system_order.c
   tick/transform.c
+  tick/transform_order.c
   backup.c
   calls.c
   check.c

@@ -9,6 +9,9 @@ target_sources(orrery_objects PRIVATE
   grid/layout.c
   pose/axes.c
   pose/pose.c
+  pose/update_avx2.c
+  pose/update_avx512.c
+  pose/update_portable.c
   shapes/exact_frustum.c
   shapes/exact_sweep.c
   shapes/exact_turned.c

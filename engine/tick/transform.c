@@ -3,160 +3,231 @@
 /* A level below PARALLEL_JOBS takes less time than waking a worker. */
 enum { PARALLEL_JOBS = 4096, JOBS_PER_TASK = 2048 };
 
+/* Following a child list costs about as much for each child as a sweep does for SWEEP_SHARE rows.
+ * The first sweep also makes the order and the cache, which a change to any row or link undoes. So
+ * it waits until the lists have led to PATIENCE times as many rows as there are. */
+enum { SWEEP_SHARE = 8, PATIENCE = 2 };
+
+enum { CACHE_KEPT_PASSES = 64 };
+
+typedef enum method {
+    SEEDS_ONLY, /* Every child is a seed. */
+    FOLLOW_LISTS,
+    SWEEP
+} method;
+
 typedef struct runner {
     orr_transform_pass *pass;
     orr_world *world;
     const orr_column *locals;
     orr_column *matrices;
     const orr_column *parents;
-    uint32_t vector_path;
+    const orr_pose_kernels *kernels;
     uint64_t since;
     uint64_t stamp;
-    bool spreads; /* Some children are not among the seeds. */
-    const orr_pose_job *jobs;
+    method method;
+    orr_transform_order *order;
+    const orr_pose_job *jobs; /* Of the level. */
     size_t job_count;
+    size_t queued_count; /* The first so many are from child lists, and in no order. */
+    atomic_size_t computed;
 } runner;
 
-static orr_pose_job job_for(const runner *run, uint32_t location, uint32_t parent_slot)
-{
-    const uint32_t parent_location =
-        parent_slot != 0 ? run->world->slots.items[parent_slot].location : ORR_NO_LOCATION;
-    const bool has_matrix =
-        orr_column_page(run->matrices, orr_location_page(parent_location)) != NULL;
-    return (orr_pose_job){location, has_matrix ? parent_location : ORR_NO_LOCATION};
-}
+/* The rows that have transforms. */
+typedef struct census {
+    size_t rows;
+    uint64_t reordered; /* The stamp of the last change to where they are, or to any link. */
+} census;
 
-static orr_status reach_depth(const runner *run, uint32_t depth)
+static census take_census(const runner *run)
 {
-    ORR_TRY(ORR_VEC_EXTEND(run->world->heap, &run->pass->reached, (size_t)depth + 1));
-    run->pass->depth_count += !run->pass->reached.items[depth];
-    run->pass->reached.items[depth] = true;
-    return ORR_OK;
-}
-
-/* A seed's level is its depth, unless its parent is an earlier row of its chunk: then it shares the
- * parent's. Families that were spawned together are so computed in one sweep of their memory, and
- * not in one for each generation. */
-static orr_status assign_levels(const runner *run, orr_row_range chunk, uint32_t *levels)
-{
-    orr_world *world = run->world;
-    const orr_entity *ids = orr_world_ids_at(world, chunk.first);
-    const orr_entity *parents = orr_column_find(run->parents, chunk.first);
-    uint32_t depths[ORR_PAGE_ROWS];
-    for (uint32_t row = 0; row < chunk.count; row++) {
-        const uint32_t above =
-            parents != NULL ? world->slots.items[orr_id_slot(parents[row])].location - chunk.first
-                            : row;
-        if (above < row) {
-            depths[row] = depths[above] + 1;
-            levels[row] = levels[above];
-        } else {
-            levels[row] = depths[row] =
-                parents != NULL ? orr_links_depth(&world->links, orr_id_slot(ids[row])) : 0;
-        }
-        ORR_TRY(reach_depth(run, depths[row]));
-        ORR_TRY(ORR_VEC_EXTEND(world->heap, &run->pass->level_ends, (size_t)levels[row] + 1));
-        run->pass->level_ends.items[levels[row]]++;
+    const orr_table_list *tables = &run->world->components[ORR_LOCAL_TRANSFORM]->tables;
+    census all = {0, run->parents->newest};
+    for (size_t at = 0; at < tables->count; at++) {
+        all.rows += tables->items[at]->count;
+        all.reordered = ORR_MAX(all.reordered, tables->items[at]->stamp);
     }
-    return ORR_OK;
+    return all;
 }
 
-/* Notes each seed's level, and counts the seeds of each. */
-static orr_status count_levels(const runner *run)
+/* How far the changes will spread is not known yet, so this goes by the last pass, unless that had
+ * far more seeds. Every method gives the same matrices. */
+static method choose_method(const runner *run, census all, size_t seeds)
+{
+    const orr_transform_pass *pass = run->pass;
+    if (seeds == all.rows || run->world->links.count == 0) {
+        return SEEDS_ONLY;
+    }
+    const bool has_spread_far = pass->last_computed * SWEEP_SHARE >= all.rows;
+    return pass->followed >= all.rows * PATIENCE && has_spread_far && seeds * 2 >= pass->last_seeds
+               ? SWEEP
+               : FOLLOW_LISTS;
+}
+
+/* While no row or link changes, the last order of all rows still holds. */
+static orr_status order_all(const runner *run, census all)
 {
     orr_transform_pass *pass = run->pass;
-    pass->levels.count = pass->level_ends.count = pass->reached.count = pass->depth_count = 0;
-    for (size_t at = 0; at < pass->chunks.count; at++) {
-        const orr_row_range chunk = pass->chunks.items[at];
-        ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->levels, chunk.count));
-        ORR_TRY(assign_levels(run, chunk, pass->levels.items + pass->levels.count));
-        pass->levels.count += chunk.count;
+    const bool needs_depths = run->method == SWEEP;
+    if (pass->all_ordered > all.reordered && (!needs_depths || pass->all.depths.count > 0)) {
+        return ORR_OK;
     }
+    pass->all_ordered = pass->cache.since = 0;
+    ORR_TRY(orr_component_rows(run->world->heap, run->world->components[ORR_LOCAL_TRANSFORM],
+                               run->parents, 0, &pass->all_chunks));
+    ORR_TRY(orr_transform_order_make(&pass->all, run->world, &pass->all_chunks, needs_depths));
+    pass->all_ordered = run->stamp;
     return ORR_OK;
 }
 
-static orr_status sort_seeds(const runner *run)
+static orr_status reserve_cache(const runner *run)
 {
-    orr_transform_pass *pass = run->pass;
-    ORR_TRY(count_levels(run));
-    pass->seeds.count = 0;
-    ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->seeds, pass->levels.count));
-    for (size_t level = 0; level < pass->level_ends.count; level++) {
-        const uint32_t count = pass->level_ends.items[level];
-        pass->level_ends.items[level] = (uint32_t)pass->seeds.count;
-        pass->seeds.count += count;
-    }
-    const uint32_t *level = pass->levels.items;
-    for (size_t at = 0; at < pass->chunks.count; at++) {
-        const orr_row_range chunk = pass->chunks.items[at];
-        const orr_entity *parents = orr_column_find(run->parents, chunk.first);
-        for (uint32_t row = 0; row < chunk.count; row++) {
-            pass->seeds.items[pass->level_ends.items[*level++]++] =
-                job_for(run, chunk.first + row, parents != NULL ? orr_id_slot(parents[row]) : 0);
-        }
-    }
-    return ORR_OK;
+    orr_transform_cache *cache = &run->pass->cache;
+    const size_t children = run->order->jobs.count - run->order->level_ends.items[0];
+    cache->unused_passes = 0;
+    ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &cache->locals, children));
+    return ORR_VEC_EXTEND(run->world->heap, &cache->outcomes,
+                          run->matrices->pages.count << ORR_PAGE_SHIFT);
 }
 
-/* Where everything moves at every tick, and no row or link does, the last order still holds. */
-static orr_status find_seeds(runner *run)
+static void free_cache(orr_transform_cache *cache)
 {
-    orr_transform_pass *pass = run->pass;
-    const orr_component_data *transforms = run->world->components[ORR_LOCAL_TRANSFORM];
-    size_t chunks = 0;
-    uint64_t rows_changed = run->parents->newest;
-    for (size_t at = 0; at < transforms->tables.count; at++) {
-        chunks += orr_table_chunk_count(transforms->tables.items[at]);
-        rows_changed = ORR_MAX(rows_changed, transforms->tables.items[at]->stamp);
-    }
-    const bool has_all = pass->chunks.count == chunks;
-    run->spreads = !has_all && run->world->links.count > 0;
-    if (!has_all || pass->all_seeded <= rows_changed) {
-        pass->all_seeded = 0;
-        ORR_TRY(sort_seeds(run));
-        pass->all_seeded = has_all ? run->stamp : 0;
-    }
-    return ORR_OK;
+    ORR_VEC_FREE(&cache->locals);
+    ORR_VEC_FREE(&cache->outcomes);
+    ORR_VEC_FREE(&cache->reached.has);
+    *cache = (orr_transform_cache){0};
 }
 
-/* A task never starts among the jobs of one chunk, which may depend on each other. */
-static size_t task_start(const runner *run, size_t task)
-{
-    size_t at = ORR_MIN(task * JOBS_PER_TASK, run->job_count);
-    while (at > 0 && at < run->job_count &&
-           orr_location_page(run->jobs[at].location) ==
-               orr_location_page(run->jobs[at - 1].location)) {
-        at++;
-    }
-    return at;
-}
-
-static void compute_jobs(void *context, size_t task, uint32_t worker)
-{
-    (void)worker;
-    const runner *run = context;
-    const size_t first = task_start(run, task);
-    const size_t count = task_start(run, task + 1) - first;
-    const orr_pose_job *jobs = run->jobs + first;
-    uint8_t *changed = run->pass->changed.items + first;
-    uint64_t *stamps = run->matrices->stamps.items;
-    orr_pose_update(run->vector_path, &run->locals->pages, &run->matrices->pages, jobs, count,
-                    changed);
-    uint32_t stamped = ORR_NO_LOCATION;
-    for (size_t at = 0; at < count; at++) {
-        if (ORR_UNLIKELY(orr_location_page(jobs[at].location) != stamped) && changed[at]) {
-            stamped = orr_location_page(jobs[at].location);
-            __atomic_store_n(&stamps[stamped], run->stamp, __ATOMIC_RELAXED);
-        }
-    }
-}
-
-static bool is_seed(const runner *run, uint32_t location)
+/* Whether the transforms, the links or the rows of a chunk may have changed after `stamp`. */
+static bool has_changed(const runner *run, uint32_t location, uint64_t stamp)
 {
     const uint32_t chunk = orr_location_page(location);
-    return orr_chunk_changed(orr_world_table_at(run->world, location), run->locals, chunk,
-                             run->since) ||
-           run->parents->stamps.items[chunk] > run->since;
+    return orr_chunk_changed(orr_world_table_at(run->world, location), run->locals, chunk, stamp) ||
+           (orr_column_page(run->parents, chunk) != NULL &&
+            run->parents->stamps.items[chunk] > stamp);
+}
+
+/* Where a chunk's jobs end, in a level of an order, in which they lie together. */
+static size_t chunk_end(const orr_pose_job *jobs, size_t first, size_t count)
+{
+    const uint32_t chunk = orr_location_page(jobs[first].location);
+    size_t last = first;
+    for (size_t step = 64; step > 0; step /= 8) {
+        while (last + step < count && orr_location_page(jobs[last + step].location) == chunk) {
+            last += step;
+        }
+    }
+    return last + 1;
+}
+
+static void stamp_chunk(const runner *run, uint32_t location)
+{
+    __atomic_store_n(&run->matrices->stamps.items[orr_location_page(location)], run->stamp,
+                     __ATOMIC_RELAXED);
+}
+
+/* Computes the matrices, and stamps the chunks in which any has changed. */
+static void compute(const runner *run, const orr_pose_job *jobs, size_t count, uint8_t *changed)
+{
+    run->kernels->update(run->locals->pages, run->matrices->pages, jobs, count, changed);
+    if (run->method == FOLLOW_LISTS) {
+        for (size_t at = 0; at < count; at++) {
+            if (changed[at]) {
+                stamp_chunk(run, jobs[at].location);
+            }
+        }
+        return;
+    }
+    for (size_t first = 0, end; first < count; first = end) {
+        end = chunk_end(jobs, first, count);
+        if (memchr(changed + first, true, end - first) != NULL) {
+            stamp_chunk(run, jobs[first].location);
+        }
+    }
+}
+
+/* Gives how many it has computed of the jobs that one chunk has in the level. */
+static size_t sweep_chunk(const runner *run, const orr_pose_job *jobs, size_t count)
+{
+    const orr_transform_cache *cache = &run->pass->cache;
+    uint8_t *outcomes = cache->outcomes.items;
+    const uint32_t location = jobs[0].location;
+    /* What changes in this pass will most likely change in the next, so it is not cached. */
+    if (has_changed(run, location, run->since)) {
+        uint8_t changed[ORR_PAGE_ROWS];
+        compute(run, jobs, count, changed);
+        for (size_t at = 0; at < count; at++) {
+            outcomes[jobs[at].location] = changed[at] ? ORR_POSE_CHANGED : ORR_POSE_SAME;
+        }
+        return count;
+    }
+    const orr_pose_job *first_child = run->order->jobs.items + run->order->level_ends.items[0];
+    if (jobs < first_child) {
+        /* A table has only roots or none, so these are all the rows of their chunk. */
+        memset(outcomes + location, ORR_POSE_SKIPPED, count);
+        return 0;
+    }
+    orr_local_matrix *expanded = cache->locals.items + (jobs - first_child);
+    if (has_changed(run, location, cache->since)) {
+        run->kernels->expand(run->locals->pages, jobs, count, expanded);
+    }
+    const orr_pose_tally tally =
+        run->kernels->propagate(expanded, run->matrices->pages, jobs, count, outcomes);
+    if (tally.has_changed) {
+        stamp_chunk(run, location);
+    }
+    return tally.computed;
+}
+
+static size_t sweep(const runner *run, const orr_pose_job *jobs, size_t count)
+{
+    size_t computed = 0;
+    for (size_t first = 0, end; first < count; first = end) {
+        end = chunk_end(jobs, first, count);
+        computed += sweep_chunk(run, jobs + first, end - first);
+    }
+    return computed;
+}
+
+/* Finds the depths at which a sweep has computed anything. */
+static orr_status find_swept_depths(const runner *run)
+{
+    const orr_row_ranges *chunks = &run->pass->all_chunks;
+    orr_transform_cache *cache = &run->pass->cache;
+    const uint32_t *depths = run->order->depths.items;
+    orr_depth_set_clear(&cache->reached);
+    for (size_t at = 0; at < chunks->count && cache->reached.count < run->order->reached.count;
+         at++) {
+        const orr_row_range chunk = chunks->items[at];
+        for (uint32_t row = 0; row < chunk.count; row++) {
+            if (cache->outcomes.items[chunk.first + row] != ORR_POSE_SKIPPED) {
+                ORR_TRY(orr_depth_set_add(run->world->heap, &cache->reached, depths[row]));
+            }
+        }
+        depths += chunk.count;
+    }
+    return ORR_OK;
+}
+
+/* A task never starts among the ordered jobs of one chunk, which may depend on each other. */
+static size_t task_start(const runner *run, size_t task)
+{
+    const size_t at = ORR_MIN(task * JOBS_PER_TASK, run->job_count);
+    return at > run->queued_count ? chunk_end(run->jobs, at - 1, run->job_count) : at;
+}
+
+static void run_task(void *context, size_t task, uint32_t worker)
+{
+    (void)worker;
+    runner *run = context;
+    const size_t first = task_start(run, task);
+    size_t count = task_start(run, task + 1) - first;
+    if (run->method == SWEEP) {
+        count = sweep(run, run->jobs + first, count);
+    } else {
+        compute(run, run->jobs + first, count, run->pass->changed.items + first);
+    }
+    atomic_fetch_add_explicit(&run->computed, count, memory_order_relaxed);
 }
 
 static orr_status queue_children(const runner *run)
@@ -169,9 +240,11 @@ static orr_status queue_children(const runner *run)
         }
         ORR_EACH_CHILD (child, &world->links, orr_id_slot(*orr_world_ids_at(world, location))) {
             const orr_pose_job job = {world->slots.items[child].location, location};
-            if (orr_column_find(run->locals, job.location) != NULL && !is_seed(run, job.location)) {
+            if (orr_column_find(run->locals, job.location) != NULL &&
+                !has_changed(run, job.location, run->since)) {
                 ORR_TRY(ORR_VEC_APPEND(world->heap, &run->pass->below, job));
-                ORR_TRY(reach_depth(run, orr_links_depth(&world->links, child)));
+                ORR_TRY(orr_depth_set_add(world->heap, &run->order->reached,
+                                          orr_links_depth(&world->links, child)));
             }
         }
     }
@@ -182,10 +255,12 @@ static orr_status queue_children(const runner *run)
 static orr_status gather_level(runner *run, size_t depth)
 {
     orr_transform_pass *pass = run->pass;
-    const size_t last = pass->level_ends.count - 1;
-    const size_t start = depth > 0 ? pass->level_ends.items[ORR_MIN(depth - 1, last)] : 0;
-    run->jobs = pass->seeds.items + start;
-    run->job_count = pass->level_ends.items[ORR_MIN(depth, last)] - start;
+    const orr_vec32 *ends = &run->order->level_ends;
+    const size_t last = ends->count - 1;
+    const size_t start = depth > 0 ? ends->items[ORR_MIN(depth - 1, last)] : 0;
+    run->jobs = run->order->jobs.items + start;
+    run->job_count = ends->items[ORR_MIN(depth, last)] - start;
+    run->queued_count = pass->below.count;
     if (pass->below.count > 0) {
         ORR_TRY(ORR_VEC_RESERVE(run->world->heap, &pass->below, run->job_count));
         memcpy(pass->below.items + pass->below.count, run->jobs,
@@ -197,32 +272,74 @@ static orr_status gather_level(runner *run, size_t depth)
         pass->below = spare;
         pass->below.count = 0;
     }
-    return ORR_VEC_RESERVE(run->world->heap, &pass->changed, run->job_count);
+    return run->method == SWEEP ? ORR_OK
+                                : ORR_VEC_RESERVE(run->world->heap, &pass->changed, run->job_count);
 }
 
 static orr_status run_levels(runner *run, orr_pool *pool, orr_fence_stats *stats)
 {
     orr_transform_pass *pass = run->pass;
-    ORR_TRY(orr_component_rows(run->world->heap, run->world->components[ORR_LOCAL_TRANSFORM],
-                               run->parents, run->since, &pass->chunks));
-    if (pass->chunks.count == 0) {
-        return ORR_OK;
-    }
-    ORR_TRY(find_seeds(run));
     run->matrices->newest = run->stamp;
     pass->below.count = 0;
-    for (size_t depth = 0; depth < pass->level_ends.count || pass->below.count > 0; depth++) {
+    for (size_t depth = 0; depth < run->order->level_ends.count || pass->below.count > 0; depth++) {
         ORR_TRY(gather_level(run, depth));
         const bool is_parallel = run->job_count >= PARALLEL_JOBS && orr_pool_workers(pool) > 1;
         orr_pool_run(is_parallel ? pool : NULL,
-                     (run->job_count + JOBS_PER_TASK - 1) / JOBS_PER_TASK, compute_jobs, run);
+                     (run->job_count + JOBS_PER_TASK - 1) / JOBS_PER_TASK, run_task, run);
         stats->transform_barriers += is_parallel;
-        stats->transforms_recomputed += run->job_count;
-        if (run->spreads) {
+        if (run->method == FOLLOW_LISTS) {
             ORR_TRY(queue_children(run));
         }
     }
-    stats->transform_levels += pass->depth_count;
+    return ORR_OK;
+}
+
+/* Chooses the method, and makes what it needs. */
+static orr_status prepare(runner *run, census all, size_t seeds)
+{
+    orr_transform_pass *pass = run->pass;
+    run->method = choose_method(run, all, seeds);
+    if (run->method != SWEEP && seeds < all.rows) {
+        run->order = &pass->seeds;
+        return orr_transform_order_make(run->order, run->world, &pass->chunks, false);
+    }
+    run->order = &pass->all;
+    ORR_TRY(order_all(run, all));
+    return run->method == SWEEP ? reserve_cache(run) : ORR_OK;
+}
+
+static orr_status run_pass(runner *run, orr_pool *pool, orr_fence_stats *stats)
+{
+    orr_transform_pass *pass = run->pass;
+    ORR_TRY(orr_component_rows(run->world->heap, run->world->components[ORR_LOCAL_TRANSFORM],
+                               run->parents, run->since, &pass->chunks));
+    size_t seeds = 0;
+    for (size_t at = 0; at < pass->chunks.count; at++) {
+        seeds += pass->chunks.items[at].count;
+    }
+    if (seeds == 0) {
+        return ORR_OK;
+    }
+    const census all = take_census(run);
+    if (all.reordered > run->since) {
+        pass->followed = 0;
+    }
+    ORR_TRY(prepare(run, all, seeds));
+    ORR_TRY(run_levels(run, pool, stats));
+
+    pass->last_seeds = seeds;
+    pass->last_computed = run->computed;
+    pass->followed += pass->last_computed - seeds;
+    const orr_depth_set *reached = &run->order->reached;
+    if (run->method == SWEEP) {
+        pass->cache.since = run->since;
+        if (pass->last_computed < all.rows) {
+            ORR_TRY(find_swept_depths(run));
+            reached = &pass->cache.reached;
+        }
+    }
+    stats->transform_levels += reached->count;
+    stats->transforms_recomputed += pass->last_computed;
     return ORR_OK;
 }
 
@@ -235,10 +352,13 @@ orr_status orr_transform_run(orr_transform_pass *pass, orr_state *state, orr_poo
                   .locals = &world->components[ORR_LOCAL_TRANSFORM]->values,
                   .matrices = &world->components[ORR_LOCAL_TO_WORLD]->values,
                   .parents = &world->components[ORR_PARENT]->values,
-                  .vector_path = state->config.vector_path,
+                  .kernels = orr_pose_kernels_for(state->config.vector_path),
                   .since = state->transformed,
                   .stamp = orr_world_stamp(world)};
-    const orr_status status = run_levels(&run, pool, stats);
+    if (++pass->cache.unused_passes > CACHE_KEPT_PASSES) {
+        free_cache(&pass->cache);
+    }
+    const orr_status status = run_pass(&run, pool, stats);
     state->transformed = status == ORR_OK ? run.stamp : 0;
     world->poses_stale = status != ORR_OK;
     return status;
@@ -247,12 +367,12 @@ orr_status orr_transform_run(orr_transform_pass *pass, orr_state *state, orr_poo
 void orr_transform_pass_free(orr_transform_pass *pass)
 {
     ORR_VEC_FREE(&pass->chunks);
-    ORR_VEC_FREE(&pass->levels);
-    ORR_VEC_FREE(&pass->reached);
-    ORR_VEC_FREE(&pass->seeds);
-    ORR_VEC_FREE(&pass->level_ends);
+    orr_transform_order_free(&pass->seeds);
     ORR_VEC_FREE(&pass->level);
     ORR_VEC_FREE(&pass->below);
     ORR_VEC_FREE(&pass->changed);
-    pass->all_seeded = 0;
+    ORR_VEC_FREE(&pass->all_chunks);
+    orr_transform_order_free(&pass->all);
+    free_cache(&pass->cache);
+    *pass = (orr_transform_pass){0};
 }

@@ -5,19 +5,20 @@
 #include "base/compiler.h"
 
 #include <orrery/hierarchy.h>
-#include <string.h>
 
-enum { ORR_AXES_LANES = 32 };
+enum { ORR_AXES_LANES = 64 };
 
 typedef struct orr_axes_block {
-    _Alignas(ORR_CACHE_LINE) float rotations[ORR_AXES_LANES][4];
+    _Alignas(ORR_CACHE_LINE) float rotations[4][ORR_AXES_LANES];
     float scales[ORR_AXES_LANES];
     float axes[3][3][ORR_AXES_LANES]; /* Where each lane's rotation and scale take x, y and z. */
 } orr_axes_block;
 
 static inline void orr_axes_load(orr_axes_block *block, size_t lane, const orr_transform *local)
 {
-    memcpy(block->rotations[lane], local->rotation, sizeof local->rotation);
+    for (size_t at = 0; at < 4; at++) {
+        block->rotations[at][lane] = local->rotation[at];
+    }
     block->scales[lane] = local->scale;
 }
 
