@@ -131,8 +131,10 @@ static void compute(const runner *run, const orr_pose_job *jobs, size_t count, u
 {
     run->kernels->update(run->locals->pages, run->matrices->pages, jobs, count, changed);
     if (run->method == FOLLOW_LISTS) {
+        uint32_t stamped = ORR_NO_LOCATION;
         for (size_t at = 0; at < count; at++) {
-            if (changed[at]) {
+            if (orr_location_page(jobs[at].location) != stamped && changed[at]) {
+                stamped = orr_location_page(jobs[at].location);
                 stamp_chunk(run, jobs[at].location);
             }
         }

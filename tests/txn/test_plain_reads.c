@@ -203,6 +203,30 @@ START_TEST(the_last_of_a_run_of_reads_is_validated_too)
 }
 END_TEST
 
+static void *begin_elsewhere(void *entity)
+{
+    return begin_and_warm_up(ORR_TXN_READ_ONLY, *(const orr_entity *)entity, HIT);
+}
+
+START_TEST(a_transaction_that_moves_to_an_iterating_thread_is_refused_in_place_values)
+{
+    pthread_t thread;
+    orr_batch *batch;
+    void *txn;
+    int32_t value;
+    db = game_open(NULL, NULL);
+    spawn(0);
+    orr_query *query = QUERY(db, {HEALTH, ORR_READ});
+    EXPECT_OK(orr_batch_open(query, NULL, &batch));
+    EXPECT_EQ(pthread_create(&thread, NULL, begin_elsewhere, &newest.entities[0]), 0);
+    pthread_join(thread, &txn);
+    EXPECT_STATUS(orr_get(txn, newest.entities[0], HIT, &value, sizeof value), ORR_ITERATING);
+    orr_query_destroy(query);
+    orr_txn_rollback(txn);
+    game_close(db);
+}
+END_TEST
+
 START_TEST(transactions_that_hold_passes_may_be_freed)
 {
     orr_txn *txns[200];
@@ -288,6 +312,7 @@ void test_register(void)
     test_add(runs_of_reads_see_their_snapshots_and_their_own_changes);
     test_add(bad_arguments_are_refused_after_a_run_of_good_ones);
     test_add(the_last_of_a_run_of_reads_is_validated_too);
+    test_add(a_transaction_that_moves_to_an_iterating_thread_is_refused_in_place_values);
     test_add(transactions_that_hold_passes_may_be_freed);
     test_add(readers_on_other_threads_see_whole_commits_while_the_columns_move);
 }
