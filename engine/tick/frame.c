@@ -38,7 +38,7 @@ static orr_status blame(const orr_system *system, orr_status status)
  * worker still gets a task, in case this run takes longer. No result depends on the answer. */
 static size_t chunks_per_task(const orr_system *system, size_t chunks)
 {
-    if (system->query->is_sequential || system->batch_count == 1) {
+    if (system->query->is_sequential || system->batch_count < 2) {
         return chunks;
     }
     const size_t share = (chunks + system->batch_count - 1) / system->batch_count;
