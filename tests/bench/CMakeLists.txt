@@ -1,4 +1,4 @@
-option(ORRERY_BENCH_PEERS "Measure beside Boost, Box2D, Bullet and EnTT, which need C++" OFF)
+option(ORRERY_BENCH_PEERS "Measure beside other libraries, which need C++" OFF)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
 add_executable(orrery_bench EXCLUDE_FROM_ALL ${bench_sources})
@@ -18,6 +18,12 @@ set_target_properties(orrery_bench PROPERTIES CXX_STANDARD 17 CXX_STANDARD_REQUI
 find_package(Boost CONFIG QUIET)
 find_package(box2d CONFIG QUIET)
 find_package(EnTT CONFIG QUIET)
+find_package(nanoflann CONFIG QUIET)
+# Embree's package file ends the configuration if that of TBB is missing.
+find_package(TBB CONFIG QUIET)
+if(TBB_FOUND)
+  find_package(embree 3 CONFIG QUIET)
+endif()
 pkg_check_modules(BULLET QUIET IMPORTED_TARGET bullet)
 
 function(orrery_bench_peer name library version)
@@ -36,4 +42,6 @@ endfunction()
 orrery_bench_peer(Boost Boost::headers "${Boost_VERSION}")
 orrery_bench_peer(Box2D box2d::box2d "${box2d_VERSION}")
 orrery_bench_peer(Bullet PkgConfig::BULLET "${BULLET_VERSION}")
+orrery_bench_peer(Embree embree "${embree_VERSION}")
+orrery_bench_peer(nanoflann nanoflann::nanoflann "${nanoflann_VERSION}")
 orrery_bench_peer(EnTT EnTT::EnTT "${EnTT_VERSION}")

@@ -1,4 +1,4 @@
-/* Cases over boxes that stand still: nearest, ray, build and open. */
+/* Cases over boxes and points that stand still: nearest, ray, build and open. */
 #include "crash.h"
 #include "trees.h"
 
@@ -12,6 +12,7 @@ typedef struct workload {
     movers walls;
     float *points;
     tree_ray *rays;
+    size_t k;
     size_t search_count;
     size_t checked_count;
     scene world;
@@ -40,8 +41,7 @@ static double our_nearest_sum(const workload *work, size_t count)
     for (size_t i = 0; i < count; i++) {
         const float *at = work->points + 3 * i;
         const double point[3] = {at[0], at[1], at[2]};
-        MUST(orr_search_nearest(txn, work->world.wall, point, TREE_NEAREST, INFINITY, NULL,
-                                &results));
+        MUST(orr_search_nearest(txn, work->world.wall, point, work->k, INFINITY, NULL, &results));
         for (size_t hit = 0; hit < results.count; hit++) {
             sum += results.distances[hit];
         }
@@ -59,7 +59,7 @@ static double their_nearest_sum(const rival *side, size_t count)
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         const float *point = work->points + 3 * i;
-        const size_t found = side->peer->nearest(side->tree, point, keys);
+        const size_t found = side->peer->nearest(side->tree, point, work->k, keys);
         for (size_t hit = 0; hit < found; hit++) {
             const float *box = work->walls.boxes + 2 * dimensions * keys[hit];
             sum += trees_point_distance(point, box, dimensions);
@@ -110,7 +110,7 @@ static bench_lap their_nearest(void *state, size_t round)
     uint32_t keys[TREE_NEAREST + 1];
     const double start = bench_now();
     for (size_t i = 0; i < count; i++) {
-        side->peer->nearest(side->tree, side->work->points + 3 * i, keys);
+        side->peer->nearest(side->tree, side->work->points + 3 * i, side->work->k, keys);
     }
     const double seconds = bench_now() - start;
     return (bench_lap){seconds / (double)count, 0, their_nearest_sum(side, count)};
@@ -175,25 +175,54 @@ typedef struct static_case {
     const char *unit;
     bench_round_fn *ours;
     bench_round_fn *theirs;
-    bool needs_rtree;
+    tree_use use;
     bool on_disk;
     bool on_all_cores; /* With the default workers. */
     crash_log log;
+    bool only_one;      /* Of the nearest. */
     const char *suffix; /* Of the variants' names. */
 } static_case;
 
 static const static_case cases[] = {
-    {"nearest", "us", our_nearest, their_nearest, true, .suffix = ""},
-    {"ray", "us", our_rays, their_rays, false, .suffix = ""},
-    {"build", "ms", our_build, their_build, true, .suffix = ""},
-    {"build", "ms", our_build, their_build, true, .on_all_cores = true, .suffix = "-all-cores"},
-    {"open", "ms", our_open, their_build, true, true, .suffix = ""},
-    {"open", "ms", our_open, their_build, true, true, .log = CRASH_COMMITS,
+    {"nearest", "us", our_nearest, their_nearest, TREES_PACKED, .only_one = true, .suffix = "-k1"},
+    {"nearest", "us", our_nearest, their_nearest, TREES_PACKED, .suffix = "-k10"},
+    {"nearest", "us", our_nearest, their_nearest, TREES_POINTS, .only_one = true,
+     .suffix = "-points-k1"},
+    {"nearest", "us", our_nearest, their_nearest, TREES_POINTS, .suffix = "-points-k10"},
+    {"ray", "us", our_rays, their_rays, TREES_RAYS, .suffix = ""},
+    {"build", "ms", our_build, their_build, TREES_PACKED, .suffix = ""},
+    {"build", "ms", our_build, their_build, TREES_PACKED, .on_all_cores = true,
+     .suffix = "-all-cores"},
+    {"open", "ms", our_open, their_build, TREES_PACKED, true, .suffix = ""},
+    {"open", "ms", our_open, their_build, TREES_PACKED, true, .log = CRASH_COMMITS,
      .suffix = "-crash-commits"},
-    {"open", "ms", our_open, their_build, true, true, .log = CRASH_ROWS, .suffix = "-crash-rows"},
-    {"open", "ms", our_open, their_build, true, true, .log = CRASH_CHUNKS,
+    {"open", "ms", our_open, their_build, TREES_PACKED, true, .log = CRASH_ROWS,
+     .suffix = "-crash-rows"},
+    {"open", "ms", our_open, their_build, TREES_PACKED, true, .log = CRASH_CHUNKS,
      .suffix = "-crash-chunks"},
 };
+
+/* Shrinks each wall to its least corner, and gives Orrery those as a field of points. */
+static void add_points(workload *work)
+{
+    const size_t dimensions = work->walls.arena.dimensions;
+    const size_t size = dimensions * sizeof(float);
+    float *points = bench_allocate(work->walls.count, size);
+    for (size_t key = 0; key < work->walls.count; key++) {
+        float *box = work->walls.boxes + 2 * dimensions * key;
+        memcpy(box + dimensions, box, size);
+        memcpy(points + dimensions * key, box, size);
+    }
+    const orr_field_desc field =
+        ORR_INIT(orr_field_desc, .name = "at", .type = dimensions == 2 ? ORR_VEC2F : ORR_VEC3F,
+                 .spatial = ORR_SPATIAL_STATIC);
+    const orr_archetype posts = bench_register_one(
+        work->world.db, &ORR_INIT(orr_component_desc, .name = "Post", .storage = ORR_SINGLE_VERSION,
+                                  .fields = &field, .field_count = 1, .id = &work->world.wall));
+    const orr_values column = {work->world.wall, (uint32_t)size, points};
+    bench_spawn(work->world.db, posts, work->walls.count, &column, 1, NULL);
+    free(points);
+}
 
 static void run_case(const static_case *which, workload *work)
 {
@@ -203,7 +232,11 @@ static void run_case(const static_case *which, workload *work)
     orr_db *db = bench_open(which->on_disk ? work->path.text : NULL, which->on_all_cores ? 0 : 1,
                             ORR_VECTOR_BEST);
     work->world = scene_open(db, work->walls.arena);
-    scene_add_walls(&work->world, &work->walls);
+    if (which->use == TREES_POINTS) {
+        add_points(work);
+    } else {
+        scene_add_walls(&work->world, &work->walls);
+    }
     if (which->log != CRASH_NONE) {
         work->crashed = bench_disk_path("crashed");
         crash_make(&work->world, &work->walls, which->log, work->path.text, work->crashed.text);
@@ -215,12 +248,10 @@ static void run_case(const static_case *which, workload *work)
     const tree_input input = input_of(work);
     const tree_peer *peers[MAX_TREE_PEERS];
     rival rivals[MAX_TREE_PEERS];
-    size_t rival_count = 0;
-    for (size_t i = 0, count = trees_list(input.dimensions, peers); i < count; i++) {
-        if (peers[i]->is_rtree || !which->needs_rtree) {
-            rivals[rival_count] = (rival){work, peers[i], peers[i]->create(&input)};
-            bench_enter(&contest, peers[i]->name, which->theirs, &rivals[rival_count++]);
-        }
+    const size_t rival_count = trees_list_for(which->use, input.dimensions, peers);
+    for (size_t i = 0; i < rival_count; i++) {
+        rivals[i] = (rival){work, peers[i], peers[i]->create(&input)};
+        bench_enter(&contest, peers[i]->name, which->theirs, &rivals[i]);
     }
     bench_run(&contest);
     for (size_t i = 0; i < rival_count; i++) {
@@ -242,6 +273,7 @@ void bench_static(void)
         }
         workload work = {.variant = name,
                          .walls = movers_make(variant),
+                         .k = which->only_one ? 1 : TREE_NEAREST,
                          .search_count = bench_size(TIMED_SEARCHES),
                          .checked_count = bench_size(CHECKED_SEARCHES)};
         work.points = movers_points(&work.walls.arena, work.search_count, 5);

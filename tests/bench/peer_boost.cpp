@@ -13,9 +13,28 @@ namespace
 namespace geometry = boost::geometry;
 namespace spatial = boost::geometry::index;
 
+template <size_t Dimensions>
+using PointIn = geometry::model::point<float, Dimensions, geometry::cs::cartesian>;
+
+template <size_t Dimensions> PointIn<Dimensions> to_point(const float *at)
+{
+    if constexpr (Dimensions == 2) {
+        return {at[0], at[1]};
+    } else {
+        return {at[0], at[1], at[2]};
+    }
+}
+
+template <class Index, class Predicate>
+size_t list(const Index &tree, const Predicate &predicate, uint32_t *keys)
+{
+    return tree.query(predicate, boost::make_function_output_iterator(
+                                     [&](const auto &entry) { *keys++ = entry.second; }));
+}
+
 template <size_t Dimensions, class Parameters> class BoostTree final : public FatTree<Dimensions>
 {
-    using Point = geometry::model::point<float, Dimensions, geometry::cs::cartesian>;
+    using Point = PointIn<Dimensions>;
     using Box = geometry::model::box<Point>;
     using Entry = std::pair<Box, uint32_t>;
 
@@ -26,18 +45,9 @@ template <size_t Dimensions, class Parameters> class BoostTree final : public Fa
         }
     };
 
-    static Point to_point(const float *at)
-    {
-        if constexpr (Dimensions == 2) {
-            return Point(at[0], at[1]);
-        } else {
-            return Point(at[0], at[1], at[2]);
-        }
-    }
-
     static Box to_box(const float *box)
     {
-        return Box(to_point(box), to_point(box + Dimensions));
+        return Box(to_point<Dimensions>(box), to_point<Dimensions>(box + Dimensions));
     }
 
     std::vector<Entry> entries() const
@@ -48,12 +58,6 @@ template <size_t Dimensions, class Parameters> class BoostTree final : public Fa
             all.emplace_back(to_box(this->indexed(key)), key);
         }
         return all;
-    }
-
-    template <class Predicate> size_t list(const Predicate &predicate, uint32_t *keys) const
-    {
-        return tree.query(predicate, boost::make_function_output_iterator(
-                                         [&](const Entry &entry) { *keys++ = entry.second; }));
     }
 
     spatial::rtree<Entry, Parameters, spatial::indexable<Entry>, SameKey> tree;
@@ -73,17 +77,18 @@ template <size_t Dimensions, class Parameters> class BoostTree final : public Fa
 
     size_t box(const float *box, uint32_t *keys) override
     {
-        return this->keep_exact(box, keys, list(spatial::intersects(to_box(box)), keys));
+        return this->keep_exact(box, keys, list(tree, spatial::intersects(to_box(box)), keys));
     }
 
-    size_t nearest(const float *point, uint32_t *keys) override
+    size_t nearest(const float *point, size_t k, uint32_t *keys) override
     {
-        return list(spatial::nearest(to_point(point), TREE_NEAREST), keys);
+        return list(tree, spatial::nearest(to_point<Dimensions>(point), k), keys);
     }
 
     double ray(const tree_ray &ray) override
     {
-        const geometry::model::segment<Point> segment(to_point(ray.from), to_point(ray.to));
+        const geometry::model::segment<Point> segment(to_point<Dimensions>(ray.from),
+                                                      to_point<Dimensions>(ray.to));
         double first = INFINITY;
         tree.query(spatial::intersects(segment),
                    boost::make_function_output_iterator([&](const Entry &entry) {
@@ -96,6 +101,34 @@ template <size_t Dimensions, class Parameters> class BoostTree final : public Fa
     }
 };
 
+// Packing gives the same tree under every rule for splitting, so one rule stands for all.
+template <size_t Dimensions> class BoostPoints final : public Tree
+{
+    using Entry = std::pair<PointIn<Dimensions>, uint32_t>;
+
+    static std::vector<Entry> entries(const tree_input &input)
+    {
+        std::vector<Entry> all;
+        all.reserve(input.count);
+        for (uint32_t key = 0; key < input.count; key++) {
+            all.emplace_back(to_point<Dimensions>(input.boxes + 2 * Dimensions * key), key);
+        }
+        return all;
+    }
+
+    spatial::rtree<Entry, spatial::quadratic<16>> tree;
+
+  public:
+    explicit BoostPoints(const tree_input &input) : tree(entries(input))
+    {
+    }
+
+    size_t nearest(const float *point, size_t k, uint32_t *keys) override
+    {
+        return list(tree, spatial::nearest(to_point<Dimensions>(point), k), keys);
+    }
+};
+
 template <class Parameters> constexpr tree_peer describe(const char *name)
 {
     return describe_tree<BoostTree<2, Parameters>, BoostTree<3, Parameters>>(name, 3, true);
@@ -105,3 +138,4 @@ template <class Parameters> constexpr tree_peer describe(const char *name)
 
 const tree_peer boost_rstar = describe<spatial::rstar<16>>("Boost rstar");
 const tree_peer boost_quadratic = describe<spatial::quadratic<16>>("Boost quadratic");
+const tree_peer boost_points = describe_tree<BoostPoints<2>, BoostPoints<3>>("Boost", 3, true);

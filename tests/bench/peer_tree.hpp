@@ -7,14 +7,23 @@
 #include <algorithm>
 #include <vector>
 
+// A tree overrides the calls that it has.
 class Tree
 {
   public:
     virtual ~Tree() = default;
-    virtual void maintain() = 0;
-    virtual size_t box(const float *box, uint32_t *keys) = 0;
-    virtual double ray(const tree_ray &ray) = 0;
-    virtual size_t nearest(const float *, uint32_t *)
+    virtual void maintain()
+    {
+    }
+    virtual size_t box(const float *, uint32_t *)
+    {
+        return 0;
+    }
+    virtual double ray(const tree_ray &)
+    {
+        return INFINITY;
+    }
+    virtual size_t nearest(const float *, size_t, uint32_t *)
     {
         return 0;
     }
@@ -89,8 +98,8 @@ constexpr tree_peer describe_tree(const char *name, size_t max_dimensions, bool 
         [](void *tree, const float *box, uint32_t *keys) {
             return static_cast<Tree *>(tree)->box(box, keys);
         },
-        [](void *tree, const float *point, uint32_t *keys) {
-            return static_cast<Tree *>(tree)->nearest(point, keys);
+        [](void *tree, const float *point, size_t k, uint32_t *keys) {
+            return static_cast<Tree *>(tree)->nearest(point, k, keys);
         },
         [](void *tree, const tree_ray *ray) { return static_cast<Tree *>(tree)->ray(*ray); },
     };

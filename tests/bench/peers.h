@@ -28,20 +28,27 @@ typedef struct tree_ray {
     float to[3];
 } tree_ray;
 
-/* `box` and `maintain` are for a dynamic tree, and the other searches for a static one. */
+/* `box` and `maintain` are for a dynamic tree, and the other searches for a static one. `k` is at
+ * most TREE_NEAREST. */
 typedef struct tree_peer {
     const char *name;
     size_t max_dimensions;
-    int is_rtree; /* Only those have a bulk load and a search for the nearest. */
+    int is_rtree; /* Only those have a bulk load and a search for the nearest boxes. */
     void *(*create)(const tree_input *input);
     void (*destroy)(void *tree);
     void (*maintain)(void *tree);
     size_t (*box)(void *tree, const float *box, uint32_t *keys);
-    size_t (*nearest)(void *tree, const float *point, uint32_t *keys);
+    size_t (*nearest)(void *tree, const float *point, size_t k, uint32_t *keys);
     double (*ray)(void *tree, const tree_ray *ray); /* As tree_ray_entry(), for the first hit. */
 } tree_peer;
 
 extern const tree_peer boost_rstar, boost_quadratic, box2d_tree, bullet_tree;
+
+/* It has only `ray`. */
+extern const tree_peer embree_tree;
+
+/* These have only `nearest`, and take each box for the point at its least corner. */
+extern const tree_peer boost_points, nanoflann_points;
 
 static inline int tree_overlaps(const float *a, const float *b, size_t dimensions)
 {

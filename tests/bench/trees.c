@@ -43,7 +43,7 @@ static size_t scan_box(void *tree, const float *box, uint32_t *keys)
     return found;
 }
 
-static size_t scan_nearest(void *tree, const float *point, uint32_t *keys)
+static size_t scan_nearest(void *tree, const float *point, size_t k, uint32_t *keys)
 {
     const tree_input *input = tree;
     double distances[TREE_NEAREST + 1];
@@ -57,7 +57,7 @@ static size_t scan_nearest(void *tree, const float *point, uint32_t *keys)
         }
         distances[at] = distance;
         keys[at] = key;
-        found += found < TREE_NEAREST;
+        found += found < k;
     }
     return found;
 }
@@ -75,25 +75,42 @@ static double scan_ray(void *tree, const tree_ray *ray)
 static const tree_peer scan = {"A scan",      3,        true,         scan_create, free,
                                scan_maintain, scan_box, scan_nearest, scan_ray};
 
-size_t trees_list(size_t dimensions, const tree_peer *peers[MAX_TREE_PEERS])
+size_t trees_list_for(tree_use use, size_t dimensions, const tree_peer *peers[MAX_TREE_PEERS])
 {
-    const tree_peer *const built[] = {
+    static const struct {
+        const tree_peer *peer;
+        unsigned uses;
+    } built[] = {
 #ifdef BENCH_BOOST
-        &boost_rstar, &boost_quadratic,
+        {&boost_rstar, TREES_MOVING | TREES_RAYS | TREES_PACKED},
+        {&boost_quadratic, TREES_MOVING | TREES_RAYS | TREES_PACKED},
+        {&boost_points, TREES_POINTS},
 #endif
 #ifdef BENCH_BOX2D
-        &box2d_tree,
+        {&box2d_tree, TREES_MOVING | TREES_RAYS},
 #endif
 #ifdef BENCH_BULLET
-        &bullet_tree,
+        {&bullet_tree, TREES_MOVING | TREES_RAYS},
 #endif
-        &scan};
+#ifdef BENCH_EMBREE
+        {&embree_tree, TREES_RAYS},
+#endif
+#ifdef BENCH_NANOFLANN
+        {&nanoflann_points, TREES_POINTS},
+#endif
+        {&scan, TREES_MOVING | TREES_RAYS | TREES_PACKED | TREES_POINTS}};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(built); i++) {
-        const bool wanted = built[i] == &scan ? bench_is_tiny() : bench_wants_peer(built[i]->name);
-        if (wanted && dimensions <= built[i]->max_dimensions) {
-            peers[count++] = built[i];
+        const tree_peer *peer = built[i].peer;
+        const bool wanted = peer == &scan ? bench_is_tiny() : bench_wants_peer(peer->name);
+        if (wanted && (built[i].uses & use) && dimensions <= peer->max_dimensions) {
+            peers[count++] = peer;
         }
     }
     return count;
+}
+
+size_t trees_list(size_t dimensions, const tree_peer *peers[MAX_TREE_PEERS])
+{
+    return trees_list_for(TREES_MOVING, dimensions, peers);
 }
