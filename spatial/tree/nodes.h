@@ -60,6 +60,7 @@ struct orr_rtree {
     bool is_dynamic;
     bool has_categories;
     float margin;
+    double clearance; /* orr_clearance(), as of the last packing from the root. */
 
     const orr_pages *entities;
     const orr_pages *lane_ids;   /* The back-pointers. ORR_NOWHERE for a row that is left out. */
