@@ -18,6 +18,7 @@ target_sources(orrery_objects PRIVATE
   shapes/probe.c
   shapes/shape.c
   shapes/slabs.c
+  tree/clearance.c
   tree/inspect.c
   tree/kernels/avx2_2d.c
   tree/kernels/avx2_3d.c

@@ -1,10 +1,6 @@
-/* Times here are multiples of the probe's direction as given. Dividing by it, where multiplying by
- * a unit vector's reciprocal would round twice, keeps a ray through a corner a hit. */
-#include "spatial/shapes/exact.h"
+#include "spatial/shapes/exact_sweep.h"
 
 #include "spatial/shapes/slabs.h"
-
-enum { NO_AXIS = 3 };
 
 double orr_safe_scale(double magnitude)
 {
@@ -25,32 +21,9 @@ double orr_extreme_length(double x, double y, double z)
     return sqrt(x * x + y * y + z * z) / scale;
 }
 
-inline bool orr_exact_meet_box(const orr_probe *probe, const orr_solid *box, double *time,
-                               size_t *face)
+bool orr_exact_meet_box(const orr_probe *probe, const orr_solid *box, double *time, size_t *face)
 {
-    double enter = 0;
-    double leave = INFINITY;
-    *face = NO_AXIS;
-    for (size_t axis = 0; axis < probe->dimensions; axis++) {
-        const double to_min = box->min[axis] - probe->max[axis];
-        const double to_max = box->max[axis] - probe->min[axis];
-        const double step = probe->direction[axis];
-        if (step == 0) {
-            if (to_min > 0 || to_max < 0) {
-                return false;
-            }
-            continue;
-        }
-        const double one = to_min / step;
-        const double other = to_max / step;
-        const double first = ORR_MIN(one, other);
-        const double last = ORR_MAX(one, other);
-        *face = first > enter ? axis : *face;
-        enter = ORR_MAX(first, enter);
-        leave = ORR_MIN(last, leave);
-    }
-    *time = enter;
-    return enter <= leave;
+    return orr_sweep_meet_box(probe, box, probe->dimensions, time, face);
 }
 
 /* Over a stretch of time in which no face of the moving box passes a sphere's centre, the vector
@@ -193,38 +166,33 @@ static bool moves_into_box(const orr_probe *probe, const orr_solid *box, double 
     return orr_slabs_moves_into(&slabs, probe, size, normal);
 }
 
-inline double orr_exact_advance(const orr_probe *probe, double time, double point[3])
+double orr_exact_advance(const orr_probe *probe, double time, double point[3])
 {
-    point[2] = 0;
-    for (size_t axis = 0; axis < probe->dimensions; axis++) {
-        const double centre = probe->min[axis] + (probe->max[axis] / 2 - probe->min[axis] / 2);
-        point[axis] = centre + time * probe->direction[axis];
+    return orr_sweep_advance(probe, probe->dimensions, time, point);
+}
+
+static bool sweep_sphere(const orr_probe *probe, const orr_solid *sphere, double *distance,
+                         orr_contact *contact)
+{
+    const orr_solid bounds = orr_solid_bounds(sphere);
+    double time;
+    size_t face;
+    *contact = (orr_contact){{0}, {0}};
+    if (!orr_exact_meet_box(probe, &bounds, &time, &face) ||
+        !meet_sphere(probe, sphere, &time, contact->normal) ||
+        (probe->touch_slack > 0 && !moves_into_sphere(probe, sphere, time, contact->normal))) {
+        return false;
     }
-    return time * probe->speed;
+    *distance = orr_exact_advance(probe, time, contact->point);
+    return true;
 }
 
 bool orr_exact_sweep(const orr_probe *probe, const orr_solid *solid, double *distance,
                      orr_contact *contact)
 {
-    const orr_solid bounds = orr_solid_bounds(solid);
-    double time;
-    size_t face;
-    if (!orr_exact_meet_box(probe, &bounds, &time, &face)) {
-        return false;
-    }
-    *contact = (orr_contact){{0}, {0}};
     if (solid->radius > 0) {
-        if (!meet_sphere(probe, solid, &time, contact->normal)) {
-            return false;
-        }
-    } else if (face != NO_AXIS) {
-        contact->normal[face] = probe->direction[face] > 0 ? -1 : 1;
+        return sweep_sphere(probe, solid, distance, contact);
     }
-    if (ORR_UNLIKELY(probe->touch_slack > 0) &&
-        !(solid->radius > 0 ? moves_into_sphere(probe, solid, time, contact->normal)
-                            : moves_into_box(probe, solid, contact->normal))) {
-        return false;
-    }
-    *distance = orr_exact_advance(probe, time, contact->point);
-    return true;
+    return orr_sweep_box(probe, solid, probe->dimensions, distance, contact) &&
+           (probe->touch_slack == 0 || moves_into_box(probe, solid, contact->normal));
 }

@@ -146,6 +146,7 @@ static ORR_NOINLINE void pack_shared(orr_rtree *tree, size_t count)
     }
     tree->root = fill_branch(tree, &top.root, top.level).child;
     tree->height = top.level + 1;
+    tree->clearance = orr_clearance(tree);
 }
 
 void orr_pack_all(orr_rtree *tree, size_t kept, const orr_row_range *ranges, size_t range_count)

@@ -81,6 +81,7 @@ void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base)
     tree->root = orr_pack(tree, orr_scratch_run(tree, count), level, base, NULL).child;
     tree->height = level + 1;
     tree->repacked = 0;
+    tree->clearance = orr_clearance(tree);
 }
 
 ORR_INLINE orr_node_entry *copy_lanes(const orr_rtree *tree, uint32_t node, orr_node_entry *out,

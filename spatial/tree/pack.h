@@ -63,6 +63,9 @@ size_t orr_unpack_root(orr_rtree *tree, uint32_t base);
  * `ranges`. The scratch and the nodes for them are reserved. */
 void orr_pack_all(orr_rtree *tree, size_t kept, const orr_row_range *ranges, size_t range_count);
 
+/* The width below which a swept box usually gets through a leaf, or 0 if not even a ray does. */
+double orr_clearance(const orr_rtree *tree);
+
 /* Packs the most changed subtrees, as far as the repack budget goes, and for no longer than in
  * proportion to `work`, the entries that the caller changes. */
 orr_status orr_repack(orr_rtree *tree, size_t work);

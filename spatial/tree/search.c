@@ -110,18 +110,25 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
     }
     const size_t capacity = orr_results_can_grow(results) ? SIZE_MAX : results->capacity;
     const size_t room = lists ? ORR_MIN(limit, capacity) : 0;
-    *search = (orr_search){
-        .probe = probe,
-        .results = results,
-        .heap = heap,
-        .limit = limit,
-        .room = room,
-        .horizon = probe->reach,
-        .flags = flags,
-        .categories = filter != NULL ? filter->categories : 0,
-        .keeps_best = orr_probe_is_ordered(probe, flags) && room > 0,
-        .stopped = limit == 0,
-    };
+    /* Member by member: gcc would first clear a literal with a string instruction, which is slow.
+     */
+    search->visited = 0;
+    search->probe = probe;
+    search->results = results;
+    search->heap = heap;
+    search->admit = NULL;
+    search->context = NULL;
+    search->kernels = NULL;
+    search->limit = limit;
+    search->room = room;
+    search->matched = 0;
+    search->horizon = probe->reach;
+    search->flags = flags;
+    search->categories = filter != NULL ? filter->categories : 0;
+    search->status = ORR_OK;
+    search->keeps_best = orr_probe_is_ordered(probe, flags) && room > 0;
+    search->is_heap = false;
+    search->stopped = limit == 0;
     return ORR_OK;
 }
 

@@ -1,11 +1,12 @@
 /* Every search of every kind of tree against brute force, under random churn. The scan shares the
  * exact tests with the tree; test_exact.c checks those. */
 #include "base/sort.h"
+#include "spatial/tree/pack.h"
 #include "tests/support/shape_table.h"
 
 #include <stdlib.h>
 
-enum { PATHS = 3, TREES = SHAPE_TYPES * 2 * PATHS, PLANES = 6 };
+enum { PATHS = 3, TREES = SHAPE_TYPES * 2 * PATHS, PLANES = 6, PROBES = 8 };
 
 typedef struct model {
     test_rng rng;
@@ -181,6 +182,8 @@ static orr_status some_probe(model *world, uint32_t kind, orr_probe *probe)
                                  test_below(&world->rng, test_below(&world->rng, 4) ? 18 : 90),
                                  range);
     case 5:
+        return orr_probe_nearest(probe, dimensions, area.min, 1, range);
+    case 6:
         return orr_probe_ray(probe, dimensions, area.min, direction, range);
     default:
         return orr_probe_sweep(probe, dimensions, area.min, area.max, direction, range);
@@ -276,6 +279,9 @@ static void check_search(model *world, uint32_t kind)
         ORR_INIT(orr_results, .entities = entities, .distances = distances,
                  .contacts = test_below(rng, 2) ? contacts : NULL, .capacity = test_below(rng, 33));
     orr_results *results = test_below(rng, 4) ? &world->grown : &own;
+    /* A sweep goes depth first or in waves by this estimate, and must be right whatever it says. */
+    const double clearances[] = {0, INFINITY, orr_clearance(world->table->tree)};
+    world->table->tree->clearance = clearances[test_below(rng, 3)];
     orr_search search;
     EXPECT_OK(orr_search_begin(&search, &world->table->heap, &probe, &filter, results));
     orr_search_tree(&search, world->table->tree, admits ? admit_some : NULL, world->table);
@@ -302,7 +308,7 @@ static void run_model(model world, uint32_t variant, size_t capacity, size_t ste
     for (size_t step = 0; step < steps; step++) {
         churn(&world);
         EXPECT_OK(orr_rtree_validate(world.table->tree));
-        for (uint32_t kind = 0; kind < 7; kind++) {
+        for (uint32_t kind = 0; kind < PROBES; kind++) {
             check_search(&world, kind);
         }
     }

@@ -124,9 +124,44 @@ START_TEST(the_nearest_of_many_equals_are_the_lowest_ids)
     }
     EXPECT_OK(shape_table_rebuild(table));
     orr_probe probe;
-    EXPECT_OK(orr_probe_nearest(&probe, 2, XYZ(3, 4), 10, 5));
-    EXPECT_EQ(shape_table_expect_scan(table, &probe), 10);
+    for (size_t k = 1; k <= 10; k += 9) {
+        EXPECT_OK(orr_probe_nearest(&probe, 2, XYZ(3, 4), k, 5));
+        EXPECT_EQ(shape_table_expect_scan(table, &probe), k);
+    }
     shape_table_destroy(table);
+}
+END_TEST
+
+/* Cubes on a lattice 10 apart, in so many layers. */
+static double clearance_among(double side, size_t layers, bool is_dynamic)
+{
+    enum { CUBES = 4096 };
+    const orr_rtree_config config = {
+        .format = orr_shape_format_of(ORR_AABB3F), .is_dynamic = is_dynamic, .margin = 3};
+    const size_t across = (size_t)sqrt((double)CUBES / (double)layers);
+    shape_table *table = shape_table_create(config, CUBES);
+    for (size_t row = 0; row < CUBES; row++) {
+        const size_t cell[3] = {row % across, row / across % across, row / across / across};
+        orr_solid cube = {.radius = 0};
+        for (size_t axis = 0; axis < 3; axis++) {
+            cube.min[axis] = 10 * (double)cell[axis];
+            cube.max[axis] = cube.min[axis] + side;
+        }
+        shape_table_append(table, shape_row_of(config.format, cube, 1));
+    }
+    EXPECT_OK(shape_table_insert(table, 0));
+    const double clearance = table->tree->clearance;
+    shape_table_destroy(table);
+    return clearance;
+}
+
+START_TEST(only_a_sparse_tree_has_clearance)
+{
+    const double sparse = clearance_among(0.5, 16, _i);
+    EXPECT(sparse > 0 && sparse < 10);
+    EXPECT(clearance_among(6, 16, _i) == 0);
+    /* One layer is open from above, but not to a ray that runs in it. */
+    EXPECT(clearance_among(1, 1, _i) == 0);
 }
 END_TEST
 
@@ -307,6 +342,7 @@ void test_register(void)
     test_add_loop(a_verdict_stops_the_search_and_every_later_source, 8);
     test_add_loop(categories_and_limits_prune_inside_the_tree, 2);
     test_add_loop(the_nearest_of_many_equals_are_the_lowest_ids, 2);
+    test_add_loop(only_a_sparse_tree_has_clearance, 2);
     test_add_loop(a_shape_set_answers_as_a_scan_does, 2);
     test_add_loop(the_hits_of_a_tree_and_a_set_merge_in_order, 2);
     test_add(hits_found_twice_are_both_listed_in_id_order);

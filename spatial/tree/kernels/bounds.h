@@ -96,7 +96,7 @@ KERNEL course course_of(const orr_probe *probe)
         const double step = probe->direction[axis];
         const size_t falls = signbit(step) != 0;
         const float faces[2] = {box.min[axis], box.max[axis]};
-        const double rate = probe->speed / fabs(step);
+        const double rate = probe->speed * (1 / fabs(step));
         const double early = rate * (1 - SLACK);
         made.near_plane[axis] = axis + falls * DIMENSIONS;
         made.far_plane[axis] = axis + (1 - falls) * DIMENSIONS;
@@ -108,12 +108,12 @@ KERNEL course course_of(const orr_probe *probe)
     return made;
 }
 
-/* Sets where the course enters each lane, and gives all ones where it does. A course that runs in
- * a lane's face computes 0 times infinity, and that NaN is passed over. */
-KERNEL ints enters(const float *node, size_t part, const course *path, floats *entry)
+/* Sets where the course enters each lane, and gives where it leaves, or else `end`. A course that
+ * runs in a lane's face computes 0 times infinity, and that NaN is passed over. */
+KERNEL floats crossing(const float *node, size_t part, const course *path, float end, floats *entry)
 {
     floats first = splat(0);
-    floats last = splat(INFINITY);
+    floats last = splat(end);
     EACH_AXIS (axis) {
         const floats to_near = lower(node, path->near_plane[axis], part) - path->front[axis];
         const floats to_far = lower(node, path->far_plane[axis], part) - path->back[axis];
@@ -121,7 +121,14 @@ KERNEL ints enters(const float *node, size_t part, const course *path, floats *e
         last = lesser(to_far * path->late[axis], last);
     }
     *entry = first;
-    return first <= last;
+    return last;
+}
+
+/* Sets where the course enters each lane, and gives all ones where it does. */
+KERNEL ints enters(const float *node, size_t part, const course *path, floats *entry)
+{
+    const floats last = crossing(node, part, path, INFINITY, entry);
+    return *entry <= last;
 }
 
 /* The shape that a row answers by, in a tree that keeps copies. */

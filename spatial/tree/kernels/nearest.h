@@ -36,7 +36,7 @@ KERNEL void shortlist_add(shortlist *list, const frame *leaf, uint32_t within)
 {
     ints lane_ids[PARTS];
     EACH_PART (part) {
-        lane_ids[part] = rank(splat(0), part) | (int32_t)orr_lane_id(leaf->index, 0);
+        lane_ids[part] = lane_ids_of(leaf->index, part);
     }
     append_lanes(list->ranks, list->count, leaf->ranks, within);
     list->count = append_lanes(list->lane_ids, list->count, lane_ids, within);
@@ -108,15 +108,35 @@ static TARGET void offer_shortlist(orr_search *search, const orr_rtree *tree, sh
     }
 }
 
-/* Adds to the podium a squared distance that each row of `within` does not exceed. */
+/* Adds a leaf's rows that rank up to `last`. Gives the last rank that still matters. */
+KERNEL int32_t shortlist_take(orr_search *search, const orr_rtree *tree, const gauge *measure,
+                              shortlist *list, const frame *leaf, int32_t last)
+{
+    shortlist_add(list, leaf, ranked_within(leaf, last));
+    if (ORR_LIKELY(list->count <= SHORTLIST - ORR_NODE_LANES)) {
+        return last;
+    }
+    offer_shortlist(search, tree, list, last);
+    const int32_t known = search->stopped ? -1 : last_rank_within(measure, search->horizon);
+    return ORR_MIN(known, last);
+}
+
+/* A squared distance that each row of a leaf does not exceed. */
+KERNEL floats upper_bounds(const orr_rtree *tree, const float *leaf, size_t part,
+                           const float_box *inner)
+{
+    const floats square =
+        tree->shapes == NULL ? squared_gap(leaf, part, inner) : squared_span(leaf, part, inner);
+    return square * (float)(1 + 2 * SLACK) + 2 * FLT_MIN;
+}
+
+/* Adds to the podium the upper bound of each row of `within`. */
 KERNEL void add_upper_bounds(podium *least, const orr_rtree *tree, const float *leaf,
                              const float_box *inner, uint32_t within)
 {
     floats bounds[PARTS];
     EACH_PART (part) {
-        const floats square =
-            tree->shapes == NULL ? squared_gap(leaf, part, inner) : squared_span(leaf, part, inner);
-        bounds[part] = square * (float)(1 + 2 * SLACK) + 2 * FLT_MIN;
+        bounds[part] = upper_bounds(tree, leaf, part, inner);
     }
     ORR_EACH_BIT (lane, within) {
         podium_add(least, orr_load_float(bounds, lane));
@@ -141,22 +161,58 @@ KERNEL void search_few(orr_search *search, const orr_rtree *tree, const gauge *m
         add_upper_bounds(&least, tree, leaf->node, &inner, ranked_within(leaf, last));
         const podium now = least;
         const int32_t kth = last_rank_of(orr_load_float(&now, search->limit - 1));
-        last = ORR_MIN(kth, last);
-        shortlist_add(&list, leaf, ranked_within(leaf, last));
-        if (ORR_UNLIKELY(list.count > SHORTLIST - ORR_NODE_LANES)) {
-            offer_shortlist(search, tree, &list, last);
-            const int32_t known = search->stopped ? -1 : last_rank_within(measure, search->horizon);
-            last = ORR_MIN(known, last);
-        }
+        last = shortlist_take(search, tree, measure, &list, leaf, ORR_MIN(kth, last));
     }
     offer_shortlist(search, tree, &list, last);
+}
+
+/* The least squared distance that one of the rows of a leaf which rank up to `last` does not
+ * exceed. */
+KERNEL float least_upper_bound(const orr_rtree *tree, const frame *leaf, const float_box *inner,
+                               int32_t last)
+{
+    ints least = bits_of(INFINITY) + (ints){0};
+    EACH_PART (part) {
+        const ints bounds = (ints)upper_bounds(tree, leaf->node, part, inner);
+        least = lesser_ints(least, choose_ints(leaf->ranks[part] <= last, bounds, least));
+    }
+    return float_of(least_int(least));
+}
+
+/* The podium of a search for one is a single bound, and its list nearly always ends as one row. */
+KERNEL void search_one(orr_search *search, const orr_rtree *tree, const gauge *measure)
+{
+    const float_box inner = inner_box(search->probe);
+    shortlist list;
+    descent way;
+    list.count = 0;
+    way.level = tree->height - 1;
+    int32_t least = NO_RANK; /* No rank on the list is less. */
+    int32_t last = last_rank_within(measure, search->horizon);
+    for (uint32_t root = tree->root; next_leaf(&way, search, tree, measure, root, last);
+         root = ORR_NOWHERE) {
+        const frame *leaf = &way.frames[0];
+        prefetch_row(tree, child_of_rank(leaf, leaf->next));
+        const int32_t bound = last_rank_of(least_upper_bound(tree, leaf, &inner, last));
+        last = ORR_MIN(bound, last);
+        list.count = least > last ? 0 : list.count;
+        least = ORR_MIN(leaf->next, least);
+        last = shortlist_take(search, tree, measure, &list, leaf, last);
+    }
+    if (list.count == 1) {
+        offer_lane(search, tree, false, orr_lane_floats(tree, list.lane_ids[0]));
+    } else {
+        offer_shortlist(search, tree, &list, last);
+    }
 }
 
 static TARGET void search_nearest(orr_search *search, const orr_rtree *tree)
 {
     const gauge measure = {.categories = wanted_categories(search, tree),
                            .from = outer_box(search->probe)};
-    if (search->admit == NULL && search->limit <= ORR_NODE_LANES) {
+    if (search->admit == NULL && search->limit == 1) {
+        search_one(search, tree, &measure);
+    } else if (search->admit == NULL && search->limit <= ORR_NODE_LANES) {
         search_few(search, tree, &measure);
     } else {
         search_ranked(search, tree, &measure);

@@ -4,6 +4,7 @@
 #ifndef ORR_SPATIAL_TREE_KERNELS_RANKED_H
 #define ORR_SPATIAL_TREE_KERNELS_RANKED_H
 
+#include "spatial/shapes/exact_sweep.h"
 #include "spatial/tree/hits.h"
 #include "spatial/tree/kernels/bounds.h"
 #include "spatial/tree/kernels/ranks.h"
@@ -47,35 +48,58 @@ KERNEL void rank_lanes(frame *at, const gauge *measure, const float *node)
     }
 }
 
+/* The exact test of any sweep against any row. */
+static ORR_NOINLINE TARGET bool meets_row(const orr_probe *probe, const orr_rtree *tree,
+                                          const float *lane, double *distance, orr_contact *contact)
+{
+    const orr_solid solid = solid_at(tree, lane);
+    orr_turned_box box;
+    return is_turned(tree, *orr_children(lane, DIMENSIONS), &box)
+               ? orr_turned_sweep(probe, &solid, &box, distance, contact)
+               : orr_exact_sweep(probe, &solid, distance, contact);
+}
+
 KERNEL void offer_lane(orr_search *search, const orr_rtree *tree, bool sweeps, const float *lane)
 {
     const orr_probe *probe = search->probe;
     const uint32_t location = *orr_children(lane, DIMENSIONS);
+    ORR_PREFETCH(orr_row_entity(tree, location));
     const orr_solid solid = solid_at(tree, lane);
-    double distance = sweeps ? 0 : row_distance(probe, tree, location, &solid, search->horizon);
+    double distance;
     orr_contact contact;
-    orr_turned_box box;
-    const bool meets = !sweeps || (is_turned(tree, location, &box)
-                                       ? orr_turned_sweep(probe, &solid, &box, &distance, &contact)
-                                       : orr_exact_sweep(probe, &solid, &distance, &contact));
+    bool meets = true;
+    if (!sweeps) {
+        distance = row_distance(probe, tree, location, &solid, search->horizon);
+    } else if (tree->format.kind != ORR_SHAPE_SPHERE && tree->obbs == NULL &&
+               probe->touch_slack == 0) {
+        meets = orr_sweep_box(probe, &solid, DIMENSIONS, &distance, &contact);
+    } else {
+        meets = meets_row(probe, tree, lane, &distance, &contact);
+    }
     if (meets && distance <= search->horizon) {
         orr_hits_offer(search, tree, location, distance, sweeps ? &contact : NULL);
     }
+}
+
+/* Whether more than the first row that a node's test finds is likely to be read. */
+KERNEL bool reads_many(const orr_search *search, const orr_rtree *tree)
+{
+    return tree->shapes != NULL || search->limit > 1;
 }
 
 /* Offers a leaf's rows, the nearest first. Gives the last rank that still matters. */
 KERNEL int32_t offer_leaf(orr_search *search, const orr_rtree *tree, const gauge *measure,
                           const frame *leaf, int32_t last)
 {
-    const uint32_t within = ranked_within(leaf, last);
-    if (within == 0) {
-        return last;
+    if (reads_many(search, tree)) {
+        ORR_EACH_BIT (lane, ranked_within(leaf, last)) {
+            prefetch_row(tree, orr_children(leaf->node, DIMENSIONS)[lane]);
+        }
     }
-    ORR_EACH_BIT (lane, within) {
-        prefetch_row(tree, orr_children(leaf->node, DIMENSIONS)[lane]);
-    }
-    for (int32_t next = -1; (next = least_rank_after(leaf, next)) <= last;) {
-        offer_lane(search, tree, measure->sweeps, leaf->node + lane_of_rank(next));
+    for (int32_t next = leaf->next; next <= last;) {
+        const float *lane = leaf->node + lane_of_rank(next);
+        next = least_rank_after(leaf, next);
+        offer_lane(search, tree, measure->sweeps, lane);
         last = search->stopped ? -1 : last_rank_within(measure, search->horizon);
     }
     return last;
@@ -94,41 +118,48 @@ KERNEL void prefetch_rank(const orr_rtree *tree, const gauge *measure, const fra
     prefetch_node(orr_node(tree, ranked <= last ? child : at->index), measure->categories);
 }
 
-/* Goes to the next leaf that has a rank up to `last`, and ranks its lanes in frames[0]. `node` is
- * the root at first, and ORR_NOWHERE after. False when there is none. */
+/* Goes to the next leaf that has a rank up to `last`, and ranks its lanes in frames[0], whose
+ * `next` is then the least. `node` is the root at first, and ORR_NOWHERE after. False when there is
+ * none. */
 KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, const gauge *measure,
                       uint32_t node, int32_t last)
 {
-    for (size_t level = way->level;;) {
+    size_t level = way->level;
+    for (;;) {
+        frame *at = &way->frames[level];
+        int32_t next = NO_RANK;
         if (node != ORR_NOWHERE) {
-            frame *opened = &way->frames[level];
             search->visited++;
-            opened->index = node;
-            rank_lanes(opened, measure, orr_node(tree, node));
-            if (level == 0) {
-                way->level = 1;
-                return true;
-            }
-            opened->next = least_rank_after(opened, -1);
-            opened->after = least_rank_after(opened, opened->next);
-            prefetch_rank(tree, measure, opened, opened->next, last);
+            at->index = node;
+            rank_lanes(at, measure, orr_node(tree, node));
+            next = least_rank(at);
         }
-        while (level < tree->height && way->frames[level].next > last) {
-            level++;
+        if (next > last) {
+            do {
+                if (++level == tree->height) {
+                    return false;
+                }
+                at++;
+            } while (at->next > last);
+            next = at->next;
+        } else if (level == 0) {
+            at->next = next;
+            way->level = 0;
+            return true;
         }
-        if (level == tree->height) {
-            return false;
+        node = child_of_rank(at, next);
+        if (level <= ORR_SUBTREE_LEVEL) {
+            prefetch_node(orr_node(tree, node), measure->categories);
         }
-        frame *at = &way->frames[level--];
-        node = child_of_rank(at, at->next);
-        const int32_t third = least_rank_after(at, at->after);
-        /* The runners-up are often wanted too, and their misses can overlap the winner's. */
-        if (level < ORR_SUBTREE_LEVEL) {
-            prefetch_rank(tree, measure, at, at->after, last);
-            prefetch_rank(tree, measure, at, third, last);
+        at->next = least_rank_after(at, next);
+        /* The runner-up is often wanted too, and its misses can overlap the winner's. */
+        if (level <= ORR_SUBTREE_LEVEL) {
+            prefetch_rank(tree, measure, at, at->next, last);
         }
-        at->next = at->after;
-        at->after = third;
+        if (level == 1 && !measure->sweeps && search->limit > 1) {
+            prefetch_rank(tree, measure, at, least_rank_after(at, at->next), last);
+        }
+        level--;
     }
 }
 
@@ -141,14 +172,6 @@ KERNEL void search_ranked(orr_search *search, const orr_rtree *tree, const gauge
          root = ORR_NOWHERE) {
         last = offer_leaf(search, tree, measure, &way.frames[0], last);
     }
-}
-
-static TARGET void search_sweep(orr_search *search, const orr_rtree *tree)
-{
-    const gauge measure = {.sweeps = true,
-                           .categories = wanted_categories(search, tree),
-                           .path = course_of(search->probe)};
-    search_ranked(search, tree, &measure);
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include "spatial/tree/kernels/ranked.h"
 #include "spatial/tree/kernels/regions.h"
 #include "spatial/tree/kernels/sorting.h"
+#include "spatial/tree/kernels/sweep.h"
 #include "spatial/tree/kernels/upkeep.h"
 
 const orr_kernels KERNELS = {
