@@ -55,24 +55,65 @@ void orr_scratch_trim(orr_rtree *tree)
     ORR_VEC_RECYCLE(&tree->scratch, KEPT_SCRATCH);
 }
 
-orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next)
+/* As orr_node_fill(), but leaves the rows' back-pointers to point_rows(). */
+ORR_INLINE orr_node_entry fill_leaf(orr_rtree *tree, uint32_t leaf, orr_run run, size_t dimensions)
+{
+    uint32_t *children = orr_children(orr_node(tree, leaf), dimensions);
+    orr_node_entry summary = run.entries[0];
+    for (size_t lane = 0; lane < run.count; lane++) {
+        const orr_node_entry entry = run.entries[lane];
+        orr_lane_write(tree, orr_lane_id(leaf, lane), &entry, dimensions);
+        children[lane] = entry.child;
+        orr_node_entry_include(&summary, &entry, dimensions);
+    }
+    tree->links[leaf].used = (uint16_t)((1u << run.count) - 1);
+    summary.child = leaf;
+    return summary;
+}
+
+/* The back-pointers lie anywhere. In a loop that does nothing else, their cache misses overlap. */
+static void point_rows(const orr_rtree *tree, uint32_t node, uint32_t level)
+{
+    const uint32_t *children = orr_children(orr_node(tree, node), tree->format.dimensions);
+    const orr_pages lane_ids = *tree->lane_ids;
+    ORR_EACH_BIT (lane, tree->links[node].used) {
+        if (level > 0) {
+            point_rows(tree, children[lane], level - 1);
+        } else {
+            *(uint32_t *)orr_pages_at(&lane_ids, children[lane], sizeof(uint32_t)) =
+                orr_lane_id(node, lane);
+        }
+    }
+}
+
+static orr_node_entry pack_nodes(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base,
+                                 uint32_t *next)
 {
     const uint32_t node = next != NULL ? orr_node_clear(tree, (*next)++) : orr_node_take(tree);
+    if (level == 0) {
+        return tree->format.dimensions == 2 ? fill_leaf(tree, node, run, 2)
+                                            : fill_leaf(tree, node, run, 3);
+    }
     if (level == base) {
         return orr_node_fill(tree, node, level, run.entries, run.count);
     }
     const size_t count = orr_pack_children(tree, run.count, level - base);
     orr_run tiles[ORR_NODE_LANES];
     orr_node_entry children[ORR_NODE_LANES];
-    /* The back-pointers lie anywhere, and arrive while the branch is cut into leaves. */
-    for (size_t at = 0; level == 1 && base == 0 && at < run.count; at++) {
-        ORR_PREFETCH_WRITE(orr_row_lane_id(tree, run.entries[at].child));
-    }
     orr_tile(run, count, tiles);
     for (size_t tile = 0; tile < count; tile++) {
-        children[tile] = orr_pack(tree, tiles[tile], level - 1, base, next);
+        children[tile] = pack_nodes(tree, tiles[tile], level - 1, base, next);
     }
     return orr_node_fill(tree, node, level, children, count);
+}
+
+orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next)
+{
+    const orr_node_entry top = pack_nodes(tree, run, level, base, next);
+    if (base == 0) {
+        point_rows(tree, top.child, level);
+    }
+    return top;
 }
 
 void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base)

@@ -3,7 +3,20 @@
  */
 #include "spatial/tree/pack.h"
 
-enum { MAX_BUCKETS = 256, BLOCK = 256, FEW = 12, SAMPLES = 32 };
+#include <stddef.h>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+enum {
+    FEW = 32,      /* A run of up to this many is sorted outright. */
+    CACHED = 4096, /* One of up to this many stays in the caches, with its spare. */
+    BLOCK = 256,   /* A longer one is taken in blocks. */
+    WRITE_AHEAD = 16,
+    MAX_BUCKETS = 256,
+    SAMPLES = 32
+};
 
 /* Of the entries' positions, which are twice their centres. */
 typedef struct spread {
@@ -27,22 +40,70 @@ static float position_of(const orr_node_entry *entry, size_t axis)
     return entry->min[axis] + entry->max[axis];
 }
 
+/* Every 64-bit CPU has vectors of this size, so packing is the same on every vector path. */
+typedef float floats __attribute__((vector_size(16)));
+typedef int32_t ints __attribute__((vector_size(16)));
+enum { WIDTH = 4 };
+
+/* These two give `b` where `a` is NaN. */
+ORR_INLINE floats lesser(floats a, floats b)
+{
+#if defined(__SSE2__)
+    return _mm_min_ps(a, b);
+#else
+    return (floats)(((a < b) & (ints)a) | (~(a < b) & (ints)b));
+#endif
+}
+
+ORR_INLINE floats greater(floats a, floats b)
+{
+#if defined(__SSE2__)
+    return _mm_max_ps(a, b);
+#else
+    return (floats)(((a > b) & (ints)a) | (~(a > b) & (ints)b));
+#endif
+}
+
+ORR_INLINE floats splat(float value)
+{
+    return (floats){value, value, value, value};
+}
+
+/* Three coordinates, and 0 for the member that follows them. */
+ORR_INLINE floats corner_at(const orr_node_entry *entry, size_t offset)
+{
+    ints bits;
+    memcpy(&bits, (const uint8_t *)entry + offset, sizeof bits);
+    return (floats)(bits & (ints){-1, -1, -1, 0});
+}
+
+/* Of the entries from `first` on. Past the end of the run, the last one stands in. */
+ORR_INLINE floats positions_from(orr_run run, size_t first, size_t axis)
+{
+    const orr_node_entry *entries = run.entries + first;
+    const size_t last = run.count - 1 - first;
+    if (ORR_LIKELY(last >= 3)) {
+        return (floats){position_of(entries, axis), position_of(entries + 1, axis),
+                        position_of(entries + 2, axis), position_of(entries + 3, axis)};
+    }
+    return (floats){position_of(entries, axis), position_of(entries + ORR_MIN(last, 1), axis),
+                    position_of(entries + last, axis), position_of(entries + last, axis)};
+}
+
 /* Of every `step`th entry. */
 static spread spread_of(const orr_node_entry *entries, size_t count, size_t step)
 {
-    spread found = {{FLT_MAX, FLT_MAX, FLT_MAX}, {-FLT_MAX, -FLT_MAX, -FLT_MAX}};
+    floats min = splat(FLT_MAX);
+    floats max = splat(-FLT_MAX);
     for (size_t at = 0; at < count; at += step) {
-        for (size_t axis = 0; axis < 3; axis++) {
-            const float position = position_of(&entries[at], axis);
-            found.min[axis] = ORR_MIN(position, found.min[axis]);
-            found.max[axis] = ORR_MAX(position, found.max[axis]);
-        }
+        const floats position = corner_at(&entries[at], offsetof(orr_node_entry, min)) +
+                                corner_at(&entries[at], offsetof(orr_node_entry, max));
+        min = lesser(position, min);
+        max = greater(position, max);
     }
-    for (size_t axis = 0; axis < 3; axis++) {
-        found.min[axis] = ORR_MAX(found.min[axis], -FLT_MAX);
-        found.max[axis] = ORR_MIN(found.max[axis], FLT_MAX);
-    }
-    return found;
+    min = greater(min, splat(-FLT_MAX));
+    max = lesser(max, splat(FLT_MAX));
+    return (spread){{min[0], min[1], min[2]}, {max[0], max[1], max[2]}};
 }
 
 static double width_of(const spread *positions, size_t axis)
@@ -51,16 +112,31 @@ static double width_of(const spread *positions, size_t axis)
     return ORR_MAX(width, 0);
 }
 
-static void sort_few(orr_node_entry *entries, size_t count, size_t axis)
+/* Copies a run of at most FEW to its spare, in order. Each entry goes to the place given by the
+ * number of lesser ones. That is quadratic, but has no branch to mispredict. */
+static void sort_few(orr_run run, size_t axis)
 {
-    for (size_t next = 1; next < count; next++) {
-        const orr_node_entry held = entries[next];
-        const float position = position_of(&entries[next], axis);
-        size_t at = next;
-        for (; at > 0 && position < position_of(&entries[at - 1], axis); at--) {
-            entries[at] = entries[at - 1];
+    enum { GROUP = 4 }; /* Vectors that are counted for together. */
+    floats positions[FEW / WIDTH] = {{0}};
+    int32_t lesser_counts[FEW];
+    const size_t vectors = (run.count + WIDTH - 1) / WIDTH;
+    for (size_t at = 0; at < vectors; at++) {
+        positions[at] = greater(positions_from(run, at * WIDTH, axis), splat(-INFINITY));
+    }
+    for (size_t first = 0; first < vectors; first += GROUP) {
+        ints counts[GROUP] = {{0}};
+        for (size_t other = 0; other < run.count; other++) {
+            const floats position = splat(orr_load_float(positions, other));
+            for (size_t at = 0; at < GROUP; at++) {
+                counts[at] -= position < positions[first + at];
+            }
         }
-        entries[at] = held;
+        memcpy(lesser_counts + first * WIDTH, counts, sizeof counts);
+    }
+    uint8_t equals_placed[FEW] = {0};
+    for (size_t at = 0; at < run.count; at++) {
+        const int32_t place = lesser_counts[at];
+        run.spare[place + equals_placed[place]++] = run.entries[at];
     }
 }
 
@@ -72,28 +148,57 @@ typedef struct ruler {
     float last;
 } ruler;
 
-/* Finds the buckets of the block of entries from `first`, and gives its size. Done apart from their
- * use, this runs as vectors, and no load has to wait for the address of an earlier store. The
+/* Finds the buckets of up to `most` entries from `first`, and gives their number. Done apart from
+ * their use, this runs as vectors, and no load has to wait for the address of an earlier store. The
  * position of a shape beyond the range of floats may be infinite or NaN. */
-static size_t find_buckets(orr_run run, size_t first, ruler marks, int32_t buckets[BLOCK])
+static size_t find_buckets(orr_run run, size_t first, size_t most, ruler marks, int32_t *buckets)
 {
-    const size_t count = ORR_MIN(run.count - first, BLOCK);
-    float scaled[BLOCK];
-    for (size_t at = 0; at < count; at++) {
-        scaled[at] = position_of(&run.entries[first + at], marks.axis);
-    }
-    for (size_t at = 0; at < count; at++) {
-        const float bucket = (scaled[at] - marks.origin) * marks.scale;
-        const float positive = ORR_MAX(bucket, 0.0f);
-        scaled[at] = ORR_MIN(positive, marks.last);
-    }
-    for (size_t at = 0; at < count; at++) {
-        buckets[at] = (int32_t)scaled[at];
+    const size_t count = ORR_MIN(run.count - first, most);
+    for (size_t at = 0; at < count; at += WIDTH) {
+        const floats scaled =
+            (positions_from(run, first + at, marks.axis) - marks.origin) * marks.scale;
+        const ints found =
+            __builtin_convertvector(lesser(greater(scaled, splat(0)), splat(marks.last)), ints);
+        memcpy(buckets + at, &found, sizeof found);
     }
     return count;
 }
 
-/* Copies the run to its spare, bucket by bucket. Sets, for each cut, the bucket that it is in. */
+/* Copies a long run to its spare, given where each of its MAX_BUCKETS starts. The buckets between
+ * two that hold cuts are filled as one, since memory takes a few streams of writes much faster than
+ * many. */
+static void scatter_long(orr_run run, ruler marks, const uint32_t *starts, const cuts *wanted)
+{
+    uint8_t stream_of[MAX_BUCKETS];
+    uint32_t next[2 * ORR_NODE_LANES + 1] = {0};
+    bool follows_cut = false;
+    for (size_t bucket = 0, cut = 0, stream = 0; bucket < MAX_BUCKETS; bucket++) {
+        bool holds_cut = false;
+        for (; cut < wanted->count && wanted->at[cut] < starts[bucket + 1]; cut++) {
+            holds_cut = true;
+        }
+        if (holds_cut || follows_cut) {
+            next[++stream] = starts[bucket];
+        }
+        follows_cut = holds_cut;
+        stream_of[bucket] = (uint8_t)stream;
+    }
+    const size_t last = run.count - 1;
+    for (size_t first = 0; first < run.count; first += BLOCK) {
+        int32_t buckets[BLOCK];
+        const size_t count = find_buckets(run, first, BLOCK, marks, buckets);
+        const orr_node_entry *coming = run.entries + ORR_MIN(first + BLOCK, run.count - count);
+        for (size_t at = 0; at < count; at++) {
+            const size_t target = next[stream_of[buckets[at]]]++;
+            ORR_PREFETCH(coming + at);
+            ORR_PREFETCH_WRITE(run.spare + ORR_MIN(target + WRITE_AHEAD, last));
+            run.spare[target] = run.entries[first + at];
+        }
+    }
+}
+
+/* Copies the run to its spare, so that the bucket of each cut lies between the lesser ones and the
+ * greater. Sets where those buckets lie. */
 static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *positions,
                                     const cuts *wanted, span *holders)
 {
@@ -101,11 +206,12 @@ static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *posi
     const double scale = (double)bucket_count / ORR_MAX(width_of(positions, axis), FLT_TRUE_MIN);
     const ruler marks = {axis, positions->min[axis], (float)ORR_MIN(scale, FLT_MAX),
                          (float)(bucket_count - 1)};
-    int32_t buckets[BLOCK];
+    int32_t buckets[CACHED];
     uint32_t next[MAX_BUCKETS + 1];
     memset(next, 0, (bucket_count + 1) * sizeof *next);
-    for (size_t first = 0; first < run.count; first += BLOCK) {
-        for (size_t at = 0, count = find_buckets(run, first, marks, buckets); at < count; at++) {
+    for (size_t first = 0; first < run.count; first += CACHED) {
+        const size_t count = find_buckets(run, first, CACHED, marks, buckets);
+        for (size_t at = 0; at < count; at++) {
             next[buckets[at] + 1]++;
         }
     }
@@ -119,25 +225,25 @@ static ORR_NOINLINE void distribute(orr_run run, size_t axis, const spread *posi
         }
         holders[cut] = (span){next[bucket], next[bucket + 1]};
     }
-    for (size_t first = 0; first < run.count; first += BLOCK) {
-        const size_t count =
-            run.count > BLOCK ? find_buckets(run, first, marks, buckets) : run.count;
-        uint32_t targets[BLOCK];
-        for (size_t at = 0; at < count; at++) {
-            targets[at] = next[buckets[at]]++;
-        }
-        for (size_t at = 0; at < count; at++) {
-            run.spare[targets[at]] = run.entries[first + at];
-        }
+    if (run.count > CACHED) {
+        scatter_long(run, marks, next, wanted);
+        return;
+    }
+    for (size_t at = 0; at < run.count; at++) {
+        run.spare[next[buckets[at]]++] = run.entries[at];
     }
 }
 
 /* Copies the run to its spare so that no entry before a cut lies beyond one after it. The
- * `positions` may be a guess. Each further level of recursion narrows them at least 13 times, which
- * floats allow some 75 times. */
+ * `positions` may be a guess. Each further level of recursion narrows them at least 33 times, which
+ * floats allow some 55 times. */
 static void cut_run(orr_run run, size_t axis, const spread *positions, bool is_guess,
                     const cuts *wanted)
 {
+    if (run.count <= FEW) {
+        sort_few(run, axis);
+        return;
+    }
     span holders[ORR_NODE_LANES];
     distribute(run, axis, positions, wanted, holders);
     for (size_t cut = 0; cut < wanted->count;) {
@@ -149,9 +255,7 @@ static void cut_run(orr_run run, size_t axis, const spread *positions, bool is_g
             inside.at[inside.count] = wanted->at[cut] - holder.first;
             inside.count += wanted->at[cut] > holder.first;
         }
-        if (inside.count > 0 && bucket.count <= FEW) {
-            sort_few(bucket.entries, bucket.count, axis);
-        } else if (inside.count > 0 && (is_guess || bucket.count < run.count)) {
+        if (inside.count > 0 && (is_guess || bucket.count < run.count)) {
             const spread narrower = spread_of(bucket.entries, bucket.count, 1);
             cut_run(bucket, axis, &narrower, false, &inside);
             memcpy(bucket.entries, bucket.spare, bucket.count * sizeof(orr_node_entry));
