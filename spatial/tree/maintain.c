@@ -37,20 +37,17 @@ ORR_INLINE bool move_in_lane_id(orr_rtree *tree, uint32_t lane_id, const orr_nod
     const uint32_t leaf_lane_id = tree->links[lane_id / ORR_NODE_LANES].parent;
     if (ORR_LIKELY(leaf_lane_id != ORR_NOWHERE)) {
         orr_node_entry leaf = orr_lane_read(tree, leaf_lane_id, dimensions);
-        if (!orr_node_entry_contains(&leaf, entry, dimensions)) {
-            const uint32_t branch_lane_id = tree->links[leaf_lane_id / ORR_NODE_LANES].parent;
-            if (branch_lane_id != ORR_NOWHERE) {
-                const orr_node_entry branch = orr_lane_read(tree, branch_lane_id, dimensions);
-                if (!orr_node_entry_contains(&branch, entry, dimensions)) {
-                    return false;
-                }
-            }
-            if (!is_near(&leaf, entry, dimensions)) {
-                return false;
-            }
-            orr_node_entry_include(&leaf, entry, dimensions);
-            orr_lane_write(tree, leaf_lane_id, &leaf, dimensions);
+        const uint32_t branch_lane_id = tree->links[leaf_lane_id / ORR_NODE_LANES].parent;
+        bool stays = is_near(&leaf, entry, dimensions);
+        if (ORR_LIKELY(branch_lane_id != ORR_NOWHERE)) {
+            const orr_node_entry branch = orr_lane_read(tree, branch_lane_id, dimensions);
+            stays &= orr_node_entry_contains(&branch, entry, dimensions);
         }
+        if (!stays) {
+            return false;
+        }
+        orr_node_entry_include(&leaf, entry, dimensions);
+        orr_lane_write(tree, leaf_lane_id, &leaf, dimensions);
     }
     orr_lane_write(tree, lane_id, entry, dimensions);
     orr_leaf_count_change(tree, lane_id / ORR_NODE_LANES, ORR_WEIGHT_ESCAPE);
@@ -80,8 +77,10 @@ static void leave_out(orr_rtree *tree, uint32_t location, orr_rtree_report *repo
 /* The nodes for it are reserved. */
 static void reinsert(orr_rtree *tree, const orr_node_entry *entry)
 {
+    const uint32_t lane_id = *orr_row_lane_id(tree, entry->child);
+    const orr_node_place home = orr_nodes_home(tree, lane_id, entry);
     take_out(tree, entry->child);
-    orr_nodes_insert(tree, entry, 0);
+    orr_nodes_insert_below(tree, home, entry, 0);
     tree->entries++;
 }
 

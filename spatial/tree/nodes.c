@@ -123,9 +123,22 @@ static void clear_lane(orr_rtree *tree, uint32_t lane_id)
     tree->links[lane_id / ORR_NODE_LANES].used &= (uint16_t) ~(1u << lane_id % ORR_NODE_LANES);
 }
 
-void orr_nodes_grow(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
+ORR_INLINE bool lane_contains_in(size_t dimensions, const orr_rtree *tree, uint32_t lane_id,
+                                 const orr_node_entry *entry)
 {
-    const size_t dimensions = tree->format.dimensions;
+    const orr_node_entry box = orr_lane_read(tree, lane_id, dimensions);
+    return orr_node_entry_contains(&box, entry, dimensions);
+}
+
+ORR_INLINE bool lane_contains(const orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
+{
+    return tree->format.dimensions == 2 ? lane_contains_in(2, tree, lane_id, entry)
+                                        : lane_contains_in(3, tree, lane_id, entry);
+}
+
+ORR_INLINE void grow(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry,
+                     size_t dimensions)
+{
     for (; lane_id != ORR_NOWHERE; lane_id = tree->links[lane_id / ORR_NODE_LANES].parent) {
         orr_node_entry box = orr_lane_read(tree, lane_id, dimensions);
         if (orr_node_entry_contains(&box, entry, dimensions)) {
@@ -134,6 +147,11 @@ void orr_nodes_grow(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *ent
         orr_node_entry_include(&box, entry, dimensions);
         orr_lane_write(tree, lane_id, &box, dimensions);
     }
+}
+
+void orr_nodes_grow(orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
+{
+    tree->format.dimensions == 2 ? grow(tree, lane_id, entry, 2) : grow(tree, lane_id, entry, 3);
 }
 
 void orr_nodes_refit(orr_rtree *tree, uint32_t node)
@@ -213,13 +231,29 @@ static void add_root(orr_rtree *tree, const orr_node_entry *entries, size_t coun
     orr_node_fill(tree, tree->root, tree->height++, entries, count);
 }
 
-void orr_nodes_insert(orr_rtree *tree, const orr_node_entry *entry, uint32_t level)
+orr_node_place orr_nodes_home(const orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry)
+{
+    const uint32_t leaf = lane_id / ORR_NODE_LANES;
+    if (lane_id != ORR_NOWHERE && tree->links[leaf].used != 1U << lane_id % ORR_NODE_LANES) {
+        for (orr_node_place at = {leaf, 0}; (lane_id = tree->links[at.node].parent) != ORR_NOWHERE;
+             at = (orr_node_place){lane_id / ORR_NODE_LANES, at.level + 1}) {
+            if (at.level >= ORR_SUBTREE_LEVEL && lane_contains(tree, lane_id, entry)) {
+                return at;
+            }
+        }
+    }
+    return (orr_node_place){ORR_NOWHERE, 0};
+}
+
+void orr_nodes_insert_below(orr_rtree *tree, orr_node_place top, const orr_node_entry *entry,
+                            uint32_t level)
 {
     if (tree->root == ORR_NOWHERE) {
         add_root(tree, entry, 1);
         return;
     }
-    uint32_t node = tree->kernels->choose(tree, entry, level);
+    top = top.node != ORR_NOWHERE ? top : (orr_node_place){tree->root, tree->height - 1};
+    uint32_t node = tree->kernels->choose(tree, top, entry, level);
     orr_nodes_grow(tree, tree->links[node].parent, entry);
     if (level == 0) {
         orr_leaf_count_change(tree, node, ORR_WEIGHT_INSERTION);

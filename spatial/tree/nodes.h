@@ -48,6 +48,12 @@ typedef struct orr_journal {
     atomic_size_t count;
 } orr_journal;
 
+/* A node and its level. ORR_NOWHERE stands for whichever is the root. */
+typedef struct orr_node_place {
+    uint32_t node;
+    uint32_t level;
+} orr_node_place;
+
 typedef struct orr_kernels orr_kernels;
 
 struct orr_rtree {
@@ -105,8 +111,9 @@ struct orr_kernels {
     void (*search[ORR_PROBE_SWEEP + 1])(orr_search *search, const orr_rtree *tree);
     void (*sort_ids)(uint64_t *ids, size_t count);
 
-    /* The node of `level` that takes `entry` with the least growth. */
-    uint32_t (*choose)(const orr_rtree *tree, const orr_node_entry *entry, uint32_t level);
+    /* The node of `level`, below `top`, that takes `entry` with the least growth. */
+    uint32_t (*choose)(const orr_rtree *tree, orr_node_place top, const orr_node_entry *entry,
+                       uint32_t level);
 
     /* The entry that stands for `node` in its parent. */
     orr_node_entry (*summarise)(const orr_rtree *tree, uint32_t node);
@@ -226,10 +233,10 @@ ORR_INLINE void orr_node_entry_include(orr_node_entry *outer, const orr_node_ent
     }
 }
 
-/* What each kind of change counts for, in the units of one escape. A subtree is worth packing again
+/* What each kind of change counts for. A subtree is worth packing again
  * at ORR_CHANGES_PER_ENTRY for each of its entries. */
 enum {
-    ORR_WEIGHT_ESCAPE = 1,
+    ORR_WEIGHT_ESCAPE = 2,
     ORR_WEIGHT_REMOVAL = 12,
     ORR_WEIGHT_INSERTION = 12,
     ORR_CHANGES_PER_ENTRY = 6
@@ -268,7 +275,17 @@ orr_node_entry orr_node_fill(orr_rtree *tree, uint32_t node, uint32_t level,
                              const orr_node_entry *entries, size_t count);
 
 /* Adds an entry to the best node of `level`, which the tree has unless it is empty. */
-void orr_nodes_insert(orr_rtree *tree, const orr_node_entry *entry, uint32_t level);
+void orr_nodes_insert_below(orr_rtree *tree, orr_node_place top, const orr_node_entry *entry,
+                            uint32_t level);
+
+static inline void orr_nodes_insert(orr_rtree *tree, const orr_node_entry *entry, uint32_t level)
+{
+    orr_nodes_insert_below(tree, (orr_node_place){ORR_NOWHERE, 0}, entry, level);
+}
+
+/* Where to look for a new leaf for the row in `lane_id`, which may be ORR_NOWHERE: the lowest
+ * subtree or higher node above it that contains `entry`, and that outlasts the row's removal. */
+orr_node_place orr_nodes_home(const orr_rtree *tree, uint32_t lane_id, const orr_node_entry *entry);
 
 /* Empties a lane, and releases the nodes that this leaves empty. */
 void orr_nodes_remove(orr_rtree *tree, uint32_t lane_id);

@@ -1,13 +1,10 @@
 /* Tiling needs entries only on the right side of each cut, not in order. So one counting sort into
  * fine buckets does nearly all of it, and only the buckets that a cut falls in are looked at again.
  */
+#include "base/float4.h"
 #include "spatial/tree/pack.h"
 
 #include <stddef.h>
-
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
 
 enum {
     FEW = 32,      /* A run of up to this many is sorted outright. */
@@ -15,7 +12,8 @@ enum {
     BLOCK = 256,   /* A longer one is taken in blocks. */
     WRITE_AHEAD = 16,
     MAX_BUCKETS = 256,
-    SAMPLES = 32
+    SAMPLES = 32,
+    WIDTH = 4 /* Of a vector. */
 };
 
 /* Of the entries' positions, which are twice their centres. */
@@ -40,69 +38,40 @@ static float position_of(const orr_node_entry *entry, size_t axis)
     return entry->min[axis] + entry->max[axis];
 }
 
-/* Every 64-bit CPU has vectors of this size, so packing is the same on every vector path. */
-typedef float floats __attribute__((vector_size(16)));
-typedef int32_t ints __attribute__((vector_size(16)));
-enum { WIDTH = 4 };
-
-/* These two give `b` where `a` is NaN. */
-ORR_INLINE floats lesser(floats a, floats b)
-{
-#if defined(__SSE2__)
-    return _mm_min_ps(a, b);
-#else
-    return (floats)(((a < b) & (ints)a) | (~(a < b) & (ints)b));
-#endif
-}
-
-ORR_INLINE floats greater(floats a, floats b)
-{
-#if defined(__SSE2__)
-    return _mm_max_ps(a, b);
-#else
-    return (floats)(((a > b) & (ints)a) | (~(a > b) & (ints)b));
-#endif
-}
-
-ORR_INLINE floats splat(float value)
-{
-    return (floats){value, value, value, value};
-}
-
 /* Three coordinates, and 0 for the member that follows them. */
-ORR_INLINE floats corner_at(const orr_node_entry *entry, size_t offset)
+ORR_INLINE orr_float4 corner_at(const orr_node_entry *entry, size_t offset)
 {
-    ints bits;
+    orr_int4 bits;
     memcpy(&bits, (const uint8_t *)entry + offset, sizeof bits);
-    return (floats)(bits & (ints){-1, -1, -1, 0});
+    return (orr_float4)(bits & (orr_int4){-1, -1, -1, 0});
 }
 
 /* Of the entries from `first` on. Past the end of the run, the last one stands in. */
-ORR_INLINE floats positions_from(orr_run run, size_t first, size_t axis)
+ORR_INLINE orr_float4 positions_from(orr_run run, size_t first, size_t axis)
 {
     const orr_node_entry *entries = run.entries + first;
     const size_t last = run.count - 1 - first;
     if (ORR_LIKELY(last >= 3)) {
-        return (floats){position_of(entries, axis), position_of(entries + 1, axis),
-                        position_of(entries + 2, axis), position_of(entries + 3, axis)};
+        return (orr_float4){position_of(entries, axis), position_of(entries + 1, axis),
+                            position_of(entries + 2, axis), position_of(entries + 3, axis)};
     }
-    return (floats){position_of(entries, axis), position_of(entries + ORR_MIN(last, 1), axis),
-                    position_of(entries + last, axis), position_of(entries + last, axis)};
+    return (orr_float4){position_of(entries, axis), position_of(entries + ORR_MIN(last, 1), axis),
+                        position_of(entries + last, axis), position_of(entries + last, axis)};
 }
 
 /* Of every `step`th entry. */
 static spread spread_of(const orr_node_entry *entries, size_t count, size_t step)
 {
-    floats min = splat(FLT_MAX);
-    floats max = splat(-FLT_MAX);
+    orr_float4 min = orr_splat4(FLT_MAX);
+    orr_float4 max = orr_splat4(-FLT_MAX);
     for (size_t at = 0; at < count; at += step) {
-        const floats position = corner_at(&entries[at], offsetof(orr_node_entry, min)) +
-                                corner_at(&entries[at], offsetof(orr_node_entry, max));
-        min = lesser(position, min);
-        max = greater(position, max);
+        const orr_float4 position = corner_at(&entries[at], offsetof(orr_node_entry, min)) +
+                                    corner_at(&entries[at], offsetof(orr_node_entry, max));
+        min = orr_lesser4(position, min);
+        max = orr_greater4(position, max);
     }
-    min = greater(min, splat(-FLT_MAX));
-    max = lesser(max, splat(FLT_MAX));
+    min = orr_greater4(min, orr_splat4(-FLT_MAX));
+    max = orr_lesser4(max, orr_splat4(FLT_MAX));
     return (spread){{min[0], min[1], min[2]}, {max[0], max[1], max[2]}};
 }
 
@@ -117,16 +86,16 @@ static double width_of(const spread *positions, size_t axis)
 static void sort_few(orr_run run, size_t axis)
 {
     enum { GROUP = 4 }; /* Vectors that are counted for together. */
-    floats positions[FEW / WIDTH] = {{0}};
+    orr_float4 positions[FEW / WIDTH] = {{0}};
     int32_t lesser_counts[FEW];
     const size_t vectors = (run.count + WIDTH - 1) / WIDTH;
     for (size_t at = 0; at < vectors; at++) {
-        positions[at] = greater(positions_from(run, at * WIDTH, axis), splat(-INFINITY));
+        positions[at] = orr_greater4(positions_from(run, at * WIDTH, axis), orr_splat4(-INFINITY));
     }
     for (size_t first = 0; first < vectors; first += GROUP) {
-        ints counts[GROUP] = {{0}};
+        orr_int4 counts[GROUP] = {{0}};
         for (size_t other = 0; other < run.count; other++) {
-            const floats position = splat(orr_load_float(positions, other));
+            const orr_float4 position = orr_splat4(orr_load_float(positions, other));
             for (size_t at = 0; at < GROUP; at++) {
                 counts[at] -= position < positions[first + at];
             }
@@ -155,10 +124,10 @@ static size_t find_buckets(orr_run run, size_t first, size_t most, ruler marks, 
 {
     const size_t count = ORR_MIN(run.count - first, most);
     for (size_t at = 0; at < count; at += WIDTH) {
-        const floats scaled =
+        const orr_float4 scaled =
             (positions_from(run, first + at, marks.axis) - marks.origin) * marks.scale;
-        const ints found =
-            __builtin_convertvector(lesser(greater(scaled, splat(0)), splat(marks.last)), ints);
+        const orr_int4 found = __builtin_convertvector(
+            orr_lesser4(orr_greater4(scaled, orr_splat4(0)), orr_splat4(marks.last)), orr_int4);
         memcpy(buckets + at, &found, sizeof found);
     }
     return count;

@@ -74,16 +74,15 @@ KERNEL uint32_t choose_leaf(const orr_rtree *tree, const orr_node_entry *entry, 
     return best;
 }
 
-static TARGET uint32_t choose_node(const orr_rtree *tree, const orr_node_entry *entry,
-                                   uint32_t level)
+static TARGET uint32_t choose_node(const orr_rtree *tree, orr_node_place top,
+                                   const orr_node_entry *entry, uint32_t level)
 {
-    const uint32_t top = tree->height - 1;
     const uint32_t sought = ORR_MAX(level, 1);
-    choice best = {tree->root, NO_RANK, BRANCH_TRIES};
-    if (top > sought) {
-        choose_below(tree, entry, tree->root, top - sought, &best);
+    choice best = {top.node, NO_RANK, BRANCH_TRIES};
+    if (top.level > sought) {
+        choose_below(tree, entry, top.node, top.level - sought, &best);
     }
-    return level == 0 && top > 0 ? choose_leaf(tree, entry, best.node) : best.node;
+    return level == 0 && top.level > 0 ? choose_leaf(tree, entry, best.node) : best.node;
 }
 
 /* Flips the magnitude of a negative float, so that floats order as integers do. It is its own
