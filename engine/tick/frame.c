@@ -14,6 +14,10 @@
 /* A stage that takes less than this gains less from the workers than it costs to wake them. */
 #define LIGHT_STAGE_SECONDS 100e-6
 
+/* A stage can seem several times heavier just because it is shared, and its data moves between
+ * cores. So for a few runs in every so many, one that much heavier is tried as a light one. */
+enum { TRIAL_PERIOD = 64, TRIAL_RUNS = 3, TRIAL_WEIGHT = 5 };
+
 typedef struct span {
     orr_system *const *systems;
     size_t count;
@@ -122,7 +126,7 @@ static void run_shared_task(void *context, size_t number, uint32_t worker)
 }
 
 /* Going by the last runs of its systems. */
-static bool is_light(span stage)
+static bool is_light(span stage, double most_seconds)
 {
     double seconds = 0;
     for (size_t at = 0; at < stage.count; at++) {
@@ -134,18 +138,19 @@ static bool is_light(span stage)
     }
     /* The systems of the suites are light, and must be tried on several workers too. */
     ORR_WHEN_CHECKED(seconds += stage.systems[0]->runs % 3 != 1);
-    return seconds < LIGHT_STAGE_SECONDS;
+    return seconds < most_seconds;
 }
 
 /* This thread runs a light stage by itself, for as long as it does turn out light. */
 static void run_tasks(orr_frames *frames, span stage)
 {
     const size_t count = frames->tasks.count;
+    const bool is_trial = count > 0 && stage.systems[0]->runs % TRIAL_PERIOD < TRIAL_RUNS;
+    const double light = LIGHT_STAGE_SECONDS * (is_trial ? TRIAL_WEIGHT : 1);
     size_t done = 0;
-    if (is_light(stage)) {
+    if (is_light(stage, light)) {
         const double start = orr_now();
-        for (double clock = start; done < count && clock - start < 2 * LIGHT_STAGE_SECONDS;
-             done++) {
+        for (double clock = start; done < count && clock - start < 2 * light; done++) {
             run_task(frames, &frames->tasks.items[done], 0, &clock);
         }
     }
