@@ -197,7 +197,9 @@ static orr_status find_due(updater *update)
         if (observers->due.items[at]) {
             const orr_interest *interest = &observers->all.items[at];
             observers->watched.items[interest->watched].saving +=
-                SAVED_PER_SEARCH + (size_t)SAVED_PER_MEMBER * interest->members.count;
+                interest->calls_back
+                    ? 0
+                    : SAVED_PER_SEARCH + (size_t)SAVED_PER_MEMBER * interest->members.count;
             ORR_VEC_PUSH(&observers->due, at);
         }
     }
@@ -323,7 +325,8 @@ static orr_status make_workers(orr_observers *observers)
     return ORR_OK;
 }
 
-static void free_workers(orr_observers *observers)
+/* All but the handles, once there is no observer. */
+static void free_lists(orr_observers *observers)
 {
     for (uint32_t at = 0; at < observers->worker_count; at++) {
         orr_sight_memory_free(&observers->workers[at].sight);
@@ -332,6 +335,8 @@ static void free_workers(orr_observers *observers)
     observers->workers = NULL;
     observers->worker_count = 0;
     ORR_VEC_FREE(&observers->due);
+    ORR_VEC_FREE(&observers->all);
+    ORR_VEC_FREE(&observers->watched);
 }
 
 static orr_status update_due(updater *update, uint64_t *events)
@@ -364,7 +369,7 @@ orr_status orr_observers_update(orr_observers *observers, uint64_t *events)
     ORR_TRY(observers->has_news ? take_census(observers, update.state) : ORR_OK);
     if (observers->all.count == 0) {
         observers->has_news = false;
-        free_workers(observers);
+        free_lists(observers);
         return ORR_OK;
     }
     if (is_all_still(&update)) {
@@ -393,8 +398,6 @@ void orr_observers_free(orr_observers *observers)
         orr_observer_free(observers->all.items[at].observer);
     }
     forget_watched(observers, NULL);
-    free_workers(observers);
-    ORR_VEC_FREE(&observers->all);
-    ORR_VEC_FREE(&observers->watched);
+    free_lists(observers);
     orr_handle_table_free(&observers->handles);
 }
