@@ -170,13 +170,20 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
 }
 
 /* Under a limit or a callback, a search can end early, and the tree gets there sooner. */
-void orr_searcher_expect(orr_searcher *self, size_t count, double reach)
+void orr_searcher_expect(orr_searcher *self, orr_searches coming)
 {
     orr_transaction *txn = self->txn;
     if (self->filter == NULL || (self->filter->limit == 0 && self->filter->callback == NULL)) {
-        self->grid =
-            orr_tally_searches(&txn->tally, txn->declared != NULL, self->index, count, reach);
+        self->grid = orr_tally_searches(&txn->tally, txn->declared != NULL, self->index, coming);
     }
+}
+
+/* Results that are too short to read are refused later. */
+ORR_INLINE bool may_allocate(const orr_searcher *self, const orr_results *results)
+{
+    return results->struct_size >= offsetof(orr_results, memory) + sizeof results->memory &&
+           orr_results_can_grow(results) &&
+           (self->filter == NULL || !(self->filter->flags & ORR_COUNT_ONLY));
 }
 
 ORR_INLINE orr_status search_once(orr_searcher *self, orr_probe *probe, const orr_filter *filter,
@@ -189,7 +196,7 @@ ORR_INLINE orr_status search_once(orr_searcher *self, orr_probe *probe, const or
         return status;
     }
     if (probe->kind <= ORR_PROBE_RADIUS) {
-        orr_searcher_expect(self, 1, 0);
+        orr_searcher_expect(self, (orr_searches){1, 0, may_allocate(self, results)});
     }
     return orr_txn_leave(self->txn, orr_searcher_run(self, probe, results));
 }

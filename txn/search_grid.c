@@ -3,27 +3,60 @@
 #include "base/results.h"
 #include "spatial/tree/hits.h"
 
-const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
-                                   const orr_spatial_index *index, size_t count, double reach)
+static uint64_t bit_of(orr_component component)
 {
-    if (!index->config.is_dynamic) {
-        return NULL;
+    return (uint64_t)1 << component % 64;
+}
+
+static bool repays_grid(const orr_spatial_index *index, size_t searches)
+{
+    return index->config.is_dynamic &&
+           searches >= ORR_LEAST_SEARCHES + orr_rtree_rows(index->tree) / ORR_ROWS_PER_SEARCH;
+}
+
+void orr_tally_prepare(orr_search_tally *tally, uint64_t wanted, const orr_bitset *declared,
+                       orr_spatial_index *const *trees)
+{
+    tally->prepared = wanted;
+    ORR_BITSET_EACH (component, declared) {
+        const orr_spatial_index *index = wanted & bit_of(component) ? trees[component] : NULL;
+        const orr_grid *grid;
+        if (index != NULL && repays_grid(index, tally->expected) &&
+            orr_spatial_grid(index, 0, NULL, &grid) != ORR_OK) {
+            tally->prepared &= ~bit_of(component);
+        }
     }
-    size_t made = tally->expected;
-    tally->made += count;
-    if (!is_of_batch) {
-        const orr_component component = index->base.record->id;
-        const uint64_t version = orr_rtree_version(index->tree);
-        const size_t at = component % ORR_TALLIES;
-        const bool is_same =
-            tally->trees[at].component == component && tally->trees[at].version == version;
+}
+
+/* Where the searches of this tree since it last changed are counted. */
+static size_t *count_of(orr_search_tally *tally, const orr_spatial_index *index)
+{
+    const orr_component component = index->base.record->id;
+    const uint64_t version = orr_rtree_version(index->tree);
+    const size_t at = component % ORR_TALLIES;
+    if (tally->trees[at].component != component || tally->trees[at].version != version) {
         tally->trees[at].component = component;
         tally->trees[at].version = version;
-        made = tally->trees[at].made = (is_same ? tally->trees[at].made : 0) + count;
+        tally->trees[at].made = 0;
     }
+    return &tally->trees[at].made;
+}
+
+const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
+                                   const orr_spatial_index *index, orr_searches coming)
+{
+    if (!index->config.is_dynamic || !(is_of_batch || coming.may_allocate)) {
+        return NULL;
+    }
+    size_t *made = is_of_batch ? &tally->expected : count_of(tally, index);
+    const uint64_t needed = coming.may_allocate ? 0 : bit_of(index->base.record->id);
     const orr_grid *grid = NULL;
-    if (made >= ORR_LEAST_SEARCHES + orr_rtree_rows(index->tree) / ORR_ROWS_PER_SEARCH) {
-        (void)orr_spatial_grid(index, reach, NULL, &grid);
+    *made += is_of_batch ? 0 : coming.count;
+    tally->made += coming.count;
+    tally->wanted |= needed;
+    if ((needed & ~tally->prepared) == 0 && repays_grid(index, *made) &&
+        orr_spatial_grid(index, coming.reach, NULL, &grid) != ORR_OK) {
+        *made = 0;
     }
     return grid;
 }

@@ -3,10 +3,14 @@
  * A grid costs about as much to build as it saves on one search for every ORR_ROWS_PER_SEARCH rows.
  * An ordinary transaction turns to it after so many searches of a tree that has not changed. A
  * batch's does so if its query's last run made so many. A grid lists hits in another order, and
- * neither rule depends on what other threads do, so that order is as repeatable as the tree's. */
+ * neither rule depends on what other threads do, so that order is as repeatable as the tree's.
+ *
+ * A single search that only counts, or fills the caller's arrays, may not allocate. It uses only a
+ * grid that was built for it before its batch began. */
 #ifndef ORR_TXN_SEARCH_GRID_H
 #define ORR_TXN_SEARCH_GRID_H
 
+#include "base/bitset.h"
 #include "spatial/grids.h"
 #include "spatial/tree/search.h"
 
@@ -16,6 +20,10 @@ enum { ORR_ROWS_PER_SEARCH = 64, ORR_LEAST_SEARCHES = 64, ORR_TALLIES = 4 };
 typedef struct orr_search_tally {
     size_t made;     /* By a batch's transaction, in all trees, */
     size_t expected; /* and by all of those of the run before. */
+    /* A bit for each component, modulo 64: the trees in which a batch has made searches that may
+     * not allocate, and those that are ready for them. */
+    uint64_t wanted;
+    uint64_t prepared;
     struct {
         orr_component component;
         uint64_t version;
@@ -23,10 +31,21 @@ typedef struct orr_search_tally {
     } trees[ORR_TALLIES];
 } orr_search_tally;
 
+/* Before a batch's run, builds the grids that were `wanted` in the run before. */
+void orr_tally_prepare(orr_search_tally *tally, uint64_t wanted, const orr_bitset *declared,
+                       orr_spatial_index *const *trees);
+
+/* Box or radius searches. */
+typedef struct orr_searches {
+    size_t count;
+    double reach; /* Roughly. */
+    bool may_allocate;
+} orr_searches;
+
 /* Counts searches that are about to be made. Gives their grid, or NULL for the tree, which also
  * serves if there is no memory. */
 const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
-                                   const orr_spatial_index *index, size_t count, double reach);
+                                   const orr_spatial_index *index, orr_searches coming);
 
 /* As orr_search_tree(), for a box or radius search with no limit. False, with nothing done, if the
  * grid cannot answer. */

@@ -190,20 +190,14 @@ static orr_status answer(orr_searcher *searcher, const questions *asked, answers
     out->lists = searcher->filter == NULL || !(searcher->filter->flags & ORR_COUNT_ONLY);
     ORR_TRY(out->lists ? orr_results_begin(out->results, searcher->txn->heap, arrays) : ORR_OK);
     if (asked->kind <= ORR_PROBE_RADIUS && asked->count > 0) {
-        orr_searcher_expect(searcher, asked->count,
-                            reach_of(asked, orr_searcher_dimensions(searcher)));
+        const double reach = reach_of(asked, orr_searcher_dimensions(searcher));
+        orr_searcher_expect(searcher, (orr_searches){asked->count, reach, .may_allocate = true});
     }
     return answer_all(searcher, asked, out);
 }
 
-static orr_status search_many(orr_txn *handle, const char *call, orr_component component,
-                              const questions *asked, const orr_filter *filter,
-                              orr_results *results, size_t *starts)
+static orr_status check_arrays(const char *call, const questions *asked, const size_t *starts)
 {
-    orr_searcher searcher;
-    answers out = {results, starts, .one = ORR_INIT(orr_results)};
-    ORR_TRY(orr_searcher_open(&searcher, handle, call, component, results));
-    ORR_TRY(orr_results_clear(results));
     const bool has_vectors = asked->kind == ORR_PROBE_BOX || asked->kind == ORR_PROBE_SWEEP;
     if (starts == NULL ||
         (asked->count > 0 && (asked->points == NULL || (has_vectors && asked->vectors == NULL) ||
@@ -211,16 +205,37 @@ static orr_status search_many(orr_txn *handle, const char *call, orr_component c
         return ORR_FAIL(ORR_INVALID, "%s: %s is NULL", call,
                         starts == NULL ? "`starts`" : "an array of arguments");
     }
-    starts[0] = 0;
+    return ORR_OK;
+}
+
+static orr_status open_and_answer(orr_txn *handle, const char *call, orr_component component,
+                                  const questions *asked, const orr_filter *filter, answers *out)
+{
+    orr_searcher searcher;
+    ORR_TRY(orr_searcher_open(&searcher, handle, call, component, out->results));
+    ORR_TRY(orr_results_clear(out->results));
+    ORR_TRY(check_arrays(call, asked, out->starts));
     ORR_TRY(orr_searcher_enter(&searcher, filter));
-    const orr_status status = orr_txn_leave(searcher.txn, answer(&searcher, asked, &out));
-    orr_results_free(&out.one);
+    out->starts[0] = 0;
+    const orr_status status = orr_txn_leave(searcher.txn, answer(&searcher, asked, out));
     if (status != ORR_OK) {
-        results->count = results->total = 0;
-        memset(starts, 0, (asked->count + 1) * sizeof *starts);
-        return status;
+        out->results->count = out->results->total = 0;
     }
-    return out.lists ? orr_results_end(results) : ORR_OK;
+    return status;
+}
+
+static orr_status search_many(orr_txn *handle, const char *call, orr_component component,
+                              const questions *asked, const orr_filter *filter,
+                              orr_results *results, size_t *starts)
+{
+    answers out = {results, starts, .one = ORR_INIT(orr_results)};
+    const orr_status status = open_and_answer(handle, call, component, asked, filter, &out);
+    orr_results_free(&out.one);
+    if (status != ORR_OK && starts != NULL) {
+        /* So that no earlier answer is taken for this one. */
+        memset(starts, 0, (asked->count + 1) * sizeof *starts);
+    }
+    return status == ORR_OK && out.lists ? orr_results_end(results) : status;
 }
 
 orr_status orr_search_box_many(orr_txn *txn, orr_component component, size_t count,

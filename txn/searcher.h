@@ -42,8 +42,8 @@ static inline uint32_t orr_searcher_dimensions(const orr_searcher *self)
 /* Reads the caller's filter, and starts the call that orr_txn_leave() ends. */
 orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter);
 
-/* Says that `count` box or radius searches of about this reach are coming, and so sets `grid`. */
-void orr_searcher_expect(orr_searcher *self, size_t count, double reach);
+/* Says that these searches are coming, and so sets `grid`. */
+void orr_searcher_expect(orr_searcher *self, orr_searches coming);
 
 orr_status orr_searcher_run(orr_searcher *self, orr_probe *probe, orr_results *results);
 

@@ -46,11 +46,17 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
                    &query->declared, &batch->failure);
     batch->direct.tally.made = 0;
     batch->direct.tally.expected = query->searches;
+    batch->direct.tally.wanted = batch->direct.tally.prepared = 0;
     query->has_counted = false;
 }
 
 void orr_batch_use_chunks(orr_batch *batch)
 {
+    const orr_query_state *query = batch->query;
+    if (query->wanted_grids != 0) {
+        orr_tally_prepare(&batch->direct.tally, query->wanted_grids, &query->declared.indexes,
+                          query->owner->versions->state->trees);
+    }
     for (uint32_t at = 0; at < batch->query->term_count; at++) {
         const orr_bound_term *term = &batch->terms[at];
         if (!(term->flags & (ORR_BY_ID | ORR_WITHOUT))) {
@@ -81,6 +87,8 @@ void orr_batch_end(orr_batch *batch)
     orr_query_state *query = batch->query;
     if (query != NULL) {
         query->searches = (query->has_counted ? query->searches : 0) + batch->direct.tally.made;
+        query->wanted_grids =
+            (query->has_counted ? query->wanted_grids : 0) | batch->direct.tally.wanted;
         query->has_counted = true;
     }
     batch->query = NULL;

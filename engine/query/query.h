@@ -41,9 +41,10 @@ struct orr_query_state {
     size_t tables_seen;
     uint64_t last_run; /* A stamp. */
 
-    size_t searches;   /* That its last run made: see txn/search_grid.h. */
-    bool has_counted;  /* A batch of this run has ended, so that count is this run's. */
-    orr_bytes carried; /* For its joins. */
+    size_t searches;       /* That its last run made: see txn/search_grid.h. */
+    uint64_t wanted_grids; /* Likewise. */
+    bool has_counted;      /* A batch of this run has ended, so that count is this run's. */
+    orr_bytes carried;     /* For its joins. */
 
     orr_iteration iteration;
     orr_batch *batch; /* If it is the caller's. */

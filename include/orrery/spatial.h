@@ -82,7 +82,10 @@ ORR_API orr_status orr_search_sweep(orr_txn *txn, orr_component component, const
  * The answers are put end to end too: search i has the hits from `starts[i]` to below
  * `starts[i + 1]`, so `starts` has room for `count` + 1. Under ORR_COUNT_ONLY and after
  * ORR_OVERFLOW they still count every hit. A limit, an order or a callback's stop applies to each
- * search. If one search is refused, its number is in the message, and there are no results. */
+ * search. If one search is refused, its number is in the message, and there are no results. After
+ * any failure but ORR_OVERFLOW, `starts` is all 0.
+ *
+ * Unlike single searches, these may allocate working memory whatever the results or the flags. */
 
 ORR_API orr_status orr_search_box_many(orr_txn *txn, orr_component component, size_t count,
                                        const double *mins, const double *maxes,
