@@ -216,6 +216,105 @@ START_TEST(a_reindex_and_a_migration_reach_observers)
 }
 END_TEST
 
+/* A bar lies along one diagonal and then along the other. */
+START_TEST(a_box_that_turns_within_the_same_bounds_enters_and_leaves)
+{
+    db = game_open(NULL, NULL);
+    const orr_entity bar = game_spawn(db, VEHICLE);
+    game_write(db, WRITE_COLUMN, bar, HULL, &(Box){{-8, -0.5F, -1}, {8, 0.5F, 1}});
+    orr_observer *observer = watch(WATCH(.component = HULL, .centre = {4, 4}, .enter_radius = 1));
+    static const char *const events[] = {"+1@1", "-1@2", "+1@3"};
+    for (size_t at = 0; at < LENGTH(events); at++) {
+        const orr_transform turned = {{0, 0, 0}, 1, {0, 0, at % 2 ? -0.4F : 0.4F, 1}};
+        game_write(db, WRITE_COLUMN, bar, ORR_LOCAL_TRANSFORM, &turned);
+        expect_after_fence(observer, events[at]);
+    }
+    game_close(db);
+}
+END_TEST
+
+/* The moves are in two clumps far apart, in a grid that is too fine for the one wide observer. */
+START_TEST(a_wide_observer_among_narrow_ones_sees_one_of_a_few_moves)
+{
+    start(4000);
+    for (int narrow = 0; narrow < 20; narrow++) {
+        watch(WATCH(.component = POSITION, .centre = {-1}));
+    }
+    orr_observer *wide =
+        watch(WATCH(.component = POSITION, .centre = {100047.125 + 1e6}, .half_size = {1e6, 1e6}));
+    for (int step = 0; step < 2; step++) {
+        for (orr_entity entity = 1; entity <= 48; entity++) {
+            const float at = (float)(entity + entity % 2 * 100000) + 0.25F * (float)step;
+            game_write(db, WRITE_COLUMN, entity, POSITION, &(Position){{at, at, 0}, 1});
+        }
+        expect_after_fence(wide, step == 0 ? "" : "+47@2");
+    }
+    game_close(db);
+}
+END_TEST
+
+enum { CROWD = 100 };
+
+/* Entity n has its position at x = 10n, and its hull where the next has its position. */
+static void start_crowd(orr_observer *observers[CROWD])
+{
+    start(CROWD + 1);
+    for (orr_entity entity = 1; entity <= CROWD + 1; entity++) {
+        const float x = 10 * (float)entity;
+        move_to(entity, x);
+        game_add(db, entity, HULL, &(Box){{x + 10, 0, 0}, {x + 10, 0, 0}});
+    }
+    for (size_t at = 0; at < CROWD; at++) {
+        observers[at] = watch(WATCH(.component = at % 2 ? HULL : POSITION, .enter_radius = 1,
+                                    .centre = {10 * (double)at + 20}));
+    }
+    EXPECT_EQ(game_fence(db).interest_events, CROWD);
+    for (size_t at = 0; at < CROWD; at++) {
+        EXPECT_EQ(take(observers[at]).events[0].entity, at + 2 - at % 2);
+    }
+}
+
+START_TEST(a_crowd_of_observers_keeps_two_trees_apart)
+{
+    orr_observer *observers[CROWD];
+    start_crowd(observers);
+    move_to(2, 40);
+    game_write(db, WRITE_COLUMN, 4, HULL, &(Box){{30, 0, 0}, {30, 0, 0}});
+    EXPECT_EQ(game_fence(db).interest_events, 4);
+    expect_events(observers[0], "-2@2");
+    expect_events(observers[1], "+4@2");
+    expect_events(observers[2], "+2@2");
+    expect_events(observers[3], "-4@2");
+    game_remove(db, 10, HULL);
+    for (size_t at = 0; at < CROWD; at++) {
+        EXPECT_OK(orr_observer_change(observers[at],
+                                      WATCH(.component = HULL, .centre = {10 * (double)at + 20})));
+    }
+    game_fence(db);
+    expect_events(observers[6], "-8@3 +7@3");
+    expect_events(observers[7], "");
+    expect_events(observers[8], "-10@3 +9@3");
+    expect_events(observers[9], "-10@3");
+    game_close(db);
+}
+END_TEST
+
+START_TEST(a_crowd_of_observers_keeps_its_sets_through_a_migration)
+{
+    orr_observer *observers[CROWD];
+    start_crowd(observers);
+    move_to(2, 40);
+    EXPECT_OK(orr_register(
+        db, SCHEMA(RECORDS(RECORD("Health", .revision = 2, FIELDS(FIELD("points", ORR_I64)))))));
+    EXPECT_EQ(game_fence(db).interest_events, 2);
+    move_to(2, 20);
+    EXPECT_EQ(game_fence(db).interest_events, 2);
+    expect_events(observers[0], "-2@2 +2@3");
+    expect_events(observers[2], "+2@2 -2@3");
+    game_close(db);
+}
+END_TEST
+
 /* The model. Coordinates are whole numbers, so that its distances are exact and often tie. */
 
 enum { BODIES = 300, WATCHERS = 40, SIDE = 40 };
@@ -432,6 +531,10 @@ void test_register(void)
     test_add(a_late_poll_loses_nothing_or_is_told_to_resynchronise);
     test_add(a_changed_observer_reports_the_difference_and_a_bad_change_does_nothing);
     test_add(a_reindex_and_a_migration_reach_observers);
+    test_add(a_box_that_turns_within_the_same_bounds_enters_and_leaves);
+    test_add(a_wide_observer_among_narrow_ones_sees_one_of_a_few_moves);
+    test_add(a_crowd_of_observers_keeps_two_trees_apart);
+    test_add(a_crowd_of_observers_keeps_its_sets_through_a_migration);
     test_add_loop(events_are_the_differences_of_the_sets_under_random_churn, 2);
     test_add(another_thread_polls_and_makes_observers_while_fences_run);
 }
