@@ -14,7 +14,8 @@ typedef struct orr_contact {
 /* Left as ORR_INIT(orr_results), it grows to fit, keeps its memory for the next call, and is given
  * back with orr_results_free().
  *
- * With `entities` and `capacity` set, the caller's arrays are used and nothing is allocated.
+ * With `entities` and `capacity` set, the caller's arrays are used and nothing is allocated,
+ * except as working memory by the calls that make many searches.
  * `distances` must then be set too for a search that measures, and `contacts` may be. If more
  * match than fit, the call returns ORR_OVERFLOW, with the arrays full and `total` right.
  *

@@ -236,18 +236,18 @@ END_TEST
 /* The moves are in two clumps far apart, in a grid that is too fine for the one wide observer. */
 START_TEST(a_wide_observer_among_narrow_ones_sees_one_of_a_few_moves)
 {
-    start(4000);
+    start(8200);
     for (int narrow = 0; narrow < 20; narrow++) {
         watch(WATCH(.component = POSITION, .centre = {-1}));
     }
     orr_observer *wide =
-        watch(WATCH(.component = POSITION, .centre = {100047.125 + 1e6}, .half_size = {1e6, 1e6}));
+        watch(WATCH(.component = POSITION, .centre = {100199.125 + 1e6}, .half_size = {1e6, 1e6}));
     for (int step = 0; step < 2; step++) {
-        for (orr_entity entity = 1; entity <= 48; entity++) {
+        for (orr_entity entity = 1; entity <= 200; entity++) {
             const float at = (float)(entity + entity % 2 * 100000) + 0.25F * (float)step;
             game_write(db, WRITE_COLUMN, entity, POSITION, &(Position){{at, at, 0}, 1});
         }
-        expect_after_fence(wide, step == 0 ? "" : "+47@2");
+        expect_after_fence(wide, step == 0 ? "" : "+199@2");
     }
     game_close(db);
 }

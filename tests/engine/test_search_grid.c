@@ -109,7 +109,7 @@ START_TEST(own_arrays_and_counting_never_allocate_or_change_their_hits)
     scene world = open_plain(SCENE_IN_PLACE, &allocator);
     const searches asked = searches_pick(&world, (search_kind)(_i % 2));
     const orr_filter filter = ORR_INIT(orr_filter, .flags = _i / 2 == 2 ? ORR_COUNT_ONLY : 0);
-    orr_entity entities[BODIES];
+    orr_entity entities[BODIES] = {0};
     orr_results results =
         _i / 2 == 2 ? ORR_INIT(orr_results)
                     : ORR_INIT(orr_results, .entities = entities, .capacity = _i / 2 ? 2 : BODIES);
@@ -192,7 +192,7 @@ static void search_in_chunk(orr_batch *batch, void *context)
     const test_allocator *allocator = job->world->plan.allocator;
     const size_t calls = allocator->calls;
     searches asked = job->asked;
-    orr_entity entities[BODIES];
+    orr_entity entities[BODIES] = {0};
     orr_results results = ORR_INIT(orr_results);
     if (job->style == OWN_ARRAYS) {
         results = ORR_INIT(orr_results, .entities = entities, .capacity = BODIES);

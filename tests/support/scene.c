@@ -127,8 +127,9 @@ static scene_shape pick_shape(scene *world)
     scene_shape shape = {.category = test_below(&world->rng, 8)};
     double middle[3];
     scene_pick_point(world, middle);
-    for (size_t axis = 0; axis < world->dimensions; axis++) {
-        const double half = kind == ORR_SHAPE_BOX ? pick_size(world) : 0;
+    for (size_t axis = 0; axis < 3; axis++) {
+        const double half =
+            kind == ORR_SHAPE_BOX && axis < world->dimensions ? pick_size(world) : 0;
         shape.min[axis] = snap(world, middle[axis] - half);
         shape.max[axis] = snap(world, middle[axis] + half);
     }
