@@ -98,6 +98,24 @@ static ORR_NOINLINE orr_status match_in_tree(asker *self)
     return self->status;
 }
 
+/* Whether the own grid's floats are the very shapes, or centres, that ask. */
+static inline bool aims_exactly(const orr_spatial_join *join)
+{
+    return !join->own.grid->is_rough && (join->is_pairs || !join->own.grid->has_boxes);
+}
+
+/* The entity's own place in the other grid, or 0 if it has none there. */
+ORR_INLINE uint32_t place_among_others(const orr_spatial_join *join, uint32_t place)
+{
+    if (join->own.grid == join->other.grid) {
+        return place;
+    }
+    const uint32_t location = join->own.grid->locations[place];
+    return orr_column_find(join->other.index->base.values, location) != NULL
+               ? orr_grid_place(join->other.grid, location)
+               : 0;
+}
+
 /* Gives how many aims it has made. It stops after one that lies beyond what a grid can be asked,
  * and sets `tame` to how many come before that. */
 ORR_INLINE size_t take_aim(const orr_spatial_join *join, bool is_point, size_t dimensions,
@@ -106,7 +124,6 @@ ORR_INLINE size_t take_aim(const orr_spatial_join *join, bool is_point, size_t d
 {
     const orr_grid *grid = join->own.grid;
     const float reach = (float)join->radius;
-    const uint32_t excepts = grid == join->other.grid ? UINT32_MAX : 0;
     const uint32_t after = join->is_symmetric ? 0 : UINT32_MAX;
     for (size_t at = 0; at < count; at++) {
         const uint32_t place = places[at];
@@ -121,7 +138,7 @@ ORR_INLINE size_t take_aim(const orr_spatial_join *join, bool is_point, size_t d
         aims[at].min = is_point ? min * 0.5F + max * 0.5F : min;
         aims[at].max = is_point ? aims[at].min : max;
         aims[at].before = place | after;
-        aims[at].except = place & excepts;
+        aims[at].except = place_among_others(join, place);
         if (ORR_UNLIKELY(!orr_aim_reach(&aims[at], reach, magnitude * 0x1p-21F))) {
             *tame = at;
             return at + 1;
@@ -253,8 +270,8 @@ static orr_status match_singly(asker *self, const orr_ask *ask, orr_join_cursor 
     const uint32_t *places = self->places;
     const size_t most = ORR_MIN(*count, ORR_MOST_AIMS);
     const size_t enough = self->matches->count + HUDDLE_MATCHES / 8;
-    /* A point is its own centre, and halving it could lose a bit. */
-    const bool centres = ask->is_point && join->own.grid->has_boxes;
+    /* An exact point is its own centre, and halving it could lose a bit. */
+    const bool centres = ask->is_point && !aims_exactly(join);
     orr_aim aims[ORR_MOST_AIMS];
     size_t tame;
     const size_t aimed = join->own.grid->dimensions == 2
@@ -299,7 +316,7 @@ ORR_INLINE bool huddle_up(const orr_spatial_join *join, size_t dimensions, const
             min[axis] = ORR_MIN(huddle->points[axis][at], min[axis]);
             max[axis] = ORR_MAX(huddle->points[axis][at], max[axis]);
         }
-        huddle->excepts[at] = grid == join->other.grid ? places[at] : 0;
+        huddle->excepts[at] = place_among_others(join, places[at]);
     }
     huddle->count = at;
     aim->min = (orr_float4){min[0], min[1], min[2], 0};
@@ -348,9 +365,8 @@ static orr_status match_huddle(asker *self, const orr_ask *ask, orr_join_cursor 
 orr_status orr_join_match(const orr_spatial_join *join, orr_join_cursor *cursor,
                           const uint32_t *places, size_t *count, size_t enough, uint32_t *ends)
 {
-    const orr_grid *own = join->own.grid;
     const bool is_point = !join->is_pairs || join->own.index->config.format.kind == ORR_SHAPE_POINT;
-    const bool is_exact = !own->is_rough && (join->is_pairs || !own->has_boxes);
+    const bool is_exact = aims_exactly(join);
     asker self = {join, .matches = &cursor->matches};
     const orr_ask ask = {
         .kind = join->radius == 0 && (is_exact || !is_point) ? ORR_ASK_BOX : ORR_ASK_ROUND,
@@ -387,7 +403,7 @@ size_t orr_join_candidates(const orr_spatial_join *join, uint32_t first, uint32_
                            uint32_t *places)
 {
     const orr_grid *grid = join->own.grid;
-    const float margin = orr_float_ceiling(ORR_MIN(join->radius * (1 + 0x1p-20), FLT_MAX));
+    const float margin = orr_float_ceiling(join->radius * (1 + 0x1p-20));
     size_t count = 0;
     for (uint32_t at = first; at < end; at += ORR_STEP_PLACES) {
         uint32_t lanes =

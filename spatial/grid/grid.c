@@ -124,6 +124,8 @@ static orr_status add_level(const builder *work, leftovers *large)
     ORR_TRY(orr_grid_page_list(work->heap, large->boxes, work->shape_size, large->count,
                                &large->ranges, &large->pages));
     orr_grid_source source = *work->source;
+    /* Any `least_cell` up to the `spacing` must give the same grid. */
+    source.least_cell = ORR_MAX(source.least_cell, grid->spacing);
     source.shapes = &large->pages;
     source.ranges = large->ranges.items;
     source.range_count = large->ranges.count;

@@ -62,7 +62,7 @@ typedef struct orr_grid {
     uint32_t dimensions;
     bool has_boxes;
     bool is_rough;
-    float spacing;  /* The width of strip that suits the shapes, whatever the `least_cell`. */
+    float spacing;  /* The width of strip that suits the shapes. A lesser `least_cell` is moot. */
     uint32_t first; /* The places that have shapes. */
     uint32_t end;
     uint32_t *starts; /* By cell: its first place. */
