@@ -41,6 +41,8 @@ target_sources(orrery_objects PRIVATE
   grid_cache.c
   grids.c
   join.c
+  join_exact.c
+  join_lists.c
   spatial_index.c)
 
 # Lets a loop that divides under a condition be vectorised. It changes no result.
