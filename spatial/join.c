@@ -38,6 +38,19 @@ static orr_status make_room(orr_heap *heap, orr_join_cursor *cursor, orr_vec32 *
     return ORR_OK;
 }
 
+/* For the first of the entities, which the grid has given up on. If there is a limit to what is
+ * sifted, as much as the grid has patience for may still fill the list. */
+static ORR_NOINLINE bool fills_list(const asker *self, const orr_ask *ask, orr_found *found)
+{
+    const orr_spatial_join *join = self->join;
+    const orr_grid *grid = join->other.grid;
+    orr_ask partial = *ask;
+    partial.enough = join->limit;
+    return ask->enough == 0 && join->limit != SIZE_MAX && !join->is_by_id &&
+           grid->kernels->find(grid, &partial, self->aims, 1, found) > 0 &&
+           orr_join_sift(join, self->places[0], found->places, found->ends[0]) >= join->limit;
+}
+
 /* Does the first of the entities, and as many more of the `tame` as it can. */
 static orr_status match_aimed(asker *self, const orr_ask *ask, orr_join_cursor *cursor, size_t tame,
                               uint32_t *ends, size_t *count)
@@ -48,7 +61,9 @@ static orr_status match_aimed(asker *self, const orr_ask *ask, orr_join_cursor *
     orr_found found = {.ends = ends};
     ORR_TRY(make_room(self->join->own.index->heap, cursor, matches, &found));
     *count = tame > 0 ? grid->kernels->find(grid, ask, self->aims, tame, &found) : 0;
-    if (ORR_UNLIKELY(*count == 0)) {
+    if (ORR_UNLIKELY(*count == 0) && tame > 0 && fills_list(self, ask, &found)) {
+        ends[(*count)++] = (uint32_t)self->join->limit;
+    } else if (ORR_UNLIKELY(*count == 0)) {
         ORR_TRY(orr_join_ask_tree(self->join, self->places[0], self->aims, matches));
         ends[(*count)++] = (uint32_t)(matches->count - first);
         matches->count = first;

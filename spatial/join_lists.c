@@ -3,8 +3,7 @@
 #include "base/sort.h"
 
 /* A pair that both of its entities could list is listed by the one in the later place. */
-static size_t keep_wanted(const orr_spatial_join *join, uint32_t place, uint32_t *matches,
-                          size_t count)
+size_t orr_join_sift(const orr_spatial_join *join, uint32_t place, uint32_t *matches, size_t count)
 {
     const uint8_t *owns = join->own.takes_part;
     const uint8_t *others = join->other.takes_part;
@@ -66,7 +65,7 @@ orr_status orr_join_keep_lists(const orr_spatial_join *join, const uint32_t *pla
         uint32_t *list = matches->items + base + start;
         size_t length = ends[at] - start;
         start = ends[at];
-        length = orr_join_sifts(join) ? keep_wanted(join, places[at], list, length) : length;
+        length = orr_join_sifts(join) ? orr_join_sift(join, places[at], list, length) : length;
         ORR_TRY(join->is_by_id ? order_by_id(join, list, length) : ORR_OK);
         length = ORR_MIN(length, join->limit);
         memmove(matches->items + matches->count, list, length * sizeof *list);
