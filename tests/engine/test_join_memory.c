@@ -64,7 +64,8 @@ START_TEST(a_join_over_a_pile_streams_and_stops)
 {
     orr_db *db = open_crowd(2, PILE, 0);
     orr_query *query = QUERY(db, {VELOCITY, ORR_WRITE});
-    const size_t before = peak_bytes = allocator.live_bytes;
+    const size_t before = allocator.live_bytes;
+    peak_bytes = before;
     for (uint32_t at = 0; at < 4; at++) {
         join_totals totals = {0};
         EXPECT_OK(

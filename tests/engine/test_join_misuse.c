@@ -152,7 +152,9 @@ START_TEST(moving_closing_or_destroying_under_a_join_fails_it)
 {
     inside self = inside_open();
     for (; self.calls < 3; self.calls++) {
-        EXPECT_REFUSED(orr_join(self.query, JOIN(.radius = 1), move_on, &self), ORR_INVALID,
+        /* Only its owner may destroy a query. */
+        const uint32_t flags = self.calls == 2 ? ORR_JOIN_IN_ORDER : 0;
+        EXPECT_REFUSED(orr_join(self.query, JOIN(.flags = flags), move_on, &self), ORR_INVALID,
                        "is handed each batch");
         expect_usable(self.query);
     }
