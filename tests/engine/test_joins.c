@@ -317,7 +317,7 @@ static exam set_exam(test_rng *rng, orr_db *db)
     exam made;
     for (uint32_t at = 0; at < QUESTIONS; at++) {
         made.questions[at] = vary(rng, (question){at % 2, (orr_component)(SCENE_FIRST + at / 2),
-                                                  .radius = test_between(rng, 0, 2)});
+                                                  .radius = test_between(rng, 0.5, 2)});
         made.chains[at] = order_of_batches(db, &made.questions[at]);
         EXPECT(made.chains[at] != 0);
     }

@@ -137,16 +137,21 @@ static TARGET uint32_t may_pair(const orr_grid *grid, uint32_t first, float marg
         }
         const words cells = (strip + along[0]) & level->mask;
         strays |= along[1] - along[0] > level->mask - cells;
+        uint32_t backs[VECTOR_WIDTH];
         uint32_t furthest = 0;
         uint32_t lanes = not_zero(strays);
         for (uint32_t lane = 0; lane < VECTOR_WIDTH; lane++) {
             const uint32_t back = at + lane - grid->starts[level->first_cell + cells[lane]];
             const bool is_far = (back > ORR_GRID_PADDING) | (lanes >> lane & 1);
+            backs[lane] = back;
             lanes |= (uint32_t)is_far << lane;
             furthest = ORR_MAX(is_far ? 0 : back, furthest);
         }
+        /* Each looks only as far back as it must, or its answer would depend on the vector's width.
+         */
+        const floats own_backs = __builtin_convertvector((ints)load(backs), floats);
         for (uint32_t back = 1; back <= furthest; back++) {
-            verdicts overlaps = ~(verdicts){0};
+            verdicts overlaps = ordered(splat((float)back), own_backs);
             EACH_AXIS (axis) {
                 overlaps &= ordered(load(grid->lower[axis] + at - back), high[axis]) &
                             ordered(low[axis], load(grid->upper[axis] + at - back));
