@@ -144,6 +144,8 @@ START_TEST(a_filters_callback_is_asked_once_about_each_and_stops_nothing)
 }
 END_TEST
 
+/* Trees */
+
 /* Each change is made with a grid at hand that it puts out of date. */
 START_TEST(a_join_follows_its_tree)
 {
@@ -164,6 +166,41 @@ START_TEST(a_join_follows_its_tree)
     expect_totals(query, odd, ROW - 2, ROW - 5);
     game_spawn(db, MOVER);
     expect_totals(query, odd, ROW - 1, ROW - 4);
+    game_close(db);
+}
+END_TEST
+
+/* Couples, well apart, on three rails that lie far from each other. */
+static void lay_rails(orr_batch *batch, void *shift)
+{
+    const int32_t *owns = orr_batch_read(batch, 0);
+    Position *positions = orr_batch_write(batch, 1);
+    for (size_t row = 0; row < orr_batch_count(batch); row++) {
+        const int32_t rail = owns[row] / THIRD;
+        const int32_t along = owns[row] * 3 - owns[row] % 2 * 2;
+        positions[row].at[0] = (float)(along + rail * *(int32_t *)shift);
+        positions[row].at[1] = (float)(rail * *(int32_t *)shift);
+    }
+}
+
+/* Now and then a couple lies across the end of the table that the grid wraps round, and the beam
+ * along the first rail is longer than that table. */
+START_TEST(a_grid_that_wraps_loses_nothing_at_its_seam)
+{
+    orr_db *db = row_open(NULL, &ORR_INIT(orr_options, .workers = 1));
+    orr_query *query = QUERY(db, {HEALTH, ORR_READ}, {POSITION, ORR_WRITE});
+    test_rng rng = test_rng_start(0);
+    game_add(db, row_ids[ROW - 1], HULL, &(Box){{-1, -1, -1}, {1e6F, 1, 1}});
+    for (size_t round = 0; round < test_scale(600); round++) {
+        game_iterate(query, NULL, lay_rails, &(int32_t){20000 + (int32_t)test_below(&rng, 80000)});
+        game_fence(db);
+        expect_totals(query, JOIN(.radius = 1), ROW, ROW);
+        expect_totals(query, JOIN(.kind = ORR_JOIN_PAIRS, .radius = 1), ROW / 2, ROW / 2);
+        expect_totals(
+            query,
+            &ORR_INIT(orr_join_desc, .kind = ORR_JOIN_PAIRS, .component = HULL, .other = POSITION),
+            1, THIRD);
+    }
     game_close(db);
 }
 END_TEST
@@ -592,6 +629,7 @@ void test_register(void)
     test_add(a_filter_sifts_cuts_orders_and_counts_each_list);
     test_add(a_filters_callback_is_asked_once_about_each_and_stops_nothing);
     test_add(a_join_follows_its_tree);
+    test_add(a_grid_that_wraps_loses_nothing_at_its_seam);
     test_add(a_versioned_tree_stands_still_for_a_join_and_needs_no_fence);
     test_add(a_query_chooses_the_rows_but_not_the_matches);
     test_add_loop(a_batch_has_an_optional_column_for_all_of_its_rows_or_none, 2);

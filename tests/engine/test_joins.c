@@ -312,12 +312,12 @@ typedef struct exam {
     uint64_t chains[QUESTIONS];
 } exam;
 
-static exam set_exam(test_rng *rng, orr_db *db)
+static exam set_exam(test_rng *rng, orr_db *db, double radius)
 {
     exam made;
     for (uint32_t at = 0; at < QUESTIONS; at++) {
         made.questions[at] = vary(rng, (question){at % 2, (orr_component)(SCENE_FIRST + at / 2),
-                                                  .radius = test_between(rng, 0.5, 2)});
+                                                  .radius = radius * test_between(rng, 0.5, 2)});
         made.chains[at] = order_of_batches(db, &made.questions[at]);
         EXPECT(made.chains[at] != 0);
     }
@@ -346,13 +346,16 @@ static void churn(const scene *world, orr_db *db)
     game_fence(db);
 }
 
-/* The last is large enough for the workers to share the building of its grid. */
+/* The last but one is answered by the tree. The last is large enough for the workers to share the
+ * building of its grid. */
 static const struct {
     scene_layout layout;
     uint32_t format;
     size_t count;
-} ordered[] = {{SCENE_CLUMPS, 0, 2500}, {SCENE_SIZES, 1, 2500},   {SCENE_SPARSE, 5, 2500},
-               {SCENE_SIZES, 13, 2000}, {SCENE_INVALID, 7, 2000}, {SCENE_EVEN, 1, 42000}};
+    double radius;
+} ordered[] = {{SCENE_CLUMPS, 0, 2500, 1}, {SCENE_SIZES, 1, 2500, 1},   {SCENE_SPARSE, 5, 2500, 1},
+               {SCENE_SIZES, 13, 2000, 1}, {SCENE_INVALID, 7, 2000, 1}, {SCENE_EVEN, 0, 200, 1e30},
+               {SCENE_EVEN, 1, 42000, 1}};
 
 START_TEST(the_order_depends_only_on_the_world)
 {
@@ -362,7 +365,7 @@ START_TEST(the_order_depends_only_on_the_world)
                              ordered[_i].format, ordered[_i].count);
     orr_db *db = scene_open(&world, test_path("db"), ORR_VECTOR_BEST, 2);
     churn(&world, db);
-    const exam set = set_exam(&rng, db);
+    const exam set = set_exam(&rng, db, ordered[_i].radius);
     sit_exam(&set, db);
     for (uint32_t at = 0; at<PATHS * LENGTH(workers); at += world.count> 10000 ? 4 : 1) {
         const orr_options options =
