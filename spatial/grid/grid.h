@@ -11,6 +11,7 @@
 #define ORR_SPATIAL_GRID_GRID_H
 
 #include "base/bytes.h"
+#include "base/float4.h"
 #include "base/pages.h"
 #include "base/pool.h"
 
@@ -19,9 +20,6 @@ enum {
     ORR_GRID_PADDING = 16, /* Infinitely far places before the first and after the last. */
     ORR_GRID_SPAN = 32     /* The most strips along one axis that a wrapped level can be asked. */
 };
-
-/* Three axes, and one unused. */
-typedef float orr_float4 __attribute__((vector_size(4 * sizeof(float))));
 
 /* On each axis, a coordinate is scaled, clamped and truncated. The three numbers then give a cell
  * through the strides. A world too sparse for a cell at every point *wraps* round a smaller table.

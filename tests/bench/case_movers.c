@@ -3,6 +3,7 @@
 #include "scene.h"
 #include "trees.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TIMED_QUERIES = 50000, CHECKED_QUERIES = 2000 };
@@ -183,6 +184,29 @@ static void run_fence_tail(scene *world, const char *variant, size_t ticks)
     free(milliseconds);
 }
 
+/* The first ticks after every mover has been given a fat box at once. */
+static void run_first_fences(const movers_variant *variant, bool reopens)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%s-%s", variant->name, reopens ? "reopened" : "spawned");
+    if (!bench_wants("fence_tail", name)) {
+        return;
+    }
+    const bench_path path = bench_disk_path("fences");
+    movers crowd = movers_make(variant);
+    scene world =
+        scene_open(bench_open(reopens ? path.text : NULL, 1, ORR_VECTOR_BEST), crowd.arena);
+    scene_add_movers(&world, &crowd);
+    if (reopens) {
+        scene_close(&world);
+        world = scene_open(bench_open(path.text, 1, ORR_VECTOR_BEST), crowd.arena);
+    }
+    run_fence_tail(&world, name, bench_ticks(120));
+    scene_close(&world);
+    movers_free(&crowd);
+    bench_clear_disk();
+}
+
 static void run_match(const movers_variant *variant)
 {
     const char *name = variant->name;
@@ -312,6 +336,12 @@ void bench_movers(void)
 {
     for (size_t i = 0; i < MOVERS_VARIANTS; i++) {
         run_match(&movers_variants[i]);
+    }
+    for (size_t i = 0; i < PLAIN_VARIANTS; i++) {
+        run_first_fences(&movers_variants[i], false);
+        if (movers_variants[i].count <= 100000) {
+            run_first_fences(&movers_variants[i], true);
+        }
     }
     for (size_t i = 0; i < PLAIN_VARIANTS; i++) {
         if (bench_wants("static_free", movers_variants[i].name)) {

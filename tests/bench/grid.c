@@ -3,8 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+uint8_t grid_set_lanes[256][8];
+
+static void list_set_lanes(void)
+{
+    for (uint32_t mask = 0; mask < 256; mask++) {
+        for (uint32_t rest = mask, at = 0; rest != 0; rest &= rest - 1) {
+            grid_set_lanes[mask][at++] = (uint8_t)__builtin_ctz(rest);
+        }
+    }
+}
+
 grid grid_make(const float *shapes, size_t count, bool has_boxes, float arena_side, float cell)
 {
+    list_set_lanes();
     grid cells = {.count = count,
                   .has_boxes = has_boxes,
                   .tier_count = 1,

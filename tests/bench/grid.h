@@ -2,14 +2,14 @@
  *
  * Its maker knows the arena and the search radius. A shape is filed under its lower corner, and the
  * shapes are copied out cell by cell, so a search tests one run of memory for each row of cells,
- * 16 shapes at a time. Large boxes have coarser tiers of their own. */
+ * a vector at a time. Large boxes have coarser tiers of their own. */
 #ifndef BENCH_GRID_H
 #define BENCH_GRID_H
 
 #include "bench.h"
 
 #include <math.h>
-#ifdef __AVX512F__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -35,6 +35,9 @@ typedef struct grid {
     float *low[2];
     float *high[2];
 } grid;
+
+/* For each mask of 8 bits, the numbers of those that are set. grid_make() fills it. */
+extern uint8_t grid_set_lanes[256][8];
 
 /* `shapes` are boxes or points, by key. They may move, but keep their sizes. */
 grid grid_make(const float *shapes, size_t count, bool has_boxes, float arena_side, float cell);
@@ -90,6 +93,40 @@ GRID_INLINE size_t grid_scan(const grid *cells, const grid_question *ask, uint32
             listed = _mm512_mask_add_epi32(listed, inner, listed, _mm512_set1_epi32(1));
         }
         _mm512_storeu_si512(out + count, _mm512_maskz_compress_epi32(hits, listed));
+        count += (size_t)__builtin_popcount(hits);
+    }
+    return count;
+}
+
+#elif defined(__AVX2__)
+
+GRID_INLINE size_t grid_scan(const grid *cells, const grid_question *ask, uint32_t at, uint32_t end,
+                             uint32_t *out)
+{
+    size_t count = 0;
+    for (; at < end; at += 8) {
+        __m256 squares[2];
+        for (size_t axis = 0; axis < 2; axis++) {
+            __m256 gap = _mm256_loadu_ps(cells->low[axis] + at) - ask->high[axis];
+            if (ask->has_boxes) {
+                gap = _mm256_max_ps(gap, ask->low[axis] - _mm256_loadu_ps(cells->high[axis] + at));
+                gap = _mm256_max_ps(gap, _mm256_setzero_ps());
+            }
+            squares[axis] = gap * gap;
+        }
+        const __m256 squared = squares[0] + squares[1];
+        const uint32_t in_run = (1U << (end - at < 8 ? end - at : 8)) - 1;
+        const uint32_t hits =
+            in_run & (uint32_t)_mm256_movemask_ps((__m256)(squared <= ask->radius * ask->radius));
+        const __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadu_si64(grid_set_lanes[hits]));
+        __m256i listed = _mm256_add_epi32(lanes, _mm256_set1_epi32((int)at));
+        if (ask->marks) {
+            const __m256i keys = _mm256_loadu_si256((const __m256i *)(cells->keys + at));
+            const __m256i inner = (__m256i)(squared <= ask->inner_radius * ask->inner_radius);
+            listed = _mm256_permutevar8x32_epi32(
+                _mm256_sub_epi32(_mm256_slli_epi32(keys, 1), inner), lanes);
+        }
+        _mm256_storeu_si256((__m256i *)(out + count), listed);
         count += (size_t)__builtin_popcount(hits);
     }
     return count;

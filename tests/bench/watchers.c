@@ -58,12 +58,26 @@ static int compare_keys(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void sort_keys(uint32_t *keys, size_t count)
+{
+    if (count > 64) {
+        qsort(keys, count, sizeof *keys, compare_keys);
+        return;
+    }
+    for (size_t next = 1; next < count; next++) {
+        const uint32_t key = keys[next];
+        size_t at = next;
+        for (; at > 0 && keys[at - 1] > key; at--) {
+            keys[at] = keys[at - 1];
+        }
+        keys[at] = key;
+    }
+}
+
 static uint64_t digest_keys(uint64_t digest, size_t observer, uint32_t *keys, size_t count,
                             uint32_t kind)
 {
-    if (count > 1) {
-        qsort(keys, count, sizeof *keys, compare_keys);
-    }
+    sort_keys(keys, count);
     for (size_t at = 0; at < count; at++) {
         digest = digest_event(digest, observer, keys[at], kind);
     }

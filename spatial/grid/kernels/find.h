@@ -7,18 +7,12 @@
 
 enum { MOST_RUNS = 256 };
 
-typedef int32_t int4 __attribute__((vector_size(sizeof(orr_float4))));
-
 /* As cells_along(), for one point. */
-KERNEL int4 cell_at(const orr_grid_level *level, orr_float4 point)
+KERNEL orr_int4 cell_at(const orr_grid_level *level, orr_float4 point)
 {
     const orr_float4 scaled = point * level->scale;
-#if defined(__SSE2__)
-    const orr_float4 clamped = _mm_min_ps(_mm_max_ps(scaled, level->lowest), level->highest);
-#else
-    const orr_float4 clamped = lesser(greater(scaled, level->lowest), level->highest);
-#endif
-    return __builtin_convertvector(clamped, int4);
+    const orr_float4 clamped = orr_lesser4(orr_greater4(scaled, level->lowest), level->highest);
+    return __builtin_convertvector(clamped, orr_int4);
 }
 
 typedef struct route {
@@ -29,11 +23,11 @@ typedef struct route {
 /* Most runs take no more than a few steps, and those are written without a branch. */
 KERNEL bool add_run(route *way, uint32_t aim, uint32_t place, uint32_t end)
 {
-    const int4 stride = {ORR_STEP_PLACES, 0, 0, 0};
+    const orr_int4 stride = {ORR_STEP_PLACES, 0, 0, 0};
     const size_t wanted = (ORR_MAX(end, place) - place + ORR_STEP_PLACES - 1) / ORR_STEP_PLACES;
     orr_step *next = way->next;
     const bool fits = wanted <= (size_t)(way->end - next);
-    int4 step = {(int32_t)place, (int32_t)end, (int32_t)aim, 0};
+    orr_int4 step = {(int32_t)place, (int32_t)end, (int32_t)aim, 0};
     way->next = ORR_LIKELY(fits) ? next + wanted : way->end;
     do {
         for (size_t at = 0; at < ORR_SPARE_STEPS; at++, step += stride) {
@@ -46,8 +40,8 @@ KERNEL bool add_run(route *way, uint32_t aim, uint32_t place, uint32_t end)
 KERNEL bool add_level(route *way, const uint32_t *starts, const orr_grid_level *level,
                       const orr_aim *aim, uint32_t number)
 {
-    const int4 low = cell_at(level, aim->min - (level->largest + aim->margin));
-    const int4 high = cell_at(level, aim->max + aim->margin);
+    const orr_int4 low = cell_at(level, aim->min - (level->largest + aim->margin));
+    const orr_int4 high = cell_at(level, aim->max + aim->margin);
     const uint32_t length = (uint32_t)high[0] - (uint32_t)low[0] + 1;
     const uint32_t rows = (uint32_t)high[1] - (uint32_t)low[1] + 1;
     const uint32_t layers = DIMENSIONS == 3 ? (uint32_t)high[2] - (uint32_t)low[2] + 1 : 1;
@@ -195,6 +189,14 @@ KERNEL uint32_t clear_marks(uint8_t *marks, uint32_t lanes)
     const __m128i bytes = _mm_loadu_si128((const __m128i *)marks);
     _mm_storeu_si128((__m128i *)marks, _mm_maskz_mov_epi8((__mmask16)~lanes, bytes));
     return _mm_test_epi8_mask(bytes, bytes) & lanes;
+#elif VECTOR_WIDTH == 8
+    const __m128i bytes = _mm_loadu_si128((const __m128i *)marks);
+    const __m128i halves =
+        _mm_shuffle_epi8(_mm_cvtsi32_si128((int)lanes), _mm_set_epi64x(0x0101010101010101, 0));
+    const __m128i stays =
+        _mm_cmpeq_epi8(halves & _mm_set1_epi64x((int64_t)0x8040201008040201), _mm_setzero_si128());
+    _mm_storeu_si128((__m128i *)marks, bytes & stays);
+    return (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(bytes, 7)) & lanes;
 #else
     /* The products spread 8 bits over 8 bytes, and gather them again. */
     const uint64_t ones = 0x0101010101010101;
