@@ -5,7 +5,7 @@
 
 #include "spatial/grid/kernels/filing.h"
 
-enum { MOST_RUNS = 256 };
+enum { MOST_RUNS = 256, STEPS_AHEAD = 8 };
 
 /* As cells_along(), for one point. */
 KERNEL orr_int4 cell_at(const orr_grid_level *level, orr_float4 point)
@@ -260,6 +260,18 @@ KERNEL void take_step(scanner *scan, const orr_aim *aim, const orr_step *step)
     scan->count = append_lanes(scan->places, scan->count, places, hits);
 }
 
+KERNEL void prefetch_step(const scanner *scan, const orr_step *step)
+{
+    EACH_AXIS (axis) {
+        ORR_PREFETCH(scan->lower[axis] + step->place);
+        ORR_PREFETCH(scan->lower[axis] + step->place + ORR_STEP_PLACES - 1);
+        if (scan->held != POINTS_FROM_POINT) {
+            ORR_PREFETCH(scan->upper[axis] + step->place);
+            ORR_PREFETCH(scan->upper[axis] + step->place + ORR_STEP_PLACES - 1);
+        }
+    }
+}
+
 KERNEL void take_steps(const orr_grid *grid, const orr_ask *ask, const orr_aim *aims,
                        size_t step_count, orr_found *found, orr_ask_kind kind, contents held)
 {
@@ -282,9 +294,12 @@ KERNEL void take_steps(const orr_grid *grid, const orr_ask *ask, const orr_aim *
     const orr_aim only = kind == ORR_ASK_RINGS ? *aims : (orr_aim){.margin = 0};
     uint32_t *ends = found->ends;
     for (const orr_step *step = found->steps, *end = step + step_count; step < end; step++) {
+        if (kind != ORR_ASK_RINGS && entities != NULL && end - step > STEPS_AHEAD) {
+            prefetch_step(&scan, step + STEPS_AHEAD);
+        }
         if (entities != NULL) {
             ORR_PREFETCH(entities + step->place);
-            ORR_PREFETCH(entities + step->place + ORR_STEP_PLACES / 2);
+            ORR_PREFETCH(entities + ORR_MIN(step->end - 1, step->place + ORR_STEP_PLACES / 2));
         }
         take_step(&scan, kind == ORR_ASK_RINGS ? &only : &aims[step->aim], step);
         if (kind != ORR_ASK_RINGS) {
