@@ -58,6 +58,7 @@ static orr_status allocate(builder *work)
         ORR_VEC_FREE(&grid->by_cell);
         ORR_TRY(ORR_VEC_RESERVE(work->heap, &grid->by_place, (places + places / 16) * size));
     }
+    ORR_ASSERT(grid->by_place.items != NULL);
     float *next = (float *)grid->by_place.items;
     for (size_t plane = 0; plane < work->shape_size / sizeof(float); plane++, next += places) {
         grid->upper[plane % grid->dimensions] = next;
@@ -193,6 +194,7 @@ static orr_status sort_rows(const builder *work)
         ORR_VEC_FREE(&grid->by_cell);
         ORR_TRY(ORR_VEC_RESERVE(work->heap, &grid->by_cell, cell_count + cell_count / 4 + 2));
     }
+    ORR_ASSERT(grid->by_cell.items != NULL);
     grid->starts = grid->by_cell.items;
 
     /* Each cell's counter is the next cell's start, which it ends up as. */

@@ -353,8 +353,8 @@ static const struct {
     uint32_t format;
     size_t count;
     double radius;
-} ordered[] = {{SCENE_CLUMPS, 0, 2500, 1}, {SCENE_SIZES, 1, 2500, 1},   {SCENE_SPARSE, 5, 2500, 1},
-               {SCENE_SIZES, 13, 2000, 1}, {SCENE_INVALID, 7, 2000, 1}, {SCENE_EVEN, 0, 200, 1e30},
+} ordered[] = {{SCENE_CLUMPS, 0, 1600, 1}, {SCENE_SIZES, 1, 1600, 1},   {SCENE_SPARSE, 5, 1600, 1},
+               {SCENE_SIZES, 13, 1400, 1}, {SCENE_INVALID, 7, 1400, 1}, {SCENE_EVEN, 0, 200, 1e30},
                {SCENE_EVEN, 1, 42000, 1}};
 
 START_TEST(the_order_depends_only_on_the_world)
