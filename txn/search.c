@@ -60,6 +60,7 @@ ORR_INLINE orr_status feed(orr_search *search, orr_searcher *self)
     self->status = ORR_OK;
     if (self->grid == NULL || !orr_search_grid(search, tree, self->grid, admit, self)) {
         orr_search_tree(search, tree, admit, self);
+        self->excess = search->measured / ORR_MEASURED_PER_SEARCH;
     }
     for (self->layer = self->overlay; self->layer != NULL; self->layer = self->layer->below) {
         const orr_shape_set *shapes = orr_private_shapes(&self->layer->index);
@@ -159,6 +160,7 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
     self->filter = NULL;
     self->judges = false;
     self->grid = NULL;
+    self->excess = 0;
     self->kept = NULL;
     if (filter != NULL) {
         ORR_TRY(orr_filter_read(orr_txn_schema(self->txn), self->index->base.record, filter,
@@ -195,10 +197,14 @@ ORR_INLINE orr_status search_once(orr_searcher *self, orr_probe *probe, const or
         ORR_TRY(orr_results_clear(results));
         return status;
     }
-    if (probe->kind <= ORR_PROBE_RADIUS) {
-        orr_searcher_expect(self, (orr_searches){1, 0, may_allocate(self, results)});
+    if (probe->kind > ORR_PROBE_RADIUS) {
+        return orr_txn_leave(self->txn, orr_searcher_run(self, probe, results));
     }
-    return orr_txn_leave(self->txn, orr_searcher_run(self, probe, results));
+    const orr_searches one = {1, 0, may_allocate(self, results)};
+    orr_searcher_expect(self, one);
+    const orr_status found = orr_searcher_run(self, probe, results);
+    orr_searcher_expect_more(self, one, found == ORR_OK ? self->excess : 0);
+    return orr_txn_leave(self->txn, found);
 }
 
 orr_status orr_search_box(orr_txn *handle, orr_component component, const double *min,

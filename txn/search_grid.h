@@ -16,6 +16,10 @@
 
 enum { ORR_ROWS_PER_SEARCH = 64, ORR_LEAST_SEARCHES = 64, ORR_TALLIES = 4 };
 
+/* Where margins are wide, the tree has to read many shapes. Outside a batch, a search counts once
+ * more for every so many. */
+enum { ORR_MEASURED_PER_SEARCH = 24 };
+
 /* Zeroed, it has counted nothing. */
 typedef struct orr_search_tally {
     size_t made;     /* By a batch's transaction, in all trees, */

@@ -2,6 +2,8 @@
 #include "base/results.h"
 #include "txn/searcher.h"
 
+enum { SAMPLED = 8 }; /* The first searches of a call stand for the rest. */
+
 /* The caller's arguments. Those that a kind does not use are NULL. */
 typedef struct questions {
     orr_probe_kind kind;
@@ -40,7 +42,7 @@ ORR_INLINE orr_status probe_of(const questions *asked, size_t at, uint32_t dimen
 static double reach_of(const questions *asked, uint32_t dimensions)
 {
     double least = INFINITY;
-    for (size_t at = 0; at < ORR_MIN(asked->count, 8); at++) {
+    for (size_t at = 0; at < ORR_MIN(asked->count, SAMPLED); at++) {
         const size_t first = at * dimensions;
         const double reach = asked->kind == ORR_PROBE_RADIUS
                                  ? asked->reaches[at]
@@ -168,10 +170,16 @@ static orr_status answer_in_grid(const orr_searcher *searcher, const questions *
 
 static orr_status answer_all(orr_searcher *searcher, const questions *asked, answers *out)
 {
-    const bool asks_grid = is_plain(searcher);
+    const bool are_regions = asked->kind <= ORR_PROBE_RADIUS && asked->count > 0;
+    const orr_searches coming = {
+        asked->count, are_regions ? reach_of(asked, orr_searcher_dimensions(searcher)) : 0,
+        .may_allocate = true};
+    if (are_regions) {
+        orr_searcher_expect(searcher, coming);
+    }
     for (size_t at = 0;; at++) {
         orr_probe probe;
-        ORR_TRY(asks_grid ? answer_in_grid(searcher, asked, out, &at) : ORR_OK);
+        ORR_TRY(is_plain(searcher) ? answer_in_grid(searcher, asked, out, &at) : ORR_OK);
         if (at == asked->count) {
             return ORR_OK;
         }
@@ -180,6 +188,9 @@ static orr_status answer_all(orr_searcher *searcher, const questions *asked, ans
         }
         ORR_TRY(answer_singly(searcher, &probe, out));
         out->starts[at + 1] = out->results->total;
+        if (are_regions && at < SAMPLED && searcher->grid == NULL) {
+            orr_searcher_expect_more(searcher, coming, searcher->excess * (asked->count / SAMPLED));
+        }
     }
 }
 
@@ -189,10 +200,6 @@ static orr_status answer(orr_searcher *searcher, const questions *asked, answers
                             (asked->kind == ORR_PROBE_SWEEP ? ORR_WITH_CONTACTS : 0);
     out->lists = searcher->filter == NULL || !(searcher->filter->flags & ORR_COUNT_ONLY);
     ORR_TRY(out->lists ? orr_results_begin(out->results, searcher->txn->heap, arrays) : ORR_OK);
-    if (asked->kind <= ORR_PROBE_RADIUS && asked->count > 0) {
-        const double reach = reach_of(asked, orr_searcher_dimensions(searcher));
-        orr_searcher_expect(searcher, (orr_searches){asked->count, reach, .may_allocate = true});
-    }
     return answer_all(searcher, asked, out);
 }
 

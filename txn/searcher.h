@@ -16,6 +16,7 @@ typedef struct orr_searcher {
     const orr_index_overlay *overlay;
     const orr_index_overlay *layer; /* The one being searched, or NULL for the shared tree. */
     orr_status status;
+    size_t excess; /* How many searches more it has been worth. */
     /* If not NULL, it lists every hit, also those that the results will only count. */
     orr_vec64 *kept;
 
@@ -44,6 +45,15 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter);
 
 /* Says that these searches are coming, and so sets `grid`. */
 void orr_searcher_expect(orr_searcher *self, orr_searches coming);
+
+/* Counts `excess` more of them, for what those so far have cost the tree. */
+static inline void orr_searcher_expect_more(orr_searcher *self, orr_searches coming, size_t excess)
+{
+    if (ORR_UNLIKELY(excess > 0) && self->txn->declared == NULL) {
+        coming.count = excess;
+        orr_searcher_expect(self, coming);
+    }
+}
 
 orr_status orr_searcher_run(orr_searcher *self, orr_probe *probe, orr_results *results);
 

@@ -5,20 +5,20 @@
 
 enum { CARRIED_PER_TASK = 16384 };
 
-/* A written column is a copy, and would overwrite what was written in any other way. */
+/* A column is a copy. It would hide what is written in another way, or overwrite it. */
 static orr_status check_written_once(const orr_query_state *query, const orr_schema *schema)
 {
     for (const orr_bound_term *term = query->terms; term < query->terms + query->term_count;
          term++) {
         for (const orr_bound_term *earlier = query->terms; earlier < term; earlier++) {
             if (earlier->component == term->component &&
-                (earlier->flags & term->flags & ORR_WRITE) &&
+                ((earlier->flags | term->flags) & ORR_WRITE) &&
                 !(earlier->flags & term->flags & ORR_BY_ID)) {
                 const orr_record *record;
                 ORR_TRY(orr_find_record(schema, term->component, &record));
                 return ORR_FAIL(ORR_INVALID,
-                                "a join's query writes %s through two terms; write it only by id, "
-                                "or only as a column",
+                                "a join's query writes %s and has it in two terms; have it only by "
+                                "id, or as one column",
                                 record->name);
             }
         }

@@ -51,8 +51,7 @@ typedef struct orr_matches {
 } orr_matches;
 
 /* Called for each batch, on several threads at once. The batch works as a chunk system's does, and
- * the matches last as long. But its columns are copies, stored when it ends: until then, what is
- * written through one term does not show through another.
+ * the matches last as long. Its columns are copies, stored when it ends.
  *
  * False stops the join. Batches that have begun still end, and their writes and commands stand.
  * Which those are is fixed only under ORR_JOIN_IN_ORDER. */
@@ -61,7 +60,7 @@ typedef bool orr_join_fn(orr_batch *batch, const orr_matches *matches, void *con
 /* Runs a join over the entities that match `query` and have a valid shape in `component`. The
  * batches, the order of the matches and the order of recorded commands depend only on the world,
  * and not on the workers, the CPU or a reopening. A query that has a component both by id and
- * written gets its batches in order. A written column must be its component's only written term.
+ * written gets its batches in order. A written component is one column, or is only by id.
  *
  * It waits as orr_batch_open() does, and reads `component`, `other` and `carried`.
  * Threads: owner of the query. In a frame, call it from a serial system.

@@ -87,8 +87,8 @@ ORR_API void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count,
 /* The seconds that a system's run stands for; outside a system, the fixed step. */
 ORR_API float orr_batch_dt(const orr_batch *batch);
 
-/* Which of the database's workers runs this batch of a system, from 0, and 0 outside a system. It
- * can pick a system's scratch memory or partial sum. */
+/* Which of the database's workers runs this batch of a system or a join, from 0, and otherwise 0.
+ * It can pick a system's scratch memory or partial sum. */
 ORR_API uint32_t orr_batch_worker(const orr_batch *batch);
 
 /* Fails the iteration, or the chunk system and its frame, with `status` and the message of the call

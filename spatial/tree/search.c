@@ -112,7 +112,7 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
     const size_t room = lists ? ORR_MIN(limit, capacity) : 0;
     /* Member by member: gcc would first clear a literal with a string instruction, which is slow.
      */
-    search->visited = 0;
+    search->visited = search->measured = 0;
     search->probe = probe;
     search->results = results;
     search->heap = heap;

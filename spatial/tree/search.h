@@ -19,9 +19,10 @@
 /* Judges a row that passed every other test, at most once in a search and in no set order. */
 typedef orr_verdict orr_admit_fn(void *context, orr_entity entity, uint32_t location);
 
-/* Lives on the caller's stack. Callers read only `visited`. */
+/* Lives on the caller's stack. Callers read only the first two. */
 typedef struct orr_search {
-    size_t visited; /* Nodes tested so far. */
+    size_t visited;  /* Nodes tested so far. */
+    size_t measured; /* Rows whose fat boxes did not settle whether they are in a region. */
     const orr_probe *probe;
     orr_results *results;
     orr_heap *heap;

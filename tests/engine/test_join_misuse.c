@@ -64,9 +64,13 @@ START_TEST(a_bad_filter_or_query_is_refused_by_its_cause)
     expect_refused(query, JOIN(.other = HULL, .filter = FILTER(.categories = 1)), ORR_INVALID,
                    "Hull names no category");
     expect_refused(QUERY(db, {HIT, ORR_WRITE}, {HIT, ORR_WRITE | ORR_BY_ID}), JOIN(.radius = 1),
-                   ORR_INVALID, "writes Hit through two terms");
+                   ORR_INVALID, "writes Hit and has it in two terms");
+    expect_refused(QUERY(db, {HIT, ORR_WRITE}, {HIT, ORR_BY_ID}), JOIN(.radius = 1), ORR_INVALID,
+                   "writes Hit and has it in two terms");
+    expect_refused(QUERY(db, {HIT, ORR_READ}, {HIT, ORR_WRITE | ORR_BY_ID}), JOIN(.radius = 1),
+                   ORR_INVALID, "writes Hit and has it in two terms");
     expect_refused(QUERY(db, {HIT, ORR_WRITE}, {HIT, ORR_WRITE}), JOIN(.radius = 1), ORR_INVALID,
-                   "writes Hit through two terms");
+                   "writes Hit and has it in two terms");
     expect_usable(query);
     orr_query_destroy(query);
     expect_refused(query, JOIN(.radius = 1), ORR_INVALID, "query");

@@ -14,8 +14,8 @@ KERNEL verdicts differ(ints a, ints b)
 }
 
 /* Lays the near shapes out as a tree's nodes are. It is padded with place 0, which is
- * infinitely far. Gives its end. */
-KERNEL const float *copy_near(const orr_grid *grid, const orr_huddle *huddle, contents held)
+ * infinitely far. */
+KERNEL void copy_near(const orr_grid *grid, const orr_huddle *huddle, contents held)
 {
     const size_t planes = held == POINTS_FROM_POINT ? DIMENSIONS : 2 * DIMENSIONS;
     const size_t count = huddle->near_count;
@@ -38,7 +38,6 @@ KERNEL const float *copy_near(const orr_grid *grid, const orr_huddle *huddle, co
             }
         }
     }
-    return block;
 }
 
 static ORR_NOINLINE uint32_t measure_near(const orr_ask *ask, size_t aim, const uint32_t *near,
@@ -51,49 +50,78 @@ static ORR_NOINLINE uint32_t measure_near(const orr_ask *ask, size_t aim, const 
     return beyond;
 }
 
-KERNEL void answer_huddle(const orr_grid *grid, const orr_ask *ask, const orr_huddle *huddle,
-                          uint32_t *places, uint32_t *ends, contents held)
+/* One point of a huddle. */
+typedef struct huddler {
+    floats point[DIMENSIONS];
+    ints except;
+    floats may;
+    floats must;
+} huddler;
+
+/* Gives the lanes of a part that may be hits, and sets those of them that are not sure to be. */
+KERNEL verdicts test_near(const huddler *self, const float *block, const uint32_t *near,
+                          size_t part, contents held, verdicts *unsure)
+{
+    floats nearest = {0};
+    floats furthest = {0};
+    EACH_AXIS (axis) {
+        const floats point = self->point[axis];
+        const floats low = lower(block, axis, part);
+        const floats high = held == POINTS_FROM_POINT ? low : upper(block, axis, part);
+        const floats gap =
+            (held == POINTS_FROM_POINT ? low : lesser(greater(point, low), high)) - point;
+        const floats span = greater(high - point, point - low);
+        nearest = axis == 0 ? gap * gap : nearest + gap * gap;
+        furthest = axis == 0 ? span * span : furthest + span * span;
+    }
+    const verdicts hits =
+        differ((ints)load(near + part * VECTOR_WIDTH), self->except) & ordered(nearest, self->may);
+    *unsure = hits & ~ordered(held == BOUNDS ? furthest : nearest, self->must);
+    return hits;
+}
+
+/* Appends a point's hits. Unless it `measures`, it takes all that may be hits, and sets `doubts` if
+ * any is not sure to be. */
+KERNEL size_t list_near(const orr_ask *ask, const orr_huddle *huddle, const huddler *self,
+                        size_t aim, uint32_t *places, size_t count, contents held, bool measures,
+                        bool *doubts)
 {
     const size_t block_floats =
         (size_t)(held == POINTS_FROM_POINT ? 1 : 2) * DIMENSIONS * ORR_STEP_PLACES;
-    const float *end = copy_near(grid, huddle, held);
-    const floats may = splat(huddle->reach.may);
-    const floats must = splat(huddle->reach.must);
-    size_t count = 0;
-    for (size_t aim = 0; aim < huddle->count; aim++) {
-        const ints except = (int32_t)huddle->excepts[aim] + (ints){0};
-        const uint32_t *near = huddle->near;
-        floats point[DIMENSIONS];
+    const float *block = huddle->planes;
+    verdicts any_unsure = {0};
+    for (const uint32_t *near = huddle->near, *end = near + huddle->near_count; near < end;
+         block += block_floats, near += ORR_STEP_PLACES) {
+        EACH_PART (part) {
+            verdicts unsure;
+            uint32_t hits = mask_of(test_near(self, block, near, part, held, &unsure));
+            any_unsure |= unsure;
+            if (measures && mask_of(unsure) != 0) {
+                hits &= ~measure_near(ask, aim, near + part * VECTOR_WIDTH, mask_of(unsure));
+            }
+            count = append_part(places, count, near + part * VECTOR_WIDTH, hits);
+        }
+    }
+    *doubts = !measures && mask_of(any_unsure) != 0;
+    return count;
+}
+
+KERNEL void answer_huddle(const orr_grid *grid, const orr_ask *ask, const orr_huddle *huddle,
+                          uint32_t *places, uint32_t *ends, contents held)
+{
+    copy_near(grid, huddle, held);
+    huddler self = {.may = splat(huddle->reach.may), .must = splat(huddle->reach.must)};
+    for (size_t aim = 0, count = 0; aim < huddle->count; aim++) {
+        self.except = (int32_t)huddle->excepts[aim] + (ints){0};
         EACH_AXIS (axis) {
-            point[axis] = splat(huddle->points[axis][aim]);
+            self.point[axis] = splat(huddle->points[axis][aim]);
         }
-        for (const float *block = huddle->planes; block < end;
-             block += block_floats, near += ORR_STEP_PLACES) {
-            uint32_t hits = 0;
-            uint32_t sure = 0;
-            EACH_PART (part) {
-                floats nearest = {0};
-                floats furthest = {0};
-                EACH_AXIS (axis) {
-                    const floats low = lower(block, axis, part);
-                    const floats high = held == POINTS_FROM_POINT ? low : upper(block, axis, part);
-                    const floats gap =
-                        (held == POINTS_FROM_POINT ? low
-                                                   : lesser(greater(point[axis], low), high)) -
-                        point[axis];
-                    const floats span = greater(high - point[axis], point[axis] - low);
-                    nearest = axis == 0 ? gap * gap : nearest + gap * gap;
-                    furthest = axis == 0 ? span * span : furthest + span * span;
-                }
-                const verdicts is_other = differ((ints)load(near + part * VECTOR_WIDTH), except);
-                hits |= mask_of(is_other & ordered(nearest, may)) << part * VECTOR_WIDTH;
-                sure |= at_most(held == BOUNDS ? furthest : nearest, must) << part * VECTOR_WIDTH;
-            }
-            if (ORR_UNLIKELY(hits & ~sure)) {
-                hits &= ~measure_near(ask, aim, near, hits & ~sure);
-            }
-            count = append_lanes(places, count, near, hits);
-        }
+        bool doubts;
+        const size_t end =
+            list_near(ask, huddle, &self, aim, places, count, held, held == BOUNDS, &doubts);
+        count = ORR_UNLIKELY(doubts)
+                    ? list_near(ask, huddle, &self, aim, places, count, held, true, &doubts)
+                    : end;
         ends[aim] = (uint32_t)count;
     }
 }

@@ -226,8 +226,8 @@ static const uint32_t set_lanes[256] = {LANES_64(0u), LANES_64(64u), LANES_64(12
                                         LANES_64(192u)};
 #endif
 
-/* Appends the lanes of `mask` to a list that has room for all 16. Gives its new length. */
-KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t mask)
+/* As append_lanes(), for one part. */
+KERNEL size_t append_part(void *list, size_t count, const void *lanes, uint32_t mask)
 {
     uint32_t *out = list;
 #if VECTOR_WIDTH == 16
@@ -235,21 +235,28 @@ KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t
                         _mm512_maskz_compress_epi32((__mmask16)mask, _mm512_loadu_si512(lanes)));
     return count + (size_t)__builtin_popcount(mask);
 #elif VECTOR_WIDTH == 8
-    EACH_PART (part) {
-        const uint8_t half = (uint8_t)(mask >> part * VECTOR_WIDTH);
-        const __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32((int)set_lanes[half]),
-                                                _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
-        const floats chosen =
-            _mm256_permutevar8x32_ps(load((const uint32_t *)lanes + part * VECTOR_WIDTH), order);
-        memcpy(out + count, &chosen, sizeof chosen);
-        count += (size_t)__builtin_popcount(half);
-    }
-    return count;
+    const __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32((int)set_lanes[mask]),
+                                            _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+    const floats chosen = _mm256_permutevar8x32_ps(load(lanes), order);
+    memcpy(out + count, &chosen, sizeof chosen);
+    return count + (size_t)__builtin_popcount(mask);
 #else
     ORR_EACH_BIT (lane, mask) {
         memcpy(&out[count++], (const uint32_t *)lanes + lane, sizeof *out);
     }
     return count;
+#endif
+}
+
+/* Appends the lanes of `mask` to a list that has room for all 16. Gives its new length. */
+KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t mask)
+{
+#if VECTOR_WIDTH == 8
+    count = append_part(list, count, lanes, (uint8_t)mask);
+    return append_part(list, count, (const uint32_t *)lanes + VECTOR_WIDTH,
+                       (uint8_t)(mask >> VECTOR_WIDTH));
+#else
+    return append_part(list, count, lanes, mask);
 #endif
 }
 

@@ -5,6 +5,7 @@
 #ifndef ORR_SPATIAL_TREE_KERNELS_REGIONS_H
 #define ORR_SPATIAL_TREE_KERNELS_REGIONS_H
 
+#include "base/float4.h"
 #include "spatial/tree/hits.h"
 #include "spatial/tree/kernels/bounds.h"
 
@@ -181,7 +182,45 @@ KERNEL void judge_float_boxes(const region *area, const orr_rtree *tree,
     hits->count = count;
 }
 
-KERNEL void judge_indexed(const region *area, const orr_rtree *tree, const location_list *unsure,
+KERNEL orr_float4 corner_of(const float *corner)
+{
+    return (orr_float4){corner[0], corner[1], DIMENSIONS == 3 ? corner[2] : 0, 0};
+}
+
+/* As squared_gap(), for one shape. */
+KERNEL float squared_gap_of(orr_float4 low, orr_float4 high, const float_box *box)
+{
+    const orr_float4 gap = orr_greater4(
+        orr_greater4(low - corner_of(box->max), corner_of(box->min) - high), orr_splat4(0));
+    const orr_float4 squares = gap * gap;
+    return DIMENSIONS == 3 ? squares[0] + squares[1] + squares[2] : squares[0] + squares[1];
+}
+
+/* The same for distances. It leaves unsure only those that floats cannot settle. */
+KERNEL void judge_float_distances(const region *area, const orr_rtree *tree, location_list *unsure,
+                                  location_list *hits)
+{
+    const orr_pages shapes = *tree->shapes;
+    const size_t size = tree->format.size;
+    const size_t upper_at = orr_shape_upper(tree->format);
+    size_t count = hits->count;
+    size_t left = 0;
+    for (size_t at = 0; at < unsure->count; at++) {
+        const uint32_t location = unsure->locations[at];
+        const float *shape = orr_pages_at(&shapes, location, size);
+        const orr_float4 low = corner_of(shape);
+        const orr_float4 high = corner_of(shape + upper_at);
+        const bool must = squared_gap_of(low, high, &area->inner) <= area->must_reach;
+        const bool may = squared_gap_of(low, high, &area->outer) <= area->may_reach;
+        hits->locations[count] = unsure->locations[left] = location;
+        count += must;
+        left += may & !must;
+    }
+    hits->count = count;
+    unsure->count = left;
+}
+
+KERNEL void judge_indexed(const region *area, const orr_rtree *tree, location_list *unsure,
                           location_list *hits, location_list *outer_hits)
 {
     for (size_t at = 0; at < unsure->count; at++) {
@@ -190,9 +229,13 @@ KERNEL void judge_indexed(const region *area, const orr_rtree *tree, const locat
     for (size_t at = 0; at < hits->count; at++) {
         ORR_PREFETCH(orr_row_entity(tree, hits->locations[at]));
     }
-    if (area->kind == ORR_PROBE_BOX && orr_shape_fits_floats(tree->format) && tree->obbs == NULL) {
+    const bool has_floats = orr_shape_fits_floats(tree->format) && tree->obbs == NULL;
+    if (has_floats && area->kind == ORR_PROBE_BOX) {
         judge_float_boxes(area, tree, unsure, hits);
         return;
+    }
+    if (has_floats && area->kind != ORR_PROBE_FRUSTUM) {
+        judge_float_distances(area, tree, unsure, hits);
     }
     for (size_t at = 0; at < unsure->count; at++) {
         const orr_solid solid = indexed_solid(tree, unsure->locations[at]);
@@ -222,6 +265,7 @@ KERNEL void search_leaves(orr_search *search, const orr_rtree *tree, const regio
         }
     }
     if (!is_exact) {
+        search->measured += unsure.count;
         judge_indexed(area, tree, &unsure, &hits, &outer_hits);
     }
     orr_hits_take(search, tree, hits.locations, hits.count, true);
