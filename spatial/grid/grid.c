@@ -210,13 +210,16 @@ static orr_status sort_rows(const builder *work)
         total += next[cell];
         next[cell] = total;
     }
+    /* In two loops, so that no load waits for the address of a store to `locations`. */
     for (size_t at = 0; at < work->source->range_count; at++) {
         const orr_row_range range = work->source->ranges[at];
-        for (uint32_t location = range.first; location < range.first + range.count; location++) {
-            const uint32_t place = next[*row]++;
-            locations[place] = location;
-            *row++ = place;
+        for (size_t done = 0; done < range.count; done++) {
+            row[done] = next[row[done]]++;
         }
+        for (uint32_t done = 0; done < range.count; done++) {
+            locations[row[done]] = range.first + done;
+        }
+        row += range.count;
     }
     grid->first = grid->starts[ORR_FIRST_CELL];
     grid->end = grid->starts[cell_count];
