@@ -1,5 +1,6 @@
 /* How far a sweep is likely to get, judged from a few leaves. It only chooses the order in which a
  * search goes through the tree. */
+#include "spatial/tree/measure.h"
 #include "spatial/tree/pack.h"
 
 enum { SAMPLED_LEAVES = 8, HALVINGS = 16 };
@@ -27,20 +28,24 @@ static uint32_t some_leaf(const orr_rtree *tree, uint32_t which)
     return node;
 }
 
+/* It measures the shapes, since a fat box stops no sweep and may have any size. */
 static void add_leaf(const orr_rtree *tree, uint32_t leaf, sample *sums)
 {
     const size_t dimensions = tree->format.dimensions;
-    const double margins = tree->is_dynamic ? 2.0 * tree->margin : 0;
-    const orr_node_entry bounds = tree->kernels->summarise(tree, leaf);
-    for (size_t axis = 0; axis < dimensions; axis++) {
-        sums->leaf_sides[axis] += (double)bounds.max[axis] - bounds.min[axis] - margins;
-    }
+    float lowest[3] = {FLT_MAX, FLT_MAX, FLT_MAX};
+    float highest[3] = {-FLT_MAX, -FLT_MAX, -FLT_MAX};
     ORR_EACH_BIT (lane, tree->links[leaf].used) {
-        const orr_node_entry entry = orr_lane_read(tree, orr_lane_id(leaf, lane), dimensions);
+        float box[6];
+        orr_rtree_bounds(tree, (orr_row_range){orr_child(tree, orr_lane_id(leaf, lane)), 1}, box);
         for (size_t axis = 0; axis < dimensions; axis++) {
-            sums->entry_sides[axis] += (double)entry.max[axis] - entry.min[axis] - margins;
+            sums->entry_sides[axis] += (double)box[dimensions + axis] - box[axis];
+            lowest[axis] = ORR_MIN(lowest[axis], box[axis]);
+            highest[axis] = ORR_MAX(highest[axis], box[dimensions + axis]);
         }
         sums->entries++;
+    }
+    for (size_t axis = 0; axis < dimensions; axis++) {
+        sums->leaf_sides[axis] += (double)highest[axis] - lowest[axis];
     }
 }
 

@@ -488,8 +488,9 @@ static void leap_and_look_back(orr_batch *batch, void *context)
     for (size_t row = 0; row < orr_batch_count(batch); row++) {
         const double *was = XYZ(bodies[row].box.min[0] + 0.5, bodies[row].box.min[1]);
         orr_entity there = ORR_NONE;
-        bodies[row].box.min[1] += 3;
-        bodies[row].box.max[1] += 3;
+        /* Further than a fat box leads, so that every leap is an escape. */
+        bodies[row].box.min[1] += 5;
+        bodies[row].box.max[1] += 5;
         EXPECT_OK(orr_search_box(orr_batch_txn(batch), body, was, was, NULL,
                                  &ORR_INIT(orr_results, .entities = &there, .capacity = 1)));
         EXPECT_EQ(there, orr_batch_entities(batch)[row]);
@@ -507,7 +508,7 @@ START_TEST(a_system_that_moves_its_entities_searches_the_last_fence)
     }
     game_expect_note(&logged, "a margin above 1");
     do {
-        EXPECT(game_at(db, body, 0.5, 300, 0) != ORR_NONE);
+        EXPECT(game_at(db, body, 0.5, 500, 0) != ORR_NONE);
     } while (reopen_once());
 }
 END_TEST

@@ -1,4 +1,5 @@
 /* Probes, stopping early, searching several sources, and looking at a tree. */
+#include "spatial/tree/fat_box.h"
 #include "spatial/tree/nodes.h"
 #include "spatial/tree/shape_set.h"
 #include "tests/support/shape_table.h"
@@ -276,6 +277,8 @@ END_TEST
 typedef struct tally {
     size_t at_level[ORR_MAX_HEIGHT];
     uint32_t lowest;
+    double widest[ORR_MAX_HEIGHT]; /* The greatest margin at each level. */
+    double margins;                /* The sum of the entries'. */
 } tally;
 
 static bool count_boxes(void *context, uint32_t level, const double *min, const double *max,
@@ -284,7 +287,16 @@ static bool count_boxes(void *context, uint32_t level, const double *min, const 
     tally *seen = context;
     seen->at_level[level]++;
     EXPECT((entity != ORR_NONE) == (level == 0));
-    EXPECT(min[1] == -0.25 && max[1] == 0.25 && max[2] == 0);
+    EXPECT(min[1] == -max[1] && min[2] == 0 && max[2] == 0);
+    EXPECT(max[1] >= 0.25 * 0.25 && max[1] <= 0.25 * 1.75);
+    seen->widest[level] = fmax(seen->widest[level], max[1]);
+    if (level == 0) {
+        /* A point's x is its row. */
+        const float x = roundf((float)(min[0] + max[0]) / 2);
+        const float margin = 0.25F * orr_fat_stagger((uint32_t)x);
+        EXPECT(max[1] == margin && min[0] == x - margin && max[0] == x + margin);
+        seen->margins += margin;
+    }
     return level > seen->lowest;
 }
 
@@ -299,6 +311,10 @@ START_TEST(a_visit_and_the_statistics_agree)
     orr_rtree_stats(table->tree, &stats);
     EXPECT(stats.height == 3 && all.at_level[3] == 1 && all.at_level[0] == stats.entries);
     EXPECT_EQ(stats.nodes, all.at_level[1] + all.at_level[2] + 1);
+    EXPECT(fabs(all.margins / 1000 - 0.25) < 0.01);
+    for (size_t level = 1; level <= 3; level++) {
+        EXPECT(all.widest[level] == all.widest[0]);
+    }
     EXPECT(top.at_level[2] == all.at_level[2] && top.at_level[1] == 0);
     EXPECT(stats.fill == 1000 / (16 * (double)all.at_level[1]) && stats.overlap == 0);
     for (size_t location = 0; location < 1000; location++) {
