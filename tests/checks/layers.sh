@@ -33,7 +33,7 @@ for folder in "${layers[@]}"; do
     check_includes "$allowed" "$folder"/*.[ch] "$folder"/kernels/*.[ch]
 done
 for folder in {base,schema,storage,spatial,txn,engine}/**/; do
-    if [[ "$below spatial/tree/kernels " != *" ${folder%/} "* ]]; then
+    if [[ "$below spatial/tree/kernels spatial/grid/kernels " != *" ${folder%/} "* ]]; then
         echo "$folder has no place among the layers in $0" >&2
         failed=1
     fi
