@@ -31,7 +31,7 @@ static uint32_t some_leaf(const orr_rtree *tree, uint32_t which)
 /* It measures the shapes, since a fat box stops no sweep and may have any size. */
 static void add_leaf(const orr_rtree *tree, uint32_t leaf, sample *sums)
 {
-    const size_t dimensions = tree->format.dimensions;
+    const size_t dimensions = tree->format.dimensions == 2 ? 2 : 3;
     float lowest[3] = {FLT_MAX, FLT_MAX, FLT_MAX};
     float highest[3] = {-FLT_MAX, -FLT_MAX, -FLT_MAX};
     ORR_EACH_BIT (lane, tree->links[leaf].used) {
