@@ -8,7 +8,7 @@ if(NOT TARGET orrery::orrery)
 endif()
 find_package(Threads REQUIRED)
 
-foreach(example quickstart city zone zone_next)
+foreach(example quickstart boids city zone zone_next)
   string(REPLACE _next "" folder ${example})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   add_executable(${example} ${sources})

@@ -31,6 +31,10 @@ target_compile_definitions(test_engine_outages PRIVATE
 add_test(NAME checks.planted
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/planted.sh ${CMAKE_C_COMPILER})
 
+if(ORRERY_BUILD_EXAMPLES)
+  add_test(NAME examples.boids COMMAND boids)
+endif()
+
 if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)
 endif()
