@@ -21,8 +21,8 @@ typedef struct orr_observer_desc {
     double half_size[3];
     double enter_radius;
     double leave_radius; /* At least `enter_radius`, which is the default. */
-    /* Any filter without flags or a limit. The callback runs on the workers,
-     * during the fence, and must not call the library. */
+    /* Any filter without flags or a limit. The callback runs on the workers, during the fence, and
+     * must not call the library. An observer that has one searches at every fence. */
     const orr_filter *filter;
 } orr_observer_desc;
 

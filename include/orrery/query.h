@@ -84,7 +84,7 @@ ORR_API void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entit
 ORR_API void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count,
                                 const orr_entity *entities, const void **values);
 
-/* The seconds that a system's run stands for; outside a system, the fixed step. */
+/* The seconds that a chunk system's run stands for; in any other batch, the fixed step. */
 ORR_API float orr_batch_dt(const orr_batch *batch);
 
 /* Which of the database's workers runs this batch of a system or a join, from 0, and otherwise 0.

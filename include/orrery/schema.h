@@ -68,7 +68,7 @@ typedef struct orr_field_desc {
     uint32_t spatial;          /* ORR_SPATIAL_*, on at most one field of a component. */
     uint32_t space;            /* ORR_SPACE_* */
     uint32_t reserved;
-    double margin;        /* How far a dynamic entry moves before the tree is touched. */
+    double margin;        /* Scales a dynamic entry's room to move: about ten ticks' worth. */
     const char *category; /* The u32 field whose bits orr_filter.categories tests. */
 } orr_field_desc;
 

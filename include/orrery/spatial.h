@@ -8,6 +8,10 @@
  * A versioned tree answers for the transaction's snapshot plus its own changes. A single_version
  * tree answers by the bounds of the last fence, and a static one by those it was given at first.
  *
+ * After many box or radius searches of one dynamic tree, a grid may answer in its place. The hits
+ * are the same, but without ORR_ID_ORDER two identical searches may list them in different orders.
+ * A search whose results can grow may allocate that grid; without memory for it, the tree answers.
+ *
  * Threads: owner. Statuses: ORR_INVALID for a NaN, infinite or inverted argument, ORR_NOT_FOUND,
  * ORR_OVERFLOW, ORR_TOO_OLD, ORR_UNDECLARED, ORR_ITERATING. */
 #ifndef ORRERY_SPATIAL_H

@@ -38,12 +38,12 @@ ORR_API orr_status orr_fence(orr_db *db, orr_fence_stats *stats);
 /* The number of the tick in progress, from 0: how many have ended. Threads: any. */
 ORR_API uint64_t orr_current_tick(orr_db *db);
 
-/* A chunk system: called for each matching chunk, on several threads at once. One that has a
- * component both by id and written gets its chunks one at a time, in order. */
+/* A chunk system: called for each matching chunk, perhaps on several threads at once. One that has
+ * a component both by id and written gets its chunks one at a time, in order. */
 typedef void orr_chunk_fn(orr_batch *batch, void *context);
 
 /* A serial system: runs alone on the frame's thread after a sync point, and may use transactions
- * and iterations. Any status but ORR_OK ends the frame with it. */
+ * and iterations, joins included. Any status but ORR_OK ends the frame with it. */
 typedef orr_status orr_serial_fn(orr_db *db, double dt, void *context);
 
 enum {
