@@ -36,7 +36,7 @@ orr_status orr_sized_read(void *ours, size_t size, const void *theirs, const cha
     return ORR_OK;
 }
 
-orr_status orr_sized_write(void *theirs, const void *ours, size_t size, const char *name)
+orr_status orr_sized_write_any(void *theirs, const void *ours, size_t size, const char *name)
 {
     if (theirs == NULL) {
         return ORR_OK;

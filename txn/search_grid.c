@@ -33,7 +33,14 @@ static size_t *count_of(orr_search_tally *tally, const orr_spatial_index *index)
 {
     const orr_component component = index->base.record->id;
     const uint64_t version = orr_rtree_version(index->tree);
-    const size_t at = component % ORR_TALLIES;
+    size_t at = 0;
+    /* Its own count or, failing that, the least. */
+    for (size_t next = 1; next < ORR_TALLIES && tally->trees[at].component != component; next++) {
+        if (tally->trees[next].component == component ||
+            tally->trees[next].made < tally->trees[at].made) {
+            at = next;
+        }
+    }
     if (tally->trees[at].component != component || tally->trees[at].version != version) {
         tally->trees[at].component = component;
         tally->trees[at].version = version;

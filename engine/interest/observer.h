@@ -32,11 +32,10 @@ orr_status orr_observers_create(orr_observers *owner, const orr_observer_desc *d
 /* Its region, around its origin. The box may be infinite. */
 ORR_INLINE orr_probe orr_interest_region(const orr_interest *interest, uint32_t dimensions)
 {
-    orr_probe region;
-    region.kind = ORR_PROBE_AROUND;
-    region.dimensions = dimensions;
-    region.reach = interest->leave_radius;
-    region.inner_reach = interest->enter_radius;
+    orr_probe region = {.kind = ORR_PROBE_AROUND,
+                        .dimensions = dimensions,
+                        .reach = interest->leave_radius,
+                        .inner_reach = interest->enter_radius};
     for (size_t axis = 0; axis < 3; axis++) {
         const double centre = interest->origin[axis] + interest->centre[axis];
         region.min[axis] = centre - interest->half_size[axis];

@@ -137,8 +137,16 @@ static bool find_origin(const orr_state *state, const orr_interest *interest, do
 
 static bool find_region(const orr_interest *interest, const watched_tree *tree, orr_probe *region)
 {
-    return interest->has_origin && tree->index != NULL &&
-           orr_interest_probe(interest, tree->index->config.format.dimensions, region) == ORR_OK;
+    if (!interest->has_origin || tree->index == NULL) {
+        return false;
+    }
+    *region = orr_interest_region(interest, tree->index->config.format.dimensions);
+    /* All else was checked when it was made. */
+    bool is_finite = true;
+    for (size_t axis = 0; axis < 3; axis++) {
+        is_finite &= (region->min[axis] >= -DBL_MAX) & (region->max[axis] <= DBL_MAX);
+    }
+    return is_finite || orr_interest_probe(interest, region->dimensions, region) == ORR_OK;
 }
 
 /* Brings its origin up to date. Gives whether it must search, whatever the moves around it. */
@@ -156,6 +164,13 @@ static bool has_changed(const updater *update, orr_interest *interest)
     return has_moved || interest->is_new || interest->calls_back || update->since == 0;
 }
 
+ORR_INLINE void prefetch_interest(const orr_interest *interest)
+{
+    for (size_t offset = 0; offset < sizeof *interest + ORR_CACHE_LINE; offset += ORR_CACHE_LINE) {
+        ORR_PREFETCH((const uint8_t *)interest + ORR_MIN(offset, sizeof *interest - 1));
+    }
+}
+
 static void check_some(void *context, size_t task, uint32_t worker)
 {
     (void)worker;
@@ -166,6 +181,7 @@ static void check_some(void *context, size_t task, uint32_t worker)
     still.count = 0;
     for (size_t at = task * CHECKED_PER_TASK; at < end; at++) {
         orr_interest *interest = &observers->all.items[at];
+        prefetch_interest(&observers->all.items[ORR_MIN(at + 8, end - 1)]);
         const watched_tree *tree = &observers->watched.items[interest->watched];
         uint32_t *is_due = &observers->due.items[at];
         *is_due = has_changed(update, interest);
@@ -278,11 +294,8 @@ ORR_INLINE void prefetch_after(const orr_observers *observers, size_t at)
 {
     const size_t last = observers->due.count - 1;
     const uint32_t *due = observers->due.items;
-    const uint8_t *later = (const uint8_t *)&observers->all.items[due[ORR_MIN(at + 2, last)]];
     const orr_interest *next = &observers->all.items[due[ORR_MIN(at + 1, last)]];
-    for (size_t offset = 0; offset < sizeof *next + ORR_CACHE_LINE; offset += ORR_CACHE_LINE) {
-        ORR_PREFETCH(later + ORR_MIN(offset, sizeof *next - 1));
-    }
+    prefetch_interest(&observers->all.items[due[ORR_MIN(at + 3, last)]]);
     /* Another worker may be changing the members of the next task's first. */
     if ((at + 1) % UPDATED_PER_TASK != 0) {
         ORR_PREFETCH(next->observer);

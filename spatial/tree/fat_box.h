@@ -10,7 +10,7 @@
 #define ORR_LEAD_STEPS 20.0F
 #define ORR_LEAST_LEAD 1.5F
 #define ORR_MOST_LEAD(dimensions)                                                                  \
-    ((dimensions) == 2 ? 24.0F : 8.0F) /* Its volume grows faster in 3D. */
+    ((dimensions) == 2 ? 20.0F : 6.0F) /* Its volume grows faster in 3D. */
 #define ORR_TRAIL 0.5F
 #define ORR_LONGEST_STEP 4.0F /* A longer one is a jump, and says nothing of the next. */
 
@@ -21,10 +21,20 @@ ORR_INLINE float orr_fat_stagger(uint32_t location)
     return 0.25F + (float)(location * 0x9e3779b1U >> 8) * (1.5F * 0x1p-24F);
 }
 
+/* A factor for a lead, from 0.7 to 1.4, so that movers that escape together part. The box's lower
+ * corner makes it new each time, or they would meet again. */
+ORR_INLINE float orr_fat_stretch(orr_float4 corner)
+{
+    const orr_int4 bits = (orr_int4)corner;
+    const uint32_t mixed =
+        ((uint32_t)bits[0] + 3 * (uint32_t)bits[1] + 5 * (uint32_t)bits[2]) * 0x9e3779b1U;
+    return 0.7F + (float)((mixed ^ mixed >> 15) * 0xc13fa9a9U >> 8) * (0.7F * 0x1p-24F);
+}
+
 /* How far a fat box reaches below and above a shape that has just moved by `step`. It is in vectors
  * so that it has no branch. A step from a shape that was not valid is NaN, and counts as none. */
-ORR_INLINE void orr_fat_reach(size_t dimensions, orr_float4 step, float margin, orr_float4 *below,
-                              orr_float4 *above)
+ORR_INLINE void orr_fat_reach(size_t dimensions, orr_float4 step, float margin, float stretch,
+                              orr_float4 *below, orr_float4 *above)
 {
     const orr_float4 none = orr_splat4(0);
     const orr_float4 margins = orr_splat4(margin);
@@ -34,8 +44,8 @@ ORR_INLINE void orr_fat_reach(size_t dimensions, orr_float4 step, float margin, 
     const orr_float4 longest = orr_greater4(
         orr_greater4(orr_splat4(lengths[0]), orr_splat4(lengths[1])), orr_splat4(lengths[2]));
     const orr_float4 lead =
-        orr_lesser4(orr_greater4(ORR_LEAD_STEPS * longest, ORR_LEAST_LEAD * margins),
-                    ORR_MOST_LEAD(dimensions) * margins);
+        stretch * orr_lesser4(orr_greater4(ORR_LEAD_STEPS * longest, ORR_LEAST_LEAD * margins),
+                              ORR_MOST_LEAD(dimensions) * margins);
     const orr_int4 leads =
         (longest > FLT_MIN) & (longest <= ORR_LONGEST_STEP * margins) & (lead <= FLT_MAX);
     const orr_float4 scale = 1 / orr_greater4(longest, orr_splat4(FLT_MIN));
@@ -55,6 +65,9 @@ ORR_INLINE bool orr_fatten(orr_shape_format format, const void *shape, const voi
     float box[6];
     float steps[3] = {0, 0, 0};
     const bool valid = orr_shape_bound(format, shape, box);
+    const float *upper = box + dimensions;
+    const orr_float4 low = {box[0], box[1], dimensions == 3 ? box[2] : 0, 0};
+    const orr_float4 high = {upper[0], upper[1], dimensions == 3 ? upper[2] : 0, 0};
     orr_float4 below = orr_splat4(margin);
     orr_float4 above = below;
     if (previous != NULL) {
@@ -62,12 +75,10 @@ ORR_INLINE bool orr_fatten(orr_shape_format format, const void *shape, const voi
             steps[axis] = (float)(orr_shape_scalar(format, shape, axis) -
                                   orr_shape_scalar(format, previous, axis));
         }
-        orr_fat_reach(dimensions, (orr_float4){steps[0], steps[1], steps[2], 0}, margin, &below,
-                      &above);
+        orr_fat_reach(dimensions, (orr_float4){steps[0], steps[1], steps[2], 0}, margin,
+                      orr_fat_stretch(low), &below, &above);
     }
-    const float *upper = box + dimensions;
-    const orr_float4 low = {box[0], box[1], dimensions == 3 ? box[2] : 0, 0};
-    const orr_float4 high = {upper[0], upper[1], dimensions == 3 ? upper[2] : 0, 0};
+
     const orr_float4 fat_low = orr_greater4(low - orr_greater4(below, orr_splat4(0)),
                                             orr_lesser4(low, orr_splat4(-FLT_MAX)));
     const orr_float4 fat_high = orr_lesser4(high + orr_greater4(above, orr_splat4(0)),

@@ -141,6 +141,20 @@ START_TEST(movers_that_are_loaded_together_do_not_escape_together)
 }
 END_TEST
 
+/* Nothing tells how they will move, so they all leave their first boxes within a few ticks. The
+ * echoes of that must die out. */
+START_TEST(fast_movers_that_escape_together_soon_part)
+{
+    static const double fast[] = {0.3, 1, 2};
+    shape_table *table = table_of_movers(types[_i % 3], fast[_i / 3 % 3], _i / 9);
+    for (size_t tick = 0; tick < 40; tick++) {
+        tick_table(table);
+    }
+    expect_even_ticks(tick_table, table);
+    shape_table_destroy(table);
+}
+END_TEST
+
 static orr_db *open_points(void)
 {
     static const orr_field_desc fields[] = {
@@ -304,6 +318,7 @@ END_TEST
 void test_register(void)
 {
     test_add_loop(movers_that_are_loaded_together_do_not_escape_together, 12);
+    test_add_loop(fast_movers_that_escape_together_soon_part, 18);
     test_add_loop(fences_are_even_after_a_spawn_and_after_a_reopening, 2);
     test_add_loop(a_steady_mover_escapes_far_less_often_than_from_a_centred_box, 9);
     test_add_loop(a_pass_in_which_all_teleport_packs_the_tree_afresh, 4);
