@@ -120,7 +120,6 @@ enum { BOX_FLOATS = 2 * DIMENSIONS, GROUP = 8, GROUP_FLOATS = GROUP * BOX_FLOATS
 
 /* Among the floats of a group of boxes, a bit for the first of each box. */
 #define FIRST_FLOATS ((((uint64_t)1 << GROUP_FLOATS) - 1) / ((1 << BOX_FLOATS) - 1))
-#define LOWER_FLOATS (FIRST_FLOATS * ((1 << DIMENSIONS) - 1))
 
 /* From a bit for each float of a group to a bit for each box that has any. */
 KERNEL uint8_t boxes_with_any(uint64_t bits)
@@ -130,31 +129,38 @@ KERNEL uint8_t boxes_with_any(uint64_t bits)
 #if VECTOR_WIDTH == 16
     return (uint8_t)_pext_u64(bits, FIRST_FLOATS);
 #else
-    uint64_t boxes = 0;
-#pragma GCC unroll 8
-    for (size_t box = 0; box < GROUP; box++) {
-        boxes |= (bits >> box * BOX_FLOATS & 1) << box;
-    }
-    return (uint8_t)boxes;
+    /* Some CPUs with AVX2 are slow at that. So the bits close up in pairs, fours and eights. */
+    bits &= FIRST_FLOATS;
+    bits = (bits | bits >> (BOX_FLOATS - 1)) & (DIMENSIONS == 2 ? 0x03030303 : 0x003003003003);
+    bits = (bits | bits >> 2 * (BOX_FLOATS - 1)) & (DIMENSIONS == 2 ? 0x000f000f : 0x00000f00000f);
+    return (uint8_t)(bits | bits >> 4 * (BOX_FLOATS - 1));
 #endif
 }
 
-/* Boxes are compared as they lie, as one stream of floats, and the masks sort out which were lower
- * coordinates. That reads DIMENSIONS floats past the group. */
+#if DIMENSIONS == 2
+#define BOX_SIDES -INFINITY, -INFINITY, INFINITY, INFINITY
+#else
+#define BOX_SIDES -INFINITY, -INFINITY, -INFINITY, INFINITY, INFINITY, INFINITY
+#endif
+
+/* Boxes are compared as they lie, as one stream of floats, with the lower coordinates negated.
+ * Those must not pass their opposites either, which reads DIMENSIONS floats past the group. */
 KERNEL uint8_t escapees_of_group(const uint8_t *boxes, const float *fat_boxes)
 {
-    uint64_t good_lower = 0;
-    uint64_t good_upper = 0;
+    static const float sides[GROUP_FLOATS] = {BOX_SIDES, BOX_SIDES, BOX_SIDES, BOX_SIDES,
+                                              BOX_SIDES, BOX_SIDES, BOX_SIDES, BOX_SIDES};
+    uint64_t good = 0;
 #pragma GCC unroll 12
     for (size_t at = 0; at < GROUP_FLOATS; at += VECTOR_WIDTH) {
+        const floats side = load(sides + at);
+        const ints sign = (ints)side & INT32_MIN;
         const floats value = load(boxes + at * sizeof(float));
         const floats opposite = load(boxes + (at + DIMENSIONS) * sizeof(float));
-        const floats fat = load(fat_boxes + at);
-        good_lower |= (uint64_t)(at_most(fat, value) & at_most(value, opposite)) << at;
-        good_upper |= (uint64_t)at_most(value, fat) << at;
+        const verdicts is_within =
+            ordered((floats)((ints)value ^ sign), (floats)((ints)load(fat_boxes + at) ^ sign));
+        good |= (uint64_t)mask_of(is_within & ordered(value, greater(opposite, side))) << at;
     }
-    return boxes_with_any((~good_lower & LOWER_FLOATS) |
-                          (~good_upper & LOWER_FLOATS << DIMENSIONS));
+    return boxes_with_any(~good);
 }
 
 static TARGET void find_escapees(const void *boxes, const float *fat_boxes, size_t count,
