@@ -237,7 +237,7 @@ static void check_scene(model *self)
 {
     scene *world = &self->world;
     for (uint32_t path = 0; path < PATHS; path++) {
-        self->dbs[path] = scene_open(world, NULL, ORR_VECTOR_PORTABLE + path, 1);
+        self->dbs[path] = scene_load(world, NULL, ORR_VECTOR_PORTABLE + path, 1);
     }
     const uint32_t first = test_below(&world->rng, 4);
     for (uint32_t at = first; at < first + 4; at++) {
@@ -363,7 +363,7 @@ START_TEST(the_order_depends_only_on_the_world)
     test_rng rng = test_rng_start(100 + (uint64_t)_i);
     scene world = scene_make(&rng, ordered[_i].layout, 2 + (int)test_below(&rng, 2),
                              ordered[_i].format, ordered[_i].count);
-    orr_db *db = scene_open(&world, test_path("db"), ORR_VECTOR_BEST, 2);
+    orr_db *db = scene_load(&world, test_path("db"), ORR_VECTOR_BEST, 2);
     churn(&world, db);
     const exam set = set_exam(&rng, db, ordered[_i].radius);
     sit_exam(&set, db);
@@ -398,7 +398,7 @@ START_TEST(the_order_does_not_depend_on_earlier_joins)
     test_rng rng = test_rng_start(200);
     scene world = scene_make(&rng, SCENE_EVEN, 2, SCENE_BOX, 2000);
     crowd_large_boxes(&world);
-    orr_db *db = scene_open(&world, NULL, ORR_VECTOR_BEST, 1);
+    orr_db *db = scene_load(&world, NULL, ORR_VECTOR_BEST, 1);
     question asked = {ORR_JOIN_PAIRS, SCENE_FIRST, 0, SCENE_NUMBER, .other_needs = SCENE_NUMBER};
     const uint64_t chain = order_of_batches(db, &asked);
     for (int power = 3; power < 8; power++) {

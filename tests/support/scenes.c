@@ -240,7 +240,7 @@ static void spawn(const scene *world, orr_txn *txn, uint32_t number)
     }
 }
 
-orr_db *scene_open(scene *world, const char *path, uint32_t vector_path, uint32_t workers)
+orr_db *scene_load(scene *world, const char *path, uint32_t vector_path, uint32_t workers)
 {
     orr_db *db;
     const orr_status status =

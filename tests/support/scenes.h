@@ -76,7 +76,7 @@ static inline bool scene_has(const scene_entity *entity, orr_component component
 }
 
 /* Makes a database of the scene, in memory for a NULL path. NULL if the CPU lacks the path. */
-orr_db *scene_open(scene *world, const char *path, uint32_t vector_path, uint32_t workers);
+orr_db *scene_load(scene *world, const char *path, uint32_t vector_path, uint32_t workers);
 
 /* Gives a third of the entities new shapes. */
 void scene_stir(scene *world);
