@@ -268,9 +268,9 @@ orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, 
     const orr_handle *given = (const orr_handle *)handle;
     if (ORR_LIKELY(given != NULL && value != NULL && orr_innermost_callback == NULL)) {
         orr_transaction *txn = atomic_load_explicit(&given->object, memory_order_relaxed);
-        if (ORR_LIKELY(txn != NULL && orr_latch_pass_enter(&txn->pass))) {
+        if (ORR_LIKELY(txn != NULL && orr_latch_glance_begin(&txn->pass))) {
             const bool is_read = orr_plain_read(&txn->plain, entity, component, value, size);
-            orr_latch_pass_leave(&txn->pass);
+            orr_latch_glance_end(&txn->pass);
             if (ORR_LIKELY(is_read)) {
                 return ORR_OK;
             }

@@ -42,7 +42,7 @@ static inline void orr_plain_remember(orr_plain_reads *plain, const orr_world *w
     plain->pages[at] = column->pages.items;
 }
 
-/* With the pass in use: copies a value of `size` bytes. False wherever a full read must decide. */
+/* During a glance: copies a value of `size` bytes. False wherever a full read must decide. */
 ORR_INLINE bool orr_plain_read(const orr_plain_reads *plain, orr_entity entity,
                                orr_component component, void *value, size_t size)
 {

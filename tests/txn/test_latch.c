@@ -3,7 +3,12 @@
 #include "tests/support/test.h"
 #include "txn/state/latch.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 enum { READERS = 3, PLENTY_OF_READS = 5000 };
 
@@ -12,6 +17,15 @@ static uint64_t pair[2]; /* Equal, except while the latch is locked. */
 static atomic_bool is_over;
 static atomic_size_t reads_with_pass;
 
+static void expect_whole_pair(bool dawdles)
+{
+    const uint64_t first = pair[0];
+    if (dawdles) {
+        orr_nap();
+    }
+    EXPECT_EQ(pair[1], first);
+}
+
 /* Gives whether the pass was valid. */
 static bool read_pair(orr_latch_pass *pass, bool dawdles)
 {
@@ -19,11 +33,7 @@ static bool read_pair(orr_latch_pass *pass, bool dawdles)
     if (!has_passed) {
         orr_latch_share_earning(&latch, pass);
     }
-    const uint64_t first = pair[0];
-    if (dawdles) {
-        orr_nap();
-    }
-    EXPECT_EQ(pair[1], first);
+    expect_whole_pair(dawdles);
     if (has_passed) {
         orr_latch_pass_leave(pass);
     } else {
@@ -81,6 +91,10 @@ static void *keep_reading(void *stream)
         if (read_pair(&pass, test_below(&rng, 5000) == 0)) {
             atomic_fetch_add_explicit(&reads_with_pass, 1, memory_order_relaxed);
         }
+        if (orr_latch_glance_begin(&pass)) {
+            expect_whole_pair(test_below(&rng, 5000) == 0);
+            orr_latch_glance_end(&pass);
+        }
         if (test_below(&rng, 1000) == 0) {
             return_pass(&pass);
         }
@@ -115,8 +129,55 @@ START_TEST(no_reader_sees_half_a_change)
 }
 END_TEST
 
+/* For this thread alone. False if the kernel has no such filters. */
+static bool forbid_the_barrier(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    const struct sock_fprog program = {ORR_COUNT_OF(steps), steps};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
+           prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+static void expect_no_pass(orr_latch_pass *pass)
+{
+    for (int read = 0; read < PLENTY_OF_READS; read++) {
+        EXPECT(!read_pair(pass, false));
+    }
+}
+
+static void *lose_the_barrier(void *unused)
+{
+    orr_latch_pass pass = {0};
+    orr_latch_init(&latch);
+    for (int read = 0; read < PLENTY_OF_READS; read++) {
+        read_pair(&pass, false);
+    }
+    if (forbid_the_barrier()) {
+        change_pair(false);
+        expect_no_pass(&pass);
+        orr_latch_free(&latch);
+        orr_latch_init(&latch);
+        expect_no_pass(&pass);
+    }
+    orr_latch_free(&latch);
+    return unused;
+}
+
+START_TEST(no_pass_is_given_where_the_barrier_is_forbidden)
+{
+    pthread_t thread;
+    EXPECT_EQ(pthread_create(&thread, NULL, lose_the_barrier, NULL), 0);
+    pthread_join(thread, NULL);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(a_pass_is_earned_by_quiet_reads_and_lasts_until_the_next_change);
     test_add(no_reader_sees_half_a_change);
+    test_add(no_pass_is_given_where_the_barrier_is_forbidden);
 }

@@ -227,6 +227,41 @@ START_TEST(a_transaction_that_moves_to_an_iterating_thread_is_refused_in_place_v
 }
 END_TEST
 
+static void *read_health(void *txn)
+{
+    int32_t health;
+    EXPECT_OK(orr_get(txn, newest.entities[0], HEALTH, &health, sizeof health));
+    EXPECT_EQ(health, 100);
+    return NULL;
+}
+
+static orr_verdict read_on_another_thread(void *txn, orr_entity entity)
+{
+    (void)entity;
+    pthread_t thread;
+    EXPECT_EQ(pthread_create(&thread, NULL, read_health, txn), 0);
+    pthread_join(thread, NULL);
+    return ORR_KEEP;
+}
+
+START_TEST(a_filter_may_wait_while_another_thread_reads_through_its_transaction)
+{
+    orr_results found = ORR_INIT(orr_results);
+    db = game_open(NULL, NULL);
+    spawn(0);
+    orr_txn *txn = begin_and_warm_up(ORR_TXN_READ_ONLY, newest.entities[0], HEALTH);
+    const orr_filter filter =
+        ORR_INIT(orr_filter, .callback = read_on_another_thread, .context = txn);
+    EXPECT_OK(orr_search_radius(txn, POSITION, (double[]){0, 0, 0}, 1, &filter, &found));
+    EXPECT_EQ(found.count, 1);
+    game_write(db, WRITE_TRANSACTION, newest.entities[0], HEALTH, &(int32_t){1});
+    read_health(txn);
+    orr_txn_rollback(txn);
+    orr_results_free(&found);
+    game_close(db);
+}
+END_TEST
+
 START_TEST(transactions_that_hold_passes_may_be_freed)
 {
     orr_txn *txns[200];
@@ -313,6 +348,7 @@ void test_register(void)
     test_add(bad_arguments_are_refused_after_a_run_of_good_ones);
     test_add(the_last_of_a_run_of_reads_is_validated_too);
     test_add(a_transaction_that_moves_to_an_iterating_thread_is_refused_in_place_values);
+    test_add(a_filter_may_wait_while_another_thread_reads_through_its_transaction);
     test_add(transactions_that_hold_passes_may_be_freed);
     test_add(readers_on_other_threads_see_whole_commits_while_the_columns_move);
 }

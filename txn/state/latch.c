@@ -75,10 +75,9 @@ void orr_latch_return_pass(orr_latch *latch, orr_latch_pass *pass)
     pthread_mutex_unlock(&latch->passes_mutex);
 }
 
-static void wait_for_reader(const orr_latch_pass *pass)
+static void wait_until_clear(const atomic_bool *mark)
 {
-    for (uint64_t looks = 0; atomic_load_explicit(&pass->is_in_use, memory_order_acquire);
-         looks++) {
+    for (uint64_t looks = 0; atomic_load_explicit(mark, memory_order_acquire); looks++) {
         if (looks < SPINS) {
             orr_cpu_relax();
         } else {
@@ -103,7 +102,8 @@ void orr_latch_revoke_passes(orr_latch *latch)
         }
     }
     for (const orr_latch_pass *pass = latch->passes; pass != NULL; pass = pass->next) {
-        wait_for_reader(pass);
+        wait_until_clear(&pass->is_in_use);
+        wait_until_clear(&pass->is_glancing);
     }
     latch->passes = NULL;
 }

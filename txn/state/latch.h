@@ -26,6 +26,7 @@
 typedef struct orr_latch_pass {
     atomic_bool is_valid; /* The latch has it listed, and has not been locked since. */
     atomic_bool is_in_use;
+    atomic_bool is_glancing;
     uint32_t quiet_reads; /* Since the latch's `changes` came to `changes_seen`. */
     uint64_t changes_seen;
     struct orr_latch_pass *next;
@@ -55,23 +56,41 @@ static inline void orr_latch_unshare(orr_latch *latch)
     pthread_rwlock_unlock(&latch->lock);
 }
 
-/* Ends what orr_latch_pass_enter() began. */
-ORR_INLINE void orr_latch_pass_leave(orr_latch_pass *pass)
+/* For the functions below: sets one of a pass's two marks, and leaves it set if the pass is valid.
+ */
+ORR_INLINE bool orr_latch_pass_mark(const orr_latch_pass *pass, atomic_bool *mark)
 {
-    atomic_store_explicit(&pass->is_in_use, false, memory_order_release);
+    ORR_ASSERT(!atomic_load_explicit(mark, memory_order_relaxed));
+    atomic_store_explicit(mark, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* orr_latch_revoke_passes() makes it a barrier. */
+    if (ORR_LIKELY(atomic_load_explicit(&pass->is_valid, memory_order_acquire))) {
+        return true;
+    }
+    atomic_store_explicit(mark, false, memory_order_release);
+    return false;
 }
 
 /* Shares the latch if the pass is valid, and never waits. The pass must not be in use. */
 ORR_INLINE bool orr_latch_pass_enter(orr_latch_pass *pass)
 {
-    ORR_ASSERT(!atomic_load_explicit(&pass->is_in_use, memory_order_relaxed));
-    atomic_store_explicit(&pass->is_in_use, true, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst); /* orr_latch_revoke_passes() makes it a barrier. */
-    if (ORR_LIKELY(atomic_load_explicit(&pass->is_valid, memory_order_acquire))) {
-        return true;
-    }
-    orr_latch_pass_leave(pass);
-    return false;
+    return orr_latch_pass_mark(pass, &pass->is_in_use);
+}
+
+ORR_INLINE void orr_latch_pass_leave(orr_latch_pass *pass)
+{
+    atomic_store_explicit(&pass->is_in_use, false, memory_order_release);
+}
+
+/* The same for a read that calls nothing. It has a mark of its own, so its caller need not find out
+ * whether the pass is in use. */
+ORR_INLINE bool orr_latch_glance_begin(orr_latch_pass *pass)
+{
+    return orr_latch_pass_mark(pass, &pass->is_glancing);
+}
+
+ORR_INLINE void orr_latch_glance_end(orr_latch_pass *pass)
+{
+    atomic_store_explicit(&pass->is_glancing, false, memory_order_release);
 }
 
 static inline bool orr_latch_pass_is_in_use(const orr_latch_pass *pass)
