@@ -9,6 +9,7 @@ enum {
     SHARED_ROWS = 256 * ORR_PAGE_ROWS, /* Fewer do not repay waking the workers. */
     AHEAD = 8,                         /* Escapees between a prefetch and its use. */
     PACKED_PER_MOVE = 6,               /* Entries that are packed in the time of one far move. */
+    PROOF_SHARE = 4,                   /* See foretells_packing(). */
     ESCAPE_PASSES = 30,
     ESCAPE_ROWS = 64
 };
@@ -194,13 +195,26 @@ typedef struct pass {
     orr_failure failure;
 } pass;
 
-/* Whether the pass, going on as it has begun, would cost more than packing the tree. If so, it
- * reserves the memory for that. */
+/* Whether the pass, going on as it has begun, would cost more than packing the tree. Its first rows
+ * may be a table of the only entities that jump. So where recent passes have had too few escapes
+ * for that, it must first spend one part in PROOF_SHARE of what packing costs. */
+static bool foretells_packing(const pass *work)
+{
+    const orr_rtree *tree = work->tree;
+    const size_t break_even = tree->entries / PACKED_PER_MOVE;
+    if (work->far_moves < ORR_SUBTREE_ENTRIES / 4 ||
+        work->far_moves * work->rows / work->report->checked < break_even) {
+        return false;
+    }
+    return work->far_moves >= break_even / PROOF_SHARE ||
+           tree->recent_escaped * (double)work->rows >= tree->recent_checked * (double)break_even;
+}
+
+/* Gives true only once it has reserved the memory for packing. */
 static bool should_pack_all(pass *work)
 {
     orr_rtree *tree = work->tree;
-    if (work->far_moves < ORR_SUBTREE_ENTRIES / 4 ||
-        work->far_moves * work->rows / work->report->checked < tree->entries / PACKED_PER_MOVE) {
+    if (!foretells_packing(work)) {
         return false;
     }
     work->far_moves = 0;

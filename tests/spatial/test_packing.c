@@ -122,8 +122,53 @@ START_TEST(a_pass_in_which_all_rows_jump_survives_each_failed_allocation)
 }
 END_TEST
 
+/* Moves the first `count` rows anywhere. Gives how many of the others the pass leaves in their
+ * lanes, which packing the whole tree does for few. */
+static size_t jump_first_rows(shape_table *table, test_rng *rng, size_t count)
+{
+    uint32_t *lane_ids = calloc(table->count, sizeof *lane_ids);
+    orr_rtree_report report;
+    size_t kept = 0;
+    for (uint32_t row = 0; row < table->count; row++) {
+        lane_ids[row] = *orr_row_lane_id(table->tree, row);
+        if (row < count) {
+            table->current[row] = anywhere(table, rng, 1000);
+        }
+    }
+    EXPECT_OK(shape_table_maintain(table, &report));
+    for (uint32_t row = (uint32_t)count; row < table->count; row++) {
+        kept += lane_ids[row] == *orr_row_lane_id(table->tree, row);
+    }
+    free(lane_ids);
+    return kept;
+}
+
+START_TEST(a_few_rows_that_jump_at_the_start_of_each_pass_do_not_get_the_tree_packed)
+{
+    enum { ROWS = 100000 };
+    test_rng rng = test_rng_start(200);
+    shape_table *table = shape_table_create(
+        (orr_rtree_config){
+            .format = orr_shape_format_of(ORR_VEC2F), .is_dynamic = true, .margin = 1},
+        ROWS);
+    for (size_t row = 0; row < ROWS; row++) {
+        shape_table_append(table, anywhere(table, &rng, 1000));
+    }
+    EXPECT_OK(shape_table_rebuild(table));
+    jump_first_rows(table, &rng, 0);
+    for (int pass = 0; pass < 3; pass++) {
+        EXPECT(jump_first_rows(table, &rng, 2048) > ROWS / 2);
+    }
+    EXPECT(jump_first_rows(table, &rng, ROWS / 5) < ROWS / 10);
+    EXPECT_EQ(table->tree->repack_budget, 0);
+    shape_table_expect_all(table);
+    shape_table_destroy(table);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(tiles_of_a_line_are_in_order_and_hold_each_entry_once, LAYOUTS);
     test_add_loop(a_pass_in_which_all_rows_jump_survives_each_failed_allocation, SHAPE_TYPES);
+    test_add(a_few_rows_that_jump_at_the_start_of_each_pass_do_not_get_the_tree_packed);
 }
