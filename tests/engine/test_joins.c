@@ -1,6 +1,6 @@
 /* Joins beside brute force, and their order on every number of workers and every vector path. */
 #include "tests/support/game_db.h"
-#include "tests/support/scenes.h"
+#include "tests/support/join_scene.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Random worlds of shapes for the suites of joins, and the distances in them, found in ways that
  * share nothing with the library's. In 2D every z is 0. */
-#ifndef ORR_TESTS_SCENES_H
-#define ORR_TESTS_SCENES_H
+#ifndef ORR_TESTS_JOIN_SCENE_H
+#define ORR_TESTS_JOIN_SCENE_H
 
 #include "tests/support/test.h"
 

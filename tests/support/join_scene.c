@@ -1,4 +1,4 @@
-#include "tests/support/scenes.h"
+#include "tests/support/join_scene.h"
 
 #include "tests/support/game_db.h"
 #include "tests/support/records.h"
