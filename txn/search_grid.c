@@ -55,15 +55,18 @@ const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
     if (!index->config.is_dynamic || !(is_of_batch || coming.may_allocate)) {
         return NULL;
     }
-    size_t *made = is_of_batch ? &tally->expected : count_of(tally, index);
     const uint64_t needed = coming.may_allocate ? 0 : bit_of(index->base.record->id);
-    const orr_grid *grid = NULL;
-    *made += is_of_batch ? 0 : coming.count;
     tally->made += coming.count;
     tally->wanted |= needed;
-    if ((needed & ~tally->prepared) == 0 && repays_grid(index, *made) &&
-        orr_spatial_grid(index, coming.reach, NULL, &grid) != ORR_OK) {
-        *made = 0;
+    size_t made = tally->expected;
+    if (!is_of_batch) {
+        made = *count_of(tally, index) += coming.count;
+    } else if (tally->is_alone && coming.may_allocate) {
+        made = ORR_MAX(tally->made, made);
+    }
+    const orr_grid *grid = NULL;
+    if ((needed & ~tally->prepared) == 0 && !tally->has_failed && repays_grid(index, made)) {
+        tally->has_failed = orr_spatial_grid(index, coming.reach, NULL, &grid) != ORR_OK;
     }
     return grid;
 }

@@ -2,8 +2,9 @@
  *
  * A grid costs about as much to build as it saves on one search for every ORR_ROWS_PER_SEARCH rows.
  * An ordinary transaction turns to it after so many searches of a tree that has not changed. A
- * batch's does so if its query's last run made so many. A grid lists hits in another order, and
- * neither rule depends on what other threads do, so that order is as repeatable as the tree's.
+ * batch's does so if its query's last run made so many, or if it has itself and is alone. A grid
+ * lists hits in another order, and neither rule depends on what other threads do, so that order is
+ * as repeatable as the tree's.
  *
  * A single search that only counts, or fills the caller's arrays, may not allocate. It uses only a
  * grid that was built for it before its batch began. */
@@ -24,6 +25,8 @@ enum { ORR_MEASURED_PER_SEARCH = 24 };
 typedef struct orr_search_tally {
     size_t made;     /* By a batch's transaction, in all trees, */
     size_t expected; /* and by all of those of the run before. */
+    bool is_alone;   /* No other batch shares the run, so its own count may decide too. */
+    bool has_failed; /* There was no memory for a grid, so it asks for no more. */
     /* A bit for each component, modulo 64: the trees in which a batch has made searches that may
      * not allocate, and those that are ready for them. */
     uint64_t wanted;

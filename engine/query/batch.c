@@ -44,9 +44,8 @@ void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *syste
     batch->copies.handle = NULL;
     orr_txn_direct(&batch->direct, query->owner->transactions, &batch->direct_handle,
                    &query->declared, &batch->failure);
-    batch->direct.tally.made = 0;
-    batch->direct.tally.expected = query->searches;
-    batch->direct.tally.wanted = batch->direct.tally.prepared = 0;
+    batch->direct.tally =
+        (orr_search_tally){.expected = query->searches, .is_alone = system == NULL};
     query->has_counted = false;
 }
 

@@ -157,6 +157,25 @@ START_TEST(with_no_memory_for_a_grid_the_tree_answers_and_few_searches_ask_again
 }
 END_TEST
 
+START_TEST(an_open_batch_turns_to_a_grid_in_its_first_run)
+{
+    scene world = open_plain(SCENE_IN_PLACE, NULL);
+    const searches asked = searches_pick(&world, SEARCH_RADIUS);
+    orr_results results = ORR_INIT(orr_results);
+    orr_batch *batch;
+    EXPECT_OK(orr_batch_open(QUERY(world.db, {SCENE_SHAPE, ORR_READ}, {SCENE_SHAPE, ORR_BY_ID}),
+                             NULL, &batch));
+    EXPECT(orr_batch_next(batch));
+    EXPECT_OK(searches_make_one(&asked, 0, orr_batch_txn(batch), NULL, &results));
+    EXPECT_EQ(scene_grids(&world), 0);
+    searches_try_singly(&world, &asked, orr_batch_txn(batch), NULL, &results);
+    EXPECT_EQ(scene_grids(&world), 1);
+    EXPECT_OK(orr_batch_close(batch));
+    orr_results_free(&results);
+    scene_close(&world);
+}
+END_TEST
+
 START_TEST(a_grid_is_given_back_after_64_idle_fences)
 {
     scene world = open_plain(SCENE_IN_PLACE, NULL);
@@ -299,6 +318,7 @@ void test_register(void)
     test_add_loop(no_change_to_the_tree_leaves_a_grid_in_use, 2 * SCENE_STATIC_IN_PLACE);
     test_add_loop(an_old_snapshot_sees_what_was, SCENE_LAYOUTS);
     test_add_loop(own_arrays_and_counting_never_allocate_or_change_their_hits, 6);
+    test_add(an_open_batch_turns_to_a_grid_in_its_first_run);
     test_add(with_no_memory_for_a_grid_the_tree_answers_and_few_searches_ask_again);
     test_add(a_grid_is_given_back_after_64_idle_fences);
     test_add_loop(a_chunk_system_has_a_grid_from_its_second_run_on_any_number_of_workers,
