@@ -5,6 +5,8 @@
 
 #include "base/compiler.h"
 
+#include <stdint.h>
+
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #endif
