@@ -239,8 +239,9 @@ ORR_INLINE void copy_places(const builder *work, size_t first, size_t end, size_
     const size_t floats = (has_boxes ? 2 : 1) * dimensions;
     const orr_pages shapes = *work->source->shapes;
     float *planes[6];
-    for (size_t plane = 0; plane < floats; plane++) {
-        planes[plane] = plane < dimensions ? grid->lower[plane] : grid->upper[plane - dimensions];
+    for (size_t axis = 0; axis < dimensions; axis++) {
+        planes[axis] = grid->lower[axis];
+        planes[dimensions + axis] = grid->upper[axis];
     }
     for (size_t place = first; place < end; place++) {
         const float *shape = orr_pages_at(&shapes, grid->locations[place], floats * sizeof(float));
