@@ -88,19 +88,18 @@ static void sort_few(orr_run run, size_t axis)
     enum { GROUP = 4 }; /* Vectors that are counted for together. */
     orr_float4 positions[FEW / WIDTH] = {{0}};
     int32_t lesser_counts[FEW];
-    const size_t vectors = (run.count + WIDTH - 1) / WIDTH;
-    for (size_t at = 0; at < vectors; at++) {
-        positions[at] = orr_greater4(positions_from(run, at * WIDTH, axis), orr_splat4(-INFINITY));
+    for (size_t at = 0; at < run.count; at += WIDTH) {
+        positions[at / WIDTH] = orr_greater4(positions_from(run, at, axis), orr_splat4(-INFINITY));
     }
-    for (size_t first = 0; first < vectors; first += GROUP) {
+    for (size_t first = 0; first < run.count; first += (size_t)GROUP * WIDTH) {
         orr_int4 counts[GROUP] = {{0}};
         for (size_t other = 0; other < run.count; other++) {
             const orr_float4 position = orr_splat4(orr_load_float(positions, other));
             for (size_t at = 0; at < GROUP; at++) {
-                counts[at] -= position < positions[first + at];
+                counts[at] -= position < positions[first / WIDTH + at];
             }
         }
-        memcpy(lesser_counts + first * WIDTH, counts, sizeof counts);
+        memcpy(lesser_counts + first, counts, sizeof counts);
     }
     uint8_t equals_placed[FEW] = {0};
     for (size_t at = 0; at < run.count; at++) {
