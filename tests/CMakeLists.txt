@@ -44,5 +44,9 @@ if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_FUZZERS)
   add_subdirectory(fuzz)
 endif()
 
+if(NOT ORRERY_SANITIZE)
+  add_subdirectory(work)
+endif()
+
 add_subdirectory(release)
 add_subdirectory(bench)

@@ -70,8 +70,10 @@ orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
                                          "read in-place values; filter its results instead");
         }
     } else if (in_place != ORR_NO_VALUES) {
+        txn->in_place = in_place;
         ORR_TRY(lock_for_in_place(txn, in_place));
     } else {
+        txn->in_place = in_place;
         share_latch(txn);
     }
     txn->depth++;
@@ -91,6 +93,21 @@ void orr_txn_unlock(orr_transaction *txn)
             orr_gate_leave(&txn->locks->gate, &txn->request);
         }
     }
+}
+
+orr_status orr_txn_yield(orr_transaction *txn)
+{
+    ORR_ASSERT(txn->depth == 1 && !txn->is_exclusive);
+    orr_txn_unlock(txn);
+    orr_latch_between_slices();
+    if (txn->in_place == ORR_NO_VALUES) {
+        share_latch(txn);
+    } else {
+        /* It can fail only inside an iteration, where the call would not have begun. */
+        (void)lock_for_in_place(txn, txn->in_place);
+    }
+    txn->depth = 1;
+    return txn->snapshot.too_old ? orr_fail_too_old() : ORR_OK;
 }
 
 orr_status orr_txn_check_staging(orr_transaction *txn)

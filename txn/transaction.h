@@ -34,6 +34,7 @@ typedef struct orr_transaction {
     orr_failure *violation;       /* Where a direct one reports a use that was not declared. */
     uint32_t flags;               /* ORR_TXN_* */
     uint32_t depth;               /* Calls in progress: more than one inside a search's callback. */
+    orr_component in_place;       /* What the outermost said that it reads. */
     bool is_gated;                /* The outermost has a request at the gate. */
     bool is_exclusive;            /* It is playback's, whose thread has every lock. */
     bool is_managed;              /* It is lent to a body, which may not end it. */
@@ -100,6 +101,20 @@ static inline orr_status orr_txn_leave(orr_transaction *txn, orr_status status)
     }
     return status;
 }
+
+/* Inside a call: whether a commit or fence waits for it, and it is free to give way. A call from a
+ * search's callback is not, nor is one of playback or of a batch. It costs a few loads. */
+static inline bool orr_txn_is_awaited(const orr_transaction *txn)
+{
+    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive &&
+           orr_latch_is_awaited(&txn->locks->latch);
+}
+
+/* Gives way, and goes on with the call. Any commits and fences may have run, so no pointer into the
+ * world, its indexes, the history or the deferred commits is good, and the transaction's overlays
+ * have to catch up again. The state, its tables and its index objects themselves stay. Whatever the
+ * status, the call has still to be left. Statuses: ORR_TOO_OLD. */
+orr_status orr_txn_yield(orr_transaction *txn);
 
 /* Starts every call that stages: refuses a transaction that cannot, and ends its plain reads.
  * Statuses: ORR_READ_ONLY, and a failed one's. */

@@ -1,6 +1,7 @@
 /* growth: the cost for each entity in a larger world, or one with more archetypes, beside that in a
  * smaller one. A ratio of 1 is linear growth. An idle fence is timed whole, so there 1 is constant.
  */
+#include "jobs.h"
 #include "scene.h"
 
 #include <stdio.h>
@@ -188,8 +189,42 @@ static void compare(const shape *large, const shape *small)
     }
 }
 
+typedef struct sized_job {
+    const job *job;
+    size_t size;
+} sized_job;
+
+static bench_lap job_round(void *state, size_t round)
+{
+    (void)round;
+    const sized_job *one = state;
+    job_world world = job_prepare(one->job, one->size, ORR_VECTOR_BEST);
+    const double start = bench_now();
+    const size_t items = one->job->run(&world);
+    const double seconds = bench_now() - start;
+    job_finish(&world);
+    return (bench_lap){.seconds = seconds / (double)items};
+}
+
+static void compare_job(const job *one)
+{
+    const size_t size = bench_is_tiny() ? one->test_size : one->size;
+    sized_job sizes[] = {{one, 10 * size}, {one, size}};
+    char smaller[NAME_BYTES];
+    snprintf(smaller, sizeof smaller, "size %zu", size);
+    bench_contest contest = {.name = "growth", .variant = one->name, .unit = "ns", .rounds = 3};
+    bench_enter(&contest, smaller, job_round, &sizes[0]);
+    bench_enter(&contest, smaller, job_round, &sizes[1]);
+    bench_run(&contest);
+}
+
 void bench_growth(void)
 {
+    for (size_t at = 0; job_at(at) != NULL; at++) {
+        if (bench_wants("growth", job_at(at)->name)) {
+            compare_job(job_at(at));
+        }
+    }
     compare(&(shape){"1m", 1000000, 1}, &(shape){"100k entities", 100000, 1});
     compare(&(shape){"10m", 10000000, 1}, &(shape){"1M entities", 1000000, 1});
     compare(&(shape){"1000-archetypes", 1000000, MAX_ARCHETYPES},

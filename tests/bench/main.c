@@ -65,7 +65,7 @@ static const struct {
     {"zone", 2},
     {"memory", 1},
     {"kernels", 0},
-    {"growth", 0},
+    {"growth", 0.25},
 };
 
 static size_t find_case(const char *name)

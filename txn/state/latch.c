@@ -19,6 +19,11 @@ enum { READS_TO_EARN = 1024 };
 /* Most reads end within this many spins. A search's callback may take any time. */
 enum { SPINS = 1000, NAP_NANOSECONDS = 20000 };
 
+#ifdef ORR_CHECKED
+_Thread_local uint32_t orr_latches_here;
+_Thread_local void (*orr_yield_hook)(void);
+#endif
+
 static bool membarrier(int command)
 {
     return syscall(SYS_membarrier, command, 0, 0) == 0;

@@ -39,9 +39,17 @@ typedef struct orr_latch {
     orr_latch_pass *passes;       /* The valid ones. Changed with the latch locked, or with both */
     pthread_mutex_t passes_mutex; /* this and the latch shared or held. */
     bool gives_passes;            /* The kernel has the barrier that revoking needs. */
+    atomic_bool is_awaited;
     bool is_held;
     bool is_locked;
 } orr_latch;
+
+#ifdef ORR_CHECKED
+/* For tests. How many latches this thread has in any way; and if set, a stand-in for a changer that
+ * always waits for this thread, which is called whenever the thread gives way. */
+extern _Thread_local uint32_t orr_latches_here;
+extern _Thread_local void (*orr_yield_hook)(void);
+#endif
 
 void orr_latch_init(orr_latch *latch);
 void orr_latch_free(orr_latch *latch);
@@ -49,11 +57,45 @@ void orr_latch_free(orr_latch *latch);
 static inline void orr_latch_share(orr_latch *latch)
 {
     pthread_rwlock_rdlock(&latch->lock);
+    ORR_WHEN_CHECKED(orr_latches_here++);
 }
 
 static inline void orr_latch_unshare(orr_latch *latch)
 {
+    ORR_WHEN_CHECKED(orr_latches_here--);
     pthread_rwlock_unlock(&latch->lock);
+}
+
+/* For a reader that works in slices: whether a changer is waiting. It costs one load. */
+static inline bool orr_latch_is_awaited(const orr_latch *latch)
+{
+#ifdef ORR_CHECKED
+    if (orr_yield_hook != NULL) {
+        return true;
+    }
+#endif
+    return atomic_load_explicit(&latch->is_awaited, memory_order_relaxed);
+}
+
+/* Between two slices, with nothing shared. */
+static inline void orr_latch_between_slices(void)
+{
+#ifdef ORR_CHECKED
+    void (*hook)(void) = orr_yield_hook;
+    if (hook != NULL) {
+        orr_yield_hook = NULL;
+        hook();
+        orr_yield_hook = hook;
+    }
+#endif
+}
+
+/* Lets a waiting changer by, and shares the latch again. */
+static inline void orr_latch_yield(orr_latch *latch)
+{
+    orr_latch_unshare(latch);
+    orr_latch_between_slices();
+    orr_latch_share(latch);
 }
 
 /* For the functions below: sets one of a pass's two marks, and leaves it set if the pass is valid.
@@ -73,11 +115,14 @@ ORR_INLINE bool orr_latch_pass_mark(const orr_latch_pass *pass, atomic_bool *mar
 /* Shares the latch if the pass is valid, and never waits. The pass must not be in use. */
 ORR_INLINE bool orr_latch_pass_enter(orr_latch_pass *pass)
 {
-    return orr_latch_pass_mark(pass, &pass->is_in_use);
+    const bool is_valid = orr_latch_pass_mark(pass, &pass->is_in_use);
+    ORR_WHEN_CHECKED(orr_latches_here += is_valid);
+    return is_valid;
 }
 
 ORR_INLINE void orr_latch_pass_leave(orr_latch_pass *pass)
 {
+    ORR_WHEN_CHECKED(orr_latches_here--);
     atomic_store_explicit(&pass->is_in_use, false, memory_order_release);
 }
 
@@ -123,12 +168,14 @@ static inline void orr_latch_hold(orr_latch *latch)
 {
     pthread_mutex_lock(&latch->mutex);
     ORR_WHEN_CHECKED(latch->is_held = true);
+    ORR_WHEN_CHECKED(orr_latches_here++);
 }
 
 static inline void orr_latch_unhold(orr_latch *latch)
 {
     ORR_ASSERT(latch->is_held && !latch->is_locked);
     ORR_WHEN_CHECKED(latch->is_held = false);
+    ORR_WHEN_CHECKED(orr_latches_here--);
     pthread_mutex_unlock(&latch->mutex);
 }
 
@@ -136,11 +183,13 @@ static inline void orr_latch_unhold(orr_latch *latch)
 static inline void orr_latch_upgrade(orr_latch *latch)
 {
     ORR_ASSERT(latch->is_held);
+    atomic_store_explicit(&latch->is_awaited, true, memory_order_relaxed);
     pthread_rwlock_wrlock(&latch->lock);
     latch->changes++;
     if (ORR_UNLIKELY(latch->passes != NULL)) {
         orr_latch_revoke_passes(latch);
     }
+    atomic_store_explicit(&latch->is_awaited, false, memory_order_relaxed);
     ORR_WHEN_CHECKED(latch->is_locked = true);
 }
 
