@@ -10,6 +10,7 @@ target_sources(orrery_objects PRIVATE
   results.c
   sized.c
   sort.c
+  stripes.c
   thread.c
   uuid.c
   vec.c

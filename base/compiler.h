@@ -14,6 +14,10 @@
  * where the default for a shared library calls into the dynamic loader. */
 #define ORR_HOT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+/* For an atomic that one thread at a time writes, and that orders nothing else. */
+#define ORR_PEEK(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
+#define ORR_POST(atomic, value) atomic_store_explicit(&(atomic), (value), memory_order_relaxed)
+
 #define ORR_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define ORR_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define ORR_MAX(a, b) ((a) > (b) ? (a) : (b))

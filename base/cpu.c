@@ -69,11 +69,21 @@ uint32_t orr_cpu_cores(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
 }
 
-double orr_now(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+double orr_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double orr_roughly_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC_COARSE);
 }
 
 int64_t orr_wall_clock(void)

@@ -26,6 +26,9 @@ uint32_t orr_cpu_cores(void);
 /* Seconds on a clock that never goes back. */
 double orr_now(void);
 
+/* The same clock, up to a few milliseconds behind, for a fraction of the cost. */
+double orr_roughly_now(void);
+
 /* Microseconds since 1970, on a clock that may be set. */
 int64_t orr_wall_clock(void);
 

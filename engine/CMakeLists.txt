@@ -21,6 +21,7 @@ target_sources(orrery_objects PRIVATE
   tick/frame.c
   tick/schedule.c
   tick/system_order.c
+  tick/tick_times.c
   tick/transform.c
   tick/transform_order.c
   backup.c
@@ -34,4 +35,5 @@ target_sources(orrery_objects PRIVATE
   register.c
   retention.c
   schemas.c
-  start.c)
+  start.c
+  timings.c)

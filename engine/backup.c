@@ -31,7 +31,7 @@ static orr_status copy_memory(copy *made, const orr_moment *moment)
     (void)moment;
     orr_db *db = made->db;
     orr_gate_request request;
-    ORR_TRY(orr_locks_enter(&db->locks, &request));
+    ORR_TRY(orr_locks_enter_sole(&db->locks, &request));
     const orr_log_summary summary = {{db->versions.tick, db->durability.summary.time.resume_tick},
                                      true,
                                      .date = {db->versions.tick + 1, orr_wall_clock()}};
@@ -39,7 +39,7 @@ static orr_status copy_memory(copy *made, const orr_moment *moment)
     position.sequence = db->versions.sequence;
     const orr_status status =
         take_world(made, &db->versions.state->world, &summary, db->pool, &position);
-    orr_locks_leave(&db->locks, &request);
+    orr_locks_leave_sole(&db->locks, &request);
     return status == ORR_OK ? orr_position_start(&made->head.last.position) : status;
 }
 

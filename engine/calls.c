@@ -125,15 +125,7 @@ orr_status orr_frame(orr_db *db, double dt, orr_frame_stats *stats)
 orr_status orr_fence(orr_db *db, orr_fence_stats *stats)
 {
     ORR_REQUIRE_DB(db);
-    return orr_fence_run(&db->fence, stats);
-}
-
-orr_status orr_get_fence_stats(orr_db *db, orr_fence_stats *stats)
-{
-    ORR_REQUIRE_DB(db);
-    ORR_REQUIRE(stats);
-    const orr_fence_stats last = orr_fence_last(&db->fence);
-    return ORR_SIZED_WRITE(orr_fence_stats, stats, &last);
+    return orr_fence_run(&db->fence, 0, stats);
 }
 
 uint64_t orr_current_tick(orr_db *db)

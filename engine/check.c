@@ -69,9 +69,9 @@ orr_status orr_check(orr_db *db, orr_problem_fn *callback, void *context)
     checker check = {.db = db, .callback = callback, .context = context};
     orr_gate_request request;
     ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_locks_enter(&db->locks, &request));
+    ORR_TRY(orr_locks_enter_sole(&db->locks, &request));
     const orr_status status = check_world(&check, &db->versions.state->world);
-    orr_locks_leave(&db->locks, &request);
+    orr_locks_leave_sole(&db->locks, &request);
     ORR_VEC_FREE(&check.rows);
     ORR_TRY(status);
     ORR_TRY(check_files(&check));

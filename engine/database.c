@@ -2,7 +2,8 @@
 
 orr_status orr_db_check_replaceable(orr_db *db, const char *action)
 {
-    if (db->versions.history.snapshot_count + orr_command_queue_open(&db->commands) > 0) {
+    if (orr_snapshots_census(&db->versions.history.snapshots).count > 0 ||
+        orr_command_queue_open(&db->commands) > 0) {
         return ORR_FAIL(ORR_BUSY, "cannot %s while a transaction or a command buffer is open",
                         action);
     }
@@ -31,6 +32,7 @@ void orr_db_install(orr_db *db, orr_state *state)
 void orr_db_move_to(orr_db *db, const orr_position *position)
 {
     const orr_log_summary *summary = &db->durability.summary;
+    orr_durability_post(&db->durability);
     db->position = *position;
     db->recovery = ORR_INIT(orr_recovery, .was_clean = summary->is_closed,
                             .tick = orr_summary_tick(summary), .in_place_tick = summary->time.tick,

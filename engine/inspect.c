@@ -23,16 +23,18 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
         orr_stats, .format_version = db->format_version, .vector_path = db->options.vector_path,
         .workers = db->options.workers, .durable_sequence = orr_durable_sequence(db));
     memcpy(ours.uuid, db->uuid, sizeof ours.uuid);
-    orr_latch_hold(&db->locks.latch);
+    const orr_history *history = &db->versions.history;
+    orr_latch_share(&db->locks.latch);
+    const orr_snapshot_census snapshots = orr_snapshots_census(&history->snapshots);
     count_world(&db->versions.state->world, &ours);
     ours.tick = db->versions.tick;
     ours.sequence = db->versions.sequence;
-    ours.history_bytes = orr_history_bytes(&db->versions.history);
-    ours.snapshots = db->versions.history.snapshot_count;
+    ours.history_bytes = orr_history_bytes_from(history, snapshots.position);
+    ours.snapshots = snapshots.count;
     ours.commits = db->transactions.commits;
     ours.conflicts = db->transactions.conflicts;
-    ours.journal_bytes = db->durability.summary.commit_bytes;
-    orr_latch_unhold(&db->locks.latch);
+    ours.journal_bytes = db->durability.commit_bytes;
+    orr_latch_unshare(&db->locks.latch);
     ours.memory_bytes = sizeof *db + atomic_load_explicit(&db->heap.bytes, memory_order_relaxed);
     orr_store *store = db->durability.store;
     ours.file_bytes = store != NULL ? orr_folder_bytes(store->folder.text) : 0;
@@ -60,15 +62,35 @@ static orr_archetype_stats describe_table(const orr_schema *schema, const orr_ta
 {
     const orr_named_archetype *named = orr_schema_archetype_of(schema, &table->set);
     const size_t chunks = orr_table_chunk_count(table);
-    orr_archetype_stats stats =
-        ORR_INIT(orr_archetype_stats, .named = named != NULL ? named->id : 0,
-                 .components = table->components, .component_count = table->component_count,
-                 .entities = table->count, .chunks = chunks,
-                 .capacity = ORR_MIN(table->capacity, chunks << table->chunk_shift));
+    orr_archetype_stats stats = ORR_INIT(
+        orr_archetype_stats, .named = named != NULL ? named->id : 0,
+        .component_count = table->component_count, .entities = table->count, .chunks = chunks,
+        .capacity = ORR_MIN(table->capacity, chunks << table->chunk_shift));
     for (size_t group = 0; group < table->groups.count; group++) {
         stats.memory_bytes += table->groups.items[group].bytes;
     }
     return stats;
+}
+
+/* Copies, so that the callback keeps no fence waiting. */
+typedef struct archetype_list {
+    ORR_VEC(orr_archetype_stats) stats;
+    orr_vec32 components; /* Of each in turn. */
+} archetype_list;
+
+static orr_status describe_tables(const orr_world *world, const orr_table_list *tables,
+                                  archetype_list *list)
+{
+    for (size_t at = 0; at < tables->count; at++) {
+        const orr_table *table = tables->items[at];
+        ORR_TRY(ORR_VEC_APPEND(world->heap, &list->stats,
+                               describe_table(orr_world_schema(world), table)));
+        ORR_TRY(ORR_VEC_RESERVE(world->heap, &list->components, table->component_count + 1u));
+        for (uint32_t own = 0; own < table->component_count; own++) {
+            ORR_VEC_PUSH(&list->components, table->components[own]);
+        }
+    }
+    return ORR_OK;
 }
 
 orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, void *context)
@@ -76,18 +98,23 @@ orr_status orr_visit_archetypes(orr_db *db, orr_archetype_stats_fn *callback, vo
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     orr_table_list tables = {0};
+    archetype_list list = {0};
     orr_latch_share(&db->locks.latch);
     const orr_world *world = &db->versions.state->world;
-    const orr_status status = orr_world_list_tables(world, &tables);
+    orr_status status = orr_world_list_tables(world, &tables);
+    status = status == ORR_OK ? describe_tables(world, &tables, &list) : status;
+    orr_latch_unshare(&db->locks.latch);
     orr_callback_scope scope = {.heap = &db->heap,
                                 .name = "the callback of orr_visit_archetypes()"};
     orr_callback_enter(&scope);
-    for (size_t at = 0; at < tables.count; at++) {
-        const orr_archetype_stats stats = describe_table(orr_world_schema(world), tables.items[at]);
-        callback(context, &stats);
+    for (size_t at = 0, first = 0; status == ORR_OK && at < list.stats.count; at++) {
+        list.stats.items[at].components = list.components.items + first;
+        first += list.stats.items[at].component_count;
+        callback(context, &list.stats.items[at]);
     }
     orr_callback_leave(&scope);
-    orr_latch_unshare(&db->locks.latch);
+    ORR_VEC_FREE(&list.components);
+    ORR_VEC_FREE(&list.stats);
     ORR_VEC_FREE(&tables);
     return status;
 }
@@ -150,8 +177,8 @@ orr_status orr_hash(orr_db *db, uint64_t *hash)
     orr_gate_request request;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(hash);
-    ORR_TRY(orr_locks_enter(&db->locks, &request));
+    ORR_TRY(orr_locks_enter_sole(&db->locks, &request));
     const orr_status status = orr_world_hash(&db->versions.state->world, hash);
-    orr_locks_leave(&db->locks, &request);
+    orr_locks_leave_sole(&db->locks, &request);
     return status;
 }

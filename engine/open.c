@@ -82,7 +82,7 @@ static void wire_parts(orr_db *db)
                                 .dt = (float)options->fixed_step};
     orr_queries_init(&db->queries);
     db->observers = (orr_observers){
-        .heap = heap, .pool = db->pool, .latch = &db->locks.latch, .versions = &db->versions};
+        .heap = heap, .pool = db->pool, .locks = &db->locks, .versions = &db->versions};
     db->scheduler =
         (orr_scheduler){.heap = heap, .queries = &db->queries, .workers = options->workers};
     orr_scheduler_init(&db->scheduler);
@@ -92,8 +92,8 @@ static void wire_parts(orr_db *db)
                                   .durability = &db->durability,
                                   .commands = &db->commands,
                                   .observers = &db->observers,
-                                  .max_lag = (uint64_t)options->max_lag,
-                                  .last = ORR_INIT(orr_fence_stats)};
+                                  .max_lag = (uint64_t)options->max_lag};
+    orr_tick_times_init(&db->fence.times);
     db->frames = (orr_frames){.db = db,
                               .heap = heap,
                               .pool = db->pool,
@@ -192,7 +192,7 @@ static orr_status store_everything(orr_db *db)
     if (!orr_durability_writes(durability)) {
         return ORR_OK;
     }
-    ORR_TRY(orr_locks_enter(&db->locks, &request));
+    ORR_TRY(orr_locks_enter_sole(&db->locks, &request));
     orr_world *world = &db->versions.state->world;
     /* First, so that the stored list of free ids has those of unfinished spawns. */
     orr_transactions_abandon(&db->transactions);
@@ -202,7 +202,7 @@ static orr_status store_everything(orr_db *db)
             ? ORR_OK
             : orr_log_in_place(durability, world, ORR_RECORD_CLOSE, db->versions.tick, NULL);
     status = status == ORR_OK ? orr_durability_checkpoint(durability, world, true) : status;
-    orr_locks_leave(&db->locks, &request);
+    orr_locks_leave_sole(&db->locks, &request);
     return status;
 }
 

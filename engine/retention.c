@@ -76,10 +76,10 @@ orr_status orr_compact(orr_db *db)
     ORR_TRY(orr_checkpointer_wait(&store->checkpointer));
     ORR_TRY(orr_writer_wait(&store->writer, ORR_EVERYTHING));
     ORR_TRY(orr_writer_roll(&store->writer));
-    ORR_TRY(orr_locks_enter(&db->locks, &request));
+    ORR_TRY(orr_locks_enter_sole(&db->locks, &request));
     const orr_status status =
         orr_durability_checkpoint(&db->durability, &db->versions.state->world, false);
-    orr_locks_leave(&db->locks, &request);
+    orr_locks_leave_sole(&db->locks, &request);
     ORR_TRY(status);
     ORR_TRY(orr_checkpointer_wait(&store->checkpointer));
     return orr_checkpointer_compact(&store->checkpointer);

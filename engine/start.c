@@ -52,6 +52,7 @@ static orr_status upgrade(orr_db *db, orr_reader *loaded)
     orr_checkpoint_free(&changes);
     ORR_TRY(status);
     orr_summary_note_checkpoint(summary);
+    orr_durability_post(&db->durability);
     summary->date = loaded->date;
     db->format_version = ORR_FORMAT_VERSION;
     db->position = loaded->cursor.position;

@@ -24,7 +24,7 @@ typedef struct orr_grid_cache {
     pthread_mutex_t mutex; /* Held to build. */
 } orr_grid_cache;
 
-/* With exclusive access, at each fence: frees the grids that have long been unused. */
+/* With no reader in, at each fence: frees the grids that have long been unused. */
 void orr_grid_cache_age(orr_grid_cache *cache);
 
 void orr_grid_cache_free(orr_grid_cache *cache);

@@ -91,7 +91,9 @@ static orr_status save_component(saver *save, const orr_component_data *componen
     }
     const orr_column *fenced = save->is_export ? NULL : orr_world_fenced(save->world, component);
     const orr_column *column = fenced != NULL ? fenced : &component->values;
-    if (ORR_MAX(component->values.newest, column->newest) <= save->stored.stamp) {
+    /* An iteration may be writing the current values of a fenced column, and their stamps. */
+    if (ORR_MAX(fenced != NULL ? save->world->ids.newest : 0, column->newest) <=
+        save->stored.stamp) {
         return ORR_OK;
     }
     for (size_t at = 0; at < component->tables.count; at++) {

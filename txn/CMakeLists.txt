@@ -17,8 +17,12 @@ target_sources(orrery_objects PRIVATE
   state/latch.c
   state/locks.c
   state/logging.c
+  state/pending.c
   state/savepoint.c
+  state/snapshots.c
   state/state.c
+  state/undo_index.c
+  state/undo_log.c
   state/versions.c
   state/write_set.c
   children.c

@@ -13,53 +13,75 @@ orr_status orr_txn_encode(orr_transaction *txn)
                : ORR_OK;
 }
 
-orr_status orr_txn_publish(orr_transaction *txn)
+/* With the latch locked. */
+static orr_status change_world(orr_transaction *txn)
 {
     orr_versions *versions = txn->owner->versions;
+    orr_deferred *deferred = &versions->deferred;
+    orr_history *history = &versions->history;
     orr_write_set *set = &txn->writes;
-    ORR_ASSERT(orr_latch_is_locked(&txn->locks->latch) && txn->state == versions->state);
-
-    /* Under the same lock as the change itself, so that no other commit comes between the two. */
-    orr_status status = orr_txn_validate(txn);
-    txn->owner->conflicts += status == ORR_CONFLICT;
-    ORR_TRY(status);
-
-    /* After validation, since a new entity's matrix rests on its parents as they now stand. */
-    if (set->effects & ORR_WRITES_ROWS) {
-        ORR_TRY(orr_stage_new_matrices(txn));
-    }
 
     /* All memory is taken before the record is queued: that cannot be taken back. */
-    const bool is_deferred = orr_deferred_is_needed(&versions->deferred, set);
-    ORR_TRY(is_deferred ? orr_deferred_reserve(&versions->deferred, set)
+    const bool is_deferred = orr_deferred_is_needed(deferred, set);
+    ORR_TRY(is_deferred ? orr_deferred_reserve(deferred, set)
                         : orr_apply_reserve(&versions->applier, versions->state, set));
+    if (!orr_versions_has_deferred(versions)) {
+        deferred->position = orr_history_end(history);
+    }
 
     /* Other snapshots get the old values while those are still there. This one needs none. */
     const uint64_t sequence = versions->sequence + 1;
-    const uint64_t history_end = orr_history_end(&versions->history);
     txn->snapshot.leaving = true;
-    status =
-        orr_history_log(&versions->history, &versions->state->world, &versions->deferred.values,
-                        is_deferred ? versions->deferred.merged : 0, set, sequence);
+    orr_status status = orr_history_log(history, &versions->state->world, &deferred->values,
+                                        is_deferred ? deferred->merged : 0, set, sequence);
 
     /* The last step that can fail. The latch makes the log's order that of the commits. */
     if (status == ORR_OK) {
         status = orr_log_commit(txn->owner->durability, versions->tick, &txn->body, &txn->note);
     }
     if (status != ORR_OK) {
-        orr_history_retract(&versions->history, history_end);
+        orr_history_retract(history);
         return status;
     }
 
+    orr_history_publish(history, set, sequence);
     if (is_deferred) {
-        orr_deferred_add(&versions->deferred, &versions->state->world, set);
+        orr_deferred_add(deferred, &versions->state->world, set);
     } else {
         orr_apply_publish(&versions->applier, versions->state, set);
-        versions->deferred.merged = sequence;
+        deferred->merged = sequence;
     }
     atomic_store_explicit(&versions->sequence, sequence, memory_order_release);
-    txn->owner->commits++;
+    ORR_POST(txn->owner->commits, ORR_PEEK(txn->owner->commits) + 1);
     return ORR_OK;
+}
+
+orr_status orr_txn_publish(orr_transaction *txn)
+{
+    orr_latch *latch = &txn->locks->latch;
+    ORR_ASSERT(orr_latch_is_held(latch) && txn->state == txn->versions->state);
+
+    /* Under the same hold as the change itself, so that no other commit comes between the two. */
+    orr_status status = orr_txn_validate(txn);
+    if (status == ORR_CONFLICT) {
+        txn->owner->conflicts++;
+    }
+    ORR_TRY(status);
+
+    /* After validation, since a new entity's matrix rests on its parents as they now stand. */
+    if (txn->writes.effects & ORR_WRITES_ROWS) {
+        ORR_TRY(orr_stage_new_matrices(txn));
+    }
+
+    /* Readers are kept out for this step alone. */
+    orr_latch_upgrade(latch);
+    status = change_world(txn);
+    orr_spare *spares = status == ORR_OK ? orr_versions_trim(txn->owner->versions, 1) : NULL;
+    orr_latch_downgrade(latch);
+    if (ORR_UNLIKELY(spares != NULL)) {
+        orr_spares_free(spares);
+    }
+    return status;
 }
 
 /* Ends the transaction, whatever the status. */
@@ -86,19 +108,24 @@ static orr_status commit_changes(orr_transaction *txn, uint64_t *sequence)
         return status;
     }
 
-    orr_latch_lock(&locks->latch);
+    orr_latch_hold(&locks->latch);
     /* Earlier commits reach the world before this one, or else this one is deferred behind them. */
-    status = orr_versions_merge(versions);
+    status = orr_locks_merge(locks);
     if (status == ORR_OK) {
         status = orr_txn_publish(txn);
     }
     *sequence = versions->sequence;
+    const bool has_kept_much =
+        status != ORR_OK && orr_history_is_kept_by(&versions->history, &txn->snapshot);
     /* Under the latch, so that the ids of what it destroyed are freed in the order of the commits.
      */
     orr_txn_close(txn, status == ORR_OK);
-    orr_latch_unlock(&locks->latch);
+    orr_latch_unhold(&locks->latch);
     if (changes_rows) {
         orr_gate_leave(&locks->gate, &request);
+    }
+    if (ORR_UNLIKELY(has_kept_much)) {
+        orr_locks_tidy(locks);
     }
     return status;
 }
@@ -120,7 +147,7 @@ orr_status orr_txn_commit(orr_txn *handle, uint64_t *sequence)
         orr_txn_discard(txn);
     } else {
         ORR_TRY(commit_changes(txn, &number));
-        orr_durability_bound_log(durability, locks, false);
+        orr_durability_bound_log(durability, locks);
     }
     if (sequence != NULL) {
         *sequence = number;

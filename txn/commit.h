@@ -7,8 +7,9 @@
 /* Encodes the transaction's journal record, if the database has a store. It needs no lock. */
 orr_status orr_txn_encode(orr_transaction *txn);
 
-/* The part of a commit that has the latch locked, and exclusive access if it changes rows. The
- * transaction is encoded already, and stays to be closed. After a failure nothing has changed. */
+/* The part of a commit that has the latch held, and sole access if it changes rows. It locks the
+ * latch for its last step. The transaction is encoded already, and stays to be closed. After a
+ * failure nothing has changed. */
 orr_status orr_txn_publish(orr_transaction *txn);
 
 #endif

@@ -213,7 +213,7 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     return orr_write_set_put(&txn->writes, &ref, record, value);
 }
 
-/* Whether, until the latch is next locked or the transaction stages, every read of this component
+/* Whether, until the latch is next barred or the transaction stages, every read of this component
  * would pass the checks that this one has passed, and find the world's own value. An in-place read
  * is refused on a thread that is inside an iteration, and the transaction may move to one. */
 static bool reads_are_plain(const orr_transaction *txn, const orr_record *record)
@@ -239,6 +239,9 @@ static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_
     }
     if (reads_are_plain(txn, record)) {
         orr_plain_remember(&txn->plain, &txn->state->world, record->id);
+        if (record->storage != ORR_VERSIONED && !txn->locks->has_plain_in_place) {
+            txn->locks->has_plain_in_place = true;
+        }
     }
     return orr_view_copy(txn, &ref, record->id, value);
 }

@@ -126,7 +126,7 @@ orr_status orr_own_overlay_catch_up(orr_transaction *txn, orr_own_overlay *own,
         own->is_started = true;
     }
     ORR_TRY(follow_deferred(txn, own));
-    own->history_position = ORR_MAX(own->history_position, history->front);
+    own->history_position = orr_history_from(history, own->history_position);
     while (own->history_position < orr_history_end(history)) {
         const orr_undo *undo = orr_history_at(history, own->history_position);
         ORR_TRY(follow_undo(txn, &own->layer.index, undo));

@@ -31,7 +31,7 @@ typedef struct checker {
 static orr_status list_changed(checker *check)
 {
     const orr_history *history = check->history;
-    for (uint64_t at = ORR_MAX(check->txn->snapshot.position, history->front);
+    for (uint64_t at = orr_history_from(history, check->txn->snapshot.position);
          at < orr_history_end(history); at += orr_history_at(history, at)->size) {
         const orr_undo *undo = orr_history_at(history, at);
         if (undo != orr_history_newest(history, undo->entity, check->seen)) {

@@ -226,7 +226,8 @@ orr_status orr_find_range(orr_txn *handle, orr_component component, const char *
                       run.low));
     ORR_TRY(set_bound(record, run.field, ours.high, ours.high_size, true,
                       ours.flags & ORR_BELOW_HIGH, run.high));
-    ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
+    const orr_component_data *data = txn->state->world.components[component];
+    ORR_TRY(orr_txn_enter_index(txn, &orr_field_index_of(data, run.field)->base, ORR_NO_VALUES));
     return orr_txn_leave(txn, list(&run, txn, record, ours.limit ? ours.limit : SIZE_MAX, results));
 }
 

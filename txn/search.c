@@ -168,7 +168,7 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
         self->filter = &self->own_filter;
         self->judges = orr_filter_needs_judging(self->filter);
     }
-    return orr_txn_enter(self->txn, values_read(self));
+    return orr_txn_enter_index(self->txn, &self->index->base, values_read(self));
 }
 
 /* Under a limit or a callback, a search can end early, and the tree gets there sooner. */

@@ -29,21 +29,13 @@ static orr_status read_options(const orr_txn_options *theirs, orr_txn_options *o
     return ORR_OK;
 }
 
-static orr_status begin(orr_transactions *owner, uint32_t flags, orr_transaction **txn)
-{
-    orr_latch_hold(&owner->locks->latch);
-    const orr_status status = orr_txn_open(owner, flags, txn);
-    orr_latch_unhold(&owner->locks->latch);
-    return status;
-}
-
 orr_status orr_transactions_begin(orr_transactions *owner, const orr_txn_options *options,
                                   orr_txn **handle)
 {
     orr_txn_options ours;
     orr_transaction *txn;
     ORR_TRY(read_options(options, &ours));
-    ORR_TRY(begin(owner, ours.flags, &txn));
+    ORR_TRY(orr_txn_open(owner, ours.flags, &txn));
     *handle = orr_txn_handle(txn);
     return ORR_OK;
 }
@@ -55,7 +47,7 @@ orr_status orr_transactions_run(orr_transactions *owner, const orr_txn_options *
     ORR_TRY(read_options(options, &ours));
     for (uint32_t left = ours.max_attempts > 0 ? ours.max_attempts : DEFAULT_ATTEMPTS;;) {
         orr_transaction *txn;
-        ORR_TRY(begin(owner, ours.flags, &txn));
+        ORR_TRY(orr_txn_open(owner, ours.flags, &txn));
         txn->is_managed = true;
         orr_clear_message();
         orr_status status = orr_callback_gave(body(context, orr_txn_handle(txn)));

@@ -11,70 +11,97 @@ static orr_status check_not_failed(const orr_transaction *txn)
     return ORR_OK;
 }
 
-static void share_latch(orr_transaction *txn)
+ORR_INLINE void share_latch(orr_transaction *txn)
 {
     if (!orr_latch_pass_enter(&txn->pass)) {
         orr_plain_forget(&txn->plain);
-        orr_latch_share_earning(&txn->locks->latch, &txn->pass);
+        orr_latch_share_earning(&txn->locks->latch, txn->stripe, &txn->pass);
     }
 }
 
-static void unshare_latch(orr_transaction *txn)
+ORR_INLINE void unshare_latch(orr_transaction *txn)
 {
     if (orr_latch_pass_is_in_use(&txn->pass)) {
         orr_latch_pass_leave(&txn->pass);
     } else {
-        orr_latch_unshare(&txn->locks->latch);
+        orr_latch_unshare_in(&txn->locks->latch, txn->stripe);
     }
 }
 
-static orr_status wait_for_writers(orr_transaction *txn, orr_component in_place)
+/* The column that an iteration would write, to change what a call reads. */
+static orr_component source_of(orr_component in_place)
 {
-    txn->access = (orr_access){.is_one_call = true};
-    if (in_place == ORR_ALL_VALUES) {
-        memset(&txn->access.reads, 0xff, sizeof txn->access.reads);
+    return in_place == ORR_LOCAL_TO_WORLD ? ORR_LOCAL_TRANSFORM : in_place;
+}
+
+static bool is_being_written(const orr_locks *locks, orr_component in_place)
+{
+    return in_place == ORR_ALL_VALUES ? locks->writing_iterations > 0
+                                      : locks->is_written[source_of(in_place)];
+}
+
+/* An iteration that writes bars the latch as it opens, so once that is shared none can start, and
+ * the gate has done its job. */
+static ORR_NOINLINE void wait_for_writers(orr_transaction *txn)
+{
+    orr_gate_request request;
+    orr_access access = {.is_passing = true};
+    if (txn->in_place == ORR_ALL_VALUES) {
+        memset(&access.reads, 0xff, sizeof access.reads);
     } else {
-        orr_bitset_add(&txn->access.reads, in_place);
+        orr_bitset_add(&access.reads, source_of(txn->in_place));
     }
-    ORR_TRY(orr_gate_enter(&txn->locks->gate, &txn->request, &txn->access));
-    txn->is_gated = true;
+    unshare_latch(txn);
+    /* It can fail only inside an iteration, where the call has been refused. */
+    (void)orr_gate_enter(&txn->locks->gate, &request, &access);
     share_latch(txn);
+    orr_gate_leave(&txn->locks->gate, &request);
+}
+
+/* Shares the latch, and waits for whatever is writing what the outermost call reads. */
+ORR_INLINE void take_locks(orr_transaction *txn)
+{
+    orr_locks *locks = txn->locks;
+    share_latch(txn);
+    if (txn->in_place != ORR_NO_VALUES) {
+        if (ORR_UNLIKELY(is_being_written(locks, txn->in_place))) {
+            wait_for_writers(txn);
+        }
+        if (txn->in_place == ORR_LOCAL_TO_WORLD || txn->in_place == ORR_ALL_VALUES) {
+            orr_pending_await(&locks->pending, ORR_LOCAL_TO_WORLD);
+        }
+    }
+    if (txn->fenced_index != 0) {
+        orr_pending_await(&locks->pending, txn->fenced_index);
+    }
+}
+
+static ORR_NOINLINE orr_status enter_from_callback(orr_transaction *txn, orr_component in_place,
+                                                   orr_component fenced_index)
+{
+    if (in_place != ORR_NO_VALUES && txn->in_place != ORR_ALL_VALUES) {
+        return ORR_FAIL(ORR_INVALID, "the callback of a search in a versioned tree cannot "
+                                     "read in-place values; filter its results instead");
+    }
+    if (fenced_index != 0) {
+        orr_pending_await(&txn->locks->pending, fenced_index);
+    }
     return ORR_OK;
 }
 
-static orr_status lock_for_in_place(orr_transaction *txn, orr_component in_place)
-{
-    orr_locks *locks = txn->locks;
-    if (orr_gate_is_iterating(&locks->gate)) {
-        return ORR_FAIL(ORR_ITERATING,
-                        "reading in-place values waits for iterations, and this thread is inside "
-                        "one; read through orr_batch_txn(), and write through a command buffer");
-    }
-    /* An iteration locks the latch as it opens, so none starts writing during this call. */
-    if (in_place != ORR_ALL_VALUES) {
-        share_latch(txn);
-        if (locks->writers[in_place] == 0) {
-            return ORR_OK;
-        }
-        unshare_latch(txn);
-    }
-    return wait_for_writers(txn, in_place);
-}
-
-orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place)
+orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place, orr_component fenced_index)
 {
     ORR_TRY(check_not_failed(txn));
     if (ORR_UNLIKELY(txn->depth > 0 || txn->is_exclusive)) {
-        if (in_place != ORR_NO_VALUES && !txn->is_gated && !txn->is_exclusive) {
-            return ORR_FAIL(ORR_INVALID, "the callback of a search in a versioned tree cannot "
-                                         "read in-place values; filter its results instead");
-        }
-    } else if (in_place != ORR_NO_VALUES) {
-        txn->in_place = in_place;
-        ORR_TRY(lock_for_in_place(txn, in_place));
+        ORR_TRY(txn->is_exclusive ? ORR_OK : enter_from_callback(txn, in_place, fenced_index));
+    } else if (in_place != ORR_NO_VALUES && orr_gate_is_iterating(&txn->locks->gate)) {
+        return ORR_FAIL(ORR_ITERATING,
+                        "reading in-place values waits for iterations, and this thread is inside "
+                        "one; read through orr_batch_txn(), and write through a command buffer");
     } else {
         txn->in_place = in_place;
-        share_latch(txn);
+        txn->fenced_index = fenced_index;
+        take_locks(txn);
     }
     txn->depth++;
     if (ORR_UNLIKELY(txn->snapshot.too_old)) {
@@ -88,10 +115,6 @@ void orr_txn_unlock(orr_transaction *txn)
     ORR_ASSERT(txn->depth > 0);
     if (--txn->depth == 0 && !txn->is_exclusive) {
         unshare_latch(txn);
-        if (txn->is_gated) {
-            txn->is_gated = false;
-            orr_gate_leave(&txn->locks->gate, &txn->request);
-        }
     }
 }
 
@@ -100,12 +123,7 @@ orr_status orr_txn_yield(orr_transaction *txn)
     ORR_ASSERT(txn->depth == 1 && !txn->is_exclusive);
     orr_txn_unlock(txn);
     orr_latch_between_slices();
-    if (txn->in_place == ORR_NO_VALUES) {
-        share_latch(txn);
-    } else {
-        /* It can fail only inside an iteration, where the call would not have begun. */
-        (void)lock_for_in_place(txn, txn->in_place);
-    }
+    take_locks(txn);
     txn->depth = 1;
     return txn->snapshot.too_old ? orr_fail_too_old() : ORR_OK;
 }

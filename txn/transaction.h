@@ -1,7 +1,7 @@
 /* A transaction, and the locking around each call on it.
  *
  * There are three kinds. An ordinary one takes the latch for each call. Playback's runs with
- * exclusive access throughout. A batch's is "direct": its iteration already holds still all that it
+ * sole access throughout. A batch's is "direct": its iteration already holds still all that it
  * may touch, so it has no snapshot and takes no lock.
  *
  * A transaction belongs to one thread at a time. */
@@ -34,13 +34,14 @@ typedef struct orr_transaction {
     orr_failure *violation;       /* Where a direct one reports a use that was not declared. */
     uint32_t flags;               /* ORR_TXN_* */
     uint32_t depth;               /* Calls in progress: more than one inside a search's callback. */
-    orr_component in_place;       /* What the outermost said that it reads. */
-    bool is_gated;                /* The outermost has a request at the gate. */
-    bool is_exclusive;            /* It is playback's, whose thread has every lock. */
+    uint32_t stripe;              /* Of the latch. It stays for as long as this memory does. */
+    orr_component in_place;       /* What the outermost reads: in-place values, */
+    orr_component fenced_index;   /* and an index that follows fences, or 0. */
+    bool is_exclusive;            /* It is playback's, whose thread has sole access. */
     bool is_managed;              /* It is lent to a body, which may not end it. */
     bool is_db_read_only;
     orr_status failure;  /* The failure that left a change half staged. */
-    size_t position;     /* In its owner's list. */
+    size_t position;     /* In its stripe's list. */
     orr_latch_pass pass; /* It outlasts the transaction, for the next that has this memory. */
     orr_plain_reads plain;
     orr_snapshot snapshot;
@@ -52,8 +53,6 @@ typedef struct orr_transaction {
     orr_vec64 scratch;
     orr_bytes body; /* Of its record. */
     orr_bytes note; /* Empty, or with its NUL. */
-    orr_gate_request request;
-    orr_access access;
 } orr_transaction;
 
 /* Finds the transaction behind a handle, for the public function `call`. Refuses one that has
@@ -75,22 +74,31 @@ static inline orr_txn *orr_txn_handle(const orr_transaction *txn)
 /* For orr_txn_enter(): which in-place values the call reads, if not one component's. */
 enum { ORR_NO_VALUES = 0, ORR_ALL_VALUES = ORR_MAX_COMPONENTS + 1 };
 
-/* What copying a value of a component reads. A staged LocalToWorld is computed when it is read. */
+/* What copying a value of a component reads. LocalToWorld stands for LocalTransform too, since a
+ * staged one is computed when it is read. */
 static inline orr_component orr_in_place_read(const orr_record *record)
 {
-    if (record->storage == ORR_VERSIONED || record->size == 0) {
-        return ORR_NO_VALUES;
-    }
-    return record->id == ORR_LOCAL_TO_WORLD ? ORR_LOCAL_TRANSFORM : record->id;
+    return record->storage == ORR_VERSIONED || record->size == 0 ? ORR_NO_VALUES : record->id;
 }
 
-/* Starts a call that reads. Statuses: ORR_TOO_OLD, ORR_ITERATING, and a failed one's. */
-orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place);
+/* For the two below. */
+orr_status orr_txn_lock(orr_transaction *txn, orr_component in_place, orr_component fenced_index);
 void orr_txn_unlock(orr_transaction *txn);
 
+/* Starts a call that reads. Statuses: ORR_TOO_OLD, ORR_ITERATING, and a failed one's. */
 static inline orr_status orr_txn_enter(orr_transaction *txn, orr_component in_place)
 {
-    return txn->declared != NULL ? ORR_OK : orr_txn_lock(txn, in_place);
+    return txn->declared != NULL ? ORR_OK : orr_txn_lock(txn, in_place, 0);
+}
+
+/* The same for a call that asks one of a component's indexes. */
+static inline orr_status orr_txn_enter_index(orr_transaction *txn, const orr_index *index,
+                                             orr_component in_place)
+{
+    return txn->declared != NULL
+               ? ORR_OK
+               : orr_txn_lock(txn, in_place,
+                              index->follows == ORR_FOLLOWS_FENCES ? index->record->id : 0);
 }
 
 /* Ends the call, and passes its status on. */

@@ -2,7 +2,7 @@
 
 #include "txn/own_overlay.h"
 
-enum { KEPT_BYTES = 1 << 20, KEPT_TRANSACTIONS = 64 };
+enum { KEPT_BYTES = 1 << 20, KEPT_TRANSACTIONS = 16 };
 
 static void attach(orr_transaction *txn, orr_transactions *owner)
 {
@@ -22,28 +22,43 @@ static uint32_t effective_flags(const orr_transactions *owner, uint32_t flags)
     return flags & ORR_TXN_SERIALIZABLE ? flags | validation : flags;
 }
 
-orr_status orr_txn_open(orr_transactions *owner, uint32_t flags, orr_transaction **txn)
+/* Inside the stripe, with the latch shared. */
+static orr_status take_from_list(orr_transactions *owner, uint32_t stripe, orr_transaction **txn)
 {
-    ORR_ASSERT(orr_latch_is_held(&owner->locks->latch));
-    if (owner->open == owner->all.count) {
-        ORR_TRY(ORR_VEC_RESERVE(owner->heap, &owner->all, 1));
+    orr_transaction_list *list = &owner->lists[stripe];
+    if (list->open == list->all.count) {
+        ORR_TRY(ORR_VEC_RESERVE(owner->heap, &list->all, 1));
         orr_transaction *made = ORR_NEW(owner->heap, orr_transaction);
         if (made == NULL) {
             return ORR_NO_MEMORY;
         }
         attach(made, owner);
-        ORR_VEC_PUSH(&owner->all, made);
+        made->stripe = stripe;
+        ORR_VEC_PUSH(&list->all, made);
     }
-    *txn = owner->all.items[owner->open];
-    ORR_TRY(orr_handle_open(owner->heap, &owner->handles, *txn, &(*txn)->handle));
-    (*txn)->position = owner->open++;
+    *txn = list->all.items[list->open];
+    ORR_TRY(orr_handle_open(owner->heap, &list->handles, *txn, &(*txn)->handle));
+    (*txn)->position = list->open++;
     (*txn)->state = owner->versions->state;
+    (*txn)->is_managed = (*txn)->is_exclusive = false;
+    (*txn)->snapshot = orr_versions_of_newest(owner->versions, stripe);
+    orr_snapshots_add(&owner->versions->history.snapshots, &(*txn)->snapshot);
+    return ORR_OK;
+}
+
+orr_status orr_txn_open(orr_transactions *owner, uint32_t flags, orr_transaction **txn)
+{
+    orr_latch *latch = &owner->locks->latch;
+    const uint32_t stripe = orr_stripe_choose();
+    orr_latch_share_in(latch, stripe);
+    orr_latch_enter_stripe(latch, stripe);
+    const orr_status status = take_from_list(owner, stripe, txn);
+    orr_latch_leave_stripe(latch, stripe);
+    orr_latch_unshare_in(latch, stripe);
+    ORR_TRY(status);
     (*txn)->flags = effective_flags(owner, flags);
     (*txn)->is_db_read_only = owner->durability->read_only;
     (*txn)->failure = ORR_OK;
-    (*txn)->is_managed = (*txn)->is_exclusive = false;
-    orr_history_open(&owner->versions->history, &(*txn)->snapshot,
-                     atomic_load_explicit(&owner->versions->sequence, memory_order_relaxed));
     return ORR_OK;
 }
 
@@ -68,14 +83,9 @@ static void release_ids(orr_transaction *txn, bool committed)
     }
 }
 
-/* With the latch held, and the snapshot closed. */
-static void recycle(orr_transaction *txn, bool committed)
+/* It needs no lock, but the open snapshot, which keeps the state from being replaced. */
+static void empty(orr_transaction *txn)
 {
-    orr_transactions *owner = txn->owner;
-    if (txn->writes.effects & ORR_WRITES_ROWS) {
-        release_ids(txn, committed);
-    }
-    orr_handle_close(&owner->handles, &txn->handle);
     orr_plain_forget(&txn->plain);
     if (txn->overlays != NULL) {
         orr_own_overlays_drop(txn);
@@ -91,50 +101,107 @@ static void recycle(orr_transaction *txn, bool committed)
     if (txn->tally.made > 0) {
         txn->tally = (orr_search_tally){0};
     }
+}
 
-    orr_transaction **all = owner->all.items;
-    ORR_ASSERT(txn->position < owner->open && all[txn->position] == txn);
-    const size_t last = --owner->open;
+/* With the latch shared or held. Gives a transaction that is to be freed, or NULL. */
+static orr_transaction *return_to_list(orr_transaction *txn)
+{
+    orr_transactions *owner = txn->owner;
+    const uint32_t stripe = txn->stripe;
+    orr_transaction_list *list = &owner->lists[stripe];
+    orr_latch_enter_stripe(&owner->locks->latch, stripe);
+    orr_snapshots_remove(&owner->versions->history.snapshots, &txn->snapshot);
+    orr_handle_close(&list->handles, &txn->handle);
+    orr_transaction **all = list->all.items;
+    ORR_ASSERT(txn->position < list->open && all[txn->position] == txn);
+    const size_t last = --list->open;
     all[txn->position] = all[last];
     all[txn->position]->position = txn->position;
     all[last] = txn;
-    if (owner->all.count - last > KEPT_TRANSACTIONS) {
-        orr_txn_free(all[--owner->all.count]);
-    }
+    orr_transaction *surplus =
+        list->all.count - last > KEPT_TRANSACTIONS ? all[--list->all.count] : NULL;
+    orr_latch_leave_stripe(&owner->locks->latch, stripe);
+    return surplus;
 }
 
 void orr_txn_close(orr_transaction *txn, bool committed)
 {
-    ORR_ASSERT(orr_latch_is_locked(&txn->locks->latch));
-    orr_versions_close_snapshot(txn->owner->versions, &txn->snapshot);
-    recycle(txn, committed);
+    ORR_ASSERT(orr_latch_is_held(&txn->locks->latch) && !orr_latch_is_locked(&txn->locks->latch));
+    if (txn->writes.effects & ORR_WRITES_ROWS) {
+        release_ids(txn, committed);
+    }
+    empty(txn);
+    orr_transaction *surplus = return_to_list(txn);
+    if (surplus != NULL) {
+        orr_txn_free(surplus);
+    }
+}
+
+static bool has_ids(const orr_transaction *txn)
+{
+    return txn->writes.spawned.count > 0 || txn->writes.discarded_ids.count > 0;
+}
+
+void orr_txn_discard(orr_transaction *txn)
+{
+    orr_locks *locks = txn->locks;
+    const uint32_t stripe = txn->stripe;
+    if ((txn->writes.effects & ORR_WRITES_ROWS) && has_ids(txn)) {
+        /* Between two commits, so that a checkpoint or a backup has all of these ids or none. */
+        orr_latch_hold(&locks->latch);
+        release_ids(txn, false);
+        orr_latch_unhold(&locks->latch);
+    }
+    empty(txn);
+    orr_latch_share_in(&locks->latch, stripe);
+    const bool has_kept_much = orr_history_is_kept_by(&locks->versions->history, &txn->snapshot);
+    orr_transaction *surplus = return_to_list(txn);
+    orr_latch_unshare_in(&locks->latch, stripe);
+    if (ORR_UNLIKELY(surplus != NULL)) {
+        orr_txn_free(surplus);
+    }
+    if (ORR_UNLIKELY(has_kept_much)) {
+        orr_locks_tidy(locks);
+    }
+}
+
+void orr_txn_close_handle(orr_transaction *txn)
+{
+    orr_latch_enter_stripe(&txn->locks->latch, txn->stripe);
+    orr_handle_close(&txn->owner->lists[txn->stripe].handles, &txn->handle);
+    orr_latch_leave_stripe(&txn->locks->latch, txn->stripe);
+}
+
+orr_status orr_txn_open_handle(orr_transaction *txn)
+{
+    orr_latch_enter_stripe(&txn->locks->latch, txn->stripe);
+    const orr_status status =
+        orr_handle_open(txn->heap, &txn->owner->lists[txn->stripe].handles, txn, &txn->handle);
+    orr_latch_leave_stripe(&txn->locks->latch, txn->stripe);
+    return status;
 }
 
 bool orr_transactions_in_body(orr_transactions *owner)
 {
+    orr_latch *latch = &owner->locks->latch;
     bool is_transacting = false;
-    orr_latch_hold(&owner->locks->latch);
-    for (size_t at = 0; at < owner->open; at++) {
-        is_transacting |= owner->all.items[at]->is_managed;
+    orr_latch_lock(latch);
+    for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
+        for (size_t at = 0; at < owner->lists[stripe].open; at++) {
+            is_transacting |= owner->lists[stripe].all.items[at]->is_managed;
+        }
     }
-    orr_latch_unhold(&owner->locks->latch);
+    orr_latch_unlock(latch);
     return is_transacting;
 }
 
 void orr_transactions_abandon(orr_transactions *owner)
 {
-    while (owner->open > 0) {
-        orr_txn_close(owner->all.items[0], false);
+    for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
+        while (owner->lists[stripe].open > 0) {
+            orr_txn_close(owner->lists[stripe].all.items[0], false);
+        }
     }
-}
-
-void orr_txn_discard(orr_transaction *txn)
-{
-    orr_transactions *owner = txn->owner;
-    orr_latch_hold(&owner->locks->latch);
-    orr_locks_close_snapshot(owner->locks, &txn->snapshot);
-    recycle(txn, false);
-    orr_latch_unhold(&owner->locks->latch);
 }
 
 void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_handle *handle,
@@ -159,16 +226,19 @@ void orr_txn_free(orr_transaction *txn)
     ORR_VEC_FREE(&txn->body);
     ORR_VEC_FREE(&txn->note);
     if (txn->declared == NULL) {
-        orr_latch_return_pass(&txn->locks->latch, &txn->pass);
+        orr_latch_return_pass(&txn->locks->latch, txn->stripe, &txn->pass);
         orr_free(txn);
     }
 }
 
 void orr_transactions_free(orr_transactions *owner)
 {
-    for (size_t at = 0; at < owner->all.count; at++) {
-        orr_txn_free(owner->all.items[at]);
+    for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
+        orr_transaction_list *list = &owner->lists[stripe];
+        for (size_t at = 0; at < list->all.count; at++) {
+            orr_txn_free(list->all.items[at]);
+        }
+        ORR_VEC_FREE(&list->all);
+        orr_handle_table_free(&list->handles);
     }
-    ORR_VEC_FREE(&owner->all);
-    orr_handle_table_free(&owner->handles);
 }

@@ -1,12 +1,19 @@
 /* All the transactions of one database: opening and closing them, and keeping their memory for
  * reuse.
  *
- * The list and the counts are changed with the latch held. */
+ * Each belongs to the stripe of the thread that first opened it, and its list is changed inside
+ * that stripe of the latch. So threads that only read write nothing in common. */
 #ifndef ORR_TXN_TRANSACTIONS_H
 #define ORR_TXN_TRANSACTIONS_H
 
 #include "txn/state/durability.h"
 #include "txn/transaction.h"
+
+typedef struct orr_transaction_list {
+    _Alignas(ORR_CACHE_LINE) size_t open;
+    ORR_VEC(orr_transaction *) all; /* The first `open` are in use, and the rest kept for reuse. */
+    orr_handle_table handles;
+} orr_transaction_list;
 
 /* Zeroed but for the first four, which are fixed, it is empty. */
 typedef struct orr_transactions {
@@ -15,11 +22,9 @@ typedef struct orr_transactions {
     orr_versions *versions;
     orr_durability *durability;
 
-    ORR_VEC(orr_transaction *) all; /* The first `open` are in use, and the rest kept for reuse. */
-    size_t open;
-    orr_handle_table handles;
-    uint64_t commits;
-    uint64_t conflicts;
+    orr_transaction_list lists[ORR_STRIPES];
+    _Atomic uint64_t commits; /* These two are written with the latch held. */
+    _Atomic uint64_t conflicts;
 } orr_transactions;
 
 /* Before the state is freed. */
@@ -28,17 +33,22 @@ void orr_transactions_free(orr_transactions *owner);
 /* With no lock: whether a body that orr_transact() called has yet to return. */
 bool orr_transactions_in_body(orr_transactions *owner);
 
-/* With the latch locked: rolls back every open transaction, so that their ids are free again. */
+/* With sole access: rolls back every open transaction, so that their ids are free again. */
 void orr_transactions_abandon(orr_transactions *owner);
 
-/* With the latch held: a transaction on the newest commit, with a handle. */
+/* With no lock, or the latch only held: a transaction on the newest commit, with a handle. */
 orr_status orr_txn_open(orr_transactions *owner, uint32_t flags, orr_transaction **txn);
 
-/* With the latch locked: ends it. If it was not committed, the ids of its spawns are used up. */
+/* With the latch held, and not locked: ends it. If it was not committed, the ids of its spawns are
+ * used up. */
 void orr_txn_close(orr_transaction *txn, bool committed);
 
 /* With no lock: ends it, and discards its changes. */
 void orr_txn_discard(orr_transaction *txn);
+
+/* With the latch held: ends its handle, or gives it a new one. */
+void orr_txn_close_handle(orr_transaction *txn);
+orr_status orr_txn_open_handle(orr_transaction *txn);
 
 /* Points `txn`, which is zeroed or was direct before, at the state that an iteration holds.
  * `handle` becomes its handle, which the caller closes. */

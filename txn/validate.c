@@ -170,18 +170,18 @@ static orr_status check_unique_keys(orr_transaction *txn, uint64_t seen)
 
 orr_status orr_txn_validate(orr_transaction *txn)
 {
-    const orr_history *history = &txn->versions->history;
     const uint64_t seen = txn->snapshot.sequence;
-    ORR_ASSERT(orr_latch_is_locked(&txn->locks->latch));
+    ORR_ASSERT(orr_latch_is_held(&txn->locks->latch));
     if (txn->snapshot.too_old) {
         return orr_fail_too_old();
     }
     if (orr_view_is_behind(txn)) {
         const bool rows_changed = orr_view_rows_are_behind(txn);
         ORR_TRY(check_conflicts(txn));
-        /* It ends under this lock, so its place among the snapshots no longer matters. */
-        txn->snapshot.sequence = txn->versions->sequence;
-        txn->snapshot.position = orr_history_end(history);
+        /* It ends under this hold, so the newest state can stand for its snapshot. */
+        orr_locks_close_snapshot(txn->locks, &txn->snapshot);
+        txn->snapshot = orr_versions_of_newest(txn->versions, txn->stripe);
+        orr_locks_open_snapshot(txn->locks, &txn->snapshot);
         orr_own_overlays_drop(txn);
         /* Two commits that are each sound can together make a cycle, or orphan a child. */
         if (rows_changed && (txn->writes.effects & ORR_WRITES_ROWS)) {

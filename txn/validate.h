@@ -4,7 +4,7 @@
 
 #include "txn/transaction.h"
 
-/* With the latch locked. On success the transaction's snapshot is the newest commit, and its write
+/* With the latch held. On success the transaction's snapshot is the newest commit, and its write
  * set is valid for the state. Statuses: ORR_CONFLICT, ORR_TOO_OLD, ORR_DUPLICATE. */
 orr_status orr_txn_validate(orr_transaction *txn);
 

@@ -15,7 +15,7 @@ static orr_table *committed_table(const orr_transaction *txn, orr_entity entity)
 orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
 {
     orr_write_set *set = &txn->writes;
-    ORR_ASSERT(txn->depth > 0 || txn->declared != NULL || orr_latch_is_locked(&txn->locks->latch));
+    ORR_ASSERT(txn->depth > 0 || txn->declared != NULL || orr_latch_is_held(&txn->locks->latch));
     *ref = (orr_entity_ref){.entity = entity};
     if (!orr_write_set_is_empty(set) && orr_write_set_find(set, ref)) {
         return ORR_OK;
@@ -72,7 +72,7 @@ orr_status orr_view_list_moved(orr_transaction *txn, orr_vec64 *entities)
             ORR_TRY(ORR_VEC_APPEND(set->heap, entities, orr_spawned_ids(spawned)[row]));
         }
     }
-    for (uint64_t at = ORR_MAX(txn->snapshot.position, history->front);
+    for (uint64_t at = orr_history_from(history, txn->snapshot.position);
          at < orr_history_end(history); at += orr_history_at(history, at)->size) {
         if (orr_history_at(history, at)->component == ORR_STRUCTURE) {
             ORR_TRY(ORR_VEC_APPEND(set->heap, entities, orr_history_at(history, at)->entity));

@@ -116,7 +116,7 @@ static orr_status configure(orr_observer_state *observer, const orr_observer_des
     ORR_TRY(orr_interest_probe(&interest, 3, &probe));
     ORR_TRY(read_filter(owner, &ours, &filter, &components));
     interest.calls_back = filter.callback != NULL;
-    orr_latch_hold(owner->latch);
+    orr_latch_hold(&owner->locks->latch);
     const orr_status status = observer->handle == NULL ? enlist(owner, observer) : ORR_OK;
     orr_free(observer->components);
     observer->max_events = ours.max_events;
@@ -127,7 +127,7 @@ static orr_status configure(orr_observer_state *observer, const orr_observer_des
         owner->all.items[observer->position] = interest;
         owner->has_news = true;
     }
-    orr_latch_unhold(owner->latch);
+    orr_latch_unhold(&owner->locks->latch);
     return status;
 }
 
@@ -171,14 +171,14 @@ void orr_observer_destroy(orr_observer *handle)
         return;
     }
     orr_observers *owner = observer->owner;
-    orr_latch_hold(owner->latch);
+    orr_latch_hold(&owner->locks->latch);
     orr_handle_close(&owner->handles, &observer->handle);
     orr_interest *own = &owner->all.items[observer->position];
     orr_free(own->members.slots);
     *own = owner->all.items[--owner->all.count];
     own->observer->position = observer->position;
     owner->has_news = true;
-    orr_latch_unhold(owner->latch);
+    orr_latch_unhold(&owner->locks->latch);
     orr_observer_free(observer);
 }
 
@@ -248,8 +248,9 @@ orr_status orr_observer_poll(orr_observer *handle, orr_events *events)
     ORR_TRY(resolve(handle, __func__, &observer));
     ORR_REQUIRE(events);
     ORR_TRY(orr_sized_check(events, "orr_events"));
-    orr_latch *latch = observer->owner->latch;
+    orr_latch *latch = &observer->owner->locks->latch;
     orr_latch_share(latch);
+    orr_pending_await(&observer->owner->locks->pending, ORR_PENDING_EVENTS);
     const bool has_dropped = observer->has_dropped;
     if (!has_dropped) {
         ours = take_events(observer);

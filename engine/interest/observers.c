@@ -374,7 +374,7 @@ static orr_status update_due(updater *update, uint64_t *events)
 
 orr_status orr_observers_update(orr_observers *observers, uint64_t *events)
 {
-    ORR_ASSERT(orr_latch_is_locked(observers->latch));
+    ORR_ASSERT(orr_latch_is_held(&observers->locks->latch));
     const orr_versions *versions = observers->versions;
     updater update = {observers, versions->state,
                       observers->epoch == versions->epoch ? observers->stamp : 0,

@@ -34,7 +34,7 @@ typedef struct orr_interest {
 typedef struct orr_observers {
     orr_heap *heap;
     orr_pool *pool;
-    orr_latch *latch;
+    orr_locks *locks;
     const orr_versions *versions;
     ORR_VEC(orr_interest) all;
     orr_handle_table handles;
@@ -53,7 +53,8 @@ typedef struct orr_observers {
     uint64_t stamp;
 } orr_observers;
 
-/* With exclusive access, and the trees maintained. After a failure, calling again finishes it. */
+/* In a fence, with the trees maintained and the events pending. After a failure, calling again
+ * finishes it. */
 orr_status orr_observers_update(orr_observers *observers, uint64_t *events);
 
 /* With exclusive access: has every observer search again, whatever seems not to have changed. */

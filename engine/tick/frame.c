@@ -25,9 +25,14 @@ typedef struct span {
 
 static void note_run(orr_system *system, double seconds)
 {
-    system->runs++;
-    system->last_seconds = seconds;
-    system->total_seconds += seconds;
+    const uint64_t runs = ORR_PEEK(system->runs);
+    _Atomic double *slowest = &system->slowest_seconds[runs / ORR_TIMING_PERIOD % 2];
+    if (runs % ORR_TIMING_PERIOD == 0 || seconds > ORR_PEEK(*slowest)) {
+        ORR_POST(*slowest, seconds);
+    }
+    ORR_POST(system->runs, runs + 1);
+    ORR_POST(system->last_seconds, seconds);
+    ORR_POST(system->total_seconds, ORR_PEEK(system->total_seconds) + seconds);
 }
 
 static orr_status blame(const orr_system *system, orr_status status)
@@ -259,11 +264,12 @@ static orr_status run_group(orr_frames *frames, uint32_t group, double dt)
 static orr_status run_tick(orr_frames *frames, double step)
 {
     const uint64_t ending = frames->versions->tick + 1;
+    const double start = orr_now();
     if (frames->systems_ran_for != ending) {
         ORR_TRY(run_group(frames, ORR_GROUP_FIXED, step));
         frames->systems_ran_for = ending;
     }
-    return orr_fence_run(frames->fence, NULL);
+    return orr_fence_run(frames->fence, orr_now() - start, NULL);
 }
 
 static orr_status run_frame(orr_frames *frames, double dt, orr_frame_stats *stats)

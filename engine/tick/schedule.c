@@ -2,6 +2,8 @@
 
 #include "base/sized.h"
 
+#include <math.h>
+
 /* Room for every other system's name. */
 enum { MAX_CONSTRAINT_BYTES = ORR_MAX_SYSTEMS * (ORR_MAX_NAME + 2) };
 
@@ -211,22 +213,49 @@ orr_status orr_scheduler_remove(orr_scheduler *scheduler, const char *name)
     return unlock(scheduler, ORR_OK);
 }
 
+typedef struct description {
+    orr_system_info info;
+    char name[ORR_MAX_NAME + 1];
+} description;
+
+typedef ORR_VEC(description) description_list;
+
+static void describe(const orr_system *system, description *copy)
+{
+    const char *kind = system->chunk != NULL ? "chunk" : system->serial ? "serial" : "sync";
+    memcpy(copy->name, system->name, sizeof copy->name);
+    copy->info =
+        ORR_INIT(orr_system_info, .group = system->group, .name = copy->name, .kind = kind,
+                 .stage = system->stage, .runs = system->runs, .last_seconds = system->last_seconds,
+                 .total_seconds = system->total_seconds,
+                 .slowest_seconds = fmax(system->slowest_seconds[0], system->slowest_seconds[1]));
+}
+
+/* With the mutex. While a frame runs, the order is resolved and stays so. */
+static orr_status describe_all(orr_scheduler *scheduler, description_list *all)
+{
+    ORR_TRY(scheduler->is_resolved ? ORR_OK : resolve(scheduler, true));
+    ORR_TRY(ORR_VEC_EXTEND(scheduler->heap, all, scheduler->order.count));
+    for (size_t at = 0; at < all->count; at++) {
+        describe(scheduler->order.items[at], &all->items[at]);
+    }
+    return ORR_OK;
+}
+
+/* The callback gets copies, so that it keeps no frame from starting. */
 orr_status orr_scheduler_visit(orr_scheduler *scheduler, orr_system_info_fn *callback,
                                void *context)
 {
-    ORR_TRY(lock_idle(scheduler));
-    const orr_status status = scheduler->is_resolved ? ORR_OK : resolve(scheduler, true);
+    description_list all = {0};
+    pthread_mutex_lock(&scheduler->mutex);
+    ORR_TRY(unlock(scheduler, describe_all(scheduler, &all)));
     orr_callback_scope scope = {.heap = scheduler->heap,
                                 .name = "the callback of orr_visit_systems()"};
     orr_callback_enter(&scope);
-    for (size_t at = 0; status == ORR_OK && at < scheduler->order.count; at++) {
-        const orr_system *system = scheduler->order.items[at];
-        const char *kind = system->chunk != NULL ? "chunk" : system->serial ? "serial" : "sync";
-        callback(context, &ORR_INIT(orr_system_info, .group = system->group, .name = system->name,
-                                    .kind = kind, .stage = system->stage, .runs = system->runs,
-                                    .last_seconds = system->last_seconds,
-                                    .total_seconds = system->total_seconds));
+    for (size_t at = 0; at < all.count; at++) {
+        callback(context, &all.items[at].info);
     }
     orr_callback_leave(&scope);
-    return unlock(scheduler, status);
+    ORR_VEC_FREE(&all);
+    return ORR_OK;
 }

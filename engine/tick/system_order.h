@@ -25,9 +25,11 @@ typedef struct orr_system {
     uint32_t waiting_for;  /* While they are being sorted. */
     size_t chunk_count;    /* Of its newest run. */
     double chunk_seconds;  /* The mean in the last run that had chunks, or 0. */
-    uint64_t runs;
-    double last_seconds;
-    double total_seconds;
+    /* The frame writes these, and any thread reads them. */
+    _Atomic uint64_t runs;
+    _Atomic double last_seconds;
+    _Atomic double total_seconds;
+    _Atomic double slowest_seconds[2]; /* By period, in turn. */
 } orr_system;
 
 typedef ORR_VEC(orr_system *) orr_system_list;

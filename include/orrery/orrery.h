@@ -16,6 +16,7 @@
 #include <orrery/schema.h>
 #include <orrery/spatial.h>
 #include <orrery/tick.h>
+#include <orrery/timings.h>
 #include <orrery/txn.h>
 
 #endif

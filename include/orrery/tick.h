@@ -26,6 +26,14 @@ typedef struct orr_fence_stats {
     double interest_seconds;
     double durability_seconds;     /* Copying the changes, and waiting under `max_lag`. */
     uint64_t commands_overwritten; /* Of the `commands`, as in orr_playback. */
+    /* Two more parts of the whole. */
+    double lock_wait_seconds; /* For iterations, commits and other fences, before it began. */
+    double upkeep_seconds;    /* For the reads in progress to end, and to give back memory. */
+    /* Two parts of `durability_seconds`. */
+    double checkpoint_seconds; /* Copying the world's changes for a checkpoint. */
+    double disk_wait_seconds;  /* Under `max_lag`. */
+    /* No part of the fence: what the tick took before it, if orr_frame() ran that. */
+    double systems_seconds;
 } orr_fence_stats;
 
 /* Ends a tick: plays command buffers back, updates world matrices, brings dynamic trees and ordered
@@ -107,12 +115,13 @@ typedef struct orr_system_info {
     uint64_t runs;
     double last_seconds; /* Summed over the workers. */
     double total_seconds;
+    double slowest_seconds; /* Of its last 256 runs at least, and 512 at most. */
 } orr_system_info;
 
 typedef void orr_system_info_fn(void *context, const orr_system_info *info);
 
 /* Lists the systems in the order in which they run. The callback must not call the library.
- * Threads: any. Statuses: ORR_NOT_FOUND as for orr_frame(), ORR_BUSY during a frame. */
+ * Threads: any, during a frame too. Statuses: ORR_NOT_FOUND as for orr_frame(). */
 ORR_API orr_status orr_visit_systems(orr_db *db, orr_system_info_fn *callback, void *context);
 
 #endif

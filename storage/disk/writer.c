@@ -22,6 +22,18 @@ static bool has_reached(orr_progress progress, orr_progress goal)
            progress.fences >= goal.fences && progress.bytes >= goal.bytes;
 }
 
+/* With the mutex, after any change to what is queued or durable. */
+static void post_lag(orr_writer *writer)
+{
+    const orr_progress durable = writer->has_failed ? writer->queued : writer->durable;
+    ORR_POST(writer->lag.commits, writer->queued.sequence - durable.sequence);
+    ORR_POST(writer->lag.fences, writer->queued.fences - durable.fences);
+    ORR_POST(writer->lag.bytes, writer->queued.bytes - durable.bytes);
+    if (writer->has_failed || writer->durable.record == writer->taken.record) {
+        ORR_POST(writer->lag.since, writer->has_failed ? 0 : writer->next.since);
+    }
+}
+
 orr_status orr_writer_health(const orr_writer *writer)
 {
     return ORR_UNLIKELY(writer->has_failed) ? orr_failure_raise(&writer->failure) : ORR_OK;
@@ -99,6 +111,7 @@ static void record_failure(orr_writer *writer, orr_status status)
     writer->taken = writer->queued;
     keep_buffers(writer, writer->next.first);
     writer->next = (orr_write_batch){0};
+    post_lag(writer);
 }
 
 void orr_writer_fail(orr_writer *writer, orr_status status)
@@ -171,7 +184,8 @@ static void write_next(orr_writer *writer)
         /* Only after the flush: from here on, waiters are told that their commits are safe. */
         writer->durable = end;
         writer->durable_sequence = end.sequence;
-        writer->flushes++;
+        orr_waits_add(&writer->writes, start);
+        post_lag(writer);
         const uint64_t marked = writer->mark.position.record;
         if (marked > before.record && marked <= end.record) {
             writer->mark = marked == end.record ? writer->end : mark;
@@ -212,6 +226,7 @@ static bool should_gather(const orr_writer *writer)
 /* Called with the mutex, and releases it. */
 static orr_status await(orr_writer *writer, orr_progress goal)
 {
+    const double start = has_reached(writer->durable, goal) ? 0 : orr_now();
     writer->next.waiters += !has_reached(writer->taken, goal);
     while (!has_reached(writer->durable, goal) && !writer->has_failed) {
         if (writer->is_writing) {
@@ -224,6 +239,9 @@ static orr_status await(orr_writer *writer, orr_progress goal)
     }
     const bool is_durable = has_reached(writer->durable, goal);
     pthread_mutex_unlock(&writer->mutex);
+    if (start > 0) {
+        orr_waits_add(&writer->waits, start);
+    }
     return is_durable ? ORR_OK : orr_writer_health(writer);
 }
 
@@ -342,6 +360,8 @@ static void count_record(orr_writer *writer, uint32_t kind, size_t size)
     writer->queued.sequence += kind == ORR_RECORD_COMMIT;
     writer->queued.fences += kind == ORR_RECORD_FENCE;
     writer->queued.bytes += size;
+    writer->next.since = writer->next.since > 0 ? writer->next.since : orr_now();
+    post_lag(writer);
     writer->is_asleep = false;
     pthread_mutex_unlock(&writer->mutex);
     if (should_wake) {
@@ -431,7 +451,7 @@ orr_writer_state orr_writer_get_state(orr_writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);
     const orr_writer_state state = {
-        writer->end, writer->flushes, writer->queued.bytes,
+        writer->end, writer->writes.count, writer->queued.bytes,
         writer->has_failed ? 0 : writer->queued.bytes - writer->durable.bytes};
     pthread_mutex_unlock(&writer->mutex);
     return state;

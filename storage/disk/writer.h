@@ -15,6 +15,7 @@
 #define ORR_STORAGE_DISK_WRITER_H
 
 #include "base/log.h"
+#include "base/waits.h"
 #include "storage/disk/appender.h"
 
 /* A point in the order of what was queued. */
@@ -29,8 +30,17 @@ typedef struct orr_write_batch {
     orr_log_buffer *first;
     orr_log_buffer *last;
     size_t waiters;
+    double since;   /* When its first record was queued, or 0. */
     bool is_urgent; /* It has a draft, which is not held back for more to gather. */
 } orr_write_batch;
+
+/* What is queued and not yet durable. */
+typedef struct orr_writer_lag {
+    _Atomic uint64_t commits;
+    _Atomic uint64_t fences;
+    _Atomic uint64_t bytes;
+    _Atomic double since; /* When the first of it was queued, on the clock of orr_now(), or 0. */
+} orr_writer_lag;
 
 enum { ORR_SPARE_BUFFERS = 8 };
 
@@ -56,7 +66,6 @@ typedef struct orr_writer {
     bool is_stopping;
     size_t expected_waiters; /* As many as there were at the end of the last write. */
     double gather_until;
-    uint64_t flushes;
     orr_log_buffer *spares[ORR_SPARE_BUFFERS]; /* The newest first. */
     orr_failure failure;                       /* Never changes once `has_failed`. */
 
@@ -66,6 +75,9 @@ typedef struct orr_writer {
     _Atomic uint64_t durable_sequence;
     _Atomic uint64_t copied_bytes; /* Of unwritten records, less the drafts. */
     uint64_t next_copied_bytes;
+    orr_writer_lag lag;
+    orr_waits waits;  /* Of callers, for a flush. */
+    orr_waits writes; /* The flushes themselves. */
 } orr_writer;
 
 /* `writer` is zeroed but for its heap, logger, queue limit and an appender that is open. */

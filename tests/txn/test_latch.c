@@ -14,6 +14,7 @@ enum { READERS = 3, PLENTY_OF_READS = 5000 };
 
 static orr_latch latch;
 static uint64_t pair[2]; /* Equal, except while the latch is locked. */
+static _Thread_local uint32_t stripe;
 static atomic_bool is_over;
 static atomic_size_t reads_with_pass;
 
@@ -31,13 +32,13 @@ static bool read_pair(orr_latch_pass *pass, bool dawdles)
 {
     const bool has_passed = orr_latch_pass_enter(pass);
     if (!has_passed) {
-        orr_latch_share_earning(&latch, pass);
+        orr_latch_share_earning(&latch, stripe, pass);
     }
     expect_whole_pair(dawdles);
     if (has_passed) {
         orr_latch_pass_leave(pass);
     } else {
-        orr_latch_unshare(&latch);
+        orr_latch_unshare_in(&latch, stripe);
     }
     return has_passed;
 }
@@ -55,9 +56,7 @@ static void change_pair(bool dawdles)
 
 static void return_pass(orr_latch_pass *pass)
 {
-    orr_latch_hold(&latch);
-    orr_latch_return_pass(&latch, pass);
-    orr_latch_unhold(&latch);
+    orr_latch_return_pass(&latch, stripe, pass);
 }
 
 START_TEST(a_pass_is_earned_by_quiet_reads_and_lasts_until_the_next_change)
@@ -87,6 +86,7 @@ static void *keep_reading(void *stream)
 {
     test_rng rng = test_rng_start(*(const uint64_t *)stream);
     orr_latch_pass pass = {0};
+    stripe = *(const uint64_t *)stream % 2 * (ORR_STRIPES - 1); /* Two share one. */
     while (!is_over) {
         if (read_pair(&pass, test_below(&rng, 5000) == 0)) {
             atomic_fetch_add_explicit(&reads_with_pass, 1, memory_order_relaxed);

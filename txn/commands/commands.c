@@ -79,14 +79,15 @@ orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_f
 
 orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle)
 {
-
     orr_command_buffer *commands;
     ORR_TRY(orr_durability_check_writable(queue->durability));
+    /* Not during a playback, which reads the list that a new buffer may move. */
     orr_latch_hold(&queue->locks->latch);
     const orr_status status = orr_commands_open(queue, "", NULL, &commands);
     if (status == ORR_OK) {
         commands->is_own = commands->has_snapshot = true;
-        orr_history_open(&queue->versions->history, &commands->snapshot, queue->versions->sequence);
+        commands->snapshot = orr_versions_of_newest(queue->versions, orr_stripe_choose());
+        orr_locks_open_snapshot(queue->locks, &commands->snapshot);
         *handle = orr_commands_handle(commands);
     }
     orr_latch_unhold(&queue->locks->latch);
@@ -123,9 +124,9 @@ static void give_back(orr_command_buffer *commands)
 
 void orr_commands_recycle(orr_command_buffer *commands)
 {
-    ORR_ASSERT(orr_latch_is_locked(&commands->queue->locks->latch));
+    ORR_ASSERT(orr_latch_is_held(&commands->queue->locks->latch));
     if (commands->has_snapshot) {
-        orr_history_close(&commands->queue->versions->history, &commands->snapshot);
+        orr_locks_close_snapshot(commands->queue->locks, &commands->snapshot);
     }
     give_back(commands);
 }
@@ -134,9 +135,14 @@ void orr_commands_close(orr_command_buffer *commands)
 {
     orr_command_queue *queue = commands->queue;
     if (commands->has_snapshot) {
-        orr_latch_hold(&queue->locks->latch);
+        orr_latch_share(&queue->locks->latch);
+        const bool has_kept_much =
+            orr_history_is_kept_by(&queue->versions->history, &commands->snapshot);
         orr_locks_close_snapshot(queue->locks, &commands->snapshot);
-        orr_latch_unhold(&queue->locks->latch);
+        orr_latch_unshare(&queue->locks->latch);
+        if (has_kept_much) {
+            orr_locks_tidy(queue->locks);
+        }
     }
     give_back(commands);
 }
@@ -160,11 +166,12 @@ void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer 
      * see. */
     commands->has_snapshot = commands->writes_versioned;
     if (commands->has_snapshot) {
-        orr_latch_hold(&queue->locks->latch);
-        orr_history_open(&queue->versions->history, &commands->snapshot,
-                         iteration->snapshot.sequence);
-        commands->snapshot.position = iteration->snapshot.position;
-        orr_latch_unhold(&queue->locks->latch);
+        const orr_snapshot *seen = &iteration->snapshot;
+        orr_latch_share(&queue->locks->latch);
+        commands->snapshot = (orr_snapshot){seen->sequence, seen->position, seen->opened,
+                                            .stripe = seen->stripe, .too_old = seen->too_old};
+        orr_locks_open_snapshot(queue->locks, &commands->snapshot);
+        orr_latch_unshare(&queue->locks->latch);
     }
     pthread_mutex_lock(&queue->mutex);
     orr_handle_close(&queue->handles, &commands->handle);
@@ -183,9 +190,9 @@ orr_playback orr_commands_take_totals(orr_command_queue *queue)
 orr_status orr_commands_on_skip(orr_command_queue *queue, orr_skip_fn *callback, void *context)
 {
     orr_gate_request request;
-    ORR_TRY(orr_locks_enter(queue->locks, &request));
+    ORR_TRY(orr_locks_enter_sole(queue->locks, &request));
     queue->on_skip = callback;
     queue->skip_context = context;
-    orr_locks_leave(queue->locks, &request);
+    orr_locks_leave_sole(queue->locks, &request);
     return ORR_OK;
 }

@@ -1,5 +1,5 @@
 /* Command buffers: how they are recorded, queued and played back. A buffer belongs to one thread
- * until it is queued, and from then on to whoever has exclusive access. */
+ * until it is queued, and from then on to whoever has sole access. */
 #ifndef ORR_TXN_COMMANDS_COMMANDS_H
 #define ORR_TXN_COMMANDS_COMMANDS_H
 
@@ -74,7 +74,7 @@ typedef struct orr_command_queue {
     uint32_t serials;
     uint64_t ranks;
 
-    /* With exclusive access. */
+    /* With sole access. */
     orr_skip_fn *on_skip;
     void *skip_context;
     orr_playback totals; /* The counts since they were last taken. */
@@ -152,13 +152,13 @@ void orr_commands_submit(orr_command_buffer *commands, const orr_command_buffer 
 /* With no lock: ends a buffer that is not queued. */
 void orr_commands_close(orr_command_buffer *commands);
 
-/* With the latch locked: the same. The caller trims the history. */
+/* With the latch held: the same. */
 void orr_commands_recycle(orr_command_buffer *commands);
 
-/* With exclusive access: plays the queued buffers, and ends them unless it fails. */
+/* With sole access: plays the queued buffers, and ends them unless it fails. */
 orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback);
 
-/* With exclusive access: the counts of all playbacks since the last call. */
+/* With sole access: the counts of all playbacks since the last call. */
 orr_playback orr_commands_take_totals(orr_command_queue *queue);
 
 /* With no lock: orr_on_skip(). */

@@ -13,7 +13,7 @@ static orr_status call_body(orr_play *play, orr_txn_fn *body, void *argument)
     orr_callback_enter(&scope);
     const orr_status status = orr_callback_gave(body(argument, orr_txn_handle(txn)));
     orr_callback_leave(&scope);
-    orr_handle_close(&txn->owner->handles, &txn->handle);
+    orr_txn_close_handle(txn);
     return status == ORR_OK ? orr_txn_check_staging(txn) : status;
 }
 
@@ -66,7 +66,7 @@ orr_status orr_play_transaction(orr_play *play, const orr_command *command)
     ORR_TRY(ORR_VEC_RESERVE(txn->heap, &play->value, size));
     orr_copy_value(play->value.items, (const uint8_t *)(command + 1) + sizeof body, size);
     if (txn->handle == NULL) {
-        ORR_TRY(orr_handle_open(txn->heap, &txn->owner->handles, txn, &txn->handle));
+        ORR_TRY(orr_txn_open_handle(txn));
     }
 
     orr_savepoint_open(set);

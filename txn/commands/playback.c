@@ -156,8 +156,6 @@ static void finish(orr_play *play, bool committed)
             orr_commands_recycle(play->buffers[at]);
         }
     }
-    /* After the buffers' snapshots are closed, so that its trimming of the history counts them out.
-     */
     orr_txn_close(play->txn, committed);
     orr_skips_free(&play->skips);
     orr_claims_free(&play->claims);
@@ -175,7 +173,7 @@ static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *con
     orr_playback totals = ORR_INIT(orr_playback);
     if (count > 0) {
         orr_play play = {buffers, count, .skips = {.queue = queue}};
-        ORR_ASSERT(orr_latch_is_locked(&queue->locks->latch));
+        ORR_ASSERT(orr_latch_is_held(&queue->locks->latch));
         /* One transaction for all, so that a failure leaves every buffer to be played again. */
         ORR_TRY(orr_txn_open(queue->transactions, 0, &play.txn));
         play.txn->is_exclusive = play.txn->is_managed = true;
@@ -200,7 +198,7 @@ static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *con
 
 orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback)
 {
-    /* With no iteration open and the latch locked, no buffer is opened or queued meanwhile. */
+    /* With no iteration open and the latch held, no buffer is opened or queued meanwhile. */
     ORR_TRY(play_buffers(queue, queue->queued.items, queue->queued.count, playback));
     queue->queued.count = 0;
     return ORR_OK;
@@ -213,14 +211,14 @@ static orr_status enter(orr_command_queue *queue, const orr_playback *playback,
     ORR_TRY(orr_sized_check(playback, "orr_playback"));
     /* It may wait for the disk, so it comes before the locks. */
     ORR_TRY(orr_durability_throttle(queue->durability));
-    return orr_locks_enter(queue->locks, request);
+    return orr_locks_enter_sole(queue->locks, request);
 }
 
 static orr_status leave(orr_command_queue *queue, orr_gate_request *request, orr_status status)
 {
-    orr_locks_leave(queue->locks, request);
+    orr_locks_leave_sole(queue->locks, request);
     if (status == ORR_OK) {
-        orr_durability_bound_log(queue->durability, queue->locks, false);
+        orr_durability_bound_log(queue->durability, queue->locks);
     }
     return status;
 }

@@ -45,7 +45,7 @@ static orr_status find_child_list_changes(const orr_versions *versions,
                                           orr_child_list_changes *changes)
 {
     const orr_history *history = &versions->history;
-    for (uint64_t at = ORR_MAX(changes->oldest, history->front); at < orr_history_end(history);
+    for (uint64_t at = orr_history_from(history, changes->oldest); at < orr_history_end(history);
          at += orr_history_at(history, at)->size) {
         const orr_undo *undo = orr_history_at(history, at);
         if (orr_undo_changes(undo, ORR_PARENT)) {

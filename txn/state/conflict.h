@@ -1,7 +1,7 @@
 /* Whether a change would overwrite, or throw away, what was committed after its author's snapshot.
  *
  * A commit asks this of its write set, and playback of each command, so that the two agree. Every
- * call is made with the latch locked. Statuses: ORR_CONFLICT, ORR_TOO_OLD. */
+ * call is made with the latch held. Statuses: ORR_CONFLICT, ORR_TOO_OLD. */
 #ifndef ORR_TXN_STATE_CONFLICT_H
 #define ORR_TXN_STATE_CONFLICT_H
 

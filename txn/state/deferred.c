@@ -111,13 +111,21 @@ void orr_deferred_add(orr_deferred *deferred, const orr_world *world, const orr_
     }
 }
 
-orr_status orr_deferred_merge(orr_deferred *deferred, orr_applier *applier, orr_state *state,
-                              uint64_t sequence)
+bool orr_deferred_is_read(const orr_deferred *deferred)
 {
     ORR_BITSET_EACH (component, &deferred->components) {
         if (deferred->readers[component] > 0) {
-            return ORR_OK;
+            return true;
         }
+    }
+    return false;
+}
+
+orr_status orr_deferred_merge(orr_deferred *deferred, orr_applier *applier, orr_state *state,
+                              uint64_t sequence)
+{
+    if (orr_deferred_is_read(deferred)) {
+        return ORR_OK;
     }
     ORR_TRY(orr_apply_reserve(applier, state, &deferred->values));
     orr_apply_publish(applier, state, &deferred->values);

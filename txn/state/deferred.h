@@ -17,10 +17,13 @@ typedef struct orr_deferred {
     orr_write_set values;  /* Only versioned values of entities that exist. */
     orr_bitset components; /* Those that have values here. */
     ORR_VEC(orr_index_overlay) overlays;
-    uint64_t merged;                          /* The newest commit that the world itself has. */
+    uint64_t merged;   /* The newest commit that the world itself has, */
+    uint64_t position; /* and the history's end after that commit, while there are later ones. */
     uint64_t lagging[ORR_MAX_COMPONENTS + 1]; /* By component, an orr_index_bit() for each index. */
-    uint32_t iterations;                      /* How many are open, */
-    uint32_t readers[ORR_MAX_COMPONENTS + 1]; /* and by component, how many read it. */
+    /* How many iterations are open, and by component, how many read it. These change with the latch
+     * shared or barred. */
+    _Alignas(ORR_CACHE_LINE) atomic_uint iterations;
+    atomic_uint readers[ORR_MAX_COMPONENTS + 1];
 } orr_deferred;
 
 /* Indexes that are 64 apart share a bit, which only costs a closer look. */
@@ -45,8 +48,10 @@ bool orr_deferred_is_needed(const orr_deferred *deferred, const orr_write_set *s
 orr_status orr_deferred_reserve(orr_deferred *deferred, const orr_write_set *set);
 void orr_deferred_add(orr_deferred *deferred, const orr_world *world, const orr_write_set *set);
 
-/* Applies the deferred commits to `state`, unless an iteration is reading what they would change.
- * `sequence` is the newest commit. */
+/* Whether an iteration is reading what the deferred commits would change. */
+bool orr_deferred_is_read(const orr_deferred *deferred);
+
+/* Applies them to `state`, unless that is so. `sequence` is the newest commit. */
 orr_status orr_deferred_merge(orr_deferred *deferred, orr_applier *applier, orr_state *state,
                               uint64_t sequence);
 

@@ -35,6 +35,7 @@ void orr_durability_count(orr_durability *durability, const orr_stored_record *r
                           size_t run_bytes)
 {
     orr_summary_add(&durability->summary, record, run_bytes);
+    orr_durability_post(durability);
     if (orr_durability_writes(durability) && !durability->wants_checkpoint &&
         is_checkpoint_due(durability)) {
         durability->wants_checkpoint = true;
@@ -45,7 +46,7 @@ orr_status orr_durability_begin_checkpoint(orr_durability *durability, orr_check
 {
     ORR_TRY(orr_checkpointer_wait(&durability->store->checkpointer));
     *checkpoint = orr_checkpointer_begin(&durability->store->checkpointer);
-    ORR_ASSERT(*checkpoint != NULL); /* Only a thread with exclusive access begins one. */
+    ORR_ASSERT(*checkpoint != NULL); /* Only a thread that holds the latch begins one. */
     return ORR_OK;
 }
 
@@ -53,6 +54,7 @@ void orr_durability_submit_checkpoint(orr_durability *durability, bool seals)
 {
     orr_checkpointer_submit(&durability->store->checkpointer, durability->summary.date, seals);
     orr_summary_note_checkpoint(&durability->summary);
+    orr_durability_post(durability);
     durability->wants_checkpoint = false;
 }
 
@@ -67,7 +69,7 @@ orr_status orr_durability_checkpoint(orr_durability *durability, orr_world *worl
         orr_checkpointer_abandon(&durability->store->checkpointer);
         return status;
     }
-    /* Still with exclusive access: it stands for every record that was queued before it, so none
+    /* Still with the latch held: it stands for every record that was queued before it, so none
      * may come between the image and its submission. */
     orr_durability_submit_checkpoint(durability, seals);
     return ORR_OK;
@@ -98,18 +100,30 @@ void orr_durability_tend(orr_durability *durability, orr_world *world)
     }
 }
 
-void orr_durability_bound_log(orr_durability *durability, orr_locks *locks, bool may_wait)
+/* Iterations do not matter to it, since they write none of the columns that it copies. */
+void orr_durability_bound_log(orr_durability *durability, orr_locks *locks)
 {
-    orr_gate_request request;
-    if (!can_start_checkpoint(durability) || orr_gate_is_iterating(&locks->gate) ||
-        !(may_wait ? orr_gate_enter(&locks->gate, &request, NULL) == ORR_OK
-                   : orr_gate_try(&locks->gate, &request))) {
+    if (!can_start_checkpoint(durability)) {
         return;
     }
-    const orr_status status = orr_locks_enter_admitted(locks, &request);
+    orr_latch_hold(&locks->latch);
+    put_off(durability, orr_locks_merge(locks));
+    if (!orr_versions_has_deferred(locks->versions)) {
+        orr_durability_tend(durability, &locks->versions->state->world);
+    }
+    orr_latch_unhold(&locks->latch);
+}
+
+void orr_durability_force_checkpoint(orr_durability *durability, orr_locks *locks)
+{
+    orr_gate_request request;
+    if (!can_start_checkpoint(durability) || orr_gate_is_iterating(&locks->gate)) {
+        return;
+    }
+    const orr_status status = orr_locks_enter_sole(locks, &request);
     put_off(durability, status);
     if (status == ORR_OK) {
         orr_durability_tend(durability, &locks->versions->state->world);
-        orr_locks_leave(locks, &request);
+        orr_locks_leave_sole(locks, &request);
     }
 }

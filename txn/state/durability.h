@@ -18,13 +18,14 @@ typedef struct orr_durability {
     uint64_t store_interval;
     bool commits_async;
 
-    /* Changed with the latch locked, and read without it. */
+    /* Changed with the latch held, and read without it. */
     atomic_bool read_only; /* A follower is so too, until it is promoted. */
     atomic_bool wants_checkpoint;
 
-    /* Guarded by the latch. */
+    /* Used with the latch held. */
     _Alignas(ORR_CACHE_LINE) orr_log_summary summary;
     orr_fenced_changes changes;
+    _Atomic uint64_t commit_bytes; /* The summary's, for those who do not hold it. */
 } orr_durability;
 
 /* Whether there is a store, and this handle writes to it, as a follower does. */
@@ -49,11 +50,17 @@ static inline orr_status orr_durability_throttle(const orr_durability *durabilit
                                              : ORR_OK;
 }
 
-/* With the latch locked: counts in a record that has been queued. */
+/* With the latch held, after the summary has changed. */
+static inline void orr_durability_post(orr_durability *durability)
+{
+    ORR_POST(durability->commit_bytes, durability->summary.commit_bytes);
+}
+
+/* With the latch held: counts in a record that has been queued. */
 void orr_durability_count(orr_durability *durability, const orr_stored_record *record,
                           size_t run_bytes);
 
-/* The next three need exclusive access, and a handle that writes. */
+/* The next three need the latch held, no deferred commit, and a handle that writes. */
 
 /* Waits for the last checkpoint, and gives an empty one to submit or to abandon. */
 orr_status orr_durability_begin_checkpoint(orr_durability *durability, orr_checkpoint **checkpoint);
@@ -62,12 +69,13 @@ void orr_durability_submit_checkpoint(orr_durability *durability, bool seals);
 /* Both of those, for all that has changed in `world`. If it `seals`, no record will follow. */
 orr_status orr_durability_checkpoint(orr_durability *durability, orr_world *world, bool seals);
 
-/* With exclusive access: starts a checkpoint if one is due and none is under way. A failure is only
- * logged, since the next call tries again. */
+/* Likewise: starts a checkpoint if one is due and none is under way. A failure is only logged,
+ * since the next call tries again. */
 void orr_durability_tend(orr_durability *durability, orr_world *world);
 
-/* The same with no lock. While iterations are open it waits for them if `may_wait`, and otherwise
- * leaves the work to a later call. */
-void orr_durability_bound_log(orr_durability *durability, orr_locks *locks, bool may_wait);
+/* The same with no lock. While an iteration keeps commits deferred, the first leaves the work to a
+ * later call, and the second waits for all iterations. */
+void orr_durability_bound_log(orr_durability *durability, orr_locks *locks);
+void orr_durability_force_checkpoint(orr_durability *durability, orr_locks *locks);
 
 #endif

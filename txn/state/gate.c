@@ -65,11 +65,23 @@ static bool conflict(const orr_gate_request *a, const orr_gate_request *b)
     return a->access == NULL || b->access == NULL || orr_access_conflicts(a->access, b->access);
 }
 
-static orr_status go_first(orr_gate *gate, orr_gate_request *request)
+/* `*start` is 0 until the first wait. */
+static void await_change(orr_gate *gate, double *start)
 {
-    for (const orr_gate_request *other = gate->first; other != NULL; other = other->next) {
-        if (other->admitted && conflict(request, other)) {
-            ORR_TRY(request->access == NULL ? orr_gate_refuse_iterating(gate) : ORR_OK);
+    *start = *start > 0 ? *start : orr_now();
+    pthread_cond_wait(&gate->changed, &gate->mutex);
+}
+
+static orr_status go_first(orr_gate *gate, orr_gate_request *request, double *start)
+{
+    ORR_TRY(request->access == NULL ? orr_gate_refuse_iterating(gate) : ORR_OK);
+    for (const orr_gate_request *other = gate->first; other != NULL;) {
+        if (!other->admitted || !conflict(request, other)) {
+            other = other->next;
+        } else if (other->access != NULL && other->access->is_passing) {
+            await_change(gate, start);
+            other = gate->first;
+        } else {
             return ORR_FAIL(ORR_ITERATING,
                             "an open iteration writes what this one touches, or touches what "
                             "it writes, and this thread is inside one and cannot wait; use "
@@ -81,7 +93,7 @@ static orr_status go_first(orr_gate *gate, orr_gate_request *request)
     return ORR_OK;
 }
 
-static void queue(orr_gate *gate, orr_gate_request *request)
+static void queue(orr_gate *gate, orr_gate_request *request, double *start)
 {
     orr_gate_request **last = &gate->first;
     while (*last != NULL) {
@@ -90,7 +102,7 @@ static void queue(orr_gate *gate, orr_gate_request *request)
     *last = request;
     for (const orr_gate_request *other = gate->first; other != request;) {
         if (conflict(request, other)) {
-            pthread_cond_wait(&gate->changed, &gate->mutex);
+            await_change(gate, start);
             other = gate->first;
         } else {
             other = other->next;
@@ -101,32 +113,31 @@ static void queue(orr_gate *gate, orr_gate_request *request)
 orr_status orr_gate_enter(orr_gate *gate, orr_gate_request *request, const orr_access *access)
 {
     orr_status status = ORR_OK;
+    double start = 0;
     *request = (orr_gate_request){.access = access};
     pthread_mutex_lock(&gate->mutex);
     if (orr_gate_is_iterating(gate)) {
-        status = go_first(gate, request);
+        status = go_first(gate, request, &start);
     } else {
-        queue(gate, request);
+        queue(gate, request, &start);
     }
     request->admitted = true;
     pthread_mutex_unlock(&gate->mutex);
+    if (ORR_UNLIKELY(start > 0)) {
+        orr_waits_add(&gate->waits, start);
+    }
     return status;
 }
 
-bool orr_gate_try(orr_gate *gate, orr_gate_request *request)
+void orr_gate_narrow(orr_gate *gate, orr_gate_request *request, const orr_access *access)
 {
-    *request = (orr_gate_request){0};
     pthread_mutex_lock(&gate->mutex);
-    const orr_gate_request *iteration = gate->first;
-    while (iteration != NULL && (iteration->access == NULL || iteration->access->is_one_call)) {
-        iteration = iteration->next;
-    }
-    if (iteration == NULL) {
-        queue(gate, request);
-        request->admitted = true;
+    ORR_ASSERT(request->admitted && request->access == NULL);
+    request->access = access;
+    if (request->next != NULL) {
+        pthread_cond_broadcast(&gate->changed);
     }
     pthread_mutex_unlock(&gate->mutex);
-    return iteration == NULL;
 }
 
 void orr_gate_leave(orr_gate *gate, orr_gate_request *request)
@@ -138,7 +149,8 @@ void orr_gate_leave(orr_gate *gate, orr_gate_request *request)
     }
     ORR_ASSERT(request->admitted);
     *link = request->next;
-    if (request->next != NULL) {
+    /* A thread that is inside an iteration waits for a passing request without being listed. */
+    if (request->next != NULL || (request->access != NULL && request->access->is_passing)) {
         pthread_cond_broadcast(&gate->changed);
     }
     pthread_mutex_unlock(&gate->mutex);

@@ -2,19 +2,21 @@
  *
  * Requests are served in order of arrival, so nobody starves: a request waits for each earlier one
  * that it conflicts with. An exclusive request conflicts with all. A thread that is inside an
- * iteration never waits here, since it could be waiting for itself; it goes first or is refused. */
+ * iteration never waits for another, since it could be waiting for itself; it goes first or is
+ * refused. */
 #ifndef ORR_TXN_STATE_GATE_H
 #define ORR_TXN_STATE_GATE_H
 
 #include "base/bitset.h"
 #include "base/error.h"
+#include "base/waits.h"
 
 #include <pthread.h>
 
 typedef struct orr_access {
     orr_bitset reads;
     orr_bitset writes;
-    bool is_one_call; /* A transaction's read, and no iteration. */
+    bool is_passing; /* It is no iteration's, and once admitted it waits for none. */
 } orr_access;
 
 static inline bool orr_access_conflicts(const orr_access *a, const orr_access *b)
@@ -40,6 +42,7 @@ typedef struct orr_gate {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     orr_gate_request *first;
+    orr_waits waits;
 } orr_gate;
 
 void orr_gate_init(orr_gate *gate);
@@ -48,8 +51,8 @@ void orr_gate_free(orr_gate *gate);
 /* `request` and `access` must last until the request leaves. Statuses: ORR_ITERATING. */
 orr_status orr_gate_enter(orr_gate *gate, orr_gate_request *request, const orr_access *access);
 
-/* Takes an exclusive request unless it would have to wait for an iteration. */
-bool orr_gate_try(orr_gate *gate, orr_gate_request *request);
+/* Makes an exclusive request that is admitted one for `access`. */
+void orr_gate_narrow(orr_gate *gate, orr_gate_request *request, const orr_access *access);
 
 void orr_gate_leave(orr_gate *gate, orr_gate_request *request);
 

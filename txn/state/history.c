@@ -1,86 +1,58 @@
 #include "txn/state/history.h"
 
-/* Positions start above 0, which ends a chain. */
-enum { FIRST_POSITION = 8, KEPT_BYTES = 1 << 20 };
-
 void orr_history_init(orr_history *history, orr_heap *heap, uint64_t limit)
 {
-    *history = (orr_history){
-        .heap = heap, .limit = limit, .base = FIRST_POSITION, .front = FIRST_POSITION};
+    limit = ORR_MIN(limit, ORR_MOST_UNDO_BYTES);
+    history->heap = heap;
+    history->most_bytes = limit - limit / 8 - limit / 16;
+    orr_undo_log_init(&history->log, limit);
+    orr_undo_index_init(&history->index, limit);
 }
 
 void orr_history_free(orr_history *history)
 {
-    ORR_VEC_FREE(&history->log);
-    orr_map_free(&history->newest);
+    orr_undo_log_free(&history->log);
+    orr_undo_index_free(&history->index);
 }
 
-void orr_history_open(orr_history *history, orr_snapshot *snapshot, uint64_t sequence)
-{
-    *snapshot = (orr_snapshot){
-        .sequence = sequence,
-        .position = sequence < history->last_logged ? history->front : orr_history_end(history),
-        .older = history->youngest,
-        .too_old = sequence < history->complete_from};
-    history->snapshot_count++;
-    if (snapshot->too_old) {
-        return;
-    }
-    while (snapshot->older != NULL && snapshot->older->sequence > sequence) {
-        snapshot->newer = snapshot->older;
-        snapshot->older = snapshot->older->older;
-    }
-    *(snapshot->older != NULL ? &snapshot->older->newer : &history->oldest) = snapshot;
-    *(snapshot->newer != NULL ? &snapshot->newer->older : &history->youngest) = snapshot;
-}
+/* Reading */
 
-static void unlink_snapshot(orr_history *history, const orr_snapshot *snapshot)
+static orr_undo_search search_for(const orr_history *history, orr_entity entity, uint64_t sequence)
 {
-    *(snapshot->older != NULL ? &snapshot->older->newer : &history->oldest) = snapshot->newer;
-    *(snapshot->newer != NULL ? &snapshot->newer->older : &history->youngest) = snapshot->older;
-}
-
-void orr_history_close(orr_history *history, orr_snapshot *snapshot)
-{
-    ORR_ASSERT(history->snapshot_count > 0);
-    history->snapshot_count--;
-    if (!snapshot->too_old) {
-        unlink_snapshot(history, snapshot);
-    }
-}
-
-/* The entry at `position`, if it is still there and is of a commit after `sequence`. */
-static const orr_undo *undo_after(const orr_history *history, uint64_t position, uint64_t sequence)
-{
-    const orr_undo *undo = position >= history->front ? orr_history_at(history, position) : NULL;
-    return undo != NULL && undo->sequence > sequence ? undo : NULL;
+    return (orr_undo_search){&history->index, &history->log, entity, sequence};
 }
 
 const orr_undo *orr_history_newest(const orr_history *history, orr_entity entity, uint64_t sequence)
 {
-    const uint64_t *position = orr_map_find(&history->newest, entity);
-    return position != NULL ? undo_after(history, *position, sequence) : NULL;
+    const orr_undo_search search = search_for(history, entity, sequence);
+    const uint64_t head = orr_undo_first_head(&search);
+    return head != 0 ? orr_history_at(history, head) : NULL;
 }
 
 const orr_undo *orr_history_find(const orr_history *history, orr_entity entity,
                                  orr_component aspect, uint64_t sequence)
 {
-    const orr_undo *oldest = NULL;
-    for (const orr_undo *undo = orr_history_newest(history, entity, sequence); undo != NULL;
-         undo = undo_after(history, undo->older, sequence)) {
-        oldest = undo->component == aspect ? undo : oldest;
+    const orr_undo_search search = search_for(history, entity, sequence);
+    uint64_t oldest = UINT64_MAX;
+    ORR_EACH_UNDO_HEAD (head, &search) {
+        if (orr_history_at(history, head)->component == aspect) {
+            const uint64_t own = orr_undo_oldest(&search, head);
+            oldest = ORR_MIN(oldest, own);
+        }
     }
-    return oldest;
+    return oldest != UINT64_MAX ? orr_history_at(history, oldest) : NULL;
 }
 
 const orr_undo *orr_history_find_last(const orr_history *history, orr_entity entity,
                                       orr_component component, uint64_t sequence)
 {
-    const orr_undo *undo = orr_history_newest(history, entity, sequence);
-    while (undo != NULL && undo->component != component) {
-        undo = undo_after(history, undo->older, sequence);
+    const orr_undo_search search = search_for(history, entity, sequence);
+    ORR_EACH_UNDO_HEAD (head, &search) {
+        if (orr_history_at(history, head)->component == component) {
+            return orr_history_at(history, head);
+        }
     }
-    return undo;
+    return NULL;
 }
 
 bool orr_undo_changes(const orr_undo *undo, orr_component aspect)
@@ -94,17 +66,49 @@ bool orr_undo_changes(const orr_undo *undo, orr_component aspect)
            orr_table_has(tables->before, component) != orr_table_has(tables->after, component);
 }
 
+/* The losing of a component has an entry of its own. So where there is none, the oldest and the
+ * newest of an entity's tables tell whether it has gained one. */
 bool orr_history_changed(const orr_history *history, orr_entity entity, orr_component aspect,
                          uint64_t sequence)
 {
-    for (const orr_undo *undo = orr_history_newest(history, entity, sequence); undo != NULL;
-         undo = undo_after(history, undo->older, sequence)) {
-        if (orr_undo_changes(undo, aspect)) {
+    const orr_undo_search search = search_for(history, entity, sequence);
+    const orr_component component = aspect & ~(uint32_t)ORR_PRESENCE;
+    ORR_EACH_UNDO_HEAD (head, &search) {
+        const orr_undo *newest = orr_history_at(history, head);
+        if (orr_undo_changes(newest, aspect)) {
             return true;
+        }
+        if (newest->component == ORR_STRUCTURE) {
+            const orr_undo *oldest = orr_history_at(history, orr_undo_oldest(&search, head));
+            const orr_table *before = ((const orr_undo_tables *)(oldest + 1))->before;
+            const orr_table *after = ((const orr_undo_tables *)(newest + 1))->after;
+            if (before == NULL ||
+                orr_table_has(before, component) != orr_table_has(after, component)) {
+                return true;
+            }
         }
     }
     return false;
 }
+
+/* Dropping */
+
+/* `oldest` is NULL if no snapshot needs anything, and `sequence` is then the newest commit. */
+static void drop_before(orr_history *history, const orr_snapshot *oldest, uint64_t sequence)
+{
+    orr_undo_log_drop(&history->log, oldest != NULL ? oldest->position : history->log.end);
+    sequence = oldest != NULL ? oldest->sequence : sequence;
+    history->complete_from = ORR_MAX(history->complete_from, sequence);
+}
+
+orr_spare *orr_history_trim(orr_history *history, uint64_t sequence, size_t most_blocks)
+{
+    drop_before(history, orr_snapshots_oldest_staying(&history->snapshots), sequence);
+    orr_undo_index_shrink(history->heap, &history->index, &history->log);
+    return orr_undo_log_take_spares(&history->log, most_blocks);
+}
+
+/* Logging */
 
 typedef struct logger {
     orr_history *history;
@@ -114,20 +118,42 @@ typedef struct logger {
     uint64_t horizon; /* No snapshot is, or will be opened, between this and `sequence`. */
 } logger;
 
+/* Before the memory is taken, so that the limit is never passed. */
+static ORR_NOINLINE void make_room(const logger *log, size_t size)
+{
+    orr_history *history = log->history;
+    orr_snapshots *snapshots = &history->snapshots;
+    while (orr_snapshots_oldest_staying(snapshots) != NULL) {
+        orr_snapshot *oldest = orr_snapshots_oldest(snapshots);
+        drop_before(history, oldest, 0);
+        history->draft = orr_history_from(history, history->draft);
+        if (orr_undo_log_bytes(&history->log) + size <= history->most_bytes) {
+            return;
+        }
+        orr_snapshots_expire(snapshots, oldest);
+    }
+    orr_history_retract(history);
+}
+
 static orr_status append(const logger *log, orr_undo undo, const void *bytes, size_t size)
 {
     orr_history *history = log->history;
+    const size_t whole = sizeof undo + ORR_ROUND_UP(size, 8u);
+    if (ORR_UNLIKELY(orr_undo_log_bytes(&history->log) + whole > history->most_bytes) &&
+        history->is_drafted) {
+        make_room(log, whole);
+    }
+    if (ORR_UNLIKELY(!history->is_drafted)) {
+        return ORR_OK;
+    }
+    orr_undo *stored = orr_undo_log_add(history->heap, &history->log, whole);
+    if (stored == NULL) {
+        return ORR_NO_MEMORY;
+    }
     undo.sequence = log->sequence;
-    undo.size = (uint32_t)(sizeof undo + ORR_ROUND_UP(size, 8u));
-    ORR_TRY(ORR_VEC_RESERVE(history->heap, &history->log, undo.size));
-    ORR_TRY(orr_map_reserve(history->heap, &history->newest, 1));
-    uint64_t *newest = orr_map_put(&history->newest, undo.entity);
-    undo.older = *newest;
-    *newest = orr_history_end(history);
-    orr_undo *stored = (orr_undo *)(history->log.items + history->log.count);
+    undo.size = whole & 0x7fff;
     *stored = undo;
     orr_copy_value(stored + 1, bytes, size);
-    history->log.count += undo.size;
     return ORR_OK;
 }
 
@@ -146,10 +172,12 @@ static orr_status log_value(const logger *log, orr_entity entity, orr_component 
         return ORR_OK;
     }
     const void *value = orr_write_set_look_up(log->deferred, entity, component);
-    return append(
-        log, (orr_undo){.entity = entity, .component = (uint16_t)component, .dropped = dropped},
-        value != NULL ? value : orr_world_value(log->world, entity, component),
-        log->world->components[component]->values.size);
+    return append(log,
+                  (orr_undo){.entity = entity,
+                             .component = component & ORR_MAX_COMPONENTS,
+                             .dropped = dropped},
+                  value != NULL ? value : orr_world_value(log->world, entity, component),
+                  log->world->components[component]->values.size);
 }
 
 static orr_status log_change(const logger *log, const orr_write_set *set, const orr_change *change)
@@ -176,79 +204,44 @@ orr_status orr_history_log(orr_history *history, const orr_world *world,
                            const orr_write_set *deferred, uint64_t merged, const orr_write_set *set,
                            uint64_t sequence)
 {
-    const orr_snapshot *youngest = history->youngest;
-    while (youngest != NULL && youngest->leaving) {
-        youngest = youngest->older;
-    }
+    const orr_snapshot *youngest = orr_snapshots_youngest_staying(&history->snapshots);
+    history->draft = history->log.end;
+    history->is_drafted = youngest != NULL;
     if (youngest == NULL) {
         return ORR_OK;
     }
     const logger log = {history, world, deferred, sequence, ORR_MAX(youngest->sequence, merged)};
-    for (size_t at = 0; at < set->changes.count; at++) {
+    for (size_t at = 0; at < set->changes.count && history->is_drafted; at++) {
         ORR_TRY(log_change(&log, set, &set->changes.items[at]));
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
         const orr_spawn_group *spawned = &set->spawned.items[group];
-        for (size_t row = 0; row < spawned->count; row++) {
+        for (size_t row = 0; row < spawned->count && history->is_drafted; row++) {
             ORR_TRY(log_structure(&log, orr_spawned_ids(spawned)[row], NULL, spawned->table));
         }
+    }
+    return history->log.end > history->draft
+               ? orr_undo_index_reserve(history->heap, &history->index, &history->log)
+               : ORR_OK;
+}
+
+void orr_history_publish(orr_history *history, const orr_write_set *set, uint64_t sequence)
+{
+    if (!history->is_drafted) {
+        history->complete_from = sequence;
+        return;
+    }
+    if (history->log.end > history->draft) {
+        orr_undo_index_add(&history->index, &history->log, history->draft);
     }
     history->last_logged = sequence;
     if (set->effects & ORR_WRITES_ROWS) {
         history->last_structural = sequence;
     }
-    return ORR_OK;
 }
 
-void orr_history_retract(orr_history *history, uint64_t position)
+void orr_history_retract(orr_history *history)
 {
-    for (uint64_t at = position; at < orr_history_end(history);) {
-        const orr_undo *undo = orr_history_at(history, at);
-        if (undo->older < history->front) {
-            orr_map_remove(&history->newest, undo->entity);
-        } else if (undo->older < position) {
-            *orr_map_put(&history->newest, undo->entity) = undo->older;
-        }
-        at += undo->size;
-    }
-    history->log.count = position - history->base;
-}
-
-bool orr_history_can_trim(const orr_history *history)
-{
-    return orr_history_bytes(history) > 0 &&
-           (history->oldest == NULL ||
-            orr_history_at(history, history->front)->sequence <= history->oldest->sequence);
-}
-
-static void drop_unneeded(orr_history *history)
-{
-    while (orr_history_can_trim(history)) {
-        const orr_undo *undo = orr_history_at(history, history->front);
-        if (*orr_map_find(&history->newest, undo->entity) == history->front) {
-            orr_map_remove(&history->newest, undo->entity);
-        }
-        history->front += undo->size;
-    }
-}
-
-void orr_history_trim(orr_history *history, uint64_t sequence)
-{
-    drop_unneeded(history);
-    while (orr_history_bytes(history) > history->limit) {
-        ORR_ASSERT(history->oldest != NULL); /* With no snapshot, nothing is kept. */
-        history->oldest->too_old = true;
-        unlink_snapshot(history, history->oldest);
-        drop_unneeded(history);
-    }
-    history->complete_from = history->oldest != NULL ? history->oldest->sequence : sequence;
-    const size_t kept = orr_history_bytes(history);
-    if (kept < history->front - history->base) {
-        memmove(history->log.items, orr_history_at(history, history->front), kept);
-        history->log.count = kept;
-        history->base = history->front;
-        if (kept == 0 && history->log.capacity > KEPT_BYTES) {
-            orr_history_free(history);
-        }
-    }
+    orr_undo_log_cut(&history->log, history->draft);
+    history->is_drafted = false;
 }

@@ -1,6 +1,5 @@
 #include "txn/state/latch.h"
 
-#include "base/cpu.h"
 #include "base/thread.h"
 
 #include <linux/membarrier.h>
@@ -16,8 +15,8 @@ enum { READS_TO_EARN = 3 };
 enum { READS_TO_EARN = 1024 };
 #endif
 
-/* Most reads end within this many spins. A search's callback may take any time. */
-enum { SPINS = 1000, NAP_NANOSECONDS = 20000 };
+/* Most reads end within the first, and most small commits within the second. */
+enum { SPINS_FOR_READER = 1000, SPINS_FOR_BAR = 100, NAP_NANOSECONDS = 20000 };
 
 #ifdef ORR_CHECKED
 _Thread_local uint32_t orr_latches_here;
@@ -33,70 +32,105 @@ void orr_latch_init(orr_latch *latch)
 {
     pthread_rwlockattr_t attributes;
     *latch = (orr_latch){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .passes_mutex = PTHREAD_MUTEX_INITIALIZER,
                          .gives_passes = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)};
     pthread_rwlockattr_init(&attributes);
     pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&latch->lock, &attributes);
+    pthread_rwlock_init(&latch->queue, &attributes);
     pthread_rwlockattr_destroy(&attributes);
+    for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
+        pthread_mutex_init(&latch->stripes[stripe].mutex, NULL);
+    }
 }
 
 void orr_latch_free(orr_latch *latch)
 {
-    pthread_rwlock_destroy(&latch->lock);
-    pthread_mutex_destroy(&latch->passes_mutex);
+    for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
+        pthread_mutex_destroy(&latch->stripes[stripe].mutex);
+    }
+    pthread_rwlock_destroy(&latch->queue);
     pthread_mutex_destroy(&latch->mutex);
 }
 
-void orr_latch_share_earning(orr_latch *latch, orr_latch_pass *pass)
+void orr_latch_wait_to_share(orr_latch *latch, orr_latch_stripe *own)
 {
-    orr_latch_share(latch);
+    own->readers--;
+    const double start = orr_now();
+    for (int spins = 0; spins < SPINS_FOR_BAR && latch->is_barred; spins++) {
+        orr_cpu_relax();
+    }
+    /* No bar can begin before this reader is counted, so a stream of commits cannot starve it. */
+    pthread_rwlock_rdlock(&latch->queue);
+    own->readers++;
+    pthread_rwlock_unlock(&latch->queue);
+    orr_waits_add(&own->waits, start);
+}
+
+void orr_latch_wait_to_hold(orr_latch *latch)
+{
+    const double start = orr_now();
+    pthread_mutex_lock(&latch->mutex);
+    ORR_WHEN_CHECKED((latch->is_held = true, orr_latches_here++));
+    orr_waits_add(&latch->hold_waits, start);
+}
+
+void orr_latch_share_earning(orr_latch *latch, uint32_t stripe, orr_latch_pass *pass)
+{
+    orr_latch_share_in(latch, stripe);
     ORR_ASSERT(!atomic_load_explicit(&pass->is_valid, memory_order_relaxed));
-    if (pass->changes_seen != latch->changes) {
-        pass->changes_seen = latch->changes;
+    if (pass->bars_seen != latch->bars) {
+        pass->bars_seen = latch->bars;
         pass->quiet_reads = 0;
     }
     if (latch->gives_passes && ++pass->quiet_reads >= READS_TO_EARN) {
-        pthread_mutex_lock(&latch->passes_mutex);
-        pass->next = latch->passes;
-        latch->passes = pass;
+        orr_latch_enter_stripe(latch, stripe);
+        pass->next = latch->stripes[stripe].passes;
+        latch->stripes[stripe].passes = pass;
         atomic_store_explicit(&pass->is_valid, true, memory_order_relaxed);
-        pthread_mutex_unlock(&latch->passes_mutex);
+        orr_latch_leave_stripe(latch, stripe);
     }
 }
 
-void orr_latch_return_pass(orr_latch *latch, orr_latch_pass *pass)
+void orr_latch_return_pass(orr_latch *latch, uint32_t stripe, orr_latch_pass *pass)
 {
-    if (!atomic_load_explicit(&pass->is_valid, memory_order_relaxed)) {
-        return;
-    }
-    pthread_mutex_lock(&latch->passes_mutex);
-    orr_latch_pass **link = &latch->passes;
-    while (*link != pass) {
-        link = &(*link)->next;
-    }
-    *link = pass->next;
-    atomic_store_explicit(&pass->is_valid, false, memory_order_relaxed);
-    pthread_mutex_unlock(&latch->passes_mutex);
-}
-
-static void wait_until_clear(const atomic_bool *mark)
-{
-    for (uint64_t looks = 0; atomic_load_explicit(mark, memory_order_acquire); looks++) {
-        if (looks < SPINS) {
-            orr_cpu_relax();
-        } else {
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    orr_latch_share_in(latch, stripe);
+    if (atomic_load_explicit(&pass->is_valid, memory_order_relaxed)) {
+        orr_latch_enter_stripe(latch, stripe);
+        orr_latch_pass **link = &latch->stripes[stripe].passes;
+        while (*link != pass) {
+            link = &(*link)->next;
         }
+        *link = pass->next;
+        atomic_store_explicit(&pass->is_valid, false, memory_order_relaxed);
+        orr_latch_leave_stripe(latch, stripe);
+    }
+    orr_latch_unshare_in(latch, stripe);
+}
+
+/* A bar's wait for the readers that are in. */
+typedef struct drain {
+    uint64_t looks;
+    double start; /* Once it has looked in vain. */
+} drain;
+
+static void look_again(drain *wait)
+{
+    if (wait->looks++ == 0) {
+        wait->start = orr_now();
+    } else if (wait->looks < SPINS_FOR_READER) {
+        orr_cpu_relax();
+    } else {
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     }
 }
 
 /* A reader marks its pass and then tests it, and this does the opposite. The system call puts a
  * memory barrier into every running thread, so one of the two sees what the other wrote. */
-void orr_latch_revoke_passes(orr_latch *latch)
+static ORR_NOINLINE void revoke_passes(orr_latch *latch, drain *wait)
 {
-    for (orr_latch_pass *pass = latch->passes; pass != NULL; pass = pass->next) {
-        atomic_store(&pass->is_valid, false);
+    ORR_EACH_STRIPE (stripe, &latch->used) {
+        for (orr_latch_pass *pass = latch->stripes[stripe].passes; pass; pass = pass->next) {
+            atomic_store(&pass->is_valid, false);
+        }
     }
     if (ORR_UNLIKELY(!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))) {
         /* The program has forbidden the call since the database was opened. A store leaves its
@@ -106,9 +140,33 @@ void orr_latch_revoke_passes(orr_latch *latch)
             orr_nap();
         }
     }
-    for (const orr_latch_pass *pass = latch->passes; pass != NULL; pass = pass->next) {
-        wait_until_clear(&pass->is_in_use);
-        wait_until_clear(&pass->is_glancing);
+    ORR_EACH_STRIPE (stripe, &latch->used) {
+        for (orr_latch_pass *pass = latch->stripes[stripe].passes; pass; pass = pass->next) {
+            while (pass->is_in_use || pass->is_glancing) {
+                look_again(wait);
+            }
+        }
+        latch->stripes[stripe].passes = NULL;
     }
-    latch->passes = NULL;
+}
+
+void orr_latch_bar(orr_latch *latch)
+{
+    drain wait = {0};
+    bool has_passes = false;
+    pthread_rwlock_wrlock(&latch->queue);
+    latch->is_barred = true;
+    ORR_EACH_STRIPE (stripe, &latch->used) {
+        while (latch->stripes[stripe].readers > 0) {
+            look_again(&wait);
+        }
+        has_passes |= latch->stripes[stripe].passes != NULL;
+    }
+    if (ORR_UNLIKELY(has_passes)) {
+        revoke_passes(latch, &wait);
+    }
+    latch->bars++;
+    if (ORR_UNLIKELY(wait.looks > 0)) {
+        orr_waits_add(&latch->bar_waits, wait.start);
+    }
 }

@@ -1,47 +1,59 @@
 /* The latch guards the world in memory for the length of one call: many read, or one changes it.
  *
- * A waiting changer holds new readers back. Changers queue on a mutex first, so only one waits at
- * the lock itself, and the readers behind it get their turn before the next. The mutex alone guards
- * the bookkeeping that readers never look at.
+ * A thread has it "shared" to read, "held" to keep changers out, or "locked" to change the world.
+ * Holding is a mutex, on which changers queue. Locking adds a bar, which keeps new readers back and
+ * waits for those that are in. Those that it kept back get their turn before the next bar.
  *
- * So a thread has it "shared" to read, "held" for that bookkeeping, or "locked" to change the
- * world.
- *
- * The lock costs a read two atomic instructions on a line that all readers write, and those keep
- * one read's cache misses from overlapping the next's. So a reader that has shared the latch many
- * times with no change in between earns a pass, with which it writes only its own memory. The next
- * changer revokes every pass, and waits for those that are in use. */
+ * Readers count themselves in their thread's stripe (base/stripes.h), so they write no line in
+ * common. That still costs two atomic instructions, which keep one read's cache misses from
+ * overlapping the next's. So a reader that has shared the latch many times with no bar in between
+ * earns a pass, with which it needs none. The next bar revokes every pass, and waits for those that
+ * are in use. */
 #ifndef ORR_TXN_STATE_LATCH_H
 #define ORR_TXN_STATE_LATCH_H
 
 #include "base/assert.h"
-#include "base/compiler.h"
+#include "base/stripes.h"
+#include "base/waits.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
 
-/* It belongs to one thread at a time, and is for one latch. Zeroed, it is not yet valid. */
+/* It belongs to one thread at a time, and is for one stripe of one latch. Zeroed, it is not yet
+ * valid. */
 typedef struct orr_latch_pass {
-    atomic_bool is_valid; /* The latch has it listed, and has not been locked since. */
+    atomic_bool is_valid; /* Its stripe has it listed, and there has been no bar since. */
     atomic_bool is_in_use;
     atomic_bool is_glancing;
-    uint32_t quiet_reads; /* Since the latch's `changes` came to `changes_seen`. */
-    uint64_t changes_seen;
+    uint32_t quiet_reads; /* Since the latch's `bars` came to `bars_seen`. */
+    uint64_t bars_seen;
     struct orr_latch_pass *next;
 } orr_latch_pass;
 
-typedef struct orr_latch {
+typedef struct orr_latch_stripe {
+    _Alignas(ORR_CACHE_LINE) atomic_uint readers;
+    orr_latch_pass *passes; /* The valid ones. */
+    /* For what readers list by stripe: passes, snapshots and transactions. It is taken with the
+     * latch shared or held, so a thread that has the latch locked can do without it. */
     pthread_mutex_t mutex;
-    pthread_rwlock_t lock;
-    uint64_t changes;             /* How often it has been locked. */
-    orr_latch_pass *passes;       /* The valid ones. Changed with the latch locked, or with both */
-    pthread_mutex_t passes_mutex; /* this and the latch shared or held. */
-    bool gives_passes;            /* The kernel has the barrier that revoking needs. */
-    atomic_bool is_awaited;
+    orr_waits waits; /* For a bar to lift. */
+} orr_latch_stripe;
+
+typedef struct orr_latch {
+    /* All that readers look at. */
+    _Alignas(ORR_CACHE_LINE) atomic_bool is_barred;
+    bool gives_passes; /* The kernel has the barrier that revoking needs. */
+    uint64_t bars;     /* How many there have been. */
+    orr_stripe_set used;
+
+    _Alignas(ORR_CACHE_LINE) pthread_mutex_t mutex;
+    pthread_rwlock_t queue; /* Written for the length of a bar, and read by those that it stops. */
+    orr_waits hold_waits;
+    orr_waits bar_waits; /* For readers to leave. */
     bool is_held;
     bool is_locked;
+
+    orr_latch_stripe stripes[ORR_STRIPES];
 } orr_latch;
 
 #ifdef ORR_CHECKED
@@ -54,16 +66,48 @@ extern _Thread_local void (*orr_yield_hook)(void);
 void orr_latch_init(orr_latch *latch);
 void orr_latch_free(orr_latch *latch);
 
+/* Reading */
+
+/* For orr_latch_share_in(). */
+void orr_latch_wait_to_share(orr_latch *latch, orr_latch_stripe *own);
+
+/* A reader counts itself and then looks for a bar, and a bar does the opposite, so one of the two
+ * sees the other. */
+ORR_INLINE void orr_latch_share_in(orr_latch *latch, uint32_t stripe)
+{
+    orr_stripe_set_add(&latch->used, stripe);
+    latch->stripes[stripe].readers++;
+    if (ORR_UNLIKELY(latch->is_barred)) {
+        orr_latch_wait_to_share(latch, &latch->stripes[stripe]);
+    }
+    ORR_WHEN_CHECKED(orr_latches_here++);
+}
+
+ORR_INLINE void orr_latch_unshare_in(orr_latch *latch, uint32_t stripe)
+{
+    ORR_WHEN_CHECKED(orr_latches_here--);
+    atomic_fetch_sub_explicit(&latch->stripes[stripe].readers, 1, memory_order_release);
+}
+
+/* The same in this thread's stripe. */
 static inline void orr_latch_share(orr_latch *latch)
 {
-    pthread_rwlock_rdlock(&latch->lock);
-    ORR_WHEN_CHECKED(orr_latches_here++);
+    orr_latch_share_in(latch, orr_stripe_pin());
 }
 
 static inline void orr_latch_unshare(orr_latch *latch)
 {
-    ORR_WHEN_CHECKED(orr_latches_here--);
-    pthread_rwlock_unlock(&latch->lock);
+    orr_latch_unshare_in(latch, orr_stripe_unpin());
+}
+
+static inline void orr_latch_enter_stripe(orr_latch *latch, uint32_t stripe)
+{
+    pthread_mutex_lock(&latch->stripes[stripe].mutex);
+}
+
+static inline void orr_latch_leave_stripe(orr_latch *latch, uint32_t stripe)
+{
+    pthread_mutex_unlock(&latch->stripes[stripe].mutex);
 }
 
 /* For a reader that works in slices: whether a changer is waiting. It costs one load. */
@@ -74,7 +118,7 @@ static inline bool orr_latch_is_awaited(const orr_latch *latch)
         return true;
     }
 #endif
-    return atomic_load_explicit(&latch->is_awaited, memory_order_relaxed);
+    return atomic_load_explicit(&latch->is_barred, memory_order_relaxed);
 }
 
 /* Between two slices, with nothing shared. */
@@ -97,6 +141,8 @@ static inline void orr_latch_yield(orr_latch *latch)
     orr_latch_between_slices();
     orr_latch_share(latch);
 }
+
+/* Passes */
 
 /* For the functions below: sets one of a pass's two marks, and leaves it set if the pass is valid.
  */
@@ -143,14 +189,14 @@ static inline bool orr_latch_pass_is_in_use(const orr_latch_pass *pass)
     return atomic_load_explicit(&pass->is_in_use, memory_order_relaxed);
 }
 
-/* orr_latch_share(), for a reader whose pass has just been refused. It may make the pass valid. */
-void orr_latch_share_earning(orr_latch *latch, orr_latch_pass *pass);
+/* orr_latch_share_in(), for a reader whose pass has just been refused. It may make the pass valid.
+ */
+void orr_latch_share_earning(orr_latch *latch, uint32_t stripe, orr_latch_pass *pass);
 
-/* With the latch held, or no other thread left: before the memory of a pass is freed. */
-void orr_latch_return_pass(orr_latch *latch, orr_latch_pass *pass);
+/* With the latch neither shared nor locked: before the memory of a pass is freed. */
+void orr_latch_return_pass(orr_latch *latch, uint32_t stripe, orr_latch_pass *pass);
 
-/* For orr_latch_upgrade(). */
-void orr_latch_revoke_passes(orr_latch *latch);
+/* Changing */
 
 /* For assertions, by a thread that should have it so. Only checked builds keep track. */
 static inline bool orr_latch_is_held(const orr_latch *latch)
@@ -163,33 +209,46 @@ static inline bool orr_latch_is_locked(const orr_latch *latch)
     return latch->is_locked;
 }
 
-/* Keeps changers out, but not readers. */
+static inline bool orr_latch_try_hold(orr_latch *latch)
+{
+    if (pthread_mutex_trylock(&latch->mutex) != 0) {
+        return false;
+    }
+    ORR_WHEN_CHECKED((latch->is_held = true, orr_latches_here++));
+    return true;
+}
+
+/* For orr_latch_hold(). */
+void orr_latch_wait_to_hold(orr_latch *latch);
+
 static inline void orr_latch_hold(orr_latch *latch)
 {
-    pthread_mutex_lock(&latch->mutex);
-    ORR_WHEN_CHECKED(latch->is_held = true);
-    ORR_WHEN_CHECKED(orr_latches_here++);
+    if (ORR_UNLIKELY(!orr_latch_try_hold(latch))) {
+        orr_latch_wait_to_hold(latch);
+    }
 }
 
 static inline void orr_latch_unhold(orr_latch *latch)
 {
     ORR_ASSERT(latch->is_held && !latch->is_locked);
-    ORR_WHEN_CHECKED(latch->is_held = false);
-    ORR_WHEN_CHECKED(orr_latches_here--);
+    ORR_WHEN_CHECKED((latch->is_held = false, orr_latches_here--));
     pthread_mutex_unlock(&latch->mutex);
+}
+
+/* Keeps readers out, but not a thread that holds the latch. */
+void orr_latch_bar(orr_latch *latch);
+
+static inline void orr_latch_unbar(orr_latch *latch)
+{
+    atomic_store_explicit(&latch->is_barred, false, memory_order_release);
+    pthread_rwlock_unlock(&latch->queue);
 }
 
 /* From held to locked, and back. */
 static inline void orr_latch_upgrade(orr_latch *latch)
 {
-    ORR_ASSERT(latch->is_held);
-    atomic_store_explicit(&latch->is_awaited, true, memory_order_relaxed);
-    pthread_rwlock_wrlock(&latch->lock);
-    latch->changes++;
-    if (ORR_UNLIKELY(latch->passes != NULL)) {
-        orr_latch_revoke_passes(latch);
-    }
-    atomic_store_explicit(&latch->is_awaited, false, memory_order_relaxed);
+    ORR_ASSERT(latch->is_held && !latch->is_locked);
+    orr_latch_bar(latch);
     ORR_WHEN_CHECKED(latch->is_locked = true);
 }
 
@@ -197,7 +256,7 @@ static inline void orr_latch_downgrade(orr_latch *latch)
 {
     ORR_ASSERT(latch->is_locked);
     ORR_WHEN_CHECKED(latch->is_locked = false);
-    pthread_rwlock_unlock(&latch->lock);
+    orr_latch_unbar(latch);
 }
 
 /* Keeps everybody out. */

@@ -16,9 +16,9 @@ void orr_versions_free(orr_versions *versions)
 
 void orr_versions_install(orr_versions *versions, orr_state *state)
 {
-    ORR_ASSERT(state->is_derived && versions->history.snapshot_count == 0);
+    ORR_ASSERT(state->is_derived && orr_snapshots_census(&versions->history.snapshots).count == 0);
     ORR_ASSERT(orr_write_set_is_empty(&versions->deferred.values));
-    orr_history_trim(&versions->history, versions->sequence);
+    orr_spares_free(orr_versions_trim(versions, SIZE_MAX));
     orr_state_destroy(versions->state);
     versions->state = state;
     versions->epoch++;
@@ -27,15 +27,19 @@ void orr_versions_install(orr_versions *versions, orr_state *state)
 
 void orr_versions_move_to(orr_versions *versions, uint64_t sequence, uint64_t tick)
 {
-    ORR_ASSERT(versions->history.snapshot_count == 0);
-    orr_history_trim(&versions->history, sequence);
-    versions->sequence = versions->deferred.merged = sequence;
+    ORR_ASSERT(orr_snapshots_census(&versions->history.snapshots).count == 0);
+    ORR_ASSERT(orr_history_is_empty(&versions->history));
+    versions->sequence = versions->deferred.merged = versions->history.complete_from = sequence;
     versions->tick = tick;
 }
 
-void orr_versions_close_snapshot(orr_versions *versions, orr_snapshot *snapshot)
+orr_snapshot orr_versions_of_world(const orr_versions *versions, uint32_t stripe)
 {
-    orr_history_close(&versions->history, snapshot);
-    orr_history_trim(&versions->history,
-                     atomic_load_explicit(&versions->sequence, memory_order_relaxed));
+    orr_snapshot snapshot = orr_versions_of_newest(versions, stripe);
+    if (orr_versions_has_deferred(versions)) {
+        snapshot.sequence = versions->deferred.merged;
+        snapshot.position = versions->deferred.position;
+        snapshot.too_old = snapshot.sequence < versions->history.complete_from;
+    }
+    return snapshot;
 }

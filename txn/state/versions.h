@@ -6,6 +6,7 @@
 #ifndef ORR_TXN_STATE_VERSIONS_H
 #define ORR_TXN_STATE_VERSIONS_H
 
+#include "base/cpu.h"
 #include "txn/state/deferred.h"
 #include "txn/state/history.h"
 
@@ -37,17 +38,27 @@ static inline const orr_schema *orr_versions_schema(const orr_versions *versions
     return atomic_load_explicit(&versions->schema, memory_order_acquire);
 }
 
-/* Brings the state up to the newest commit, unless an iteration is reading what that would change.
- */
-static inline orr_status orr_versions_merge(orr_versions *versions)
+static inline bool orr_versions_has_deferred(const orr_versions *versions)
 {
-    return orr_write_set_is_empty(&versions->deferred.values)
-               ? ORR_OK
-               : orr_deferred_merge(&versions->deferred, &versions->applier, versions->state,
-                                    versions->sequence);
+    return !orr_write_set_is_empty(&versions->deferred.values);
 }
 
-/* Ends a snapshot, and drops the old versions that only it needed. */
-void orr_versions_close_snapshot(orr_versions *versions, orr_snapshot *snapshot);
+/* A snapshot of the newest commit, to be listed in `stripe` before the latch is let go. */
+static inline orr_snapshot orr_versions_of_newest(const orr_versions *versions, uint32_t stripe)
+{
+    return (orr_snapshot){atomic_load_explicit(&versions->sequence, memory_order_relaxed),
+                          orr_history_end(&versions->history), orr_roughly_now(), .stripe = stripe};
+}
+
+/* The same of the world itself, which lacks the deferred commits. */
+orr_snapshot orr_versions_of_world(const orr_versions *versions, uint32_t stripe);
+
+/* orr_history_trim(), as of the newest commit. */
+static inline orr_spare *orr_versions_trim(orr_versions *versions, size_t most_blocks)
+{
+    return ORR_LIKELY(orr_history_is_empty(&versions->history))
+               ? NULL
+               : orr_history_trim(&versions->history, versions->sequence, most_blocks);
+}
 
 #endif
