@@ -1,6 +1,7 @@
 #include "base/callback.h"
 
 ORR_HOT_THREAD_LOCAL const orr_callback_scope *orr_innermost_callback;
+ORR_HOT_THREAD_LOCAL size_t orr_enclosures;
 
 orr_status orr_callback_check(const void *heap, const void *through, bool only_hooks,
                               const char *call)

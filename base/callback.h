@@ -19,15 +19,21 @@ typedef struct orr_callback_scope {
 
 extern ORR_HOT_THREAD_LOCAL const orr_callback_scope *orr_innermost_callback;
 
+/* How many callbacks and iterations it is inside, of any database. With none, nothing is refused
+ * for being called from where it is. */
+extern ORR_HOT_THREAD_LOCAL size_t orr_enclosures;
+
 static inline void orr_callback_enter(orr_callback_scope *scope)
 {
     scope->outer = orr_innermost_callback;
     orr_innermost_callback = scope;
+    orr_enclosures++;
 }
 
 static inline void orr_callback_leave(const orr_callback_scope *scope)
 {
     orr_innermost_callback = scope->outer;
+    orr_enclosures--;
 }
 
 /* For the two functions below. */

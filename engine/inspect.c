@@ -148,6 +148,7 @@ orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stat
     orr_latch_share(&db->locks.latch);
     const orr_status status = orr_state_tree(db->versions.state, component, &index);
     if (status == ORR_OK) {
+        orr_pending_await(&db->locks.pending, component);
         orr_rtree_stats(index->tree, &ours);
     }
     orr_latch_unshare(&db->locks.latch);
@@ -163,6 +164,7 @@ orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *call
     orr_latch_share(&db->locks.latch);
     const orr_status status = orr_state_tree(db->versions.state, component, &index);
     if (status == ORR_OK) {
+        orr_pending_await(&db->locks.pending, component);
         orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_tree()"};
         orr_callback_enter(&scope);
         orr_rtree_visit(index->tree, callback, context);

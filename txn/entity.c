@@ -213,16 +213,13 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     return orr_write_set_put(&txn->writes, &ref, record, value);
 }
 
-/* Whether, until the latch is next barred or the transaction stages, every read of this component
- * would pass the checks that this one has passed, and find the world's own value. An in-place read
- * is refused on a thread that is inside an iteration, and the transaction may move to one. */
-static bool reads_are_plain(const orr_transaction *txn, const orr_record *record)
+/* Whether, until the latch is next barred or the transaction stages, every read would pass the
+ * checks that this one has passed, and find the world's own value. */
+static bool reads_are_plain(const orr_transaction *txn)
 {
-    const orr_deferred *deferred = &txn->versions->deferred;
     return orr_latch_pass_is_in_use(&txn->pass) && !(txn->flags & ORR_TXN_VALIDATE_READS) &&
            orr_write_set_is_empty(&txn->writes) && !orr_view_is_behind(txn) &&
-           !orr_view_rows_are_behind(txn) && orr_write_set_is_empty(&deferred->values) &&
-           (record->storage == ORR_VERSIONED || deferred->iterations == 0);
+           !orr_view_rows_are_behind(txn) && !orr_versions_has_deferred(txn->versions);
 }
 
 static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_record *record,
@@ -237,11 +234,8 @@ static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_
     if (value == NULL) {
         return ORR_OK;
     }
-    if (reads_are_plain(txn, record)) {
+    if (reads_are_plain(txn)) {
         orr_plain_remember(&txn->plain, &txn->state->world, record->id);
-        if (record->storage != ORR_VERSIONED && !txn->locks->has_plain_in_place) {
-            txn->locks->has_plain_in_place = true;
-        }
     }
     return orr_view_copy(txn, &ref, record->id, value);
 }
@@ -269,7 +263,7 @@ orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, 
                    size_t size)
 {
     const orr_handle *given = (const orr_handle *)handle;
-    if (ORR_LIKELY(given != NULL && value != NULL && orr_innermost_callback == NULL)) {
+    if (ORR_LIKELY(given != NULL && value != NULL && orr_enclosures == 0)) {
         orr_transaction *txn = atomic_load_explicit(&given->object, memory_order_relaxed);
         if (ORR_LIKELY(txn != NULL && orr_latch_glance_begin(&txn->pass))) {
             const bool is_read = orr_plain_read(&txn->plain, entity, component, value, size);

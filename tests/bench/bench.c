@@ -105,7 +105,7 @@ static void print_row(const char *name, const char *variant, const char *unit, d
     const double target = bench_target(name);
     char verdict[32] = "";
     if (target > 0 && !settings.tiny) {
-        snprintf(verdict, sizeof verdict, "%g%s", target, ratio < target ? ", missed" : "");
+        snprintf(verdict, sizeof verdict, "%.3g%s", target, ratio < target ? ", missed" : "");
     }
     print_figure(baseline, unit);
     printf(" %-21s | %6.2f | %-12s |\n", peer, ratio, verdict);

@@ -173,6 +173,8 @@ void bench_commit(void);
 void bench_durable_tick(void);
 void bench_sparse_tick(void);
 void bench_zone(void);
+void bench_readers(void);
+void bench_worst_tick(void);
 void bench_memory(void);
 void bench_kernels(void);
 void bench_growth(void);

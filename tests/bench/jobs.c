@@ -39,15 +39,20 @@ static void register_components(job_world *world)
                                            .archetypes = &thing, .archetype_count = 1)));
 }
 
-job_world job_prepare(const job *one, size_t size, uint32_t vector_path)
+job_world job_open(orr_db *db, size_t size)
 {
-    job_world world = {.size = size,
-                       .entities = calloc(size, sizeof(orr_entity)),
+    job_world world = {db, size, .entities = calloc(size, sizeof(orr_entity)),
                        .results = ORR_INIT(orr_results)};
     JOB_EXPECT(world.entities != NULL);
-    MUST(orr_open(NULL, &ORR_INIT(orr_options, .workers = 1, .vector_path = vector_path),
-                  &world.db));
     register_components(&world);
+    return world;
+}
+
+job_world job_prepare(const job *one, size_t size, uint32_t vector_path)
+{
+    orr_db *db;
+    MUST(orr_open(NULL, &ORR_INIT(orr_options, .workers = 1, .vector_path = vector_path), &db));
+    job_world world = job_open(db, size);
     if (one->prepare != NULL) {
         one->prepare(&world);
     }

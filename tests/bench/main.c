@@ -63,6 +63,9 @@ static const struct {
     {"sparse_tick", 1},
     {"durable_tick", 0.5},
     {"zone", 2},
+    {"readers", 1.6},
+    {"read_tail", 1},
+    {"worst_tick", 1.0 / 3},
     {"memory", 1},
     {"kernels", 0},
     {"growth", 0.25},
@@ -165,6 +168,8 @@ int main(int argc, char **argv)
     bench_sparse_tick();
     bench_durable_tick();
     bench_zone();
+    bench_readers();
+    bench_worst_tick();
     bench_memory();
     bench_kernels();
     bench_growth();

@@ -2,6 +2,7 @@
  * it has queued at the gate, so that no test depends on time. */
 #include "engine/database.h"
 #include "tests/support/allocator.h"
+#include "tests/support/errand.h"
 #include "tests/support/records.h"
 #include "tests/support/sample_db.h"
 
@@ -29,40 +30,6 @@ static orr_batch *open_batch(orr_component component, uint32_t flags)
 static int32_t first_amount(orr_batch *batch)
 {
     return ((const sample_value *)orr_batch_read(batch, 0))->amount;
-}
-
-typedef struct errand {
-    int64_t (*run)(void);
-    pthread_t thread;
-    atomic_bool is_done;
-    int64_t result;
-} errand;
-
-static void *run_errand(void *context)
-{
-    errand *self = context;
-    self->result = self->run();
-    self->is_done = true;
-    return NULL;
-}
-
-static void send(errand *self, int64_t (*run)(void))
-{
-    *self = (errand){.run = run};
-    EXPECT_EQ(pthread_create(&self->thread, NULL, run_errand, self), 0);
-}
-
-static int64_t result_of(errand *self)
-{
-    EXPECT_EQ(pthread_join(self->thread, NULL), 0);
-    return self->result;
-}
-
-static int64_t on_another_thread(int64_t (*run)(void))
-{
-    errand self;
-    send(&self, run);
-    return result_of(&self);
 }
 
 static size_t count_waiting(void)

@@ -1,6 +1,7 @@
 #include "txn/state/gate.h"
 
 #include "base/assert.h"
+#include "base/callback.h"
 
 static ORR_HOT_THREAD_LOCAL orr_gate_scope *scopes;
 
@@ -19,6 +20,7 @@ void orr_gate_scope_begin(orr_gate_scope *scope, const orr_gate *gate)
 {
     *scope = (orr_gate_scope){gate, scopes};
     scopes = scope;
+    orr_enclosures++;
 }
 
 /* Where this thread's list points to `scope`, or its end. */
@@ -39,6 +41,7 @@ bool orr_gate_scope_is_own(const orr_gate_scope *scope)
 void orr_gate_scope_end(orr_gate_scope *scope)
 {
     *link_to(scope) = scope->next;
+    orr_enclosures--;
 }
 
 bool orr_gate_is_iterating(const orr_gate *gate)

@@ -29,15 +29,13 @@ static bool enlist(orr_iteration *iteration, orr_locks *locks)
     return true;
 }
 
-/* It does not hold the latch, so neither a checkpoint nor the later passes of a fence delay it. A
- * bar waits for the reads of what it will write, and ends the plain reads of in-place values, which
- * would not notice that their thread is inside an iteration. */
+/* It does not hold the latch, so neither a checkpoint nor the later passes of a fence delay it. The
+ * bar waits for the reads of what it will write, and ends all plain reads. */
 static bool try_to_enlist(orr_iteration *iteration, orr_locks *locks)
 {
     bool is_enlisted;
-    if (writes(iteration) || locks->has_plain_in_place) {
+    if (writes(iteration)) {
         orr_latch_bar(&locks->latch);
-        ORR_POST(locks->has_plain_in_place, false);
         is_enlisted = enlist(iteration, locks);
         orr_latch_unbar(&locks->latch);
     } else {

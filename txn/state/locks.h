@@ -36,8 +36,6 @@ typedef struct orr_locks {
      * with the latch barred. */
     _Alignas(ORR_CACHE_LINE) atomic_uint writing_iterations;
     atomic_bool is_written[ORR_MAX_COMPONENTS + 1];
-    /* A transaction may have an in-place column among its plain reads (txn/plain_reads.h). */
-    atomic_bool has_plain_in_place;
 } orr_locks;
 
 /* `locks` is zeroed. */
