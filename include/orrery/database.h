@@ -40,7 +40,7 @@ typedef struct orr_options {
     uint64_t map_bytes;     /* The most that the data file may grow to. Default: no limit. */
     uint64_t journal_bytes; /* Commits that force a checkpoint. Default: by the world's size. */
     uint64_t queue_bytes;   /* Unwritten commits at which new ones wait. Default 16 MiB. */
-    uint64_t history_bytes; /* Old versions at which the oldest snapshot fails. Default 256 MiB. */
+    uint64_t history_bytes; /* The most memory for old versions. Default 256 MiB. */
     orr_allocate_fn *allocate;
     orr_release_fn *release;
     void *allocator_context;
