@@ -84,8 +84,11 @@ static void release_ids(orr_transaction *txn, bool committed)
 }
 
 /* It needs no lock, but the open snapshot, which keeps the state from being replaced. */
-static void empty(orr_transaction *txn)
+static void empty(orr_transaction *txn, bool committed)
 {
+    if (txn->writes.effects & ORR_WRITES_ROWS) {
+        release_ids(txn, committed);
+    }
     orr_plain_forget(&txn->plain);
     if (txn->overlays != NULL) {
         orr_own_overlays_drop(txn);
@@ -127,32 +130,18 @@ static orr_transaction *return_to_list(orr_transaction *txn)
 void orr_txn_close(orr_transaction *txn, bool committed)
 {
     ORR_ASSERT(orr_latch_is_held(&txn->locks->latch) && !orr_latch_is_locked(&txn->locks->latch));
-    if (txn->writes.effects & ORR_WRITES_ROWS) {
-        release_ids(txn, committed);
-    }
-    empty(txn);
+    empty(txn, committed);
     orr_transaction *surplus = return_to_list(txn);
     if (surplus != NULL) {
         orr_txn_free(surplus);
     }
 }
 
-static bool has_ids(const orr_transaction *txn)
-{
-    return txn->writes.spawned.count > 0 || txn->writes.discarded_ids.count > 0;
-}
-
 void orr_txn_discard(orr_transaction *txn)
 {
     orr_locks *locks = txn->locks;
     const uint32_t stripe = txn->stripe;
-    if ((txn->writes.effects & ORR_WRITES_ROWS) && has_ids(txn)) {
-        /* Between two commits, so that a checkpoint or a backup has all of these ids or none. */
-        orr_latch_hold(&locks->latch);
-        release_ids(txn, false);
-        orr_latch_unhold(&locks->latch);
-    }
-    empty(txn);
+    empty(txn, false);
     orr_latch_share_in(&locks->latch, stripe);
     const bool has_kept_much = orr_history_is_kept_by(&locks->versions->history, &txn->snapshot);
     orr_transaction *surplus = return_to_list(txn);

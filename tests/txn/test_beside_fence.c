@@ -40,7 +40,12 @@ static int64_t stage_and_roll_back(void)
     orr_txn *txn = sample_begin(db, 0);
     sample_set(txn, trader, PURSE, 11);
     const int32_t gold = sample_get(txn, trader, PURSE);
+    sample_spawn(txn, TRADER, 1);
     orr_txn_rollback(txn);
+    orr_commands *commands;
+    EXPECT_OK(orr_commands_begin(db, &commands));
+    EXPECT_OK(orr_commands_destroy(commands, trader, 0));
+    orr_commands_discard(commands);
     return gold;
 }
 

@@ -1,6 +1,7 @@
 /* The memory of old versions: it stays within history_bytes, and goes back a little at a time. */
 #include "base/compiler.h"
 #include "tests/support/allocator.h"
+#include "tests/support/records.h"
 #include "tests/support/sample_db.h"
 
 enum { HAULERS = 400, MIB = 1 << 20 };
@@ -94,6 +95,31 @@ START_TEST(memory_never_passes_the_limit_and_most_of_it_is_used)
 }
 END_TEST
 
+START_TEST(the_largest_values_stay_within_the_limit_too)
+{
+    const size_t limit = (size_t)4 * MIB;
+    static uint8_t bytes[ORR_MAX_COMPONENT_SIZE];
+    orr_component vault;
+    start(limit);
+    EXPECT_OK(orr_register(
+        db, SCHEMA(RECORDS(RECORD("Vault", .id = &vault,
+                                  FIELDS(FIELD("bytes", ORR_U8, .count = sizeof bytes)))))));
+    orr_txn *txn = sample_begin(db, 0);
+    EXPECT_OK(orr_add(txn, haulers[0], vault, NULL, 0));
+    sample_commit(txn);
+    const size_t before = peak = allocator.live_bytes;
+    for (orr_txn *forgotten = sample_begin(db, 0); !is_too_old(forgotten);) {
+        orr_txn *watcher = sample_begin(db, ORR_TXN_READ_ONLY);
+        txn = sample_begin(db, 0);
+        EXPECT_OK(orr_set(txn, haulers[0], vault, bytes, sizeof bytes));
+        sample_commit(txn);
+        orr_txn_rollback(watcher);
+    }
+    EXPECT(peak <= before + limit && peak > before + limit / 4 * 3);
+    EXPECT_OK(orr_close(db));
+}
+END_TEST
+
 START_TEST(fences_give_the_memory_of_a_forgotten_snapshot_back_in_small_parts)
 {
     const size_t limit = (size_t)16 * MIB;
@@ -153,6 +179,7 @@ END_TEST
 void test_register(void)
 {
     test_add_loop(memory_never_passes_the_limit_and_most_of_it_is_used, 4);
+    test_add(the_largest_values_stay_within_the_limit_too);
     test_add(fences_give_the_memory_of_a_forgotten_snapshot_back_in_small_parts);
     test_add(only_as_many_snapshots_end_as_must);
 }

@@ -41,7 +41,6 @@ static orr_status take_buffer(orr_command_queue *queue, orr_command_buffer **com
     orr_heap *heap = queue->heap;
     if (queue->open == queue->all.count) {
         ORR_TRY(ORR_VEC_RESERVE(heap, &queue->all, 1));
-        ORR_TRY(ORR_VEC_RESERVE(heap, &queue->queued, queue->all.count + 1 - queue->queued.count));
         orr_command_buffer *made = ORR_NEW(heap, orr_command_buffer);
         if (made == NULL) {
             return ORR_NO_MEMORY;
@@ -68,7 +67,10 @@ orr_status orr_commands_open(orr_command_queue *queue, const char *system, orr_f
                              orr_command_buffer **commands)
 {
     pthread_mutex_lock(&queue->mutex);
-    const orr_status status = take_buffer(queue, commands);
+    /* So that queueing it cannot fail. */
+    orr_status status =
+        ORR_VEC_RESERVE(queue->heap, &queue->queued, queue->open + 1 - queue->queued.count);
+    status = status == ORR_OK ? take_buffer(queue, commands) : status;
     pthread_mutex_unlock(&queue->mutex);
     if (status == ORR_OK) {
         (*commands)->failure = failure;
@@ -81,16 +83,17 @@ orr_status orr_commands_open_own(orr_command_queue *queue, orr_commands **handle
 {
     orr_command_buffer *commands;
     ORR_TRY(orr_durability_check_writable(queue->durability));
-    /* Not during a playback, which reads the list that a new buffer may move. */
-    orr_latch_hold(&queue->locks->latch);
-    const orr_status status = orr_commands_open(queue, "", NULL, &commands);
+    orr_latch_share(&queue->locks->latch);
+    pthread_mutex_lock(&queue->mutex);
+    const orr_status status = take_buffer(queue, &commands);
+    pthread_mutex_unlock(&queue->mutex);
     if (status == ORR_OK) {
         commands->is_own = commands->has_snapshot = true;
         commands->snapshot = orr_versions_of_newest(queue->versions, orr_stripe_choose());
         orr_locks_open_snapshot(queue->locks, &commands->snapshot);
         *handle = orr_commands_handle(commands);
     }
-    orr_latch_unhold(&queue->locks->latch);
+    orr_latch_unshare(&queue->locks->latch);
     return status;
 }
 

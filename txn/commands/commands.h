@@ -69,7 +69,7 @@ typedef struct orr_command_queue {
     pthread_mutex_t mutex; /* Guards the members down to `ranks`. */
     orr_buffer_list all;   /* The first `open` are in use, and the rest kept for reuse. */
     size_t open;
-    orr_buffer_list queued; /* For the next sync point. Has room for all. */
+    orr_buffer_list queued; /* For the next sync point. Has room for all of the iterations'. */
     orr_handle_table handles;
     uint32_t serials;
     uint64_t ranks;

@@ -198,7 +198,7 @@ static orr_status play_buffers(orr_command_queue *queue, orr_command_buffer *con
 
 orr_status orr_commands_play_queued(orr_command_queue *queue, orr_playback *playback)
 {
-    /* With no iteration open and the latch held, no buffer is opened or queued meanwhile. */
+    /* With no iteration open, no buffer is queued meanwhile. */
     ORR_TRY(play_buffers(queue, queue->queued.items, queue->queued.count, playback));
     queue->queued.count = 0;
     return ORR_OK;

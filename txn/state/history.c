@@ -118,6 +118,11 @@ typedef struct logger {
     uint64_t horizon; /* No snapshot is, or will be opened, between this and `sequence`. */
 } logger;
 
+static bool has_room(const orr_history *history, size_t size)
+{
+    return orr_undo_log_bytes(&history->log) + history->log.overhang + size <= history->most_bytes;
+}
+
 /* Before the memory is taken, so that the limit is never passed. */
 static ORR_NOINLINE void make_room(const logger *log, size_t size)
 {
@@ -127,7 +132,7 @@ static ORR_NOINLINE void make_room(const logger *log, size_t size)
         orr_snapshot *oldest = orr_snapshots_oldest(snapshots);
         drop_before(history, oldest, 0);
         history->draft = orr_history_from(history, history->draft);
-        if (orr_undo_log_bytes(&history->log) + size <= history->most_bytes) {
+        if (has_room(history, size)) {
             return;
         }
         orr_snapshots_expire(snapshots, oldest);
@@ -139,8 +144,7 @@ static orr_status append(const logger *log, orr_undo undo, const void *bytes, si
 {
     orr_history *history = log->history;
     const size_t whole = sizeof undo + ORR_ROUND_UP(size, 8u);
-    if (ORR_UNLIKELY(orr_undo_log_bytes(&history->log) + whole > history->most_bytes) &&
-        history->is_drafted) {
+    if (ORR_UNLIKELY(!has_room(history, whole)) && history->is_drafted) {
         make_room(log, whole);
     }
     if (ORR_UNLIKELY(!history->is_drafted)) {

@@ -29,10 +29,26 @@ void orr_undo_log_free(orr_undo_log *log)
     orr_spares_free(log->spares);
 }
 
+static size_t usual_capacity(const orr_undo_log *log)
+{
+    return ((size_t)1 << log->shift) + TAIL_BYTES;
+}
+
+static size_t overhang_of(const orr_undo_log *log, size_t capacity)
+{
+    return capacity - ORR_MIN(capacity, usual_capacity(log));
+}
+
+static void retire_extent(orr_undo_log *log, orr_undo_extent extent)
+{
+    log->overhang -= overhang_of(log, extent.capacity);
+    orr_undo_log_retire(log, extent.bytes, extent.capacity);
+}
+
 /* Spares are used or freed before any memory is taken, so they count within the log's bound. */
 static orr_status grow(orr_heap *heap, orr_undo_log *log, orr_undo_extent *extent, size_t needed)
 {
-    const size_t whole = ((size_t)1 << log->shift) + TAIL_BYTES;
+    const size_t whole = usual_capacity(log);
     const size_t doubled = ORR_MAX(2 * extent->capacity, (size_t)FIRST_BYTES);
     size_t capacity = log->extents.count > 1 || doubled >= whole / 2 ? whole : doubled;
     capacity = ORR_MAX(capacity, needed);
@@ -46,6 +62,7 @@ static orr_status grow(orr_heap *heap, orr_undo_log *log, orr_undo_extent *exten
     if (bytes == NULL) {
         return ORR_NO_MEMORY;
     }
+    log->overhang += overhang_of(log, capacity) - overhang_of(log, extent->capacity);
     *extent = (orr_undo_extent){bytes, capacity};
     return ORR_OK;
 }
@@ -71,8 +88,7 @@ void orr_undo_log_cut(orr_undo_log *log, uint64_t position)
     ORR_ASSERT(position >= log->front && position <= log->end);
     const size_t kept = position > log->front ? (position >> log->shift) - log->first + 1 : 0;
     while (log->extents.count > kept) {
-        const orr_undo_extent extent = log->extents.items[--log->extents.count];
-        orr_undo_log_retire(log, extent.bytes, extent.capacity);
+        retire_extent(log, log->extents.items[--log->extents.count]);
     }
     log->end = position;
 }
@@ -94,7 +110,7 @@ void orr_undo_log_drop(orr_undo_log *log, uint64_t position)
     log->first = log->front >> log->shift;
     if (dropped > 0) {
         for (size_t at = 0; at < dropped; at++) {
-            orr_undo_log_retire(log, extents[at].bytes, extents[at].capacity);
+            retire_extent(log, extents[at]);
         }
         log->extents.count -= dropped;
         memmove(extents, extents + dropped, log->extents.count * sizeof *extents);

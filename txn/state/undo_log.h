@@ -48,10 +48,11 @@ typedef struct orr_undo_log {
     uint64_t first; /* Of `extents`: the positions that start in it, over its span. */
     uint32_t shift; /* The logarithm of that span. */
     ORR_VEC(orr_undo_extent) extents;
+    size_t overhang; /* What they hold beyond their usual size, for large last entries. */
     orr_spare *spares;
 } orr_undo_log;
 
-/* For about `most_bytes` of entries, it takes a sixteenth more at most, or 128 KiB. */
+/* Beyond its entries and its overhang, it takes a sixteenth of `most_bytes` at most, or 256 KiB. */
 void orr_undo_log_init(orr_undo_log *log, uint64_t most_bytes);
 void orr_undo_log_free(orr_undo_log *log);
 
