@@ -54,14 +54,15 @@ static orr_status note_next_ids(orr_db *db, next_ids *next)
     if (db->durability.read_only) {
         return ORR_OK;
     }
-    orr_latch_share(&db->locks.latch);
+    /* Not shared: a commit takes and frees ids while readers are in. */
+    orr_latch_hold(&db->locks.latch);
     const orr_writer_state writer = orr_writer_get_state(&db->durability.store->writer);
     orr_status status = ORR_OK;
     if (writer.queued_bytes == 0) {
         next->position = writer.end.position;
         status = orr_ids_copy(&db->heap, &db->versions.state->world.allocator, &next->ids);
     }
-    orr_latch_unshare(&db->locks.latch);
+    orr_latch_unhold(&db->locks.latch);
     return status;
 }
 

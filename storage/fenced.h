@@ -3,7 +3,8 @@
  *
  * They are what the log adds up to. So a fence finds its changes by comparing with them, and a
  * checkpoint in mid-tick stores them and not the half-written tick. Only a writer keeps them.
- * Every call needs exclusive access. docs/file-format.md has the layout of the changes. */
+ * Others may read the world during a call, but not change it. docs/file-format.md has the layout of
+ * the changes. */
 #ifndef ORR_STORAGE_FENCED_H
 #define ORR_STORAGE_FENCED_H
 

@@ -41,8 +41,8 @@ typedef struct orr_transform_pass {
     size_t followed; /* Children computed since a row or a link last changed. */
 } orr_transform_pass;
 
-/* With exclusive access. Adds to the transform counts of `stats`. After a failure, the next pass
- * computes everything. */
+/* While nothing else changes the world, or reads the matrices. Adds to the transform counts of
+ * `stats`. After a failure, the next pass computes everything. */
 orr_status orr_transform_run(orr_transform_pass *pass, orr_state *state, orr_pool *pool,
                              orr_fence_stats *stats);
 

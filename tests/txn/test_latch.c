@@ -119,6 +119,14 @@ START_TEST(no_reader_sees_half_a_change)
                atomic_load_explicit(&reads_with_pass, memory_order_relaxed) == before) {
             sched_yield();
         }
+        orr_latch_hold(&latch);
+        if (orr_latch_try_upgrade(&latch)) {
+            pair[0]++;
+            sched_yield();
+            pair[1]++;
+            orr_latch_downgrade(&latch);
+        }
+        orr_latch_unhold(&latch);
         change_pair(test_below(&rng, 4) == 0);
     }
     is_over = true;

@@ -104,6 +104,40 @@ static void expect_same_chains(trial *self)
     }
 }
 
+static void expect_overhang(const orr_undo_log *log)
+{
+    const size_t usual = ((size_t)1 << log->shift) + 1024;
+    size_t overhang = 0;
+    for (size_t at = 0; at < log->extents.count; at++) {
+        overhang +=
+            log->extents.items[at].capacity - ORR_MIN(log->extents.items[at].capacity, usual);
+    }
+    EXPECT_EQ(log->overhang, overhang);
+}
+
+/* An entry that is taken back leaves a spare of just the size that the same entry then needs. */
+START_TEST(an_extent_that_is_used_again_counts_as_it_did)
+{
+    enum { LARGE = 8032 };
+    orr_heap heap = {0};
+    orr_undo_log log;
+    orr_undo_log_init(&log, 1 << 20);
+    for (int at = 0; at < 8; at++) {
+        EXPECT(orr_undo_log_add(&heap, &log, LARGE) != NULL);
+    }
+    const uint64_t last = log.end;
+    for (int again = 0; again < 3; again++) {
+        EXPECT(orr_undo_log_add(&heap, &log, LARGE) != NULL);
+        EXPECT(log.overhang > 0);
+        expect_overhang(&log);
+        orr_undo_log_drop(&log, last);
+        orr_undo_log_cut(&log, last);
+        EXPECT_EQ(log.overhang, 0);
+    }
+    orr_undo_log_free(&log);
+}
+END_TEST
+
 START_TEST(every_chain_is_that_of_a_plain_list)
 {
     enum { MOST_IN_COMMIT = 6000 };
@@ -122,6 +156,7 @@ START_TEST(every_chain_is_that_of_a_plain_list)
             drop(&self);
         }
         expect_same_chains(&self);
+        expect_overhang(&self.log);
     }
     orr_undo_index_free(&self.index);
     orr_undo_log_free(&self.log);
@@ -132,5 +167,6 @@ END_TEST
 
 void test_register(void)
 {
+    test_add(an_extent_that_is_used_again_counts_as_it_did);
     test_add_loop(every_chain_is_that_of_a_plain_list, 3);
 }

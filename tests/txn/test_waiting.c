@@ -184,6 +184,69 @@ START_TEST(a_read_of_an_in_place_value_waits_for_its_writer)
 }
 END_TEST
 
+static int64_t fence_once(void)
+{
+    return orr_fence(db, NULL);
+}
+
+static int64_t read_walker(void)
+{
+    return sample_get_now(db, walker, BODY);
+}
+
+START_TEST(that_read_does_not_wait_for_a_fence_that_is_queued)
+{
+    errand fencer, reader;
+    start();
+    orr_batch *other = open_batch(SPOT, ORR_READ);
+    orr_batch *writer = open_batch(BODY, ORR_WRITE);
+    send_to_wait(&fencer, fence_once);
+    send_to_wait(&reader, read_walker);
+    *(sample_value *)orr_batch_write(writer, 0) = sample_value_of(5);
+    EXPECT_OK(orr_batch_close(writer));
+    EXPECT_EQ(result_of(&reader), 5);
+    EXPECT_OK(orr_batch_close(other));
+    EXPECT_EQ(result_of(&fencer), ORR_OK);
+    sample_close(db);
+}
+END_TEST
+
+static orr_txn *old_snapshot;
+
+static int64_t end_old_snapshot(void)
+{
+    orr_txn_rollback(old_snapshot);
+    return sample_get_now(db, trader, PURSE);
+}
+
+/* As a thread in a slow read does, with a pass or without. */
+START_TEST(the_end_of_an_old_snapshot_waits_for_no_read)
+{
+    start();
+    old_snapshot = sample_begin(db, ORR_TXN_READ_ONLY);
+    orr_txn *txn = sample_begin(db, 0);
+    EXPECT_OK(orr_spawn_many(txn, WALKER, 2000, NULL, 0, NULL));
+    sample_commit(txn);
+    orr_transaction *slow;
+    txn = sample_begin(db, ORR_TXN_READ_ONLY);
+    for (int read = 0; read < 5 * _i; read++) {
+        EXPECT_EQ(sample_get(txn, trader, PURSE), 10);
+    }
+    EXPECT_OK(orr_txn_resolve(txn, __func__, &slow));
+    EXPECT_OK(orr_txn_enter(slow, ORR_NO_VALUES));
+    EXPECT_EQ(on_another_thread(end_old_snapshot), 10);
+    orr_txn_leave(slow, ORR_OK);
+    for (int32_t gold = 10; gold < 12; gold++) {
+        for (int read = 0; read < 10; read++) {
+            EXPECT_EQ(sample_get(txn, trader, PURSE), 10);
+        }
+        sample_set_now(db, trader, PURSE, gold + 1);
+    }
+    sample_commit(txn);
+    sample_close(db);
+}
+END_TEST
+
 START_TEST(reads_do_not_wait_for_iterations_that_write_something_else)
 {
     start();
@@ -355,6 +418,8 @@ void test_register(void)
     test_add_loop(structural_and_in_place_commits_and_fences_wait_for_an_iteration, 3);
     test_add(new_iterations_queue_behind_a_waiting_commit);
     test_add_loop(a_read_of_an_in_place_value_waits_for_its_writer, 4);
+    test_add(that_read_does_not_wait_for_a_fence_that_is_queued);
+    test_add_loop(the_end_of_an_old_snapshot_waits_for_no_read, 2);
     test_add(reads_do_not_wait_for_iterations_that_write_something_else);
     test_add(an_iteration_in_a_transaction_holds_up_nobody);
     test_add(readers_are_inside_the_database_at_the_same_time);

@@ -96,6 +96,22 @@ static orr_status go_first(orr_gate *gate, orr_gate_request *request, double *st
     return ORR_OK;
 }
 
+/* The latch keeps a read apart from exclusive requests, so it waits only for the iterations that
+ * are open. It is listed first, so that no more of those begin. */
+static void go_next(orr_gate *gate, orr_gate_request *request, double *start)
+{
+    request->next = gate->first;
+    gate->first = request;
+    for (const orr_gate_request *other = request->next; other != NULL;) {
+        if (other->admitted && other->access != NULL && conflict(request, other)) {
+            await_change(gate, start);
+            other = gate->first;
+        } else {
+            other = other->next;
+        }
+    }
+}
+
 static void queue(orr_gate *gate, orr_gate_request *request, double *start)
 {
     orr_gate_request **last = &gate->first;
@@ -121,6 +137,8 @@ orr_status orr_gate_enter(orr_gate *gate, orr_gate_request *request, const orr_a
     pthread_mutex_lock(&gate->mutex);
     if (orr_gate_is_iterating(gate)) {
         status = go_first(gate, request, &start);
+    } else if (access != NULL && access->is_passing) {
+        go_next(gate, request, &start);
     } else {
         queue(gate, request, &start);
     }
@@ -152,9 +170,6 @@ void orr_gate_leave(orr_gate *gate, orr_gate_request *request)
     }
     ORR_ASSERT(request->admitted);
     *link = request->next;
-    /* A thread that is inside an iteration waits for a passing request without being listed. */
-    if (request->next != NULL || (request->access != NULL && request->access->is_passing)) {
-        pthread_cond_broadcast(&gate->changed);
-    }
+    pthread_cond_broadcast(&gate->changed);
     pthread_mutex_unlock(&gate->mutex);
 }

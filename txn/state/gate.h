@@ -1,9 +1,9 @@
 /* The gate keeps iterations, which may last long, apart from what would disturb them.
  *
  * Requests are served in order of arrival, so nobody starves: a request waits for each earlier one
- * that it conflicts with. An exclusive request conflicts with all. A thread that is inside an
- * iteration never waits for another, since it could be waiting for itself; it goes first or is
- * refused. */
+ * that it conflicts with. An exclusive request conflicts with all. A transaction's read waits only
+ * for what is admitted. A thread that is inside an iteration never waits for another, since it
+ * could be waiting for itself; it goes first or is refused. */
 #ifndef ORR_TXN_STATE_GATE_H
 #define ORR_TXN_STATE_GATE_H
 

@@ -69,12 +69,15 @@ static inline uint64_t orr_history_bytes_from(const orr_history *history, uint64
     return history->log.end - ORR_MIN(orr_history_from(history, position), history->log.end);
 }
 
+enum { ORR_UNTIDY_BYTES = 16 << 10 };
+
 /* Whether the end of a snapshot may leave so much memory unused that it should not wait for the
  * next commit or fence. */
 static inline bool orr_history_is_kept_by(const orr_history *history, const orr_snapshot *snapshot)
 {
-    return snapshot->too_old ? history->log.spares != NULL
-                             : orr_history_bytes_from(history, snapshot->position) > 16 << 10;
+    return snapshot->too_old
+               ? history->log.spares != NULL
+               : orr_history_bytes_from(history, snapshot->position) > ORR_UNTIDY_BYTES;
 }
 
 /* The steps of a commit. It logs what `set` replaces, if any snapshot will need it, and makes room

@@ -82,24 +82,28 @@ void orr_latch_share_earning(orr_latch *latch, uint32_t stripe, orr_latch_pass *
         pass->quiet_reads = 0;
     }
     if (latch->gives_passes && ++pass->quiet_reads >= READS_TO_EARN) {
-        orr_latch_enter_stripe(latch, stripe);
-        pass->next = latch->stripes[stripe].passes;
-        latch->stripes[stripe].passes = pass;
-        atomic_store_explicit(&pass->is_valid, true, memory_order_relaxed);
-        orr_latch_leave_stripe(latch, stripe);
+        if (!pass->is_listed) {
+            orr_latch_enter_stripe(latch, stripe);
+            pass->next = latch->stripes[stripe].passes;
+            latch->stripes[stripe].passes = pass;
+            orr_latch_leave_stripe(latch, stripe);
+        }
+        pass->is_listed = true;
+        ORR_POST(pass->is_valid, true);
     }
 }
 
 void orr_latch_return_pass(orr_latch *latch, uint32_t stripe, orr_latch_pass *pass)
 {
     orr_latch_share_in(latch, stripe);
-    if (atomic_load_explicit(&pass->is_valid, memory_order_relaxed)) {
+    if (pass->is_listed) {
         orr_latch_enter_stripe(latch, stripe);
         orr_latch_pass **link = &latch->stripes[stripe].passes;
         while (*link != pass) {
             link = &(*link)->next;
         }
         *link = pass->next;
+        pass->is_listed = false;
         atomic_store_explicit(&pass->is_valid, false, memory_order_relaxed);
         orr_latch_leave_stripe(latch, stripe);
     }
@@ -108,12 +112,17 @@ void orr_latch_return_pass(orr_latch *latch, uint32_t stripe, orr_latch_pass *pa
 
 /* A bar's wait for the readers that are in. */
 typedef struct drain {
+    bool may_wait;
     uint64_t looks;
     double start; /* Once it has looked in vain. */
 } drain;
 
-static void look_again(drain *wait)
+/* False if it must give up instead. */
+static bool look_again(drain *wait)
 {
+    if (!wait->may_wait) {
+        return false;
+    }
     if (wait->looks++ == 0) {
         wait->start = orr_now();
     } else if (wait->looks < SPINS_FOR_READER) {
@@ -121,11 +130,12 @@ static void look_again(drain *wait)
     } else {
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     }
+    return true;
 }
 
 /* A reader marks its pass and then tests it, and this does the opposite. The system call puts a
  * memory barrier into every running thread, so one of the two sees what the other wrote. */
-static ORR_NOINLINE void revoke_passes(orr_latch *latch, drain *wait)
+static ORR_NOINLINE bool revoke_passes(orr_latch *latch, drain *wait)
 {
     ORR_EACH_STRIPE (stripe, &latch->used) {
         for (orr_latch_pass *pass = latch->stripes[stripe].passes; pass; pass = pass->next) {
@@ -141,32 +151,56 @@ static ORR_NOINLINE void revoke_passes(orr_latch *latch, drain *wait)
         }
     }
     ORR_EACH_STRIPE (stripe, &latch->used) {
-        for (orr_latch_pass *pass = latch->stripes[stripe].passes; pass; pass = pass->next) {
-            while (pass->is_in_use || pass->is_glancing) {
-                look_again(wait);
+        orr_latch_pass **passes = &latch->stripes[stripe].passes;
+        for (; *passes != NULL; *passes = (*passes)->next) {
+            while ((*passes)->is_in_use || (*passes)->is_glancing) {
+                if (!look_again(wait)) {
+                    return false;
+                }
+            }
+            (*passes)->is_listed = false;
+        }
+    }
+    return true;
+}
+
+/* With the queue written. */
+ORR_INLINE bool empty_out(orr_latch *latch, drain *wait)
+{
+    bool has_passes = false;
+    latch->is_barred = true;
+    ORR_EACH_STRIPE (stripe, &latch->used) {
+        while (latch->stripes[stripe].readers > 0) {
+            if (!look_again(wait)) {
+                return false;
             }
         }
-        latch->stripes[stripe].passes = NULL;
+        has_passes |= latch->stripes[stripe].passes != NULL;
     }
+    latch->bars++;
+    return ORR_LIKELY(!has_passes) || revoke_passes(latch, wait);
 }
 
 void orr_latch_bar(orr_latch *latch)
 {
-    drain wait = {0};
-    bool has_passes = false;
+    drain wait = {.may_wait = true};
     pthread_rwlock_wrlock(&latch->queue);
-    latch->is_barred = true;
-    ORR_EACH_STRIPE (stripe, &latch->used) {
-        while (latch->stripes[stripe].readers > 0) {
-            look_again(&wait);
-        }
-        has_passes |= latch->stripes[stripe].passes != NULL;
-    }
-    if (ORR_UNLIKELY(has_passes)) {
-        revoke_passes(latch, &wait);
-    }
-    latch->bars++;
+    empty_out(latch, &wait);
     if (ORR_UNLIKELY(wait.looks > 0)) {
         orr_waits_add(&latch->bar_waits, wait.start);
     }
+}
+
+bool orr_latch_try_upgrade(orr_latch *latch)
+{
+    ORR_ASSERT(latch->is_held && !latch->is_locked);
+    if (pthread_rwlock_trywrlock(&latch->queue) != 0) {
+        return false;
+    }
+    if (!empty_out(latch, &(drain){.may_wait = false})) {
+        orr_latch_unbar(latch);
+        return false;
+    }
+    ORR_WHEN_CHECKED(latch->is_locked = true);
+    return true;
 }

@@ -22,9 +22,10 @@
 /* It belongs to one thread at a time, and is for one stripe of one latch. Zeroed, it is not yet
  * valid. */
 typedef struct orr_latch_pass {
-    atomic_bool is_valid; /* Its stripe has it listed, and there has been no bar since. */
+    atomic_bool is_valid; /* It is listed, and there has been no bar since. */
     atomic_bool is_in_use;
     atomic_bool is_glancing;
+    bool is_listed;       /* In its stripe. A bar that gives up leaves it so. */
     uint32_t quiet_reads; /* Since the latch's `bars` came to `bars_seen`. */
     uint64_t bars_seen;
     struct orr_latch_pass *next;
@@ -32,7 +33,7 @@ typedef struct orr_latch_pass {
 
 typedef struct orr_latch_stripe {
     _Alignas(ORR_CACHE_LINE) atomic_uint readers;
-    orr_latch_pass *passes; /* The valid ones. */
+    orr_latch_pass *passes;
     /* For what readers list by stripe: passes, snapshots and transactions. It is taken with the
      * latch shared or held, so a thread that has the latch locked can do without it. */
     pthread_mutex_t mutex;
@@ -258,6 +259,9 @@ static inline void orr_latch_downgrade(orr_latch *latch)
     ORR_WHEN_CHECKED(latch->is_locked = false);
     orr_latch_unbar(latch);
 }
+
+/* orr_latch_upgrade(), unless it would have to wait. */
+bool orr_latch_try_upgrade(orr_latch *latch);
 
 /* Keeps everybody out. */
 static inline void orr_latch_lock(orr_latch *latch)

@@ -77,12 +77,27 @@ void orr_locks_close_snapshot(orr_locks *locks, orr_snapshot *snapshot)
     orr_latch_leave_stripe(&locks->latch, snapshot->stripe);
 }
 
+static bool has_much_to_free(orr_locks *locks)
+{
+    const orr_history *history = &locks->versions->history;
+    orr_latch_share(&locks->latch);
+    const uint64_t needed =
+        orr_history_bytes_from(history, orr_snapshots_census(&history->snapshots).position);
+    const bool has = orr_undo_log_bytes(&history->log) - needed > ORR_UNTIDY_BYTES ||
+                     history->log.spares != NULL;
+    orr_latch_unshare(&locks->latch);
+    return has;
+}
+
 void orr_locks_tidy(orr_locks *locks)
 {
-    if (orr_latch_try_hold(&locks->latch)) {
-        orr_latch_upgrade(&locks->latch);
-        orr_spare *spares = orr_versions_trim(locks->versions, TIDIED_BLOCKS);
-        orr_latch_unlock(&locks->latch);
-        orr_spares_free(spares);
+    orr_spare *spares = NULL;
+    if (has_much_to_free(locks) && orr_latch_try_hold(&locks->latch)) {
+        if (orr_latch_try_upgrade(&locks->latch)) {
+            spares = orr_versions_trim(locks->versions, TIDIED_BLOCKS);
+            orr_latch_downgrade(&locks->latch);
+        }
+        orr_latch_unhold(&locks->latch);
     }
+    orr_spares_free(spares);
 }

@@ -16,8 +16,8 @@
  *
  * "Sole access" is an exclusive request at the gate, with the latch held and the deferred commits
  * merged: nothing else changes the world, but transactions read it. "Exclusive access" has the
- * latch locked as well. Only a migration, a close and following a log wait for the disk with
- * either. */
+ * latch locked as well. A fence lets in the iterations that only read, once it has played its
+ * commands. Only a migration, a close and following a log wait for the disk with either. */
 #ifndef ORR_TXN_STATE_LOCKS_H
 #define ORR_TXN_STATE_LOCKS_H
 
@@ -57,8 +57,8 @@ void orr_locks_leave(orr_locks *locks, orr_gate_request *request);
 void orr_locks_open_snapshot(orr_locks *locks, orr_snapshot *snapshot);
 void orr_locks_close_snapshot(orr_locks *locks, orr_snapshot *snapshot);
 
-/* With no lock, after a snapshot has ended that kept many old versions: frees some, unless a commit
- * or fence is under way. Later ones free the rest. */
+/* With no lock, after a snapshot has ended that kept many old versions: frees some, unless any
+ * other call is under way. Commits and fences free the rest. */
 void orr_locks_tidy(orr_locks *locks);
 
 #endif

@@ -1,6 +1,6 @@
 /* Making each kind of record, and queueing it. docs/file-format.md has the layouts.
  *
- * A commit needs the latch locked, and the others exclusive access. After a failure nothing is
+ * A commit needs the latch locked, and the others sole access. After a failure nothing is
  * queued. In memory there is nothing to queue, and each call succeeds. */
 #ifndef ORR_TXN_STATE_LOGGING_H
 #define ORR_TXN_STATE_LOGGING_H

@@ -53,12 +53,11 @@ static orr_status grow(orr_heap *heap, orr_undo_log *log, orr_undo_extent *exten
     size_t capacity = log->extents.count > 1 || doubled >= whole / 2 ? whole : doubled;
     capacity = ORR_MAX(capacity, needed);
     orr_spare *spare = orr_undo_log_take_spares(log, 1);
-    if (spare != NULL && extent->bytes == NULL && spare->capacity == capacity) {
-        *extent = (orr_undo_extent){(uint8_t *)spare, capacity};
-        return ORR_OK;
+    uint8_t *bytes = (uint8_t *)spare;
+    if (spare == NULL || extent->bytes != NULL || spare->capacity != capacity) {
+        orr_free(spare);
+        bytes = orr_realloc(heap, extent->bytes, capacity);
     }
-    orr_free(spare);
-    uint8_t *bytes = orr_realloc(heap, extent->bytes, capacity);
     if (bytes == NULL) {
         return ORR_NO_MEMORY;
     }
@@ -69,6 +68,7 @@ static orr_status grow(orr_heap *heap, orr_undo_log *log, orr_undo_extent *exten
 
 orr_undo *orr_undo_log_add(orr_heap *heap, orr_undo_log *log, size_t size)
 {
+    ORR_ASSERT(log->extents.count > 0 || log->overhang == 0);
     const size_t number = (log->end >> log->shift) - log->first;
     const size_t offset = log->end & (((uint64_t)1 << log->shift) - 1);
     if (ORR_VEC_EXTEND(heap, &log->extents, number + 1) != ORR_OK) {
