@@ -3,12 +3,11 @@
 #include "engine/database.h"
 #include "storage/disk/folder.h"
 
-static void count_world(const orr_world *world, orr_stats *stats)
+static void count_world(orr_world *world, orr_stats *stats)
 {
-    size_t reached;
     stats->entities = world->entity_count;
     stats->parent_links = world->links.count;
-    stats->hierarchy_depth = orr_links_walk(&world->links, &reached);
+    stats->hierarchy_depth = orr_links_max_depth(world->heap, &world->links);
     for (size_t at = 0; at < world->tables.count; at++) {
         stats->archetypes += world->tables.items[at]->count > 0;
         stats->chunks += orr_table_chunk_count(world->tables.items[at]);

@@ -7,6 +7,8 @@
 
 #include "base/pages.h"
 
+#include <stdatomic.h>
+
 typedef struct orr_link {
     uint32_t parent;
     uint32_t first_child;
@@ -14,13 +16,33 @@ typedef struct orr_link {
     uint32_t previous;
     uint32_t depth; /* Known if `depth_epoch` is the current one. */
     uint32_t depth_epoch;
+    /* For the census. */
+    uint32_t level : 31;
+    uint32_t
+        leads_siblings : 1;  /* Those after it have to be looked at too. It is then unsettled. */
+    uint32_t next_unsettled; /* 0 if it is settled. The last names itself. */
 } orr_link;
+
+/* How many slots there are at each depth, for orr_links_max_depth(). A settled slot's level is one
+ * more than its parent's, or 0 for a root, unless an earlier sibling leads it. So once all are
+ * settled, levels are depths. Moving a leaf keeps that up. Moving a subtree only unsettles its
+ * root, and whoever next asks does the rest.
+ *
+ * The readers of the links share it, by taking turns. */
+typedef struct orr_census {
+    atomic_bool is_taken;
+    uint32_t unsettled; /* The first, or 0. */
+    uint32_t deepest;   /* No level is above it. */
+    size_t steps;       /* Taken since all were last settled. */
+    orr_vec32 counts;   /* By level, but for 0. */
+} orr_census;
 
 /* Zeroed, it is empty. Pages exist only where a slot has been linked. */
 typedef struct orr_links {
     orr_pages pages;
     size_t count;
     uint32_t epoch;
+    orr_census census;
 } orr_links;
 
 /* The links of any slot, or NULL if it has never had room for them. */
@@ -66,6 +88,14 @@ uint32_t orr_links_depth(orr_links *links, uint32_t slot);
 /* Walks down from every root. Gives the greatest depth, and the number of links that it passed,
  * which is short of `count` exactly if there is a cycle. */
 size_t orr_links_walk(const orr_links *links, size_t *reached);
+
+/* The greatest depth, which the walk would give. It takes constant time, and time in proportion to
+ * the subtrees that have moved since it was last asked. Any number of readers may call it. */
+size_t orr_links_max_depth(orr_heap *heap, orr_links *links);
+
+/* Does a short slice of that work, for a reader who gives way to changes between slices. True once
+ * none is left. If changes keep it from ending, one slice does it all. */
+bool orr_links_settle(orr_heap *heap, orr_links *links);
 
 void orr_links_free(orr_links *links);
 
