@@ -49,6 +49,7 @@ static orr_status change_world(orr_transaction *txn)
         orr_deferred_add(deferred, &versions->state->world, set);
     } else {
         orr_apply_publish(&versions->applier, versions->state, set);
+        orr_keep_new_matrices(txn);
         deferred->merged = sequence;
     }
     atomic_store_explicit(&versions->sequence, sequence, memory_order_release);

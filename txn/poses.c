@@ -2,6 +2,13 @@
 
 #include "spatial/pose/pose.h"
 
+/* What a climb of so many steps has found is worth keeping for the next commit. */
+#ifdef ORR_CHECKED
+enum { LONG_CLIMB = 2 };
+#else
+enum { LONG_CLIMB = 32 };
+#endif
+
 typedef struct step {
     orr_entity entity;
     orr_transform local;
@@ -10,40 +17,40 @@ typedef struct step {
 typedef struct climber {
     orr_transaction *txn;
     ORR_VEC(step) steps; /* From an entity upwards. */
-    bool remembers;
-    bool trusts_stored; /* The LocalToWorld of every existing entity is fresh. */
-    orr_map known;      /* From an entity to its place in `matrices`. */
-    ORR_VEC(orr_matrix) matrices;
+    size_t longest;
+    bool trusts_stored;        /* The LocalToWorld of every existing entity is fresh. */
+    orr_known_matrices *known; /* NULL if it remembers nothing. */
 } climber;
 
 static orr_status finish(climber *climb, orr_status status)
 {
     ORR_VEC_FREE(&climb->steps);
-    ORR_VEC_FREE(&climb->matrices);
-    orr_map_free(&climb->known);
     return status;
 }
 
 /* Lists the transforms from `entity` up to the origin, or to a matrix that is known already. */
-static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix **known)
+static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix **above)
 {
     orr_transaction *txn = climb->txn;
+    orr_known_matrices *known = climb->known;
     climb->steps.count = 0;
-    *known = NULL;
+    *above = NULL;
     while (entity != ORR_NONE) {
-        const uint64_t *position = orr_map_find(&climb->known, entity);
+        const uint64_t *position = known != NULL ? orr_map_find(&known->positions, entity) : NULL;
         if (position != NULL) {
-            *known = &climb->matrices.items[*position];
+            *above = *position != ORR_AT_ORIGIN ? &known->matrices.items[*position] : NULL;
             break;
         }
         orr_entity_ref ref;
         ORR_TRY(orr_txn_note_learned(txn, entity, ORR_LOCAL_TRANSFORM));
         ORR_TRY(orr_view_look(txn, entity, &ref));
         if (!orr_ref_has(&ref, ORR_LOCAL_TRANSFORM)) {
-            break;
+            return known != NULL && climb->steps.count > 0
+                       ? orr_map_set(txn->heap, &known->positions, entity, ORR_AT_ORIGIN)
+                       : ORR_OK;
         }
         if (climb->trusts_stored && ref.spawned == NULL) {
-            *known = orr_view_value(txn, &ref, ORR_LOCAL_TO_WORLD);
+            *above = orr_view_value(txn, &ref, ORR_LOCAL_TO_WORLD);
             break;
         }
         const orr_transform *local = orr_view_value(txn, &ref, ORR_LOCAL_TRANSFORM);
@@ -59,7 +66,9 @@ static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matri
                             const orr_matrix **result)
 {
     orr_heap *heap = climb->txn->heap;
+    orr_known_matrices *known = climb->known;
     ORR_TRY(climb_from(climb, entity, result));
+    climb->longest = ORR_MAX(climb->longest, climb->steps.count);
     if (*result != NULL) {
         *matrix = **result;
         *result = matrix;
@@ -68,10 +77,10 @@ static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matri
         const step *next = &climb->steps.items[--climb->steps.count];
         orr_pose_matrix(*result, &next->local, matrix);
         *result = matrix;
-        if (climb->remembers) {
-            ORR_TRY(orr_map_set(heap, &climb->known, next->entity, climb->matrices.count));
+        if (known != NULL) {
+            ORR_TRY(orr_map_set(heap, &known->positions, next->entity, known->matrices.count));
             /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has items or no room. */
-            ORR_TRY(ORR_VEC_APPEND(heap, &climb->matrices, *matrix));
+            ORR_TRY(ORR_VEC_APPEND(heap, &known->matrices, *matrix));
         }
     }
     return ORR_OK;
@@ -136,11 +145,61 @@ static orr_status stage_all_matrices(climber *climb)
     return ORR_OK;
 }
 
+static uint64_t newest_pose_stamp(const orr_world *world)
+{
+    return ORR_MAX(world->components[ORR_LOCAL_TRANSFORM]->values.newest,
+                   world->components[ORR_PARENT]->values.newest);
+}
+
+static bool changes_pose(const orr_write_set *set, const orr_change *change)
+{
+    return orr_change_staged(set, change, ORR_LOCAL_TRANSFORM) != NULL ||
+           orr_change_staged(set, change, ORR_PARENT) != NULL ||
+           orr_change_drops(set, change, ORR_LOCAL_TRANSFORM) ||
+           orr_change_drops(set, change, ORR_PARENT);
+}
+
+/* Whether what earlier commits found will be right after this one. */
+static bool still_holds(const orr_known_matrices *known, const orr_transaction *txn)
+{
+    const orr_write_set *set = &txn->writes;
+    if (known->positions.count == 0 || known->stamp == 0 ||
+        known->stamp < newest_pose_stamp(&txn->state->world)) {
+        return false;
+    }
+    for (size_t at = 0; at < set->changes.count; at++) {
+        const orr_change *change = &set->changes.items[at];
+        if (orr_map_find(&known->positions, change->entity) != NULL && changes_pose(set, change)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 orr_status orr_stage_new_matrices(orr_transaction *txn)
 {
+    orr_known_matrices *known = &txn->state->known_matrices;
     climber climb = {.txn = txn,
-                     .remembers = true,
+                     .known = known,
                      .trusts_stored = !txn->state->world.poses_stale &&
                                       !(txn->writes.effects & ORR_WRITES_POSES)};
-    return finish(&climb, stage_all_matrices(&climb));
+    const bool inherits = !climb.trusts_stored && still_holds(known, txn);
+    if (!inherits) {
+        orr_known_matrices_free(known);
+    }
+    known->stamp = 0;
+    const orr_status status = finish(&climb, stage_all_matrices(&climb));
+    /* A climb that ended at a stored matrix has not listed the ancestors above that. */
+    if (status != ORR_OK || climb.trusts_stored || !(inherits || climb.longest >= LONG_CLIMB)) {
+        orr_known_matrices_free(known);
+    }
+    return status;
+}
+
+void orr_keep_new_matrices(const orr_transaction *txn)
+{
+    orr_state *state = txn->state;
+    if (txn->writes.effects & ORR_WRITES_ROWS) {
+        state->known_matrices.stamp = newest_pose_stamp(&state->world);
+    }
 }

@@ -28,4 +28,7 @@ static inline orr_status orr_view_copy(orr_transaction *txn, const orr_entity_re
  * number and their ancestors'. */
 orr_status orr_stage_new_matrices(orr_transaction *txn);
 
+/* Once any commit has been applied: lets the next one use the ancestors' matrices that it found. */
+void orr_keep_new_matrices(const orr_transaction *txn);
+
 #endif

@@ -7,6 +7,8 @@
 #include "txn/scan.h"
 #include "txn/state/conflict.h"
 
+enum { FIRST_CYCLE_BUDGET = 8 };
+
 static orr_status check_unchanged(const orr_transaction *txn, orr_entity entity, uint32_t aspect)
 {
     return orr_check_unchanged(txn->versions, &txn->snapshot, entity, aspect);
@@ -56,30 +58,87 @@ static orr_status check_conflicts(orr_transaction *txn)
     return status == ORR_OK ? orr_check_phantoms(txn) : status;
 }
 
-/* Climbs to a root, or to an entity that an earlier climb passed. `passed` has which climb. */
-static orr_status check_ancestors(orr_transaction *txn, orr_entity child, orr_map *passed)
+static orr_status check_parent(orr_transaction *txn, orr_entity parent, orr_entity_ref *ref)
 {
-    for (orr_entity entity = child; entity != ORR_NONE;) {
-        const uint64_t *climb = orr_map_find(passed, entity);
-        if (climb != NULL) {
-            return *climb != child ? ORR_OK
-                                   : ORR_FAIL(ORR_CONFLICT,
-                                              "after another transaction's reparenting, entity "
-                                              "%" PRIu64 " would be its own ancestor",
-                                              entity);
+    ORR_TRY(orr_view_look(txn, parent, ref));
+    if (ref->table == NULL) {
+        return ORR_FAIL(ORR_CONFLICT,
+                        "another transaction destroyed the parent %" PRIu64
+                        ", or moved it into a subtree that this one destroys",
+                        parent);
+    }
+    return ORR_OK;
+}
+
+/* Each way to rule out a cycle takes its steps from `*budget`, and has failed to if none are left.
+ */
+
+/* Climbs to a root, or to an entity that an earlier climb passed. `passed` has which climb. */
+static orr_status climb(orr_transaction *txn, orr_entity child, orr_map *passed, size_t *budget)
+{
+    for (orr_entity entity = child; entity != ORR_NONE && *budget > 0; --*budget) {
+        const uint64_t *climber = orr_map_find(passed, entity);
+        if (climber != NULL) {
+            return *climber != child ? ORR_OK
+                                     : ORR_FAIL(ORR_CONFLICT,
+                                                "after another transaction's reparenting, entity "
+                                                "%" PRIu64 " would be its own ancestor",
+                                                entity);
         }
         orr_entity_ref ref;
         ORR_TRY(orr_map_set(txn->heap, passed, entity, child));
-        ORR_TRY(orr_view_look(txn, entity, &ref));
-        if (ref.table == NULL) {
-            return ORR_FAIL(ORR_CONFLICT,
-                            "another transaction destroyed the parent %" PRIu64
-                            ", or moved it into a subtree that this one destroys",
-                            entity);
-        }
+        ORR_TRY(check_parent(txn, entity, &ref));
         entity = orr_view_parent(txn, &ref);
     }
     return ORR_OK;
+}
+
+/* The descendants of an entity that is on a cycle have no end. */
+static orr_status descend(orr_transaction *txn, orr_entity entity, size_t *budget)
+{
+    orr_vec64 *list = &txn->scratch;
+    list->count = 0;
+    ORR_TRY(ORR_VEC_APPEND(txn->heap, list, entity));
+    for (size_t next = 0; next < list->count && list->count < *budget; next++) {
+        ORR_TRY(orr_view_children(txn, list->items[next], *budget, list));
+    }
+    *budget -= ORR_MIN(list->count, *budget);
+    return ORR_OK;
+}
+
+/* Goes up from every entity that has a new parent, or with no `passed`, down. No commit can have
+ * linked to a spawn, so every cycle has an entity that is not one. */
+static orr_status search_for_cycle(orr_transaction *txn, orr_map *passed, size_t *budget)
+{
+    const orr_write_set *set = &txn->writes;
+    for (size_t at = 0; at<set->changes.count && * budget> 0; at++) {
+        const orr_change *change = &set->changes.items[at];
+        if (orr_change_staged(set, change, ORR_PARENT) != NULL) {
+            ORR_TRY(passed != NULL ? climb(txn, change->entity, passed, budget)
+                                   : descend(txn, change->entity, budget));
+        }
+    }
+    return ORR_OK;
+}
+
+/* Either way may be the short one, so it tries them by turns. A chain that grows by one commit at a
+ * time then costs the same at any length. */
+static orr_status check_no_cycle(orr_transaction *txn)
+{
+    for (size_t allowed = FIRST_CYCLE_BUDGET + 4 * txn->writes.changes.count;; allowed *= 2) {
+        orr_map passed = {0};
+        size_t up = allowed;
+        size_t down = allowed;
+        const orr_status status = search_for_cycle(txn, &passed, &up);
+        orr_map_free(&passed);
+        if (status != ORR_OK || up > 0) {
+            return status;
+        }
+        ORR_TRY(search_for_cycle(txn, NULL, &down));
+        if (down > 0) {
+            return ORR_OK;
+        }
+    }
 }
 
 static orr_status check_childless(orr_transaction *txn, orr_entity destroyed)
@@ -93,25 +152,28 @@ static orr_status check_childless(orr_transaction *txn, orr_entity destroyed)
     return ORR_OK;
 }
 
-static orr_status check_links(orr_transaction *txn, orr_map *passed)
+static orr_status check_links(orr_transaction *txn)
 {
     const orr_write_set *set = &txn->writes;
+    orr_entity_ref parent;
     for (size_t at = 0; at < set->changes.count; at++) {
         const orr_change *change = &set->changes.items[at];
+        const orr_staged *link = orr_change_staged(set, change, ORR_PARENT);
         if (change->to == NULL) {
             ORR_TRY(check_childless(txn, change->entity));
-        } else if (orr_change_staged(set, change, ORR_PARENT) != NULL) {
-            ORR_TRY(check_ancestors(txn, change->entity, passed));
+        } else if (link != NULL) {
+            ORR_TRY(check_parent(txn, *(const orr_entity *)(link + 1), &parent));
         }
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
         const orr_spawn_group *spawned = &set->spawned.items[group];
         const size_t count = orr_table_has(spawned->table, ORR_PARENT) ? spawned->count : 0;
         for (size_t row = 0; row < count; row++) {
-            ORR_TRY(check_ancestors(txn, orr_spawned_ids(spawned)[row], passed));
+            const orr_entity *parents = orr_spawned_values(spawned, ORR_PARENT);
+            ORR_TRY(check_parent(txn, parents[row], &parent));
         }
     }
-    return ORR_OK;
+    return check_no_cycle(txn);
 }
 
 /* Whether a write leaves the entity's unique keys as they are committed. Of two entities with one
@@ -185,10 +247,7 @@ orr_status orr_txn_validate(orr_transaction *txn)
         orr_own_overlays_drop(txn);
         /* Two commits that are each sound can together make a cycle, or orphan a child. */
         if (rows_changed && (txn->writes.effects & ORR_WRITES_ROWS)) {
-            orr_map passed = {0};
-            const orr_status status = check_links(txn, &passed);
-            orr_map_free(&passed);
-            ORR_TRY(status);
+            ORR_TRY(check_links(txn));
         }
     }
     /* What it reads from here on is the newest state, and need not be remembered. */

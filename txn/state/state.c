@@ -30,6 +30,7 @@ void orr_state_destroy(orr_state *state)
 {
     if (state != NULL) {
         const orr_schema *schema = orr_world_schema(&state->world);
+        orr_known_matrices_free(&state->known_matrices);
         orr_world_free(&state->world);
         orr_schema_release(schema);
         orr_free(state);

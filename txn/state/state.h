@@ -4,6 +4,7 @@
 #define ORR_TXN_STATE_STATE_H
 
 #include "spatial/spatial_index.h"
+#include "txn/state/known_matrices.h"
 
 /* What a state is for. */
 typedef struct orr_state_config {
@@ -20,6 +21,7 @@ typedef struct orr_state {
     /* The child lists, described as an index on Parent so that they can have private indexes. It
      * has no entries and no component lists it: the world's links do that job. */
     orr_index child_lists;
+    orr_known_matrices known_matrices;
     orr_state_config config;
     /* False while it is being loaded or migrated into, when only its rows are kept up. Links,
      * matrices, trees and indexes are then made once, from the finished rows. */
