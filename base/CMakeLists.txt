@@ -9,6 +9,7 @@ target_sources(orrery_objects PRIVATE
   pool.c
   results.c
   sized.c
+  skip_set.c
   sort.c
   stripes.c
   thread.c

@@ -26,6 +26,7 @@ target_sources(orrery_objects PRIVATE
   rows/btree.c
   rows/component.c
   rows/field_index.c
+  rows/gaps.c
   rows/ids.c
   rows/index_key.c
   rows/links.c

@@ -30,6 +30,8 @@ target_sources(orrery_objects PRIVATE
   entity.c
   filter.c
   hierarchy.c
+  key_walk.c
+  listing.c
   own_overlay.c
   phantoms.c
   poses.c

@@ -1,4 +1,5 @@
-/* An entity's children, as a transaction sees them. Called inside orr_txn_enter(). */
+/* An entity's children, as a transaction sees them. Called inside orr_txn_enter(), and may give
+ * way. */
 #ifndef ORR_TXN_CHILDREN_H
 #define ORR_TXN_CHILDREN_H
 

@@ -159,14 +159,13 @@ orr_status orr_stage_remove(orr_transaction *txn, orr_entity_ref *ref, const orr
     return toggle(txn, ref, record->id);
 }
 
-/* Starts a call that stages one component of one entity. On success the caller leaves. */
-ORR_INLINE orr_status enter_entity(orr_transaction *txn, orr_entity entity, orr_component component,
-                                   orr_entity_ref *ref)
+/* Finds the entity of a call on one component. What follows is private work, and needs no lock. */
+ORR_INLINE orr_status find_entity(orr_transaction *txn, orr_entity entity, orr_component component,
+                                  orr_entity_ref *ref)
 {
     ORR_TRY(orr_txn_note_learned(txn, entity, component | ORR_PRESENCE));
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
-    const orr_status status = orr_view_find(txn, entity, ref);
-    return status == ORR_OK ? ORR_OK : orr_txn_leave(txn, status);
+    return orr_txn_leave(txn, orr_view_find(txn, entity, ref));
 }
 
 orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, const void *value,
@@ -180,8 +179,8 @@ orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, true));
     ORR_TRY(refuse_placeholders(record, value, 1));
-    ORR_TRY(enter_entity(txn, entity, component, &ref));
-    return orr_txn_leave(txn, orr_stage_add(txn, &ref, record, value));
+    ORR_TRY(find_entity(txn, entity, component, &ref));
+    return orr_stage_add(txn, &ref, record, value);
 }
 
 orr_status orr_remove(orr_txn *handle, orr_entity entity, orr_component component)
@@ -192,8 +191,8 @@ orr_status orr_remove(orr_txn *handle, orr_entity entity, orr_component componen
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
-    ORR_TRY(enter_entity(txn, entity, component, &ref));
-    return orr_txn_leave(txn, orr_stage_remove(txn, &ref, record));
+    ORR_TRY(find_entity(txn, entity, component, &ref));
+    return orr_stage_remove(txn, &ref, record);
 }
 
 orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, const void *value,
@@ -207,8 +206,7 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, false));
     ORR_TRY(refuse_placeholders(record, value, 1));
-    ORR_TRY(enter_entity(txn, entity, component, &ref));
-    orr_txn_leave(txn, ORR_OK);
+    ORR_TRY(find_entity(txn, entity, component, &ref));
     ORR_TRY(orr_ref_require(&ref, record));
     return orr_write_set_put(&txn->writes, &ref, record, value);
 }
@@ -283,8 +281,7 @@ orr_status orr_components_of(orr_txn *handle, orr_entity entity, orr_component *
     orr_entity_ref ref;
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
-    ORR_TRY(enter_entity(txn, entity, ORR_STRUCTURE, &ref));
-    orr_txn_leave(txn, ORR_OK);
+    ORR_TRY(find_entity(txn, entity, ORR_STRUCTURE, &ref));
     const size_t total = ref.table->component_count;
     if (count != NULL) {
         *count = total;

@@ -14,18 +14,38 @@ static const orr_record *built_in(const orr_transaction *txn, orr_component comp
     return txn->state->world.components[component]->record;
 }
 
-static orr_status step_up(orr_transaction *txn, orr_entity *entity)
+static orr_status step_up(orr_slicer *slicer, orr_entity *entity)
 {
+    orr_transaction *txn = slicer->txn;
     orr_entity_ref ref;
     ORR_TRY(orr_txn_note_learned(txn, *entity, ORR_PARENT));
-    ORR_TRY(orr_view_look(txn, *entity, &ref));
+    ORR_TRY(orr_view_seek(txn, *entity, &ref));
     *entity = orr_view_parent(txn, &ref);
-    return ORR_OK;
+    return orr_slicer_step(slicer, 1);
+}
+
+static orr_status sort_ids(orr_transaction *txn, orr_entity *ids, size_t count)
+{
+    orr_slicer slicer = {.txn = txn};
+    orr_slicer_let_go(&slicer, count);
+    orr_sort_u64(ids, count);
+    return orr_slicer_resume(&slicer, ORR_OK);
+}
+
+/* Comes before a change is staged inside a call, which would have a large map grow under the latch.
+ * A move asks for room for one entity more than its new table has components. */
+ORR_INLINE orr_status make_room(orr_transaction *txn, const orr_entity_ref *ref)
+{
+    orr_map *entities = &txn->writes.entities;
+    return entities->count >= ORR_MANY_ITEMS
+               ? orr_txn_reserve_map(txn, entities, ref->table->component_count + 2)
+               : ORR_OK;
 }
 
 /* The order decides which ids are free next, so it must not depend on the child lists' history. */
 orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
 {
+    orr_slicer slicer = {.txn = txn};
     orr_vec64 *list = &txn->scratch;
     list->count = 0;
     ORR_TRY(ORR_VEC_APPEND(txn->heap, list, root));
@@ -34,8 +54,9 @@ orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
         ORR_TRY(orr_txn_note_learned(txn, list->items[next], ORR_CHILDREN));
         ORR_TRY(orr_view_children(txn, list->items[next], limit, list));
         if (list->count > first + 1) {
-            orr_sort_u64(list->items + first, list->count - first);
+            ORR_TRY(sort_ids(txn, list->items + first, list->count - first));
         }
+        ORR_TRY(orr_slicer_step(&slicer, 1 + list->count - first));
     }
     return ORR_OK;
 }
@@ -44,6 +65,7 @@ orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit)
  * a chain is then built in linear time from whichever end. */
 static orr_status check_cycle(orr_transaction *txn, orr_entity entity, orr_entity parent)
 {
+    orr_slicer slicer = {.txn = txn};
     orr_entity above = parent;
     for (size_t budget = FIRST_CYCLE_BUDGET;; budget *= 2) {
         for (size_t step = 0; step < budget && above != ORR_NONE; step++) {
@@ -52,7 +74,7 @@ static orr_status check_cycle(orr_transaction *txn, orr_entity entity, orr_entit
                                 "entity %" PRIu64 " under %" PRIu64 " would be its own ancestor",
                                 entity, parent);
             }
-            ORR_TRY(step_up(txn, &above));
+            ORR_TRY(step_up(&slicer, &above));
         }
         if (above == ORR_NONE) {
             return ORR_OK;
@@ -87,13 +109,15 @@ static orr_status stage_link(orr_transaction *txn, orr_entity_ref *ref, orr_enti
 {
     orr_write_set *set = &txn->writes;
     const orr_record *link = built_in(txn, ORR_PARENT);
+    ORR_TRY(make_room(txn, ref));
     if (local != NULL) {
         ORR_TRY(orr_write_set_put(set, ref, built_in(txn, ORR_LOCAL_TRANSFORM), local));
     }
     if (parent == ORR_NONE) {
         return orr_stage_remove(txn, ref, link);
     }
-    ORR_TRY(orr_map_set(set->heap, &set->parents, parent, 1));
+    ORR_TRY(orr_txn_reserve_map(txn, &set->parents, 1));
+    *orr_map_put(&set->parents, parent) = 1;
     return orr_table_has(ref->table, ORR_PARENT) ? orr_write_set_put(set, ref, link, &parent)
                                                  : orr_stage_add(txn, ref, link, &parent);
 }
@@ -171,27 +195,38 @@ static orr_status plan_detachment(orr_transaction *txn, const orr_transform *pos
 /* Detaches the children that the scratch lists. All are checked before one is staged. */
 static orr_status detach_children(orr_transaction *txn, const orr_transform *pose)
 {
+    orr_slicer slicer = {.txn = txn};
     const orr_vec64 *children = &txn->scratch;
     orr_transform local;
     const orr_transform *moved;
     for (size_t at = 0; at < children->count; at++) {
         orr_entity_ref child = {.entity = children->items[at]};
         ORR_TRY(plan_detachment(txn, pose, &child, &local, &moved));
+        ORR_TRY(orr_slicer_step(&slicer, 1));
     }
     for (size_t at = 0; at < children->count; at++) {
         orr_entity_ref child = {.entity = children->items[at]};
         ORR_TRY(keep_failure(txn, plan_detachment(txn, pose, &child, &local, &moved)));
         ORR_TRY(keep_failure(txn, stage_link(txn, &child, ORR_NONE, moved)));
+        ORR_TRY(keep_failure(txn, orr_slicer_step(&slicer, 1)));
     }
     return ORR_OK;
 }
 
+ORR_INLINE orr_status destroy_one(orr_transaction *txn, orr_entity_ref *ref)
+{
+    ORR_TRY(make_room(txn, ref));
+    return orr_write_set_destroy(&txn->writes, ref);
+}
+
 static orr_status destroy_all(orr_transaction *txn, const orr_entity *entities, size_t count)
 {
+    orr_slicer slicer = {.txn = txn};
     for (size_t at = 0; at < count; at++) {
         orr_entity_ref ref;
         ORR_TRY(orr_view_find(txn, entities[at], &ref));
-        ORR_TRY(orr_write_set_destroy(&txn->writes, &ref));
+        ORR_TRY(destroy_one(txn, &ref));
+        ORR_TRY(orr_slicer_step(&slicer, 1));
     }
     return ORR_OK;
 }
@@ -205,7 +240,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
     list->count = 0;
     ORR_TRY(orr_view_children(txn, entity, flags & ORR_KEEP_CHILDREN ? SIZE_MAX : 1, list));
     if (list->count == 0) {
-        return orr_write_set_destroy(&txn->writes, &ref);
+        return destroy_one(txn, &ref);
     }
     if (!(flags & ORR_KEEP_CHILDREN)) {
         ORR_TRY(orr_list_subtree(txn, entity, SIZE_MAX));
@@ -213,8 +248,8 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
     }
     orr_transform pose;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_CHILDREN));
+    ORR_TRY(sort_ids(txn, list->items, list->count));
     ORR_TRY(orr_view_pose(txn, entity, &pose));
-    orr_sort_u64(list->items, list->count);
     const bool has_pose = orr_table_has(ref.table, ORR_LOCAL_TRANSFORM);
     ORR_TRY(detach_children(txn, has_pose ? &pose : NULL));
     return keep_failure(txn, destroy_all(txn, &entity, 1));
@@ -260,11 +295,13 @@ orr_status orr_parent_of(orr_txn *handle, orr_entity entity, orr_entity *parent)
 
 static orr_status count_ancestors(orr_transaction *txn, orr_entity entity, size_t *depth)
 {
+    orr_slicer slicer = {.txn = txn};
     for (*depth = 0;; ++*depth) {
         ORR_TRY(read_parent(txn, entity, &entity));
         if (entity == ORR_NONE) {
             return ORR_OK;
         }
+        ORR_TRY(orr_slicer_step(&slicer, 1));
     }
 }
 
@@ -277,23 +314,17 @@ orr_status orr_depth_of(orr_txn *handle, orr_entity entity, size_t *depth)
     return orr_txn_leave(txn, count_ancestors(txn, entity, depth));
 }
 
-static orr_status list_children(orr_transaction *txn, orr_entity entity, orr_results *children)
+/* Lists them in the scratch. */
+static orr_status find_children(orr_transaction *txn, orr_entity entity, orr_results *children)
 {
-    orr_heap *heap = txn->heap;
-    orr_vec64 *list = &txn->scratch;
     orr_entity_ref ref;
-    ORR_TRY(orr_results_begin(children, heap, 0));
+    ORR_TRY(orr_results_begin(children, txn->heap, 0));
     ORR_TRY(orr_txn_note_read(txn, entity,
                               orr_txn_is_serializable(txn) ? ORR_PRESENCE : ORR_STRUCTURE));
     ORR_TRY(orr_view_find(txn, entity, &ref));
     ORR_TRY(orr_txn_note_read(txn, entity, ORR_CHILDREN));
-    list->count = 0;
-    ORR_TRY(orr_view_children(txn, entity, SIZE_MAX, list));
-    orr_sort_u64(list->items, list->count);
-    for (size_t at = 0; at < list->count; at++) {
-        ORR_TRY(orr_results_add(children, heap, list->items[at]));
-    }
-    return orr_results_end(children);
+    txn->scratch.count = 0;
+    return orr_view_children(txn, entity, SIZE_MAX, &txn->scratch);
 }
 
 orr_status orr_children_of(orr_txn *handle, orr_entity entity, orr_results *children)
@@ -302,7 +333,13 @@ orr_status orr_children_of(orr_txn *handle, orr_entity entity, orr_results *chil
     ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
     ORR_REQUIRE(children);
     ORR_TRY(orr_txn_enter(txn, ORR_NO_VALUES));
-    return orr_txn_leave(txn, list_children(txn, entity, children));
+    ORR_TRY(orr_txn_leave(txn, find_children(txn, entity, children)));
+    const orr_vec64 *list = &txn->scratch;
+    orr_sort_u64(list->items, list->count);
+    for (size_t at = 0; at < list->count; at++) {
+        ORR_TRY(orr_results_add(children, txn->heap, list->items[at]));
+    }
+    return orr_results_end(children);
 }
 
 static orr_status compute_pose(orr_transaction *txn, orr_entity entity, orr_matrix *matrix)

@@ -1,10 +1,14 @@
 /* A transaction's own overlay on one index, for its snapshot and its staged changes.
  *
  * It is made when the index is first asked, and from then on catches up with only what has changed.
- * Every call but the last is made inside orr_txn_enter(). Most callers want txn/view_index.h. */
+ * Every call but the last is made inside orr_txn_enter(). Most callers want txn/view_index.h.
+ *
+ * Following changes may give way. Only finding what an entity's entry is made of needs the latch,
+ * so where there is much to do, that is copied a slice at a time and indexed with no lock. */
 #ifndef ORR_TXN_OWN_OVERLAY_H
 #define ORR_TXN_OWN_OVERLAY_H
 
+#include "storage/rows/gaps.h"
 #include "txn/view.h"
 
 typedef struct orr_own_overlay {
@@ -14,6 +18,13 @@ typedef struct orr_own_overlay {
     bool covers_deferred;      /* It needs no overlay below. */
     size_t touched_count;      /* How far it has caught up in the write set's `touched`, */
     uint64_t history_position; /* and in the history. */
+    orr_bytes pending;         /* Corrections that it has found but not made, */
+    size_t pending_done;       /* less the bytes at their front that it has. */
+    /* In a field index, where the layers below have nothing that the transaction sees. A commit
+     * never puts such an entry into a versioned index. Of any other, they hold while it has not
+     * changed. */
+    orr_gaps gaps;
+    uint64_t gaps_changes; /* The index's count of changes. */
 } orr_own_overlay;
 
 /* Whether the shared index may be wrong for the transaction. */
@@ -24,16 +35,27 @@ static inline bool orr_own_overlay_is_needed(const orr_transaction *txn, const o
             orr_deferred_outdates(&txn->versions->deferred, index));
 }
 
-/* Finds the transaction's overlay on `index`, or makes it. */
+/* The transaction's overlay on `index`, or NULL. */
+static inline orr_own_overlay *orr_own_overlay_of(const orr_transaction *txn,
+                                                  const orr_index *index)
+{
+    orr_own_overlay *own = txn->overlays;
+    while (own != NULL && own->layer.index.shared != index) {
+        own = own->next;
+    }
+    return own;
+}
+
+/* Finds that, or makes it. */
 orr_status orr_own_overlay_open(orr_transaction *txn, const orr_index *index,
                                 orr_own_overlay **own);
 
-/* Makes it right about one entity that the transaction may have changed. */
-orr_status orr_own_overlay_follow(orr_transaction *txn, orr_own_overlay *own, orr_entity entity);
+/* Takes in one entity that the transaction may have changed. The next catching up finishes that. */
+orr_status orr_own_overlay_follow(orr_slicer *slicer, orr_own_overlay *own, orr_entity entity);
 
 /* Makes it right about all that the transaction, the deferred commits and the history have changed
  * directly. Gives the top layer that lists anything, or NULL. */
-orr_status orr_own_overlay_catch_up(orr_transaction *txn, orr_own_overlay *own,
+orr_status orr_own_overlay_catch_up(orr_slicer *slicer, orr_own_overlay *own,
                                     const orr_index_overlay **top);
 
 void orr_own_overlays_drop(orr_transaction *txn);

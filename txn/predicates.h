@@ -23,6 +23,11 @@ static inline bool orr_match_accepts(const orr_match *match, const orr_table *ta
            !orr_bitset_intersects(&table->set, &match->excluded);
 }
 
+static inline bool orr_match_equals(const orr_match *a, const orr_match *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
 typedef struct orr_range_read {
     const orr_record *record;
     const orr_field *field;

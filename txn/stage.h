@@ -1,7 +1,8 @@
 /* Staging changes by the database's rules, for the public calls and for playback alike.
  *
- * But for spawning, each is called inside orr_txn_enter(), with arguments that have passed the
- * checks below. Those that keep a world pose read LocalTransform. */
+ * Their arguments have passed the checks below. Spawning, adding and removing need no lock. The
+ * rest are called inside orr_txn_enter() and may give way, and those that keep a world pose read
+ * LocalTransform. */
 #ifndef ORR_TXN_STAGE_H
 #define ORR_TXN_STAGE_H
 

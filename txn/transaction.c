@@ -122,6 +122,11 @@ orr_status orr_txn_yield(orr_transaction *txn)
 {
     ORR_ASSERT(txn->depth == 1 && !txn->is_exclusive);
     orr_txn_unlock(txn);
+    return orr_txn_relock(txn);
+}
+
+orr_status orr_txn_relock(orr_transaction *txn)
+{
     orr_latch_between_slices();
     take_locks(txn);
     txn->depth = 1;

@@ -47,6 +47,7 @@ typedef struct orr_transaction {
     orr_snapshot snapshot;
     orr_write_set writes;
     struct orr_own_overlay *overlays;
+    struct orr_listing *listings;
     ORR_VEC(orr_aspect) reads;
     orr_predicates predicates;
     orr_search_tally tally;
@@ -123,6 +124,9 @@ static inline bool orr_txn_is_awaited(const orr_transaction *txn)
  * have to catch up again. The state, its tables and its index objects themselves stay. Whatever the
  * status, the call has still to be left. Statuses: ORR_TOO_OLD. */
 orr_status orr_txn_yield(orr_transaction *txn);
+
+/* Its second half, for a call that has done private work since its own orr_txn_unlock(). */
+orr_status orr_txn_relock(orr_transaction *txn);
 
 /* Starts every call that stages: refuses a transaction that cannot, and ends its plain reads.
  * Statuses: ORR_READ_ONLY, and a failed one's. */

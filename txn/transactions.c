@@ -1,5 +1,6 @@
 #include "txn/transactions.h"
 
+#include "txn/listing.h"
 #include "txn/own_overlay.h"
 
 enum { KEPT_BYTES = 1 << 20, KEPT_TRANSACTIONS = 16 };
@@ -93,6 +94,7 @@ static void empty(orr_transaction *txn, bool committed)
     if (txn->overlays != NULL) {
         orr_own_overlays_drop(txn);
     }
+    orr_listings_clear(txn);
     orr_write_set_clear(&txn->writes);
     ORR_VEC_RECYCLE(&txn->reads, KEPT_BYTES);
     if (!orr_predicates_are_empty(&txn->predicates)) {
@@ -208,6 +210,7 @@ void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_handle *h
 void orr_txn_free(orr_transaction *txn)
 {
     orr_own_overlays_drop(txn);
+    orr_listings_free(txn);
     orr_write_set_free(&txn->writes);
     ORR_VEC_FREE(&txn->reads);
     orr_predicates_free(&txn->predicates);

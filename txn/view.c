@@ -12,7 +12,17 @@ static orr_table *committed_table(const orr_transaction *txn, orr_entity entity)
     return orr_world_table_of(&txn->state->world, entity);
 }
 
-orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
+orr_status orr_view_map_spawns(orr_transaction *txn)
+{
+    orr_write_set *set = &txn->writes;
+    orr_slicer slicer = {.txn = txn};
+    const bool grows = set->unmapped > set->entities.capacity / 2 - set->entities.count;
+    orr_slicer_let_go(&slicer, set->unmapped + (grows ? set->entities.count : 0));
+    return slicer.has_let_go ? orr_slicer_resume(&slicer, orr_write_set_map_spawned(set)) : ORR_OK;
+}
+
+ORR_INLINE orr_status look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref,
+                           bool may_give_way)
 {
     orr_write_set *set = &txn->writes;
     ORR_ASSERT(txn->depth > 0 || txn->declared != NULL || orr_latch_is_held(&txn->locks->latch));
@@ -21,11 +31,22 @@ orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref
         return ORR_OK;
     }
     ref->table = committed_table(txn, entity);
-    if (ref->table == NULL && set->has_unmapped) {
+    if (ref->table == NULL && set->unmapped > 0) {
+        ORR_TRY(may_give_way ? orr_view_map_spawns(txn) : ORR_OK);
         ORR_TRY(orr_write_set_map_spawned(set));
         orr_write_set_find(set, ref);
     }
     return ORR_OK;
+}
+
+orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
+{
+    return look(txn, entity, ref, false);
+}
+
+orr_status orr_view_seek(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
+{
+    return look(txn, entity, ref, true);
 }
 
 const void *orr_view_value(const orr_transaction *txn, const orr_entity_ref *ref,
@@ -55,28 +76,4 @@ const void *orr_view_value(const orr_transaction *txn, const orr_entity_ref *ref
         undo = orr_history_find_last(history, ref->entity, component, txn->snapshot.sequence);
     }
     return undo != NULL ? undo + 1 : value;
-}
-
-orr_status orr_view_list_moved(orr_transaction *txn, orr_vec64 *entities)
-{
-    const orr_write_set *set = &txn->writes;
-    const orr_history *history = &txn->versions->history;
-    for (size_t at = 0; at < set->changes.count; at++) {
-        if (set->changes.items[at].to != set->changes.items[at].from) {
-            ORR_TRY(ORR_VEC_APPEND(set->heap, entities, set->changes.items[at].entity));
-        }
-    }
-    for (size_t group = 0; group < set->spawned.count; group++) {
-        const orr_spawn_group *spawned = &set->spawned.items[group];
-        for (size_t row = 0; row < spawned->count; row++) {
-            ORR_TRY(ORR_VEC_APPEND(set->heap, entities, orr_spawned_ids(spawned)[row]));
-        }
-    }
-    for (uint64_t at = orr_history_from(history, txn->snapshot.position);
-         at < orr_history_end(history); at += orr_history_at(history, at)->size) {
-        if (orr_history_at(history, at)->component == ORR_STRUCTURE) {
-            ORR_TRY(ORR_VEC_APPEND(set->heap, entities, orr_history_at(history, at)->entity));
-        }
-    }
-    return ORR_OK;
 }

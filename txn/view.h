@@ -4,7 +4,7 @@
 #ifndef ORR_TXN_VIEW_H
 #define ORR_TXN_VIEW_H
 
-#include "txn/transaction.h"
+#include "txn/slicer.h"
 
 #include <inttypes.h>
 
@@ -26,13 +26,30 @@ static inline bool orr_view_rows_are_plain(const orr_transaction *txn)
     return !(txn->writes.effects & ORR_WRITES_ROWS) && !orr_view_rows_are_behind(txn);
 }
 
+/* For a walk through the history that gives way: the entry at `*position`, or NULL at `end`. What
+ * has been dropped meanwhile was older than the snapshot, and is passed over. */
+static inline const orr_undo *orr_view_next_undo(const orr_transaction *txn, uint64_t *position,
+                                                 uint64_t end)
+{
+    const orr_history *history = &txn->versions->history;
+    *position = orr_history_from(history, *position);
+    return *position < end ? orr_history_at(history, *position) : NULL;
+}
+
 /* Finds any id. One that it cannot see has no table. */
 orr_status orr_view_look(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref);
+
+/* That may have to map all of the staged spawns. This gives way to do it beforehand, if it would
+ * take long. */
+orr_status orr_view_map_spawns(orr_transaction *txn);
+
+/* orr_view_look(), for a caller that can give way. */
+orr_status orr_view_seek(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref);
 
 /* The same for an entity that must be alive. Statuses: ORR_NO_ENTITY. */
 static inline orr_status orr_view_find(orr_transaction *txn, orr_entity entity, orr_entity_ref *ref)
 {
-    ORR_TRY(orr_view_look(txn, entity, ref));
+    ORR_TRY(orr_view_seek(txn, entity, ref));
     if (ORR_UNLIKELY(ref->table == NULL)) {
         return ORR_FAIL(ORR_NO_ENTITY, "entity %" PRIu64 " is not alive", entity);
     }
@@ -63,9 +80,5 @@ static inline orr_entity orr_view_parent(const orr_transaction *txn, const orr_e
     return orr_ref_has(ref, ORR_PARENT) ? *(const orr_entity *)orr_view_value(txn, ref, ORR_PARENT)
                                         : ORR_NONE;
 }
-
-/* Appends the ids that the transaction may see in another table than the world has them in, or
- * alone sees, in no order and some more than once. */
-orr_status orr_view_list_moved(orr_transaction *txn, orr_vec64 *entities);
 
 #endif

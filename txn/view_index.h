@@ -9,7 +9,8 @@ orr_status orr_view_index_overlaid(orr_transaction *txn, const orr_index *index,
                                    const orr_index_overlay **top);
 
 /* Gives the top overlay on `index`, or NULL if the shared index is right. For an index in local
- * space, the call reads LocalTransform if the transaction has changes. */
+ * space, the call reads LocalTransform if the transaction has changes. It may give way, so its
+ * caller takes no pointer into the world before it. Statuses: ORR_TOO_OLD. */
 static inline orr_status orr_view_index(orr_transaction *txn, const orr_index *index,
                                         const orr_index_overlay **top)
 {

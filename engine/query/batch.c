@@ -1,8 +1,7 @@
 #include "engine/query/batch.h"
 
 #include "engine/query/query.h"
-
-enum { KEPT_BYTES = 1 << 20 };
+#include "txn/listing.h"
 
 static void forbid_by_id(orr_batch *batch)
 {
@@ -147,6 +146,7 @@ static orr_status open_copied(orr_query_state *query, orr_txn *handle)
         status = orr_copies_open(query->batch, txn);
     }
     if (status != ORR_OK) {
+        orr_listing_give_back(txn, query->batch);
         orr_batch_end(query->batch);
     }
     return orr_txn_leave(txn, status);
@@ -257,8 +257,9 @@ orr_status orr_batch_close(orr_batch *batch)
     ORR_TRY(check_may_move(batch, __func__));
     if (batch->copies.handle == NULL) {
         ORR_TRY(close_stored(batch));
+    } else {
+        orr_copies_close(batch);
     }
-    ORR_VEC_RECYCLE(&batch->copies.entities, KEPT_BYTES);
     orr_batch_end(batch);
     return orr_failure_raise(&batch->failure);
 }

@@ -24,10 +24,8 @@ typedef struct orr_chunk_walk {
 typedef struct orr_copies {
     orr_txn *handle;      /* NULL for an iteration over the stored chunks. */
     orr_transaction *txn; /* Good only in a call that has checked the handle. */
-    orr_vec64 entities;
-    size_t next;
-    uint64_t present; /* A bit for each term whose component the rows of the batch have. */
-    size_t capacity;  /* Rows. */
+    uint64_t present;     /* A bit for each term whose component the rows of the batch have. */
+    size_t capacity;      /* Rows. */
     orr_bytes memory;
     size_t offsets[ORR_MAX_TERMS]; /* Of each term's column; the ids come first. */
 } orr_copies;
@@ -111,6 +109,9 @@ void orr_batch_pool_free(orr_batch_pool *pool);
 
 /* Lists what `txn` sees of the batch's query. */
 orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn);
+
+/* Ends that, if its transaction has not ended. */
+void orr_copies_close(orr_batch *batch);
 
 /* Copies the next rows. At the end there are none. */
 orr_status orr_copies_next(orr_batch *batch);

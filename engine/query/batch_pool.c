@@ -19,7 +19,6 @@ void orr_batch_give_back(orr_batch_pool *pool, orr_batch *batch)
     if (batch->direct.declared != NULL) {
         orr_txn_free(&batch->direct);
     }
-    ORR_VEC_FREE(&batch->copies.entities);
     ORR_VEC_FREE(&batch->copies.memory);
     memset(batch, 0, sizeof *batch);
     pthread_mutex_lock(&pool->mutex);

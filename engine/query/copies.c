@@ -1,6 +1,6 @@
 /* Iteration inside a transaction. It copies, so that it can outlast any commit and hold up none. */
-#include "base/sort.h"
 #include "engine/query/query.h"
+#include "txn/listing.h"
 #include "txn/poses.h"
 
 enum { MOST_ROWS = 256, MOST_BYTES = 256 << 10 };
@@ -28,58 +28,21 @@ static orr_status lay_out(const orr_query_state *query, orr_copies *copies)
     return ORR_VEC_RESERVE(copies->txn->heap, &copies->memory, end);
 }
 
-static orr_status list_stored(const orr_query_state *query, orr_copies *copies)
-{
-    const orr_world *world = &copies->txn->state->world;
-    orr_vec64 *entities = &copies->entities;
-    for (size_t at = 0; at < query->tables.count; at++) {
-        const orr_table *table = query->tables.items[at];
-        ORR_TRY(ORR_VEC_RESERVE(world->heap, entities, table->count));
-        if (table->count > 0) {
-            orr_table_read(table, &world->ids, 0, entities->items + entities->count,
-                           table->count * sizeof(orr_entity));
-            entities->count += table->count;
-        }
-    }
-    return ORR_OK;
-}
-
-/* Adds the entities that match for the transaction but not in the world. Those that match only in
- * the world are passed over as they are copied. */
-static orr_status list_moved(const orr_query_state *query, orr_copies *copies)
-{
-    orr_vec64 *entities = &copies->entities;
-    const size_t first = entities->count;
-    ORR_TRY(orr_view_list_moved(copies->txn, entities));
-    const size_t end = entities->count;
-    if (end > first) {
-        orr_sort_u64(entities->items + first, end - first);
-    }
-    entities->count = first;
-    orr_entity before = ORR_NONE;
-    for (size_t at = first; at < end; before = entities->items[at++]) {
-        const orr_entity entity = entities->items[at];
-        const orr_table *stored = orr_world_table_of(&copies->txn->state->world, entity);
-        if (entity != before && (stored == NULL || !orr_match_accepts(&query->match, stored))) {
-            ORR_VEC_PUSH(entities, entity);
-        }
-    }
-    return ORR_OK;
-}
-
 /* An entity that comes to match later, by the transaction's own changes, is not visited. */
-static orr_status drop_unseen(const orr_query_state *query, orr_copies *copies)
+static orr_status list_matches(orr_batch *batch, orr_transaction *txn)
 {
-    orr_vec64 *entities = &copies->entities;
-    size_t kept = 0;
-    for (size_t at = 0; at < entities->count; at++) {
-        orr_entity_ref ref;
-        ORR_TRY(orr_view_look(copies->txn, entities->items[at], &ref));
-        entities->items[kept] = ref.entity;
-        kept += ref.table != NULL && orr_match_accepts(&query->match, ref.table);
+    orr_query_state *query = batch->query;
+    orr_slicer slicer = {.txn = txn};
+    orr_listing *listing;
+    ORR_TRY(orr_listing_take(txn, batch, &query->match, &listing));
+    for (;;) {
+        bool is_done;
+        ORR_TRY(orr_listing_catch_up(&slicer, listing, &query->tables, &is_done));
+        if (is_done) {
+            return ORR_OK;
+        }
+        ORR_TRY(orr_query_bind(query));
     }
-    entities->count = kept;
-    return ORR_OK;
 }
 
 static orr_status note_iteration(const orr_query_state *query, orr_transaction *txn)
@@ -98,17 +61,18 @@ orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)
     orr_copies *copies = &batch->copies;
     copies->handle = orr_txn_handle(txn);
     copies->txn = txn;
-    copies->entities.count = copies->next = 0;
     if (orr_txn_is_serializable(txn)) {
         ORR_TRY(note_iteration(batch->query, txn));
     }
     ORR_TRY(lay_out(batch->query, copies));
-    ORR_TRY(list_stored(batch->query, copies));
-    if (orr_view_rows_are_plain(txn)) {
-        return ORR_OK;
+    return list_matches(batch, txn);
+}
+
+void orr_copies_close(orr_batch *batch)
+{
+    if (orr_handle_is_live(batch->copies.handle)) {
+        orr_listing_give_back(orr_handle_object(batch->copies.handle, __func__, "txn"), batch);
     }
-    ORR_TRY(list_moved(batch->query, copies));
-    return drop_unseen(batch->query, copies);
 }
 
 static uint64_t terms_present(const orr_query_state *query, const orr_table *table)
@@ -136,17 +100,37 @@ static orr_status copy_row(const orr_query_state *query, orr_copies *copies,
     return ORR_OK;
 }
 
-static orr_status copy_rows(const orr_query_state *query, orr_copies *copies, uint32_t *count)
+/* Passes over the entities that have ceased to match since the iteration began. `table` is known to
+ * match, or NULL. At the end, the ref has no table. */
+ORR_INLINE orr_status find_next(const orr_query_state *query, orr_slicer *slicer,
+                                orr_listing *listing, const orr_table *table, orr_entity_ref *ref)
 {
+    for (orr_entity entity; (entity = orr_listing_entity(listing)) != ORR_NONE;) {
+        ORR_TRY(orr_view_seek(slicer->txn, entity, ref));
+        if (ref->table != NULL &&
+            (ref->table == table || orr_match_accepts(&query->match, ref->table))) {
+            return ORR_OK;
+        }
+        orr_listing_advance(listing);
+        ORR_TRY(orr_slicer_step(slicer, 1));
+    }
+    ref->table = NULL;
+    return ORR_OK;
+}
+
+static orr_status copy_rows(const orr_query_state *query, orr_copies *copies, orr_listing *listing,
+                            uint32_t *count)
+{
+    orr_slicer slicer = {.txn = copies->txn};
     const orr_table *table = NULL;
     uint32_t rows = 0;
-    for (; rows < copies->capacity && copies->next < copies->entities.count; copies->next++) {
+    for (; rows < copies->capacity; orr_listing_advance(listing)) {
         orr_entity_ref ref;
-        ORR_TRY(orr_view_look(copies->txn, copies->entities.items[copies->next], &ref));
-        if (rows == 0 || ref.table != table) {
-            if (ref.table == NULL || !orr_match_accepts(&query->match, ref.table)) {
-                continue;
-            }
+        ORR_TRY(find_next(query, &slicer, listing, table, &ref));
+        if (ref.table == NULL) {
+            break;
+        }
+        if (ref.table != table) {
             const uint64_t present = terms_present(query, ref.table);
             if (rows > 0 && present != copies->present) {
                 break;
@@ -176,7 +160,11 @@ orr_status orr_copies_next(orr_batch *batch)
 {
     orr_transaction *txn;
     ORR_TRY(orr_txn_resolve(batch->copies.handle, "orr_batch_next", &txn));
+    orr_listing *listing = orr_listing_of(txn, batch);
+    if (listing == NULL) {
+        return ORR_FAIL(ORR_INVALID, "the batch's transaction has ended");
+    }
     batch->copies.txn = txn;
     ORR_TRY(orr_txn_enter(txn, values_read(batch->query, orr_txn_schema(txn))));
-    return orr_txn_leave(txn, copy_rows(batch->query, &batch->copies, &batch->rows.count));
+    return orr_txn_leave(txn, copy_rows(batch->query, &batch->copies, listing, &batch->rows.count));
 }

@@ -43,29 +43,13 @@ static uint32_t capacity_at(const orr_btree *tree, uint32_t level)
     return level == 0 ? tree->leaf_capacity : tree->branch_capacity;
 }
 
-ORR_INLINE uint64_t word_at(const uint8_t *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return __builtin_bswap64(word);
-}
-
-/* memcmp(a, b) < 0. The first word settles most comparisons, without the call. */
-ORR_INLINE bool is_below(const uint8_t *a, const uint8_t *b, uint32_t width)
-{
-    if (width >= sizeof(uint64_t) && word_at(a) != word_at(b)) {
-        return word_at(a) < word_at(b);
-    }
-    return memcmp(a, b, width) < 0;
-}
-
 /* The first position from `low` whose key is above `key`. */
 static uint32_t upper_bound(const orr_btree_node *node, uint32_t low, const uint8_t *key,
                             uint32_t width)
 {
     for (uint32_t high = node->count; low < high;) {
         const uint32_t middle = (low + high) / 2;
-        if (is_below(key, entry_at(node, middle), width)) {
+        if (orr_btree_is_below(key, entry_at(node, middle), width)) {
             high = middle;
         } else {
             low = middle + 1;
@@ -401,9 +385,10 @@ static const char *audit_node(const orr_btree *tree, const orr_btree_node *node,
     }
     seen->last_node[level] = node;
     seen->nodes[level]++;
-    if (separator != NULL && (!is_below(seen->last_key, separator, tree->width) ||
-                              is_below(node->entries, separator, tree->width) ||
-                              (level > 0 && is_below(separator, node->entries, tree->width)))) {
+    if (separator != NULL &&
+        (!orr_btree_is_below(seen->last_key, separator, tree->width) ||
+         orr_btree_is_below(node->entries, separator, tree->width) ||
+         (level > 0 && orr_btree_is_below(separator, node->entries, tree->width)))) {
         return "a separator is out of order";
     }
     const char *fault = NULL;
@@ -412,7 +397,7 @@ static const char *audit_node(const orr_btree *tree, const orr_btree_node *node,
         if (level > 0) {
             fault = audit_node(tree, child_at(node, position), level - 1,
                                position > 0 ? key : separator, seen);
-        } else if (seen->keys++ > 0 && !is_below(seen->last_key, key, tree->width)) {
+        } else if (seen->keys++ > 0 && !orr_btree_is_below(seen->last_key, key, tree->width)) {
             fault = "its keys are out of order";
         } else {
             seen->last_key = key;

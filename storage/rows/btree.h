@@ -14,6 +14,7 @@
 #include "base/heap.h"
 
 #include <orrery/schema.h>
+#include <string.h>
 
 enum { ORR_BTREE_MAX_WIDTH = ORR_MAX_KEY_LENGTH + 8, ORR_BTREE_MAX_HEIGHT = 24 };
 
@@ -32,6 +33,22 @@ typedef struct orr_btree {
     size_t spare_count;
     size_t nodes[ORR_BTREE_MAX_HEIGHT]; /* By level, the leaves first. */
 } orr_btree;
+
+ORR_INLINE uint64_t orr_btree_word_at(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return __builtin_bswap64(word);
+}
+
+/* memcmp(a, b) < 0. The first word settles most comparisons, without the call. */
+ORR_INLINE bool orr_btree_is_below(const uint8_t *a, const uint8_t *b, uint32_t width)
+{
+    if (width >= sizeof(uint64_t) && orr_btree_word_at(a) != orr_btree_word_at(b)) {
+        return orr_btree_word_at(a) < orr_btree_word_at(b);
+    }
+    return memcmp(a, b, width) < 0;
+}
 
 /* Allocates nothing. `width` is from 1 to ORR_BTREE_MAX_WIDTH. */
 void orr_btree_init(orr_btree *tree, orr_heap *heap, uint32_t width);

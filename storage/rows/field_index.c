@@ -36,6 +36,7 @@ static void insert_row(orr_field_index *index, uint32_t location)
     entry_of(index, location, entry);
     const bool is_new = orr_btree_insert(&index->entries, entry);
     ORR_ASSERT(is_new);
+    index->changes++;
 }
 
 static void remove_row(orr_field_index *index, uint32_t location)
@@ -44,6 +45,7 @@ static void remove_row(orr_field_index *index, uint32_t location)
     entry_of(index, location, entry);
     const bool was_there = orr_btree_remove(&index->entries, entry);
     ORR_ASSERT(was_there);
+    index->changes++;
 }
 
 /* The shared index */

@@ -18,6 +18,7 @@ typedef struct orr_field_index {
     const orr_column *ids;
     orr_column *keys;
     orr_btree entries;
+    uint64_t changes; /* How many entries have come or gone. */
 } orr_field_index;
 
 extern const orr_index_kind orr_field_index_kind;

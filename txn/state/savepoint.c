@@ -99,7 +99,7 @@ orr_status orr_savepoint_roll_back(orr_write_set *set, bool discards_ids)
     }
     set->values.count = point->values;
     set->last_group = 0;
-    set->has_unmapped &= set->spawned.count > 0;
+    set->unmapped = set->spawned.count > 0 ? set->unmapped : 0;
     for (size_t at = 0; set->keeps_touched && at < written; at++) {
         ORR_VEC_PUSH(&set->touched, point->written.items[at].entity);
     }

@@ -95,7 +95,7 @@ static bool found_spawn(orr_entity_ref *ref, orr_spawn_group *spawned, size_t ro
 
 bool orr_write_set_find(const orr_write_set *set, orr_entity_ref *ref)
 {
-    if (set->has_unmapped) {
+    if (set->unmapped > 0) {
         orr_spawn_group *newest = &set->spawned.items[set->last_group];
         if (newest->count > 0 && orr_spawned_ids(newest)[newest->count - 1] == ref->entity) {
             return found_spawn(ref, newest, newest->count - 1);
@@ -115,14 +115,15 @@ bool orr_write_set_find(const orr_write_set *set, orr_entity_ref *ref)
 
 orr_status orr_write_set_map_spawned(orr_write_set *set)
 {
-    for (size_t group = 0; group < set->spawned.count; group++) {
+    const size_t end = ORR_MIN(set->unmapped_end, set->spawned.count);
+    for (size_t group = set->unmapped_first; group < end; group++) {
         orr_spawn_group *spawned = &set->spawned.items[group];
         ORR_TRY(orr_map_reserve(set->heap, &set->entities, spawned->count - spawned->mapped));
         for (; spawned->mapped < spawned->count; spawned->mapped++) {
             orr_write_set_map_spawn(set, spawned, spawned->mapped);
         }
     }
-    set->has_unmapped = false;
+    set->unmapped = set->unmapped_end = 0;
     return ORR_OK;
 }
 
@@ -211,7 +212,10 @@ static void count_in(orr_write_set *set, orr_spawn_group *spawned, size_t count)
     }
     spawned->count += count;
     set->last_group = group_of(set, spawned);
-    set->has_unmapped = true;
+    set->unmapped_first =
+        set->unmapped > 0 ? ORR_MIN(set->unmapped_first, set->last_group) : set->last_group;
+    set->unmapped_end = ORR_MAX(set->unmapped_end, set->last_group + 1);
+    set->unmapped += count;
     set->effects |= ORR_WRITES_ROWS;
 }
 
@@ -441,7 +445,8 @@ void orr_write_set_clear(orr_write_set *set)
     set->savepoint.is_open = false;
     set->spawned.count = set->last_group = 0;
     set->effects = 0;
-    set->has_unmapped = set->keeps_touched = false;
+    set->unmapped = set->unmapped_end = 0;
+    set->keeps_touched = false;
     ORR_VEC_RECYCLE(&set->changes, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->values, KEPT_BYTES);
     ORR_VEC_RECYCLE(&set->discarded_ids, KEPT_BYTES);

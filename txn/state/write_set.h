@@ -87,7 +87,11 @@ typedef struct orr_write_set {
     ORR_VEC(orr_spawn_group) spawned;
     size_t groups_kept; /* Entries of `spawned`, past its count too, that own their memory. */
     size_t last_group;  /* Of the newest spawn, which is the likeliest to be asked for. */
-    bool has_unmapped;  /* Spawns are mapped only once one of them is asked for. */
+    /* Spawns are mapped only once one of them is asked for. At most so many are not, and they are
+     * in this range of the groups. */
+    size_t unmapped;
+    size_t unmapped_first;
+    size_t unmapped_end;
     orr_map entities;
     orr_map groups;
     orr_map parents;         /* Every entity that a staged link has named. */
