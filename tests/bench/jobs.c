@@ -4,7 +4,8 @@
 
 const job *job_at(size_t number)
 {
-    const job *const lists[] = {history_jobs, key_jobs, space_jobs, table_jobs};
+    const job *const lists[] = {hierarchy_jobs, history_jobs, key_jobs,
+                                query_jobs,     space_jobs,   table_jobs};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (const job *one = lists[list]; one->name != NULL; one++) {
             if (number-- == 0) {

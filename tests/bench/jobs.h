@@ -33,8 +33,10 @@ typedef struct job {
     bool is_sliced;
 } job;
 
+extern const job hierarchy_jobs[];
 extern const job history_jobs[];
 extern const job key_jobs[];
+extern const job query_jobs[];
 extern const job space_jobs[];
 extern const job table_jobs[];
 
