@@ -24,6 +24,11 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
     memcpy(ours.uuid, db->uuid, sizeof ours.uuid);
     const orr_history *history = &db->versions.history;
     orr_latch_share(&db->locks.latch);
+    while (!orr_links_settle(&db->heap, &db->versions.state->world.links)) {
+        if (orr_latch_is_awaited(&db->locks.latch)) {
+            orr_latch_yield(&db->locks.latch);
+        }
+    }
     const orr_snapshot_census snapshots = orr_snapshots_census(&history->snapshots);
     count_world(&db->versions.state->world, &ours);
     ours.tick = db->versions.tick;

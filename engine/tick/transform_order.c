@@ -14,7 +14,7 @@ static uint32_t location_of(const orr_world *world, orr_entity parent)
     return world->slots.items[orr_id_slot(parent)].location;
 }
 
-/* Notes each row's level and depth, and counts the rows of each level. */
+/* Notes each row's level and depth. */
 static orr_status assign_levels(orr_transform_order *order, orr_world *world, orr_row_range chunk,
                                 uint32_t *levels, uint32_t *depths)
 {
@@ -31,8 +31,6 @@ static orr_status assign_levels(orr_transform_order *order, orr_world *world, or
                 parents != NULL ? orr_links_depth(&world->links, orr_id_slot(ids[row])) : 0;
         }
         ORR_TRY(orr_depth_set_add(world->heap, &order->reached, depths[row]));
-        ORR_TRY(ORR_VEC_EXTEND(world->heap, &order->level_ends, (size_t)levels[row] + 1));
-        order->level_ends.items[levels[row]]++;
     }
     return ORR_OK;
 }
@@ -55,6 +53,13 @@ static orr_status count_levels(orr_transform_order *order, orr_world *world,
         ORR_TRY(
             assign_levels(order, world, chunk, order->levels.items + order->levels.count, depths));
         order->levels.count += chunk.count;
+    }
+    /* So that a change at the end of a long chain does not pay for all the levels above it. */
+    const uint32_t first = keeps_depths ? 0 : order->reached.least;
+    for (size_t row = 0; row < order->levels.count; row++) {
+        const uint32_t level = order->levels.items[row] -= first;
+        ORR_TRY(ORR_VEC_EXTEND(world->heap, &order->level_ends, (size_t)level + 1));
+        order->level_ends.items[level]++;
     }
     return ORR_OK;
 }
@@ -121,6 +126,7 @@ void orr_transform_order_free(orr_transform_order *order)
     ORR_VEC_FREE(&order->jobs);
     ORR_VEC_FREE(&order->level_ends);
     ORR_VEC_FREE(&order->reached.has);
+    order->reached.count = 0;
     ORR_VEC_FREE(&order->depths);
     ORR_VEC_FREE(&order->levels);
 }

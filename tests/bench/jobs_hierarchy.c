@@ -74,6 +74,17 @@ static size_t link_chain(job_world *world)
     return expect_chain(world);
 }
 
+static size_t grow_chain_each_tick(job_world *world)
+{
+    for (size_t at = 0; at < world->size; at++) {
+        orr_txn *txn = begin(world);
+        stage_chain_link(world, txn, at);
+        MUST(orr_txn_commit(txn, NULL));
+        MUST(orr_fence(world->db, NULL));
+    }
+    return expect_chain(world);
+}
+
 static size_t play_chain(job_world *world)
 {
     const orr_transform step = ORR_TRANSFORM_AT(1, 0, 0);
@@ -193,6 +204,7 @@ const job hierarchy_jobs[] = {
     {"chain-of-spawns", 10000, 200, NULL, spawn_chain, false},
     {"chain-of-links", 10000, 200, spawn_bare, link_chain, false},
     {"chain-by-playback", 10000, 200, spawn_bare, play_chain, false},
+    {"chain-by-ticks", 4000, 1500, spawn_bare, grow_chain_each_tick, false},
     {"stats-with-links", 10000, 300, make_family, reparent_and_count, false},
     {"children-old", 20000, 500, age_childless, ask_and_destroy, true},
     {"children-lost", 20000, 500, make_family, ask_after_losses, false},
