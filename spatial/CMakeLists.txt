@@ -30,14 +30,18 @@ target_sources(orrery_objects PRIVATE
   tree/load.c
   tree/maintain.c
   tree/measure.c
+  tree/memo.c
   tree/nodes.c
+  tree/notes.c
   tree/pack.c
   tree/repack.c
   tree/rows.c
   tree/rtree.c
   tree/search.c
   tree/shape_set.c
+  tree/survey.c
   tree/tile.c
+  tree/walk.c
   grid_cache.c
   grids.c
   join.c

@@ -1,6 +1,6 @@
-/* Reading a tree other than by searching it: its rows, its invariants, its statistics. */
+/* Reading a tree other than by searching it: its rows and its invariants. */
 #include "spatial/shapes/exact_turned.h"
-#include "spatial/tree/nodes.h"
+#include "spatial/tree/notes.h"
 
 #include <inttypes.h>
 
@@ -139,10 +139,7 @@ static orr_status validate_row(const orr_rtree *tree, uint32_t lane_id, const or
 
 typedef struct census {
     size_t nodes;
-    size_t leaves;
     size_t entries;
-    double leaf_volume;
-    double shared_volume;
 } census;
 
 static orr_status validate_node(const orr_rtree *tree, uint32_t node, uint32_t level,
@@ -168,6 +165,9 @@ static orr_status validate_node(const orr_rtree *tree, uint32_t node, uint32_t l
                                : validate_node(tree, entry.child, level - 1, lane_id, seen));
         }
     }
+    if (!orr_note_is_true(tree, (orr_node_place){node, level})) {
+        return ORR_FAIL(ORR_CORRUPT, "tree node %u has a note that is out of date", node);
+    }
     return ORR_OK;
 }
 
@@ -184,79 +184,4 @@ orr_status orr_rtree_validate(const orr_rtree *tree)
                         seen.entries, tree->node_count, tree->entries);
     }
     return ORR_OK;
-}
-
-static double shared_volume(const orr_rtree *tree, const orr_node_entry *a, const orr_node_entry *b)
-{
-    double volume = 1;
-    for (size_t axis = 0; axis < tree->format.dimensions; axis++) {
-        const double low = ORR_MAX(ORR_MAX(a->min[axis], b->min[axis]), -FLT_MAX);
-        const double high = ORR_MIN(ORR_MIN(a->max[axis], b->max[axis]), FLT_MAX);
-        volume *= ORR_MAX(high - low, 0);
-    }
-    return volume;
-}
-
-static void survey_leaves(const orr_rtree *tree, uint32_t node, uint32_t level, census *seen)
-{
-    const uint32_t used = tree->links[node].used;
-    ORR_EACH_BIT (lane, used) {
-        const orr_node_entry entry = entry_at(tree, orr_lane_id(node, lane));
-        if (level > 1) {
-            survey_leaves(tree, entry.child, level - 1, seen);
-            continue;
-        }
-        seen->leaves++;
-        seen->leaf_volume += shared_volume(tree, &entry, &entry);
-        ORR_EACH_BIT (earlier, used & ((1u << lane) - 1)) {
-            const orr_node_entry sibling = entry_at(tree, orr_lane_id(node, earlier));
-            seen->shared_volume += shared_volume(tree, &entry, &sibling);
-        }
-    }
-}
-
-void orr_rtree_stats(const orr_rtree *tree, orr_tree_stats *stats)
-{
-    census seen = {.leaves = tree->height == 1};
-    if (tree->height > 1) {
-        survey_leaves(tree, tree->root, tree->height - 1, &seen);
-    }
-    const size_t node_size = tree->node_floats * sizeof(float) + sizeof(orr_node_link);
-    *stats = (orr_tree_stats){
-        .struct_size = sizeof *stats,
-        .height = tree->height,
-        .entries = tree->entries,
-        .nodes = tree->node_count,
-        .memory_bytes = sizeof *tree + tree->node_capacity * node_size +
-                        tree->scratch.capacity * sizeof(orr_node_entry),
-        .fill =
-            seen.leaves > 0 ? (double)tree->entries / (double)(seen.leaves * ORR_NODE_LANES) : 0,
-        .overlap = seen.leaf_volume > 0 ? seen.shared_volume / seen.leaf_volume : 0,
-        .escape_rate = tree->recent_checked > 0 ? tree->recent_escaped / tree->recent_checked : 0,
-        .checked = tree->checked,
-        .escaped = tree->escaped,
-    };
-}
-
-/* `level` counts as the callback does: 0 for a row. */
-static void visit_entry(const orr_rtree *tree, const orr_node_entry *entry, uint32_t level,
-                        orr_node_fn *callback, void *context)
-{
-    const double min[3] = {entry->min[0], entry->min[1], entry->min[2]};
-    const double max[3] = {entry->max[0], entry->max[1], entry->max[2]};
-    const orr_entity entity = level == 0 ? *orr_row_entity(tree, entry->child) : ORR_NONE;
-    if (callback(context, level, min, max, entity) && level > 0) {
-        ORR_EACH_BIT (lane, tree->links[entry->child].used) {
-            const orr_node_entry child = entry_at(tree, orr_lane_id(entry->child, lane));
-            visit_entry(tree, &child, level - 1, callback, context);
-        }
-    }
-}
-
-void orr_rtree_visit(const orr_rtree *tree, orr_node_fn *callback, void *context)
-{
-    if (tree->height > 0) {
-        const orr_node_entry root = tree->kernels->summarise(tree, tree->root);
-        visit_entry(tree, &root, tree->height, callback, context);
-    }
 }

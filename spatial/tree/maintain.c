@@ -1,6 +1,7 @@
 /* Following rows that move. Workers sweep the changed ranges a wave at a time, while one of them
  * moves the escapees of the wave before, in the order of their rows. */
 #include "spatial/tree/journal.h"
+#include "spatial/tree/notes.h"
 #include "spatial/tree/pack.h"
 #include "spatial/tree/rows.h"
 
@@ -156,6 +157,7 @@ bool orr_rtree_update(orr_rtree *tree, uint32_t location)
         return true;
     }
     uint32_t escaped = 0;
+    orr_notes_forget_rows(tree, &row, 1);
     if (orr_rows_sweep(tree, row, &entry, &escaped) > 0) {
         const uint32_t lane_id = *orr_row_lane_id(tree, location);
         if (isnan(entry.min[0])) {
@@ -325,6 +327,7 @@ orr_status orr_rtree_maintain(orr_rtree *tree, const orr_row_range *ranges, size
         return ORR_OK;
     }
     orr_scratch_trim(tree);
+    orr_notes_forget_rows(tree, ranges, range_count);
     const size_t noted = tree->journal->count;
     const orr_status status = follow_ranges(tree, ranges, range_count, report);
     if (status != ORR_OK) {

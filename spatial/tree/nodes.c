@@ -1,4 +1,4 @@
-#include "spatial/tree/nodes.h"
+#include "spatial/tree/notes.h"
 
 enum { FULL = (1 << ORR_NODE_LANES) - 1, HALF = ORR_NODE_LANES / 2 };
 
@@ -33,12 +33,18 @@ orr_status orr_nodes_reserve(orr_rtree *tree, size_t extra)
         return ORR_NO_MEMORY;
     }
     tree->links = links;
+    void *notes = orr_realloc(tree->heap, (void *)tree->notes->by_node, capacity);
+    if (notes == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    tree->notes->by_node = notes;
     float *nodes =
         orr_realloc(tree->heap, tree->nodes, capacity * tree->node_floats * sizeof *nodes);
     if (nodes == NULL) {
         return ORR_NO_MEMORY;
     }
     tree->nodes = nodes;
+    tree->reshapes++;
     tree->node_capacity = (uint32_t)capacity;
     return ORR_OK;
 }
@@ -48,6 +54,7 @@ uint32_t orr_node_clear(orr_rtree *tree, uint32_t node)
     /* All ones is a NaN. */
     memset(orr_node(tree, node), 0xff, tree->node_floats * sizeof(float));
     tree->links[node] = (orr_node_link){.parent = ORR_NOWHERE};
+    atomic_store_explicit(&tree->own_notes.by_node[node], 0, memory_order_relaxed);
     return node;
 }
 
@@ -68,6 +75,7 @@ void orr_node_release(orr_rtree *tree, uint32_t node)
     tree->links[node].parent = tree->free_node;
     tree->free_node = node;
     tree->node_count--;
+    tree->reshapes++;
 }
 
 void orr_nodes_reset(orr_rtree *tree)
@@ -77,6 +85,12 @@ void orr_nodes_reset(orr_rtree *tree)
     tree->height = 0;
     tree->nodes_touched = 0;
     tree->node_count = 0;
+    tree->reshapes++;
+}
+
+uint64_t orr_rtree_edition(const orr_rtree *tree)
+{
+    return tree->version + tree->reshapes;
 }
 
 ORR_INLINE void put(orr_rtree *tree, uint32_t lane_id, uint32_t level, const orr_node_entry *entry,
@@ -159,6 +173,7 @@ void orr_nodes_refit(orr_rtree *tree, uint32_t node)
     for (uint32_t lane_id; (lane_id = tree->links[node].parent) != ORR_NOWHERE;
          node = lane_id / ORR_NODE_LANES) {
         const orr_node_entry box = tree->kernels->summarise(tree, node);
+        orr_notes_forget(tree, lane_id / ORR_NODE_LANES);
         orr_lane_write(tree, lane_id, &box, tree->format.dimensions);
     }
 }
@@ -254,6 +269,7 @@ void orr_nodes_insert_below(orr_rtree *tree, orr_node_place top, const orr_node_
     }
     top = top.node != ORR_NOWHERE ? top : (orr_node_place){tree->root, tree->height - 1};
     uint32_t node = tree->kernels->choose(tree, top, entry, level);
+    orr_notes_forget(tree, node);
     orr_nodes_grow(tree, tree->links[node].parent, entry);
     if (level == 0) {
         orr_leaf_count_change(tree, node, ORR_WEIGHT_INSERTION);
@@ -277,6 +293,7 @@ void orr_nodes_insert_below(orr_rtree *tree, orr_node_place top, const orr_node_
 
 void orr_nodes_remove(orr_rtree *tree, uint32_t lane_id)
 {
+    orr_notes_forget(tree, lane_id / ORR_NODE_LANES);
     while (lane_id != ORR_NOWHERE) {
         const uint32_t node = lane_id / ORR_NODE_LANES;
         clear_lane(tree, lane_id);

@@ -48,6 +48,12 @@ typedef struct orr_journal {
     atomic_size_t count;
 } orr_journal;
 
+/* See spatial/tree/notes.h. */
+typedef struct orr_node_notes {
+    _Atomic uint8_t *by_node;
+    atomic_bool are_in_use; /* Or else all are 0. */
+} orr_node_notes;
+
 /* A node and its level. ORR_NOWHERE stands for whichever is the root. */
 typedef struct orr_node_place {
     uint32_t node;
@@ -98,6 +104,9 @@ struct orr_rtree {
     uint64_t departures;
     orr_journal *journal; /* `own_journal`, which those with a const tree write too. */
     orr_journal own_journal;
+    uint64_t reshapes;     /* Raised whenever a node is released, or all move in memory. */
+    orr_node_notes *notes; /* `own_notes`, in the same way. */
+    orr_node_notes own_notes;
 
     uint64_t checked;
     uint64_t escaped;
@@ -110,6 +119,15 @@ struct orr_rtree {
 struct orr_kernels {
     void (*search[ORR_PROBE_SWEEP + 1])(orr_search *search, const orr_rtree *tree);
     void (*sort_ids)(uint64_t *ids, size_t count);
+
+    /* The lanes of a node that may hold a hit within the probe's whole reach. Sets for each a
+     * distance that no such hit is nearer than, which is 0 if the probe does not measure. */
+    uint32_t (*screen)(const orr_search *search, const orr_rtree *tree, uint32_t node,
+                       double floors[ORR_NODE_LANES]);
+
+    /* Whether the shape in a leaf's lane is within that reach, and if so how far. */
+    bool (*meets)(const orr_search *search, const orr_rtree *tree, uint32_t lane_id,
+                  double *distance, orr_contact *contact);
 
     /* The node of `level`, below `top`, that takes `entry` with the least growth. */
     uint32_t (*choose)(const orr_rtree *tree, orr_node_place top, const orr_node_entry *entry,

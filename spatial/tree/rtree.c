@@ -71,6 +71,7 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
         .read_obbs = table->read_obbs,
         .context = table->context,
         .journal = &(*tree)->own_journal,
+        .notes = &(*tree)->own_notes,
         .heap = heap,
         .pool = config->pool,
     };
@@ -85,6 +86,7 @@ void orr_rtree_destroy(orr_rtree *tree)
         orr_free(tree->journal->moves);
         orr_free(tree->nodes);
         orr_free(tree->links);
+        orr_free((void *)tree->notes->by_node);
         orr_free(tree);
     }
 }

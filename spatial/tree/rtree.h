@@ -147,12 +147,16 @@ const orr_move *orr_rtree_journal(const orr_rtree *tree, size_t *count);
 uint64_t orr_rtree_version(const orr_rtree *tree);
 uint64_t orr_rtree_departures(const orr_rtree *tree);
 
+/* A counter that those changes raise, and also any that moves nodes without changing an answer. */
+uint64_t orr_rtree_edition(const orr_rtree *tree);
+
 /* Rows inserted and not removed, those left out for their shape included. */
 size_t orr_rtree_rows(const orr_rtree *tree);
 
 /* ORR_CORRUPT, with a message, if an invariant does not hold. */
 orr_status orr_rtree_validate(const orr_rtree *tree);
 
+/* Each in one go: see spatial/tree/survey.h. */
 void orr_rtree_stats(const orr_rtree *tree, orr_tree_stats *stats);
 void orr_rtree_visit(const orr_rtree *tree, orr_node_fn *callback, void *context);
 

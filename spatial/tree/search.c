@@ -2,8 +2,15 @@
  * list then becomes a heap with the worst on top. It is put in order once, at the end. */
 #include "base/results.h"
 #include "spatial/tree/hits.h"
+#include "spatial/tree/measure.h"
 
 enum { FEW = 24 };
+
+/* A search that ends this soon had better not give way, and so wait for a whole fence. */
+enum { UNPAUSED_NODES = 256 };
+
+/* The careful walk takes over at so much waste, and so much more for each hit. */
+enum { LEAST_WASTE = 128, WASTE_PER_HIT = 16 };
 
 /* The arrays that are in use, and the order that they are compared in. */
 typedef struct listing {
@@ -113,6 +120,8 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
     /* Member by member: gcc would first clear a literal with a string instruction, which is slow.
      */
     search->visited = search->measured = 0;
+    search->host = NULL;
+    search->shows_ties = filter != NULL && filter->callback != NULL;
     search->probe = probe;
     search->results = results;
     search->heap = heap;
@@ -134,12 +143,42 @@ orr_status orr_search_begin(orr_search *search, orr_heap *heap, const orr_probe 
 
 void orr_search_tree(orr_search *search, const orr_rtree *tree, orr_admit_fn *admit, void *context)
 {
-    if (!search->stopped && tree->height > 0) {
-        search->admit = admit;
-        search->context = context;
-        search->kernels = tree->kernels;
+    if (orr_search_turn_to(search, tree, admit, context)) {
         tree->kernels->search[search->probe->kind](search, tree);
     }
+}
+
+void orr_search_row(orr_search *search, const orr_rtree *tree, uint32_t location,
+                    orr_admit_fn *admit, void *context)
+{
+    const uint32_t lane_id = *orr_row_lane_id(tree, location);
+    double distance;
+    orr_contact contact;
+    if (lane_id != ORR_NOWHERE && orr_search_turn_to(search, tree, admit, context) &&
+        (search->categories == 0 || (search->categories & orr_rtree_category(tree, location))) &&
+        tree->kernels->meets(search, tree, lane_id, &distance, &contact) &&
+        distance <= search->horizon) {
+        orr_hits_offer(search, tree, location, distance,
+                       search->probe->kind == ORR_PROBE_SWEEP ? &contact : NULL);
+    }
+}
+
+bool orr_search_pause(orr_search *search)
+{
+    search->checkpoint = search->visited + search->waste + ORR_CHECKPOINT;
+    if (!search->stopped && search->host != NULL && search->visited >= UNPAUSED_NODES) {
+        search->status = search->host->pause(search->host_context);
+        search->stopped = search->status != ORR_OK;
+    }
+    return !search->stopped;
+}
+
+bool orr_search_goes_on(orr_search *search)
+{
+    /* The walk lists hits in another order, so it is slower to take a search that has none. */
+    const size_t waste = orr_search_uses_notes(search) ? search->waste : search->hidden;
+    const size_t hits = ORR_MIN(search->matched, search->limit);
+    return orr_search_pause(search) && waste < LEAST_WASTE + WASTE_PER_HIT * hits;
 }
 
 static bool make_room(orr_search *search, size_t count)
@@ -151,15 +190,27 @@ static bool make_room(orr_search *search, size_t count)
     return search->status == ORR_OK;
 }
 
-static void displace_worst(orr_search *search, orr_entity entity, double distance,
-                           const orr_contact *contact)
+ORR_INLINE listing as_heap(orr_search *search)
 {
     const listing list = listing_of(search);
     if (!search->is_heap) {
         make_heap(&list, search->room);
         search->is_heap = true;
     }
+    return list;
+}
+
+orr_entity orr_hits_last(orr_search *search)
+{
+    return as_heap(search).entities[0];
+}
+
+static void displace_worst(orr_search *search, orr_entity entity, double distance,
+                           const orr_contact *contact)
+{
+    const listing list = as_heap(search);
     const double worst = list.distances != NULL ? list.distances[0] : distance;
+    search->waste += distance == worst ? ORR_SURE_WASTE : 0;
     if (distance == worst ? entity < list.entities[0] : distance < worst) {
         write_hit(&list, 0, entity, distance, contact);
         sift_down(&list, 0, search->room);
@@ -181,14 +232,16 @@ static void close_in(orr_search *search)
     }
 }
 
+/* Gives whether the verdict keeps its row. */
+ORR_INLINE bool obey(orr_search *search, orr_verdict verdict)
+{
+    search->stopped |= verdict == ORR_SKIP_AND_STOP || verdict == ORR_KEEP_AND_STOP;
+    return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP;
+}
+
 ORR_INLINE bool is_admitted(orr_search *search, orr_entity entity, uint32_t location)
 {
-    if (search->admit == NULL) {
-        return true;
-    }
-    const orr_verdict verdict = search->admit(search->context, entity, location);
-    search->stopped = verdict == ORR_SKIP_AND_STOP || verdict == ORR_KEEP_AND_STOP;
-    return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP;
+    return search->admit == NULL || obey(search, search->admit(search->context, entity, location));
 }
 
 ORR_INLINE void keep(orr_search *search, orr_entity entity, double distance,
@@ -209,10 +262,22 @@ ORR_INLINE void keep(orr_search *search, orr_entity entity, double distance,
     }
 }
 
+void orr_search_settle(orr_search *search, orr_verdict verdict, orr_entity entity, double distance,
+                       const orr_contact *contact)
+{
+    if (obey(search, verdict)) {
+        keep(search, entity, distance, contact);
+    }
+}
+
 void orr_hits_offer(orr_search *search, const orr_rtree *tree, uint32_t location, double distance,
                     const orr_contact *contact)
 {
     const orr_entity entity = *orr_row_entity(tree, location);
+    if (search->admit != NULL) {
+        search->offered_distance = distance;
+        search->offered_contact = contact;
+    }
     if (is_admitted(search, entity, location)) {
         keep(search, entity, distance, contact);
     }
@@ -237,6 +302,8 @@ void orr_hits_offer_many(orr_search *search, const orr_rtree *tree, const uint32
     for (; at < count && !search->stopped; at++) {
         if (distances[at] <= search->horizon) {
             orr_hits_offer(search, tree, locations[at], distances[at], NULL);
+        } else {
+            search->waste++;
         }
     }
 }
@@ -245,6 +312,8 @@ static ORR_NOINLINE void take_singly(orr_search *search, const orr_rtree *tree,
                                      const uint32_t *locations, size_t count, bool is_inner)
 {
     const bool marks = search->probe->kind == ORR_PROBE_AROUND;
+    search->offered_distance = 0;
+    search->offered_contact = NULL;
     for (size_t at = 0; at < count; at++) {
         ORR_PREFETCH(orr_row_entity(tree, locations[at]));
     }

@@ -1,12 +1,14 @@
 /* Every search of every kind of tree against brute force, under random churn. The scan shares the
  * exact tests with the tree; test_exact.c checks those. */
+#include "base/map.h"
 #include "base/sort.h"
+#include "spatial/tree/memo.h"
 #include "spatial/tree/pack.h"
 #include "tests/support/shape_table.h"
 
 #include <stdlib.h>
 
-enum { PATHS = 3, TREES = SHAPE_TYPES * 2 * PATHS, PLANES = 6, PROBES = 8 };
+enum { PATHS = 3, TREES = SHAPE_TYPES * 2 * PATHS, PLANES = 6, PROBES = 8, PILES = 2, TAKINGS = 4 };
 
 typedef struct model {
     test_rng rng;
@@ -15,6 +17,14 @@ typedef struct model {
     double origin; /* Coordinates are `origin` + `scale` * (0 to 100). */
     double scale;
     bool on_lattice; /* Whole numbers, for ties, duplicates and grazing. */
+    bool has_piles;  /* Most rows are copies of these. */
+    orr_solid piles[PILES];
+    bool takes_hits; /* Which are then `hidden`. */
+    orr_search_memo *memo;
+    orr_map hidden;
+    uint64_t reveals;
+    orr_search *search;
+    size_t walks; /* That were lent the memo. */
     orr_plane planes[PLANES];
     shape_hit *hits;
     size_t hits_seen;
@@ -40,6 +50,9 @@ static orr_solid some_solid(model *world, double size)
 static shape_row some_row(model *world)
 {
     orr_solid solid = some_solid(world, test_below(&world->rng, 50) == 0 ? 60 : 6);
+    if (world->has_piles && test_below(&world->rng, 40) > 0) {
+        solid = world->piles[test_below(&world->rng, 8) == 0];
+    }
     const double faults[] = {NAN, INFINITY, -INFINITY};
     switch (test_below(&world->rng, 120)) {
     case 0:
@@ -64,6 +77,9 @@ static void change_row(model *world, size_t location)
     shape_row *row = &world->table->current[location];
     if (test_below(&world->rng, 12) == 0) {
         *row = some_row(world);
+        return;
+    }
+    if (world->has_piles && test_below(&world->rng, 40) > 0) {
         return;
     }
     orr_solid solid = orr_solid_of(format, row->shape);
@@ -163,10 +179,16 @@ static orr_status some_frustum(model *world, orr_probe *probe, const double *ins
 static orr_status some_probe(model *world, uint32_t kind, orr_probe *probe)
 {
     const uint32_t dimensions = world->dimensions;
-    const orr_solid area = some_solid(world, 40);
+    orr_solid area = some_solid(world, 40);
     const double range = test_below(&world->rng, 2) ? INFINITY : some_length(world, 60);
     double direction[3];
     some_direction(world, direction);
+    for (size_t axis = 0; world->has_piles && area.radius > 20 * world->scale && axis < 3; axis++) {
+        const double back = kind >= 6 ? 4 * world->scale * direction[axis] : 0;
+        area.max[axis] += world->piles[0].min[axis] - back - area.min[axis];
+        area.min[axis] = world->piles[0].min[axis] - back;
+        area.max[axis] = ORR_MAX(area.max[axis], area.min[axis]);
+    }
     switch (kind) {
     case 0:
         return orr_probe_box(probe, dimensions, area.min, area.max);
@@ -203,7 +225,8 @@ static size_t scan(model *world, const orr_probe *probe, uint32_t categories, bo
     for (size_t at = 0; at < found; at++) {
         const orr_entity hit = world->hits[at].entity;
         world->hits[count] = world->hits[at];
-        count += !admits || (probe->kind == ORR_PROBE_AROUND ? orr_around_entity(hit) : hit) % 3;
+        const orr_entity entity = probe->kind == ORR_PROBE_AROUND ? orr_around_entity(hit) : hit;
+        count += (!admits || entity % 3 != 0) && orr_map_find(&world->hidden, entity) == NULL;
     }
     return count;
 }
@@ -262,16 +285,60 @@ static void expect_answer(model *world, const orr_probe *probe, const orr_filter
     world->hits_seen += results->count;
 }
 
-static void check_search(model *world, uint32_t kind)
+static orr_status never_pause(void *context)
 {
+    (void)context;
+    return ORR_OK;
+}
+
+static orr_search_memo *lend_memo(void *context, const orr_search *search)
+{
+    model *world = context;
+    world->walks++;
+    orr_memo_begin(world->memo, search, NULL, world->table->tree, world->reveals);
+    return world->memo;
+}
+
+static orr_row_sight sight_of(void *context, orr_entity entity)
+{
+    const model *world = context;
+    return orr_map_find(&world->hidden, entity) != NULL ? ORR_ROW_HIDDEN : ORR_ROW_SEEN;
+}
+
+static orr_verdict admit_unless_hidden(void *context, orr_entity entity, uint32_t location)
+{
+    (void)location;
+    const model *world = context;
+    if (sight_of(context, entity) == ORR_ROW_SEEN) {
+        return ORR_KEEP;
+    }
+    orr_search_count_hidden(world->search);
+    return ORR_SKIP;
+}
+
+/* Hides the first of a probe's hits, or now and then shows every row again. */
+static void take_hits(model *world, const orr_probe *probe)
+{
+    const size_t count = scan(world, probe, 0, false);
+    const size_t taken = test_below(&world->rng, 2) ? 1 : test_below(&world->rng, count + 1);
+    for (size_t at = 0; probe->kind != ORR_PROBE_AROUND && at < ORR_MIN(taken, count); at++) {
+        EXPECT_OK(orr_map_set(&world->table->heap, &world->hidden, world->hits[at].entity, 1));
+    }
+    if (test_below(&world->rng, (size_t)3 * PROBES) == 0) {
+        orr_map_clear(&world->hidden);
+        world->reveals++;
+    }
+}
+
+static void check_search(model *world, orr_probe probe)
+{
+    static const orr_search_host host = {never_pause, lend_memo, sight_of};
     test_rng *rng = &world->rng;
-    orr_probe probe;
-    EXPECT_OK(some_probe(world, kind, &probe));
     const orr_filter filter = ORR_INIT(
         orr_filter, .flags = test_below(rng, 8) & (test_below(rng, 2) ? 7 : 0),
         .categories = test_below(rng, 3) ? 0 : test_below(rng, 8),
         .limit = test_below(rng, 3) ? 0 : 1 + test_below(rng, test_below(rng, 2) ? 2 : 40));
-    const bool admits = test_below(rng, 4) == 0;
+    const bool admits = test_below(rng, 4) == 0 && world->memo == NULL;
     orr_entity entities[32];
     double distances[32];
     orr_contact contacts[32];
@@ -284,10 +351,29 @@ static void check_search(model *world, uint32_t kind)
     world->table->tree->clearance = clearances[test_below(rng, 3)];
     orr_search search;
     EXPECT_OK(orr_search_begin(&search, &world->table->heap, &probe, &filter, results));
-    orr_search_tree(&search, world->table->tree, admits ? admit_some : NULL, world->table);
+    if (world->memo != NULL) {
+        world->search = &search;
+        search.host = &host;
+        search.host_context = world;
+        orr_search_tree(&search, world->table->tree, admit_unless_hidden, world);
+        world->search = NULL;
+    } else {
+        orr_search_tree(&search, world->table->tree, admits ? admit_some : NULL, world->table);
+    }
     const orr_status status = orr_search_end(&search);
     expect_answer(world, &probe, &filter, results, status,
                   scan(world, &probe, filter.categories, admits));
+}
+
+static void check_probe(model *world, uint32_t kind)
+{
+    orr_probe probe;
+    EXPECT_OK(some_probe(world, kind, &probe));
+    check_search(world, probe);
+    for (size_t again = 0; world->memo != NULL && again < TAKINGS; again++) {
+        take_hits(world, &probe);
+        check_search(world, probe);
+    }
 }
 
 /* `variant` picks the shape, the mode and the vector path. */
@@ -304,15 +390,21 @@ static void run_model(model world, uint32_t variant, size_t capacity, size_t ste
     world.dimensions = config.format.dimensions;
     world.hits = calloc(capacity + 1, sizeof *world.hits);
     world.grown = ORR_INIT(orr_results);
+    world.memo = world.takes_hits ? orr_memo_create(&world.table->heap) : NULL;
+    for (size_t at = 0; world.has_piles && at < PILES; at++) {
+        world.piles[at] = some_solid(&world, 6);
+    }
     insert_rows(&world, capacity * 3 / 4);
     for (size_t step = 0; step < steps; step++) {
         churn(&world);
         EXPECT_OK(orr_rtree_validate(world.table->tree));
         for (uint32_t kind = 0; kind < PROBES; kind++) {
-            check_search(&world, kind);
+            check_probe(&world, kind);
         }
     }
-    EXPECT(world.hits_seen > 0);
+    EXPECT(world.hits_seen > 0 && (world.walks > 0) == world.takes_hits);
+    orr_memo_destroy(world.memo);
+    orr_map_free(&world.hidden);
     shape_table_expect_all(world.table);
     orr_results_free(&world.grown);
     free(world.hits);
@@ -339,6 +431,21 @@ START_TEST(deep_trees_match_brute_force_under_churn)
 }
 END_TEST
 
+START_TEST(piles_and_hidden_rows_match_brute_force_under_churn)
+{
+    for (uint32_t way = 1; way < 4; way++) {
+        model world = {.rng = test_rng_start(3000 + (uint64_t)_i * 4 + way),
+                       .scale = 1,
+                       .has_piles = way & 1,
+                       .takes_hits = way & 2};
+        world.on_lattice = test_below(&world.rng, 2);
+        const uint32_t variant =
+            (uint32_t)_i % SHAPE_TYPES + SHAPE_TYPES * test_below(&world.rng, (size_t)2 * PATHS);
+        run_model(world, variant, _i < SHAPE_TYPES ? 1500 : 9000, test_scale(way == 1 ? 16 : 5));
+    }
+}
+END_TEST
+
 START_TEST(huge_and_tiny_coordinates_match_brute_force)
 {
     /* The origin and the scale, for floats and then for doubles. */
@@ -355,6 +462,8 @@ START_TEST(huge_and_tiny_coordinates_match_brute_force)
         world.on_lattice = test_below(&world.rng, 2);
         const uint32_t variant = shape + SHAPE_TYPES * test_below(&world.rng, (size_t)2 * PATHS);
         run_model(world, variant, 400, test_scale(10));
+        world.has_piles = world.takes_hits = true;
+        run_model(world, variant, 600, test_scale(3));
     }
 }
 END_TEST
@@ -363,5 +472,6 @@ void test_register(void)
 {
     test_add_loop(searches_match_brute_force_under_churn, TREES);
     test_add_loop(deep_trees_match_brute_force_under_churn, 2 * PATHS);
+    test_add_loop(piles_and_hidden_rows_match_brute_force_under_churn, SHAPE_TYPES + 2);
     test_add_loop(huge_and_tiny_coordinates_match_brute_force, 8);
 }

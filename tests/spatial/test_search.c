@@ -352,8 +352,42 @@ START_TEST(the_validator_names_each_kind_of_damage)
 }
 END_TEST
 
+/* A reservation repacks before the change that it is for, when the last search's notes stand. */
+START_TEST(repacking_a_subtree_of_a_pile_leaves_no_false_note)
+{
+    enum { PILE = 3 * ORR_SUBTREE_ENTRIES };
+    shape_table *table = shape_table_create(
+        (orr_rtree_config){.format = orr_shape_format_of(ORR_VEC2F), .is_dynamic = true}, PILE);
+    test_rng rng = test_rng_start(0);
+    orr_results results = ORR_INIT(orr_results);
+    orr_probe probe;
+    while (table->count < PILE) {
+        shape_table_append(table, shape_row_of(table->config.format, (orr_solid){.radius = 0}, 1));
+    }
+    EXPECT_OK(shape_table_insert(table, 0));
+    EXPECT_OK(orr_probe_nearest(&probe, 2, (double[]){1, 1}, 1, INFINITY));
+    for (size_t round = 0; round < 4; round++) {
+        for (size_t removed = 0; removed < ORR_SUBTREE_ENTRIES / 2; removed++) {
+            const uint32_t location = test_below(&rng, table->count);
+            orr_rtree_remove(table->tree, location);
+            shape_table_close_gap(table, location);
+        }
+        /* The kernels would leave the first few leaves with no notes. */
+        orr_search search;
+        EXPECT_OK(orr_search_begin(&search, &table->heap, &probe, NULL, &results));
+        orr_search_crowd(&search, table->tree, NULL, NULL);
+        EXPECT_OK(orr_search_end(&search));
+        EXPECT_OK(orr_rtree_reserve(table->tree, 0, 0));
+        EXPECT_EQ(shape_table_expect_scan(table, &probe), 1);
+    }
+    orr_results_free(&results);
+    shape_table_destroy(table);
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(repacking_a_subtree_of_a_pile_leaves_no_false_note);
     test_add(bad_arguments_are_refused_by_name);
     test_add_loop(a_verdict_stops_the_search_and_every_later_source, 8);
     test_add_loop(categories_and_limits_prune_inside_the_tree, 2);

@@ -108,17 +108,19 @@ static TARGET void offer_shortlist(orr_search *search, const orr_rtree *tree, sh
     }
 }
 
-/* Adds a leaf's rows that rank up to `last`. Gives the last rank that still matters. */
-KERNEL int32_t shortlist_take(orr_search *search, const orr_rtree *tree, const gauge *measure,
-                              shortlist *list, const frame *leaf, int32_t last)
+/* Adds the rows of a descent's leaf that rank up to `last`, which it may lower. False if the search
+ * has nothing more to do in this tree. */
+KERNEL bool shortlist_take(orr_search *search, const orr_rtree *tree, const gauge *measure,
+                           shortlist *list, const frame *frames, int32_t *last)
 {
-    shortlist_add(list, leaf, ranked_within(leaf, last));
+    shortlist_add(list, frames, ranked_within(frames, *last));
     if (ORR_LIKELY(list->count <= SHORTLIST - ORR_NODE_LANES)) {
-        return last;
+        return true;
     }
-    offer_shortlist(search, tree, list, last);
-    const int32_t known = search->stopped ? -1 : last_rank_within(measure, search->horizon);
-    return ORR_MIN(known, last);
+    offer_shortlist(search, tree, list, *last);
+    const int32_t known = last_rank_within(measure, search->horizon);
+    *last = ORR_MIN(known, *last);
+    return descent_goes_on(search, tree, frames, *last);
 }
 
 /* A squared distance that each row of a leaf does not exceed. */
@@ -161,7 +163,10 @@ KERNEL void search_few(orr_search *search, const orr_rtree *tree, const gauge *m
         add_upper_bounds(&least, tree, leaf->node, &inner, ranked_within(leaf, last));
         const podium now = least;
         const int32_t kth = last_rank_of(orr_load_float(&now, search->limit - 1));
-        last = shortlist_take(search, tree, measure, &list, leaf, ORR_MIN(kth, last));
+        last = ORR_MIN(kth, last);
+        if (!shortlist_take(search, tree, measure, &list, way.frames, &last)) {
+            return;
+        }
     }
     offer_shortlist(search, tree, &list, last);
 }
@@ -197,7 +202,9 @@ KERNEL void search_one(orr_search *search, const orr_rtree *tree, const gauge *m
         last = ORR_MIN(bound, last);
         list.count = least > last ? 0 : list.count;
         least = ORR_MIN(leaf->next, least);
-        last = shortlist_take(search, tree, measure, &list, leaf, last);
+        if (!shortlist_take(search, tree, measure, &list, way.frames, &last)) {
+            return;
+        }
     }
     if (list.count == 1) {
         offer_lane(search, tree, false, orr_lane_floats(tree, list.lane_ids[0]));

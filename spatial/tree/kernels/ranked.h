@@ -59,6 +59,15 @@ static ORR_NOINLINE TARGET bool meets_row(const orr_probe *probe, const orr_rtre
                : orr_exact_sweep(probe, &solid, distance, contact);
 }
 
+KERNEL bool sweep_meets(const orr_probe *probe, const orr_rtree *tree, const float *lane,
+                        const orr_solid *solid, double *distance, orr_contact *contact)
+{
+    if (tree->format.kind != ORR_SHAPE_SPHERE && tree->obbs == NULL && probe->touch_slack == 0) {
+        return orr_sweep_box(probe, solid, DIMENSIONS, distance, contact);
+    }
+    return meets_row(probe, tree, lane, distance, contact);
+}
+
 KERNEL void offer_lane(orr_search *search, const orr_rtree *tree, bool sweeps, const float *lane)
 {
     const orr_probe *probe = search->probe;
@@ -70,14 +79,13 @@ KERNEL void offer_lane(orr_search *search, const orr_rtree *tree, bool sweeps, c
     bool meets = true;
     if (!sweeps) {
         distance = row_distance(probe, tree, location, &solid, search->horizon);
-    } else if (tree->format.kind != ORR_SHAPE_SPHERE && tree->obbs == NULL &&
-               probe->touch_slack == 0) {
-        meets = orr_sweep_box(probe, &solid, DIMENSIONS, &distance, &contact);
     } else {
-        meets = meets_row(probe, tree, lane, &distance, &contact);
+        meets = sweep_meets(probe, tree, lane, &solid, &distance, &contact);
     }
     if (meets && distance <= search->horizon) {
         orr_hits_offer(search, tree, location, distance, sweeps ? &contact : NULL);
+    } else {
+        search->waste++;
     }
 }
 
@@ -163,6 +171,28 @@ KERNEL bool next_leaf(descent *way, orr_search *search, const orr_rtree *tree, c
     }
 }
 
+/* At a checkpoint, with every row so far offered. False if the descent has nothing more to do. */
+static ORR_NOINLINE TARGET bool descent_goes_on(orr_search *search, const orr_rtree *tree,
+                                                const frame *frames, int32_t last)
+{
+    if (orr_search_goes_on(search)) {
+        return true;
+    }
+    if (!search->stopped) {
+        orr_frontier rest;
+        rest.count = 0;
+        for (uint32_t level = 1; level < tree->height; level++) {
+            const frame *at = &frames[level];
+            ORR_EACH_BIT (lane, ranked_within(at, last) & ~ranked_within(at, at->next - 1)) {
+                rest.places[rest.count++] =
+                    (orr_node_place){orr_children(at->node, DIMENSIONS)[lane], level - 1};
+            }
+        }
+        orr_walk_from(search, tree, &rest);
+    }
+    return false;
+}
+
 KERNEL void search_ranked(orr_search *search, const orr_rtree *tree, const gauge *measure)
 {
     descent way;
@@ -171,6 +201,9 @@ KERNEL void search_ranked(orr_search *search, const orr_rtree *tree, const gauge
     for (uint32_t root = tree->root; next_leaf(&way, search, tree, measure, root, last);
          root = ORR_NOWHERE) {
         last = offer_leaf(search, tree, measure, &way.frames[0], last);
+        if (orr_search_is_due(search) && !descent_goes_on(search, tree, way.frames, last)) {
+            return;
+        }
     }
 }
 

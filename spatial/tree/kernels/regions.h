@@ -139,16 +139,21 @@ KERNEL void add_if(location_list *list, uint32_t location, bool condition)
     list->count += condition;
 }
 
+KERNEL bool is_in_frustum(const orr_probe *probe, const orr_rtree *tree, uint32_t location,
+                          const orr_solid *solid)
+{
+    orr_turned_box box;
+    return orr_exact_frustum(probe, solid) &&
+           (!is_turned(tree, location, &box) || orr_turned_frustum(probe, &box));
+}
+
 /* Adds a row to the hits, or to the hits that are not inner, if it is either. */
 KERNEL void judge(const region *area, const orr_rtree *tree, const orr_solid *solid,
                   uint32_t location, location_list *hits, location_list *outer_hits)
 {
     const orr_probe *probe = area->probe;
     if (area->kind == ORR_PROBE_FRUSTUM) {
-        orr_turned_box box;
-        add_if(hits, location,
-               orr_exact_frustum(probe, solid) &&
-                   (!is_turned(tree, location, &box) || orr_turned_frustum(probe, &box)));
+        add_if(hits, location, is_in_frustum(probe, tree, location, solid));
         return;
     }
     const double distance = row_distance(probe, tree, location, solid, probe->reach);
@@ -274,6 +279,27 @@ KERNEL void search_leaves(orr_search *search, const orr_rtree *tree, const regio
     }
 }
 
+/* At a checkpoint. False if the lists need no more work. */
+static ORR_NOINLINE TARGET bool lists_go_on(orr_search *search, const orr_rtree *tree,
+                                            uint32_t (*lists)[MAX_BATCH], const size_t *counts,
+                                            uint32_t unfinished)
+{
+    if (orr_search_goes_on(search)) {
+        return true;
+    }
+    if (!search->stopped) {
+        orr_frontier rest;
+        rest.count = 0;
+        ORR_EACH_BIT (level, unfinished) {
+            for (size_t at = counts[level]; at-- > 0;) {
+                rest.places[rest.count++] = (orr_node_place){lists[level][at], (uint32_t)level};
+            }
+        }
+        orr_walk_from(search, tree, &rest);
+    }
+    return false;
+}
+
 /* Each level has a list of nodes to test. It is refilled from the level above only when everything
  * below is done, so the lists never overflow. */
 KERNEL void search_region(orr_search *search, const orr_rtree *tree, const region *area)
@@ -306,7 +332,9 @@ KERNEL void search_region(orr_search *search, const orr_rtree *tree, const regio
             search->visited += count;
             search_leaves(search, tree, area, lists[0], count);
         }
-        if (unfinished == 0 || search->stopped) {
+        if (unfinished == 0 || search->stopped ||
+            (area->kind != ORR_PROBE_AROUND && orr_search_is_due(search) &&
+             !lists_go_on(search, tree, lists, counts, unfinished))) {
             return;
         }
         level = (size_t)__builtin_ctz(unfinished);
@@ -315,10 +343,10 @@ KERNEL void search_region(orr_search *search, const orr_rtree *tree, const regio
     }
 }
 
-KERNEL void search_kind(orr_search *search, const orr_rtree *tree, orr_probe_kind kind)
+KERNEL region region_of(const orr_search *search, const orr_rtree *tree, orr_probe_kind kind)
 {
     const orr_probe *probe = search->probe;
-    const region area = {
+    return (region){
         .kind = kind,
         .probe = probe,
         .categories = wanted_categories(search, tree),
@@ -327,6 +355,11 @@ KERNEL void search_kind(orr_search *search, const orr_rtree *tree, orr_probe_kin
         .may_reach = square_above(probe->reach),
         .must_reach = square_below(kind == ORR_PROBE_AROUND ? probe->inner_reach : probe->reach),
     };
+}
+
+KERNEL void search_kind(orr_search *search, const orr_rtree *tree, orr_probe_kind kind)
+{
+    const region area = region_of(search, tree, kind);
     search_region(search, tree, &area);
 }
 

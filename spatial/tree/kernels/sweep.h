@@ -139,6 +139,27 @@ KERNEL uint32_t advance(orr_search *search, const orr_rtree *tree, wave *front, 
     return (uint32_t)(((uint64_t)1 << found) - 1);
 }
 
+/* At a checkpoint. False if the waves have nothing more to do. */
+static ORR_NOINLINE TARGET bool waves_go_on(orr_search *search, const orr_rtree *tree,
+                                            const wave *nodes, uint32_t unfinished)
+{
+    if (orr_search_goes_on(search)) {
+        return true;
+    }
+    if (!search->stopped) {
+        orr_frontier rest;
+        rest.count = 0;
+        ORR_EACH_BIT (level, unfinished) {
+            ORR_EACH_BIT (item, nodes[level].waiting) {
+                rest.places[rest.count++] =
+                    (orr_node_place){nodes[level].items[item], (uint32_t)level};
+            }
+        }
+        orr_walk_from(search, tree, &rest);
+    }
+    return false;
+}
+
 static ORR_NOINLINE TARGET void sweep_in_waves(orr_search *search, const orr_rtree *tree)
 {
     const course path = course_of(search->probe);
@@ -163,7 +184,8 @@ static ORR_NOINLINE TARGET void sweep_in_waves(orr_search *search, const orr_rtr
             offer_wave(search, tree, waves, among);
             last = last_entry_within(search->horizon);
         }
-        if (unfinished == 0 || search->stopped) {
+        if (unfinished == 0 || search->stopped ||
+            (orr_search_is_due(search) && !waves_go_on(search, tree, nodes, unfinished))) {
             return;
         }
         level = (size_t)__builtin_ctz(unfinished);

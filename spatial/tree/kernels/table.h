@@ -5,6 +5,7 @@
 #include "spatial/tree/kernels/nearest.h"
 #include "spatial/tree/kernels/ranked.h"
 #include "spatial/tree/kernels/regions.h"
+#include "spatial/tree/kernels/screen.h"
 #include "spatial/tree/kernels/sorting.h"
 #include "spatial/tree/kernels/sweep.h"
 #include "spatial/tree/kernels/upkeep.h"
@@ -20,6 +21,8 @@ const orr_kernels KERNELS = {
             [ORR_PROBE_SWEEP] = search_sweep,
         },
     .sort_ids = sort_ids,
+    .screen = screen_node,
+    .meets = meets_lane,
     .choose = choose_node,
     .summarise = summarise,
     .find_escapees = find_escapees,
