@@ -36,4 +36,5 @@ target_sources(orrery_objects PRIVATE
   retention.c
   schemas.c
   start.c
-  timings.c)
+  timings.c
+  tree_stats.c)

@@ -143,41 +143,6 @@ orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *
     return status;
 }
 
-orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stats *stats)
-{
-    orr_tree_stats ours = ORR_INIT(orr_tree_stats);
-    orr_spatial_index *index;
-    ORR_REQUIRE_DB(db);
-    ORR_REQUIRE(stats);
-    orr_latch_share(&db->locks.latch);
-    const orr_status status = orr_state_tree(db->versions.state, component, &index);
-    if (status == ORR_OK) {
-        orr_pending_await(&db->locks.pending, component);
-        orr_rtree_stats(index->tree, &ours);
-    }
-    orr_latch_unshare(&db->locks.latch);
-    ORR_TRY(status);
-    return ORR_SIZED_WRITE(orr_tree_stats, stats, &ours);
-}
-
-orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback, void *context)
-{
-    orr_spatial_index *index;
-    ORR_REQUIRE_DB(db);
-    ORR_REQUIRE(callback);
-    orr_latch_share(&db->locks.latch);
-    const orr_status status = orr_state_tree(db->versions.state, component, &index);
-    if (status == ORR_OK) {
-        orr_pending_await(&db->locks.pending, component);
-        orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_tree()"};
-        orr_callback_enter(&scope);
-        orr_rtree_visit(index->tree, callback, context);
-        orr_callback_leave(&scope);
-    }
-    orr_latch_unshare(&db->locks.latch);
-    return status;
-}
-
 orr_status orr_hash(orr_db *db, uint64_t *hash)
 {
     orr_gate_request request;

@@ -86,7 +86,8 @@ typedef struct orr_tree_stats {
     uint64_t escaped;
 } orr_tree_stats;
 
-/* Takes time proportional to the tree. Threads: any. Statuses: ORR_NOT_FOUND. */
+/* Takes time proportional to the tree, and lets commits and fences by. If they change the tree,
+ * `fill` and `overlap` are estimates. Threads: any. Statuses: ORR_NOT_FOUND. */
 ORR_API orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stats *stats);
 
 /* Level 0 is an entry's fat box, 1 a leaf, and so on up; only level 0 has an entity. `min` and
@@ -94,7 +95,8 @@ ORR_API orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_t
 typedef bool orr_node_fn(void *context, uint32_t level, const double *min, const double *max,
                          orr_entity entity);
 
-/* Walks a component's tree from the root. Threads: any. Statuses: ORR_NOT_FOUND. */
+/* Walks a component's tree from the root, as it is at one moment. If a commit or fence waits, it
+ * copies the rest of the tree and lets that by. Threads: any. Statuses: ORR_NOT_FOUND. */
 ORR_API orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback,
                                   void *context);
 
