@@ -45,6 +45,7 @@ target_sources(orrery_objects PRIVATE
   grid_cache.c
   grids.c
   join.c
+  join_crowd.c
   join_exact.c
   join_lists.c
   spatial_index.c)

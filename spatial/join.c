@@ -1,6 +1,7 @@
 #include "spatial/join.h"
 
 #include "spatial/join_aims.h"
+#include "spatial/join_crowd.h"
 #include "spatial/join_exact.h"
 #include "spatial/join_lists.h"
 
@@ -18,7 +19,14 @@ typedef struct asker {
     const uint32_t *places;
     const orr_aim *aims;
     orr_vec32 *matches;
+    size_t crowd; /* orr_crowd_size() */
 } asker;
+
+/* Entities come in the order of their places, so one that follows a crowd is likely to be in it. */
+ORR_INLINE bool is_in_crowd(const asker *self, const orr_join_cursor *cursor, uint32_t place)
+{
+    return ORR_UNLIKELY(cursor->last_count > self->crowd) && orr_crowd_can_match(self->join, place);
+}
 
 static orr_ring measure(const void *context, size_t aim, uint32_t place)
 {
@@ -51,7 +59,8 @@ static ORR_NOINLINE bool fills_list(const asker *self, const orr_ask *ask, orr_f
            orr_join_sift(join, self->places[0], found->places, found->ends[0]) >= join->limit;
 }
 
-/* Does the first of the entities, and as many more of the `tame` as it can. */
+/* Does the first of the entities, and as many more of the `tame` as it can; or none, if it finds
+ * that the first is in a crowd. */
 static orr_status match_aimed(asker *self, const orr_ask *ask, orr_join_cursor *cursor, size_t tame,
                               uint32_t *ends, size_t *count)
 {
@@ -64,6 +73,10 @@ static orr_status match_aimed(asker *self, const orr_ask *ask, orr_join_cursor *
     if (ORR_UNLIKELY(*count == 0) && tame > 0 && fills_list(self, ask, &found)) {
         ends[(*count)++] = (uint32_t)self->join->limit;
     } else if (ORR_UNLIKELY(*count == 0)) {
+        if (self->crowd != SIZE_MAX && orr_crowd_can_match(self->join, self->places[0])) {
+            cursor->last_count = self->crowd + 1;
+            return ORR_OK;
+        }
         ORR_TRY(orr_join_ask_tree(self->join, self->places[0], self->aims, matches));
         ends[(*count)++] = (uint32_t)(matches->count - first);
         matches->count = first;
@@ -73,7 +86,8 @@ static orr_status match_aimed(asker *self, const orr_ask *ask, orr_join_cursor *
     return orr_join_keep_lists(self->join, self->places, *count, matches, ends);
 }
 
-/* Does some of `*count` entities, at least one, and leaves there how many. */
+/* Does some of `*count` entities, at least one unless that is in a crowd, and leaves there how
+ * many. */
 static orr_status match_singly(asker *self, const orr_ask *ask, orr_join_cursor *cursor,
                                size_t *count, uint32_t *ends)
 {
@@ -89,7 +103,8 @@ static orr_status match_singly(asker *self, const orr_ask *ask, orr_join_cursor 
                              ? orr_join_aim(join, centres, 2, places, most, aims, &tame)
                              : orr_join_aim(join, centres, 3, places, most, aims, &tame);
     orr_status status = ORR_OK;
-    for (*count = 0; status == ORR_OK && *count < aimed && self->matches->count < enough;) {
+    for (*count = 0; status == ORR_OK && *count < aimed && self->matches->count < enough &&
+                     !is_in_crowd(self, cursor, places[*count]);) {
         size_t some = 0;
         self->places = places + *count;
         self->aims = aims + *count;
@@ -133,12 +148,27 @@ static orr_status match_huddle(asker *self, const orr_ask *ask, orr_join_cursor 
     return orr_join_keep_lists(join, self->places, huddle.count, self->matches, ends);
 }
 
+/* Does some of `*count` entities by the grid, and leaves there how many. */
+static orr_status match_some(asker *self, const orr_ask *ask, orr_join_cursor *cursor,
+                             size_t *count, uint32_t *ends)
+{
+    if (!self->join->is_pairs && ask->kind == ORR_ASK_ROUND && ask->enough == 0) {
+        const size_t wanted = *count;
+        ORR_TRY(match_huddle(self, ask, cursor, count, ends));
+        if (*count > 0) {
+            return ORR_OK;
+        }
+        *count = ORR_MIN(wanted, ORR_LEAST_HUDDLE);
+    }
+    return match_singly(self, ask, cursor, count, ends);
+}
+
 orr_status orr_join_match(const orr_spatial_join *join, orr_join_cursor *cursor,
                           const uint32_t *places, size_t *count, size_t enough, uint32_t *ends)
 {
     const bool is_point = !join->is_pairs || join->own.index->config.format.kind == ORR_SHAPE_POINT;
     const bool is_exact = orr_join_aims_exactly(join);
-    asker self = {join, .matches = &cursor->matches};
+    asker self = {join, .matches = &cursor->matches, .crowd = orr_crowd_size(join)};
     const orr_ask ask = {
         .kind = join->radius == 0 && (is_exact || !is_point) ? ORR_ASK_BOX : ORR_ASK_ROUND,
         .is_point = is_point,
@@ -147,15 +177,20 @@ orr_status orr_join_match(const orr_spatial_join *join, orr_join_cursor *cursor,
             orr_join_sifts(join) || join->is_by_id || join->limit == SIZE_MAX ? 0 : join->limit,
         .measure = measure,
         .context = &self};
-    const bool huddles = !join->is_pairs && ask.kind == ORR_ASK_ROUND && ask.enough == 0;
     size_t done = 0;
-    while (done < *count && cursor->matches.count < enough) {
-        size_t some = huddles ? *count - done : 0;
-        self.places = places + done;
-        ORR_TRY(huddles ? match_huddle(&self, &ask, cursor, &some, ends + done) : ORR_OK);
-        if (some == 0) {
-            some = huddles ? ORR_MIN(*count - done, ORR_LEAST_HUDDLE) : *count - done;
-            ORR_TRY(match_singly(&self, &ask, cursor, &some, ends + done));
+    size_t unlisted = 0;
+    while (done < *count && cursor->matches.count + unlisted < enough) {
+        size_t some = 1;
+        if (is_in_crowd(&self, cursor, places[done])) {
+            ORR_TRY(orr_crowd_match(join, cursor, places[done], &unlisted));
+            ends[done] = (uint32_t)cursor->matches.count;
+        } else {
+            some = *count - done;
+            self.places = places + done;
+            ORR_TRY(match_some(&self, &ask, cursor, &some, ends + done));
+        }
+        for (size_t at = done; ORR_UNLIKELY(unlisted > 0) && at < done + some; at++) {
+            ends[at] += (uint32_t)unlisted;
         }
         done += some;
     }
@@ -169,6 +204,9 @@ void orr_join_cursor_free(orr_join_cursor *cursor)
     ORR_VEC_FREE(&cursor->steps);
     ORR_VEC_FREE(&cursor->near);
     ORR_VEC_FREE(&cursor->planes);
+    ORR_VEC_FREE(&cursor->lowest);
+    orr_piles_destroy(cursor->piles);
+    cursor->piles = NULL;
 }
 
 size_t orr_join_candidates(const orr_spatial_join *join, uint32_t first, uint32_t end,

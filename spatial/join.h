@@ -21,6 +21,7 @@ typedef struct orr_spatial_join {
     double radius;
     size_t limit; /* For each list. */
     bool is_by_id;
+    bool only_counts;  /* So the lists may be left unwritten. */
     bool is_symmetric; /* Pairs within one index, and the same entities take part on both sides. */
 } orr_spatial_join;
 
@@ -31,6 +32,8 @@ typedef struct orr_join_cursor {
     orr_vec32 near;
     ORR_VEC(float) planes;
     size_t last_count; /* How many were found for the entity before, wanted or not. */
+    orr_vec64 lowest;  /* These two are for spatial/join_crowd.h. */
+    struct orr_piles *piles;
 } orr_join_cursor;
 
 /* Lists those of the places from `first` to `end` that take part and, for pairs, may have a match.
@@ -38,8 +41,8 @@ typedef struct orr_join_cursor {
 size_t orr_join_candidates(const orr_spatial_join *join, uint32_t first, uint32_t end,
                            uint32_t *places);
 
-/* Appends a list for each of `count` places, and sets where each ends. It stops soon after there
- * are `enough` matches, and leaves in `count` how many it has done. */
+/* Makes a list for each of `count` places in an empty cursor, and sets where each ends. It stops
+ * soon after there are `enough` matches, and leaves in `count` how many it has done. */
 orr_status orr_join_match(const orr_spatial_join *join, orr_join_cursor *cursor,
                           const uint32_t *places, size_t *count, size_t enough, uint32_t *ends);
 

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "spatial/tree/measure.h"
 
-static orr_probe probe_of(const orr_spatial_join *join, uint32_t place)
+orr_probe orr_join_probe(const orr_spatial_join *join, uint32_t place)
 {
     const orr_rtree *tree = join->own.index->tree;
     const uint32_t location = join->own.grid->locations[place];
@@ -27,7 +27,7 @@ static orr_probe probe_of(const orr_spatial_join *join, uint32_t place)
 bool orr_join_reaches(const orr_spatial_join *join, uint32_t own_place, uint32_t place)
 {
     if (!join->is_pairs) {
-        const orr_probe probe = probe_of(join, own_place);
+        const orr_probe probe = orr_join_probe(join, own_place);
         return orr_measure_probe(join->other.index->tree, join->other.grid, &probe, place) !=
                ORR_BEYOND;
     }
@@ -71,7 +71,7 @@ orr_status orr_join_ask_tree(const orr_spatial_join *join, uint32_t own_place, c
                              orr_vec32 *matches)
 {
     const orr_spatial_index *index = join->other.index;
-    const orr_probe probe = probe_of(join, own_place);
+    const orr_probe probe = orr_join_probe(join, own_place);
     const size_t first = matches->count;
     lister self = {join, own_place, aim, matches, ORR_OK};
     orr_results unused = ORR_INIT(orr_results);
@@ -79,6 +79,8 @@ orr_status orr_join_ask_tree(const orr_spatial_join *join, uint32_t own_place, c
     ORR_TRY(orr_search_begin(&search, index->heap, &probe,
                              &ORR_INIT(orr_filter, .flags = ORR_COUNT_ONLY), &unused));
     orr_search_tree(&search, index->tree, list_match, &self);
-    sort_places(matches->items + first, matches->count - first);
+    if (matches->count > first) {
+        sort_places(matches->items + first, matches->count - first);
+    }
     return self.status;
 }

@@ -4,6 +4,9 @@
 
 #include "spatial/join.h"
 
+/* Finds all that the entity in a place can match, and for pairs a little more. */
+orr_probe orr_join_probe(const orr_spatial_join *join, uint32_t place);
+
 /* Whether the shape in the other grid's `place` is within reach of the one in `own_place`. */
 bool orr_join_reaches(const orr_spatial_join *join, uint32_t own_place, uint32_t place);
 

@@ -92,13 +92,14 @@ static orr_status find_sides(const orr_state *state, orr_join_plan *plan)
     if (plan->desc.filter != NULL) {
         ORR_TRY(orr_filter_read(schema, other->base.record, plan->desc.filter, &plan->filter));
     }
-    plan->join =
-        (orr_spatial_join){.own.index = own,
-                           .other.index = other,
-                           .is_pairs = plan->desc.kind == ORR_JOIN_PAIRS,
-                           .radius = fabs(plan->desc.radius),
-                           .limit = plan->filter.limit != 0 ? plan->filter.limit : SIZE_MAX,
-                           .is_by_id = plan->filter.flags & ORR_ID_ORDER};
+    plan->join = (orr_spatial_join){
+        .own.index = own,
+        .other.index = other,
+        .is_pairs = plan->desc.kind == ORR_JOIN_PAIRS,
+        .radius = fabs(plan->desc.radius),
+        .limit = plan->filter.limit != 0 ? plan->filter.limit : SIZE_MAX,
+        .is_by_id = (plan->filter.flags & (ORR_ID_ORDER | ORR_COUNT_ONLY)) == ORR_ID_ORDER,
+        .only_counts = plan->filter.flags & ORR_COUNT_ONLY};
     return find_carried(schema, plan);
 }
 

@@ -34,6 +34,8 @@ typedef struct question {
     orr_component other_needs;
     size_t limit;
     bool is_by_id;
+    bool only_counts;
+    bool has_option; /* Which takes the entities out of the order of their places. */
 } question;
 
 static question vary(test_rng *rng, question asked)
@@ -49,8 +51,12 @@ static question vary(test_rng *rng, question asked)
 static void ask(orr_db *db, const question *asked, uint32_t flags, orr_join_fn *callback,
                 void *context)
 {
-    orr_query *query = QUERY(db, {SCENE_NUMBER, ORR_READ}, {asked->own_needs, ORR_READ});
-    const orr_filter filter = ORR_INIT(orr_filter, .flags = asked->is_by_id ? ORR_ID_ORDER : 0,
+    const orr_term terms[] = {
+        {SCENE_NUMBER, ORR_READ}, {asked->own_needs, ORR_READ}, {SCENE_SECOND, ORR_OPTIONAL}};
+    orr_query *query = game_query(db, terms, 2 + asked->has_option);
+    const orr_filter filter = ORR_INIT(orr_filter,
+                                       .flags = (asked->is_by_id ? ORR_ID_ORDER : 0) |
+                                                (asked->only_counts ? ORR_COUNT_ONLY : 0),
                                        .limit = asked->limit, .required = &asked->other_needs,
                                        .required_count = asked->other_needs != SCENE_NUMBER);
     EXPECT_OK(orr_join(query,
@@ -80,6 +86,7 @@ typedef struct model {
     scene world;
     orr_db *dbs[PATHS]; /* NULL for a path that the CPU lacks. */
     question asked;
+    bool is_crowded; /* So it asks for the lowest ids. */
     scene_span spans[MOST_ENTITIES][MOST_ENTITIES];
 
     /* The answer. */
@@ -187,10 +194,49 @@ static void check_entity(const model *self, size_t own)
     }
 }
 
+static bool count_batch(orr_batch *batch, const orr_matches *matches, void *context)
+{
+    size_t *lengths = context;
+    const uint32_t *owns = orr_batch_read(batch, 0);
+    for (size_t row = 0; row < orr_batch_count(batch); row++) {
+        lengths[owns[row]] += matches->starts[row + 1] - matches->starts[row];
+    }
+    return true;
+}
+
+/* Beside the lists, which have been checked. */
+static void check_counts(const model *self)
+{
+    size_t lengths[MOST_ENTITIES] = {0};
+    question counting = self->asked;
+    counting.only_counts = true;
+    ask(self->dbs[0], &counting, 0, count_batch, lengths);
+    for (size_t own = 0; own < self->world.count; own++) {
+        EXPECT_EQ(lengths[own], self->lengths[own]);
+    }
+}
+
+static bool expect_same_ends(orr_batch *batch, const orr_matches *matches, void *context)
+{
+    const model *self = context;
+    const uint32_t *owns = orr_batch_read(batch, 0);
+    for (size_t row = 0; row < orr_batch_count(batch); row++) {
+        const uint32_t end = matches->starts[row + 1];
+        EXPECT(end == matches->starts[row] ||
+               matches->entities[matches->indexes[end - 1]] == self->last_matches[owns[row]]);
+    }
+    return true;
+}
+
 static void check_radius(model *self, double radius)
 {
     self->asked.radius = radius;
     self->asked = vary(&self->world.rng, self->asked);
+    if (self->is_crowded) {
+        self->asked.is_by_id = true;
+        self->asked.has_option = test_below(&self->world.rng, 4) > 0;
+        self->asked.limit = test_below(&self->world.rng, 6);
+    }
     self->chain = 0;
     for (size_t own = 0; own < self->world.count; own++) {
         self->has_row[own] = false;
@@ -200,6 +246,12 @@ static void check_radius(model *self, double radius)
     ask(self->dbs[0], &self->asked, ORR_JOIN_IN_ORDER, note_batch, self);
     for (size_t own = 0; own < self->world.count; own++) {
         check_entity(self, own);
+    }
+    check_counts(self);
+    if (self->asked.has_option) {
+        question plain = self->asked;
+        plain.has_option = false;
+        ask(self->dbs[0], &plain, 0, expect_same_ends, self);
     }
     for (size_t path = 1; path < PATHS && self->dbs[path] != NULL; path++) {
         EXPECT_EQ(order_of_batches(self->dbs[path], &self->asked), self->chain);
@@ -259,7 +311,7 @@ START_TEST(joins_agree_with_brute_force)
 {
     const scene_layout layout = (scene_layout)_i;
     test_rng rng = test_rng_start((uint64_t)_i);
-    model *self = malloc(sizeof *self);
+    model *self = calloc(1, sizeof *self);
     EXPECT(self != NULL);
     for (uint32_t round = 0; round < test_scale(SCENE_FORMATS / 2); round++) {
         const uint32_t format = round % 12 + (test_below(&rng, 3) == 0 ? 12 : 0);
@@ -267,6 +319,24 @@ START_TEST(joins_agree_with_brute_force)
                              : layout == SCENE_SIZES && round % 6 == 1    ? MOST_ENTITIES
                                                                        : 40 + test_below(&rng, 200);
         self->world = scene_make(&rng, layout, 2 + (int)test_below(&rng, 2), format, count);
+        check_scene(self);
+        scene_free(&self->world);
+    }
+    free(self);
+}
+END_TEST
+
+START_TEST(the_lowest_ids_and_the_counts_in_a_crowd_agree_with_brute_force)
+{
+    const scene_layout layouts[] = {SCENE_SAME, SCENE_SAME, SCENE_SAME,
+                                    SCENE_SAME, SCENE_PILE, SCENE_CLUMPS};
+    test_rng rng = test_rng_start(100 + (uint64_t)_i);
+    model *self = calloc(1, sizeof *self);
+    EXPECT(self != NULL);
+    self->is_crowded = true;
+    for (size_t round = 0; round < test_scale(1); round++) {
+        self->world = scene_make(&rng, layouts[_i], 2 + (int)test_below(&rng, 2),
+                                 test_below(&rng, SCENE_FORMATS), MOST_ENTITIES);
         check_scene(self);
         scene_free(&self->world);
     }
@@ -415,6 +485,7 @@ END_TEST
 
 void test_register(void)
 {
+    test_add_loop(the_lowest_ids_and_the_counts_in_a_crowd_agree_with_brute_force, 6);
     test_add_loop(joins_agree_with_brute_force, SCENE_LAYOUTS);
     test_add_loop(the_order_depends_only_on_the_world, LENGTH(ordered));
     test_add(the_order_does_not_depend_on_earlier_joins);
