@@ -14,6 +14,7 @@ typedef struct orr_callback_scope {
     const char *name; /* For messages: "a skip handler". */
     const void *lent; /* The one transaction that the callback may use, or NULL. */
     bool is_hook;     /* The allocator or the log, which can run under even the innermost locks. */
+    const void *results; /* The orr_results that its caller is filling, or NULL. */
     const struct orr_callback_scope *outer;
 } orr_callback_scope;
 

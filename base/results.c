@@ -132,9 +132,18 @@ orr_status orr_results_end(const orr_results *results)
     return ORR_OK;
 }
 
+static bool is_being_filled(const orr_results *results)
+{
+    const orr_callback_scope *scope = orr_innermost_callback;
+    while (scope != NULL && scope->results != results) {
+        scope = scope->outer;
+    }
+    return scope != NULL;
+}
+
 void orr_results_free(orr_results *results)
 {
-    if (results != NULL && results->memory != NULL) {
+    if (results != NULL && results->memory != NULL && !is_being_filled(results)) {
         release_block(results->memory);
         const orr_results empty = {.struct_size = results->struct_size};
         memcpy(results, &empty, FIRST_RELEASE_SIZE);

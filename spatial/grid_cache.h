@@ -21,8 +21,11 @@ typedef struct orr_cached_grid {
 
 typedef struct orr_grid_cache {
     _Atomic(orr_cached_grid *) first;
-    pthread_mutex_t mutex; /* Held to build. */
+    pthread_mutex_t mutex; /* Held to build, or to move a grid into or out of an entry. */
 } orr_grid_cache;
+
+/* Frees what an entry holds, and leaves the entry. */
+void orr_cached_grid_empty(orr_cached_grid *entry);
 
 /* With no reader in, at each fence: frees the grids that have long been unused. */
 void orr_grid_cache_age(orr_grid_cache *cache);

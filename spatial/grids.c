@@ -2,6 +2,9 @@
 
 #include "spatial/tree/measure.h"
 
+/* A grid of fewer rows is built too soon to be worth pausing. */
+enum { SLICED_ROWS = 2 * ORR_GRID_SLICE };
+
 /* A power of two, so that questions of about one size share a grid. */
 static float least_cell_for(double reach)
 {
@@ -31,6 +34,8 @@ static const orr_cached_grid *find_built(const orr_spatial_index *index, double 
 
 /* What a grid is built from, for the length of the build. */
 typedef struct materials {
+    orr_pool *pool;
+    orr_pause pause;
     orr_table_list tables;
     orr_row_ranges ranges;
     size_t rows;
@@ -72,17 +77,23 @@ static orr_status copy_bounds(const orr_spatial_index *index, materials *made)
         made->bound_pages.items[orr_location_page(range.first)] = (uint8_t *)next;
         orr_rtree_bounds(index->tree, range, next);
         next += range.count * floats;
+        ORR_TRY(orr_pause_take(&made->pause));
     }
     return ORR_OK;
 }
 
-static orr_status copy_categories(const orr_spatial_index *index, orr_cached_grid *entry)
+static orr_status copy_categories(const orr_spatial_index *index, const materials *made,
+                                  orr_cached_grid *entry)
 {
     orr_grid *grid = &entry->grid;
     ORR_TRY(ORR_VEC_EXTEND(index->heap, &entry->categories, (size_t)grid->end + ORR_GRID_PADDING));
     grid->categories = entry->categories.items;
-    for (uint32_t place = grid->first; place < grid->end; place++) {
-        grid->categories[place] = orr_rtree_category(index->tree, grid->locations[place]);
+    for (uint32_t place = grid->first; place < grid->end;) {
+        for (const uint32_t end = ORR_MIN(place + ORR_GRID_SLICE, grid->end); place < end;
+             place++) {
+            grid->categories[place] = orr_rtree_category(index->tree, grid->locations[place]);
+        }
+        ORR_TRY(orr_pause_take(&made->pause));
     }
     return ORR_OK;
 }
@@ -103,7 +114,7 @@ static orr_status list_by_slot(const orr_spatial_index *index, const materials *
     return ORR_OK;
 }
 
-static orr_status build_from(const orr_spatial_index *index, orr_pool *pool, materials *made,
+static orr_status build_from(const orr_spatial_index *index, materials *made,
                              orr_cached_grid *entry)
 {
     const orr_rtree_config *config = &index->config;
@@ -120,14 +131,26 @@ static orr_status build_from(const orr_spatial_index *index, orr_pool *pool, mat
         .range_count = made->ranges.count,
         .least_cell = entry->least_cell,
         .vector_path = config->vector_path,
-        .pool = pool};
+        .pool = made->pool,
+        .pause = made->pause};
     ORR_TRY(orr_grid_build(index->heap, &entry->grid, &source));
     ORR_TRY(entry->is_by_slot ? list_by_slot(index, made, entry) : ORR_OK);
-    return config->has_categories ? copy_categories(index, entry) : ORR_OK;
+    return config->has_categories ? copy_categories(index, made, entry) : ORR_OK;
 }
 
-/* With the mutex. It takes the memory of a grid that is out of date, if there is one. */
-static orr_status build(const orr_spatial_index *index, double reach, bool by_slot, orr_pool *pool)
+static orr_status fill(const orr_spatial_index *index, materials made, orr_cached_grid *entry)
+{
+    const orr_status status = build_from(index, &made, entry);
+    ORR_VEC_FREE(&made.tables);
+    ORR_VEC_FREE(&made.ranges);
+    ORR_VEC_FREE(&made.bound_pages);
+    orr_free(made.bounds);
+    return status;
+}
+
+/* With the mutex. An entry that is out of date, whose memory can serve again, or else a new one.
+ * NULL if there is no memory. */
+static orr_cached_grid *spare_entry(const orr_spatial_index *index, bool by_slot)
 {
     const uint64_t version = orr_rtree_version(index->tree) + 1;
     orr_cached_grid *entry = NULL;
@@ -137,23 +160,24 @@ static orr_status build(const orr_spatial_index *index, double reach, bool by_sl
             entry = old;
         }
     }
-    if (entry == NULL) {
-        entry = ORR_NEW(index->heap, orr_cached_grid);
-        if (entry == NULL) {
-            return ORR_NO_MEMORY;
-        }
+    if (entry == NULL && (entry = ORR_NEW(index->heap, orr_cached_grid)) != NULL) {
         entry->is_by_slot = by_slot;
         entry->next = index->grids->first;
         index->grids->first = entry;
     }
-    materials made = {0};
+    return entry;
+}
+
+/* With the mutex. */
+static orr_status build(const orr_spatial_index *index, double reach, bool by_slot, orr_pool *pool)
+{
+    orr_cached_grid *entry = spare_entry(index, by_slot);
+    if (entry == NULL) {
+        return ORR_NO_MEMORY;
+    }
     entry->least_cell = least_cell_for(reach);
-    const orr_status status = build_from(index, pool, &made, entry);
-    entry->version = status == ORR_OK ? version : 0;
-    ORR_VEC_FREE(&made.tables);
-    ORR_VEC_FREE(&made.ranges);
-    ORR_VEC_FREE(&made.bound_pages);
-    orr_free(made.bounds);
+    const orr_status status = fill(index, (materials){.pool = pool}, entry);
+    entry->version = status == ORR_OK ? orr_rtree_version(index->tree) + 1 : 0;
     return status;
 }
 
@@ -179,6 +203,53 @@ orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_po
     ORR_TRY(find_or_build(index, reach, false, pool, &entry));
     *grid = &entry->grid;
     return ORR_OK;
+}
+
+const orr_grid *orr_spatial_grid_if_built(const orr_spatial_index *index, double reach)
+{
+    const orr_cached_grid *entry = find_built(index, reach, false);
+    return entry != NULL ? &entry->grid : NULL;
+}
+
+/* Exchanges the grid of `own` with that of a spare entry, unless another thread has built the one
+ * that is wanted. If `is_built`, readers can then find it. */
+static orr_status trade(const orr_spatial_index *index, double reach, orr_cached_grid *own,
+                        bool is_built)
+{
+    pthread_mutex_lock(&index->grids->mutex);
+    const bool is_wanted = find_built(index, reach, false) == NULL;
+    orr_cached_grid *spare = is_wanted ? spare_entry(index, false) : NULL;
+    if (spare != NULL) {
+        const orr_grid grid = spare->grid;
+        const orr_vec32 categories = spare->categories;
+        spare->grid = own->grid;
+        spare->categories = own->categories;
+        spare->least_cell = own->least_cell;
+        spare->version = is_built ? orr_rtree_version(index->tree) + 1 : 0;
+        own->grid = grid;
+        own->categories = categories;
+    }
+    pthread_mutex_unlock(&index->grids->mutex);
+    return is_wanted && spare == NULL ? ORR_NO_MEMORY : ORR_OK;
+}
+
+/* It cannot hold the mutex while it gives way: another reader would wait for that with the latch,
+ * and the fence for both. So it builds apart, and two threads may build the same grid. */
+orr_status orr_spatial_grid_in_slices(const orr_spatial_index *index, double reach, orr_pause pause,
+                                      const orr_grid **grid)
+{
+    if (orr_rtree_rows(index->tree) < SLICED_ROWS) {
+        return orr_spatial_grid(index, reach, NULL, grid);
+    }
+    orr_cached_grid own = {.least_cell = least_cell_for(reach)};
+    orr_status status = trade(index, reach, &own, false);
+    if (status == ORR_OK && find_built(index, reach, false) == NULL) {
+        status = fill(index, (materials){.pause = pause}, &own);
+        status = status == ORR_OK ? trade(index, reach, &own, true) : status;
+    }
+    orr_cached_grid_empty(&own);
+    *grid = status == ORR_OK ? orr_spatial_grid_if_built(index, reach) : NULL;
+    return status;
 }
 
 orr_status orr_spatial_grid_by_slot(const orr_spatial_index *index, double reach, orr_pool *pool,

@@ -13,8 +13,16 @@
 orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_pool *pool,
                             const orr_grid **grid);
 
-/* The same for one that has no `entities`, and is found the other way round: `places` has the place
- * of each of its entities by slot, and anything at other slots. */
+/* Such a grid if there is one, or else NULL. */
+const orr_grid *orr_spatial_grid_if_built(const orr_spatial_index *index, double reach);
+
+/* Builds one on this thread, and pauses as it goes. The pause must fail if the tree's version has
+ * changed. Statuses: those of the pause. */
+orr_status orr_spatial_grid_in_slices(const orr_spatial_index *index, double reach, orr_pause pause,
+                                      const orr_grid **grid);
+
+/* As orr_spatial_grid(), for one that has no `entities`, and is found the other way round: `places`
+ * has the place of each of its entities by slot, and anything at other slots. */
 orr_status orr_spatial_grid_by_slot(const orr_spatial_index *index, double reach, orr_pool *pool,
                                     const orr_grid **grid, const orr_vec32 **places);
 

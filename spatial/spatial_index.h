@@ -33,6 +33,15 @@ static inline const orr_shape_set *orr_private_shapes(const orr_private_index *i
     return index->entries;
 }
 
+/* The location of an entity's row in the tree, or ORR_NO_LOCATION. It takes any id. */
+static inline uint32_t orr_spatial_locate(const orr_spatial_index *index, orr_entity entity)
+{
+    const uint32_t location = orr_slots_find(index->slots, entity);
+    return location != ORR_NO_LOCATION && orr_column_find(index->base.values, location) != NULL
+               ? location
+               : ORR_NO_LOCATION;
+}
+
 /* How finely the tree's coordinates are rounded, relative to their size. */
 static inline double orr_spatial_rounding(const orr_spatial_index *index)
 {

@@ -38,8 +38,11 @@ target_sources(orrery_objects PRIVATE
   predicates.c
   scan.c
   search.c
+  search_callback.c
   search_grid.c
+  search_host.c
   search_many.c
+  search_slots.c
   transact.c
   transaction.c
   transactions.c

@@ -22,31 +22,38 @@ static inline bool orr_filter_needs_judging(const orr_filter *filter)
            filter->ignore != ORR_NONE;
 }
 
-/* Judges an entity of `table`, which may be NULL if the filter names no components. */
-static inline orr_verdict orr_filter_judge(const orr_filter *filter, orr_entity entity,
-                                           const orr_table *table)
+/* `table` may be NULL if the filter names no components. */
+static inline bool orr_filter_takes_table(const orr_filter *filter, const orr_table *table)
 {
-    if (entity == filter->ignore) {
-        return ORR_SKIP;
-    }
     for (size_t at = 0; at < filter->required_count; at++) {
         if (!orr_table_has(table, filter->required[at])) {
-            return ORR_SKIP;
+            return false;
         }
     }
     for (size_t at = 0; at < filter->excluded_count; at++) {
         if (orr_table_has(table, filter->excluded[at])) {
-            return ORR_SKIP;
+            return false;
         }
     }
-    return filter->callback != NULL ? filter->callback(filter->context, entity) : ORR_KEEP;
+    return true;
+}
+
+/* All but the callback, for an entity of such a table. */
+static inline bool orr_filter_passes(const orr_filter *filter, orr_entity entity,
+                                     const orr_table *table)
+{
+    return entity != filter->ignore && orr_filter_takes_table(filter, table);
 }
 
 /* For observers and joins, which no verdict can stop: their answer would depend on the order. */
 static inline bool orr_filter_accepts(const orr_filter *filter, orr_entity entity,
                                       const orr_table *table)
 {
-    const orr_verdict verdict = orr_filter_judge(filter, entity, table);
+    if (!orr_filter_passes(filter, entity, table)) {
+        return false;
+    }
+    const orr_verdict verdict =
+        filter->callback != NULL ? filter->callback(filter->context, entity) : ORR_KEEP;
     return verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP;
 }
 

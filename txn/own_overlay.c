@@ -1,5 +1,6 @@
 #include "txn/own_overlay.h"
 
+#include "spatial/tree/memo.h"
 #include "storage/rows/field_index.h"
 #include "txn/poses.h"
 
@@ -297,6 +298,7 @@ void orr_own_overlays_drop(orr_transaction *txn)
         orr_private_index_free(&own->layer.index);
         ORR_VEC_FREE(&own->pending);
         orr_gaps_clear(&own->gaps);
+        orr_memo_destroy(own->memo);
         orr_free(own);
     }
     txn->writes.keeps_touched = false;

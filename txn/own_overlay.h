@@ -14,6 +14,8 @@
 typedef struct orr_own_overlay {
     orr_index_overlay layer;
     struct orr_own_overlay *next;
+    orr_search_memo *memo;     /* Of a tree, or NULL: see txn/search_host.h. */
+    size_t memo_touched;       /* As `touched_count`, for that. */
     bool is_started;           /* It has looked at all of the write set once. */
     bool covers_deferred;      /* It needs no overlay below. */
     size_t touched_count;      /* How far it has caught up in the write set's `touched`, */

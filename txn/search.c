@@ -1,6 +1,19 @@
 /* The public spatial searches, one at a time. */
 #include "base/results.h"
-#include "txn/searcher.h"
+#include "txn/search_callback.h"
+#include "txn/search_host.h"
+#include "txn/search_slots.h"
+
+/* An answer with more hits is put in order outside the call. */
+enum { SHORT_ANSWER = 1024 };
+
+ORR_INLINE orr_verdict judge(orr_searcher *self, orr_entity entity, const orr_table *table)
+{
+    if (!orr_filter_passes(self->filter, entity, table)) {
+        return ORR_SKIP;
+    }
+    return self->backlog != NULL ? orr_backlog_offer(self, entity) : ORR_KEEP;
+}
 
 static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t location)
 {
@@ -11,96 +24,136 @@ static orr_verdict admit_by_view(void *context, orr_entity entity, uint32_t loca
         return ORR_KEEP;
     }
     if (orr_filter_names_components(self->filter)) {
-        self->status = orr_view_look(self->txn, entity, &ref);
-        if (self->status != ORR_OK) {
-            return ORR_SKIP_AND_STOP;
+        const orr_status status = orr_view_look(self->txn, entity, &ref);
+        if (status != ORR_OK) {
+            return orr_searcher_fail(self, status);
+        }
+        if (self->layer == NULL && orr_searcher_has_ruled_out(self, &ref)) {
+            orr_search_count_hidden(self->search);
+            return ORR_SKIP;
         }
     }
-    return orr_filter_judge(self->filter, entity, ref.table);
+    return judge(self, entity, ref.table);
 }
 
 static orr_verdict admit_unless_overridden(void *context, orr_entity entity, uint32_t location)
 {
     const orr_searcher *self = context;
-    return orr_overlay_hides(self->overlay, self->layer, entity)
-               ? ORR_SKIP
-               : admit_by_view(context, entity, location);
+    if (orr_overlay_hides(self->overlay, self->layer, entity)) {
+        if (self->layer == NULL) {
+            orr_search_count_hidden(self->search);
+        }
+        return ORR_SKIP;
+    }
+    return admit_by_view(context, entity, location);
 }
 
 static orr_verdict admit_by_row(void *context, orr_entity entity, uint32_t location)
 {
-    const orr_searcher *self = context;
-    return orr_filter_judge(self->filter, entity,
-                            orr_world_table_at(&self->txn->state->world, location));
+    orr_searcher *self = context;
+    return judge(self, entity, orr_world_table_at(&self->txn->state->world, location));
 }
 
 static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t location)
 {
-    orr_searcher *self = context;
-    const orr_verdict verdict = admit_unless_overridden(context, entity, location);
-    if (verdict == ORR_KEEP || verdict == ORR_KEEP_AND_STOP) {
-        self->status = ORR_VEC_APPEND(self->txn->heap, self->kept, entity);
-    }
-    return self->status == ORR_OK ? verdict : ORR_SKIP_AND_STOP;
+    return orr_searcher_list(context, entity, admit_unless_overridden(context, entity, location));
 }
 
-ORR_INLINE orr_status feed(orr_search *search, orr_searcher *self)
+ORR_INLINE void feed_tree(orr_search *search, orr_searcher *self, orr_admit_fn *admit)
 {
     const orr_rtree *tree = self->index->tree;
-    ORR_TRY(orr_view_index(self->txn, &self->index->base, &self->overlay));
-    orr_admit_fn *admit = NULL;
+    if (self->grid == NULL || !orr_search_grid(search, tree, self->grid, admit, self)) {
+        const size_t measured = search->measured;
+        orr_search_tree(search, tree, admit, self);
+        self->excess = (search->measured - measured) / ORR_MEASURED_PER_SEARCH;
+    }
+}
+
+static void feed_overlays(orr_search *search, orr_searcher *self, orr_admit_fn *admit,
+                          void *context)
+{
+    /* A search that has stopped may have given way, and then no overlay is good. */
+    for (self->layer = self->overlay; !search->stopped && self->layer != NULL;
+         self->layer = search->stopped ? NULL : self->layer->below) {
+        const orr_shape_set *shapes = orr_private_shapes(&self->layer->index);
+        if (shapes != NULL) {
+            orr_search_set(search, shapes, admit, context);
+        }
+    }
+}
+
+/* Where the overlays hide most of the tree, their own hits are what bounds the walk of it. But a
+ * callback that stops at its first hit should meet one that is near. */
+static void feed_layers(orr_search *search, orr_searcher *self, orr_admit_fn *admit)
+{
+    if (search->keeps_best && orr_probe_measures(search->probe) && self->backlog == NULL) {
+        feed_overlays(search, self, admit, self);
+        feed_tree(search, self, admit);
+    } else {
+        feed_tree(search, self, admit);
+        self->is_past_tree = true;
+        feed_overlays(search, self, admit, self);
+    }
+}
+
+static void feed_by_slots(orr_search *search, orr_searcher *self, orr_admit_fn *admit)
+{
+    orr_slot_scan scan = {self, .admit = admit};
+    const orr_status status = orr_scan_slots(&scan);
+    if (status != ORR_OK) {
+        orr_searcher_fail(self, status);
+    }
+    self->is_past_tree = true;
+    feed_overlays(search, self, orr_admit_untested, &scan);
+    ORR_VEC_FREE(&scan.tested);
+}
+
+static ORR_NOINLINE void feed_judging(orr_search *search, orr_searcher *self)
+{
+    orr_admit_fn *admit = admit_unless_overridden;
     if (self->kept != NULL) {
         admit = admit_and_list;
-    } else if (self->overlay != NULL) {
-        admit = admit_unless_overridden;
-    } else if (self->judges) {
+    } else if (self->overlay == NULL && self->attempt != ORR_SLOT_ATTEMPT) {
         admit = orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
     }
     self->layer = NULL;
-    self->status = ORR_OK;
-    if (self->grid == NULL || !orr_search_grid(search, tree, self->grid, admit, self)) {
-        orr_search_tree(search, tree, admit, self);
-        self->excess = search->measured / ORR_MEASURED_PER_SEARCH;
+    if (orr_searcher_calls_back(self)) {
+        orr_backlog backlog = {0};
+        orr_backlog_begin(self, &backlog);
+        feed_layers(search, self, admit);
+        orr_backlog_finish(self);
+    } else if (self->attempt == ORR_SLOT_ATTEMPT) {
+        feed_by_slots(search, self, admit);
+    } else {
+        feed_layers(search, self, admit);
     }
-    for (self->layer = self->overlay; self->layer != NULL; self->layer = self->layer->below) {
-        const orr_shape_set *shapes = orr_private_shapes(&self->layer->index);
-        if (shapes != NULL) {
-            orr_search_set(search, shapes, admit, self);
-        }
-    }
-    return self->status;
-}
-
-/* A batch's transaction takes no lock, so its callback can harm only the batch, which `depth`
- * tells to stand still. */
-static ORR_NOINLINE orr_status feed_with_callback(orr_search *search, orr_searcher *self)
-{
-    orr_transaction *txn = self->txn;
-    orr_callback_scope scope = {txn->declared == NULL ? txn->heap : NULL, "a search's filter",
-                                .lent = txn};
-    orr_callback_enter(&scope);
-    txn->depth++;
-    const orr_status status = feed(search, self);
-    txn->depth--;
-    orr_callback_leave(&scope);
-    return status;
-}
-
-ORR_INLINE bool calls_back(const orr_searcher *self)
-{
-    return self->judges && self->filter->callback != NULL;
 }
 
 /* Runs the search that has begun. */
 ORR_INLINE orr_status complete(orr_search *search, orr_searcher *self)
 {
-    ORR_TRY(calls_back(self) ? feed_with_callback(search, self) : feed(search, self));
+    self->search = search;
+    search->host = &orr_searcher_host;
+    search->host_context = self;
+    self->is_past_tree = false;
+    if (self->judges || self->overlay != NULL || self->kept != NULL ||
+        self->attempt == ORR_SLOT_ATTEMPT) {
+        feed_judging(search, self);
+    } else {
+        feed_tree(search, self, NULL);
+    }
+    if (ORR_UNLIKELY(search->results->count > SHORT_ANSWER) && search->status == ORR_OK &&
+        orr_searcher_is_free(self)) {
+        self->is_outside = self->gave_way = true;
+        self->grid = NULL;
+        orr_txn_leave(self->txn, ORR_OK);
+    }
     return orr_search_end(search);
 }
 
 /* In a tree that does not follow commits, the history cannot tell where an entity stood once it has
  * left. So each hit is noted by id, listed or not. */
-static orr_status note_search(const orr_searcher *self, const orr_search *search)
+static orr_status note_search(const orr_searcher *self, const orr_search *search, uint64_t rebuilds)
 {
     orr_transaction *txn = self->txn;
     const orr_spatial_index *index = self->index;
@@ -112,17 +165,18 @@ static orr_status note_search(const orr_searcher *self, const orr_search *search
             ORR_TRY(orr_txn_note_read(txn, hits[at], index->base.record->id | ORR_PRESENCE));
         }
     }
-    return orr_predicates_add_search(txn->heap, &txn->predicates, index, index->rebuilds,
-                                     search->probe, self->filter, results);
+    return orr_predicates_add_search(txn->heap, &txn->predicates, index, rebuilds, search->probe,
+                                     self->filter, results);
 }
 
 static ORR_NOINLINE orr_status complete_serializable(orr_search *search, orr_searcher *self)
 {
+    const uint64_t rebuilds = self->index->rebuilds;
     orr_vec64 kept = {0};
     self->kept = self->index->base.follows == ORR_FOLLOWS_COMMITS ? NULL : &kept;
     orr_status status = complete(search, self);
     if (status == ORR_OK || status == ORR_OVERFLOW) {
-        const orr_status noted = note_search(self, search);
+        const orr_status noted = note_search(self, search, rebuilds);
         status = noted != ORR_OK ? noted : status;
     }
     self->kept = NULL;
@@ -147,7 +201,7 @@ orr_status orr_searcher_run(orr_searcher *self, orr_probe *probe, orr_results *r
 static orr_component values_read(const orr_searcher *self)
 {
     const orr_index *index = &self->index->base;
-    if (calls_back(self) && index->record->storage != ORR_VERSIONED) {
+    if (orr_searcher_calls_back(self) && index->record->storage != ORR_VERSIONED) {
         return ORR_ALL_VALUES;
     }
     return index->matrices != NULL && !orr_write_set_is_empty(&self->txn->writes)
@@ -158,8 +212,10 @@ static orr_component values_read(const orr_searcher *self)
 orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
 {
     self->filter = NULL;
-    self->judges = false;
     self->grid = NULL;
+    self->judges = self->holds_on = self->gave_way = self->is_outside = false;
+    self->attempt = ORR_FIRST_ATTEMPT;
+    self->backlog = NULL;
     self->excess = 0;
     self->kept = NULL;
     if (filter != NULL) {
@@ -171,13 +227,32 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
     return orr_txn_enter_index(self->txn, &self->index->base, values_read(self));
 }
 
+orr_status orr_searcher_return(orr_searcher *self)
+{
+    if (self->is_outside) {
+        ORR_TRY(orr_txn_enter_index(self->txn, &self->index->base, values_read(self)));
+        self->is_outside = false;
+    }
+    return ORR_OK;
+}
+
 /* Under a limit or a callback, a search can end early, and the tree gets there sooner. */
-void orr_searcher_expect(orr_searcher *self, orr_searches coming)
+ORR_INLINE orr_status expect(orr_searcher *self, orr_searches coming)
 {
     orr_transaction *txn = self->txn;
-    if (self->filter == NULL || (self->filter->limit == 0 && self->filter->callback == NULL)) {
-        self->grid = orr_tally_searches(&txn->tally, txn->declared != NULL, self->index, coming);
+    self->grid = NULL;
+    if ((self->filter != NULL && (self->filter->limit != 0 || self->filter->callback != NULL)) ||
+        !orr_tally_searches(&txn->tally, txn->declared != NULL, self->index, coming)) {
+        return ORR_OK;
     }
+    self->reach = coming.reach;
+    self->grid = orr_spatial_grid_if_built(self->index, coming.reach);
+    return ORR_LIKELY(self->grid != NULL) ? ORR_OK : orr_searcher_build_grid(self);
+}
+
+orr_status orr_searcher_expect(orr_searcher *self, orr_searches coming)
+{
+    return expect(self, coming);
 }
 
 /* Results that are too short to read are refused later. */
@@ -188,23 +263,58 @@ ORR_INLINE bool may_allocate(const orr_searcher *self, const orr_results *result
            (self->filter == NULL || !(self->filter->flags & ORR_COUNT_ONLY));
 }
 
+/* For a failure before the search has begun, so that no earlier answer is taken for this one. */
+static orr_status refuse(orr_results *results, orr_status status)
+{
+    ORR_TRY(orr_results_clear(results));
+    return status;
+}
+
+static ORR_NOINLINE orr_status start_again(orr_searcher *self, orr_probe *probe,
+                                           orr_results *results)
+{
+    orr_status status = ORR_START_AGAIN;
+    while (status == ORR_START_AGAIN) {
+        self->attempt++;
+        ORR_TRY(orr_searcher_look(self));
+        status = orr_searcher_run(self, probe, results);
+    }
+    return status;
+}
+
+ORR_INLINE orr_status look_and_run(orr_searcher *self, orr_probe *probe, orr_results *results)
+{
+    orr_status status = orr_searcher_look(self);
+    if (ORR_UNLIKELY(status != ORR_OK)) {
+        return refuse(results, status);
+    }
+    status = orr_searcher_run(self, probe, results);
+    return ORR_UNLIKELY(status == ORR_START_AGAIN) ? start_again(self, probe, results) : status;
+}
+
+ORR_INLINE orr_status search_region(orr_searcher *self, orr_probe *probe, orr_results *results)
+{
+    const orr_searches one = {1, 0, may_allocate(self, results)};
+    const orr_status status = expect(self, one);
+    if (ORR_UNLIKELY(status != ORR_OK)) {
+        return refuse(results, status);
+    }
+    ORR_TRY(look_and_run(self, probe, results));
+    /* The answer stands, even if the snapshot has since become too old. */
+    (void)orr_searcher_expect_more(self, one, self->excess);
+    return ORR_OK;
+}
+
 ORR_INLINE orr_status search_once(orr_searcher *self, orr_probe *probe, const orr_filter *filter,
                                   orr_results *results)
 {
     const orr_status status = orr_searcher_enter(self, filter);
     if (ORR_UNLIKELY(status != ORR_OK)) {
-        /* So that no earlier answer is taken for this one. */
-        ORR_TRY(orr_results_clear(results));
-        return status;
+        return refuse(results, status);
     }
-    if (probe->kind > ORR_PROBE_RADIUS) {
-        return orr_txn_leave(self->txn, orr_searcher_run(self, probe, results));
-    }
-    const orr_searches one = {1, 0, may_allocate(self, results)};
-    orr_searcher_expect(self, one);
-    const orr_status found = orr_searcher_run(self, probe, results);
-    orr_searcher_expect_more(self, one, found == ORR_OK ? self->excess : 0);
-    return orr_txn_leave(self->txn, found);
+    return orr_searcher_leave(self, probe->kind > ORR_PROBE_RADIUS
+                                        ? look_and_run(self, probe, results)
+                                        : search_region(self, probe, results));
 }
 
 orr_status orr_search_box(orr_txn *handle, orr_component component, const double *min,

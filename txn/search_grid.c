@@ -49,11 +49,11 @@ static size_t *count_of(orr_search_tally *tally, const orr_spatial_index *index)
     return &tally->trees[at].made;
 }
 
-const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
-                                   const orr_spatial_index *index, orr_searches coming)
+bool orr_tally_searches(orr_search_tally *tally, bool is_of_batch, const orr_spatial_index *index,
+                        orr_searches coming)
 {
     if (!index->config.is_dynamic || !(is_of_batch || coming.may_allocate)) {
-        return NULL;
+        return false;
     }
     const uint64_t needed = coming.may_allocate ? 0 : bit_of(index->base.record->id);
     tally->made += coming.count;
@@ -64,11 +64,7 @@ const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
     } else if (tally->is_alone && coming.may_allocate) {
         made = ORR_MAX(tally->made, made);
     }
-    const orr_grid *grid = NULL;
-    if ((needed & ~tally->prepared) == 0 && !tally->has_failed && repays_grid(index, made)) {
-        tally->has_failed = orr_spatial_grid(index, coming.reach, NULL, &grid) != ORR_OK;
-    }
-    return grid;
+    return (needed & ~tally->prepared) == 0 && !tally->has_failed && repays_grid(index, made);
 }
 
 bool orr_search_grid(orr_search *search, const orr_rtree *tree, const orr_grid *grid,

@@ -6,6 +6,8 @@
  * lists hits in another order, and neither rule depends on what other threads do, so that order is
  * as repeatable as the tree's.
  *
+ * A build gives way to commits and fences, and goes on unless they change the tree.
+ *
  * A single search that only counts, or fills the caller's arrays, may not allocate. It uses only a
  * grid that was built for it before its batch began. */
 #ifndef ORR_TXN_SEARCH_GRID_H
@@ -49,10 +51,9 @@ typedef struct orr_searches {
     bool may_allocate;
 } orr_searches;
 
-/* Counts searches that are about to be made. Gives their grid, or NULL for the tree, which also
- * serves if there is no memory. */
-const orr_grid *orr_tally_searches(orr_search_tally *tally, bool is_of_batch,
-                                   const orr_spatial_index *index, orr_searches coming);
+/* Counts searches that are about to be made, and gives whether a grid should answer them. */
+bool orr_tally_searches(orr_search_tally *tally, bool is_of_batch, const orr_spatial_index *index,
+                        orr_searches coming);
 
 /* As orr_search_tree(), for a box or radius search with no limit. False, with nothing done, if the
  * grid cannot answer. */

@@ -4,6 +4,9 @@
 
 enum { SAMPLED = 8 }; /* The first searches of a call stand for the rest. */
 
+/* Searches between two chances to give way. A call with fewer had better not wait for a fence. */
+enum { SLICE = 64 };
+
 /* The caller's arguments. Those that a kind does not use are NULL. */
 typedef struct questions {
     orr_probe_kind kind;
@@ -18,6 +21,7 @@ typedef struct answers {
     orr_results *results;
     size_t *starts;
     bool lists;
+    size_t done;     /* Searches. */
     orr_results one; /* Of the search in progress. */
 } answers;
 
@@ -88,7 +92,7 @@ static bool is_plain(const orr_searcher *searcher)
 {
     const orr_filter *filter = searcher->filter;
     return searcher->grid != NULL && !searcher->judges && !orr_txn_is_serializable(searcher->txn) &&
-           !orr_own_overlay_is_needed(searcher->txn, &searcher->index->base) &&
+           searcher->overlay == NULL &&
            (filter == NULL || (filter->flags & ~(uint32_t)ORR_COUNT_ONLY) == 0);
 }
 
@@ -124,10 +128,10 @@ ORR_INLINE size_t take_aim(const questions *asked, size_t first, orr_ask_kind ki
     return count;
 }
 
-/* Answers searches from `*next` on, and moves that past them, for as long as the grid can. */
-static orr_status answer_in_grid(const orr_searcher *searcher, const questions *asked, answers *out,
-                                 size_t *next)
+/* Answers the next searches, for as long as the grid can and nobody waits. */
+static orr_status answer_in_grid(const orr_searcher *searcher, const questions *asked, answers *out)
 {
+    size_t *next = &out->done;
     const orr_grid *grid = searcher->grid;
     const bool is_round = asked->kind == ORR_PROBE_RADIUS;
     volley self = {searcher, asked, *next};
@@ -143,6 +147,9 @@ static orr_status answer_in_grid(const orr_searcher *searcher, const questions *
     orr_results *results = out->results;
     for (size_t aimed = 0, done = 0;; self.first = *next) {
         if (done == aimed) {
+            if (aimed > 0 && orr_searcher_is_awaited(searcher)) {
+                return ORR_OK;
+            }
             done = 0;
             aimed = grid->dimensions == 2
                         ? (is_round ? take_aim(asked, *next, ORR_ASK_ROUND, 2, aims)
@@ -168,28 +175,74 @@ static orr_status answer_in_grid(const orr_searcher *searcher, const questions *
     }
 }
 
-static orr_status answer_all(orr_searcher *searcher, const questions *asked, answers *out)
+static bool are_regions(const questions *asked)
 {
-    const bool are_regions = asked->kind <= ORR_PROBE_RADIUS && asked->count > 0;
-    const orr_searches coming = {
-        asked->count, are_regions ? reach_of(asked, orr_searcher_dimensions(searcher)) : 0,
-        .may_allocate = true};
-    if (are_regions) {
-        orr_searcher_expect(searcher, coming);
-    }
-    for (size_t at = 0;; at++) {
+    return asked->kind <= ORR_PROBE_RADIUS && asked->count > 0;
+}
+
+/* Answers the next searches, until it has given way or should. Statuses: ORR_START_AGAIN, for the
+ * next one. */
+static orr_status answer_some(orr_searcher *searcher, const questions *asked, answers *out,
+                              orr_searches coming)
+{
+    const size_t first_chance = out->done + SLICE;
+    while (!searcher->gave_way) {
         orr_probe probe;
-        ORR_TRY(is_plain(searcher) ? answer_in_grid(searcher, asked, out, &at) : ORR_OK);
+        ORR_TRY(is_plain(searcher) ? answer_in_grid(searcher, asked, out) : ORR_OK);
+        const size_t at = out->done;
         if (at == asked->count) {
-            return ORR_OK;
+            break;
+        }
+        if (ORR_UNLIKELY(at >= first_chance && orr_searcher_is_awaited(searcher))) {
+            return orr_searcher_give_way(searcher);
         }
         if (probe_of(asked, at, orr_searcher_dimensions(searcher), &probe) != ORR_OK) {
             return ORR_FAIL(ORR_INVALID, "search %zu: %s", at, orr_error_message());
         }
         ORR_TRY(answer_singly(searcher, &probe, out));
-        out->starts[at + 1] = out->results->total;
-        if (are_regions && at < SAMPLED && searcher->grid == NULL) {
-            orr_searcher_expect_more(searcher, coming, searcher->excess * (asked->count / SAMPLED));
+        out->starts[++out->done] = out->results->total;
+        searcher->attempt = ORR_FIRST_ATTEMPT;
+        if (at < SAMPLED && are_regions(asked) && searcher->grid == NULL) {
+            ORR_TRY(orr_searcher_expect_more(searcher, coming,
+                                             searcher->excess * (asked->count / SAMPLED)));
+        }
+    }
+    return ORR_OK;
+}
+
+/* Finds the grid and the overlays for the next searches, of which `count` are not yet counted. */
+static orr_status resume(orr_searcher *searcher, const questions *asked, orr_searches coming,
+                         size_t count)
+{
+    coming.count = count;
+    ORR_TRY(orr_searcher_return(searcher));
+    ORR_TRY(are_regions(asked) ? orr_searcher_expect(searcher, coming) : ORR_OK);
+    return orr_searcher_look(searcher);
+}
+
+/* All the searches are of one moment. For a tree that follows commits, the snapshot sees to that.
+ * If any other tree changes while the call gives way, the call starts again, and then holds on. */
+static orr_status answer_all(orr_searcher *searcher, const questions *asked, answers *out)
+{
+    const bool is_timeless = searcher->index->base.follows == ORR_FOLLOWS_COMMITS;
+    const orr_searches coming = {
+        asked->count, are_regions(asked) ? reach_of(asked, orr_searcher_dimensions(searcher)) : 0,
+        .may_allocate = true};
+    searcher->holds_on = !is_timeless && orr_searcher_calls_back(searcher);
+    ORR_TRY(resume(searcher, asked, coming, asked->count));
+    const uint64_t version = orr_rtree_version(searcher->index->tree);
+    for (;;) {
+        const orr_status status = answer_some(searcher, asked, out, coming);
+        if (status == ORR_OK ? out->done == asked->count : status != ORR_START_AGAIN) {
+            return status;
+        }
+        searcher->attempt += status == ORR_START_AGAIN;
+        ORR_TRY(resume(searcher, asked, coming, 0));
+        if (!is_timeless && orr_rtree_version(searcher->index->tree) != version) {
+            out->results->count = out->results->total = out->done = 0;
+            searcher->holds_on = true;
+            ORR_TRY(resume(searcher, asked, coming, asked->count));
+            return answer_some(searcher, asked, out, coming);
         }
     }
 }
@@ -224,7 +277,7 @@ static orr_status open_and_answer(orr_txn *handle, const char *call, orr_compone
     ORR_TRY(check_arrays(call, asked, out->starts));
     ORR_TRY(orr_searcher_enter(&searcher, filter));
     out->starts[0] = 0;
-    const orr_status status = orr_txn_leave(searcher.txn, answer(&searcher, asked, out));
+    const orr_status status = orr_searcher_leave(&searcher, answer(&searcher, asked, out));
     if (status != ORR_OK) {
         out->results->count = out->results->total = 0;
     }

@@ -33,7 +33,8 @@ typedef struct orr_results {
 } orr_results;
 
 /* Frees what the library allocated for `results`, if anything, before or after orr_close(). It can
- * then be used again. NULL is harmless. Threads: owner. */
+ * then be used again. NULL is harmless. From the callback of a search that is filling `results`, it
+ * does nothing. Threads: owner. */
 ORR_API void orr_results_free(orr_results *results);
 
 #endif

@@ -75,6 +75,14 @@ static orr_status allocate(builder *work)
     return ORR_OK;
 }
 
+static void file_range(builder *work, size_t share, orr_row_range range)
+{
+    const orr_grid_source *source = work->source;
+    work->shares[share].large_count += work->grid->kernels->file(
+        work->grid->levels, orr_pages_at(source->shapes, range.first, work->shape_size),
+        source->has_boxes, range.count, cells_of(work->grid, range), &work->shares[share].largest);
+}
+
 static void file_share(void *context, size_t task, uint32_t worker)
 {
     (void)worker;
@@ -82,12 +90,22 @@ static void file_share(void *context, size_t task, uint32_t worker)
     const orr_grid_source *source = work->source;
     const size_t end = source->range_count * (task + 1) / work->share_count;
     for (size_t at = source->range_count * task / work->share_count; at < end; at++) {
-        const orr_row_range range = source->ranges[at];
-        work->shares[task].large_count += work->grid->kernels->file(
-            work->grid->levels, orr_pages_at(source->shapes, range.first, work->shape_size),
-            source->has_boxes, range.count, cells_of(work->grid, range),
-            &work->shares[task].largest);
+        file_range(work, task, source->ranges[at]);
     }
+}
+
+static orr_status file_ranges(builder *work)
+{
+    const orr_grid_source *source = work->source;
+    if (work->share_count > 1) {
+        orr_pool_run(source->pool, work->share_count, file_share, work);
+        return ORR_OK;
+    }
+    for (size_t at = 0; at < source->range_count; at++) {
+        file_range(work, 0, source->ranges[at]);
+        ORR_TRY(orr_pause_take(&source->pause));
+    }
+    return ORR_OK;
 }
 
 /* The boxes that are too large for the levels so far. */
@@ -100,7 +118,7 @@ typedef struct leftovers {
     orr_pages pages;
 } leftovers;
 
-static void collect_large(const builder *work, leftovers *large)
+static orr_status collect_large(const builder *work, leftovers *large)
 {
     const orr_grid_source *source = work->source;
     for (const orr_row_range *range = source->ranges; range < source->ranges + source->range_count;
@@ -114,7 +132,9 @@ static void collect_large(const builder *work, leftovers *large)
                 large->rows[large->count++] = (uint32_t)(cells + row - work->grid->places);
             }
         }
+        ORR_TRY(orr_pause_take(&source->pause));
     }
+    return ORR_OK;
 }
 
 static orr_status add_level(const builder *work, leftovers *large)
@@ -155,8 +175,7 @@ static orr_status file_large(const builder *work, size_t count)
     }
     large.cells = large.rows + count;
     large.boxes = (float *)(large.cells + count);
-    collect_large(work, &large);
-    orr_status status = ORR_OK;
+    orr_status status = collect_large(work, &large);
     while (status == ORR_OK && large.count > 0) {
         status = add_level(work, &large);
     }
@@ -175,7 +194,7 @@ static orr_status file_all(builder *work)
     ORR_TRY(orr_grid_lay_out(work->heap, grid->kernels, work->source, work->count, level,
                              &grid->spacing));
     level->first_cell = ORR_FIRST_CELL;
-    orr_pool_run(work->source->pool, work->share_count, file_share, work);
+    ORR_TRY(file_ranges(work));
     for (size_t share = 0; share < work->share_count; share++) {
         large_count += work->shares[share].large_count;
         for (size_t axis = 0; axis < 3; axis++) {
@@ -183,6 +202,32 @@ static orr_status file_all(builder *work)
         }
     }
     return large_count > 0 ? file_large(work, large_count) : ORR_OK;
+}
+
+/* Sets the counter of each cell to its first place. */
+static orr_status count_rows(const builder *work, size_t cell_count, uint32_t *restrict next)
+{
+    const orr_pause *pause = &work->source->pause;
+    const uint32_t *restrict row = work->grid->places;
+    for (size_t first = 0; first <= cell_count; first += ORR_GRID_SLICE) {
+        memset(next + first, 0, ORR_MIN(cell_count + 1 - first, ORR_GRID_SLICE) * sizeof *next);
+        ORR_TRY(orr_pause_take(pause));
+    }
+    for (size_t at = 0; at < work->count;) {
+        for (const size_t end = ORR_MIN(at + ORR_GRID_SLICE, work->count); at < end; at++) {
+            next[row[at] + 1]++;
+        }
+        ORR_TRY(orr_pause_take(pause));
+    }
+    uint32_t total = ORR_GRID_PADDING;
+    for (size_t cell = 0; cell < cell_count;) {
+        for (const size_t end = ORR_MIN(cell + ORR_GRID_SLICE, cell_count); cell < end; cell++) {
+            total += next[cell];
+            next[cell] = total;
+        }
+        ORR_TRY(orr_pause_take(pause));
+    }
+    return ORR_OK;
 }
 
 static orr_status sort_rows(const builder *work)
@@ -197,19 +242,13 @@ static orr_status sort_rows(const builder *work)
     ORR_ASSERT(grid->by_cell.items != NULL);
     grid->starts = grid->by_cell.items;
 
+    grid->starts[0] = ORR_GRID_PADDING;
+    ORR_TRY(count_rows(work, cell_count, grid->starts + 1));
+
     /* Each cell's counter is the next cell's start, which it ends up as. */
     uint32_t *restrict next = grid->starts + 1;
     uint32_t *restrict locations = grid->locations;
     uint32_t *restrict row = grid->places;
-    memset(next, 0, (cell_count + 1) * sizeof *next);
-    for (size_t at = 0; at < work->count; at++) {
-        next[row[at] + 1]++;
-    }
-    uint32_t total = grid->starts[0] = ORR_GRID_PADDING;
-    for (size_t cell = 0; cell < cell_count; cell++) {
-        total += next[cell];
-        next[cell] = total;
-    }
     /* In two loops, so that no load waits for the address of a store to `locations`. */
     for (size_t at = 0; at < work->source->range_count; at++) {
         const orr_row_range range = work->source->ranges[at];
@@ -220,6 +259,7 @@ static orr_status sort_rows(const builder *work)
             locations[row[done]] = range.first + done;
         }
         row += range.count;
+        ORR_TRY(orr_pause_take(&work->source->pause));
     }
     grid->first = grid->starts[ORR_FIRST_CELL];
     grid->end = grid->starts[cell_count];
@@ -259,13 +299,11 @@ ORR_INLINE void copy_places(const builder *work, size_t first, size_t end, size_
     }
 }
 
-static void copy_share(void *context, size_t task, uint32_t worker)
+static void copy_some(const builder *work, size_t first, size_t end)
 {
-    (void)worker;
-    const builder *work = context;
     const orr_grid *grid = work->grid;
-    const size_t first = ORR_GRID_PADDING + work->count * task / work->share_count;
-    const size_t end = ORR_GRID_PADDING + work->count * (task + 1) / work->share_count;
+    first += ORR_GRID_PADDING;
+    end += ORR_GRID_PADDING;
     if (grid->dimensions == 2) {
         grid->has_boxes ? copy_places(work, first, end, 2, true)
                         : copy_places(work, first, end, 2, false);
@@ -273,6 +311,28 @@ static void copy_share(void *context, size_t task, uint32_t worker)
         grid->has_boxes ? copy_places(work, first, end, 3, true)
                         : copy_places(work, first, end, 3, false);
     }
+}
+
+static void copy_share(void *context, size_t task, uint32_t worker)
+{
+    (void)worker;
+    const builder *work = context;
+    copy_some(work, work->count * task / work->share_count,
+              work->count * (task + 1) / work->share_count);
+}
+
+static orr_status copy_all(builder *work)
+{
+    const orr_grid_source *source = work->source;
+    if (source->pause.call == NULL) {
+        orr_pool_run(source->pool, work->share_count, copy_share, work);
+        return ORR_OK;
+    }
+    for (size_t first = 0; first < work->count; first += ORR_GRID_SLICE) {
+        copy_some(work, first, ORR_MIN(first + ORR_GRID_SLICE, work->count));
+        ORR_TRY(orr_pause_take(&source->pause));
+    }
+    return ORR_OK;
 }
 
 orr_status orr_grid_build(orr_heap *heap, orr_grid *grid, const orr_grid_source *source)
@@ -290,8 +350,7 @@ orr_status orr_grid_build(orr_heap *heap, orr_grid *grid, const orr_grid_source 
         work.count >= SHARED_ROWS && orr_pool_workers(source->pool) > 1 ? MAX_SHARES : 1;
     ORR_TRY(file_all(&work));
     ORR_TRY(sort_rows(&work));
-    orr_pool_run(source->pool, work.share_count, copy_share, &work);
-    return ORR_OK;
+    return copy_all(&work);
 }
 
 void orr_grid_free(orr_grid *grid)

@@ -13,6 +13,7 @@
 #include "base/bytes.h"
 #include "base/float4.h"
 #include "base/pages.h"
+#include "base/pause.h"
 #include "base/pool.h"
 
 enum {
@@ -20,6 +21,9 @@ enum {
     ORR_GRID_PADDING = 16, /* Infinitely far places before the first and after the last. */
     ORR_GRID_SPAN = 32     /* The most strips along one axis that a wrapped level can be asked. */
 };
+
+/* Rows, or cells, between two pauses of a build. */
+enum { ORR_GRID_SLICE = 4096 };
 
 /* On each axis, a coordinate is scaled, clamped and truncated. The three numbers then give a cell
  * through the strides. A world too sparse for a cell at every point *wraps* round a smaller table.
@@ -51,7 +55,8 @@ typedef struct orr_grid_source {
     size_t range_count;
     float least_cell; /* Strips are at least so wide, and wider if the shapes lie further apart. */
     uint32_t vector_path;
-    orr_pool *pool; /* Or NULL. */
+    orr_pool *pool;  /* Or NULL. */
+    orr_pause pause; /* Only with no pool. */
 } orr_grid_source;
 
 /* Zeroed, it is ready to be built. */
@@ -82,7 +87,7 @@ typedef struct orr_grid {
 } orr_grid;
 
 /* It keeps its memory from one build to the next. After a failure it must not be read. Each range
- * starts its page. */
+ * starts its page. Statuses: those of the pause. */
 orr_status orr_grid_build(orr_heap *heap, orr_grid *grid, const orr_grid_source *source);
 
 void orr_grid_free(orr_grid *grid);

@@ -34,6 +34,7 @@ void orr_private_index_forget(orr_private_index *index, orr_entity entity)
         index->shared->kind->private_entries.remove(index->entries, entity, *note);
     }
     if (note != NULL) {
+        index->forgotten++;
         orr_map_remove(&index->entities, entity);
     }
 }
@@ -44,5 +45,6 @@ void orr_private_index_free(orr_private_index *index)
         index->shared->kind->private_entries.destroy(index->entries);
         index->entries = NULL;
     }
+    index->forgotten += index->entities.count;
     orr_map_free(&index->entities);
 }

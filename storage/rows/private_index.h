@@ -14,8 +14,9 @@
 /* Zeroed but for `shared`, it is empty. */
 typedef struct orr_private_index {
     const orr_index *shared;
-    orr_map entities; /* To the kind's note of each. */
-    void *entries;    /* NULL until the first entry. The kind's header says how to search them. */
+    orr_map entities;   /* To the kind's note of each. */
+    void *entries;      /* NULL until the first entry. The kind's header says how to search them. */
+    uint64_t forgotten; /* How many entities have been taken off the list. */
 } orr_private_index;
 
 static inline bool orr_private_index_lists(const orr_private_index *index, orr_entity entity)

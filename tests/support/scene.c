@@ -401,6 +401,7 @@ scene scene_open(scene_plan plan)
     world.slack = is_local(&world) && format_of(&world).kind == ORR_SHAPE_BOX ? 1e-4 : 0;
     const orr_options options =
         ORR_INIT(orr_options, .workers = plan.workers, .vector_path = plan.vector_path,
+                 .history_bytes = plan.history_bytes,
                  .allocate = plan.allocator != NULL ? test_allocate : NULL,
                  .release = plan.allocator != NULL ? test_release : NULL,
                  .allocator_context = plan.allocator);

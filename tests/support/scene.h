@@ -36,6 +36,7 @@ typedef struct scene_plan {
     uint32_t vector_path;
     test_allocator *allocator; /* Or NULL. */
     int exponent;              /* The database has the array's numbers times two to this power. */
+    uint64_t history_bytes;
 } scene_plan;
 
 enum { SCENE_PLANS = SCENE_LAYOUTS * SCENE_TREES, SCENE_EXTREMES = 24, SCENE_MACHINES = 3 };
