@@ -72,17 +72,22 @@ static void follow_changes(const orr_searcher *self, orr_own_overlay *own)
     own->memo_touched = touched->count;
 }
 
+/* Of the tree that is being searched. What only the deferred commits hide does not count, since a
+ * merge shows it again. */
+static bool may_hide_rows(const orr_searcher *self, const orr_own_overlay *own)
+{
+    const bool may_rule_out = self->judges && orr_filter_names_components(self->filter) &&
+                              !orr_write_set_is_empty(&self->txn->writes);
+    return (self->overlay == &own->layer || may_rule_out) && self->layer == NULL;
+}
+
 static orr_search_memo *lend_memo(void *context, const orr_search *search)
 {
     const orr_searcher *self = context;
     orr_own_overlay *own = own_overlay(self);
-    /* What only the deferred commits hide is not this transaction's to remember. */
-    if (own == NULL ||
-        (own->layer.index.entities.count == 0 && orr_write_set_is_empty(&self->txn->writes))) {
-        return NULL;
-    }
     /* A callback that searches must leave alone the memo of the search that called it. */
-    if (self->txn->depth > 1u + orr_searcher_calls_back(self)) {
+    if (own == NULL || !may_hide_rows(self, own) ||
+        self->txn->depth > 1u + orr_searcher_calls_back(self)) {
         return NULL;
     }
     own->memo = own->memo != NULL ? own->memo : orr_memo_create(self->txn->heap);

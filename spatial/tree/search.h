@@ -34,7 +34,7 @@ typedef enum orr_row_sight {
 /* What a long search asks of its caller. */
 typedef struct orr_search_host {
     orr_pause_fn *pause; /* Its status becomes the search's. */
-    /* For a caller that hides rows: its memo of the tree, begun, or NULL; and with a memo,
+    /* Its memo of the tree, begun, or NULL if it hides none of the rows; and with a memo,
      * what it may remember of a row. */
     orr_search_memo *(*memo)(void *context, const orr_search *search);
     orr_row_sight (*sight_of)(void *context, orr_entity entity);

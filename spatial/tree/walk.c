@@ -184,7 +184,7 @@ static void read_node(const walk *self, prospect *node)
 static walk start(orr_search *search, const orr_rtree *tree)
 {
     return (walk){search, tree,
-                  search->hidden > 0 ? search->host->memo(search->host_context, search) : NULL,
+                  search->host != NULL ? search->host->memo(search->host_context, search) : NULL,
                   orr_search_uses_notes(search)};
 }
 

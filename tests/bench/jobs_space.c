@@ -354,7 +354,7 @@ const job space_jobs[] = {
     {"tag-nearest", 3000, 700, make_square, tag_nearest, false},
     {"take-on-ray", 3000, 700, make_line, destroy_first_on_ray, false},
     {"take-in-box", 3000, 700, make_square, move_any_in_box, false},
-    {"take-lowest-in-box", 2000, 500, make_square, destroy_lowest_in_box, false},
+    {"take-lowest-in-box", 2000, 1000, make_square, destroy_lowest_in_box, false},
     {"take-from-pile", 2000, 500, make_pile, loot_pile, false},
     {"search-old-snapshot", 2000, 500, make_old_square, search_old_square, false},
     {"search-pile", 2000, 500, make_pile, search_pile, false},
