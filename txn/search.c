@@ -213,7 +213,7 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
 {
     self->filter = NULL;
     self->grid = NULL;
-    self->judges = self->holds_on = self->gave_way = self->is_outside = false;
+    self->judges = self->gave_way = self->is_outside = false;
     self->attempt = ORR_FIRST_ATTEMPT;
     self->backlog = NULL;
     self->excess = 0;

@@ -12,7 +12,7 @@ extern const orr_search_host orr_searcher_host;
 static inline bool orr_searcher_is_free(const orr_searcher *self)
 {
     const orr_transaction *txn = self->txn;
-    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive && !self->holds_on;
+    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive;
 }
 
 /* Whether its overlays include that of the deferred commits. */

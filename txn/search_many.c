@@ -220,17 +220,13 @@ static orr_status resume(orr_searcher *searcher, const questions *asked, orr_sea
     return orr_searcher_look(searcher);
 }
 
-/* All the searches are of one moment. For a tree that follows commits, the snapshot sees to that.
- * If any other tree changes while the call gives way, the call starts again, and then holds on. */
+/* Each search is of the index as it then is, just as if it were made singly. */
 static orr_status answer_all(orr_searcher *searcher, const questions *asked, answers *out)
 {
-    const bool is_timeless = searcher->index->base.follows == ORR_FOLLOWS_COMMITS;
     const orr_searches coming = {
         asked->count, are_regions(asked) ? reach_of(asked, orr_searcher_dimensions(searcher)) : 0,
         .may_allocate = true};
-    searcher->holds_on = !is_timeless && orr_searcher_calls_back(searcher);
     ORR_TRY(resume(searcher, asked, coming, asked->count));
-    const uint64_t version = orr_rtree_version(searcher->index->tree);
     for (;;) {
         const orr_status status = answer_some(searcher, asked, out, coming);
         if (status == ORR_OK ? out->done == asked->count : status != ORR_START_AGAIN) {
@@ -238,12 +234,6 @@ static orr_status answer_all(orr_searcher *searcher, const questions *asked, ans
         }
         searcher->attempt += status == ORR_START_AGAIN;
         ORR_TRY(resume(searcher, asked, coming, 0));
-        if (!is_timeless && orr_rtree_version(searcher->index->tree) != version) {
-            out->results->count = out->results->total = out->done = 0;
-            searcher->holds_on = true;
-            ORR_TRY(resume(searcher, asked, coming, asked->count));
-            return answer_some(searcher, asked, out, coming);
-        }
     }
 }
 

@@ -29,7 +29,6 @@ typedef struct orr_searcher {
     double reach;               /* of about this size. */
     const orr_index_overlay *overlay;
     bool judges;     /* The filter needs more than the tree knows. */
-    bool holds_on;   /* It may no longer give way. */
     bool gave_way;   /* Since orr_searcher_look(), so `grid` and `overlay` are not good. */
     bool is_outside; /* It has left the call, to work on its answer. */
 
@@ -131,7 +130,7 @@ static inline orr_verdict orr_searcher_list(orr_searcher *self, orr_entity entit
 
 static inline bool orr_searcher_is_awaited(const orr_searcher *self)
 {
-    return orr_txn_is_awaited(self->txn) && !self->holds_on;
+    return orr_txn_is_awaited(self->txn);
 }
 
 static inline orr_status orr_searcher_give_way(orr_searcher *self)

@@ -80,8 +80,9 @@ ORR_API orr_status orr_search_sweep(orr_txn *txn, orr_component component, const
                                     const double *max, const double *direction, double length,
                                     const orr_filter *filter, orr_results *results);
 
-/* Many searches of one kind and under one filter, all at the same moment. Each array of points has
- * the field's 2 or 3 coordinates for each of `count` searches, end to end.
+/* Many searches of one kind and under one filter. As with single ones, another thread's fence may
+ * come between two. Each array of points has the field's 2 or 3 coordinates for each of `count`
+ * searches, end to end.
  *
  * The answers are put end to end too: search i has the hits from `starts[i]` to below
  * `starts[i + 1]`, so `starts` has room for `count` + 1. Under ORR_COUNT_ONLY and after

@@ -97,6 +97,34 @@ static void search_old_snapshot(game *self)
     orr_results_free(&results);
 }
 
+/* Of the bodies, whose tree changes at every fence. */
+static void search_at_length(game *self)
+{
+    const job_world *world = &self->world;
+    const size_t count = world->size / 10;
+    double(*centres)[2] = bench_allocate(count, sizeof *centres);
+    double *radii = bench_allocate(count, sizeof *radii);
+    size_t *starts = bench_allocate(count + 1, sizeof *starts);
+    orr_results results = ORR_INIT(orr_results);
+    for (uint64_t seed = 1, at = 0; at < count; at++) {
+        job_place(bench_random(&seed) % world->size, centres[at]);
+        radii[at] = 3;
+    }
+    for (; !self->is_over; self->has_done_job = true) {
+        orr_txn *txn = begin_reading(self);
+        MUST(orr_search_radius_many(txn, world->body, count, centres[0], radii, NULL, &results,
+                                    starts));
+        JOB_EXPECT(results.count >= count);
+        MUST(orr_search_radius(txn, world->body, (double[]){0, 0}, 1e9, NULL, &results));
+        JOB_EXPECT(results.count == world->size);
+        orr_txn_rollback(txn);
+    }
+    orr_results_free(&results);
+    free(starts);
+    free(radii);
+    free(centres);
+}
+
 /* Younger snapshots come and go, so every commit keeps its old versions until the limit is met. */
 static void forget_snapshot(game *self)
 {
@@ -156,6 +184,7 @@ static void refresh(game *self)
 
 static const neighbour neighbours[] = {{"old-snapshot", search_old_snapshot, 150, false},
                                        {"forgotten-snapshot", forget_snapshot, 300, false},
+                                       {"large-searches", search_at_length, 100, false},
                                        {"statistics", take_statistics, 100, false},
                                        {"backup-memory", back_up, 100, false},
                                        {"backup", back_up, 60, true},

@@ -19,6 +19,8 @@ static struct {
     size_t changes;  /* so many times in all. */
     size_t kept;     /* How many of these there are. */
     scene moments[MOST_MOMENTS];
+    const searches *many;          /* The call in progress, if it is watched, */
+    size_t answered[MOST_MOMENTS]; /* and how many of its searches came before each moment. */
 } others;
 
 static void take_turn(void)
@@ -32,6 +34,11 @@ static void take_turn(void)
             scene_churn(world, NULL, BODIES / 16);
         }
         scene_fence(world);
+        size_t *answered = &others.answered[others.kept];
+        for (*answered = 0; others.many != NULL && *answered < others.many->count &&
+                            others.many->starts[*answered + 1] != SIZE_MAX;) {
+            ++*answered;
+        }
         others.moments[others.kept++] = scene_copy(world);
     } else if (others.turns % 16 == 1) {
         game_spawn(world->db, 0);
@@ -52,6 +59,7 @@ static void start_waiting(scene *world, uint32_t rarity, size_t changes)
 static void stop_waiting(void)
 {
     orr_yield_hook = NULL;
+    others.many = NULL;
     while (others.kept > 0) {
         scene_free_copy(&others.moments[--others.kept]);
     }
@@ -86,14 +94,22 @@ static searches pick_wide(scene *world, search_kind kind, size_t count)
     return asked;
 }
 
-static void check_many(const scene *world, const searches *asked, const orr_filter *filter,
-                       const orr_results *all)
+static const scene *moment_seen_by(size_t search)
+{
+    const scene *moment = moment_seen();
+    while (moment > others.moments && others.answered[moment - others.moments] > search) {
+        moment--;
+    }
+    return moment;
+}
+
+static void check_many(const searches *asked, const orr_filter *filter, const orr_results *all)
 {
     for (size_t at = 0; at < asked->count; at++) {
         const size_t first = asked->starts[at];
         const size_t count = asked->starts[at + 1] - first;
         searches_check_one(
-            world, asked, at, filter,
+            moment_seen_by(at), asked, at, filter,
             &(orr_results){.entities = all->entities + first,
                            .distances = all->distances != NULL ? all->distances + first : NULL,
                            .count = count,
@@ -143,7 +159,7 @@ START_TEST(a_search_of_a_versioned_tree_gives_way_however_often_that_changes)
         start_waiting(&world, 1, MOST_MOMENTS - 1);
         EXPECT_OK(searches_make(&asked, txn, &filter, &results));
         EXPECT(others.changes == 0 && others.turns > BODIES / 256);
-        check_many(moment_seen(), &asked, &filter, &results);
+        check_many(&asked, &filter, &results);
         stop_waiting();
         orr_txn_rollback(txn);
 
@@ -198,7 +214,7 @@ START_TEST(deferred_commits_may_be_merged_whenever_a_search_gives_way)
 }
 END_TEST
 
-START_TEST(many_searches_give_way_and_all_answer_for_one_moment)
+START_TEST(many_searches_give_way_and_each_answers_for_its_moment)
 {
     scene world = open_scene(_i, NULL);
     orr_results results = ORR_INIT(orr_results);
@@ -213,9 +229,11 @@ START_TEST(many_searches_give_way_and_all_answer_for_one_moment)
             EXPECT_OK(searches_make(&asked, txn, NULL, &results));
         }
         start_waiting(&world, 1 + round % 3, test_below(&world.rng, MOST_MOMENTS));
+        memset(asked.starts, 0xff, sizeof asked.starts);
+        others.many = &asked;
         EXPECT_OK(searches_make(&asked, txn, NULL, &results));
         interrupted += others.turns > 0;
-        check_many(moment_seen(), &asked, NULL, &results);
+        check_many(&asked, NULL, &results);
         stop_waiting();
         orr_txn_rollback(txn);
     }
@@ -479,7 +497,7 @@ void test_register(void)
     test_add_loop(a_wide_search_gives_way_and_answers_for_one_moment, 4);
     test_add_loop(a_search_of_a_versioned_tree_gives_way_however_often_that_changes, 2);
     test_add(deferred_commits_may_be_merged_whenever_a_search_gives_way);
-    test_add_loop(many_searches_give_way_and_all_answer_for_one_moment, 4);
+    test_add_loop(many_searches_give_way_and_each_answers_for_its_moment, 4);
     test_add_loop(a_grid_is_built_between_commits_and_lists_hits_in_its_usual_order, 4);
     test_add_loop(a_callback_is_asked_the_same_while_others_go_by, 4);
     test_add_loop(with_no_memory_for_a_backlog_a_callback_is_still_asked_the_same, 2);
