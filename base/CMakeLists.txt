@@ -1,12 +1,17 @@
 target_sources(orrery_objects PRIVATE
   callback.c
+  cores.c
   cpu.c
   error.c
   handle.c
   heap.c
+  host_helpers.c
   log.c
+  loops.c
   map.c
+  own_helpers.c
   pool.c
+  quota.c
   results.c
   sized.c
   skip_set.c

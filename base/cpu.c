@@ -1,6 +1,5 @@
 #include "base/cpu.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -61,12 +60,6 @@ orr_status orr_cpu_choose(uint32_t wanted, uint32_t *path)
     }
     *path = wanted;
     return ORR_OK;
-}
-
-uint32_t orr_cpu_cores(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
 }
 
 static double seconds_on(clockid_t clock)

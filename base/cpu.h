@@ -1,4 +1,4 @@
-/* What the machine has: vector instructions, cores and a clock. */
+/* What the machine has: vector instructions and a clock. */
 #ifndef ORR_BASE_CPU_H
 #define ORR_BASE_CPU_H
 
@@ -19,9 +19,6 @@ bool orr_cpu_has(uint32_t path);
 
 /* Resolves orr_options.vector_path, and the environment, to a path that can run. */
 orr_status orr_cpu_choose(uint32_t wanted, uint32_t *path);
-
-/* The cores that this process may run on. */
-uint32_t orr_cpu_cores(void);
 
 /* Seconds on a clock that never goes back. */
 double orr_now(void);

@@ -1,117 +1,68 @@
 #include "base/pool.h"
 
-#include "base/cpu.h"
-#include "base/thread.h"
+#include "base/cores.h"
+#include "base/host_helpers.h"
+#include "base/own_helpers.h"
+#include "base/sized.h"
 
-#include <fenv.h>
-
-/* The loops of one tick follow each other within microseconds, and waking a sleeper takes tens of
- * them. So a thread watches this long before it sleeps, where each has a core of its own. */
-#define SPIN_SECONDS 100e-6
-
-typedef struct worker {
-    orr_pool *pool;
-    pthread_t thread;
-    uint32_t number;
-} worker;
+#include <stdlib.h>
 
 struct orr_pool {
-    pthread_mutex_t mutex;
-    pthread_cond_t work_came;
-    pthread_cond_t work_ended;
+    orr_loops loops;
+    orr_heap *heap;
     uint32_t workers;
-    uint32_t started; /* Workers that exist, the caller included. */
-    bool spins;
-    bool is_stopping;
-    bool is_open; /* Workers may still join the loop. */
-    atomic_bool is_taken;
-    orr_task_fn *task;
-    void *context;
-    size_t count;
-    fenv_t floating_point;                     /* The caller's rounding and flush-to-zero modes. */
-    _Alignas(ORR_CACHE_LINE) atomic_uint loop; /* Counts the loops. Changed under the mutex, */
-    atomic_uint helping;                       /* as is this: threads inside the loop. */
-    _Alignas(ORR_CACHE_LINE) atomic_size_t next;
-    _Alignas(ORR_CACHE_LINE) worker threads[];
+    atomic_size_t databases;
+    orr_own_helpers *own; /* One of these two is NULL. */
+    orr_host_helpers *hosts;
 };
 
-/* Watches, for a moment, for `word` to equal `value` or, without `equal`, to differ from it. */
-static void spin(const orr_pool *pool, atomic_uint *word, unsigned value, bool equal)
+orr_status orr_pool_choose_workers(uint32_t *workers)
 {
-    const double until = orr_now() + SPIN_SECONDS;
-    while (pool->spins && (atomic_load(word) == value) != equal && orr_now() < until) {
-        orr_cpu_relax();
+    if (*workers > ORR_MAX_WORKERS) {
+        return ORR_FAIL(ORR_LIMIT, "%u workers are more than %d", *workers, ORR_MAX_WORKERS);
     }
+    if (*workers == 0) {
+        const uint32_t cores = orr_cores_usable("");
+        *workers = ORR_MIN(cores, ORR_MAX_WORKERS);
+    }
+    return ORR_OK;
 }
 
-static void run_tasks(orr_pool *pool, uint32_t number)
+static orr_status make_pool(orr_heap *heap, const orr_pool_desc *desc, orr_pool **pool)
 {
-    for (size_t task; (task = atomic_fetch_add(&pool->next, 1)) < pool->count;) {
-        pool->task(pool->context, task, number);
-    }
-}
-
-static void *work(void *argument)
-{
-    const worker *self = argument;
-    orr_pool *pool = self->pool;
-    for (unsigned seen = 0;;) {
-        spin(pool, &pool->loop, seen, false);
-        pthread_mutex_lock(&pool->mutex);
-        while (pool->loop == seen && !pool->is_stopping) {
-            pthread_cond_wait(&pool->work_came, &pool->mutex);
-        }
-        if (pool->is_stopping) {
-            pthread_mutex_unlock(&pool->mutex);
-            return NULL;
-        }
-        seen = pool->loop;
-        if (pool->is_open) {
-            pool->helping++;
-            pthread_mutex_unlock(&pool->mutex);
-            fesetenv(&pool->floating_point);
-            run_tasks(pool, self->number);
-            pthread_mutex_lock(&pool->mutex);
-            if (--pool->helping == 0) {
-                pthread_cond_signal(&pool->work_ended);
-            }
-        }
-        pthread_mutex_unlock(&pool->mutex);
-    }
-}
-
-orr_status orr_pool_create(orr_heap *heap, uint32_t workers, orr_pool **pool)
-{
-    orr_pool *made = orr_alloc_zeroed(heap, sizeof(orr_pool) + workers * sizeof(worker));
+    orr_pool *made = ORR_NEW(heap, orr_pool);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    pthread_mutex_init(&made->mutex, NULL);
-    pthread_cond_init(&made->work_came, NULL);
-    pthread_cond_init(&made->work_ended, NULL);
-    made->workers = workers;
-    made->started = 1;
-    made->spins = workers <= orr_cpu_cores();
+    made->heap = heap;
+    made->workers = desc->workers;
+    orr_loops_init(&made->loops, desc->workers > 1 && desc->workers <= orr_cores_usable(""));
+    if (desc->enqueue != NULL) {
+        made->hosts = orr_host_helpers_create(heap, &made->loops, desc);
+    } else {
+        made->own = orr_own_helpers_create(heap, &made->loops, desc->workers - 1);
+    }
+    if (made->own == NULL && made->hosts == NULL) {
+        orr_pool_free(made);
+        return ORR_NO_MEMORY;
+    }
     *pool = made;
     return ORR_OK;
 }
 
-void orr_pool_destroy(orr_pool *pool)
+orr_status orr_pool_make(orr_heap *heap, uint32_t workers, orr_pool **pool)
 {
-    if (pool == NULL) {
-        return;
+    return make_pool(heap, &(orr_pool_desc){.workers = workers}, pool);
+}
+
+void orr_pool_free(orr_pool *pool)
+{
+    if (pool != NULL) {
+        orr_own_helpers_destroy(pool->own);
+        orr_host_helpers_destroy(pool->hosts);
+        orr_loops_free(&pool->loops);
+        orr_free(pool);
     }
-    pthread_mutex_lock(&pool->mutex);
-    pool->is_stopping = true;
-    pthread_cond_broadcast(&pool->work_came);
-    pthread_mutex_unlock(&pool->mutex);
-    for (uint32_t number = 1; number < pool->started; number++) {
-        pthread_join(pool->threads[number].thread, NULL);
-    }
-    pthread_cond_destroy(&pool->work_ended);
-    pthread_cond_destroy(&pool->work_came);
-    pthread_mutex_destroy(&pool->mutex);
-    orr_free(pool);
 }
 
 uint32_t orr_pool_workers(const orr_pool *pool)
@@ -119,47 +70,100 @@ uint32_t orr_pool_workers(const orr_pool *pool)
     return pool != NULL ? pool->workers : 1;
 }
 
-/* If the system refuses a thread, the loop runs on those that there are. */
-static void start_workers(orr_pool *pool)
-{
-    while (pool->started < pool->workers) {
-        worker *next = &pool->threads[pool->started];
-        *next = (worker){.pool = pool, .number = pool->started};
-        if (orr_thread_start(&next->thread, "orrery-worker", work, next) != ORR_OK) {
-            return;
-        }
-        pool->started++;
-    }
-}
-
 void orr_pool_run(orr_pool *pool, size_t count, orr_task_fn *task, void *context)
 {
-    if (count < 2 || orr_pool_workers(pool) < 2 || atomic_exchange(&pool->is_taken, true)) {
+    if (count < 2 || orr_pool_workers(pool) < 2) {
         for (size_t at = 0; at < count; at++) {
             task(context, at, 0);
         }
         return;
     }
-    start_workers(pool);
-    pthread_mutex_lock(&pool->mutex);
-    pool->task = task;
-    pool->context = context;
-    pool->count = count;
-    fegetenv(&pool->floating_point);
-    pool->next = 0;
-    pool->is_open = true;
-    pool->loop++;
-    pthread_cond_broadcast(&pool->work_came);
-    pthread_mutex_unlock(&pool->mutex);
-
-    run_tasks(pool, 0);
-
-    spin(pool, &pool->helping, 0, true);
-    pthread_mutex_lock(&pool->mutex);
-    pool->is_open = false;
-    while (pool->helping > 0) {
-        pthread_cond_wait(&pool->work_ended, &pool->mutex);
+    orr_loop loop = {.task = task, .context = context, .count = count};
+    pthread_mutex_lock(&pool->loops.mutex);
+    orr_loops_open(&pool->loops, &loop);
+    if (pool->own != NULL) {
+        orr_own_helpers_call(pool->own);
+    } else {
+        orr_host_helpers_call(pool->hosts, count - 1);
     }
-    pthread_mutex_unlock(&pool->mutex);
-    atomic_store(&pool->is_taken, false);
+    pthread_mutex_unlock(&pool->loops.mutex);
+    orr_loops_complete(&pool->loops, &loop);
+}
+
+/* Pools that databases share */
+
+static orr_status read_desc(const orr_pool_desc *theirs, orr_pool_desc *ours)
+{
+    ORR_TRY(ORR_SIZED_READ(orr_pool_desc, ours, theirs));
+    if ((ours->enqueue == NULL) != (ours->finish == NULL)) {
+        return ORR_FAIL(ORR_INVALID, "orr_pool_desc needs both `enqueue` and `finish`, or neither");
+    }
+    if ((ours->allocate == NULL) != (ours->release == NULL)) {
+        return ORR_FAIL(ORR_INVALID,
+                        "orr_pool_desc needs both `allocate` and `release`, or neither");
+    }
+    return orr_pool_choose_workers(&ours->workers);
+}
+
+/* A shared pool has a heap of its own, which comes straight from the hooks. */
+static orr_heap *make_heap(const orr_pool_desc *desc)
+{
+    orr_heap *heap = desc->allocate != NULL ? desc->allocate(desc->allocator_context, sizeof *heap)
+                                            : malloc(sizeof *heap);
+    if (heap != NULL) {
+        *heap = (orr_heap){desc->allocate, desc->release, .context = desc->allocator_context};
+    }
+    return heap;
+}
+
+static void free_heap(orr_heap *heap)
+{
+    if (heap->release != NULL) {
+        heap->release(heap->context, heap, sizeof *heap);
+    } else {
+        free(heap);
+    }
+}
+
+orr_status orr_pool_create(const orr_pool_desc *desc, orr_pool **pool)
+{
+    orr_pool_desc ours;
+    ORR_REQUIRE(pool);
+    *pool = NULL;
+    ORR_TRY(read_desc(desc, &ours));
+    orr_heap *heap = make_heap(&ours);
+    if (heap == NULL) {
+        return ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not allocate the pool");
+    }
+    const orr_status status = make_pool(heap, &ours, pool);
+    if (status != ORR_OK) {
+        free_heap(heap);
+    }
+    return status;
+}
+
+orr_status orr_pool_destroy(orr_pool *pool)
+{
+    if (pool == NULL) {
+        return ORR_OK;
+    }
+    const size_t databases = pool->databases;
+    if (databases > 0) {
+        return ORR_FAIL(ORR_BUSY, "the pool is in use by %zu open database%s; close %s first",
+                        databases, databases > 1 ? "s" : "", databases > 1 ? "them" : "it");
+    }
+    orr_heap *heap = pool->heap;
+    orr_pool_free(pool);
+    free_heap(heap);
+    return ORR_OK;
+}
+
+void orr_pool_attach(orr_pool *pool)
+{
+    pool->databases++;
+}
+
+void orr_pool_detach(orr_pool *pool)
+{
+    pool->databases--;
 }

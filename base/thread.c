@@ -1,13 +1,27 @@
 #include "base/thread.h"
 
+#include "base/cores.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <time.h>
+
+/* A thread inherits its maker's cores, and a tick's thread is often pinned to one. Gives whether a
+ * new thread should have others. */
+static bool find_other_cores(cpu_set_t *cores)
+{
+    cpu_set_t inherited;
+    return sched_getaffinity(0, sizeof inherited, &inherited) == 0 && orr_cores_allowed(cores) &&
+           !CPU_EQUAL(&inherited, cores);
+}
 
 orr_status orr_thread_start(pthread_t *thread, const char *name, void *(*body)(void *),
                             void *argument)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+    /* Before the thread exists, or it would count as one more that is confined to this core. */
+    cpu_set_t cores;
+    const bool has_other_cores = find_other_cores(&cores);
     sigset_t blocked;
     sigset_t before;
     sigfillset(&blocked);
@@ -22,6 +36,10 @@ orr_status orr_thread_start(pthread_t *thread, const char *name, void *(*body)(v
         return ORR_NO_MEMORY;
     }
     pthread_setname_np(*thread, name);
+    if (has_other_cores) {
+        /* If the system refuses, the thread is only slower. */
+        pthread_setaffinity_np(*thread, sizeof cores, &cores);
+    }
     return ORR_OK;
 }
 

@@ -28,16 +28,18 @@ static orr_status read_options(const orr_options *theirs, const char *path, orr_
     if ((ours->allocate == NULL) != (ours->release == NULL)) {
         return ORR_FAIL(ORR_INVALID, "orr_options needs both `allocate` and `release`, or neither");
     }
-    if (ours->workers > ORR_MAX_WORKERS) {
-        return ORR_FAIL(ORR_LIMIT, "%u workers are more than %d", ours->workers, ORR_MAX_WORKERS);
+    if (ours->pool != NULL && ours->workers != 0) {
+        return ORR_FAIL(ORR_INVALID, "orr_options has both `pool` and `workers`; give the number "
+                                     "of workers to the pool");
     }
+    ours->workers = ours->pool != NULL ? orr_pool_workers(ours->pool) : ours->workers;
+    ORR_TRY(orr_pool_choose_workers(&ours->workers));
     if (ours->max_lag < ORR_NO_LAG) {
         return ORR_FAIL(ORR_INVALID, "max_lag is %d; give a count, or ORR_NO_LAG", ours->max_lag);
     }
     if (!isfinite(ours->fixed_step) || ours->fixed_step < 0) {
         return ORR_FAIL(ORR_INVALID, "fixed_step is %g; give seconds above 0", ours->fixed_step);
     }
-    ours->workers = ours->workers ? ours->workers : ORR_MIN(orr_cpu_cores(), ORR_MAX_WORKERS);
     ours->max_lag = ours->max_lag == ORR_NO_LAG ? 0 : ORR_MAX(ours->max_lag, 1);
     ours->max_steps = ours->max_steps ? ours->max_steps : 8;
     ours->fixed_step = ours->fixed_step > 0 ? ours->fixed_step : 1.0 / 30;
@@ -126,6 +128,25 @@ static orr_db *allocate_db(const orr_options *options)
     return db;
 }
 
+static orr_status take_pool(orr_db *db)
+{
+    if (db->options.pool == NULL) {
+        return orr_pool_make(&db->heap, db->options.workers, &db->pool);
+    }
+    db->pool = db->options.pool;
+    orr_pool_attach(db->pool);
+    return ORR_OK;
+}
+
+static void give_up_pool(orr_db *db)
+{
+    if (db->options.pool == NULL) {
+        orr_pool_free(db->pool);
+    } else {
+        orr_pool_detach(db->pool);
+    }
+}
+
 /* Gives the store's health. */
 static orr_status free_db(orr_db *db)
 {
@@ -144,7 +165,7 @@ static orr_status free_db(orr_db *db)
     orr_locks_free(&db->locks);
     orr_versions_free(&db->versions);
     orr_schemas_free(&db->schemas);
-    orr_pool_destroy(db->pool);
+    give_up_pool(db);
     /* Last, because it gives up the writer's lock, and the next writer may then touch the catalog.
      */
     const orr_status status = orr_store_close(db->durability.store);
@@ -175,7 +196,7 @@ orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
     if (made == NULL) {
         return ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not allocate the database");
     }
-    const orr_status has_pool = orr_pool_create(&made->heap, ours.workers, &made->pool);
+    const orr_status has_pool = take_pool(made);
     wire_parts(made);
     const orr_status status = has_pool == ORR_OK ? orr_db_start(made, path) : has_pool;
     if (status != ORR_OK) {

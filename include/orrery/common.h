@@ -83,6 +83,7 @@ typedef uint32_t orr_component;
 typedef uint32_t orr_archetype;
 
 typedef struct orr_db orr_db;
+typedef struct orr_pool orr_pool;
 typedef struct orr_txn orr_txn;
 
 /* The library's version as "1.0.0". Threads: any. The text is static. */

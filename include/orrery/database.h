@@ -32,7 +32,7 @@ typedef void orr_log_fn(void *context, uint32_t level, const char *message);
 typedef struct orr_options {
     uint32_t struct_size;
     uint32_t flags;         /* ORR_OPEN_* */
-    uint32_t workers;       /* Threads for ticks and loads, with the caller. Default: one a core. */
+    uint32_t workers;       /* Threads for ticks and loads, with the caller. Default: see below. */
     uint32_t vector_path;   /* ORR_VECTOR_* */
     int32_t max_lag;        /* Fences that may be not yet durable: default 1, or ORR_NO_LAG. */
     uint32_t max_steps;     /* Fixed steps that one frame may run to catch up. Default 8. */
@@ -48,10 +48,12 @@ typedef struct orr_options {
     void *log_context;
     uint64_t store_interval; /* Store in-place values at every Nth fence. Default 1. */
     uint64_t backlog_bytes;  /* Log kept for slow readers. Default 64 MiB, or 4 worlds if more. */
+    orr_pool *pool;          /* Workers shared with other databases, in place of `workers`. */
 } orr_options;
 
 /* Opens the database in the folder `path` and recovers it, or with a NULL path makes one in memory
  * only. `options` may be NULL. One handle in one process may write; any number may be read-only.
+ * By default there is a worker for each core that the process may use, within its CPU quota.
  * Threads: any. The handle lasts until orr_close(), and does not survive a fork().
  * Statuses: ORR_NOT_FOUND, ORR_NOT_DATABASE, ORR_NEWER_FORMAT, ORR_BUSY, ORR_CORRUPT, ORR_IO,
  * ORR_FULL, ORR_UNSUPPORTED. */

@@ -11,6 +11,7 @@
 #include <orrery/interest.h>
 #include <orrery/join.h>
 #include <orrery/log.h>
+#include <orrery/pool.h>
 #include <orrery/query.h>
 #include <orrery/results.h>
 #include <orrery/schema.h>

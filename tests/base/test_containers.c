@@ -178,14 +178,14 @@ START_TEST(pool_runs_each_task_once)
     int runs[TASKS] = {0};
     orr_heap heap = {0};
     orr_pool *pool;
-    EXPECT_OK(orr_pool_create(&heap, 1u << _i, &pool));
+    EXPECT_OK(orr_pool_make(&heap, 1u << _i, &pool));
     for (int loop = 0; loop < LOOPS; loop++) {
         orr_pool_run(pool, TASKS, count_task, runs);
     }
     for (int task = 0; task < TASKS; task++) {
         EXPECT_EQ(runs[task], LOOPS);
     }
-    orr_pool_destroy(pool);
+    orr_pool_free(pool);
 }
 END_TEST
 

@@ -265,7 +265,7 @@ START_TEST(a_pass_in_which_all_teleport_packs_the_tree_afresh)
     orr_heap heap = {0};
     orr_pool *pool = NULL;
     if (_i == 3) {
-        EXPECT_OK(orr_pool_create(&heap, 3, &pool));
+        EXPECT_OK(orr_pool_make(&heap, 3, &pool));
     }
     shape_table *table = empty_table(types[_i % 3], _i == 3 ? 270000 : 10000, pool);
     teleport(table, 0);
@@ -281,7 +281,7 @@ START_TEST(a_pass_in_which_all_teleport_packs_the_tree_afresh)
         expect_right_answers(table);
     }
     shape_table_destroy(table);
-    orr_pool_destroy(pool);
+    orr_pool_free(pool);
 }
 END_TEST
 

@@ -16,7 +16,7 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
     orr_heap heap = {0};
     orr_tree_stats stats[2];
     for (uint32_t run = 0; run < 2; run++) {
-        EXPECT_OK(orr_pool_create(&heap, run == 0 ? 1 : 4, &config.pool));
+        EXPECT_OK(orr_pool_make(&heap, run == 0 ? 1 : 4, &config.pool));
         test_rng rng = test_rng_start(0);
         shape_table *table = shape_table_create(config, ROWS);
         while (table->count < ROWS) {
@@ -37,7 +37,7 @@ START_TEST(the_tree_has_the_same_shape_on_any_number_of_workers)
         }
         orr_rtree_stats(table->tree, &stats[run]);
         shape_table_destroy(table);
-        orr_pool_destroy(config.pool);
+        orr_pool_free(config.pool);
     }
     EXPECT(stats[0].escaped > 20000 && stats[0].escaped == stats[1].escaped);
     EXPECT(stats[0].nodes == stats[1].nodes && stats[0].overlap == stats[1].overlap);
@@ -75,7 +75,7 @@ START_TEST(a_load_puts_each_row_in_the_same_slot_on_any_number_of_workers)
     static const size_t sizes[] = {16384, 43904, 43905, 54000, 54001};
     orr_heap heap = {0};
     orr_pool *pool;
-    EXPECT_OK(orr_pool_create(&heap, 4, &pool));
+    EXPECT_OK(orr_pool_make(&heap, 4, &pool));
     for (size_t at = 0; at < ORR_COUNT_OF(sizes); at++) {
         orr_rtree_config config = {.format = orr_shape_format_of(ORR_AABB2F),
                                    .is_dynamic = at == 1 || at == 2};
@@ -89,7 +89,7 @@ START_TEST(a_load_puts_each_row_in_the_same_slot_on_any_number_of_workers)
         shape_table_destroy(alone);
         shape_table_destroy(shared);
     }
-    orr_pool_destroy(pool);
+    orr_pool_free(pool);
 }
 END_TEST
 
