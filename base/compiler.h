@@ -8,6 +8,8 @@
 #define ORR_PREFETCH_WRITE(address) __builtin_prefetch((address), 1)
 #define ORR_INLINE static inline __attribute__((always_inline))
 #define ORR_NOINLINE __attribute__((noinline))
+/* A function that writes nothing and is seldom called, so a hot loop need not reload around it. */
+#define ORR_RARE_LOOK_UP __attribute__((pure, cold))
 #define ORR_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
 /* A few words of thread-local state are read on every call. This model reads them with one load,

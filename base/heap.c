@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Large blocks are mapped on a huge-page boundary: with small pages, a random read of a big column
  * misses the TLB as well as the cache. Sanitizers only watch what malloc() hands out. */
@@ -14,7 +15,8 @@
 #define MAP_FROM HUGE_PAGE
 #endif
 #define HUGE_PAGE ((size_t)2 << 20)
-#define MAP_UNIT ((size_t)64 << 10) /* A multiple of every page size. */
+#define MAP_UNIT ((size_t)64 << 10)     /* A multiple of every page size. */
+#define DISCARD_FROM ((size_t)16 << 10) /* Less is not worth a system call. */
 #define LARGEST_BLOCK ((size_t)1 << 46)
 
 typedef struct header {
@@ -132,7 +134,16 @@ void *orr_realloc(orr_heap *heap, void *memory, size_t size)
     return grown;
 }
 
-void orr_free(void *memory)
+static void drop_whole_pages(header *block, size_t size)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t before = ORR_ROUND_UP((uintptr_t)block, page) - (uintptr_t)block;
+    if (before + page <= size) {
+        madvise((uint8_t *)block + before, (size - before) / page * page, MADV_DONTNEED);
+    }
+}
+
+ORR_INLINE void free_block(void *memory, bool discards)
 {
     if (memory == NULL) {
         return;
@@ -146,6 +157,20 @@ void orr_free(void *memory)
     } else if (is_mapped(heap, size)) {
         munmap(block, size);
     } else {
+        if (size >= DISCARD_FROM &&
+            (discards || atomic_load_explicit(&heap->is_shrinking, memory_order_relaxed))) {
+            drop_whole_pages(block, size);
+        }
         free(block);
     }
+}
+
+void orr_free(void *memory)
+{
+    free_block(memory, false);
+}
+
+void orr_discard(void *memory)
+{
+    free_block(memory, true);
 }

@@ -15,6 +15,7 @@ typedef struct orr_heap {
     orr_release_fn *release;
     void *context;
     atomic_size_t bytes;
+    atomic_bool is_shrinking; /* While it is set, orr_free() is orr_discard(). */
 } orr_heap;
 
 void *orr_alloc(orr_heap *heap, size_t size);
@@ -25,6 +26,10 @@ void *orr_realloc(orr_heap *heap, void *memory, size_t size);
 
 /* NULL is harmless. */
 void orr_free(void *memory);
+
+/* The same for memory that will not soon be wanted again. It also gives the system the block's
+ * pages, which malloc() would keep resident. */
+void orr_discard(void *memory);
 
 /* Calls the `allocate` hook, which the heap has, for a block with no header that is not counted. */
 void *orr_heap_call_allocate(const orr_heap *heap, size_t size);

@@ -105,10 +105,13 @@ static orr_status read_desc(const orr_pool_desc *theirs, orr_pool_desc *ours)
     return orr_pool_choose_workers(&ours->workers);
 }
 
-/* A shared pool has a heap of its own, which comes straight from the hooks. */
+/* A shared pool has a heap of its own, which comes straight from the hooks. They are only ever
+ * asked for whole cache lines. */
+#define HEAP_BYTES ORR_ROUND_UP(sizeof(orr_heap), ORR_CACHE_LINE)
+
 static orr_heap *make_heap(const orr_pool_desc *desc)
 {
-    orr_heap *heap = desc->allocate != NULL ? desc->allocate(desc->allocator_context, sizeof *heap)
+    orr_heap *heap = desc->allocate != NULL ? desc->allocate(desc->allocator_context, HEAP_BYTES)
                                             : malloc(sizeof *heap);
     if (heap != NULL) {
         *heap = (orr_heap){desc->allocate, desc->release, .context = desc->allocator_context};
@@ -119,7 +122,7 @@ static orr_heap *make_heap(const orr_pool_desc *desc)
 static void free_heap(orr_heap *heap)
 {
     if (heap->release != NULL) {
-        heap->release(heap->context, heap, sizeof *heap);
+        heap->release(heap->context, heap, HEAP_BYTES);
     } else {
         free(heap);
     }

@@ -20,6 +20,7 @@ target_sources(orrery_objects PRIVATE
   tick/fence.c
   tick/frame.c
   tick/schedule.c
+  tick/shrink.c
   tick/system_order.c
   tick/tick_times.c
   tick/transform.c

@@ -163,7 +163,7 @@ static orr_status take_moment(copy *made, const orr_moment *moment, orr_replica 
     ORR_TRY(read_log_end(made->db, &end));
     orr_world *world = &replica->state->world;
     orr_position position = *orr_replica_position(replica);
-    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, end.bounds));
+    ORR_TRY(orr_ids_advance(&world->allocator, end.bounds));
     ORR_TRY(orr_uuid_generate(position.timeline));
     ORR_TRY(orr_position_start(&position));
     ORR_TRY(take_world(made, world, &replica->summary, NULL, &position));

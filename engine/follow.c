@@ -175,7 +175,7 @@ static orr_status promote(orr_db *db)
     }
     ORR_TRY(orr_fence_settle(&db->fence));
     /* The free list does not know which ids the records have taken. */
-    ORR_TRY(orr_ids_advance(&db->heap, &world->allocator, world->allocator.bounds));
+    ORR_TRY(orr_ids_advance(&world->allocator, world->allocator.bounds));
     ORR_TRY(orr_ids_reclaim(&db->heap, &world->allocator, &world->slots));
     ORR_TRY(orr_log_opening(&db->durability, world, db->versions.tick));
     db->durability.read_only = false;

@@ -8,10 +8,8 @@ static void count_world(orr_world *world, orr_stats *stats)
     stats->entities = world->entity_count;
     stats->parent_links = world->links.count;
     stats->hierarchy_depth = orr_links_max_depth(world->heap, &world->links);
-    for (size_t at = 0; at < world->tables.count; at++) {
-        stats->archetypes += world->tables.items[at]->count > 0;
-        stats->chunks += orr_table_chunk_count(world->tables.items[at]);
-    }
+    stats->archetypes = world->occupied_tables;
+    stats->chunks = world->occupied_chunks;
 }
 
 orr_status orr_get_stats(orr_db *db, orr_stats *stats)

@@ -39,6 +39,7 @@ target_sources(orrery_objects PRIVATE
   tree/rtree.c
   tree/search.c
   tree/shape_set.c
+  tree/shrink.c
   tree/survey.c
   tree/tile.c
   tree/walk.c

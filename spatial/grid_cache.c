@@ -30,8 +30,13 @@ void orr_grid_cache_age(orr_grid_cache *cache)
     drop_idle(cache, IDLE_FENCES);
 }
 
-void orr_grid_cache_free(orr_grid_cache *cache)
+void orr_grid_cache_clear(orr_grid_cache *cache)
 {
     drop_idle(cache, 0);
+}
+
+void orr_grid_cache_free(orr_grid_cache *cache)
+{
+    orr_grid_cache_clear(cache);
     pthread_mutex_destroy(&cache->mutex);
 }

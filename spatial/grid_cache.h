@@ -30,6 +30,9 @@ void orr_cached_grid_empty(orr_cached_grid *entry);
 /* With no reader in, at each fence: frees the grids that have long been unused. */
 void orr_grid_cache_age(orr_grid_cache *cache);
 
+/* With exclusive access: frees them all. */
+void orr_grid_cache_clear(orr_grid_cache *cache);
+
 void orr_grid_cache_free(orr_grid_cache *cache);
 
 #endif

@@ -101,7 +101,7 @@ static orr_status copy_categories(const orr_spatial_index *index, const material
 static orr_status list_by_slot(const orr_spatial_index *index, const materials *made,
                                orr_cached_grid *entry)
 {
-    ORR_TRY(ORR_VEC_EXTEND(index->heap, &entry->places_by_slot, index->slots->count));
+    ORR_TRY(ORR_VEC_EXTEND(index->heap, &entry->places_by_slot, index->slots->limit));
     uint32_t *restrict by_slot = entry->places_by_slot.items;
     const uint32_t *place = entry->grid.places;
     for (size_t at = 0; at < made->ranges.count; at++) {

@@ -154,6 +154,12 @@ static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)
     return orr_rtree_rebuild(tree_of(base), rows->items, rows->count);
 }
 
+static size_t shrink(orr_index *base)
+{
+    orr_grid_cache_clear(((orr_spatial_index *)base)->grids);
+    return orr_rtree_shrink(tree_of(base));
+}
+
 static void validate_row(const orr_spatial_index *index, uint32_t location,
                          const orr_problem_sink *problems)
 {
@@ -242,6 +248,7 @@ const orr_index_kind orr_spatial_index_kind = {
     .relocate = relocate,
     .refresh = refresh,
     .rebuild = rebuild,
+    .shrink = shrink,
     .validate = validate,
     .private_entries = {create_private, put_private, remove_private, destroy_private},
 };

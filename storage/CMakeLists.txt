@@ -24,13 +24,17 @@ target_sources(orrery_objects PRIVATE
   disk/writer_lock.c
   rows/archetypes.c
   rows/btree.c
+  rows/column.c
   rows/component.c
   rows/field_index.c
   rows/gaps.c
+  rows/id_block.c
   rows/ids.c
   rows/index_key.c
+  rows/link_room.c
   rows/links.c
   rows/private_index.c
+  rows/slots.c
   rows/table.c
   rows/world.c
   rows/world_check.c

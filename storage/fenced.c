@@ -29,7 +29,7 @@ static void copy_column(const orr_component_data *component)
             memcpy(orr_column_page(fenced, page), orr_column_page(values, page),
                    (size_t)rows.count * values->size);
             /* The next checkpoint must still see what has changed since the last. */
-            fenced->stamps.items[page] = values->stamps.items[page];
+            *orr_column_stamp_of(fenced, page) = *orr_column_stamp_of(values, page);
         }
     }
     fenced->newest = values->newest;
@@ -186,7 +186,8 @@ static void take(const orr_fenced_changes *changes, const orr_fenced_job *job)
     const uint8_t *values = orr_column_at(&job->component->values, job->rows.first);
     uint8_t *fenced = orr_column_at(job->component->fenced, job->rows.first);
     uint8_t *out = changes->out + job->offset;
-    job->component->fenced->stamps.items[orr_location_page(job->rows.first)] = changes->stamp;
+    *orr_column_stamp_of(job->component->fenced, orr_location_page(job->rows.first)) =
+        changes->stamp;
     if (job->is_run) {
         out = put_entry(out, job, ORR_FENCED_RUN, job->rows.count);
         out = mempcpy(out, ids, sizeof *ids);

@@ -87,10 +87,11 @@ static orr_status load_free_ids(orr_image_reader *reader, orr_world *world)
     const orr_block *blocks;
     const size_t size = head->free_ids * sizeof(orr_entity);
     ORR_TRY(take_stream(reader, orr_block_key(0, ORR_STREAM_FREE_IDS, 0), size, &blocks));
-    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, head->bounds));
+    ORR_TRY(orr_ids_advance(&world->allocator, head->bounds));
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &world->allocator.free, head->bounds.slots));
     ORR_TRY(join_blocks(reader, blocks, size, world->allocator.free.items));
     world->allocator.free.count = world->allocator.untouched = head->free_ids;
-    return orr_slots_extend(world->heap, &world->slots, head->bounds.slots);
+    return orr_slots_reserve(world->heap, &world->slots, head->bounds.slots, 0);
 }
 
 static orr_status load_ids(orr_image_reader *reader, orr_world *world, orr_table *table,

@@ -41,15 +41,12 @@ static orr_status cut_stream(saver *save, uint64_t stream, size_t size, size_t s
                                  stream + UINT32_MAX);
 }
 
-/* Saves a stream of table 0, whose first `unchanged` bytes are stored already. */
+/* Saves a stream of table 0. */
 static orr_status save_bytes(saver *save, uint32_t number, const void *bytes, size_t size,
-                             size_t stored_size, size_t unchanged)
+                             size_t stored_size)
 {
     const uint64_t stream = orr_block_key(0, number, 0);
-    if (unchanged == size && size == stored_size) {
-        return ORR_OK;
-    }
-    for (size_t block = unchanged / ORR_BLOCK_MAX; block < orr_blocks_for(size); block++) {
+    for (size_t block = 0; block < orr_blocks_for(size); block++) {
         size_t block_size;
         void *buffer;
         ORR_TRY(put_block(save, stream, block, size, &block_size, &buffer));
@@ -125,7 +122,7 @@ static orr_status save_tables(saver *save)
     ORR_TRY(out.status);
     save->head.table_list_bytes = save->scratch.count;
     return save_bytes(save, ORR_STREAM_TABLES, save->scratch.items, save->scratch.count,
-                      save->stored.table_list_bytes, 0);
+                      save->stored.table_list_bytes);
 }
 
 static orr_status save_schema(saver *save)
@@ -139,7 +136,27 @@ static orr_status save_schema(saver *save)
     ORR_TRY(orr_schema_encode(world->heap, schema, &save->scratch));
     save->head.schema_bytes = save->scratch.count;
     return save_bytes(save, ORR_STREAM_SCHEMA, save->scratch.items, save->scratch.count,
-                      save->stored.schema_bytes, 0);
+                      save->stored.schema_bytes);
+}
+
+/* With the allocator's mutex. */
+static orr_status save_free_ids(saver *save, const orr_id_allocator *ids)
+{
+    enum { IDS_PER_BLOCK = ORR_BLOCK_MAX / sizeof(orr_entity) };
+    const uint64_t stream = orr_block_key(0, ORR_STREAM_FREE_IDS, 0);
+    const size_t count = orr_ids_free_count(ids);
+    const size_t size = count * sizeof(orr_entity);
+    const size_t untouched = save->is_export ? 0 : ids->untouched;
+    if (untouched == count && count == save->stored.free_ids) {
+        return ORR_OK;
+    }
+    for (size_t block = untouched / IDS_PER_BLOCK; block < orr_blocks_for(size); block++) {
+        size_t block_size;
+        void *buffer;
+        ORR_TRY(put_block(save, stream, block, size, &block_size, &buffer));
+        orr_ids_read_free(ids, block * IDS_PER_BLOCK, block_size / sizeof(orr_entity), buffer);
+    }
+    return cut_stream(save, stream, size, save->stored.free_ids * sizeof(orr_entity));
 }
 
 /* The last step that can fail, since other threads take ids as soon as the mutex is let go. */
@@ -148,16 +165,13 @@ static orr_status save_ids_and_head(saver *save)
     orr_id_allocator *ids = &save->world->allocator;
     pthread_mutex_lock(&ids->mutex);
     save->head.bounds = ids->bounds;
-    save->head.free_ids = ids->free.count;
-    const size_t untouched = save->is_export ? 0 : ids->untouched;
-    orr_status status =
-        save_bytes(save, ORR_STREAM_FREE_IDS, ids->free.items, ids->free.count * sizeof(orr_entity),
-                   save->stored.free_ids * sizeof(orr_entity), untouched * sizeof(orr_entity));
+    save->head.free_ids = orr_ids_free_count(ids);
+    orr_status status = save_free_ids(save, ids);
     if (status == ORR_OK) {
-        status = save_bytes(save, ORR_STREAM_HEAD, &save->head, sizeof save->head, 0, 0);
+        status = save_bytes(save, ORR_STREAM_HEAD, &save->head, sizeof save->head, 0);
     }
     if (status == ORR_OK && !save->is_export) {
-        ids->untouched = ids->free.count;
+        ids->untouched = save->head.free_ids;
     }
     pthread_mutex_unlock(&ids->mutex);
     return status;

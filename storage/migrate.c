@@ -90,7 +90,8 @@ orr_status orr_migration_copy(const orr_plan *plan, orr_world *from, orr_world *
     migration work = {plan, from, to, orr_world_stamp(to), 0};
     ORR_TRY(report(&work));
     ORR_TRY(orr_ids_copy(to->heap, &from->allocator, &to->allocator));
-    ORR_TRY(orr_slots_extend(to->heap, &to->slots, to->allocator.bounds.slots));
+    ORR_TRY(
+        orr_slots_reserve(to->heap, &to->slots, to->allocator.bounds.slots, from->entity_count));
     orr_table_list tables = {0};
     orr_status status = orr_world_list_tables(from, &tables);
     for (size_t at = 0; at < tables.count && status == ORR_OK; at++) {

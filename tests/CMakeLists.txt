@@ -25,6 +25,7 @@ foreach(folder base schema storage spatial txn engine)
   endforeach()
 endforeach()
 
+target_sources(test_engine_shrinking PRIVATE bench/dwindling.c)
 target_compile_definitions(test_engine_outages PRIVATE
   RELEASE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/release")
 

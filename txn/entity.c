@@ -255,6 +255,19 @@ static ORR_NOINLINE orr_status get_in_full(orr_txn *handle, orr_entity entity,
     return orr_txn_leave(txn, read_value(txn, entity, record, value));
 }
 
+/* For a live handle whose plain read has failed. */
+static ORR_NOINLINE orr_status get_unlisted(orr_txn *handle, orr_entity entity,
+                                            orr_component component, void *value, size_t size)
+{
+    orr_transaction *txn = orr_handle_object(handle, "orr_get", "txn");
+    bool is_read = false;
+    if (orr_latch_glance_begin(&txn->pass)) {
+        is_read = orr_plain_read_sparse(&txn->plain, entity, component, value, size);
+        orr_latch_glance_end(&txn->pass);
+    }
+    return is_read ? ORR_OK : get_in_full(handle, entity, component, value, size);
+}
+
 /* Random reads are as fast as the number of them that fit the CPU's window while their cache misses
  * are pending, so the common one makes no call and takes no lock. */
 orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, void *value,
@@ -266,9 +279,8 @@ orr_status orr_get(orr_txn *handle, orr_entity entity, orr_component component, 
         if (ORR_LIKELY(txn != NULL && orr_latch_glance_begin(&txn->pass))) {
             const bool is_read = orr_plain_read(&txn->plain, entity, component, value, size);
             orr_latch_glance_end(&txn->pass);
-            if (ORR_LIKELY(is_read)) {
-                return ORR_OK;
-            }
+            return ORR_LIKELY(is_read) ? ORR_OK
+                                       : get_unlisted(handle, entity, component, value, size);
         }
     }
     return get_in_full(handle, entity, component, value, size);

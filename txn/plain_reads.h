@@ -19,6 +19,7 @@ typedef struct orr_plain_reads {
     size_t sizes[ORR_PLAIN_COLUMNS];
     size_t page_counts[ORR_PLAIN_COLUMNS];
     uint8_t *const *pages[ORR_PLAIN_COLUMNS];
+    const orr_world *world; /* For what is sparse, and so in none of those. */
 } orr_plain_reads;
 
 static inline void orr_plain_forget(orr_plain_reads *plain)
@@ -33,8 +34,9 @@ static inline void orr_plain_remember(orr_plain_reads *plain, const orr_world *w
     const size_t at = component % ORR_PLAIN_COLUMNS;
     if (plain->slot_count == 0) {
         memset(plain->page_counts, 0, sizeof plain->page_counts);
-        plain->slot_count = world->slots.count;
-        plain->slots = world->slots.items;
+        plain->slot_count = world->slots.direct.count;
+        plain->slots = world->slots.direct.items;
+        plain->world = world;
     }
     plain->components[at] = component;
     plain->sizes[at] = column->size;
@@ -61,6 +63,22 @@ ORR_INLINE bool orr_plain_read(const orr_plain_reads *plain, orr_entity entity,
     }
     orr_copy_value(value, page + orr_location_row((uint32_t)location) * size, size);
     return true;
+}
+
+/* The same for an entity whose slot or page is sparse. */
+static inline bool orr_plain_read_sparse(const orr_plain_reads *plain, orr_entity entity,
+                                         orr_component component, void *value, size_t size)
+{
+    const size_t at = component % ORR_PLAIN_COLUMNS;
+    if (plain->slot_count == 0 || plain->page_counts[at] == 0 ||
+        plain->components[at] != component || plain->sizes[at] != size) {
+        return false;
+    }
+    const void *found = orr_world_value(plain->world, entity, component);
+    if (found != NULL) {
+        orr_copy_value(value, found, size);
+    }
+    return found != NULL;
 }
 
 #endif

@@ -34,7 +34,7 @@ static bool can_start_again(const orr_searcher *self)
     const orr_spatial_index *index = self->index;
     return self->attempt == ORR_FIRST_ATTEMPT ||
            (self->attempt == ORR_SECOND_ATTEMPT && index->base.follows == ORR_FOLLOWS_COMMITS &&
-            self->search->visited >= index->slots->count / SLOTS_PER_NODE);
+            self->search->visited >= index->slots->limit / SLOTS_PER_NODE);
 }
 
 /* The own overlay does not catch up meanwhile, so with a tree that is as it was, it still gives the

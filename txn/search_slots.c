@@ -8,7 +8,7 @@ static void test_slots(orr_slot_scan *scan, size_t first, size_t end)
 {
     orr_searcher *self = scan->searcher;
     const orr_spatial_index *index = self->index;
-    for (size_t slot = first; slot < ORR_MIN(end, index->slots->count); slot++) {
+    for (size_t slot = first; slot < ORR_MIN(end, index->slots->limit); slot++) {
         const orr_entity entity = orr_slots_entity(index->slots, (uint32_t)slot);
         const uint32_t location = orr_spatial_locate(index, entity);
         if (location != ORR_NO_LOCATION && !orr_overlay_hides(self->overlay, NULL, entity)) {
@@ -22,7 +22,7 @@ orr_status orr_scan_slots(orr_slot_scan *scan)
 {
     orr_searcher *self = scan->searcher;
     /* An entity in a later slot is newer than the snapshot. */
-    const size_t count = ORR_ROUND_UP(self->index->slots->count, (size_t)SLICE_SLOTS);
+    const size_t count = ORR_ROUND_UP(self->index->slots->limit, (size_t)SLICE_SLOTS);
     ORR_TRY(ORR_VEC_EXTEND(self->txn->heap, &scan->tested, count / WORD));
     for (size_t first = 0; first < count && !self->search->stopped; first += SLICE_SLOTS) {
         test_slots(scan, first, first + SLICE_SLOTS);

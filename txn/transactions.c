@@ -207,16 +207,33 @@ void orr_txn_direct(orr_transaction *txn, orr_transactions *owner, orr_handle *h
     txn->flags = ORR_TXN_READ_ONLY;
 }
 
-void orr_txn_free(orr_transaction *txn)
+static void free_memory(orr_transaction *txn)
 {
     orr_own_overlays_drop(txn);
     orr_listings_free(txn);
     orr_write_set_free(&txn->writes);
+    txn->writes = (orr_write_set){.heap = txn->heap};
     ORR_VEC_FREE(&txn->reads);
     orr_predicates_free(&txn->predicates);
     ORR_VEC_FREE(&txn->scratch);
     ORR_VEC_FREE(&txn->body);
     ORR_VEC_FREE(&txn->note);
+}
+
+void orr_transactions_trim(orr_transactions *owner)
+{
+    ORR_ASSERT(orr_latch_is_locked(&owner->locks->latch));
+    for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
+        const orr_transaction_list *list = &owner->lists[stripe];
+        for (size_t at = list->open; at < list->all.count; at++) {
+            free_memory(list->all.items[at]);
+        }
+    }
+}
+
+void orr_txn_free(orr_transaction *txn)
+{
+    free_memory(txn);
     if (txn->declared == NULL) {
         orr_latch_return_pass(&txn->locks->latch, txn->stripe, &txn->pass);
         orr_free(txn);

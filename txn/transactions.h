@@ -30,6 +30,9 @@ typedef struct orr_transactions {
 /* Before the state is freed. */
 void orr_transactions_free(orr_transactions *owner);
 
+/* With exclusive access: frees the memory of those that are kept for reuse. */
+void orr_transactions_trim(orr_transactions *owner);
+
 /* With no lock: whether a body that orr_transact() called has yet to return. */
 bool orr_transactions_in_body(orr_transactions *owner);
 

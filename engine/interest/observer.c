@@ -227,8 +227,22 @@ static orr_status queue_whole_set(orr_observer_state *observer)
     return ORR_OK;
 }
 
+void orr_observer_trim(orr_observer_state *observer)
+{
+    if (observer->queued.count == 0) {
+        ORR_VEC_FREE(&observer->queued);
+    }
+    /* The caller has the polled list until the next poll, and the queued one until the one after.
+     */
+    observer->trimming_polls = 2;
+}
+
 static orr_events take_events(orr_observer_state *observer)
 {
+    if (observer->trimming_polls > 0) {
+        observer->trimming_polls--;
+        ORR_VEC_FREE(&observer->polled);
+    }
     const orr_event_list taken = observer->queued;
     const orr_events events = ORR_INIT(orr_events, .resynchronise = observer->has_dropped,
                                        .events = taken.items, .count = taken.count);

@@ -16,7 +16,8 @@ struct orr_observer_state {
     orr_event_list queued;
     orr_event_list polled;
     uint32_t max_events;
-    bool has_dropped; /* It has stopped queueing events, and owes a resynchronisation. */
+    bool has_dropped;       /* It has stopped queueing events, and owes a resynchronisation. */
+    uint8_t trimming_polls; /* So many more free the list that they replace. */
 
     uint64_t tick;      /* Of the fence that last changed its set. */
     orr_handle *handle; /* The caller's orr_observer. */
@@ -52,5 +53,8 @@ orr_status orr_observer_queue(orr_observer_state *observer, const orr_difference
                               uint64_t tick);
 
 void orr_observer_free(orr_observer_state *observer);
+
+/* With exclusive access: frees its lists of events, each as soon as nobody needs it. */
+void orr_observer_trim(orr_observer_state *observer);
 
 #endif

@@ -338,8 +338,7 @@ static orr_status make_workers(orr_observers *observers)
     return ORR_OK;
 }
 
-/* All but the handles, once there is no observer. */
-static void free_lists(orr_observers *observers)
+static void free_workers(orr_observers *observers)
 {
     for (uint32_t at = 0; at < observers->worker_count; at++) {
         orr_sight_memory_free(&observers->workers[at].sight);
@@ -347,6 +346,12 @@ static void free_lists(orr_observers *observers)
     orr_free(observers->workers);
     observers->workers = NULL;
     observers->worker_count = 0;
+}
+
+/* All but the handles, once there is no observer. */
+static void free_lists(orr_observers *observers)
+{
+    free_workers(observers);
     ORR_VEC_FREE(&observers->due);
     ORR_VEC_FREE(&observers->all);
     ORR_VEC_FREE(&observers->watched);
@@ -402,6 +407,18 @@ orr_status orr_observers_update(orr_observers *observers, uint64_t *events)
     observers->epoch = versions->epoch;
     observers->stamp = orr_world_stamp(&versions->state->world);
     return ORR_OK;
+}
+
+void orr_observers_trim(orr_observers *observers)
+{
+    free_workers(observers);
+    for (size_t at = 0; at < observers->watched.count; at++) {
+        orr_moves_free(&observers->watched.items[at].moves);
+        observers->watched.items[at].moves = (orr_moves){0};
+    }
+    for (size_t at = 0; at < observers->all.count; at++) {
+        orr_observer_trim(observers->all.items[at].observer);
+    }
 }
 
 void orr_observers_free(orr_observers *observers)

@@ -63,6 +63,9 @@ static inline void orr_observers_invalidate(orr_observers *observers)
     observers->epoch = 0;
 }
 
+/* With exclusive access: frees their working memory, and the room in their queues. */
+void orr_observers_trim(orr_observers *observers);
+
 void orr_observers_free(orr_observers *observers);
 
 #endif

@@ -37,7 +37,7 @@ static orr_status compare_in_tree(const orr_sight *sight, orr_members *members,
     ORR_TRY(search_tree(sight, &memory->results));
     const orr_entity *hits = memory->results.entities;
     const size_t hit_count = memory->results.count;
-    ORR_TRY(orr_difference_begin(world->heap, difference, members, world->slots.count, hit_count));
+    ORR_TRY(orr_difference_begin(world->heap, difference, members, world->slots.limit, hit_count));
     uint32_t *restrict keys = difference->keys.items;
     uint8_t *restrict marks = difference->marks.items;
     const orr_members own = *members;

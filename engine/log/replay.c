@@ -97,7 +97,7 @@ static orr_status prepare_migration(orr_replay *replay, const orr_state *state)
     /* These blocks came from the log, and the data file has others. */
     orr_image_forget(world);
     replay->schema = orr_schema_retain(orr_world_schema(world));
-    ORR_TRY(orr_ids_advance(world->heap, &world->allocator, state->world.allocator.bounds));
+    ORR_TRY(orr_ids_advance(&world->allocator, state->world.allocator.bounds));
     return check_generation(replay->schema, schema);
 }
 
@@ -110,7 +110,7 @@ static orr_status prepare(orr_replay *replay, orr_state *state)
         return ORR_FAIL(ORR_CORRUPT, "it is cut short");
     }
     /* Raising these early does no harm, whatever becomes of the record. */
-    ORR_TRY(bounds.slots > 0 ? orr_ids_advance(world->heap, &world->allocator, bounds) : ORR_OK);
+    ORR_TRY(bounds.slots > 0 ? orr_ids_advance(&world->allocator, bounds) : ORR_OK);
     switch (replay->record->kind) {
     case ORR_RECORD_COMMIT:
         ORR_TRY(prepare_commit(replay, state));

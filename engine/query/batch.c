@@ -17,6 +17,7 @@ static void allow_by_id(orr_batch *batch, const orr_query_state *query)
         if (query->terms[at].flags & ORR_BY_ID) {
             const orr_column *column = query->terms[at].column;
             batch->by_id |= (uint64_t)1 << at;
+            batch->is_sparse |= orr_column_is_sparse(column);
             batch->reads.slot_counts[at] = (uint32_t)batch->slots.count;
             batch->reads.page_counts[at] = column->pages.count;
             batch->reads.sizes[at] = column->size;
@@ -28,7 +29,9 @@ static void allow_by_id(orr_batch *batch, const orr_query_state *query)
 void orr_batch_start(orr_batch *batch, orr_query_state *query, const char *system, float dt,
                      uint64_t stamp)
 {
-    batch->slots = query->owner->versions->state->world.slots;
+    const orr_slots *slots = &query->owner->versions->state->world.slots;
+    batch->slots = slots->direct;
+    batch->is_sparse = slots->sparse.count > 0;
     batch->terms = query->terms;
     allow_by_id(batch, query);
     batch->rows = (orr_row_range){ORR_NO_LOCATION, 0};
@@ -332,7 +335,7 @@ static void *write_at(const orr_batch *batch, size_t term, uint32_t location)
     orr_column *column = batch->terms[term].column;
     void *value = orr_column_find(column, location);
     if (value != NULL) {
-        column->stamps.items[orr_location_page(location)] = batch->stamp;
+        *orr_column_stamp_of(column, orr_location_page(location)) = batch->stamp;
     }
     return value;
 }
@@ -379,11 +382,20 @@ static bool is_by_id(const orr_batch *batch, size_t term)
     return batch != NULL && term < ORR_MAX_TERMS && (batch->by_id >> term & 1);
 }
 
-static ORR_NOINLINE const void *read_nothing(orr_batch *batch, size_t term)
+static const orr_world *world_of(const orr_batch *batch)
 {
-    return is_by_id(batch, term)
-               ? NULL
-               : undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+    return &batch->query->owner->versions->state->world;
+}
+
+/* The batch's copy has only what is listed directly. */
+static ORR_NOINLINE const void *read_id_in_full(orr_batch *batch, size_t term, orr_entity entity)
+{
+    if (!is_by_id(batch, term)) {
+        return undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+    }
+    return batch->is_sparse
+               ? orr_column_find(batch->terms[term].column, orr_world_find(world_of(batch), entity))
+               : NULL;
 }
 
 /* Finds the value of an entity whose slot exists. False if it has none. */
@@ -412,7 +424,7 @@ const void *orr_batch_read_id(orr_batch *batch, size_t term, orr_entity entity)
     if (ORR_UNLIKELY(batch == NULL || term >= ORR_MAX_TERMS ||
                      orr_id_slot(entity) >= batch->reads.slot_counts[term] ||
                      !read_slot(batch, term, entity, &value))) {
-        return read_nothing(batch, term);
+        return read_id_in_full(batch, term, entity);
     }
     return value;
 }
@@ -440,11 +452,16 @@ void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count, const orr_e
                         const void **values)
 {
     if (!is_by_id(batch, term)) {
-        (void)read_nothing(batch, term);
+        (void)read_id_in_full(batch, term, ORR_NONE);
     } else if (count > 0 && (entities == NULL || values == NULL)) {
         orr_set_message("orr_batch_read_ids() has a count of %zu, but `%s` is NULL", count,
                         entities == NULL ? "entities" : "values");
         orr_failure_keep(&batch->failure, ORR_INVALID);
+    } else if (ORR_UNLIKELY(batch->is_sparse)) {
+        for (size_t at = 0; at < count; at++) {
+            values[at] = orr_batch_read_id(batch, term, entities[at]);
+        }
+        return;
     } else if (batch->slots.count > 0) {
         read_slots(batch, term, count, entities, values);
         return;
@@ -459,7 +476,9 @@ void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity)
     if (ORR_UNLIKELY(!is_by_id(batch, term) || !(batch->terms[term].flags & ORR_WRITE))) {
         return undeclared(batch, term, "written by id", "ORR_BY_ID and ORR_WRITE");
     }
-    return write_at(batch, term, orr_slots_find(&batch->slots, entity));
+    return write_at(batch, term,
+                    ORR_UNLIKELY(batch->is_sparse) ? orr_world_find(world_of(batch), entity)
+                                                   : orr_direct_slots_find(&batch->slots, entity));
 }
 
 float orr_batch_dt(const orr_batch *batch)

@@ -43,7 +43,7 @@ typedef struct orr_by_id {
 /* A read by id has no time to go through a handle, so the caller holds the batch itself. Its memory
  * therefore stays a batch, open or ended, until the database closes. */
 struct orr_batch {
-    _Alignas(ORR_CACHE_LINE) orr_slots slots;
+    _Alignas(ORR_CACHE_LINE) orr_direct_slots slots;
     const orr_bound_term *terms;
     uint64_t by_id;    /* A bit for each term that may be reached so. */
     uint64_t readable; /* Likewise for whole pages, which `reads` then has too. */
@@ -57,7 +57,8 @@ struct orr_batch {
     const char *system; /* NULL outside a system. */
     float dt;
     uint32_t worker;
-    size_t chunk; /* Its index in the query. */
+    bool is_sparse; /* The slots are, or a column that is reached by id. */
+    size_t chunk;   /* Its index in the query. */
     orr_chunk_walk walk;
     const uint32_t *next_chunks;  /* Of the table that it is in, and which `walk` has passed. */
     size_t rows_left;             /* In those. */

@@ -200,6 +200,8 @@ orr_status orr_join_plan_complete(const orr_query_state *query, orr_pool *pool, 
     join->is_symmetric = is_symmetric(join);
     if (plan->carried_size > 0) {
         const orr_grid *grid = join->other.grid;
+        /* The query keeps this memory, which is given back here once the world has shrunk. */
+        ORR_VEC_RECYCLE(memory, 4 * (size_t)ORR_MAX(grid->end, ORR_PAGE_ROWS) * plan->carried_size);
         ORR_TRY(ORR_VEC_RESERVE(state->world.heap, memory, grid->end * plan->carried_size));
         plan->values = memory->items;
         carrier work = {plan, &state->world.components[plan->desc.carried]->values};

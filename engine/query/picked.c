@@ -21,14 +21,14 @@
     }                                                                                              \
     }
 
-ORR_INLINE void gather(const orr_column column, size_t offset, size_t size,
+ORR_INLINE void gather(const orr_pages pages, size_t stride, size_t offset, size_t size,
                        const uint32_t *locations, const uint8_t *present, size_t count,
                        uint8_t *out)
 {
     for (size_t row = 0; row < count; row++) {
         if (present == NULL || present[row]) {
-            memcpy(out + row * size, (uint8_t *)orr_column_at(&column, locations[row]) + offset,
-                   size);
+            memcpy(out + row * size,
+                   (uint8_t *)orr_pages_at(&pages, locations[row], stride) + offset, size);
         }
     }
 }
@@ -37,7 +37,17 @@ void orr_column_gather(const orr_column *column, size_t offset, size_t size,
                        const uint32_t *locations, const uint8_t *present, size_t count,
                        uint8_t *out)
 {
-    WITH_FIXED_SIZE(size, gather(*column, offset, fixed, locations, present, count, out))
+    if (!orr_column_is_sparse(column)) {
+        WITH_FIXED_SIZE(size, gather(column->pages, column->size, offset, fixed, locations, present,
+                                     count, out))
+        return;
+    }
+    for (size_t row = 0; row < count; row++) {
+        if (present == NULL || present[row]) {
+            memcpy(out + row * size, (uint8_t *)orr_column_at(column, locations[row]) + offset,
+                   size);
+        }
+    }
 }
 
 void *orr_picked_column(orr_picked *rows, size_t term, const orr_column *column, bool writes)
@@ -70,5 +80,14 @@ ORR_INLINE void scatter(const orr_picked rows, const uint8_t *values, const orr_
 void orr_picked_write_back(const orr_picked *rows, size_t term, orr_column *column, uint64_t stamp)
 {
     const uint8_t *values = rows->memory + rows->offsets[term];
-    WITH_FIXED_SIZE(column->size, scatter(*rows, values, *column, fixed, stamp))
+    if (!orr_column_is_sparse(column)) {
+        WITH_FIXED_SIZE(column->size, scatter(*rows, values, *column, fixed, stamp))
+        return;
+    }
+    for (size_t row = 0; row < rows->count; row++) {
+        const uint32_t location = rows->locations[row];
+        memcpy(orr_column_at(column, location), values + row * column->size, column->size);
+        __atomic_store_n(orr_column_stamp_of(column, orr_location_page(location)), stamp,
+                         __ATOMIC_RELAXED);
+    }
 }

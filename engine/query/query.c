@@ -88,9 +88,89 @@ void orr_query_free(orr_query_state *query)
     if (query != NULL) {
         orr_batch_give_back(&query->owner->batches, query->batch);
         ORR_VEC_FREE(&query->tables);
+        ORR_VEC_FREE(&query->arrivals);
         ORR_VEC_FREE(&query->carried);
         orr_free(query);
     }
+}
+
+/* The shortest list that has every table which can match. */
+static const orr_table_list *candidates(const orr_query_state *query, const orr_world *world)
+{
+    const orr_table_list *shortest = &world->tables;
+    orr_bitset needed = query->match.required;
+    if (query->match.named != NULL) {
+        orr_bitset_add_all(&needed, &query->match.named->components);
+    }
+    ORR_BITSET_EACH (component, &needed) {
+        const orr_table_list *tables = &world->components[component]->tables;
+        shortest = tables->count < shortest->count ? tables : shortest;
+    }
+    return shortest;
+}
+
+static orr_status list_afresh(orr_query_state *query, const orr_world *world)
+{
+    const orr_table_list *tables = candidates(query, world);
+    query->tables.count = 0;
+    for (size_t at = 0; at < tables->count; at++) {
+        if (tables->items[at]->count > 0 && orr_match_accepts(&query->match, tables->items[at])) {
+            ORR_TRY(ORR_VEC_APPEND(world->heap, &query->tables, tables->items[at]));
+        }
+    }
+    orr_tables_sort(&query->tables);
+    return ORR_OK;
+}
+
+static void drop_empty(orr_table_list *tables, size_t first)
+{
+    size_t kept = first;
+    for (size_t at = first; at < tables->count; at++) {
+        tables->items[kept] = tables->items[at];
+        kept += tables->items[at]->count > 0;
+    }
+    tables->count = kept;
+}
+
+/* From the end, so that each table moves once. There is room. */
+static void merge(orr_table_list *tables, orr_table_list *arrivals)
+{
+    size_t unmoved = tables->count;
+    tables->count += arrivals->count;
+    orr_tables_sort(arrivals);
+    for (size_t left = arrivals->count; left > 0; left--) {
+        const size_t rank = orr_tables_rank(tables, unmoved, arrivals->items[left - 1]);
+        orr_table **place = tables->items + rank;
+        memmove((void *)(place + left), (void *)place,
+                (unmoved - rank) * ORR_VEC_ITEM_SIZE(tables));
+        place[left - 1] = arrivals->items[left - 1];
+        unmoved = rank;
+    }
+}
+
+/* Looks only at the tables that have turned since the last time. A failure changes nothing. */
+static orr_status catch_up(orr_query_state *query, const orr_world *world)
+{
+    orr_table_list *tables = &query->tables;
+    size_t first_empty = tables->count;
+    query->arrivals.count = 0;
+    for (orr_table *table = world->last_turned; table != NULL && table->turn > query->turns_seen;
+         table = table->turned_before) {
+        if (!orr_match_accepts(&query->match, table)) {
+            continue;
+        }
+        const size_t rank = orr_tables_rank(tables, tables->count, table);
+        const bool is_listed = rank < tables->count && tables->items[rank] == table;
+        if (is_listed && table->count == 0) {
+            first_empty = ORR_MIN(first_empty, rank);
+        } else if (!is_listed && table->count > 0) {
+            ORR_TRY(ORR_VEC_APPEND(world->heap, &query->arrivals, table));
+        }
+    }
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, tables, query->arrivals.count));
+    drop_empty(tables, first_empty);
+    merge(tables, &query->arrivals);
+    return ORR_OK;
 }
 
 orr_status orr_query_bind(orr_query_state *query)
@@ -102,22 +182,14 @@ orr_status orr_query_bind(orr_query_state *query)
         for (uint32_t at = 0; at < query->term_count; at++) {
             query->terms[at].column = &world->components[query->terms[at].component]->values;
         }
-        query->tables.count = query->tables_seen = query->last_run = 0;
+        ORR_TRY(list_afresh(query, world));
+        query->last_run = 0;
         query->epoch = versions->epoch;
+    } else if (query->turns_seen != orr_world_turns(world)) {
+        ORR_TRY(catch_up(query, world));
     }
-    const size_t known = query->tables.count;
-    orr_status status = ORR_OK;
-    while (status == ORR_OK && query->tables_seen < world->tables.count) {
-        orr_table *table = world->tables.items[query->tables_seen];
-        if (orr_match_accepts(&query->match, table)) {
-            status = ORR_VEC_APPEND(world->heap, &query->tables, table);
-        }
-        query->tables_seen += status == ORR_OK;
-    }
-    if (query->tables.count > known) {
-        orr_tables_sort(&query->tables);
-    }
-    return status;
+    query->turns_seen = orr_world_turns(world);
+    return ORR_OK;
 }
 
 static bool may_have_changed(const orr_query_state *query, const orr_table *table, uint32_t chunk,

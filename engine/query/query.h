@@ -37,8 +37,9 @@ struct orr_query_state {
 
     /* Of the state that it was last bound to. */
     uint64_t epoch;
-    orr_table_list tables; /* In an order that depends only on their components. */
-    size_t tables_seen;
+    orr_table_list tables; /* Those with rows, in an order that depends only on their components. */
+    orr_table_list arrivals; /* Working memory. */
+    uint64_t turns_seen;
     uint64_t last_run; /* A stamp. */
 
     size_t searches;       /* That its last run made: see txn/search_grid.h. */

@@ -51,6 +51,16 @@ static void age_grids(const orr_state *state)
     }
 }
 
+/* Likewise. */
+static void give_memory_back(orr_fence_state *fence)
+{
+    orr_state *state = fence->versions->state;
+    age_grids(state);
+    if (orr_shrink_is_due(&fence->shrinker, &state->world)) {
+        orr_shrink(fence);
+    }
+}
+
 static void mark_pending(orr_pending *pending, const orr_state *state)
 {
     orr_pending_mark(pending, ORR_PENDING_EVENTS);
@@ -68,7 +78,7 @@ static void begin_passes(orr_fence_state *fence, orr_gate_request *request, orr_
 {
     orr_locks *locks = fence->locks;
     orr_latch_upgrade(&locks->latch);
-    age_grids(fence->versions->state);
+    give_memory_back(fence);
     orr_spare *spares = orr_versions_trim(fence->versions, FREED_BLOCKS);
     mark_pending(&locks->pending, fence->versions->state);
     orr_latch_downgrade(&locks->latch);
@@ -186,7 +196,7 @@ orr_status orr_fence_settle(orr_fence_state *fence)
     orr_state *state = fence->versions->state;
     orr_fence_stats unused = {0};
     ORR_TRY(orr_transform_run(&fence->transforms, state, state->config.pool, &unused));
-    age_grids(state);
+    give_memory_back(fence);
     return refresh_indexes(fence, state, true, &unused);
 }
 
@@ -194,4 +204,5 @@ void orr_fence_forget(orr_fence_state *fence)
 {
     orr_transform_pass_free(&fence->transforms);
     ORR_VEC_FREE(&fence->changed_rows);
+    fence->shrinker = (orr_shrinker){0};
 }

@@ -6,6 +6,7 @@
 #define ORR_ENGINE_TICK_FENCE_H
 
 #include "engine/interest/observers.h"
+#include "engine/tick/shrink.h"
 #include "engine/tick/tick_times.h"
 #include "engine/tick/transform.h"
 #include "txn/commands/commands.h"
@@ -24,6 +25,7 @@ typedef struct orr_fence_state {
     /* The passes' working memory. Used with the latch held. */
     orr_transform_pass transforms;
     orr_row_ranges changed_rows;
+    orr_shrinker shrinker;
 
     orr_tick_times times;
 } orr_fence_state;

@@ -36,6 +36,7 @@ static orr_status resolve(orr_scheduler *scheduler, bool is_final)
 {
     const orr_status status = orr_systems_order(&scheduler->by_name, is_final, &scheduler->order);
     scheduler->is_resolved = status == ORR_OK && is_final;
+    scheduler->may_name_absent &= !scheduler->is_resolved;
     return status;
 }
 
@@ -147,6 +148,14 @@ static void take_out(orr_scheduler *scheduler, uint32_t position)
         by_name->items[position] = by_name->items[position + 1];
     }
     scheduler->is_resolved = false;
+    scheduler->may_name_absent = true;
+}
+
+/* A new cycle must both enter and leave the new system. If no other names it, that takes both kinds
+ * of constraint. So most systems are added without ordering all the others again. */
+static bool may_close_cycle(const orr_scheduler *scheduler, const orr_system *system)
+{
+    return scheduler->may_name_absent || (system->before[0] != '\0' && system->after[0] != '\0');
 }
 
 static orr_status put_in(orr_heap *heap, orr_scheduler *scheduler, orr_system *system)
@@ -161,11 +170,14 @@ static orr_status put_in(orr_heap *heap, orr_scheduler *scheduler, orr_system *s
     }
     ORR_TRY(ORR_VEC_RESERVE(heap, by_name, 1));
     ORR_TRY(ORR_VEC_EXTEND(heap, &scheduler->order, by_name->count + 1));
-    for (size_t at = by_name->count++; at > position; at--) {
-        by_name->items[at] = by_name->items[at - 1];
-    }
-    by_name->items[position] = system;
-    const orr_status status = resolve(scheduler, false);
+    scheduler->may_name_absent |= !orr_systems_have_named(by_name, system);
+    scheduler->is_resolved = false;
+    orr_system **place = by_name->items + position;
+    memmove((void *)(place + 1), (void *)place,
+            (by_name->count++ - position) * ORR_VEC_ITEM_SIZE(by_name));
+    *place = system;
+    const orr_status status =
+        may_close_cycle(scheduler, system) ? resolve(scheduler, false) : ORR_OK;
     if (status != ORR_OK) {
         take_out(scheduler, position);
     }

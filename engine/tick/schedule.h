@@ -14,6 +14,7 @@ typedef struct orr_scheduler {
     pthread_mutex_t mutex;
     bool is_running;
     bool is_resolved;
+    bool may_name_absent; /* Some constraint may name a system that is not there. */
     orr_system_list by_name;
     orr_system_list order; /* Has room for all. */
 } orr_scheduler;

@@ -19,6 +19,23 @@ bool orr_systems_find(const orr_system_list *by_name, const char *name, size_t l
            memcmp(by_name->items[low]->name, name, length) == 0;
 }
 
+static bool has_all(const orr_system_list *by_name, const char *names)
+{
+    for (size_t length; *(names += strspn(names, ORR_NAME_SEPARATORS)) != '\0'; names += length) {
+        uint32_t position;
+        length = strcspn(names, ORR_NAME_SEPARATORS);
+        if (!orr_systems_find(by_name, names, length, &position)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool orr_systems_have_named(const orr_system_list *by_name, const orr_system *system)
+{
+    return has_all(by_name, system->before) && has_all(by_name, system->after);
+}
+
 /* Until a frame needs the order, a constraint may name a system that is not there yet. */
 static orr_status add_edges(const orr_system_list *by_name, uint32_t own, bool is_before,
                             bool is_final)

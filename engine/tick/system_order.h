@@ -38,6 +38,9 @@ typedef ORR_VEC(orr_system *) orr_system_list;
 bool orr_systems_find(const orr_system_list *by_name, const char *name, size_t length,
                       uint32_t *position);
 
+/* Whether each system that the constraints of `system` name is in the list. */
+bool orr_systems_have_named(const orr_system_list *by_name, const orr_system *system);
+
 /* Fills `order`, which has room for all, and gives each system its stage. Unless it `is_final`, a
  * constraint may name a system that is not there. Statuses: ORR_CYCLE, ORR_NOT_FOUND. */
 orr_status orr_systems_order(const orr_system_list *by_name, bool is_final, orr_system_list *order);

@@ -241,7 +241,7 @@ static orr_status queue_children(const runner *run)
             continue;
         }
         ORR_EACH_CHILD (child, &world->links, orr_id_slot(*orr_world_ids_at(world, location))) {
-            const orr_pose_job job = {world->slots.items[child].location, location};
+            const orr_pose_job job = {orr_slots_location(&world->slots, child), location};
             if (orr_column_find(run->locals, job.location) != NULL &&
                 !has_changed(run, job.location, run->since)) {
                 ORR_TRY(ORR_VEC_APPEND(world->heap, &run->pass->below, job));

@@ -11,7 +11,7 @@ static const orr_entity *parents_of(const orr_world *world, orr_row_range chunk)
 
 static uint32_t location_of(const orr_world *world, orr_entity parent)
 {
-    return world->slots.items[orr_id_slot(parent)].location;
+    return orr_slots_location(&world->slots, orr_id_slot(parent));
 }
 
 /* Notes each row's level and depth. */

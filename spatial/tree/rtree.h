@@ -113,6 +113,10 @@ orr_status orr_rtree_maintain(orr_rtree *tree, const orr_row_range *ranges, size
  * uninitialised. On failure nothing has changed. */
 orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_t range_count);
 
+/* Frees its working memory, and most of the rest if it has lost most of its rows. That ends a
+ * reservation. Answers never change. Gives its cost, in bytes copied. */
+size_t orr_rtree_shrink(orr_rtree *tree);
+
 typedef enum orr_row_state {
     ORR_ROW_CURRENT,
     ORR_ROW_STALE,  /* The tree answers by another shape or category than the current one. */

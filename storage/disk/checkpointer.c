@@ -46,7 +46,12 @@ static orr_status write_checkpoint(orr_checkpointer *checkpointer)
 
 static void set_idle(orr_checkpointer *checkpointer)
 {
-    orr_checkpoint_clear(&checkpointer->changes);
+    if (checkpointer->is_trimmed) {
+        orr_checkpoint_free(&checkpointer->changes);
+    } else {
+        orr_checkpoint_clear(&checkpointer->changes);
+    }
+    checkpointer->is_trimmed = false;
     checkpointer->stage = ORR_CHECKPOINT_IDLE;
     checkpointer->is_busy = false;
     pthread_cond_broadcast(&checkpointer->changed);
@@ -150,6 +155,16 @@ orr_status orr_checkpointer_wait(orr_checkpointer *checkpointer)
     }
     pthread_mutex_unlock(&checkpointer->mutex);
     return orr_writer_health(checkpointer->writer);
+}
+
+void orr_checkpointer_trim(orr_checkpointer *checkpointer)
+{
+    pthread_mutex_lock(&checkpointer->mutex);
+    checkpointer->is_trimmed = true;
+    if (checkpointer->stage == ORR_CHECKPOINT_IDLE) {
+        set_idle(checkpointer);
+    }
+    pthread_mutex_unlock(&checkpointer->mutex);
 }
 
 orr_status orr_checkpointer_retain(orr_checkpointer *checkpointer, orr_keep retention)

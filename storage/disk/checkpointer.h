@@ -25,6 +25,7 @@ typedef struct orr_checkpointer {
     orr_progress progress;
     orr_record_date date;
     bool seals;
+    bool is_trimmed; /* The checkpoint under way leaves no memory for the next. */
     bool is_stopping;
 
     /* Read with no lock. */
@@ -49,6 +50,9 @@ void orr_checkpointer_submit(orr_checkpointer *checkpointer, orr_record_date dat
 
 /* Returns once the checkpoint under way, if there is one, is written, and gives the health. */
 orr_status orr_checkpointer_wait(orr_checkpointer *checkpointer);
+
+/* Frees the memory that is kept for the next checkpoint, at once or after the one under way. */
+void orr_checkpointer_trim(orr_checkpointer *checkpointer);
 
 /* Stores the setting, and acts on it. Waits. */
 orr_status orr_checkpointer_retain(orr_checkpointer *checkpointer, orr_keep retention);

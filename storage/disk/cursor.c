@@ -58,7 +58,9 @@ void orr_cursor_look(orr_cursor *cursor)
     cursor->has_writer = orr_file_is_pinned(&cursor->tip, ORR_WRITER_PIN);
     cursor->has_writer &= orr_tip_read(&cursor->tip, &cursor->position, &cursor->published);
     if (cursor->frame.left == 0) {
-        if (cursor->published <= cursor->position.record) {
+        /* A reader that always finds news is never caught up here, and must let go as well. */
+        if (cursor->published <= cursor->position.record ||
+            cursor->window.count < cursor->window.capacity / 8) {
             ORR_VEC_RECYCLE(&cursor->window, KEPT_BYTES);
             ORR_VEC_RECYCLE(&cursor->checksums, KEPT_BYTES);
         }

@@ -195,6 +195,9 @@ static void write_next(orr_writer *writer)
     writer->expected_waiters = batch.waiters + writer->next.waiters;
     writer->gather_until = now + ORR_MIN(now - start, GATHER_SECONDS);
     keep_buffers(writer, batch.first);
+    if (before.record < writer->trimmed_at) {
+        free_spares(writer);
+    }
     wake_waiters(writer);
 }
 
@@ -445,6 +448,14 @@ void orr_writer_submit(orr_writer *writer, orr_log_buffer *draft, uint32_t kind)
     }
     writer->next.is_urgent = !writer->has_failed;
     count_record(writer, kind, size);
+}
+
+void orr_writer_trim(orr_writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    free_spares(writer);
+    writer->trimmed_at = writer->queued.record;
+    pthread_mutex_unlock(&writer->mutex);
 }
 
 orr_writer_state orr_writer_get_state(orr_writer *writer)

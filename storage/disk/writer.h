@@ -67,7 +67,8 @@ typedef struct orr_writer {
     size_t expected_waiters; /* As many as there were at the end of the last write. */
     double gather_until;
     orr_log_buffer *spares[ORR_SPARE_BUFFERS]; /* The newest first. */
-    orr_failure failure;                       /* Never changes once `has_failed`. */
+    uint64_t trimmed_at; /* A batch with this record, or an earlier one, leaves no spares. */
+    orr_failure failure; /* Never changes once `has_failed`. */
 
     /* Written under the mutex, and read without it. */
     atomic_bool has_failed;
@@ -124,6 +125,9 @@ orr_status orr_writer_wait_mark(orr_writer *writer, orr_bookmark *mark);
 
 /* Starts a new segment in a new file, after all that is durable. Waits. */
 orr_status orr_writer_roll(orr_writer *writer);
+
+/* Frees the spare buffers, and those of the records so far once they are written. */
+void orr_writer_trim(orr_writer *writer);
 
 typedef struct orr_writer_state {
     orr_bookmark end; /* Of what is durable. */

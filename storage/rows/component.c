@@ -1,5 +1,7 @@
 #include "storage/rows/component.h"
 
+#include "schema/schema.h"
+
 orr_status orr_component_create(orr_heap *heap, const orr_record *record,
                                 orr_component_data **component)
 {
@@ -9,6 +11,8 @@ orr_status orr_component_create(orr_heap *heap, const orr_record *record,
     }
     made->record = orr_record_retain(record);
     made->values.size = record->size;
+    /* Trees and the transform pass index the lists of pages themselves. */
+    made->values.may_be_sparse = record->spatial == NULL && record->id >= ORR_FIRST_OWN_COMPONENT;
     *component = made;
     return ORR_OK;
 }
@@ -58,6 +62,7 @@ orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component
         ORR_VEC_RESERVE(heap, &component->sides, 1) == ORR_OK ? ORR_NEW(heap, orr_column) : NULL;
     if (side != NULL) {
         side->size = size;
+        side->may_be_sparse = component->values.may_be_sparse;
         ORR_VEC_PUSH(&component->sides, side);
     }
     return side;
@@ -77,7 +82,7 @@ orr_status orr_component_rows(orr_heap *heap, const orr_component_data *componen
         for (size_t chunk = 0; chunk < chunks; chunk++) {
             const uint32_t id = table->chunks.items[chunk];
             if (orr_chunk_changed(table, &component->values, id, stamp) ||
-                (orr_column_page(other, id) != NULL && other->stamps.items[id] > stamp)) {
+                (orr_column_page(other, id) != NULL && *orr_column_stamp_of(other, id) > stamp)) {
                 ORR_VEC_PUSH(rows, orr_table_chunk(table, chunk));
             }
         }

@@ -72,7 +72,8 @@ orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component
 static inline bool orr_chunk_changed(const orr_table *table, const orr_column *column,
                                      uint32_t chunk, uint64_t stamp)
 {
-    return column->stamps.items[chunk] > stamp || table->columns[0]->stamps.items[chunk] > stamp;
+    return *orr_column_stamp_of(column, chunk) > stamp ||
+           table->columns[0]->stamps.items[chunk] > stamp;
 }
 
 #endif

@@ -74,6 +74,10 @@ struct orr_index_kind {
     /* Indexes `rows` and no others. Their side columns may be uninitialised. */
     orr_status (*rebuild)(orr_index *index, const orr_row_ranges *rows);
 
+    /* Gives back memory after the world has shrunk, and gives its cost, in bytes copied. NULL if
+     * removals give back all that there is to give. */
+    size_t (*shrink)(orr_index *index);
+
     /* `rows` are all of the component's. Gives ORR_CORRUPT for damage that ends the check of this
      * index, and sends what is wrong with single entities to `problems`. */
     orr_status (*validate)(const orr_index *index, const orr_row_ranges *rows,

@@ -15,12 +15,7 @@ enum { MOST_STEPS_PER_SLOT = 4 };
 
 static orr_status reserve_slot(orr_heap *heap, orr_links *links, uint32_t slot)
 {
-    const uint32_t page = orr_location_page(slot);
-    ORR_TRY(ORR_VEC_EXTEND(heap, &links->pages, (size_t)page + 1));
-    if (links->pages.items[page] == NULL) {
-        links->pages.items[page] = ORR_NEW_ARRAY(heap, orr_link, ORR_PAGE_ROWS);
-    }
-    return links->pages.items[page] != NULL ? ORR_OK : ORR_NO_MEMORY;
+    return orr_links_find(links, slot) != NULL ? ORR_OK : orr_links_make_room(heap, links, slot);
 }
 
 orr_status orr_links_reserve(orr_heap *heap, orr_links *links, uint32_t child, uint32_t parent)
@@ -284,6 +279,7 @@ size_t orr_links_max_depth(orr_heap *heap, orr_links *links)
 
 void orr_links_free(orr_links *links)
 {
+    orr_map_free(&links->sparse);
     for (size_t page = 0; page < links->pages.count; page++) {
         orr_free(links->pages.items[page]);
     }

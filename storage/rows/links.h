@@ -5,6 +5,7 @@
 #ifndef ORR_STORAGE_ROWS_LINKS_H
 #define ORR_STORAGE_ROWS_LINKS_H
 
+#include "base/map.h"
 #include "base/pages.h"
 
 #include <stdatomic.h>
@@ -37,27 +38,43 @@ typedef struct orr_census {
     orr_vec32 counts;   /* By level, but for 0. */
 } orr_census;
 
-/* Zeroed, it is empty. Pages exist only where a slot has been linked. */
+/* Zeroed, it is empty. Each even page is for 1,024 consecutive slots, and exists only if one has
+ * been linked. After the world has shrunk, the few links that were left on such a page are
+ * *sparse*: they share the odd pages. Every link is on some page, and the other rows are zeroed. */
 typedef struct orr_links {
     orr_pages pages;
+    orr_map sparse;     /* From a slot to its number among the rows of the odd pages. */
+    size_t sparse_used; /* Of those rows. */
     size_t count;
     uint32_t epoch;
     orr_census census;
 } orr_links;
 
-/* The links of any slot, or NULL if it has never had room for them. */
+/* These two are for the functions below. */
+static inline size_t orr_links_page_of(uint32_t slot)
+{
+    return 2 * (size_t)orr_location_page(slot);
+}
+
+ORR_RARE_LOOK_UP orr_link *orr_links_find_sparse(const orr_links *links, uint32_t slot);
+
+/* The links of any slot, or NULL if it has no room for them. */
 static inline orr_link *orr_links_find(const orr_links *links, uint32_t slot)
 {
-    const uint32_t page = orr_location_page(slot);
-    return page < links->pages.count && links->pages.items[page] != NULL
-               ? orr_pages_at(&links->pages, slot, sizeof(orr_link))
-               : NULL;
+    const size_t page = orr_links_page_of(slot);
+    if (page < links->pages.count && links->pages.items[page] != NULL) {
+        return (orr_link *)links->pages.items[page] + orr_location_row(slot);
+    }
+    return links->sparse.count > 0 ? orr_links_find_sparse(links, slot) : NULL;
 }
 
 /* The links of a slot that is a parent or a child. */
 static inline orr_link *orr_links_at(const orr_links *links, uint32_t slot)
 {
-    return orr_pages_at(&links->pages, slot, sizeof(orr_link));
+    ORR_ASSERT(orr_links_find(links, slot) != NULL);
+    orr_link *page = (orr_link *)links->pages.items[orr_links_page_of(slot)];
+    return ORR_LIKELY(page != NULL) ? page + orr_location_row(slot)
+                                    : orr_links_find_sparse(links, slot);
 }
 
 static inline uint32_t orr_links_first_child(const orr_links *links, uint32_t slot)
@@ -71,6 +88,13 @@ static inline uint32_t orr_links_first_child(const orr_links *links, uint32_t sl
     for (uint32_t child = orr_links_first_child((links), (slot)); child != 0;                      \
          child = orr_links_at((links), child)->next)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Makes room for the links of a slot that has none. Other slots' links may move. */
+orr_status orr_links_make_room(orr_heap *heap, orr_links *links, uint32_t slot);
+
+/* Gives back one part of the room that is mostly unused, as far as there is memory to, and adds
+ * what that cost to `*bytes`. Parts count from 0. Gives whether there is another. */
+bool orr_links_shrink(orr_heap *heap, orr_links *links, size_t part, size_t *bytes);
 
 /* Makes room to link two slots. */
 orr_status orr_links_reserve(orr_heap *heap, orr_links *links, uint32_t child, uint32_t parent);

@@ -9,6 +9,16 @@ enum {
     MAX_CHUNKS = (1 << (32 - ORR_PAGE_SHIFT)) - 1 /* The page of ORR_NO_LOCATION is never used. */
 };
 
+/* A column's direct lists may be DIRECT_SHARE times as long as it has pages. All columns together
+ * may go beyond that by FREE_ENTRIES, and one more for every ROWS_PER_ENTRY rows of the world. So
+ * only a world of many components and many small tables has sparse columns. */
+#ifdef ORR_CHECKED
+/* The small worlds of the suites must have them too. */
+enum { DIRECT_SHARE = 2, FREE_ENTRIES = 8, ROWS_PER_ENTRY = 4096 };
+#else
+enum { DIRECT_SHARE = 8, FREE_ENTRIES = 128 << 10, ROWS_PER_ENTRY = 2 };
+#endif
+
 typedef orr_table *table_pointer;
 
 static bool has_lower_components(const table_pointer *first, const table_pointer *second)
@@ -31,6 +41,20 @@ void orr_tables_sort(orr_table_list *tables)
     sort_tables(tables->items, tables->count);
 }
 
+size_t orr_tables_rank(const orr_table_list *tables, size_t count, orr_table *table)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (has_lower_components(&tables->items[middle], &table)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 static size_t page_bytes(const orr_column *column, size_t rows)
 {
     return ORR_ROUND_UP(rows * column->size, (size_t)ORR_CACHE_LINE);
@@ -43,6 +67,26 @@ static size_t chunk_bytes(const orr_table *table, size_t rows)
         bytes += page_bytes(table->columns[at], rows);
     }
     return bytes;
+}
+
+/* Makes room in a column for `count` more pages, whose chunks are among the first `total`. */
+static orr_status reserve_pages(orr_heap *heap, orr_chunk_directory *directory, orr_column *column,
+                                size_t count, size_t total)
+{
+    if (total <= column->pages.count) {
+        return ORR_OK;
+    }
+    if (!column->may_be_sparse || total <= DIRECT_SHARE * (column->page_count + count)) {
+        return orr_column_lengthen(heap, column, total);
+    }
+    const size_t entries = directory->spent_entries + (total - column->pages.count);
+    if (entries > FREE_ENTRIES + directory->capacity / ROWS_PER_ENTRY) {
+        directory->has_been_sparse = true;
+        return orr_column_reserve_sparse(heap, column, count);
+    }
+    ORR_TRY(orr_column_lengthen(heap, column, total));
+    directory->spent_entries = entries;
+    return ORR_OK;
 }
 
 /* Makes room for `count` more chunks in every list that will name them. */
@@ -59,10 +103,15 @@ static orr_status reserve_chunk_ids(orr_heap *heap, orr_chunk_directory *directo
     ORR_TRY(ORR_VEC_RESERVE(heap, &table->chunks, count));
     ORR_TRY(ORR_VEC_RESERVE(heap, &table->groups, 1));
     for (uint32_t at = 0; at < table->column_count; at++) {
-        ORR_TRY(ORR_VEC_EXTEND(heap, &table->columns[at]->pages, total));
-        ORR_TRY(ORR_VEC_EXTEND(heap, &table->columns[at]->stamps, total));
+        ORR_TRY(reserve_pages(heap, directory, table->columns[at], count, total));
     }
     return ORR_OK;
+}
+
+static void set_capacity(orr_chunk_directory *directory, orr_table *table, size_t capacity)
+{
+    directory->capacity += capacity - table->capacity;
+    table->capacity = capacity;
 }
 
 static orr_status add_group(orr_heap *heap, orr_chunk_directory *directory, orr_table *table,
@@ -86,33 +135,79 @@ static orr_status add_group(orr_heap *heap, orr_chunk_directory *directory, orr_
     for (uint32_t at = 0; at < table->column_count; at++) {
         orr_column *column = table->columns[at];
         for (size_t chunk = first; chunk < table->chunks.count; chunk++) {
-            column->pages.items[table->chunks.items[chunk]] = memory;
-            column->stamps.items[table->chunks.items[chunk]] = 0;
+            orr_column_add_page(column, table->chunks.items[chunk], memory);
             memory += page_bytes(column, rows);
         }
     }
-    table->capacity += chunk_count * rows;
+    set_capacity(directory, table, table->capacity + chunk_count * rows);
     return ORR_OK;
 }
 
-static orr_status widen_first_chunk(orr_heap *heap, orr_table *table, size_t rows)
+static orr_chunk_group *last_group(const orr_table *table)
 {
-    const size_t bytes = chunk_bytes(table, rows);
+    return &table->groups.items[table->groups.count - 1];
+}
+
+/* Gives back the ids of the last chunks, which are empty. */
+static void drop_chunks(orr_chunk_directory *directory, orr_table *table, size_t count)
+{
+    for (; count > 0; count--) {
+        const uint32_t id = table->chunks.items[--table->chunks.count];
+        for (uint32_t at = 0; at < table->column_count; at++) {
+            orr_column_remove_page(table->columns[at], id);
+        }
+        directory->chunks.items[id].table = NULL;
+        ORR_VEC_PUSH(&directory->free, id);
+    }
+}
+
+static void drop_last_group(orr_chunk_directory *directory, orr_table *table)
+{
+    drop_chunks(directory, table, last_group(table)->chunk_count);
+    orr_discard(last_group(table)->memory);
+    table->groups.count--;
+    set_capacity(directory, table, table->chunks.count << table->chunk_shift);
+}
+
+/* Moves the last group to new memory, as its first `chunk_count` chunks with room for `rows` each.
+ * Locations and stamps stay. */
+static orr_status resize_last_group(orr_heap *heap, orr_chunk_directory *directory,
+                                    orr_table *table, size_t chunk_count, size_t rows)
+{
+    const size_t bytes = chunk_count * chunk_bytes(table, rows);
     uint8_t *memory = orr_alloc(heap, bytes);
     if (memory == NULL) {
         return ORR_NO_MEMORY;
     }
+    drop_chunks(directory, table, last_group(table)->chunk_count - chunk_count);
     uint8_t *page = memory;
     for (uint32_t at = 0; at < table->column_count; at++) {
         orr_column *column = table->columns[at];
-        uint8_t **place = &column->pages.items[table->chunks.items[0]];
-        *place = memcpy(page, *place, table->count * column->size);
-        page += page_bytes(column, rows);
+        for (size_t chunk = table->chunks.count - chunk_count; chunk < table->chunks.count;
+             chunk++) {
+            const uint32_t id = table->chunks.items[chunk];
+            if (chunk < orr_table_chunk_count(table)) {
+                memcpy(page, orr_column_page(column, id),
+                       (size_t)orr_table_chunk(table, chunk).count * column->size);
+            }
+            orr_column_move_page(column, id, page);
+            page += page_bytes(column, rows);
+        }
     }
-    orr_free(table->groups.items[0].memory);
-    table->groups.items[0] = (orr_chunk_group){memory, bytes, 1};
-    table->capacity = rows;
+    orr_free(last_group(table)->memory);
+    *last_group(table) = (orr_chunk_group){memory, bytes, (uint32_t)chunk_count};
+    set_capacity(directory, table, table->chunks.count * rows);
     return ORR_OK;
+}
+
+/* The room that a table's only chunk gets for `needed` rows. */
+static size_t first_chunk_rows(const orr_table *table, size_t needed)
+{
+    size_t rows = FIRST_CHUNK_ROWS;
+    while (rows < needed && rows < orr_table_chunk_rows(table)) {
+        rows *= 2;
+    }
+    return rows;
 }
 
 orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr_table *table,
@@ -121,12 +216,9 @@ orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr
     const size_t needed = table->count + extra;
     const size_t whole = orr_table_chunk_rows(table);
     if (needed > table->capacity && table->capacity < whole) {
-        size_t rows = ORR_MIN((size_t)FIRST_CHUNK_ROWS, whole);
-        while (rows < needed && rows < whole) {
-            rows *= 2;
-        }
+        const size_t rows = first_chunk_rows(table, needed);
         ORR_TRY(table->capacity == 0 ? add_group(heap, directory, table, 1, rows)
-                                     : widen_first_chunk(heap, table, rows));
+                                     : resize_last_group(heap, directory, table, 1, rows));
     }
     while (needed > table->capacity) {
         const size_t missing = (needed - table->capacity + whole - 1) / whole;
@@ -140,23 +232,29 @@ orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr
 void orr_table_trim(orr_chunk_directory *directory, orr_table *table)
 {
     while (table->groups.count > 1) {
-        const orr_chunk_group *last = &table->groups.items[table->groups.count - 1];
-        const size_t rows = (size_t)last->chunk_count << table->chunk_shift;
+        const size_t rows = (size_t)last_group(table)->chunk_count << table->chunk_shift;
         /* The slack keeps a population that hovers at a boundary from allocating every tick. */
         if (table->count + rows + ORR_MIN(rows, table->count) > table->capacity) {
             return;
         }
-        for (uint32_t left = last->chunk_count; left > 0; left--) {
-            const uint32_t id = table->chunks.items[--table->chunks.count];
-            for (uint32_t at = 0; at < table->column_count; at++) {
-                table->columns[at]->pages.items[id] = NULL;
-            }
-            directory->chunks.items[id].table = NULL;
-            ORR_VEC_PUSH(&directory->free, id);
-        }
-        orr_free(last->memory);
-        table->groups.count--;
-        table->capacity -= rows;
+        drop_last_group(directory, table);
+    }
+}
+
+void orr_table_shrink(orr_heap *heap, orr_chunk_directory *directory, orr_table *table)
+{
+    const size_t wanted = ORR_MAX(table->count + table->count / 2, 1);
+    const size_t rows = first_chunk_rows(table, wanted);
+    const size_t chunks = (wanted + rows - 1) / rows;
+    if (table->capacity < 2 * chunks * rows) {
+        return;
+    }
+    while (table->chunks.count - last_group(table)->chunk_count >= chunks) {
+        drop_last_group(directory, table);
+    }
+    const size_t kept = last_group(table)->chunk_count - (table->chunks.count - chunks);
+    if (table->capacity > chunks * rows) {
+        (void)resize_last_group(heap, directory, table, kept, rows);
     }
 }
 
@@ -178,7 +276,7 @@ static uint8_t *piece_at(const orr_table *table, const orr_column *column, size_
 {
     const size_t page = (size_t)column->size << table->chunk_shift;
     *size = ORR_MIN(wanted, page - offset % page);
-    return column->pages.items[table->chunks.items[offset / page]] + offset % page;
+    return orr_column_page(column, table->chunks.items[offset / page]) + offset % page;
 }
 
 void orr_table_write(const orr_table *table, const orr_column *column, size_t offset,

@@ -41,6 +41,13 @@ typedef struct orr_table {
     size_t stored_rows; /* As of the last checkpoint. */
     size_t arriving;    /* For a commit, to add up the rows that it needs. */
     bool listed;        /* It has had room for rows, and so is in the world's lists. */
+
+    size_t counted_chunks; /* Its part of the world's count. */
+    /* A table *turns* when it gains its first row or loses its last. The world lists those that
+     * ever have, the latest first. */
+    uint64_t turn;
+    struct orr_table *turned_before;
+    struct orr_table *turned_after;
 } orr_table;
 
 typedef ORR_VEC(orr_table *) orr_table_list;
@@ -53,7 +60,10 @@ typedef struct orr_chunk {
 /* The chunks of all tables, by id. Ids depend on history, so no result may be ordered by them. */
 typedef struct orr_chunk_directory {
     ORR_VEC(orr_chunk) chunks;
-    orr_vec32 free; /* Has room for all. */
+    orr_vec32 free;       /* Has room for all. */
+    size_t capacity;      /* Rows, in all of them. */
+    size_t spent_entries; /* By columns whose direct lists are long for their pages. */
+    bool has_been_sparse; /* Some column has. */
 } orr_chunk_directory;
 
 static inline bool orr_table_has(const orr_table *table, orr_component component)
@@ -105,6 +115,9 @@ static inline uint32_t orr_table_position_of(const orr_table *table, orr_compone
 /* Puts tables in an order that depends only on their components. */
 void orr_tables_sort(orr_table_list *tables);
 
+/* How many of the first `count` tables, which are in that order, come before `table`. */
+size_t orr_tables_rank(const orr_table_list *tables, size_t count, orr_table *table);
+
 /* Makes room for `extra` more rows. The first chunk may move; locations stay. Statuses: ORR_LIMIT.
  */
 orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr_table *table,
@@ -112,6 +125,10 @@ orr_status orr_table_reserve(orr_heap *heap, orr_chunk_directory *directory, orr
 
 /* Gives back the chunks that the table is well clear of needing. */
 void orr_table_trim(orr_chunk_directory *directory, orr_table *table);
+
+/* Gives back more than that, if most of the table's room is unused, by moving its last pages.
+ * Locations stay. With no memory it gives back less. */
+void orr_table_shrink(orr_heap *heap, orr_chunk_directory *directory, orr_table *table);
 
 void orr_table_free(orr_table *table);
 

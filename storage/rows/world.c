@@ -31,7 +31,7 @@ void orr_world_free(orr_world *world)
     ORR_VEC_FREE(&world->tables);
     ORR_VEC_FREE(&world->directory.chunks);
     ORR_VEC_FREE(&world->directory.free);
-    ORR_VEC_FREE(&world->slots);
+    orr_slots_free(&world->slots);
 }
 
 static orr_status list_table(orr_world *world, orr_table *table)
@@ -56,21 +56,26 @@ orr_status orr_world_reserve(orr_world *world, orr_table *table, size_t extra)
     return orr_table_reserve(world->heap, &world->directory, table, extra);
 }
 
+/* What holds a slot until its entity is appended: a generation that no id has. */
+static orr_entity claim_on(orr_entity entity)
+{
+    return orr_id_make(UINT32_MAX, orr_id_slot(entity));
+}
+
 orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t count)
 {
     const orr_id_bounds bounds = world->allocator.bounds;
-    ORR_TRY(orr_slots_extend(world->heap, &world->slots, bounds.slots));
+    ORR_TRY(orr_slots_reserve(world->heap, &world->slots, bounds.slots, count));
     for (size_t at = 0; at < count; at++) {
         orr_entity entity;
         memcpy(&entity, (const uint8_t *)entities + at * sizeof entity, sizeof entity);
         const uint32_t slot = orr_id_slot(entity);
         if (slot == 0 || slot >= bounds.slots || orr_id_generation(entity) > bounds.generation ||
-            world->slots.items[slot].location != ORR_NO_LOCATION) {
+            orr_slots_location(&world->slots, slot) != ORR_NO_LOCATION) {
             return ORR_FAIL(ORR_CORRUPT, "the stored id %" PRIu64 " is repeated or out of range",
                             entity);
         }
-        /* Taken, under a generation that no id has, until the entity is appended. */
-        world->slots.items[slot] = (orr_slot){.location = 0, .generation = UINT32_MAX};
+        orr_slots_set(&world->slots, claim_on(entity), 0);
     }
     return ORR_OK;
 }
@@ -78,9 +83,8 @@ orr_status orr_world_claim_stored(orr_world *world, const void *entities, size_t
 void orr_world_unclaim(orr_world *world, const orr_entity *entities, size_t count)
 {
     for (size_t at = 0; at < count; at++) {
-        const uint32_t slot = orr_id_slot(entities[at]);
-        if (slot < world->slots.count && world->slots.items[slot].generation == UINT32_MAX) {
-            world->slots.items[slot].location = ORR_NO_LOCATION;
+        if (orr_world_find(world, claim_on(entities[at])) != ORR_NO_LOCATION) {
+            orr_slots_set(&world->slots, claim_on(entities[at]), ORR_NO_LOCATION);
         }
     }
 }
@@ -95,6 +99,40 @@ static void stamp_table(orr_table *table, uint64_t stamp)
     }
 }
 
+static void note_turn(orr_world *world, orr_table *table)
+{
+    orr_table *last = world->last_turned;
+    table->turn = orr_world_turns(world) + 1;
+    if (table == last) {
+        return;
+    }
+    if (table->turned_before != NULL) {
+        table->turned_before->turned_after = table->turned_after;
+    }
+    if (table->turned_after != NULL) {
+        table->turned_after->turned_before = table->turned_before;
+    }
+    if (last != NULL) {
+        last->turned_after = table;
+    }
+    table->turned_before = last;
+    table->turned_after = NULL;
+    world->last_turned = table;
+}
+
+/* Follows a change that may have given a table another number of chunks with rows. */
+static ORR_NOINLINE void recount(orr_world *world, orr_table *table)
+{
+    const size_t chunks = orr_table_chunk_count(table);
+    if ((chunks > 0) != (table->counted_chunks > 0)) {
+        world->occupied_tables =
+            chunks > 0 ? world->occupied_tables + 1 : world->occupied_tables - 1;
+        note_turn(world, table);
+    }
+    world->occupied_chunks += chunks - table->counted_chunks;
+    table->counted_chunks = chunks;
+}
+
 void orr_world_append(orr_world *world, orr_table *table, const void *entities, size_t count,
                       uint64_t stamp)
 {
@@ -102,40 +140,66 @@ void orr_world_append(orr_world *world, orr_table *table, const void *entities, 
     const size_t start = table->count;
     table->count += count;
     world->entity_count += count;
+    world->most_entities = ORR_MAX(world->most_entities, world->entity_count);
+    recount(world, table);
     stamp_table(table, stamp);
     for (size_t position = start; position < table->count;) {
         const orr_row_range range = orr_table_range(table, position, table->count);
         orr_entity *ids = orr_world_ids_at(world, range.first);
         memcpy(ids, (const uint8_t *)entities + (position - start) * sizeof *ids,
                range.count * sizeof *ids);
-        for (uint32_t row = 0; row < range.count; row++) {
-            orr_slots_set(&world->slots, ids[row], range.first + row);
-        }
+        orr_slots_set_rows(&world->slots, ids, range);
         orr_column_stamp(&world->ids, range.first, stamp);
         position += range.count;
     }
 }
 
-static void settle_row(orr_world *world, orr_table *table, uint32_t location, uint64_t stamp)
+ORR_INLINE void settle_row(orr_world *world, orr_table *table, uint32_t location, uint64_t stamp)
 {
     orr_slots_set(&world->slots, *orr_world_ids_at(world, location), location);
-    orr_column_stamp(&world->ids, location, stamp);
+    world->ids.stamps.items[orr_location_page(location)] = stamp;
     stamp_table(table, stamp);
+}
+
+/* Copies what two rows share to the one that is in `table`. */
+static ORR_NOINLINE void copy_sparse_row(const orr_table *table, uint32_t to, uint32_t from)
+{
+    for (uint32_t at = 0; at < table->column_count; at++) {
+        const orr_column *column = table->columns[at];
+        const void *value = orr_column_find(column, from);
+        if (value != NULL) {
+            orr_copy_value(orr_column_at(column, to), value, column->size);
+        }
+    }
+}
+
+/* The same where neither row has a sparse page, which leaves a loop with no call in it. */
+ORR_INLINE void copy_direct_row(const orr_table *table, uint32_t to, uint32_t from, bool shares_all)
+{
+    const uint32_t chunk = orr_location_page(from);
+    for (uint32_t at = 0; at < table->column_count; at++) {
+        const orr_pages *pages = &table->columns[at]->pages;
+        const uint32_t size = table->columns[at]->size;
+        if (shares_all || (chunk < pages->count && pages->items[chunk] != NULL)) {
+            orr_copy_value(orr_pages_at(pages, to, size), orr_pages_at(pages, from, size), size);
+        }
+    }
 }
 
 uint32_t orr_world_move(orr_world *world, uint32_t location, orr_table *table, uint64_t stamp)
 {
     ORR_ASSERT(table->count < table->capacity && table != orr_world_table_at(world, location));
     const uint32_t moved = orr_table_location(table, table->count++);
-    for (uint32_t at = 0; at < table->column_count; at++) {
-        const orr_column *column = table->columns[at];
-        const void *value = orr_column_find(column, location);
-        if (value != NULL) {
-            orr_copy_value(orr_column_at(column, moved), value, column->size);
-        }
+    if (ORR_UNLIKELY(world->directory.has_been_sparse)) {
+        copy_sparse_row(table, moved, location);
+    } else {
+        copy_direct_row(table, moved, location, false);
     }
     *orr_world_ids_at(world, location) = ORR_NONE;
     settle_row(world, table, moved, stamp);
+    if (ORR_UNLIKELY(orr_location_row(moved) == 0)) {
+        recount(world, table);
+    }
     return moved;
 }
 
@@ -145,11 +209,14 @@ bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp)
     const size_t position = orr_world_position(world, location);
     while (position < table->count) {
         const uint32_t last = orr_table_location(table, --table->count);
+        if (ORR_UNLIKELY(orr_location_row(last) == 0)) {
+            recount(world, table);
+        }
         if (*orr_world_ids_at(world, last) != ORR_NONE) {
-            for (uint32_t at = 0; at < table->column_count; at++) {
-                const orr_column *column = table->columns[at];
-                orr_copy_value(orr_column_at(column, location), orr_column_at(column, last),
-                               column->size);
+            if (ORR_UNLIKELY(world->directory.has_been_sparse)) {
+                copy_sparse_row(table, location, last);
+            } else {
+                copy_direct_row(table, location, last, true);
             }
             settle_row(world, table, location, stamp);
             return true;

@@ -2,6 +2,7 @@
  *
  * Invariants, checked by orr_world_validate():
  *   - a living entity's slot names the one row that holds its id;
+ *   - the counts of entities, and of tables and chunks with rows, are right;
  *   - the links are those of the Parent column, and have no cycle.
  * Each index validates itself.
  *
@@ -45,8 +46,12 @@ typedef struct orr_world {
     orr_slots slots;
     orr_column ids;
     orr_chunk_directory directory;
-    orr_table_list tables; /* The listed ones. It only grows, so a query can catch up with it. */
+    orr_table_list tables; /* The listed ones. It only grows. */
     size_t entity_count;
+    size_t most_entities;   /* At any time since the last fence. */
+    size_t occupied_tables; /* Those that have rows, */
+    size_t occupied_chunks; /* and likewise. */
+    orr_table *last_turned; /* See orr_table. A query catches up from here. */
     orr_links links;
     bool poses_stale; /* A LocalToWorld may be behind its transforms or links. */
     atomic_uint_fast64_t clock;
@@ -92,6 +97,12 @@ static inline orr_table *orr_world_table_of(const orr_world *world, orr_entity e
 {
     const uint32_t location = orr_world_find(world, entity);
     return location != ORR_NO_LOCATION ? orr_world_table_at(world, location) : NULL;
+}
+
+/* How often a table has turned. */
+static inline uint64_t orr_world_turns(const orr_world *world)
+{
+    return world->last_turned != NULL ? world->last_turned->turn : 0;
 }
 
 /* The ids from a row on. */

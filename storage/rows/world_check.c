@@ -65,7 +65,6 @@ static orr_status check_link(orr_world *world, orr_entity child, orr_entity pare
 static orr_status check_rows(const orr_world *world)
 {
     size_t rows = 0;
-    size_t alive = 0;
     for (size_t at = 0; at < world->tables.count; at++) {
         const orr_table *table = world->tables.items[at];
         for (size_t position = 0; position < table->count; position++, rows++) {
@@ -77,9 +76,7 @@ static orr_status check_rows(const orr_world *world)
             }
         }
     }
-    for (size_t slot = 0; slot < world->slots.count; slot++) {
-        alive += world->slots.items[slot].location != ORR_NO_LOCATION;
-    }
+    const size_t alive = orr_slots_count_alive(&world->slots);
     if (rows != world->entity_count || alive != rows) {
         return ORR_FAIL(ORR_CORRUPT, "%zu entities have %zu ids and %zu rows", world->entity_count,
                         alive, rows);
@@ -87,9 +84,25 @@ static orr_status check_rows(const orr_world *world)
     return ORR_OK;
 }
 
+static orr_status check_counts(const orr_world *world)
+{
+    size_t tables = 0;
+    size_t chunks = 0;
+    for (size_t at = 0; at < world->tables.count; at++) {
+        tables += world->tables.items[at]->count > 0;
+        chunks += orr_table_chunk_count(world->tables.items[at]);
+    }
+    if (tables != world->occupied_tables || chunks != world->occupied_chunks) {
+        return ORR_FAIL(ORR_CORRUPT, "%zu archetypes with %zu chunks are counted as %zu with %zu",
+                        tables, chunks, world->occupied_tables, world->occupied_chunks);
+    }
+    return ORR_OK;
+}
+
 orr_status orr_world_validate(orr_world *world)
 {
     ORR_TRY(check_rows(world));
+    ORR_TRY(check_counts(world));
     ORR_TRY(orr_ids_validate(world->heap, &world->allocator, &world->slots));
     return walk_links(world, check_link);
 }

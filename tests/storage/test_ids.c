@@ -174,10 +174,39 @@ START_TEST(bounds_that_there_is_no_memory_for_are_not_taken_on)
     test_allocator allocator = {.fail_at = 1};
     orr_heap heap = TEST_HEAP(&allocator);
     orr_id_allocator ids;
+    orr_id_allocator recovered;
     orr_ids_init(&ids);
-    EXPECT_STATUS(orr_ids_advance(&heap, &ids, (orr_id_bounds){1000, 1}), ORR_NO_MEMORY);
+    orr_ids_init(&recovered);
+    EXPECT_OK(orr_ids_advance(&recovered, (orr_id_bounds){1000, 1}));
+    EXPECT_STATUS(orr_ids_copy(&heap, &recovered, &ids), ORR_NO_MEMORY);
     EXPECT_EQ(orr_ids_bounds(&ids).slots, 1);
+    allocator.fail_at = allocator.calls + 1;
+    EXPECT_STATUS(orr_ids_reclaim(&heap, &recovered, &(orr_slots){0}), ORR_NO_MEMORY);
+    EXPECT_EQ(orr_ids_free_count(&recovered), 0);
+    orr_ids_free(&recovered);
     orr_ids_free(&ids);
+}
+END_TEST
+
+START_TEST(a_block_gives_back_ids_of_every_spread)
+{
+    test_rng rng = test_rng_start(0);
+    orr_heap heap = {0};
+    orr_entity ids[ORR_BLOCK_IDS];
+    for (uint32_t slot_bits = 0; slot_bits < 32; slot_bits++) {
+        for (uint32_t generation_bits = 0; generation_bits < 32; generation_bits++) {
+            for (size_t at = 0; at < ORR_BLOCK_IDS; at++) {
+                ids[at] = orr_id_make(ORR_LAST_GENERATION - test_below(&rng, 1U << generation_bits),
+                                      1 + test_below(&rng, 1U << slot_bits));
+            }
+            orr_id_block *block = orr_id_block_make(&heap, ids);
+            EXPECT(heap.bytes <= ORR_BLOCK_IDS * (slot_bits + generation_bits) / 8 + 128);
+            for (size_t at = 0; at < ORR_BLOCK_IDS; at++) {
+                EXPECT_EQ(orr_id_block_at(block, at), ids[at]);
+            }
+            orr_free(block);
+        }
+    }
 }
 END_TEST
 
@@ -190,4 +219,5 @@ void test_register(void)
     test_add(the_id_of_an_unfinished_spawn_is_used_up_across_a_reopening);
     test_add(more_ids_than_there_are_slots_are_refused);
     test_add(bounds_that_there_is_no_memory_for_are_not_taken_on);
+    test_add(a_block_gives_back_ids_of_every_spread);
 }

@@ -94,7 +94,7 @@ static const char *damage(int kind, orr_world *world, orr_entity parent, orr_ent
     orr_entity *link = orr_world_value(world, child, ORR_PARENT);
     switch (kind) {
     case 0:
-        world->slots.items[orr_id_slot(parent)].generation++;
+        world->slots.direct.items[orr_id_slot(parent)].generation++;
         return "not in its row";
     case 1:
         world->entity_count++;

@@ -28,6 +28,16 @@ void orr_command_queue_free(orr_command_queue *queue)
     pthread_mutex_destroy(&queue->mutex);
 }
 
+void orr_command_queue_trim(orr_command_queue *queue)
+{
+    pthread_mutex_lock(&queue->mutex);
+    while (queue->all.count > queue->open) {
+        free_buffer(queue->all.items[--queue->all.count]);
+    }
+    pthread_mutex_unlock(&queue->mutex);
+    ORR_VEC_FREE(&queue->runs);
+}
+
 size_t orr_command_queue_open(orr_command_queue *queue)
 {
     pthread_mutex_lock(&queue->mutex);

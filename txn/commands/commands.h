@@ -127,6 +127,9 @@ void orr_commands_seal(orr_command_buffer *commands);
 void orr_command_queue_init(orr_command_queue *queue);
 void orr_command_queue_free(orr_command_queue *queue);
 
+/* With exclusive access: frees the buffers that are kept for reuse. */
+void orr_command_queue_trim(orr_command_queue *queue);
+
 /* How many buffers are being recorded or are queued. */
 size_t orr_command_queue_open(orr_command_queue *queue);
 

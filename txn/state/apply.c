@@ -62,8 +62,9 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
     return ORR_OK;
 }
 
+/* `arrivals` counts this group and those before it. */
 static orr_status reserve_spawned(orr_applier *applier, orr_state *state,
-                                  const orr_spawn_group *spawned)
+                                  const orr_spawn_group *spawned, size_t arrivals)
 {
     orr_world *world = &state->world;
     const orr_entity *ids = orr_spawned_ids(spawned);
@@ -71,7 +72,7 @@ static orr_status reserve_spawned(orr_applier *applier, orr_state *state,
     for (size_t row = 0; row < spawned->count; row++) {
         highest = ORR_MAX(highest, orr_id_slot(ids[row]));
     }
-    ORR_TRY(orr_slots_extend(world->heap, &world->slots, (size_t)highest + 1));
+    ORR_TRY(orr_slots_reserve(world->heap, &world->slots, (size_t)highest + 1, arrivals));
     ORR_TRY(expect_rows(applier, world->heap, spawned->table, spawned->count));
     if (!state->is_derived) {
         return ORR_OK;
@@ -113,10 +114,11 @@ static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set 
         }
         ORR_TRY(reserve_change(applier, state, set, &set->changes.items[at]));
     }
-    for (size_t group = 0; group < set->spawned.count; group++) {
+    for (size_t group = 0, arrivals = 0; group < set->spawned.count; group++) {
         const orr_spawn_group *spawned = &set->spawned.items[group];
         if (spawned->count > 0) {
-            ORR_TRY(reserve_spawned(applier, state, spawned));
+            arrivals += spawned->count;
+            ORR_TRY(reserve_spawned(applier, state, spawned, arrivals));
             ranges += (spawned->count >> spawned->table->chunk_shift) + 2;
         }
     }
@@ -215,7 +217,7 @@ static void stamp_children(orr_world *world, orr_entity parent, uint64_t stamp)
 {
     orr_column *transforms = &world->components[ORR_LOCAL_TRANSFORM]->values;
     ORR_EACH_CHILD (child, &world->links, orr_id_slot(parent)) {
-        const uint32_t location = world->slots.items[child].location;
+        const uint32_t location = orr_slots_location(&world->slots, child);
         if (orr_column_find(transforms, location) != NULL) {
             orr_column_stamp(transforms, location, stamp);
         }
@@ -303,7 +305,8 @@ static void prefetch_row(const orr_world *world, uint32_t location)
 {
     const orr_table *table = orr_world_table_at(world, location);
     for (uint32_t at = 0; at < table->column_count; at++) {
-        ORR_PREFETCH_WRITE(orr_column_at(table->columns[at], location));
+        const orr_column *column = table->columns[at];
+        ORR_PREFETCH_WRITE(orr_pages_at(&column->pages, location, column->size));
     }
 }
 
@@ -312,8 +315,12 @@ static void close_holes(orr_applier *applier, orr_state *state, const orr_write_
 {
     orr_world *world = &state->world;
     const orr_vec32 *holes = &applier->locations;
+    /* Finding a sparse page would cost about what the prefetch saves. */
+    const size_t prefetched = world->directory.has_been_sparse || holes->count < PREFETCH_AHEAD
+                                  ? 0
+                                  : holes->count - PREFETCH_AHEAD;
     for (size_t at = 0; at < holes->count; at++) {
-        if (at + PREFETCH_AHEAD < holes->count) {
+        if (at < prefetched) {
             prefetch_row(world, holes->items[at + PREFETCH_AHEAD]);
         }
         const uint32_t location = holes->items[at];
@@ -375,10 +382,15 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
     ORR_VEC_RECYCLE(&applier->ranges, KEPT_BYTES);
 }
 
-void orr_applier_free(orr_applier *applier)
+void orr_applier_trim(orr_applier *applier)
 {
-    ORR_VEC_FREE(&applier->indexed);
     ORR_VEC_FREE(&applier->tables);
     ORR_VEC_FREE(&applier->locations);
     ORR_VEC_FREE(&applier->ranges);
+}
+
+void orr_applier_free(orr_applier *applier)
+{
+    orr_applier_trim(applier);
+    ORR_VEC_FREE(&applier->indexed);
 }

@@ -32,6 +32,9 @@ orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_s
  * release. */
 void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *set);
 
+/* Between two sets: frees the part whose size follows theirs. */
+void orr_applier_trim(orr_applier *applier);
+
 void orr_applier_free(orr_applier *applier);
 
 #endif

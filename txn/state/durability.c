@@ -127,3 +127,12 @@ void orr_durability_force_checkpoint(orr_durability *durability, orr_locks *lock
         orr_locks_leave_sole(locks, &request);
     }
 }
+
+void orr_durability_trim(orr_durability *durability)
+{
+    ORR_VEC_FREE(&durability->changes.jobs);
+    if (orr_durability_writes(durability)) {
+        orr_writer_trim(&durability->store->writer);
+        orr_checkpointer_trim(&durability->store->checkpointer);
+    }
+}

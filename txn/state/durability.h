@@ -78,4 +78,7 @@ void orr_durability_tend(orr_durability *durability, orr_world *world);
 void orr_durability_bound_log(orr_durability *durability, orr_locks *locks);
 void orr_durability_force_checkpoint(orr_durability *durability, orr_locks *locks);
 
+/* With exclusive access: frees the buffers that are kept for the next records and checkpoint. */
+void orr_durability_trim(orr_durability *durability);
+
 #endif
