@@ -12,9 +12,8 @@ enum { MOST_SLOTS_PER_ENTITY = 16 };
 /* A fence takes no further step once it has gone through this many bytes, or their worth. */
 enum { BYTES_PER_FENCE = 4 << 20 };
 
-/* What a table counts for. The bytes that it really moves depend on whether the database is
- * durable, and the course of a round must not. */
-enum { BYTES_PER_TABLE = 256, BYTES_PER_ROW = 32 };
+/* What some pieces of work count for. */
+enum { BYTES_PER_TABLE = 256, BYTES_PER_ROW = 32, BYTES_PER_CENSUS_SLICE = 4096 };
 
 bool orr_shrink_is_due(orr_shrinker *shrinker, orr_world *world)
 {
@@ -29,9 +28,8 @@ bool orr_shrink_is_due(orr_shrinker *shrinker, orr_world *world)
     shrinker->direct_slots = slots;
     const bool has_much = shrinker->peak >= LEAST_PEAK ||
                           (slots >= ORR_LEAST_SPARSE_SLOTS && shrinker->peak > recent);
-    if (!shrinker->is_under_way && has_much && recent <= shrinker->peak / 2) {
-        shrinker->peak = recent;
-        shrinker->is_under_way = true;
+    if (has_much && recent <= shrinker->peak / 2) {
+        *shrinker = (orr_shrinker){.peak = recent, .direct_slots = slots, .is_under_way = true};
     }
     return shrinker->is_under_way;
 }
@@ -40,6 +38,7 @@ bool orr_shrink_is_due(orr_shrinker *shrinker, orr_world *world)
  * whether there is another. */
 typedef bool step_fn(orr_fence_state *fence, size_t position, size_t *bytes);
 
+/* It comes first, so that no other step can move the fence in which a tree is packed. */
 static bool shrink_indexes(orr_fence_state *fence, size_t position, size_t *bytes)
 {
     orr_world *world = &fence->versions->state->world;
@@ -74,6 +73,15 @@ static bool free_scratch(orr_fence_state *fence, size_t position, size_t *bytes)
     return false;
 }
 
+/* The links of a dead parent are in use until the census of depths has seen them. */
+static bool settle_links(orr_fence_state *fence, size_t position, size_t *bytes)
+{
+    (void)position;
+    orr_world *world = &fence->versions->state->world;
+    *bytes += BYTES_PER_CENSUS_SLICE;
+    return !orr_links_settle(world->heap, &world->links);
+}
+
 static bool shrink_links(orr_fence_state *fence, size_t position, size_t *bytes)
 {
     orr_world *world = &fence->versions->state->world;
@@ -98,7 +106,7 @@ static bool shrink_free_list(orr_fence_state *fence, size_t position, size_t *by
 
 void orr_shrink(orr_fence_state *fence)
 {
-    static step_fn *const steps[] = {shrink_indexes, shrink_tables, free_scratch,
+    static step_fn *const steps[] = {shrink_indexes, shrink_tables, free_scratch,    settle_links,
                                      shrink_links,   shrink_slots,  shrink_free_list};
     orr_shrinker *shrinker = &fence->shrinker;
     orr_heap *heap = fence->versions->state->world.heap;

@@ -2,8 +2,9 @@
  *
  * A round starts when the world has had at most half of its peak for a whole tick, so a population
  * that is steady, or that comes and goes within two ticks, never starts one. A round takes one
- * fence or several. It changes no answer, no location and no id that will be given out. Its course
- * depends only on counts of rows, so trees come out the same in every run. */
+ * fence or several, and starts again if the world halves again. It changes no answer, no location
+ * and no id that will be given out. When a tree is packed depends only on counts of rows, so trees
+ * come out the same in every run. */
 #ifndef ORR_ENGINE_TICK_SHRINK_H
 #define ORR_ENGINE_TICK_SHRINK_H
 

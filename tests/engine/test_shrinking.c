@@ -86,6 +86,28 @@ START_TEST(less_than_a_quarter_stays)
 }
 END_TEST
 
+START_TEST(families_that_die_with_their_roots_leave_no_links)
+{
+    enum { FAMILY = 4, MOST_FENCES = 40 };
+    dwindling world =
+        start((dwindling_plan){SCENE_FAMILIES, AT_RANDOM, .count = 40000}, open_db(NULL, 0, NULL));
+    const size_t full = memory_of(world.db);
+    orr_txn *txn;
+    EXPECT_OK(orr_txn_begin(world.db, NULL, &txn));
+    for (size_t root = 0; root < world.plan.count / 100 * 99; root += FAMILY) {
+        EXPECT_OK(orr_destroy(txn, world.entities[root], 0));
+    }
+    EXPECT_OK(orr_txn_commit(txn, NULL));
+    /* The census has much shorter slices in the suites. */
+    for (size_t fence = 0; fence < MOST_FENCES; fence++) {
+        dwindling_tick(&world);
+    }
+    expect_a_quarter(world.db, full);
+    EXPECT_EQ(test_stats(world.db).hierarchy_depth, FAMILY - 1);
+    finish(&world);
+}
+END_TEST
+
 START_TEST(a_reader_and_a_reopening_of_a_shrunken_world_are_small_too)
 {
     const char *path = test_path("world");
@@ -350,6 +372,7 @@ END_TEST
 void test_register(void)
 {
     test_add_loop(less_than_a_quarter_stays, SCENES * ORDERS);
+    test_add(families_that_die_with_their_roots_leave_no_links);
     test_add(a_reader_and_a_reopening_of_a_shrunken_world_are_small_too);
     test_add_loop(a_world_that_shrinks_and_grows_has_the_ids_and_values_of_one_that_does_not,
                   ORDERS);
