@@ -25,6 +25,9 @@ static orr_status pack_into_new_nodes(orr_rtree *tree, size_t capacity)
     tree->nodes = nodes;
     tree->node_capacity = (uint32_t)capacity;
     orr_pack_all(tree, count, NULL, 0);
+    /* Without the memory to move them, the notes only have more room than they need. */
+    void *notes = orr_realloc(tree->heap, (void *)tree->notes->by_node, capacity);
+    tree->notes->by_node = notes != NULL ? notes : (void *)tree->notes->by_node;
     tree->version++;
     return ORR_OK;
 }
