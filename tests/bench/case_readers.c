@@ -114,7 +114,7 @@ static void race_readers(void)
             continue;
         }
         if (world.db == NULL) {
-            world = job_open(bench_open(NULL, 1, ORR_VECTOR_BEST), bench_size(100000));
+            world = job_open(bench_open(NULL, 1, ORR_VECTOR_BEST), bench_size(100000), 0);
             job_populate(&world);
         }
         half plan = {.world = &world, .way = &readings[at]};
@@ -178,7 +178,7 @@ static void measure_tail(void)
     swarm arrays = swarm_make((swarm_plan){.count = 1000000, .speed = 0.15, .margin = 1.5});
     swarm_db stored = swarm_store(bench_open(NULL, 1, ORR_VECTOR_BEST), &arrays);
     orr_observer **observers = bench_allocate(count, sizeof(orr_observer *));
-    login logins = {job_open(stored.db, count),
+    login logins = {job_open(stored.db, count, 0),
                     .waits = bench_allocate(MOST_READS, sizeof(double))};
     double fences[TICKS];
     pthread_t reader;

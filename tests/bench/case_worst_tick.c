@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { PARTS = 50, FAMILY = 10, WARM_UP_TICKS = 20 };
+enum { PARTS = 50, FAMILY = 10, WARM_UP_TICKS = 50 };
+
+#define STEP 0.0625
 
 typedef struct game game;
 
@@ -32,7 +34,7 @@ struct game {
 static void move_bodies(orr_batch *batch, void *context)
 {
     const game *self = context;
-    const double step = self->ticks % 80 < 40 ? 0.0625 : -0.0625;
+    const double step = self->ticks % 80 < 40 ? STEP : -STEP;
     double(*bodies)[2] = orr_batch_write(batch, 0);
     for (size_t row = 0; row < orr_batch_count(batch); row++) {
         bodies[row][row % 2] += step;
@@ -241,7 +243,7 @@ static void start(game *self)
     orr_txn *txn;
     self->folder = bench_disk_path("world");
     MUST(orr_open(self->beside->is_on_disk ? self->folder.text : NULL, &options, &db));
-    *world = job_open(db, size);
+    *world = job_open(db, size, 10 * STEP);
     MUST(orr_txn_begin(db, NULL, &txn));
     job_stage_all(world, txn);
     for (size_t at = 0; at < size; at++) {

@@ -16,13 +16,13 @@ const job *job_at(size_t number)
     return NULL;
 }
 
-static void register_components(job_world *world)
+static void register_components(job_world *world, double margin)
 {
     const orr_field_desc key =
         ORR_INIT(orr_field_desc, .name = "key", .type = ORR_I64, .index = ORR_INDEX_ORDERED);
     const orr_field_desc gold = ORR_INIT(orr_field_desc, .name = "gold", .type = ORR_I64);
-    const orr_field_desc at =
-        ORR_INIT(orr_field_desc, .name = "at", .type = ORR_VEC2D, .spatial = ORR_SPATIAL_DYNAMIC);
+    const orr_field_desc at = ORR_INIT(orr_field_desc, .name = "at", .type = ORR_VEC2D,
+                                       .spatial = ORR_SPATIAL_DYNAMIC, .margin = margin);
     const orr_component_desc components[] = {
         ORR_INIT(orr_component_desc, .name = "Key", .fields = &key, .field_count = 1,
                  .id = &world->key),
@@ -40,12 +40,12 @@ static void register_components(job_world *world)
                                            .archetypes = &thing, .archetype_count = 1)));
 }
 
-job_world job_open(orr_db *db, size_t size)
+job_world job_open(orr_db *db, size_t size, double margin)
 {
     job_world world = {db, size, .entities = calloc(size, sizeof(orr_entity)),
                        .results = ORR_INIT(orr_results)};
     JOB_EXPECT(world.entities != NULL);
-    register_components(&world);
+    register_components(&world, margin);
     return world;
 }
 
@@ -53,7 +53,7 @@ job_world job_prepare(const job *one, size_t size, uint32_t vector_path)
 {
     orr_db *db;
     MUST(orr_open(NULL, &ORR_INIT(orr_options, .workers = 1, .vector_path = vector_path), &db));
-    job_world world = job_open(db, size);
+    job_world world = job_open(db, size, 0);
     if (one->prepare != NULL) {
         one->prepare(&world);
     }

@@ -43,8 +43,8 @@ extern const job table_jobs[];
 /* Of all the lists, or NULL past their end. */
 const job *job_at(size_t number);
 
-/* Takes over `db`, and registers the components in it. */
-job_world job_open(orr_db *db, size_t size);
+/* Takes over `db`, and registers the components in it, with that margin for the trees. */
+job_world job_open(orr_db *db, size_t size, double margin);
 
 job_world job_prepare(const job *one, size_t size, uint32_t vector_path);
 void job_finish(job_world *world);
