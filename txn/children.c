@@ -196,6 +196,8 @@ static orr_status adopt_stored(walk *self)
 {
     orr_transaction *txn = self->slicer.txn;
     orr_own_overlay *own;
+    /* It must list the hidden ones too, so that it shows them again after a rollback. */
+    ORR_TRY(find_overlay(self));
     ORR_TRY(orr_own_overlay_open(txn, &txn->state->child_lists, &own));
     ORR_TRY(orr_slicer_resume(&self->slicer, adopt(self, own)));
     /* An overlay that is in use will now give these too. */

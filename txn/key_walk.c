@@ -180,7 +180,16 @@ orr_status orr_key_walk_next(orr_key_walk *walk, orr_entity *entity)
         *entity = orr_key_entry_entity(walk->last, entry_width(walk) - (uint32_t)sizeof *entity);
         (walk->descending ? orr_btree_previous : orr_btree_next)(&layer->cursor);
         if (!orr_overlay_hides(walk->top, layer->overlay, *entity)) {
-            return walk->hidden == 0 || is_own(walk, layer) ? ORR_OK : orr_key_walk_end(walk);
+            if (walk->hidden == 0 || is_own(walk, layer)) {
+                return ORR_OK;
+            }
+            /* A lower layer may have had this very entry, which must stay out of the gap. */
+            if (memcmp(walk->last_hidden, walk->last, entry_width(walk)) == 0) {
+                orr_key_entry_set_entity(walk->last_hidden,
+                                         entry_width(walk) - (uint32_t)sizeof *entity,
+                                         walk->descending ? *entity + 1 : *entity - 1);
+            }
+            return orr_key_walk_end(walk);
         }
         pass_hidden(walk, walk->last);
     }

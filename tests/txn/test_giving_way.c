@@ -41,6 +41,7 @@ static struct {
     int used;
     model world, view;
     size_t hook_calls;
+    size_t shrinks_left;
     size_t swap_call, restore_call;
     uint32_t commit_odds; /* The hook commits once in so many calls. */
 } the;
@@ -214,12 +215,39 @@ static void stop_deferring(void)
     the.deferring = NULL;
 }
 
+static void grow_and_shrink(void)
+{
+    static orr_entity crowd[17000];
+    orr_txn *txn;
+    stop_deferring();
+    EXPECT_OK(orr_txn_begin(the.db, NULL, &txn));
+    EXPECT_OK(orr_spawn_many(txn, the.thing, ORR_COUNT_OF(crowd), NULL, 0, crowd));
+    for (size_t at = 0; at < ORR_COUNT_OF(crowd); at += 7) {
+        EXPECT_OK(orr_reparent(txn, crowd[at], the.ids[0], 0));
+    }
+    EXPECT_OK(orr_txn_commit(txn, NULL));
+    commit_changes(12);
+    EXPECT_OK(orr_fence(the.db, NULL));
+    EXPECT_OK(orr_txn_begin(the.db, NULL, &txn));
+    for (size_t at = 0; at < ORR_COUNT_OF(crowd); at++) {
+        EXPECT_OK(orr_destroy(txn, crowd[at], 0));
+    }
+    EXPECT_OK(orr_txn_commit(txn, NULL));
+    for (int fence = 0; fence < 4; fence++) {
+        EXPECT_OK(orr_fence(the.db, NULL));
+    }
+}
+
 static void meddle(void)
 {
     const size_t calls = the.allocator.calls;
     const size_t fail_at = atomic_exchange(&the.allocator.fail_at, 0);
     EXPECT_EQ(orr_latches_here, 0);
     the.hook_calls++;
+    if (the.shrinks_left > 0 && below(400) == 0) {
+        the.shrinks_left--;
+        grow_and_shrink();
+    }
     if (the.commit_odds != 0 && below(the.commit_odds) == 0) {
         commit_changes(1 + below(4));
         if (below(8) == 0) {
@@ -433,11 +461,13 @@ static void take_step(void)
 
 START_TEST(answers_match_the_model_across_every_chance_to_give_way)
 {
-    static const uint32_t odds[] = {0, 1, 4, 40};
-    for (size_t round = 0; round < test_scale(4); round++) {
+    static const uint32_t odds[] = {0, 1, 4, 40, 400};
+    const bool shrinks = _i == 4;
+    for (size_t round = 0; round < test_scale(shrinks ? 1 : 4); round++) {
         open_database(round * ORR_COUNT_OF(odds) + (size_t)_i, 0);
         populate();
         the.commit_odds = odds[_i];
+        the.shrinks_left = shrinks ? 2 : 0;
         for (size_t step = 1; step <= 240; step++) {
             orr_yield_hook = meddle;
             take_step();
@@ -446,7 +476,7 @@ START_TEST(answers_match_the_model_across_every_chance_to_give_way)
                 begin_view();
             }
         }
-        EXPECT(the.hook_calls > 1000);
+        EXPECT(the.hook_calls > 1000 && the.shrinks_left == 0);
         close_database();
     }
 }
@@ -649,9 +679,86 @@ START_TEST(a_snapshot_that_grows_too_old_in_mid_call_says_so)
 }
 END_TEST
 
+/* Each has its number as its key. */
+static void open_with_cells(int count, bool are_children)
+{
+    open_database(0, 0);
+    EXPECT_OK(orr_txn_begin(the.db, NULL, &the.world.txn));
+    EXPECT_OK(orr_spawn_many(the.world.txn, the.thing, (size_t)count, NULL, 0, the.ids));
+    the.used = count;
+    for (int at = 0; at < count; at++) {
+        the.world.cells[at] = (cell){.is_alive = true, .parent = NO_CELL};
+        set_key(&the.world, at, at);
+        if (are_children && at > 0) {
+            reparent(&the.world, at, 0);
+        }
+    }
+    EXPECT_OK(orr_txn_commit(the.world.txn, NULL));
+}
+
+/* Key 20 is in both layers, and on the way down `_i` hidden entries come before it. */
+START_TEST(a_gap_does_not_cover_a_deferred_entry)
+{
+    open_with_cells(60, false);
+    EXPECT_OK(orr_batch_open(the.stored, NULL, &the.deferring));
+    EXPECT_OK(orr_txn_begin(the.db, NULL, &the.world.txn));
+    set_key(&the.world, 59, 58);
+    set_key(&the.world, 20, 20);
+    EXPECT_OK(orr_txn_commit(the.world.txn, NULL));
+    begin_view();
+    for (int at = 8; at <= 20 + _i; at++) {
+        if (at != 20) {
+            set_key(&the.view, at, 55);
+        }
+    }
+    for (int again = 0; again < 2; again++) {
+        check_range(0, 40, 0, false);
+        check_range(0, 40, 0, true);
+        stop_deferring();
+        EXPECT_OK(orr_fence(the.db, NULL));
+    }
+    close_database();
+}
+END_TEST
+
+static orr_status list_children(void *argument, orr_txn *txn)
+{
+    (void)argument;
+    return orr_children_of(txn, the.ids[0], &the.results);
+}
+
+static orr_status detach_and_fail(void *argument, orr_txn *txn)
+{
+    for (int at = 1; at < 20; at++) {
+        EXPECT_OK(orr_reparent(txn, the.ids[at], ORR_NONE, 0));
+    }
+    EXPECT_OK(list_children(argument, txn));
+    return ORR_CANCELLED;
+}
+
+START_TEST(a_rollback_brings_children_back)
+{
+    const bool destroys = _i;
+    orr_commands *commands;
+    orr_stats stats = ORR_INIT(orr_stats);
+    open_with_cells(21, true);
+    EXPECT_OK(orr_commands_begin(the.db, &commands));
+    EXPECT_OK(orr_commands_transact(commands, detach_and_fail, NULL, 0));
+    EXPECT_OK(destroys ? orr_commands_destroy(commands, the.ids[0], 0)
+                       : orr_commands_transact(commands, list_children, NULL, 0));
+    EXPECT_OK(orr_commands_play(commands, NULL));
+    EXPECT_OK(orr_get_stats(the.db, &stats));
+    EXPECT_EQ(stats.entities, destroys ? 0 : 21);
+    EXPECT_EQ(the.results.count, destroys ? 1 : 20);
+    close_database();
+}
+END_TEST
+
 void test_register(void)
 {
-    test_add_loop(answers_match_the_model_across_every_chance_to_give_way, 4);
+    test_add_loop(answers_match_the_model_across_every_chance_to_give_way, 5);
+    test_add_loop(a_gap_does_not_cover_a_deferred_entry, 12);
+    test_add_loop(a_rollback_brings_children_back, 2);
     test_add(a_walk_does_not_follow_a_child_to_another_parent);
     test_add_loop(a_query_sees_a_change_to_a_row_that_left_and_came_back, 8);
     test_add(a_range_of_in_place_keys_is_as_of_one_fence);
