@@ -37,7 +37,7 @@ static orr_status sort_ids(orr_transaction *txn, orr_entity *ids, size_t count)
 ORR_INLINE orr_status make_room(orr_transaction *txn, const orr_entity_ref *ref)
 {
     orr_map *entities = &txn->writes.entities;
-    return entities->count >= ORR_MANY_ITEMS
+    return !txn->is_exclusive && entities->count >= ORR_MANY_ITEMS
                ? orr_txn_reserve_map(txn, entities, ref->table->component_count + 2)
                : ORR_OK;
 }

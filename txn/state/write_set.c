@@ -252,7 +252,7 @@ static void remove_spawn(orr_write_set *set, orr_spawn_group *spawned, size_t ro
     }
 }
 
-orr_status orr_write_set_reserve(orr_write_set *set, size_t values, size_t bytes)
+ORR_INLINE orr_status reserve(orr_write_set *set, size_t values, size_t bytes)
 {
     ORR_TRY(reserve_touched(set, 1));
     ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->changes, values));
@@ -260,12 +260,18 @@ orr_status orr_write_set_reserve(orr_write_set *set, size_t values, size_t bytes
     return ORR_VEC_RESERVE(set->heap, &set->values, bytes + values * (sizeof(orr_staged) + 7));
 }
 
+orr_status orr_write_set_reserve(orr_write_set *set, size_t values, size_t bytes)
+{
+    return reserve(set, values, bytes);
+}
+
 /* Reserving may move the changes, so a ref goes through here to keep its own. */
-static orr_status open_change(orr_write_set *set, orr_entity_ref *ref, size_t values, size_t bytes)
+ORR_INLINE orr_status open_change(orr_write_set *set, orr_entity_ref *ref, size_t values,
+                                  size_t bytes)
 {
     const size_t position =
         ref->change != NULL ? (size_t)(ref->change - set->changes.items) : set->changes.count;
-    ORR_TRY(orr_write_set_reserve(set, values, bytes));
+    ORR_TRY(reserve(set, values, bytes));
     if (position == set->changes.count) {
         ORR_VEC_PUSH(&set->changes, (orr_change){ref->entity, ref->table, .to = ref->table});
         *orr_map_put(&set->entities, ref->entity) = position;
