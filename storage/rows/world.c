@@ -177,9 +177,10 @@ static ORR_NOINLINE void copy_sparse_row(const orr_table *table, uint32_t to, ui
 ORR_INLINE void copy_direct_row(const orr_table *table, uint32_t to, uint32_t from, bool shares_all)
 {
     const uint32_t chunk = orr_location_page(from);
-    for (uint32_t at = 0; at < table->column_count; at++) {
-        const orr_pages *pages = &table->columns[at]->pages;
-        const uint32_t size = table->columns[at]->size;
+    orr_column *const *columns = table->columns;
+    for (uint32_t at = 0, count = table->column_count; at < count; at++) {
+        const orr_pages *pages = &columns[at]->pages;
+        const uint32_t size = columns[at]->size;
         if (shares_all || (chunk < pages->count && pages->items[chunk] != NULL)) {
             orr_copy_value(orr_pages_at(pages, to, size), orr_pages_at(pages, from, size), size);
         }

@@ -141,8 +141,9 @@ static ORR_NOINLINE orr_status play_spawns(orr_play *play, const orr_command_run
         return status == ORR_LIMIT ? ORR_OK : status;
     }
     const orr_spawn_group *spawned = &txn->writes.spawned.items[txn->writes.last_group];
-    for (size_t next_row = spawned->count - count; *offset < end;) {
-        const orr_command *command = orr_command_at(run->buffer->bytes.items, offset);
+    const uint8_t *bytes = run->buffer->bytes.items;
+    for (size_t next_row = spawned->count - count, at = *offset; at < end;) {
+        const orr_command *command = orr_command_at(bytes, &at);
         if (command->kind == ORR_COMMAND_SPAWN) {
             spawn->entity = orr_spawned_ids(spawned)[next_row++];
             ORR_TRY(note_staged(play, spawn++));
@@ -153,6 +154,7 @@ static ORR_NOINLINE orr_status play_spawns(orr_play *play, const orr_command_run
             orr_values_canonicalise(schema->components[command->component], value, 1);
         }
     }
+    *offset = end;
     return ORR_OK;
 }
 

@@ -29,13 +29,13 @@ ORR_INLINE orr_status append_command(orr_command_buffer *commands, orr_command c
         commands->run_is_open = true;
     }
     orr_command *stored = (orr_command *)(bytes->items + bytes->count);
+    /* The counts first, since after the copy they would all have to be loaded again. */
+    commands->runs.items[commands->runs.count - 1].end = bytes->count += size;
+    commands->count++;
     *stored = command;
     if (payload != NULL) {
         orr_copy_value(stored + 1, payload, command.size);
     }
-    bytes->count += size;
-    commands->runs.items[commands->runs.count - 1].end = bytes->count;
-    commands->count++;
     return ORR_OK;
 }
 
