@@ -143,7 +143,7 @@ ORR_INLINE orr_status complete(orr_search *search, orr_searcher *self)
         feed_tree(search, self, NULL);
     }
     if (ORR_UNLIKELY(search->results->count > SHORT_ANSWER) && search->status == ORR_OK &&
-        orr_searcher_is_free(self)) {
+        orr_txn_may_give_way(self->txn)) {
         self->is_outside = self->gave_way = true;
         self->grid = NULL;
         orr_txn_leave(self->txn, ORR_OK);

@@ -1,7 +1,6 @@
 #include "txn/search_callback.h"
 
 #include "base/results.h"
-#include "txn/search_host.h"
 
 /* A search that ends this soon had better not give way, and so wait for a whole fence. */
 #define GRACE_SECONDS 2e-4
@@ -28,7 +27,7 @@ void orr_backlog_begin(orr_searcher *self, orr_backlog *backlog)
         (orr_callback_scope){txn->declared == NULL ? txn->heap : NULL, "a search's filter",
                              .lent = txn, .results = self->results};
     backlog->latch =
-        orr_searcher_is_free(self) && search->room > 0 && orr_results_can_grow(search->results)
+        orr_txn_may_give_way(self->txn) && search->room > 0 && orr_results_can_grow(search->results)
             ? &txn->locks->latch
             : NULL;
     self->backlog = backlog;

@@ -42,7 +42,7 @@ static bool can_start_again(const orr_searcher *self)
 static orr_status pause_search(void *context)
 {
     orr_searcher *self = context;
-    if (!orr_searcher_is_awaited(self) || orr_searcher_calls_back(self)) {
+    if (!orr_txn_is_awaited(self->txn) || orr_searcher_calls_back(self)) {
         return ORR_OK;
     }
     const uint64_t edition = orr_rtree_edition(self->index->tree);
@@ -119,7 +119,7 @@ const orr_search_host orr_searcher_host = {pause_search, lend_memo, sight_of};
 static orr_status pause_build(void *context)
 {
     orr_searcher *self = context;
-    if (!orr_searcher_is_awaited(self)) {
+    if (!orr_txn_is_awaited(self->txn)) {
         return ORR_OK;
     }
     const uint64_t version = orr_rtree_version(self->index->tree);
@@ -133,7 +133,7 @@ orr_status orr_searcher_build_grid(orr_searcher *self)
 {
     const orr_grid *grid = NULL;
     const orr_status status =
-        orr_searcher_is_free(self)
+        orr_txn_may_give_way(self->txn)
             ? orr_spatial_grid_in_slices(self->index, self->reach, (orr_pause){pause_build, self},
                                          &grid)
             : orr_spatial_grid(self->index, self->reach, NULL, &grid);

@@ -8,13 +8,6 @@
 /* Its context is an orr_searcher. */
 extern const orr_search_host orr_searcher_host;
 
-/* Whether the call could give way, were it awaited. */
-static inline bool orr_searcher_is_free(const orr_searcher *self)
-{
-    const orr_transaction *txn = self->txn;
-    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive;
-}
-
 /* Whether its overlays include that of the deferred commits. */
 bool orr_searcher_reads_deferred(const orr_searcher *self);
 

@@ -147,7 +147,7 @@ static orr_status answer_in_grid(const orr_searcher *searcher, const questions *
     orr_results *results = out->results;
     for (size_t aimed = 0, done = 0;; self.first = *next) {
         if (done == aimed) {
-            if (aimed > 0 && orr_searcher_is_awaited(searcher)) {
+            if (aimed > 0 && orr_txn_is_awaited(searcher->txn)) {
                 return ORR_OK;
             }
             done = 0;
@@ -193,7 +193,7 @@ static orr_status answer_some(orr_searcher *searcher, const questions *asked, an
         if (at == asked->count) {
             break;
         }
-        if (ORR_UNLIKELY(at >= first_chance && orr_searcher_is_awaited(searcher))) {
+        if (ORR_UNLIKELY(at >= first_chance && orr_txn_is_awaited(searcher->txn))) {
             return orr_searcher_give_way(searcher);
         }
         if (probe_of(asked, at, orr_searcher_dimensions(searcher), &probe) != ORR_OK) {

@@ -27,7 +27,7 @@ orr_status orr_scan_slots(orr_slot_scan *scan)
     for (size_t first = 0; first < count && !self->search->stopped; first += SLICE_SLOTS) {
         test_slots(scan, first, first + SLICE_SLOTS);
         /* A merge would take a row that was passed over as hidden out of the overlays too. */
-        if (!self->search->stopped && orr_searcher_is_awaited(self) &&
+        if (!self->search->stopped && orr_txn_is_awaited(self->txn) &&
             !orr_searcher_reads_deferred(self)) {
             ORR_TRY(orr_searcher_give_way(self));
             ORR_TRY(orr_searcher_look(self));

@@ -128,11 +128,6 @@ static inline orr_verdict orr_searcher_list(orr_searcher *self, orr_entity entit
                : verdict;
 }
 
-static inline bool orr_searcher_is_awaited(const orr_searcher *self)
-{
-    return orr_txn_is_awaited(self->txn);
-}
-
 static inline orr_status orr_searcher_give_way(orr_searcher *self)
 {
     self->gave_way = true;

@@ -32,12 +32,9 @@ typedef struct orr_slicer {
     bool has_let_go;
 } orr_slicer;
 
-/* A call from a search's callback may not, nor one of playback, of a batch or of a commit. */
 static inline bool orr_slicer_may_give_way(const orr_slicer *slicer)
 {
-    const orr_transaction *txn = slicer->txn;
-    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive &&
-           slicer->setbacks < ORR_MOST_SETBACKS;
+    return orr_txn_may_give_way(slicer->txn) && slicer->setbacks < ORR_MOST_SETBACKS;
 }
 
 /* Counts steps. True if they end a slice. */

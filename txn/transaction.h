@@ -111,12 +111,17 @@ static inline orr_status orr_txn_leave(orr_transaction *txn, orr_status status)
     return status;
 }
 
-/* Inside a call: whether a commit or fence waits for it, and it is free to give way. A call from a
- * search's callback is not, nor is one of playback or of a batch. It costs a few loads. */
+/* Inside a call: whether it is free to give way. A call from a search's callback is not, nor is one
+ * of playback, of a batch or of a commit. */
+static inline bool orr_txn_may_give_way(const orr_transaction *txn)
+{
+    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive;
+}
+
+/* Whether it is, and a commit or fence waits for it. It costs a few loads. */
 static inline bool orr_txn_is_awaited(const orr_transaction *txn)
 {
-    return txn->declared == NULL && txn->depth == 1 && !txn->is_exclusive &&
-           orr_latch_is_awaited(&txn->locks->latch);
+    return orr_txn_may_give_way(txn) && orr_latch_is_awaited(&txn->locks->latch);
 }
 
 /* Gives way, and goes on with the call. Any commits and fences may have run, so no pointer into the

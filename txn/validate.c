@@ -111,7 +111,7 @@ static orr_status descend(orr_transaction *txn, orr_entity entity, size_t *budge
 static orr_status search_for_cycle(orr_transaction *txn, orr_map *passed, size_t *budget)
 {
     const orr_write_set *set = &txn->writes;
-    for (size_t at = 0; at<set->changes.count && * budget> 0; at++) {
+    for (size_t at = 0; *budget > 0 && at < set->changes.count; at++) {
         const orr_change *change = &set->changes.items[at];
         if (orr_change_staged(set, change, ORR_PARENT) != NULL) {
             ORR_TRY(passed != NULL ? climb(txn, change->entity, passed, budget)

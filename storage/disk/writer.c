@@ -461,9 +461,8 @@ void orr_writer_trim(orr_writer *writer)
 orr_writer_state orr_writer_get_state(orr_writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);
-    const orr_writer_state state = {
-        writer->end, writer->writes.count, writer->queued.bytes,
-        writer->has_failed ? 0 : writer->queued.bytes - writer->durable.bytes};
+    const orr_writer_state state = {writer->end, writer->writes.count, writer->queued.bytes,
+                                    writer->lag.bytes};
     pthread_mutex_unlock(&writer->mutex);
     return state;
 }

@@ -1,4 +1,4 @@
-/* One playback: command buffers staged into one transaction, which has exclusive access from its
+/* One playback: command buffers staged into one transaction, which has sole access from its
  * start to its commit.
  *
  * Recorded transactions cut the commands into segments. txn/commands/playback.c puts the commands

@@ -2,7 +2,7 @@
  *
  * The world holds the newest values. A commit that any other snapshot could see past first logs
  * what it replaces: an entity's table, or one of its values. The log is in commit order, so it is
- * dropped from its front. Closing a snapshot drops nothing: commits and fences do that.
+ * dropped from its front. Closing a snapshot drops nothing: orr_history_trim() does.
  *
  * Reading needs the latch shared or held, and changing needs it locked. */
 #ifndef ORR_TXN_STATE_HISTORY_H

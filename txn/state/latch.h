@@ -151,7 +151,7 @@ ORR_INLINE bool orr_latch_pass_mark(const orr_latch_pass *pass, atomic_bool *mar
 {
     ORR_ASSERT(!atomic_load_explicit(mark, memory_order_relaxed));
     atomic_store_explicit(mark, true, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst); /* orr_latch_revoke_passes() makes it a barrier. */
+    atomic_signal_fence(memory_order_seq_cst); /* Revoking the passes makes it a barrier. */
     if (ORR_LIKELY(atomic_load_explicit(&pass->is_valid, memory_order_acquire))) {
         return true;
     }
