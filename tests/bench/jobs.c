@@ -69,6 +69,13 @@ void job_finish(job_world *world)
     free(world->entities);
 }
 
+orr_txn *job_begin(const job_world *world)
+{
+    orr_txn *txn;
+    MUST(orr_txn_begin(world->db, NULL, &txn));
+    return txn;
+}
+
 void job_stage_all(job_world *world, orr_txn *txn)
 {
     int64_t *numbers = calloc(world->size, sizeof *numbers);
@@ -90,8 +97,7 @@ void job_stage_all(job_world *world, orr_txn *txn)
 
 void job_populate(job_world *world)
 {
-    orr_txn *txn;
-    MUST(orr_txn_begin(world->db, NULL, &txn));
+    orr_txn *txn = job_begin(world);
     job_stage_all(world, txn);
     MUST(orr_txn_commit(txn, NULL));
     MUST(orr_fence(world->db, NULL));

@@ -49,6 +49,8 @@ job_world job_open(orr_db *db, size_t size, double margin);
 job_world job_prepare(const job *one, size_t size, uint32_t vector_path);
 void job_finish(job_world *world);
 
+orr_txn *job_begin(const job_world *world);
+
 /* Stages `size` spawns into `entities`. Entity i has key i, gold i, and its spot and body at
  * job_place(i). */
 void job_stage_all(job_world *world, orr_txn *txn);

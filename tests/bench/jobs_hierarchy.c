@@ -1,16 +1,9 @@
 /* Jobs on parent links. */
 #include "jobs.h"
 
-static orr_txn *begin(job_world *world)
-{
-    orr_txn *txn;
-    MUST(orr_txn_begin(world->db, NULL, &txn));
-    return txn;
-}
-
 static void spawn_bare(job_world *world)
 {
-    orr_txn *txn = begin(world);
+    orr_txn *txn = job_begin(world);
     MUST(orr_spawn_many(txn, 0, world->size, NULL, 0, world->entities));
     MUST(orr_txn_commit(txn, NULL));
 }
@@ -31,7 +24,7 @@ static void expect_depth(job_world *world, size_t depth)
 static size_t expect_chain(job_world *world)
 {
     orr_matrix matrix;
-    world->txn = begin(world);
+    world->txn = job_begin(world);
     MUST(orr_get(world->txn, world->entities[world->size - 1], ORR_LOCAL_TO_WORLD, &matrix,
                  sizeof matrix));
     JOB_EXPECT(matrix.m[12] == (float)world->size);
@@ -45,14 +38,20 @@ static void stage_chain_link(job_world *world, orr_txn *txn, size_t at)
     MUST(orr_reparent(txn, world->entities[at], at > 0 ? world->entities[at - 1] : ORR_NONE, 0));
 }
 
-/* Another commit comes before each, so that each is validated. */
+/* Another commit comes before its own, which is therefore validated. */
+static orr_txn *begin_overtaken(job_world *world)
+{
+    orr_txn *txn = job_begin(world);
+    orr_txn *other = job_begin(world);
+    MUST(orr_spawn_many(other, 0, 1, NULL, 0, NULL));
+    MUST(orr_txn_commit(other, NULL));
+    return txn;
+}
+
 static size_t spawn_chain(job_world *world)
 {
     for (size_t at = 0; at < world->size; at++) {
-        orr_txn *txn = begin(world);
-        orr_txn *other = begin(world);
-        MUST(orr_spawn_many(other, 0, 1, NULL, 0, NULL));
-        MUST(orr_txn_commit(other, NULL));
+        orr_txn *txn = begin_overtaken(world);
         MUST(orr_spawn(txn, 0, &world->entities[at]));
         stage_chain_link(world, txn, at);
         MUST(orr_txn_commit(txn, NULL));
@@ -64,10 +63,7 @@ static size_t spawn_chain(job_world *world)
 static size_t link_chain(job_world *world)
 {
     for (size_t at = 0; at < world->size; at++) {
-        orr_txn *txn = begin(world);
-        orr_txn *other = begin(world);
-        MUST(orr_spawn_many(other, 0, 1, NULL, 0, NULL));
-        MUST(orr_txn_commit(other, NULL));
+        orr_txn *txn = begin_overtaken(world);
         stage_chain_link(world, txn, at);
         MUST(orr_txn_commit(txn, NULL));
     }
@@ -77,7 +73,7 @@ static size_t link_chain(job_world *world)
 static size_t grow_chain_each_tick(job_world *world)
 {
     for (size_t at = 0; at < world->size; at++) {
-        orr_txn *txn = begin(world);
+        orr_txn *txn = job_begin(world);
         stage_chain_link(world, txn, at);
         MUST(orr_txn_commit(txn, NULL));
         MUST(orr_fence(world->db, NULL));
@@ -101,7 +97,7 @@ static size_t play_chain(job_world *world)
 
 static void adopt_all(job_world *world)
 {
-    orr_txn *txn = begin(world);
+    orr_txn *txn = job_begin(world);
     for (size_t at = 1; at < world->size; at++) {
         MUST(orr_reparent(txn, world->entities[at], world->entities[0], 0));
     }
@@ -120,7 +116,7 @@ static size_t reparent_and_count(job_world *world)
 {
     const orr_entity *entities = world->entities;
     for (size_t at = 0; at < world->size; at++) {
-        orr_txn *txn = begin(world);
+        orr_txn *txn = job_begin(world);
         MUST(orr_reparent(txn, entities[2], entities[1], 0));
         MUST(orr_reparent(txn, entities[1], entities[at % 2 == 0 ? 0 : 3], 0));
         MUST(orr_txn_commit(txn, NULL));
@@ -132,7 +128,7 @@ static size_t reparent_and_count(job_world *world)
 static void age_childless(job_world *world)
 {
     spawn_bare(world);
-    world->txn = begin(world);
+    world->txn = job_begin(world);
     adopt_all(world);
 }
 
@@ -148,7 +144,7 @@ static size_t ask_and_destroy(job_world *world)
 
 static size_t ask_after_losses(job_world *world)
 {
-    world->txn = begin(world);
+    world->txn = job_begin(world);
     for (size_t at = 2; at < world->size; at++) {
         MUST(orr_reparent(world->txn, world->entities[at], ORR_NONE, 0));
     }
@@ -161,7 +157,7 @@ static size_t ask_after_losses(job_world *world)
 
 static size_t list_family(job_world *world)
 {
-    world->txn = begin(world);
+    world->txn = job_begin(world);
     MUST(orr_children_of(world->txn, world->entities[0], &world->results));
     JOB_EXPECT(world->results.count == world->size - 1);
     return world->size;
@@ -169,7 +165,7 @@ static size_t list_family(job_world *world)
 
 static size_t destroy_first(job_world *world, uint32_t flags, orr_status status_of_last)
 {
-    world->txn = begin(world);
+    world->txn = job_begin(world);
     MUST(orr_destroy(world->txn, world->entities[0], flags));
     JOB_EXPECT(orr_components_of(world->txn, world->entities[world->size - 1], NULL, 0, NULL) ==
                status_of_last);
@@ -190,7 +186,7 @@ static size_t stage_chain_and_climb(job_world *world)
 {
     const orr_entity last = world->entities[world->size - 1];
     size_t depth;
-    world->txn = begin(world);
+    world->txn = job_begin(world);
     for (size_t at = 0; at < world->size; at++) {
         stage_chain_link(world, world->txn, at);
     }

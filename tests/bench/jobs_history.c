@@ -3,13 +3,6 @@
 
 #include <stdlib.h>
 
-static orr_txn *begin(const job_world *world)
-{
-    orr_txn *txn;
-    MUST(orr_txn_begin(world->db, NULL, &txn));
-    return txn;
-}
-
 static int64_t gold_of(const job_world *world, orr_txn *txn, size_t number)
 {
     int64_t gold;
@@ -20,13 +13,13 @@ static int64_t gold_of(const job_world *world, orr_txn *txn, size_t number)
 static void open_snapshot(job_world *world)
 {
     job_populate(world);
-    world->txn = begin(world);
+    world->txn = job_begin(world);
 }
 
 /* A snapshot that has seen the last commit makes this one keep what it replaces. */
 static void commit_watched(const job_world *world, orr_txn *txn)
 {
-    orr_txn *watcher = begin(world);
+    orr_txn *watcher = job_begin(world);
     MUST(orr_txn_commit(txn, NULL));
     orr_txn_rollback(watcher);
 }
@@ -34,7 +27,7 @@ static void commit_watched(const job_world *world, orr_txn *txn)
 static size_t write_one_often(job_world *world)
 {
     for (int64_t gold = 1; gold <= (int64_t)world->size; gold++) {
-        orr_txn *txn = begin(world);
+        orr_txn *txn = job_begin(world);
         MUST(orr_set(txn, world->entities[0], world->gold, &gold, sizeof gold));
         commit_watched(world, txn);
     }
@@ -44,7 +37,7 @@ static size_t write_one_often(job_world *world)
 static size_t tag_one_often(job_world *world)
 {
     for (size_t at = 0; at < world->size; at++) {
-        orr_txn *txn = begin(world);
+        orr_txn *txn = job_begin(world);
         MUST(at % 2 == 0 ? orr_add(txn, world->entities[0], world->tag, NULL, 0)
                          : orr_remove(txn, world->entities[0], world->tag));
         commit_watched(world, txn);
@@ -55,7 +48,7 @@ static size_t tag_one_often(job_world *world)
 static size_t write_each_once(job_world *world)
 {
     for (size_t at = 0; at < world->size; at++) {
-        orr_txn *txn = begin(world);
+        orr_txn *txn = job_begin(world);
         MUST(orr_set(txn, world->entities[at], world->gold, &(int64_t){-1}, sizeof(int64_t)));
         MUST(orr_txn_commit(txn, NULL));
     }
@@ -67,10 +60,10 @@ static size_t spawn_and_destroy(job_world *world)
 {
     for (size_t at = 0; at < world->size; at++) {
         orr_entity entity;
-        orr_txn *txn = begin(world);
+        orr_txn *txn = job_begin(world);
         MUST(orr_spawn(txn, 0, &entity));
         MUST(orr_txn_commit(txn, NULL));
-        txn = begin(world);
+        txn = job_begin(world);
         MUST(orr_destroy(txn, entity, 0));
         MUST(orr_txn_commit(txn, NULL));
     }
@@ -134,8 +127,8 @@ static size_t keep_many_snapshots(job_world *world)
     JOB_EXPECT(txns != NULL);
     for (size_t at = 0; at < world->size; at++) {
         const int64_t gold = (int64_t)at + 1;
-        orr_txn *txn = begin(world);
-        txns[at] = begin(world);
+        orr_txn *txn = job_begin(world);
+        txns[at] = job_begin(world);
         MUST(orr_set(txn, world->entities[0], world->gold, &gold, sizeof gold));
         MUST(orr_txn_commit(txn, NULL));
     }

@@ -4,19 +4,6 @@
 #include "tests/support/allocator.h"
 #include "tests/support/readings.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-void bench_fail(const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    test_fail(__FILE__, __LINE__, "%s", text);
-}
-
 static orr_db *open_db(const char *path, uint32_t flags, test_allocator *allocator)
 {
     orr_db *db;

@@ -14,7 +14,8 @@ target_link_libraries(orrery_counted PUBLIC PkgConfig::ORRERY_NEEDS Threads::Thr
 set_target_properties(orrery_counted PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 file(GLOB job_sources CONFIGURE_DEPENDS ../bench/jobs*.c)
-add_executable(test_work_jobs test_jobs.c ../support/test.c ${job_sources})
+add_executable(test_work_jobs test_jobs.c ../support/bench_fail.c ../support/test.c
+  ${job_sources})
 set_target_properties(test_work_jobs PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(test_work_jobs PRIVATE orrery_counted PkgConfig::CHECK)

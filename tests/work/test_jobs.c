@@ -7,7 +7,6 @@
 #include "tests/support/test.h"
 #include "txn/transaction.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /* A job may cost this many times more for each item at ten times the size. A logarithm stays well
@@ -54,16 +53,6 @@ COUNT_BYTES_OF(memcpy, const void *)
 COUNT_BYTES_OF(memmove, const void *)
 COUNT_BYTES_OF(memset, int)
 /* NOLINTEND(bugprone-reserved-identifier) */
-
-void bench_fail(const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    test_fail(__FILE__, __LINE__, "%s", text);
-}
 
 static void let_nobody_by(void)
 {
