@@ -82,7 +82,7 @@ const char *orr_status_name(orr_status status)
         NAMED(ORR_IO),           NAMED(ORR_FULL),         NAMED(ORR_CORRUPT),
         NAMED(ORR_NOT_DATABASE), NAMED(ORR_NEWER_FORMAT), NAMED(ORR_CANCELLED),
         NAMED(ORR_UNSUPPORTED),  NAMED(ORR_NO_COMPONENT), NAMED(ORR_GONE),
-        NAMED(ORR_DIVERGED),
+        NAMED(ORR_DIVERGED),     NAMED(ORR_REFERENCED),
     };
     if (status >= ORR_USER) {
         return "ORR_USER";

@@ -44,7 +44,7 @@ static orr_status check_world(checker *check, orr_world *world)
     const orr_problem_sink problems = {report, check};
     ORR_TRY(note(check, orr_world_validate(world)));
     for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
-        ORR_EACH_INDEX (index, world->components[id]) {
+        ORR_EACH_INDEX_AND_TWIN (index, world->components[id]) {
             ORR_TRY(orr_index_rows(world->heap, world->components[id], index, 0, &check->rows));
             ORR_TRY(note(check, index->kind->validate(index, &check->rows, &problems)));
         }

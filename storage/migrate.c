@@ -145,7 +145,7 @@ orr_status orr_migration_check_keys(const orr_world *world)
 {
     for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
         const orr_component_data *component = world->components[id];
-        ORR_EACH_INDEX (index, component) {
+        ORR_EACH_INDEX_AND_TWIN (index, component) {
             orr_entity pair[2];
             if (index->kind->find_duplicate != NULL && index->kind->find_duplicate(index, pair)) {
                 return ORR_FAIL(ORR_DUPLICATE,

@@ -14,11 +14,13 @@ typedef struct orr_match {
     const orr_named_archetype *named; /* Or NULL. */
     orr_bitset required;
     orr_bitset excluded;
+    uint64_t passed_over; /* An orr_rows_wanted of those that are not, or 0. */
 } orr_match;
 
 static inline bool orr_match_accepts(const orr_match *match, const orr_table *table)
 {
-    return (match->named == NULL || orr_named_archetype_matches(match->named, &table->set)) &&
+    return !orr_table_is_among(table, (orr_rows_wanted)match->passed_over) &&
+           (match->named == NULL || orr_named_archetype_matches(match->named, &table->set)) &&
            orr_bitset_contains(&table->set, &match->required) &&
            !orr_bitset_intersects(&table->set, &match->excluded);
 }

@@ -27,7 +27,7 @@ static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, bool
 {
     orr_world *world = &state->world;
     for (orr_component id = 1; id < component_limit(state); id++) {
-        ORR_EACH_INDEX (index, world->components[id]) {
+        ORR_EACH_INDEX_AND_TWIN (index, world->components[id]) {
             if (index->follows == ORR_FOLLOWS_FENCES ||
                 (with_static && index->follows == ORR_FOLLOWS_NOTHING)) {
                 ORR_TRY(orr_index_rows(world->heap, world->components[id], index, state->maintained,

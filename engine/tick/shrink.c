@@ -42,7 +42,7 @@ typedef bool step_fn(orr_fence_state *fence, size_t position, size_t *bytes);
 static bool shrink_indexes(orr_fence_state *fence, size_t position, size_t *bytes)
 {
     orr_world *world = &fence->versions->state->world;
-    ORR_EACH_INDEX (index, world->components[position]) {
+    ORR_EACH_INDEX_AND_TWIN (index, world->components[position]) {
         *bytes += index->kind->shrink != NULL ? index->kind->shrink(index) : 0;
     }
     return position + 1 < orr_world_schema(world)->component_limit;

@@ -71,6 +71,7 @@ typedef enum orr_status {
     ORR_NO_COMPONENT = 25, /* The entity is alive, but lacks the component. */
     ORR_GONE = 26,         /* That part of the log is no longer kept. Start again from a copy. */
     ORR_DIVERGED = 27,     /* The position is in another history. Start again from a copy. */
+    ORR_REFERENCED = 28,   /* A field whose on_destroy rule is `refuse` refers to the entity. */
     ORR_USER = 1024        /* From this to ORR_USER + 1023 are for the caller's own callbacks. */
 } orr_status;
 
@@ -81,6 +82,9 @@ typedef uint64_t orr_entity;
 /* Registered components and named archetypes. 0 is none. Both keep their ids across reopenings. */
 typedef uint32_t orr_component;
 typedef uint32_t orr_archetype;
+
+/* Flags of a query, a filter or a range, which otherwise leave disabled entities out. */
+enum { ORR_WITH_DISABLED = 1024, ORR_ONLY_DISABLED = 2048 };
 
 typedef struct orr_db orr_db;
 typedef struct orr_pool orr_pool;

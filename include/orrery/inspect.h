@@ -49,7 +49,8 @@ typedef struct orr_recovery {
 /* Threads: any. */
 ORR_API orr_status orr_get_recovery(orr_db *db, orr_recovery *recovery);
 
-/* The entities that share one set of components. It and its array last for the callback. */
+/* The entities that share one set of components, lasting archetype and way of being disabled. It
+ * and its array last for the callback. */
 typedef struct orr_archetype_stats {
     uint32_t struct_size;
     orr_archetype named; /* The named archetype that they are of, or 0. */
@@ -59,6 +60,8 @@ typedef struct orr_archetype_stats {
     uint64_t chunks;
     uint64_t capacity; /* Rows in those chunks. */
     uint64_t memory_bytes;
+    uint32_t disabled; /* As orr_disabled_of() gives for each of them. */
+    uint32_t reserved;
 } orr_archetype_stats;
 
 typedef void orr_archetype_stats_fn(void *context, const orr_archetype_stats *stats);
@@ -100,7 +103,8 @@ typedef bool orr_node_fn(void *context, uint32_t level, const double *min, const
 ORR_API orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback,
                                   void *context);
 
-/* A hash of the committed ids, component sets, parent links and values. It leaves out the tick,
+/* A hash of the committed ids, component sets, parent links, values, lasting archetypes and
+ * who is disabled. It leaves out the tick,
  * LocalToWorld and transient values, and does not depend on the order of rows or of registration.
  * Threads: exclusive. */
 ORR_API orr_status orr_hash(orr_db *db, uint64_t *hash);

@@ -62,7 +62,11 @@ enum {
     ORR_CHANGE_REMOVE = 4,
     ORR_CHANGE_SET = 5,    /* Only if the value differs. */
     ORR_CHANGE_SCHEMA = 6, /* It has no entity. After a migration, any value may be another. */
-    ORR_CHANGE_NOTE = 7    /* It has no entity: a commit that has a note, and changed nothing. */
+    ORR_CHANGE_NOTE = 7,   /* It has no entity: a commit that has a note, and changed nothing. */
+    /* These two have no component, and tell of each descendant too: see `disabled`. One that is
+     * spawned disabled has the first after its spawn. */
+    ORR_CHANGE_DISABLE = 8,
+    ORR_CHANGE_ENABLE = 9
 };
 
 /* It and all that it points to last for the callback. */
@@ -72,11 +76,13 @@ typedef struct orr_log_change {
     const orr_log_record *record;
     orr_entity entity;
     orr_component component; /* 0 for none. */
-    uint32_t reserved;
+    uint32_t disabled;       /* As orr_disabled_of() gives afterwards, or for a destroy, before. */
     const orr_component_desc *desc; /* The component as it was then, with its fields, or NULL. */
-    /* Aligned values, or NULL where there is none, as for a tag or a transient component. */
+    /* Aligned values, or NULL where there is none, as for a tag or a transient component. A list's
+     * is an orr_list. */
     const void *before;
     const void *after;
+    const char *lasting; /* The name of the entity's lasting archetype, or NULL. */
 } orr_log_change;
 
 /* Returns false to be told no more. It may not call the library on the same database. */

@@ -4,12 +4,15 @@
 
 #include <orrery/commands.h>
 #include <orrery/common.h>
+#include <orrery/copy.h>
 #include <orrery/database.h>
+#include <orrery/disable.h>
 #include <orrery/find.h>
 #include <orrery/hierarchy.h>
 #include <orrery/inspect.h>
 #include <orrery/interest.h>
 #include <orrery/join.h>
+#include <orrery/list.h>
 #include <orrery/log.h>
 #include <orrery/pool.h>
 #include <orrery/query.h>

@@ -29,6 +29,8 @@ typedef struct orr_query_desc {
     orr_archetype archetype; /* If not 0, only entities of this named archetype. */
     const orr_term *terms;
     size_t term_count;
+    uint32_t flags; /* ORR_WITH_DISABLED or ORR_ONLY_DISABLED */
+    uint32_t reserved;
 } orr_query_desc;
 
 /* Threads: any. The query lasts until orr_query_destroy() or orr_close().
@@ -69,7 +71,8 @@ ORR_API size_t orr_batch_count(const orr_batch *batch);
 ORR_API const orr_entity *orr_batch_entities(const orr_batch *batch);
 
 /* A column of orr_batch_count() values, aligned to 64 bytes, or NULL where an optional component is
- * absent. For a tag it only tells that. Asking to write marks the column as changed. */
+ * absent. For a tag it only tells that. Asking to write marks the column as changed. A list's
+ * column is of orr_list, and is written only by the calls of list.h. */
 ORR_API const void *orr_batch_read(orr_batch *batch, size_t term);
 ORR_API void *orr_batch_write(orr_batch *batch, size_t term);
 

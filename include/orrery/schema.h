@@ -9,7 +9,10 @@
 #define ORR_MAX_NAMED_ARCHETYPES 4095
 #define ORR_MAX_FIELDS 256           /* In one component. */
 #define ORR_MAX_COMPONENT_SIZE 16384 /* Bytes. */
-#define ORR_MAX_KEY_LENGTH 256       /* Bytes in an indexed string. */
+#define ORR_MAX_KEY_LENGTH 256       /* Bytes in an indexed string, or in all fields of an index. */
+#define ORR_MAX_INDEXES 32           /* Over several fields, in one component. */
+#define ORR_MAX_INDEX_FIELDS 8
+#define ORR_MAX_LIST_BYTES 16777216 /* `list_max` times the size of an item. */
 
 /* Field types. A vec is 2 or 3 coordinates, an aabb is min then max, and a sphere is centre then
  * radius; F is float and D is double. */
@@ -50,7 +53,25 @@ enum {
     ORR_TRANSIENT = 2       /* As ORR_SINGLE_VERSION, but back to its defaults on reopening. */
 };
 
-enum { ORR_INDEX_ORDERED = 1, ORR_INDEX_UNIQUE = 2 };
+enum {
+    ORR_INDEX_ORDERED = 1,
+    ORR_INDEX_UNIQUE = 2,
+    /* Unique, but any number of entities may have the default. Over several fields, that is the
+     * default of the first. */
+    ORR_INDEX_UNIQUE_UNLESS_DEFAULT = 3
+};
+
+/* What destroying an entity does to one whose field refers to it. Such a field holds ORR_NONE or a
+ * living entity: see orr_destroy(). */
+enum {
+    ORR_ON_DESTROY_CLEAR = 1,   /* The field becomes ORR_NONE. An item stays in its list. */
+    ORR_ON_DESTROY_DESTROY = 2, /* The referrer is destroyed too, with its descendants. */
+    ORR_ON_DESTROY_REFUSE = 3   /* The destroy is refused, unless it takes the referrer too. */
+};
+
+/* What the items of a list component are: see list.h. */
+enum { ORR_LIST_RECORDS = 1, ORR_LIST_BYTES = 2, ORR_LIST_TEXT = 3 };
+
 enum { ORR_SPATIAL_DYNAMIC = 1, ORR_SPATIAL_STATIC = 2 };
 enum { ORR_SPACE_WORLD = 0, ORR_SPACE_LOCAL = 1 };
 
@@ -70,6 +91,8 @@ typedef struct orr_field_desc {
     uint32_t reserved;
     double margin;        /* Scales a dynamic entry's room to move: about ten ticks' worth. */
     const char *category; /* The u32 field whose bits orr_filter.categories tests. */
+    uint32_t on_destroy;  /* ORR_ON_DESTROY_*, for an entity field. By default it is left alone. */
+    uint32_t reserved2;
 } orr_field_desc;
 
 /* ORR_FIELD(Health, points, ORR_I32, .index = ORR_INDEX_ORDERED) describes a struct's member. */
@@ -80,11 +103,30 @@ typedef struct orr_field_desc {
         .offset = offsetof(owner, member), .size = sizeof(((owner *)0)->member), __VA_ARGS__       \
     }
 
+/* An index over one or more fields, ordered by the first, then the second and so on. A look-up
+ * names it as it would an indexed field. */
+typedef struct orr_index_desc {
+    uint32_t struct_size;
+    uint32_t kind;    /* ORR_INDEX_* */
+    const char *name; /* As a field's, and not that of one. */
+    const char *const *fields;
+    size_t field_count;
+} orr_index_desc;
+
+/* ORR_INDEX("by_slot", ORR_INDEX_UNIQUE, "owner", "slot") */
+#define ORR_INDEX(index_name, index_kind, ...)                                                     \
+    {                                                                                              \
+        .struct_size = sizeof(orr_index_desc), .kind = (index_kind), .name = (index_name),         \
+        .fields = (const char *const[]){__VA_ARGS__},                                              \
+        .field_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *)           \
+    }
+
 /* One stored value, in the layout that it is being migrated from. */
 typedef struct orr_old_value orr_old_value;
 
 /* Finishes one value of a migration. `value` holds what the automatic rules made of it. The
- * callback may call only the two functions below; any status but ORR_OK abandons the migration. */
+ * callback of a list of records is called for each item, and that of bytes or text never. It
+ * may call only the two functions below; any status but ORR_OK abandons the migration. */
 typedef orr_status orr_migrate_fn(void *context, orr_entity entity, const orr_old_value *old,
                                   void *value);
 
@@ -107,6 +149,17 @@ typedef struct orr_component_desc {
     orr_component *id; /* If not NULL, receives the component's id. */
     orr_migrate_fn *migrate;
     void *migrate_context;
+    /* A list has up to `list_max` items. Those of ORR_LIST_RECORDS are what `fields` and `size`
+     * describe, with no index or tree. Bytes and text have neither. */
+    uint32_t list; /* ORR_LIST_*. Default: ORR_LIST_RECORDS if there is a `list_max`. */
+    uint32_t list_max;
+    const char *renamed_from; /* The component's name in an earlier revision. */
+    const orr_index_desc *indexes;
+    size_t index_count;
+    /* If not 0, the id that it must have, from 4 to ORR_MAX_COMPONENTS. A stored component keeps
+     * its id, so another number is refused. */
+    orr_component number;
+    uint32_t reserved;
 } orr_component_desc;
 
 /* ORR_COMPONENT(Health, health_fields, .id = &health) describes a struct, under its own name. */
@@ -125,7 +178,21 @@ typedef struct orr_component_desc {
         .struct_size = sizeof(orr_component_desc), .name = (tag_name), __VA_ARGS__                 \
     }
 
-/* An entity is of a named archetype while it has exactly these components, Parent aside. */
+/* ORR_TEXT("Bio", 500, .id = &bio) describes a list of up to 500 bytes of UTF-8, and ORR_BYTES()
+ * one of any bytes. */
+#define ORR_TEXT(...) ORR_FLAT_LIST_(ORR_LIST_TEXT, __VA_ARGS__, )
+#define ORR_BYTES(...) ORR_FLAT_LIST_(ORR_LIST_BYTES, __VA_ARGS__, )
+#define ORR_FLAT_LIST_(of, list_name, max, ...)                                                    \
+    {                                                                                              \
+        .struct_size = sizeof(orr_component_desc), .name = (list_name), .list = (of),              \
+        .list_max = (max), __VA_ARGS__                                                             \
+    }
+
+enum { ORR_ARCHETYPE_LASTING = 1 };
+
+/* An entity is of a named archetype while it has exactly these components, Parent aside. But one
+ * that is spawned as a lasting archetype is of that one alone, whatever it gains, and cannot lose a
+ * listed component. */
 typedef struct orr_archetype_desc {
     uint32_t struct_size;
     uint32_t reserved;
@@ -133,6 +200,8 @@ typedef struct orr_archetype_desc {
     const char *const *components; /* By name. */
     size_t component_count;
     orr_archetype *id; /* If not NULL, receives the archetype's id. */
+    uint32_t flags;    /* ORR_ARCHETYPE_LASTING */
+    uint32_t revision; /* Default 1. Raise it with every change to a lasting archetype. */
 } orr_archetype_desc;
 
 /* ORR_ARCHETYPE("Tank", &tank, "Health", "LocalTransform") */
@@ -142,6 +211,15 @@ typedef struct orr_archetype_desc {
         .components = (const char *const[]){__VA_ARGS__},                                          \
         .component_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *),      \
         .id = (id_pointer)                                                                         \
+    }
+
+/* ORR_LASTING("Player", 1, &player, "Account", "LocalTransform") is at revision 1. */
+#define ORR_LASTING(archetype_name, its_revision, id_pointer, ...)                                 \
+    {                                                                                              \
+        .struct_size = sizeof(orr_archetype_desc), .name = (archetype_name),                       \
+        .components = (const char *const[]){__VA_ARGS__},                                          \
+        .component_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *),      \
+        .id = (id_pointer), .flags = ORR_ARCHETYPE_LASTING, .revision = (its_revision)             \
     }
 
 /* One line of a migration's plan. It and its texts last for the callback. */
@@ -195,8 +273,9 @@ ORR_API orr_status orr_archetype_find(orr_db *db, const char *name, orr_archetyp
 ORR_API orr_component orr_component_next(orr_db *db, orr_component after);
 ORR_API orr_archetype orr_archetype_next(orr_db *db, orr_archetype after);
 
-/* A component's `fields` comes back NULL: ask for each by its position, from 0. A field comes back
- * with its offset, size, a count of at least 1, and its default's bytes. Statuses: ORR_NOT_FOUND.
+/* A component's `fields` comes back NULL: ask for each by its position, from 0. Its `size` and
+ * fields are an item's if it is a list, so 1 and none for bytes or text. A field comes back with
+ * its offset, size, a count of at least 1, and its default's bytes. Statuses: ORR_NOT_FOUND.
  */
 ORR_API orr_status orr_component_describe(orr_db *db, orr_component component,
                                           orr_component_desc *desc);

@@ -42,7 +42,7 @@ enum {
 
 typedef struct orr_filter {
     uint32_t struct_size;
-    uint32_t flags;      /* ORR_ID_ORDER, ORR_COUNT_ONLY, ORR_ANY_HITS, ORR_MOVES_INTO */
+    uint32_t flags; /* ORR_ID_ORDER, ORR_COUNT_ONLY, ORR_ANY_HITS, ORR_MOVES_INTO, ORR_*_DISABLED */
     uint32_t categories; /* A hit's category field shares a bit with this. 0 takes all. */
     uint32_t reserved;
     size_t limit;                  /* Only so many hits, the first in order. 0 takes all. */

@@ -75,6 +75,8 @@ typedef struct orr_system_desc {
     uint32_t reserved;
     const char *before; /* Names of systems in the same group, with spaces or commas between. */
     const char *after;
+    uint32_t flags; /* As in orr_query_desc. */
+    uint32_t reserved2;
 } orr_system_desc;
 
 /* Systems run in the order of their constraints, then of their names. A constraint may name a

@@ -43,7 +43,8 @@ ORR_API orr_status orr_txn_begin(orr_db *db, const orr_txn_options *options, orr
  * not NULL, receives the number to pass to orr_wait_durable().
  * A unique key that another transaction took since the snapshot is a conflict too.
  * Threads: owner. If anything but versioned values changed, also exclusive.
- * Statuses: ORR_CONFLICT, ORR_TOO_OLD, ORR_DUPLICATE, ORR_LIMIT, ORR_ITERATING. After ORR_IO or
+ * Statuses: ORR_CONFLICT, ORR_TOO_OLD, ORR_DUPLICATE, ORR_REFERENCED, ORR_LIMIT,
+ * ORR_ITERATING. After ORR_IO or
  * ORR_FULL the commit may be visible, and only reopening shows whether it was stored. */
 ORR_API orr_status orr_txn_commit(orr_txn *txn, uint64_t *sequence);
 
@@ -78,8 +79,11 @@ ORR_API orr_status orr_spawn_many(orr_txn *txn, orr_archetype archetype, size_t 
 
 enum { ORR_KEEP_CHILDREN = 1 /* Detach the children, where they stand. */ };
 
-/* Stages the end of an entity and, without ORR_KEEP_CHILDREN, of all its descendants.
- * Statuses: ORR_INVALID if a child that is kept would have a pose that is not finite. */
+/* Stages the end of an entity and, without ORR_KEEP_CHILDREN, of all its descendants, and applies
+ * the on_destroy rules of the fields that refer to them. For an in-place field, and for a reference
+ * that another transaction makes meanwhile, the rule is applied by the commit.
+ * Statuses: ORR_REFERENCED, and ORR_INVALID if a child that is kept would have a pose that is not
+ * finite. */
 ORR_API orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);
 
 /* Stages a new component, with its defaults if `value` is NULL and `size` 0.
@@ -87,12 +91,15 @@ ORR_API orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);
 ORR_API orr_status orr_add(orr_txn *txn, orr_entity entity, orr_component component,
                            const void *value, size_t size);
 
-/* Stages the removal of a component that the entity has. Statuses: ORR_NO_COMPONENT, ORR_LIMIT. */
+/* Stages the removal of a component that the entity has.
+ * Statuses: ORR_NO_COMPONENT, ORR_LIMIT, and ORR_INVALID for one that its lasting archetype lists.
+ */
 ORR_API orr_status orr_remove(orr_txn *txn, orr_entity entity, orr_component component);
 
 /* Stages a value of a component that the entity has. Refused with ORR_INVALID: a wrong size, NaN,
  * infinite or inverted bounds, a NaN key, a string that is not UTF-8, a bool above 1, a
- * placeholder. Statuses: ORR_NO_COMPONENT. */
+ * placeholder. Statuses: ORR_NO_COMPONENT, ORR_LIMIT for a list past its maximum, and
+ * ORR_NO_ENTITY also if a field with an on_destroy rule refers to an entity that is not alive. */
 ORR_API orr_status orr_set(orr_txn *txn, orr_entity entity, orr_component component,
                            const void *value, size_t size);
 
@@ -105,5 +112,8 @@ ORR_API orr_status orr_get(orr_txn *txn, orr_entity entity, orr_component compon
  * order. Also the way to ask whether an entity is alive. Statuses: ORR_OVERFLOW. */
 ORR_API orr_status orr_components_of(orr_txn *txn, orr_entity entity, orr_component *components,
                                      size_t capacity, size_t *count);
+
+/* Gives an entity's lasting archetype, or else the named one of lowest id that it is of, or 0. */
+ORR_API orr_status orr_archetype_of(orr_txn *txn, orr_entity entity, orr_archetype *archetype);
 
 #endif

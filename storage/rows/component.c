@@ -17,14 +17,22 @@ orr_status orr_component_create(orr_heap *heap, const orr_record *record,
     return ORR_OK;
 }
 
+static void destroy_index(orr_index *index)
+{
+    if (index != NULL) {
+        index->kind->destroy(index);
+        orr_free(index);
+    }
+}
+
 void orr_component_destroy(orr_component_data *component)
 {
     if (component == NULL) {
         return;
     }
     for (size_t at = 0; at < component->indexes.count; at++) {
-        component->indexes.items[at]->kind->destroy(component->indexes.items[at]);
-        orr_free(component->indexes.items[at]);
+        destroy_index(component->indexes.items[at]->twin);
+        destroy_index(component->indexes.items[at]);
     }
     for (size_t at = 0; at < component->sides.count; at++) {
         orr_column_free(component->sides.items[at]);
@@ -50,9 +58,23 @@ void *orr_component_add_index(orr_heap *heap, orr_component_data *component, orr
         index->record = component->record;
         index->values = &component->values;
         index->position = (uint32_t)component->indexes.count;
+        index->rows = ORR_ALL_ROWS;
         ORR_VEC_PUSH(&component->indexes, index);
     }
     return index;
+}
+
+void *orr_component_add_twin(orr_heap *heap, orr_index *index, size_t size)
+{
+    orr_index *twin = orr_alloc_zeroed(heap, size);
+    if (twin != NULL) {
+        *twin = *index;
+        twin->rows = ORR_DISABLED_ROWS;
+        twin->twin = index;
+        index->rows = ORR_ENABLED_ROWS;
+        index->twin = twin;
+    }
+    return twin;
 }
 
 orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component, uint32_t size)
@@ -68,16 +90,18 @@ orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component
     return side;
 }
 
-orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
-                              const orr_column *other, uint64_t stamp, orr_row_ranges *rows)
+static orr_status list_rows(orr_heap *heap, const orr_component_data *component,
+                            const orr_column *other, orr_rows_wanted wanted, uint64_t stamp,
+                            orr_row_ranges *rows)
 {
     rows->count = 0;
-    if (component->values.newest <= stamp && other->newest <= stamp) {
+    if ((component->values.newest <= stamp && other->newest <= stamp) ||
+        (wanted == ORR_DISABLED_ROWS && component->disabled_tables == 0)) {
         return ORR_OK;
     }
     for (size_t at = 0; at < component->tables.count; at++) {
         const orr_table *table = component->tables.items[at];
-        const size_t chunks = orr_table_chunk_count(table);
+        const size_t chunks = orr_table_is_among(table, wanted) ? orr_table_chunk_count(table) : 0;
         ORR_TRY(ORR_VEC_RESERVE(heap, rows, chunks));
         for (size_t chunk = 0; chunk < chunks; chunk++) {
             const uint32_t id = table->chunks.items[chunk];
@@ -88,6 +112,19 @@ orr_status orr_component_rows(orr_heap *heap, const orr_component_data *componen
         }
     }
     return ORR_OK;
+}
+
+orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
+                              const orr_column *other, uint64_t stamp, orr_row_ranges *rows)
+{
+    return list_rows(heap, component, other, ORR_ALL_ROWS, stamp, rows);
+}
+
+orr_status orr_index_rows(orr_heap *heap, const orr_component_data *component,
+                          const orr_index *index, uint64_t stamp, orr_row_ranges *rows)
+{
+    return list_rows(heap, component, index->matrices != NULL ? index->matrices : index->values,
+                     index->rows, stamp, rows);
 }
 
 orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component, orr_index *index)

@@ -17,6 +17,7 @@ typedef struct orr_component_data {
     orr_column *fenced;        /* One of those, or NULL: see storage/fenced.h. */
     uint64_t written_in_place; /* The stamp of the last iteration that could write it. */
     orr_table_list tables;     /* The listed ones that have it. */
+    size_t disabled_tables;    /* Among those. */
 } orr_component_data;
 
 /* An index of a component, which may be NULL, or NULL after its last. */
@@ -31,7 +32,26 @@ static inline orr_index *orr_component_index(const orr_component_data *component
 #define ORR_EACH_INDEX(index, component)                                                           \
     for (orr_index *index = orr_component_index((component), 0); index != NULL;                    \
          index = orr_component_index((component), index->position + 1))
+
+/* The same with each one's twin after it. */
+#define ORR_EACH_INDEX_AND_TWIN(index, component)                                                  \
+    for (orr_index *index = orr_component_index((component), 0); index != NULL;                    \
+         index = index->rows == ORR_ENABLED_ROWS && index->twin != NULL                            \
+                     ? index->twin                                                                 \
+                     : orr_component_index((component), index->position + 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline bool orr_table_is_among(const orr_table *table, orr_rows_wanted rows)
+{
+    return rows & (table->disabled != 0 ? ORR_DISABLED_ROWS : ORR_ENABLED_ROWS);
+}
+
+/* Whether an index has the rows of a table, which may be NULL. */
+static inline bool orr_index_covers(const orr_index *index, const orr_table *table)
+{
+    return table != NULL && orr_table_has(table, index->record->id) &&
+           orr_table_is_among(table, index->rows);
+}
 
 /* Takes a reference to `record`. The component has no indexes yet. */
 orr_status orr_component_create(orr_heap *heap, const orr_record *record,
@@ -40,13 +60,16 @@ orr_status orr_component_create(orr_heap *heap, const orr_record *record,
 /* Destroys its indexes too. NULL is harmless. */
 void orr_component_destroy(orr_component_data *component);
 
-/* These two are for the maker of an index, before any table has the component. */
+/* These three are for the maker of an index, before any table has the component. */
 
 /* Allocates a zeroed struct of `size` bytes that begins with an orr_index. That is a copy of
  * `head`, with the component's own members filled in. From here on the component destroys it, also
  * if it is never completed. NULL if there is no memory. */
 void *orr_component_add_index(orr_heap *heap, orr_component_data *component, orr_index head,
                               size_t size);
+
+/* Likewise for the twin of an index, whose head it copies. That one then has only enabled rows. */
+void *orr_component_add_twin(orr_heap *heap, orr_index *index, size_t size);
 
 /* Adds a side column with `size` bytes in a row. NULL if there is no memory. */
 orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component, uint32_t size);
@@ -56,14 +79,9 @@ orr_column *orr_component_add_side(orr_heap *heap, orr_component_data *component
 orr_status orr_component_rows(orr_heap *heap, const orr_component_data *component,
                               const orr_column *other, uint64_t stamp, orr_row_ranges *rows);
 
-/* The same for all that the entries of one of its indexes depend on. */
-static inline orr_status orr_index_rows(orr_heap *heap, const orr_component_data *component,
-                                        const orr_index *index, uint64_t stamp,
-                                        orr_row_ranges *rows)
-{
-    return orr_component_rows(
-        heap, component, index->matrices != NULL ? index->matrices : index->values, stamp, rows);
-}
+/* The same for all that the entries of one of its indexes depend on, in the rows that it has. */
+orr_status orr_index_rows(orr_heap *heap, const orr_component_data *component,
+                          const orr_index *index, uint64_t stamp, orr_row_ranges *rows);
 
 /* Fills one of its indexes afresh from the stored values. */
 orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component, orr_index *index);

@@ -25,6 +25,25 @@ typedef enum orr_index_timing {
     ORR_FOLLOWS_NOTHING  /* A static tree, until it is rebuilt. */
 } orr_index_timing;
 
+/* Which rows an index has, or a question is about. */
+typedef enum orr_rows_wanted {
+    ORR_ENABLED_ROWS = 1,
+    ORR_DISABLED_ROWS = 2,
+    ORR_ALL_ROWS = 3
+} orr_rows_wanted;
+
+/* Of a caller's flags. Statuses: ORR_INVALID for both ORR_WITH_DISABLED and ORR_ONLY_DISABLED. */
+static inline orr_status orr_rows_of_flags(uint32_t flags, orr_rows_wanted *rows)
+{
+    if (ORR_UNLIKELY((flags & ORR_WITH_DISABLED) && (flags & ORR_ONLY_DISABLED))) {
+        return ORR_FAIL(ORR_INVALID, "give ORR_WITH_DISABLED or ORR_ONLY_DISABLED, not both");
+    }
+    *rows = flags & ORR_WITH_DISABLED   ? ORR_ALL_ROWS
+            : flags & ORR_ONLY_DISABLED ? ORR_DISABLED_ROWS
+                                        : ORR_ENABLED_ROWS;
+    return ORR_OK;
+}
+
 /* The first member of each kind's own struct. It never changes. */
 typedef struct orr_index {
     const orr_index_kind *kind;
@@ -34,6 +53,10 @@ typedef struct orr_index {
     const orr_column *matrices; /* LocalToWorld, if the entries depend on it too, or else NULL. */
     orr_index_timing follows;
     uint32_t position; /* Among its component's indexes. */
+    /* An index of the enabled rows has a twin for the disabled ones, so that those cost a search
+     * nothing. The two name each other, and share their position and their side columns. */
+    orr_rows_wanted rows;
+    struct orr_index *twin;
 } orr_index;
 
 /* Where the check sends a problem with one entity, which the thread's message describes. */
@@ -48,6 +71,7 @@ typedef struct orr_entry_source {
     const void *value;
     const orr_matrix *matrix; /* The entity's LocalToWorld, or NULL if it has none. */
     uint32_t location;
+    bool is_in_twin; /* That entry is in the index's twin. */
 } orr_entry_source;
 
 struct orr_index_kind {

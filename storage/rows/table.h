@@ -32,6 +32,8 @@ typedef struct orr_table {
     orr_column **columns;      /* The ids, then the components in order, then their side columns. */
     uint32_t *offsets;         /* Bytes of a row before each column, up to the first side column. */
     orr_bitset set;
+    orr_archetype lasting; /* Or 0. */
+    uint32_t disabled;     /* ORR_DISABLED_*, or 0. */
 
     size_t count;
     size_t capacity;

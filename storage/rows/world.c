@@ -42,7 +42,9 @@ static orr_status list_table(orr_world *world, orr_table *table)
     }
     ORR_VEC_PUSH(&world->tables, table);
     for (uint32_t at = 0; at < table->component_count; at++) {
-        ORR_VEC_PUSH(&world->components[table->components[at]]->tables, table);
+        orr_component_data *component = world->components[table->components[at]];
+        ORR_VEC_PUSH(&component->tables, table);
+        component->disabled_tables += table->disabled != 0;
     }
     table->listed = true;
     return ORR_OK;

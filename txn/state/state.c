@@ -21,7 +21,8 @@ orr_status orr_state_create(const orr_state_config *config, const orr_schema *sc
     made->child_lists = (orr_index){.kind = &orr_field_index_kind,
                                     .record = parent,
                                     .field = parent->fields,
-                                    .follows = ORR_FOLLOWS_COMMITS};
+                                    .follows = ORR_FOLLOWS_COMMITS,
+                                    .rows = ORR_ALL_ROWS};
     *state = made;
     return ORR_OK;
 }
@@ -89,7 +90,7 @@ orr_status orr_state_build_indexes(orr_state *state)
     orr_world *world = &state->world;
     ORR_ASSERT(!state->is_derived && state->config.has_indexes);
     for (orr_component id = 1; id <= ORR_MAX_COMPONENTS; id++) {
-        ORR_EACH_INDEX (index, world->components[id]) {
+        ORR_EACH_INDEX_AND_TWIN (index, world->components[id]) {
             ORR_TRY(orr_index_rebuild(world->heap, world->components[id], index));
         }
     }
