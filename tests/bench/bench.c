@@ -1,4 +1,5 @@
 #include "bench.h"
+#include "laps.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -161,12 +162,14 @@ void bench_run(const bench_contest *contest)
             if (!dropped[side]) {
                 const bench_lap lap = contest->sides[side].round(contest->sides[side].state, round);
                 compare_answers(contest, side, ours, lap);
-                seconds[side] = laps[side][round] = lap.seconds;
+                laps[side][round] = lap.seconds;
             }
         }
-        const size_t best = fastest_baseline(seconds, contest->side_count);
-        for (size_t side = 1; round == 0 && side < contest->side_count; side++) {
-            dropped[side] = seconds[side] > 1.5 * seconds[best];
+        for (size_t side = 1; side < contest->side_count; side++) {
+            for (size_t rival = 1; rival < contest->side_count && !dropped[side]; rival++) {
+                dropped[side] =
+                    !dropped[rival] && laps_are_beaten(laps[side], laps[rival], round + 1, rounds);
+            }
         }
     }
     for (size_t side = 0; side < contest->side_count; side++) {

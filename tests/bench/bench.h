@@ -71,7 +71,7 @@ typedef struct bench_contest {
 void bench_enter(bench_contest *contest, const char *name, bench_round_fn *round, void *state);
 
 /* Alternates the sides, compares their answers, and reports Orrery's median beside that of the
- * fastest baseline. One that takes 1.5 times as long as another in the first round runs no more. */
+ * fastest baseline. One that can no longer be the fastest runs no more. */
 void bench_run(const bench_contest *contest);
 
 /* One row of the report. `peer` is NULL if there is no baseline. */

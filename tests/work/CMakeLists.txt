@@ -21,3 +21,5 @@ set_target_properties(test_work_jobs PROPERTIES
 target_link_libraries(test_work_jobs PRIVATE orrery_counted PkgConfig::CHECK)
 target_link_options(test_work_jobs PRIVATE LINKER:--wrap=memcpy,--wrap=memmove,--wrap=memset)
 add_test(NAME work.jobs COMMAND test_work_jobs)
+
+orrery_suite(work laps)
