@@ -142,8 +142,11 @@ orr_status orr_reindex(orr_db *db, orr_component component)
     orr_state *state = db->versions.state;
     orr_status status = orr_state_tree(state, component, &index);
     if (status == ORR_OK) {
-        status = orr_index_rebuild(&db->heap, state->world.components[component], &index->base);
+        status = orr_index_rebuild(&db->heap, index->component, &index->base);
         orr_observers_invalidate(&db->observers);
+    }
+    if (status == ORR_OK) {
+        status = orr_index_rebuild(&db->heap, index->component, index->base.twin);
     }
     orr_locks_leave(&db->locks, &request);
     return status;

@@ -7,12 +7,10 @@
 #define VISIT_GRACE_SECONDS 1e-3
 
 /* With the latch shared. A fence may be writing the tree, and this waits until it has. */
-static orr_status find_tree(orr_db *db, orr_component component, const orr_rtree **tree)
+static orr_status find_tree(orr_db *db, orr_component component, orr_spatial_index **index)
 {
-    orr_spatial_index *index;
-    ORR_TRY(orr_state_tree(db->versions.state, component, &index));
+    ORR_TRY(orr_state_tree(db->versions.state, component, index));
     orr_pending_await(&db->locks.pending, component);
-    *tree = index->tree;
     return ORR_OK;
 }
 
@@ -21,10 +19,11 @@ static orr_status survey_tree(orr_db *db, orr_component component, orr_tree_stat
 {
     orr_tree_survey survey = {0};
     for (;;) {
-        const orr_rtree *tree;
-        ORR_TRY(find_tree(db, component, &tree));
-        if (!orr_survey_step(&survey, tree)) {
-            orr_survey_report(&survey, tree, stats);
+        orr_spatial_index *index;
+        ORR_TRY(find_tree(db, component, &index));
+        if (!orr_survey_step(&survey, index->tree)) {
+            orr_survey_report(&survey, index->tree, stats);
+            stats->memory_bytes += orr_survey_memory(orr_spatial_twin(index)->tree);
             return ORR_OK;
         }
         if (orr_latch_is_awaited(&db->locks.latch)) {
@@ -59,7 +58,7 @@ static bool is_overdue(void *context)
 
 orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback, void *context)
 {
-    const orr_rtree *tree;
+    orr_spatial_index *index;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     visit self = {.latch = &db->locks.latch};
@@ -67,9 +66,9 @@ orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *call
     orr_callback_scope scope = {.heap = &db->heap, .name = "the callback of orr_visit_tree()"};
     orr_callback_enter(&scope);
     orr_latch_share(&db->locks.latch);
-    const orr_status status = find_tree(db, component, &tree);
+    const orr_status status = find_tree(db, component, &index);
     if (status == ORR_OK) {
-        orr_tour_begin(&tour, tree);
+        orr_tour_begin(&tour, index->tree);
     }
     orr_latch_unshare(&db->locks.latch);
     orr_tour_end(&tour);

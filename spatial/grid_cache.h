@@ -6,14 +6,20 @@
 
 #include <pthread.h>
 
+typedef enum orr_grid_kind {
+    ORR_GRID_PLAIN,
+    ORR_GRID_BY_SLOT,
+    ORR_GRID_OF_TWINS /* A plain one that has the twin's rows too. */
+} orr_grid_kind;
+
 /* Readers walk the list with no lock. They read the rest of an entry only if its `version` is the
  * tree's, and such an entry is never written. */
 typedef struct orr_cached_grid {
-    _Atomic uint64_t version; /* The tree's, plus one; 0 if it is not built. */
+    _Atomic uint64_t version; /* The sum of its trees', plus one; 0 if it is not built. */
     struct orr_cached_grid *next;
     atomic_uint idle_fences;
     float least_cell;
-    bool is_by_slot;
+    orr_grid_kind kind;
     orr_vec32 places_by_slot;
     orr_grid grid;
     orr_vec32 categories;

@@ -13,7 +13,11 @@
 orr_status orr_spatial_grid(const orr_spatial_index *index, double reach, orr_pool *pool,
                             const orr_grid **grid);
 
-/* Such a grid if there is one, or else NULL. */
+/* The same, of the rows of both the index and its twin. */
+orr_status orr_spatial_grid_of_twins(const orr_spatial_index *index, double reach, orr_pool *pool,
+                                     const orr_grid **grid);
+
+/* A grid of the index alone if there is one, or else NULL. */
 const orr_grid *orr_spatial_grid_if_built(const orr_spatial_index *index, double reach);
 
 /* Builds one on this thread, and pauses as it goes. The pause must fail if the tree's version has

@@ -9,9 +9,17 @@
 
 typedef struct orr_join_side {
     const orr_spatial_index *index;
+    const orr_rtree *twin_tree; /* If the grid has the twin's rows too, or else NULL. */
     const orr_grid *grid;
     const uint8_t *takes_part; /* By place, or NULL if all do. */
 } orr_join_side;
+
+/* The tree that has the entity in a place. */
+static inline const orr_rtree *orr_join_tree_at(const orr_join_side *side, uint32_t place)
+{
+    return side->twin_tree != NULL ? orr_spatial_tree_at(side->index, side->grid->locations[place])
+                                   : side->index->tree;
+}
 
 /* Any number of threads may read it. */
 typedef struct orr_spatial_join {

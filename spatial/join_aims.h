@@ -22,9 +22,11 @@ ORR_INLINE uint32_t orr_join_place_among_others(const orr_spatial_join *join, ui
         return place;
     }
     const uint32_t location = join->own.grid->locations[place];
-    return orr_column_find(join->other.index->base.values, location) != NULL
-               ? orr_grid_place(join->other.grid, location)
-               : 0;
+    const orr_join_side *other = &join->other;
+    const bool has_place = other->twin_tree != NULL
+                               ? orr_column_find(other->index->base.values, location) != NULL
+                               : orr_spatial_has_row(other->index, location);
+    return has_place ? orr_grid_place(other->grid, location) : 0;
 }
 
 /* Gives how many aims it has made. It stops after one that lies beyond what a grid can be asked,

@@ -25,7 +25,7 @@ typedef struct orr_piles {
 } orr_piles;
 
 /* Two turned boxes are measured from one side or the other, by the order of their places. */
-static bool twins_match_alike(const orr_spatial_join *join)
+static bool equals_match_alike(const orr_spatial_join *join)
 {
     return !(join->is_pairs && join->own.index->config.has_obbs);
 }
@@ -33,7 +33,7 @@ static bool twins_match_alike(const orr_spatial_join *join)
 size_t orr_crowd_size(const orr_spatial_join *join)
 {
     if (join->only_counts) {
-        return twins_match_alike(join) ? LEAST_CROWD : SIZE_MAX;
+        return equals_match_alike(join) ? LEAST_CROWD : SIZE_MAX;
     }
     return join->is_by_id && join->limit < join->other.grid->end / CROWD_PER_LISTED
                ? LEAST_CROWD + CROWD_PER_LISTED * join->limit
@@ -92,7 +92,8 @@ static orr_status find_pile(const orr_spatial_join *join, orr_join_cursor *curso
     }
     orr_piles *piles = cursor->piles;
     orr_world_shape shape = {0};
-    orr_rtree_indexed_shape(index->tree, join->own.grid->locations[place], &shape);
+    orr_rtree_indexed_shape(orr_join_tree_at(&join->own, place), join->own.grid->locations[place],
+                            &shape);
     shape.category = 0;
     for (size_t age = 1; age <= ORR_MIN(piles->made, KEPT_PILES); age++) {
         *found = &piles->kept[(piles->made - age) % KEPT_PILES];
@@ -190,8 +191,11 @@ static orr_status list_lowest(const orr_spatial_join *join, orr_join_cursor *cur
         ORR_INIT(orr_results, .entities = cursor->lowest.items, .capacity = join->limit);
     orr_search search;
     ORR_TRY(orr_search_begin(&search, index->heap, &probe, &lowest, &found));
-    orr_search_crowd(&search, index->tree, admit_match,
-                     &(seeker){join, place, orr_join_place_among_others(join, place)});
+    seeker self = {join, place, orr_join_place_among_others(join, place)};
+    orr_search_crowd(&search, index->tree, admit_match, &self);
+    if (join->other.twin_tree != NULL) {
+        orr_search_crowd(&search, join->other.twin_tree, admit_match, &self);
+    }
     ORR_TRY(orr_search_end(&search));
     for (size_t at = 0; at < found.count; at++) {
         const uint32_t location = orr_slots_find(index->slots, found.entities[at]);
@@ -204,7 +208,7 @@ orr_status orr_crowd_match(const orr_spatial_join *join, orr_join_cursor *cursor
                            size_t *unlisted)
 {
     if (!join->only_counts &&
-        !(join->is_symmetric && twins_match_alike(join) && is_piled(join, place))) {
+        !(join->is_symmetric && equals_match_alike(join) && is_piled(join, place))) {
         return list_lowest(join, cursor, place);
     }
     pile *shared;

@@ -5,7 +5,7 @@
 
 orr_probe orr_join_probe(const orr_spatial_join *join, uint32_t place)
 {
-    const orr_rtree *tree = join->own.index->tree;
+    const orr_rtree *tree = orr_join_tree_at(&join->own, place);
     const uint32_t location = join->own.grid->locations[place];
     orr_probe probe = {
         .kind = ORR_PROBE_RADIUS, .dimensions = join->own.grid->dimensions, .reach = join->radius};
@@ -28,14 +28,16 @@ bool orr_join_reaches(const orr_spatial_join *join, uint32_t own_place, uint32_t
 {
     if (!join->is_pairs) {
         const orr_probe probe = orr_join_probe(join, own_place);
-        return orr_measure_probe(join->other.index->tree, join->other.grid, &probe, place) !=
-               ORR_BEYOND;
+        return orr_measure_probe(orr_join_tree_at(&join->other, place), join->other.grid, &probe,
+                                 place) != ORR_BEYOND;
     }
     /* A pair is always measured from the same side, so that both sides agree to the last bit. */
     const bool swaps = join->own.grid == join->other.grid && place > own_place;
     orr_body bodies[2];
-    orr_rtree_body(join->own.index->tree, join->own.grid->locations[own_place], &bodies[swaps]);
-    orr_rtree_body(join->other.index->tree, join->other.grid->locations[place], &bodies[!swaps]);
+    orr_rtree_body(orr_join_tree_at(&join->own, own_place), join->own.grid->locations[own_place],
+                   &bodies[swaps]);
+    orr_rtree_body(orr_join_tree_at(&join->other, place), join->other.grid->locations[place],
+                   &bodies[!swaps]);
     return orr_bodies_distance(&bodies[0], &bodies[1], join->own.grid->dimensions) <= join->radius;
 }
 
@@ -79,6 +81,9 @@ orr_status orr_join_ask_tree(const orr_spatial_join *join, uint32_t own_place, c
     ORR_TRY(orr_search_begin(&search, index->heap, &probe,
                              &ORR_INIT(orr_filter, .flags = ORR_COUNT_ONLY), &unused));
     orr_search_tree(&search, index->tree, list_match, &self);
+    if (join->other.twin_tree != NULL) {
+        orr_search_tree(&search, join->other.twin_tree, list_match, &self);
+    }
     if (matches->count > first) {
         sort_places(matches->items + first, matches->count - first);
     }

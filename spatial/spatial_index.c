@@ -151,6 +151,10 @@ static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr
 static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)
 {
     ((orr_spatial_index *)base)->rebuilds++;
+    /* Packing even no rows takes memory, and most twins never have any. */
+    if (rows->count == 0 && orr_rtree_rows(tree_of(base)) == 0) {
+        return ORR_OK;
+    }
     return orr_rtree_rebuild(tree_of(base), rows->items, rows->count);
 }
 
@@ -220,7 +224,8 @@ static orr_status put_private(void *entries, const orr_index *base, orr_entity e
     orr_world_shape world_shape;
     if (source.value != NULL) {
         shape_of_value((const orr_spatial_index *)base, source.value, source.matrix, &world_shape);
-    } else if (!orr_rtree_indexed_shape(tree_of(base), source.location, &world_shape)) {
+    } else if (!orr_rtree_indexed_shape(tree_of(source.is_in_twin ? base->twin : base),
+                                        source.location, &world_shape)) {
         orr_shape_set_remove(entries, entity);
         return ORR_OK;
     }
@@ -261,6 +266,49 @@ static orr_index_timing timing_of(const orr_record *record)
     return record->storage == ORR_VERSIONED ? ORR_FOLLOWS_COMMITS : ORR_FOLLOWS_FENCES;
 }
 
+/* Completes either twin. `table` has only its side columns. */
+static orr_status plant(orr_spatial_index *index, const orr_world *world,
+                        const orr_rtree_config *config, orr_rtree_table table)
+{
+    index->heap = world->heap;
+    index->world = world;
+    index->ids = &world->ids;
+    index->slots = &world->slots;
+    index->config = *config;
+    table.entities = &world->ids.pages;
+    table.read = read_rows;
+    table.read_obbs = read_obbs;
+    table.context = index;
+    return orr_rtree_create(world->heap, config, &table, &index->tree);
+}
+
+/* What destroy() needs of a twin that has just been allocated, or is NULL. */
+static orr_status start(orr_spatial_index *index, const orr_component_data *component)
+{
+    if (index == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    index->component = component;
+    index->grids = &index->own_grids;
+    pthread_mutex_init(&index->grids->mutex, NULL);
+    return ORR_OK;
+}
+
+static orr_status add_sides(orr_heap *heap, orr_component_data *component,
+                            const orr_rtree_config *config, orr_rtree_table *table)
+{
+    uint32_t sizes[ORR_MAX_SIDE_COLUMNS];
+    const uint32_t side_count = orr_rtree_side_columns(config, sizes);
+    for (uint32_t at = 0; at < side_count; at++) {
+        const orr_column *side = orr_component_add_side(heap, component, sizes[at]);
+        if (side == NULL) {
+            return ORR_NO_MEMORY;
+        }
+        table->sides[at] = &side->pages;
+    }
+    return ORR_OK;
+}
+
 orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component,
                                  uint32_t vector_path, orr_pool *pool, orr_spatial_index **index)
 {
@@ -271,36 +319,22 @@ orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component
                             .matrices =
                                 is_local ? &world->components[ORR_LOCAL_TO_WORLD]->values : NULL,
                             .follows = timing_of(component->record)};
-    orr_spatial_index *made = orr_component_add_index(world->heap, component, head, sizeof *made);
-    if (made == NULL) {
-        return ORR_NO_MEMORY;
-    }
     const orr_shape_format format = orr_shape_format_of(field->type);
-    made->heap = world->heap;
-    made->component = component;
-    made->ids = &world->ids;
-    made->slots = &world->slots;
-    made->grids = &made->own_grids;
-    pthread_mutex_init(&made->grids->mutex, NULL);
-    made->config = (orr_rtree_config){.format = format,
-                                      .is_dynamic = field->spatial == ORR_SPATIAL_DYNAMIC,
-                                      .has_categories = component->record->category != NULL,
-                                      .has_obbs = is_local && format.kind == ORR_SHAPE_BOX,
-                                      .margin = field->margin,
-                                      .vector_path = vector_path,
-                                      .pool = pool};
-    orr_rtree_table table = {
-        .entities = &world->ids.pages, .read = read_rows, .read_obbs = read_obbs, .context = made};
-    uint32_t sizes[ORR_MAX_SIDE_COLUMNS];
-    const uint32_t side_count = orr_rtree_side_columns(&made->config, sizes);
-    for (uint32_t at = 0; at < side_count; at++) {
-        const orr_column *side = orr_component_add_side(world->heap, component, sizes[at]);
-        if (side == NULL) {
-            return ORR_NO_MEMORY;
-        }
-        table.sides[at] = &side->pages;
-    }
-    ORR_TRY(orr_rtree_create(world->heap, &made->config, &table, &made->tree));
+    const orr_rtree_config config = {.format = format,
+                                     .is_dynamic = field->spatial == ORR_SPATIAL_DYNAMIC,
+                                     .has_categories = component->record->category != NULL,
+                                     .has_obbs = is_local && format.kind == ORR_SHAPE_BOX,
+                                     .margin = field->margin,
+                                     .vector_path = vector_path,
+                                     .pool = pool};
+    orr_rtree_table table = {0};
+    orr_spatial_index *made = orr_component_add_index(world->heap, component, head, sizeof *made);
+    ORR_TRY(start(made, component));
+    orr_spatial_index *twin = orr_component_add_twin(world->heap, &made->base, sizeof *twin);
+    ORR_TRY(start(twin, component));
+    ORR_TRY(add_sides(world->heap, component, &config, &table));
+    ORR_TRY(plant(made, world, &config, table));
+    ORR_TRY(plant(twin, world, &config, table));
     *index = made;
     return ORR_OK;
 }

@@ -1,4 +1,5 @@
-/* The index on a component's spatial field: it binds the field to its one tree. */
+/* The index on a component's spatial field: it binds the field to a tree of the enabled rows.
+ * Its twin has a tree of the disabled ones. */
 #ifndef ORR_SPATIAL_SPATIAL_INDEX_H
 #define ORR_SPATIAL_SPATIAL_INDEX_H
 
@@ -12,6 +13,7 @@ typedef struct orr_spatial_index {
     orr_rtree *tree;
     orr_rtree_config config;
     orr_heap *heap;
+    const orr_world *world;
     const orr_component_data *component;
     const orr_column *ids;
     const orr_slots *slots;
@@ -22,7 +24,7 @@ typedef struct orr_spatial_index {
 
 extern const orr_index_kind orr_spatial_index_kind;
 
-/* Gives `component` the index on its spatial field. */
+/* Gives `component` the index on its spatial field, and that one's twin. */
 orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component,
                                  uint32_t vector_path, orr_pool *pool, orr_spatial_index **index);
 
@@ -33,13 +35,33 @@ static inline const orr_shape_set *orr_private_shapes(const orr_private_index *i
     return index->entries;
 }
 
+static inline orr_spatial_index *orr_spatial_twin(const orr_spatial_index *index)
+{
+    return (orr_spatial_index *)index->base.twin;
+}
+
+/* Whether the row at `location`, which may be ORR_NO_LOCATION, is the tree's. */
+static inline bool orr_spatial_has_row(const orr_spatial_index *index, uint32_t location)
+{
+    return orr_column_find(index->base.values, location) != NULL &&
+           orr_table_is_among(orr_world_table_at(index->world, location), index->base.rows);
+}
+
+/* The tree, of either twin, that has a row of the component. The two share their side columns, but
+ * a static tree keeps some of a row in its own nodes. */
+static inline const orr_rtree *orr_spatial_tree_at(const orr_spatial_index *index,
+                                                   uint32_t location)
+{
+    return orr_table_is_among(orr_world_table_at(index->world, location), index->base.rows)
+               ? index->tree
+               : orr_spatial_twin(index)->tree;
+}
+
 /* The location of an entity's row in the tree, or ORR_NO_LOCATION. It takes any id. */
 static inline uint32_t orr_spatial_locate(const orr_spatial_index *index, orr_entity entity)
 {
     const uint32_t location = orr_slots_find(index->slots, entity);
-    return location != ORR_NO_LOCATION && orr_column_find(index->base.values, location) != NULL
-               ? location
-               : ORR_NO_LOCATION;
+    return orr_spatial_has_row(index, location) ? location : ORR_NO_LOCATION;
 }
 
 /* How finely the tree's coordinates are rounded, relative to their size. */

@@ -20,7 +20,7 @@ static orr_status check_components(const orr_schema *schema, const orr_component
 }
 
 orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
-                           const orr_filter *theirs, orr_filter *ours)
+                           const orr_filter *theirs, orr_filter *ours, orr_rows_wanted *rows)
 {
     if (ORR_LIKELY(theirs->struct_size == sizeof *ours)) {
         *ours = *theirs;
@@ -28,6 +28,8 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
         ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
     }
     ORR_TRY(orr_check_reserved(ours->reserved, "orr_filter"));
+    ORR_TRY(orr_rows_of_flags(ours->flags, rows));
+    ours->flags &= ~(uint32_t)(ORR_WITH_DISABLED | ORR_ONLY_DISABLED);
     ORR_TRY(orr_check_flags(
         ours->flags, ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS | ORR_MOVES_INTO, "the filter"));
     if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {

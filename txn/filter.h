@@ -7,9 +7,10 @@
 #include <orrery/spatial.h>
 
 /* Checks the caller's filter, which is not NULL, for the tree of `searched`, and copies it at this
- * release's size. Statuses: ORR_NOT_FOUND, ORR_LIMIT. */
+ * release's size. Its flags about disabled entities become `rows`, and are left out of the copy.
+ * Statuses: ORR_NOT_FOUND, ORR_LIMIT. */
 orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
-                           const orr_filter *theirs, orr_filter *ours);
+                           const orr_filter *theirs, orr_filter *ours, orr_rows_wanted *rows);
 
 static inline bool orr_filter_names_components(const orr_filter *filter)
 {

@@ -59,10 +59,11 @@ static orr_verdict admit_and_list(void *context, orr_entity entity, uint32_t loc
     return orr_searcher_list(context, entity, admit_unless_overridden(context, entity, location));
 }
 
-ORR_INLINE void feed_tree(orr_search *search, orr_searcher *self, orr_admit_fn *admit)
+ORR_INLINE void feed_tree(orr_search *search, orr_searcher *self, const orr_grid *grid,
+                          orr_admit_fn *admit)
 {
     const orr_rtree *tree = self->index->tree;
-    if (self->grid == NULL || !orr_search_grid(search, tree, self->grid, admit, self)) {
+    if (grid == NULL || !orr_search_grid(search, tree, grid, admit, self)) {
         const size_t measured = search->measured;
         orr_search_tree(search, tree, admit, self);
         self->excess = (search->measured - measured) / ORR_MEASURED_PER_SEARCH;
@@ -88,9 +89,10 @@ static void feed_layers(orr_search *search, orr_searcher *self, orr_admit_fn *ad
 {
     if (search->keeps_best && orr_probe_measures(search->probe) && self->backlog == NULL) {
         feed_overlays(search, self, admit, self);
-        feed_tree(search, self, admit);
+        feed_tree(search, self, NULL, admit);
     } else {
-        feed_tree(search, self, admit);
+        const bool is_second = self->twin != NULL && !orr_searcher_has_twin_ahead(self);
+        feed_tree(search, self, is_second ? NULL : self->grid, admit);
         self->is_past_tree = true;
         feed_overlays(search, self, admit, self);
     }
@@ -108,24 +110,75 @@ static void feed_by_slots(orr_search *search, orr_searcher *self, orr_admit_fn *
     ORR_VEC_FREE(&scan.tested);
 }
 
+static orr_admit_fn *choose_admit(const orr_searcher *self)
+{
+    if (self->kept != NULL) {
+        return admit_and_list;
+    }
+    if (self->overlay != NULL || self->attempt == ORR_SLOT_ATTEMPT) {
+        return admit_unless_overridden;
+    }
+    if (!self->judges) {
+        return NULL;
+    }
+    return orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
+}
+
+ORR_INLINE void feed_index(orr_search *search, orr_searcher *self)
+{
+    self->layer = NULL;
+    if (self->attempt == ORR_SLOT_ATTEMPT) {
+        feed_by_slots(search, self, choose_admit(self));
+    } else {
+        feed_layers(search, self, choose_admit(self));
+    }
+}
+
+static void swap_twins(orr_searcher *self)
+{
+    orr_spatial_index *index = self->index;
+    const orr_index_overlay *overlay = self->overlay;
+    self->index = self->twin;
+    self->overlay = self->twin_overlay;
+    self->twin = index;
+    self->twin_overlay = overlay;
+}
+
+static ORR_NOINLINE void feed_twin(orr_search *search, orr_searcher *self)
+{
+    /* Only a search by slots goes on after the trees have changed. */
+    const orr_status status =
+        self->attempt == ORR_SLOT_ATTEMPT && self->gave_way ? orr_searcher_look(self) : ORR_OK;
+    if (status != ORR_OK) {
+        orr_searcher_fail(self, status);
+        return;
+    }
+    /* That decides about a grid of the first tree. */
+    const size_t excess = self->excess;
+    swap_twins(self);
+    self->is_past_tree = false;
+    feed_index(search, self);
+    swap_twins(self);
+    self->excess = excess;
+}
+
+ORR_INLINE void feed_indexes(orr_search *search, orr_searcher *self)
+{
+    feed_index(search, self);
+    if (ORR_UNLIKELY(self->twin != NULL) && !search->stopped) {
+        feed_twin(search, self);
+    }
+}
+
 static ORR_NOINLINE void feed_judging(orr_search *search, orr_searcher *self)
 {
-    orr_admit_fn *admit = admit_unless_overridden;
-    if (self->kept != NULL) {
-        admit = admit_and_list;
-    } else if (self->overlay == NULL && self->attempt != ORR_SLOT_ATTEMPT) {
-        admit = orr_view_rows_are_plain(self->txn) ? admit_by_row : admit_by_view;
-    }
-    self->layer = NULL;
     if (orr_searcher_calls_back(self)) {
         orr_backlog backlog = {0};
         orr_backlog_begin(self, &backlog);
-        feed_layers(search, self, admit);
+        feed_indexes(search, self);
         orr_backlog_finish(self);
-    } else if (self->attempt == ORR_SLOT_ATTEMPT) {
-        feed_by_slots(search, self, admit);
     } else {
-        feed_layers(search, self, admit);
+        feed_indexes(search, self);
     }
 }
 
@@ -136,11 +189,11 @@ ORR_INLINE orr_status complete(orr_search *search, orr_searcher *self)
     search->host = &orr_searcher_host;
     search->host_context = self;
     self->is_past_tree = false;
-    if (self->judges || self->overlay != NULL || self->kept != NULL ||
+    if (self->judges || self->overlay != NULL || self->kept != NULL || self->twin != NULL ||
         self->attempt == ORR_SLOT_ATTEMPT) {
         feed_judging(search, self);
     } else {
-        feed_tree(search, self, NULL);
+        feed_tree(search, self, self->grid, NULL);
     }
     if (ORR_UNLIKELY(search->results->count > SHORT_ANSWER) && search->status == ORR_OK &&
         orr_txn_may_give_way(self->txn)) {
@@ -153,7 +206,8 @@ ORR_INLINE orr_status complete(orr_search *search, orr_searcher *self)
 
 /* In a tree that does not follow commits, the history cannot tell where an entity stood once it has
  * left. So each hit is noted by id, listed or not. */
-static orr_status note_search(const orr_searcher *self, const orr_search *search, uint64_t rebuilds)
+static orr_status note_search(const orr_searcher *self, const orr_search *search,
+                              const uint64_t rebuilds[2])
 {
     orr_transaction *txn = self->txn;
     const orr_spatial_index *index = self->index;
@@ -165,13 +219,18 @@ static orr_status note_search(const orr_searcher *self, const orr_search *search
             ORR_TRY(orr_txn_note_read(txn, hits[at], index->base.record->id | ORR_PRESENCE));
         }
     }
-    return orr_predicates_add_search(txn->heap, &txn->predicates, index, rebuilds, search->probe,
-                                     self->filter, results);
+    ORR_TRY(orr_predicates_add_search(txn->heap, &txn->predicates, index, rebuilds[0],
+                                      search->probe, self->filter, results));
+    return self->twin != NULL
+               ? orr_predicates_add_search(txn->heap, &txn->predicates, self->twin, rebuilds[1],
+                                           search->probe, self->filter, results)
+               : ORR_OK;
 }
 
 static ORR_NOINLINE orr_status complete_serializable(orr_search *search, orr_searcher *self)
 {
-    const uint64_t rebuilds = self->index->rebuilds;
+    const uint64_t rebuilds[2] = {self->index->rebuilds,
+                                  self->twin != NULL ? self->twin->rebuilds : 0};
     orr_vec64 kept = {0};
     self->kept = self->index->base.follows == ORR_FOLLOWS_COMMITS ? NULL : &kept;
     orr_status status = complete(search, self);
@@ -212,6 +271,7 @@ static orr_component values_read(const orr_searcher *self)
 orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
 {
     self->filter = NULL;
+    self->twin = NULL;
     self->grid = NULL;
     self->judges = self->gave_way = self->is_outside = false;
     self->attempt = ORR_FIRST_ATTEMPT;
@@ -219,8 +279,12 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
     self->excess = 0;
     self->kept = NULL;
     if (filter != NULL) {
+        orr_rows_wanted rows;
         ORR_TRY(orr_filter_read(orr_txn_schema(self->txn), self->index->base.record, filter,
-                                &self->own_filter));
+                                &self->own_filter, &rows));
+        if (ORR_UNLIKELY(rows != ORR_ENABLED_ROWS)) {
+            *(rows == ORR_ALL_ROWS ? &self->twin : &self->index) = orr_spatial_twin(self->index);
+        }
         self->filter = &self->own_filter;
         self->judges = orr_filter_needs_judging(self->filter);
     }

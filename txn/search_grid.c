@@ -3,15 +3,27 @@
 #include "base/results.h"
 #include "spatial/tree/hits.h"
 
-static uint64_t bit_of(orr_component component)
+static uint64_t bit_of(const orr_spatial_index *index)
 {
-    return (uint64_t)1 << component % 64;
+    return (uint64_t)1 << (index->base.record->id +
+                           (index->base.rows == ORR_DISABLED_ROWS ? 32 : 0)) %
+                              64;
 }
 
 static bool repays_grid(const orr_spatial_index *index, size_t searches)
 {
+    const size_t rows = orr_rtree_rows(index->tree);
     return index->config.is_dynamic &&
-           searches >= ORR_LEAST_SEARCHES + orr_rtree_rows(index->tree) / ORR_ROWS_PER_SEARCH;
+           searches >= ORR_LEAST_SEARCHES + rows / ORR_ROWS_PER_SEARCH && rows > 0;
+}
+
+static void prepare_tree(orr_search_tally *tally, const orr_spatial_index *index)
+{
+    const orr_grid *grid;
+    if ((tally->prepared & bit_of(index)) && repays_grid(index, tally->expected) &&
+        orr_spatial_grid(index, 0, NULL, &grid) != ORR_OK) {
+        tally->prepared &= ~bit_of(index);
+    }
 }
 
 void orr_tally_prepare(orr_search_tally *tally, uint64_t wanted, const orr_bitset *declared,
@@ -19,11 +31,9 @@ void orr_tally_prepare(orr_search_tally *tally, uint64_t wanted, const orr_bitse
 {
     tally->prepared = wanted;
     ORR_BITSET_EACH (component, declared) {
-        const orr_spatial_index *index = wanted & bit_of(component) ? trees[component] : NULL;
-        const orr_grid *grid;
-        if (index != NULL && repays_grid(index, tally->expected) &&
-            orr_spatial_grid(index, 0, NULL, &grid) != ORR_OK) {
-            tally->prepared &= ~bit_of(component);
+        if (wanted != 0 && trees[component] != NULL) {
+            prepare_tree(tally, trees[component]);
+            prepare_tree(tally, orr_spatial_twin(trees[component]));
         }
     }
 }
@@ -31,18 +41,16 @@ void orr_tally_prepare(orr_search_tally *tally, uint64_t wanted, const orr_bitse
 /* Where the searches of this tree since it last changed are counted. */
 static size_t *count_of(orr_search_tally *tally, const orr_spatial_index *index)
 {
-    const orr_component component = index->base.record->id;
     const uint64_t version = orr_rtree_version(index->tree);
     size_t at = 0;
     /* Its own count or, failing that, the least. */
-    for (size_t next = 1; next < ORR_TALLIES && tally->trees[at].component != component; next++) {
-        if (tally->trees[next].component == component ||
-            tally->trees[next].made < tally->trees[at].made) {
+    for (size_t next = 1; next < ORR_TALLIES && tally->trees[at].index != index; next++) {
+        if (tally->trees[next].index == index || tally->trees[next].made < tally->trees[at].made) {
             at = next;
         }
     }
-    if (tally->trees[at].component != component || tally->trees[at].version != version) {
-        tally->trees[at].component = component;
+    if (tally->trees[at].index != index || tally->trees[at].version != version) {
+        tally->trees[at].index = index;
         tally->trees[at].version = version;
         tally->trees[at].made = 0;
     }
@@ -55,7 +63,7 @@ bool orr_tally_searches(orr_search_tally *tally, bool is_of_batch, const orr_spa
     if (!index->config.is_dynamic || !(is_of_batch || coming.may_allocate)) {
         return false;
     }
-    const uint64_t needed = coming.may_allocate ? 0 : bit_of(index->base.record->id);
+    const uint64_t needed = coming.may_allocate ? 0 : bit_of(index);
     tally->made += coming.count;
     tally->wanted |= needed;
     size_t made = tally->expected;

@@ -29,12 +29,12 @@ typedef struct orr_search_tally {
     size_t expected; /* and by all of those of the run before. */
     bool is_alone;   /* No other batch shares the run, so its own count may decide too. */
     bool has_failed; /* There was no memory for a grid, so it asks for no more. */
-    /* A bit for each component, modulo 64: the trees in which a batch has made searches that may
-     * not allocate, and those that are ready for them. */
+    /* A bit for each tree, modulo 64: those in which a batch has made searches that may not
+     * allocate, and those that are ready for them. */
     uint64_t wanted;
     uint64_t prepared;
     struct {
-        orr_component component;
+        const orr_spatial_index *index; /* Only to be compared. */
         uint64_t version;
         size_t made;
     } trees[ORR_TALLIES];

@@ -11,10 +11,24 @@ static orr_own_overlay *own_overlay(const orr_searcher *self)
     return orr_own_overlay_of(self->txn, &self->index->base);
 }
 
+/* Catching up on one twin may give way, and so leave the other behind. The second round has only
+ * that to make up, and its last step lets nobody by. */
+static orr_status look_at_twins(orr_searcher *self)
+{
+    orr_transaction *txn = self->txn;
+    ORR_TRY(orr_view_index(txn, &self->twin->base, &self->twin_overlay));
+    ORR_TRY(orr_view_index(txn, &self->index->base, &self->overlay));
+    txn->depth++;
+    const orr_status status = orr_view_index(txn, &self->twin->base, &self->twin_overlay);
+    txn->depth--;
+    return status;
+}
+
 orr_status orr_searcher_look_overlaid(orr_searcher *self)
 {
     const uint64_t version = orr_rtree_version(self->index->tree);
     ORR_TRY(orr_view_index(self->txn, &self->index->base, &self->overlay));
+    ORR_TRY(self->twin != NULL ? look_at_twins(self) : ORR_OK);
     /* That may have given way. */
     if (self->grid != NULL) {
         self->grid = orr_rtree_version(self->index->tree) == version
@@ -26,7 +40,23 @@ orr_status orr_searcher_look_overlaid(orr_searcher *self)
 
 bool orr_searcher_reads_deferred(const orr_searcher *self)
 {
-    return self->overlay != NULL && own_overlay(self)->layer.below != NULL;
+    return (self->overlay != NULL && own_overlay(self)->layer.below != NULL) ||
+           (self->twin != NULL && self->twin_overlay != NULL &&
+            orr_own_overlay_of(self->txn, &self->twin->base)->layer.below != NULL);
+}
+
+/* Editions only rise, so the sum changes if either does. */
+static uint64_t edition_of(const orr_searcher *self)
+{
+    return orr_rtree_edition(self->index->tree) +
+           (self->twin != NULL ? orr_rtree_edition(self->twin->tree) : 0);
+}
+
+/* Whether the rest of the search depends on no shared tree staying as it is. */
+static bool is_past_trees(const orr_searcher *self)
+{
+    return self->is_past_tree &&
+           (!orr_searcher_has_twin_ahead(self) || self->attempt == ORR_SLOT_ATTEMPT);
 }
 
 static bool can_start_again(const orr_searcher *self)
@@ -45,14 +75,14 @@ static orr_status pause_search(void *context)
     if (!orr_txn_is_awaited(self->txn) || orr_searcher_calls_back(self)) {
         return ORR_OK;
     }
-    const uint64_t edition = orr_rtree_edition(self->index->tree);
+    const uint64_t edition = edition_of(self);
     const bool reads_deferred = orr_searcher_reads_deferred(self);
-    const bool is_private = self->is_past_tree && !reads_deferred;
+    const bool is_private = is_past_trees(self) && !reads_deferred;
     if (!is_private && !can_start_again(self)) {
         return ORR_OK;
     }
     ORR_TRY(orr_searcher_give_way(self));
-    const bool is_intact = !reads_deferred && orr_rtree_edition(self->index->tree) == edition;
+    const bool is_intact = !reads_deferred && edition_of(self) == edition;
     return is_private || is_intact ? ORR_OK : ORR_START_AGAIN;
 }
 

@@ -93,6 +93,8 @@ static bool is_plain(const orr_searcher *searcher)
     const orr_filter *filter = searcher->filter;
     return searcher->grid != NULL && !searcher->judges && !orr_txn_is_serializable(searcher->txn) &&
            searcher->overlay == NULL &&
+           (searcher->twin == NULL ||
+            (searcher->twin_overlay == NULL && orr_rtree_rows(searcher->twin->tree) == 0)) &&
            (filter == NULL || (filter->flags & ~(uint32_t)ORR_COUNT_ONLY) == 0);
 }
 

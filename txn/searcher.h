@@ -3,7 +3,10 @@
  * A long search gives way to a commit or fence that waits for it. It goes on afterwards if the tree
  * is as it was, and otherwise starts again. Each attempt is more stubborn than the last, so that it
  * ends however often the tree changes. One with a callback cannot start again: see
- * txn/search_callback.h. */
+ * txn/search_callback.h.
+ *
+ * Under ORR_WITH_DISABLED, one search reads the enabled tree and its overlays and then the twin and
+ * its own. Both are of one moment: it goes on after giving way only if neither has changed. */
 #ifndef ORR_TXN_SEARCHER_H
 #define ORR_TXN_SEARCHER_H
 
@@ -28,6 +31,9 @@ typedef struct orr_searcher {
     const orr_grid *grid;       /* Or NULL. It serves box and radius searches, */
     double reach;               /* of about this size. */
     const orr_index_overlay *overlay;
+    /* NULL, unless both twins are searched. While the second is, the two change places. */
+    orr_spatial_index *twin;
+    const orr_index_overlay *twin_overlay;
     bool judges;     /* The filter needs more than the tree knows. */
     bool gave_way;   /* Since orr_searcher_look(), so `grid` and `overlay` are not good. */
     bool is_outside; /* It has left the call, to work on its answer. */
@@ -61,6 +67,12 @@ ORR_INLINE orr_status orr_searcher_open(orr_searcher *self, orr_txn *handle, con
 static inline uint32_t orr_searcher_dimensions(const orr_searcher *self)
 {
     return self->index->config.format.dimensions;
+}
+
+/* Whether the search in progress has yet to turn to the twin. */
+static inline bool orr_searcher_has_twin_ahead(const orr_searcher *self)
+{
+    return self->twin != NULL && self->twin->base.rows == ORR_DISABLED_ROWS;
 }
 
 static inline bool orr_searcher_calls_back(const orr_searcher *self)
@@ -97,12 +109,12 @@ static inline orr_status orr_searcher_expect_more(orr_searcher *self, orr_search
 /* For the function below. */
 orr_status orr_searcher_look_overlaid(orr_searcher *self);
 
-/* Sets `overlay`. It may give way, and the searches after it are of the tree as it then is. */
+/* Sets the overlays. It may give way, and the searches after it are of the tree as it then is. */
 static inline orr_status orr_searcher_look(orr_searcher *self)
 {
     self->overlay = NULL;
     self->gave_way = false;
-    return orr_own_overlay_is_needed(self->txn, &self->index->base)
+    return self->twin != NULL || orr_own_overlay_is_needed(self->txn, &self->index->base)
                ? orr_searcher_look_overlaid(self)
                : ORR_OK;
 }

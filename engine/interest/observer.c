@@ -45,18 +45,20 @@ orr_status orr_interest_probe(const orr_interest *interest, uint32_t dimensions,
 
 /* Copies the filter, with its lists into `*components`, which the caller frees. */
 static orr_status read_filter(orr_observers *owner, const orr_observer_desc *desc, orr_filter *ours,
-                              orr_component **components)
+                              orr_rows_wanted *rows, orr_component **components)
 {
     *ours = ORR_INIT(orr_filter);
+    *rows = ORR_ENABLED_ROWS;
     *components = NULL;
     if (desc->filter != NULL) {
         const orr_schema *schema = orr_versions_schema(owner->versions);
         const orr_record *watched;
         ORR_TRY(orr_find_record(schema, desc->component, &watched));
-        ORR_TRY(orr_filter_read(schema, watched, desc->filter, ours));
+        ORR_TRY(orr_filter_read(schema, watched, desc->filter, ours, rows));
     }
     if (ours->flags != 0 || ours->limit != 0) {
-        return ORR_FAIL(ORR_INVALID, "an observer's filter has no flags and no limit");
+        return ORR_FAIL(ORR_INVALID, "an observer's filter has no flags and no limit, except "
+                                     "ORR_WITH_DISABLED or ORR_ONLY_DISABLED");
     }
     if (!orr_filter_names_components(ours)) {
         return ORR_OK;
@@ -99,6 +101,7 @@ static orr_status configure(orr_observer_state *observer, const orr_observer_des
 {
     orr_observer_desc ours;
     orr_filter filter;
+    orr_rows_wanted rows;
     orr_probe probe;
     orr_component *components;
     orr_observers *owner = observer->owner;
@@ -114,7 +117,8 @@ static orr_status configure(orr_observer_state *observer, const orr_observer_des
     memcpy(interest.centre, ours.centre, sizeof ours.centre);
     memcpy(interest.half_size, ours.half_size, sizeof ours.half_size);
     ORR_TRY(orr_interest_probe(&interest, 3, &probe));
-    ORR_TRY(read_filter(owner, &ours, &filter, &components));
+    ORR_TRY(read_filter(owner, &ours, &filter, &rows, &components));
+    interest.rows = (uint8_t)rows;
     interest.calls_back = filter.callback != NULL;
     orr_latch_hold(&owner->locks->latch);
     const orr_status status = observer->handle == NULL ? enlist(owner, observer) : ORR_OK;

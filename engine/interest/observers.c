@@ -14,6 +14,7 @@ enum { SAVED_PER_SEARCH = 400, SAVED_PER_MEMBER = 12, GRID_COST = 5000, GRID_COS
 
 typedef struct orr_watched {
     orr_component component;
+    bool is_twin; /* It is the tree of the disabled rows. */
     size_t observer_count;
     double reach;        /* The mean of theirs, in octaves, so that a few vast ones do not count. */
     uint64_t departures; /* The tree's, as of the last update. */
@@ -42,34 +43,64 @@ typedef struct updater {
 
 /* Which trees are watched */
 
+/* NULL if a migration has taken the spatial field. */
+static const orr_spatial_index *index_of(const orr_state *state, const watched_tree *tree)
+{
+    const orr_spatial_index *index = state->trees[tree->component];
+    return index != NULL && tree->is_twin ? orr_spatial_twin(index) : index;
+}
+
+/* The second tree of an observer of all rows, if that has any. */
+static const orr_rtree *twin_tree_of(const orr_observers *observers, const orr_interest *interest)
+{
+    const orr_spatial_index *twin = interest->rows == ORR_ALL_ROWS
+                                        ? observers->watched.items[interest->watched_twin].index
+                                        : NULL;
+    return twin != NULL && orr_rtree_rows(twin->tree) > 0 ? twin->tree : NULL;
+}
+
 static void forget_watched(orr_observers *observers, const orr_state *state)
 {
     for (size_t at = 0; at < observers->watched.count; at++) {
         watched_tree *tree = &observers->watched.items[at];
-        if (tree->observer_count == 0 && state != NULL && state->trees[tree->component] != NULL) {
-            (void)orr_rtree_start_journal(state->trees[tree->component]->tree, 0);
+        if (tree->observer_count == 0 && state != NULL && index_of(state, tree) != NULL) {
+            (void)orr_rtree_start_journal(index_of(state, tree)->tree, 0);
         }
         if (tree->observer_count == 0 || state == NULL) {
             orr_moves_free(&tree->moves);
-            *tree = (watched_tree){.component = tree->component};
+            *tree = (watched_tree){.component = tree->component, .is_twin = tree->is_twin};
         }
     }
 }
 
-static orr_status count_observer(orr_observers *observers, orr_interest *interest)
+/* Counts an observer of one twin, and gives where that is in the list. */
+static orr_status watch(orr_observers *observers, const orr_interest *interest, bool is_twin,
+                        uint16_t *position)
 {
-    interest->watched = 0;
-    while (interest->watched < observers->watched.count &&
-           observers->watched.items[interest->watched].component != interest->component) {
-        interest->watched++;
+    const watched_tree *all = observers->watched.items;
+    uint16_t at = 0;
+    while (at < observers->watched.count &&
+           (all[at].component != interest->component || all[at].is_twin != is_twin)) {
+        at++;
     }
-    ORR_TRY(ORR_VEC_EXTEND(observers->heap, &observers->watched, (size_t)interest->watched + 1));
-    watched_tree *tree = &observers->watched.items[interest->watched];
+    ORR_TRY(ORR_VEC_EXTEND(observers->heap, &observers->watched, (size_t)at + 1));
+    watched_tree *tree = &observers->watched.items[at];
     const double *half = interest->half_size;
     const double reach = interest->leave_radius + ORR_MAX(ORR_MAX(half[0], half[1]), half[2]);
     tree->component = interest->component;
+    tree->is_twin = is_twin;
     tree->observer_count++;
     tree->reach += log2(ORR_MIN(ORR_MAX(reach, 0x1p-10), ORR_ASK_LIMIT));
+    *position = at;
+    return ORR_OK;
+}
+
+static orr_status count_observer(orr_observers *observers, orr_interest *interest)
+{
+    ORR_TRY(watch(observers, interest, interest->rows == ORR_DISABLED_ROWS, &interest->watched));
+    if (interest->rows == ORR_ALL_ROWS) {
+        ORR_TRY(watch(observers, interest, true, &interest->watched_twin));
+    }
     orr_bitset_add(&observers->inputs, interest->component);
     orr_bitset_add(&observers->inputs, interest->follow_component);
     observers->any_calls_back |= interest->calls_back;
@@ -116,13 +147,14 @@ static bool is_all_still(const updater *update)
 
 /* Which observers are due */
 
-/* A migration may have dropped a component, or its spatial field: the region is then empty. */
+/* A migration may have dropped a component, or its spatial field: the region is then empty, as it
+ * is around a disabled entity. */
 static bool find_origin(const orr_state *state, const orr_interest *interest, double origin[3])
 {
     const uint32_t location = orr_world_find(&state->world, interest->follow);
     const orr_component_data *component = state->world.components[interest->follow_component];
     const void *value = component != NULL ? orr_column_find(&component->values, location) : NULL;
-    if (value == NULL) {
+    if (value == NULL || orr_world_table_at(&state->world, location)->disabled != 0) {
         return false;
     }
     if (interest->follow_component == ORR_LOCAL_TO_WORLD) {
@@ -177,8 +209,8 @@ static void check_some(void *context, size_t task, uint32_t worker)
     const updater *update = context;
     const orr_observers *observers = update->observers;
     const size_t end = ORR_MIN((task + 1) * CHECKED_PER_TASK, observers->all.count);
-    orr_lookouts still;
-    still.count = 0;
+    orr_lookouts still, still_in_twins;
+    still.count = still_in_twins.count = 0;
     for (size_t at = task * CHECKED_PER_TASK; at < end; at++) {
         orr_interest *interest = &observers->all.items[at];
         prefetch_interest(&observers->all.items[ORR_MIN(at + 8, end - 1)]);
@@ -187,9 +219,15 @@ static void check_some(void *context, size_t task, uint32_t worker)
         *is_due = has_changed(update, interest);
         if (!*is_due && interest->has_origin && tree->index != NULL) {
             orr_lookouts_add(&still, &tree->moves, interest, is_due);
+            if (interest->rows == ORR_ALL_ROWS && !*is_due) {
+                orr_lookouts_add(&still_in_twins,
+                                 &observers->watched.items[interest->watched_twin].moves, interest,
+                                 is_due);
+            }
         }
     }
     orr_lookouts_ask(&still);
+    orr_lookouts_ask(&still_in_twins);
 }
 
 static orr_status find_due(updater *update)
@@ -197,7 +235,7 @@ static orr_status find_due(updater *update)
     orr_observers *observers = update->observers;
     for (size_t at = 0; at < observers->watched.count; at++) {
         watched_tree *tree = &observers->watched.items[at];
-        tree->index = tree->observer_count > 0 ? update->state->trees[tree->component] : NULL;
+        tree->index = tree->observer_count > 0 ? index_of(update->state, tree) : NULL;
         tree->grid = NULL;
         tree->saving = 0;
         tree->has_departures = update->since == 0 || tree->index == NULL ||
@@ -213,7 +251,7 @@ static orr_status find_due(updater *update)
         if (observers->due.items[at]) {
             const orr_interest *interest = &observers->all.items[at];
             observers->watched.items[interest->watched].saving +=
-                interest->calls_back
+                interest->calls_back || twin_tree_of(observers, interest) != NULL
                     ? 0
                     : SAVED_PER_SEARCH + (size_t)SAVED_PER_MEMBER * interest->members.count;
             ORR_VEC_PUSH(&observers->due, at);
@@ -269,15 +307,20 @@ static orr_status update_observer(const updater *update, orr_interest *interest,
     const orr_world *world = &update->state->world;
     const watched_tree *tree = &update->observers->watched.items[interest->watched];
     const orr_difference *difference = &worker->sight.difference;
+    const orr_rtree *twin_tree = twin_tree_of(update->observers, interest);
+    const bool has_left_twin =
+        interest->rows == ORR_ALL_ROWS &&
+        update->observers->watched.items[interest->watched_twin].has_departures;
     orr_probe region;
-    const orr_sight sight = {.world = world,
-                             .index = tree->index,
-                             .grid = tree->grid,
-                             .places_by_slot = tree->places_by_slot,
-                             .region = find_region(interest, tree, &region) ? &region : NULL,
-                             .filter =
-                                 interest->has_filter ? &interest->observer->filter : &no_filter,
-                             .doubts_members = tree->has_departures || interest->is_new};
+    const orr_sight sight = {
+        .world = world,
+        .index = tree->index,
+        .twin_tree = twin_tree,
+        .grid = twin_tree == NULL ? tree->grid : NULL,
+        .places_by_slot = tree->places_by_slot,
+        .region = find_region(interest, tree, &region) ? &region : NULL,
+        .filter = interest->has_filter ? &interest->observer->filter : &no_filter,
+        .doubts_members = tree->has_departures || has_left_twin || interest->is_new};
     ORR_TRY(orr_sight_compare(&sight, &interest->members, &worker->sight));
     const size_t events = difference->left.count + difference->entered.count;
     if (events > 0) {

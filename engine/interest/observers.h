@@ -21,11 +21,14 @@ typedef struct orr_interest {
     double half_size[3];
     double enter_radius;
     double leave_radius;
-    bool has_filter;
-    bool calls_back;
+    uint8_t rows; /* An orr_rows_wanted. */
+    bool has_filter : 1;
+    bool calls_back : 1;
     bool is_new; /* Made or changed since the last fence. */
     bool has_origin;
-    uint32_t watched; /* Its tree, in its owner's list. */
+    /* Its tree, in its owner's list, and under ORR_ALL_ROWS that one's twin. */
+    uint16_t watched;
+    uint16_t watched_twin;
     double origin[3]; /* As of the last fence. */
     orr_members members;
 } orr_interest;

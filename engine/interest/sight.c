@@ -24,8 +24,11 @@ static orr_status search_tree(const orr_sight *sight, orr_results *hits)
         return ORR_OK;
     }
     ORR_TRY(orr_search_begin(&search, sight->world->heap, sight->region, sight->filter, hits));
-    orr_search_tree(&search, sight->index->tree,
-                    orr_filter_needs_judging(sight->filter) ? admit : NULL, (void *)sight);
+    orr_admit_fn *judge = orr_filter_needs_judging(sight->filter) ? admit : NULL;
+    orr_search_tree(&search, sight->index->tree, judge, (void *)sight);
+    if (sight->twin_tree != NULL) {
+        orr_search_tree(&search, sight->twin_tree, judge, (void *)sight);
+    }
     return orr_search_end(&search);
 }
 
@@ -65,8 +68,8 @@ static orr_status compare_in_tree(const orr_sight *sight, orr_members *members,
 static uint32_t place_if_sound(const orr_sight *sight, orr_entity member)
 {
     const uint32_t location = orr_world_find(sight->world, member);
-    const bool is_sound = orr_column_find(sight->index->base.values, location) != NULL &&
-                          accepts(sight, member, location);
+    const bool is_sound =
+        orr_spatial_has_row(sight->index, location) && accepts(sight, member, location);
     return is_sound ? sight->places_by_slot->items[orr_id_slot(member)] : 0;
 }
 

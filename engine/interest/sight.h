@@ -9,12 +9,12 @@
 typedef struct orr_sight {
     const orr_world *world;
     const orr_spatial_index *index;
-    const orr_grid *grid; /* Or NULL. */
+    const orr_rtree *twin_tree; /* Or NULL. It is searched too, and then there is no grid. */
+    const orr_grid *grid;       /* Or NULL. */
     const orr_vec32 *places_by_slot;
     const orr_probe *region; /* NULL if it is empty. */
     const orr_filter *filter;
-    /* A member may have been destroyed, or have lost the component, or no longer pass the filter.
-     */
+    /* A member may have been destroyed, or have left the tree, or no longer pass the filter. */
     bool doubts_members;
 } orr_sight;
 

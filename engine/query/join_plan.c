@@ -78,8 +78,32 @@ orr_status orr_join_plan_read(const orr_query_state *query, const orr_join_desc 
     return check_written_once(query, schema);
 }
 
-static orr_status find_sides(const orr_state *state, orr_join_plan *plan)
+/* `index` is of the enabled rows. */
+static orr_join_side side_of(const orr_spatial_index *index, orr_rows_wanted rows)
 {
+    const orr_spatial_index *twin = orr_spatial_twin(index);
+    const bool has_both = rows == ORR_ALL_ROWS && orr_rtree_rows(twin->tree) > 0;
+    return (orr_join_side){.index = rows == ORR_DISABLED_ROWS ? twin : index,
+                           .twin_tree = has_both ? twin->tree : NULL};
+}
+
+/* Of a table that has the side's component. */
+static bool has_rows_in(const orr_join_side *side, const orr_table *table)
+{
+    return table->count > 0 &&
+           (side->twin_tree != NULL || orr_table_is_among(table, side->index->base.rows));
+}
+
+static orr_status find_grid(orr_join_side *side, double radius, orr_pool *pool)
+{
+    return side->twin_tree != NULL
+               ? orr_spatial_grid_of_twins(side->index, radius, pool, &side->grid)
+               : orr_spatial_grid(side->index, radius, pool, &side->grid);
+}
+
+static orr_status find_sides(const orr_query_state *query, orr_join_plan *plan)
+{
+    const orr_state *state = query->owner->versions->state;
     orr_spatial_index *own, *other;
     ORR_TRY(orr_state_tree(state, plan->desc.component, &own));
     ORR_TRY(orr_state_tree(state, plan->desc.other, &other));
@@ -89,12 +113,18 @@ static orr_status find_sides(const orr_state *state, orr_join_plan *plan)
                         other->base.record->name, other->config.format.dimensions);
     }
     const orr_schema *schema = orr_world_schema(&state->world);
+    plan->other_rows = ORR_ENABLED_ROWS;
     if (plan->desc.filter != NULL) {
-        ORR_TRY(orr_filter_read(schema, other->base.record, plan->desc.filter, &plan->filter));
+        ORR_TRY(orr_filter_read(schema, other->base.record, plan->desc.filter, &plan->filter,
+                                &plan->other_rows));
     }
+    const orr_rows_wanted own_rows = (orr_rows_wanted)(ORR_ALL_ROWS & ~query->match.passed_over);
+    /* A pair that both sides could list is given once only if they share a grid. */
+    const orr_rows_wanted shared =
+        own == other && (own_rows & plan->other_rows) ? own_rows | plan->other_rows : 0;
     plan->join = (orr_spatial_join){
-        .own.index = own,
-        .other.index = other,
+        .own = side_of(own, own_rows | shared),
+        .other = side_of(other, plan->other_rows | shared),
         .is_pairs = plan->desc.kind == ORR_JOIN_PAIRS,
         .radius = fabs(plan->desc.radius),
         .limit = plan->filter.limit != 0 ? plan->filter.limit : SIZE_MAX,
@@ -109,8 +139,8 @@ static orr_status choose_own(const orr_query_state *query, orr_join_plan *plan)
     const orr_table_list *tables = &own->index->component->tables;
     bool takes_all = !query->filters_changes;
     for (size_t at = 0; at < tables->count; at++) {
-        takes_all &=
-            tables->items[at]->count == 0 || orr_match_accepts(&query->match, tables->items[at]);
+        const orr_table *table = tables->items[at];
+        takes_all &= !has_rows_in(own, table) || orr_match_accepts(&query->match, table);
     }
     if (takes_all) {
         return ORR_OK;
@@ -127,16 +157,22 @@ static orr_status choose_own(const orr_query_state *query, orr_join_plan *plan)
     return ORR_OK;
 }
 
+static bool may_match(const orr_join_plan *plan, const orr_table *table)
+{
+    return orr_table_is_among(table, plan->other_rows) &&
+           (plan->desc.carried == 0 || orr_table_has(table, plan->desc.carried));
+}
+
 static orr_status choose_others(const orr_world *world, orr_join_plan *plan)
 {
     orr_join_side *other = &plan->join.other;
     const orr_grid *grid = other->grid;
     const orr_filter *filter = &plan->filter;
-    const orr_component carried = plan->desc.carried != 0 ? plan->desc.carried : plan->desc.other;
     const orr_table_list *tables = &other->index->component->tables;
     bool takes_all = !orr_filter_needs_judging(filter) && filter->categories == 0;
     for (size_t at = 0; at < tables->count; at++) {
-        takes_all &= tables->items[at]->count == 0 || orr_table_has(tables->items[at], carried);
+        const orr_table *table = tables->items[at];
+        takes_all &= !has_rows_in(other, table) || may_match(plan, table);
     }
     if (takes_all) {
         return ORR_OK;
@@ -149,8 +185,7 @@ static orr_status choose_others(const orr_world *world, orr_join_plan *plan)
         const orr_table *table = orr_world_table_at(world, grid->locations[place]);
         plan->other_part.items[place] =
             (filter->categories == 0 || (filter->categories & grid->categories[place])) &&
-            orr_table_has(table, carried) &&
-            orr_filter_accepts(filter, grid->entities[place], table);
+            may_match(plan, table) && orr_filter_accepts(filter, grid->entities[place], table);
     }
     orr_callback_leave(&scope);
     return ORR_OK;
@@ -192,9 +227,9 @@ orr_status orr_join_plan_complete(const orr_query_state *query, orr_pool *pool, 
 {
     const orr_state *state = query->owner->versions->state;
     orr_spatial_join *join = &plan->join;
-    ORR_TRY(find_sides(state, plan));
-    ORR_TRY(orr_spatial_grid(join->other.index, join->radius, pool, &join->other.grid));
-    ORR_TRY(orr_spatial_grid(join->own.index, join->radius, pool, &join->own.grid));
+    ORR_TRY(find_sides(query, plan));
+    ORR_TRY(find_grid(&join->other, join->radius, pool));
+    ORR_TRY(find_grid(&join->own, join->radius, pool));
     ORR_TRY(choose_own(query, plan));
     ORR_TRY(choose_others(&state->world, plan));
     join->is_symmetric = is_symmetric(join);

@@ -11,6 +11,7 @@
 typedef struct orr_join_plan {
     orr_join_desc desc; /* With the defaults filled in. */
     orr_filter filter;
+    orr_rows_wanted other_rows; /* Those that the filter takes. */
     size_t carried_offset;
     size_t carried_size;
     orr_spatial_join join;

@@ -70,18 +70,22 @@ bool orr_survey_step(orr_tree_survey *survey, const orr_rtree *tree)
     return !survey_node(survey, tree, (orr_node_place){tree->root, tree->height - 1}, &branches);
 }
 
-void orr_survey_report(const orr_tree_survey *survey, const orr_rtree *tree, orr_tree_stats *stats)
+size_t orr_survey_memory(const orr_rtree *tree)
 {
     const size_t node_size =
         tree->node_floats * sizeof(float) + sizeof *tree->links + sizeof *tree->notes->by_node;
+    return tree->node_capacity * node_size + tree->scratch.capacity * sizeof(orr_node_entry);
+}
+
+void orr_survey_report(const orr_tree_survey *survey, const orr_rtree *tree, orr_tree_stats *stats)
+{
     const size_t lanes = survey->leaves * ORR_NODE_LANES;
     *stats = (orr_tree_stats){
         .struct_size = sizeof *stats,
         .height = tree->height,
         .entries = tree->entries,
         .nodes = tree->node_count,
-        .memory_bytes = sizeof *tree + tree->node_capacity * node_size +
-                        tree->scratch.capacity * sizeof(orr_node_entry),
+        .memory_bytes = sizeof *tree + orr_survey_memory(tree),
         .fill = lanes > 0 ? (double)survey->entries / (double)lanes : 0,
         .overlap = survey->leaf_volume > 0 ? survey->shared_volume / survey->leaf_volume : 0,
         .escape_rate = tree->recent_checked > 0 ? tree->recent_escaped / tree->recent_checked : 0,

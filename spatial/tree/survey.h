@@ -19,6 +19,9 @@ typedef struct orr_tree_survey {
 /* Reads a few more nodes. False once it has read the last. */
 bool orr_survey_step(orr_tree_survey *survey, const orr_rtree *tree);
 
+/* The bytes of its nodes and its working memory. */
+size_t orr_survey_memory(const orr_rtree *tree);
+
 void orr_survey_report(const orr_tree_survey *survey, const orr_rtree *tree, orr_tree_stats *stats);
 
 /* Zeroed but for its first five members, it has yet to begin. */
