@@ -118,8 +118,8 @@ static orr_status place_again(orr_rtree *tree, const orr_row_ranges *rows)
 }
 
 /* The fat-AABB maintenance pass. */
-static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr_logger *logger,
-                          orr_fence_stats *stats)
+static ORR_NOINLINE orr_status follow_rows(orr_index *base, const orr_row_ranges *rows,
+                                           const orr_logger *logger, orr_fence_stats *stats)
 {
     const char *component = base->record->name;
     orr_rtree_report report = {0};
@@ -146,6 +146,13 @@ static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr
                 component, base->field->name, base->field->margin);
     }
     return ORR_OK;
+}
+
+static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr_logger *logger,
+                          orr_fence_stats *stats)
+{
+    /* As for most twins, at every fence. */
+    return rows->count > 0 ? follow_rows(base, rows, logger, stats) : ORR_OK;
 }
 
 static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)

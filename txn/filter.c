@@ -2,6 +2,8 @@
 
 #include "base/sized.h"
 
+enum { SEARCH_FLAGS = ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS | ORR_MOVES_INTO };
+
 static orr_status check_components(const orr_schema *schema, const orr_component *components,
                                    size_t count, const char *name)
 {
@@ -28,10 +30,13 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
         ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
     }
     ORR_TRY(orr_check_reserved(ours->reserved, "orr_filter"));
-    ORR_TRY(orr_rows_of_flags(ours->flags, rows));
-    ours->flags &= ~(uint32_t)(ORR_WITH_DISABLED | ORR_ONLY_DISABLED);
-    ORR_TRY(orr_check_flags(
-        ours->flags, ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS | ORR_MOVES_INTO, "the filter"));
+    *rows = ORR_ENABLED_ROWS;
+    if (ORR_UNLIKELY(ours->flags & ~(uint32_t)SEARCH_FLAGS)) {
+        ORR_TRY(orr_check_flags(ours->flags, SEARCH_FLAGS | ORR_WITH_DISABLED | ORR_ONLY_DISABLED,
+                                "the filter"));
+        ORR_TRY(orr_rows_of_flags(ours->flags, rows));
+        ours->flags &= SEARCH_FLAGS;
+    }
     if (ORR_UNLIKELY(ours->categories != 0 && searched->category == NULL)) {
         return ORR_FAIL(
             ORR_INVALID,

@@ -98,7 +98,7 @@ static void feed_layers(orr_search *search, orr_searcher *self, orr_admit_fn *ad
     }
 }
 
-static void feed_by_slots(orr_search *search, orr_searcher *self, orr_admit_fn *admit)
+static ORR_NOINLINE void feed_by_slots(orr_search *search, orr_searcher *self, orr_admit_fn *admit)
 {
     orr_slot_scan scan = {self, .admit = admit};
     const orr_status status = orr_scan_slots(&scan);
@@ -110,7 +110,7 @@ static void feed_by_slots(orr_search *search, orr_searcher *self, orr_admit_fn *
     ORR_VEC_FREE(&scan.tested);
 }
 
-static orr_admit_fn *choose_admit(const orr_searcher *self)
+ORR_INLINE orr_admit_fn *choose_admit(const orr_searcher *self)
 {
     if (self->kept != NULL) {
         return admit_and_list;
@@ -126,11 +126,12 @@ static orr_admit_fn *choose_admit(const orr_searcher *self)
 
 ORR_INLINE void feed_index(orr_search *search, orr_searcher *self)
 {
+    orr_admit_fn *admit = choose_admit(self);
     self->layer = NULL;
     if (self->attempt == ORR_SLOT_ATTEMPT) {
-        feed_by_slots(search, self, choose_admit(self));
+        feed_by_slots(search, self, admit);
     } else {
-        feed_layers(search, self, choose_admit(self));
+        feed_layers(search, self, admit);
     }
 }
 

@@ -11,9 +11,9 @@ typedef struct orr_observer orr_observer;
 typedef struct orr_observer_desc {
     uint32_t struct_size;
     orr_component component; /* Whose tree is watched. */
-    /* If not ORR_NONE, `centre` is relative to this entity, and the region is empty once it is
-     * gone. It is where the centre of its `follow_component` is, by default `component`. That may
-     * be any component with a spatial field, or ORR_LOCAL_TO_WORLD. */
+    /* If not ORR_NONE, `centre` is relative to this entity, and the region is empty while it is
+     * gone or disabled. It is where the centre of its `follow_component` is, by default
+     * `component`. That may be any component with a spatial field, or ORR_LOCAL_TO_WORLD. */
     orr_entity follow;
     orr_component follow_component;
     uint32_t max_events; /* Unread events before a resynchronisation. Default 65,536. */
@@ -21,8 +21,9 @@ typedef struct orr_observer_desc {
     double half_size[3];
     double enter_radius;
     double leave_radius; /* At least `enter_radius`, which is the default. */
-    /* Any filter without flags or a limit. The callback runs on the workers, during the fence, and
-     * must not call the library. An observer that has one searches at every fence. */
+    /* Any filter with no limit, and no flag but ORR_WITH_DISABLED or ORR_ONLY_DISABLED. The
+     * callback runs on the workers, during the fence, and must not call the library. An observer
+     * that has one searches at every fence. */
     const orr_filter *filter;
 } orr_observer_desc;
 

@@ -28,10 +28,11 @@ typedef struct orr_join_desc {
     double radius;
     /* For the matches, or NULL. A limit or an order applies to each entity's own list. The callback
      * is asked once about each entity of `other`, before any batch, and must not call the library.
+     * Its flags say whether disabled entities are matches, and the query's whether they are rows.
      */
     const orr_filter *filter;
     /* If not 0, a match has this component, and its value comes with it. That is a copy from before
-     * the first batch, so the join may also write the component. */
+     * the first batch, so the join may also write the component. It may not be a list. */
     orr_component carried;
     uint32_t flags;            /* ORR_JOIN_IN_ORDER */
     const char *carried_field; /* Carries only this field, if it is not NULL. */

@@ -8,6 +8,9 @@
  * A versioned tree answers for the transaction's snapshot plus its own changes. A single_version
  * tree answers by the bounds of the last fence, and a static one by those it was given at first.
  *
+ * Disabled entities are left out, unless the filter has ORR_WITH_DISABLED or ORR_ONLY_DISABLED. The
+ * commit that disables or enables an entity places it by its current value.
+ *
  * After many box or radius searches of one dynamic tree, a grid may answer in its place. The hits
  * are the same, but without ORR_ID_ORDER two identical searches may list them in different orders.
  * A search whose results can grow may allocate that grid; without memory for it, the tree answers.
