@@ -132,4 +132,28 @@ static inline void orr_repeat_value(void *to, const void *value, size_t size, si
     }
 }
 
+/* Unsigned LEB128. */
+static inline void orr_put_varint(orr_encoder *out, uint32_t value)
+{
+    uint8_t bytes[5];
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7) {
+        bytes[size++] = (uint8_t)(value | 0x80);
+    }
+    bytes[size++] = (uint8_t)value;
+    orr_put(out, bytes, size);
+}
+
+static inline uint32_t orr_take_varint(orr_decoder *in)
+{
+    uint64_t value = 0;
+    uint8_t byte = 0x80;
+    for (uint32_t shift = 0; shift < 35 && (byte & 0x80); shift += 7) {
+        orr_take_into(in, &byte, 1);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+    }
+    in->overrun |= (byte & 0x80) || value > UINT32_MAX;
+    return (uint32_t)value;
+}
+
 #endif

@@ -149,3 +149,23 @@ void orr_results_free(orr_results *results)
         memcpy(results, &empty, FIRST_RELEASE_SIZE);
     }
 }
+
+orr_status orr_outliving_reserve(const orr_heap *heap, void **memory, size_t size, void **bytes)
+{
+    block *kept = *memory;
+    if (kept == NULL || kept->size - sizeof *kept < size) {
+        kept = allocate_block(heap, size);
+        if (kept == NULL) {
+            return ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not hold %zu bytes", size);
+        }
+        release_block(*memory);
+        *memory = kept;
+    }
+    *bytes = kept->entities;
+    return ORR_OK;
+}
+
+void orr_outliving_free(void *memory)
+{
+    release_block(memory);
+}

@@ -41,4 +41,11 @@ static inline orr_status orr_results_add(orr_results *results, orr_heap *heap, o
 /* ORR_OVERFLOW if fewer are listed than matched. */
 orr_status orr_results_end(const orr_results *results);
 
+/* Memory for the caller to keep, which as that of results may outlive its database. `*memory` is
+ * NULL or from an earlier call, and is replaced if it has less than `size` bytes. */
+orr_status orr_outliving_reserve(const orr_heap *heap, void **memory, size_t size, void **bytes);
+
+/* NULL is harmless. */
+void orr_outliving_free(void *memory);
+
 #endif

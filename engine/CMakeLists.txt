@@ -10,6 +10,7 @@ target_sources(orrery_objects PRIVATE
   log/replay.c
   log/replica.c
   query/batch.c
+  query/batch_lists.c
   query/batch_pool.c
   query/copies.c
   query/join.c

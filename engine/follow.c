@@ -3,6 +3,7 @@
  */
 #include "engine/database.h"
 #include "txn/state/logging.h"
+#include "txn/state/references.h"
 
 #include <inttypes.h>
 
@@ -179,6 +180,10 @@ static orr_status promote(orr_db *db)
     ORR_TRY(orr_ids_reclaim(&db->heap, &world->allocator, &world->slots));
     ORR_TRY(orr_log_opening(&db->durability, world, db->versions.tick));
     db->durability.read_only = false;
+    /* The last record may have been a destroy. With no memory, the next fence does this. */
+    orr_latch_downgrade(&db->locks.latch);
+    (void)orr_references_catch_up(&db->locks);
+    orr_latch_upgrade(&db->locks.latch);
     return ORR_OK;
 }
 

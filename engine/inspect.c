@@ -62,12 +62,13 @@ orr_status orr_get_recovery(orr_db *db, orr_recovery *recovery)
 
 static orr_archetype_stats describe_table(const orr_schema *schema, const orr_table *table)
 {
-    const orr_named_archetype *named = orr_schema_archetype_of(schema, &table->set);
+    const orr_named_archetype *named = orr_schema_archetype_of(schema, &table->set, table->lasting);
     const size_t chunks = orr_table_chunk_count(table);
-    orr_archetype_stats stats = ORR_INIT(
-        orr_archetype_stats, .named = named != NULL ? named->id : 0,
-        .component_count = table->component_count, .entities = table->count, .chunks = chunks,
-        .capacity = ORR_MIN(table->capacity, chunks << table->chunk_shift));
+    orr_archetype_stats stats =
+        ORR_INIT(orr_archetype_stats, .named = named != NULL ? named->id : 0,
+                 .component_count = table->component_count, .entities = table->count,
+                 .chunks = chunks, .disabled = table->disabled,
+                 .capacity = ORR_MIN(table->capacity, chunks << table->chunk_shift));
     for (size_t group = 0; group < table->groups.count; group++) {
         stats.memory_bytes += table->groups.items[group].bytes;
     }
@@ -133,7 +134,7 @@ orr_status orr_count_passed_over(orr_db *db, orr_archetype archetype, uint64_t *
     for (size_t at = 0; status == ORR_OK && at < world->tables.count; at++) {
         const orr_table *table = world->tables.items[at];
         if (table->count > 0 &&
-            orr_schema_passes_over(orr_world_schema(world), named, &table->set)) {
+            orr_schema_passes_over(orr_world_schema(world), named, &table->set, table->lasting)) {
             *count += table->count;
         }
     }

@@ -161,7 +161,7 @@ static orr_status free_db(orr_db *db)
     orr_queries_free(&db->queries);
     orr_command_queue_free(&db->commands);
     orr_transactions_free(&db->transactions);
-    ORR_VEC_FREE(&db->durability.changes.jobs);
+    orr_fenced_changes_free(&db->durability.changes);
     orr_locks_free(&db->locks);
     orr_versions_free(&db->versions);
     orr_schemas_free(&db->schemas);

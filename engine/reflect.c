@@ -67,11 +67,12 @@ orr_status orr_field_describe(orr_db *db, orr_component component, size_t positi
     ORR_REQUIRE(db);
     ORR_REQUIRE(desc);
     ORR_TRY(orr_find_record(orr_db_schema(db), component, &record));
+    record = orr_record_layout(record);
     if (position >= record->field_count) {
         return ORR_FAIL(ORR_NOT_FOUND, "%s has %u fields, so none at position %zu", record->name,
                         record->field_count, position);
     }
-    const orr_field_desc ours = orr_record_describe_field(record, &record->fields[position]);
+    const orr_field_desc ours = orr_record_describe_field(record, position);
     return ORR_SIZED_WRITE(orr_field_desc, desc, &ours);
 }
 

@@ -1,6 +1,7 @@
 #include "engine/start.h"
 
 #include "txn/state/logging.h"
+#include "txn/state/references.h"
 
 static orr_status open_catalog(orr_db *db, bool read_only, bool *rebuilt)
 {
@@ -77,6 +78,11 @@ static orr_status start_writing(orr_db *db, orr_reader *loaded)
         return ORR_OK;
     }
     ORR_TRY(orr_log_opening(&db->durability, &db->versions.state->world, db->versions.tick));
+    /* A crash may have come between a destroy and the fence that stores what it cleared. */
+    orr_latch_hold(&db->locks.latch);
+    const orr_status status = orr_references_catch_up(&db->locks);
+    orr_latch_unhold(&db->locks.latch);
+    ORR_TRY(status);
     /* So that a disk which takes no writes is known now, and the opening is part of every position.
      */
     return orr_durability_wait(&db->durability, ORR_EVERYTHING);

@@ -1,10 +1,12 @@
 target_sources(orrery_objects PRIVATE
   catalog.c
+  catalog_options.c
   catalog_rows.c
   changes.c
   codec.c
   convert.c
   field.c
+  keys.c
   name.c
   plan.c
   record.c

@@ -276,8 +276,8 @@ static orr_status tell_history(orr_heap *heap, const orr_schema *live, orr_past_
         }
         orr_component_desc component = orr_record_describe(record);
         component.fields = fields;
-        for (uint32_t position = 0; position < record->field_count; position++) {
-            fields[position] = orr_record_describe_field(record, &record->fields[position]);
+        for (uint32_t position = 0; position < component.field_count; position++) {
+            fields[position] = orr_record_describe_field(record, position);
         }
         callback(context, &ORR_INIT(orr_revision, .component = &component,
                                     .is_live = orr_schema_component(live, record->id) == record,

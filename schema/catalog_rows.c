@@ -1,5 +1,6 @@
 #include "schema/catalog_rows.h"
 
+#include "schema/catalog_options.h"
 #include "schema/codec.h"
 #include "schema/field.h"
 
@@ -34,6 +35,7 @@ void orr_rows_delete_above(orr_sql *sql, uint64_t generation)
     for (size_t at = 0; at < ORR_COUNT_OF(statements); at++) {
         ORR_SQL_RUN(sql, statements[at], "l", generation);
     }
+    orr_options_delete_above(sql, generation);
 }
 
 static uint64_t checksum_of(orr_sql *sql, orr_heap *heap, const orr_record *record)
@@ -73,6 +75,9 @@ static bool holds_archetype(orr_sql *sql, const orr_schema *schema, orr_archetyp
     if (archetype == NULL || strcmp(orr_sql_text(row, 0), archetype->name) != 0) {
         return false;
     }
+    if (!orr_options_hold_archetype(sql, (uint64_t)sqlite3_column_int64(row, 1), archetype)) {
+        return false;
+    }
     orr_bitset set = {0};
     sqlite3_stmt *member = orr_sql_start(
         sql, "SELECT component FROM archetype_components WHERE archetype = ? AND generation = ?",
@@ -108,7 +113,7 @@ void orr_rows_compare(orr_sql *sql, orr_heap *heap, const orr_schema *schema)
 static void write_field(orr_sql *sql, uint64_t generation, const orr_record *record,
                         uint32_t position)
 {
-    const orr_field_desc field = orr_record_describe_field(record, &record->fields[position]);
+    const orr_field_desc field = orr_record_describe_field(record, position);
     const bool is_text = orr_field_is_text(&record->fields[position]);
     ORR_SQL_RUN(sql,
                 "INSERT INTO fields VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, ?), ?, ?, ?, ?, "
@@ -131,13 +136,15 @@ static void write_component(orr_sql *sql, orr_heap *heap, const orr_schema *sche
                     schema->generation);
         return;
     }
+    const orr_record *layout = orr_record_layout(record);
     const uint64_t checksum = checksum_of(sql, heap, record);
     ORR_SQL_RUN(sql, "INSERT INTO components VALUES(?, ?, ?, ?, ?, ?, ?)", "ultutul", id,
                 schema->generation, record->name, record->revision,
-                orr_choice_word(ORR_CHOICE_STORAGE, record->storage), record->size, checksum);
-    for (uint32_t position = 0; position < record->field_count; position++) {
-        write_field(sql, schema->generation, record, position);
+                orr_choice_word(ORR_CHOICE_STORAGE, record->storage), layout->size, checksum);
+    for (uint32_t position = 0; position < layout->field_count; position++) {
+        write_field(sql, schema->generation, layout, position);
     }
+    orr_options_write_component(sql, schema->generation, record);
 }
 
 static void write_archetype(orr_sql *sql, const orr_schema *schema, orr_archetype id)
@@ -148,6 +155,7 @@ static void write_archetype(orr_sql *sql, const orr_schema *schema, orr_archetyp
     if (archetype == NULL) {
         return;
     }
+    orr_options_write_archetype(sql, schema->generation, archetype);
     ORR_BITSET_EACH (component, &archetype->components) {
         ORR_SQL_RUN(sql, "INSERT INTO archetype_components VALUES(?, ?, ?)", "ulu", id,
                     schema->generation, component);
@@ -238,7 +246,7 @@ static const orr_record *read_record(orr_sql *sql, orr_heap *heap, sqlite3_stmt 
     while (reader.fields.count <= ORR_MAX_FIELDS && orr_sql_row(sql, field)) {
         read_field(&reader, field);
     }
-    const orr_component_desc desc = {
+    orr_component_desc desc = {
         .name = orr_sql_text(row, 2),
         .revision = orr_sql_u32(row, 3),
         .storage = orr_choice_value(ORR_CHOICE_STORAGE, orr_sql_text(row, 4)),
@@ -246,6 +254,9 @@ static const orr_record *read_record(orr_sql *sql, orr_heap *heap, sqlite3_stmt 
         .fields = reader.fields.items,
         .field_count = reader.fields.count,
     };
+    orr_option_room room;
+    orr_options_read_component(sql, id, (uint64_t)sqlite3_column_int64(row, 1), &desc,
+                               reader.fields.items, &room);
     const orr_record *record = NULL;
     if (sql->status == ORR_OK && reader.status == ORR_OK) {
         reader.status = orr_record_make(heap, &desc, id, &record);

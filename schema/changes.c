@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "schema/keys.h"
+
 enum { SUBJECT_SIZE = 2 * (ORR_MAX_NAME + 1), CHANGE_SIZE = 160, TYPE_SIZE = 40, TAIL_SIZE = 32 };
+
+static const char *const verbs[] = {
+    [ORR_FIT_WIDER] = "widen", [ORR_FIT_NARROWER] = "narrow", [ORR_FIT_UNRELATED] = "reset"};
 
 void orr_changes_tell(const orr_changes *changes, const char *subject, bool loses_data,
                       const char *format, ...)
@@ -45,6 +50,8 @@ static void tell_indexing(const orr_changes *changes, const char *subject, const
                           const orr_field *to)
 {
     tell_choice(changes, subject, "index", ORR_CHOICE_INDEX, from->index, to->index);
+    tell_choice(changes, subject, "on_destroy rule", ORR_CHOICE_RULE, from->on_destroy,
+                to->on_destroy);
     tell_choice(changes, subject, "tree", ORR_CHOICE_SPATIAL, from->spatial, to->spatial);
     tell_choice(changes, subject, "space", ORR_CHOICE_SPACE, from->space, to->space);
     if (from->margin != to->margin) {
@@ -60,8 +67,7 @@ static void tell_indexing(const orr_changes *changes, const char *subject, const
 static void tell_contents(const orr_changes *changes, const char *subject,
                           const orr_field_source *source, const orr_field *to)
 {
-    static const char *const verbs[] = {
-        [ORR_FIT_WIDER] = "widen", [ORR_FIT_NARROWER] = "narrow", [ORR_FIT_UNRELATED] = "reset"};
+
     const orr_field *from = source->field;
     char before[TYPE_SIZE];
     char after[TYPE_SIZE];
@@ -76,13 +82,60 @@ static void tell_contents(const orr_changes *changes, const char *subject,
     }
 }
 
+static const char *spell_shape(const orr_record *record, char text[TYPE_SIZE])
+{
+    snprintf(text, TYPE_SIZE, "a list of %s(%u)", orr_choice_word(ORR_CHOICE_LIST, record->list),
+             record->list_max);
+    return record->item != NULL ? text : "one value";
+}
+
+static void tell_shape(const orr_changes *changes, const orr_converter *converter)
+{
+    char before[TYPE_SIZE];
+    char after[TYPE_SIZE];
+    if (converter->fit != ORR_FIT_SAME) {
+        orr_changes_tell(changes, converter->to->name,
+                         converter->fit != ORR_FIT_WIDER && converter->from->size > 0,
+                         "%s from %s to %s", verbs[converter->fit],
+                         spell_shape(converter->from, before), spell_shape(converter->to, after));
+    }
+}
+
+static bool is_declared_alike(const orr_key_spec *key, const orr_record *other)
+{
+    const orr_key_spec *namesake = orr_record_key(other, key->name);
+    bool is_alike = namesake != NULL && namesake->is_declared && namesake->kind == key->kind &&
+                    namesake->field_count == key->field_count;
+    for (uint32_t at = 0; is_alike && at < key->field_count; at++) {
+        is_alike = strcmp(key->fields[at]->name, namesake->fields[at]->name) == 0;
+    }
+    return is_alike;
+}
+
+/* Tells of the declared indexes that are in `record` and not in `other`. */
+static void tell_indexes(const orr_changes *changes, const orr_record *record,
+                         const orr_record *other, const char *verb)
+{
+    ORR_EACH_KEY (key, record) {
+        if (key->is_declared && !is_declared_alike(key, other)) {
+            orr_changes_tell(changes, record->name, false, "%s the index %s", verb, key->name);
+        }
+    }
+}
+
 void orr_changes_of_record(const orr_changes *changes, const orr_converter *converter)
 {
     static const orr_field unindexed;
-    const orr_record *from = converter->from;
-    const orr_record *to = converter->to;
+    const orr_record *from = orr_record_layout(converter->from);
+    const orr_record *to = orr_record_layout(converter->to);
     char subject[SUBJECT_SIZE];
     char type[TYPE_SIZE];
+    if (strcmp(from->name, to->name) != 0) {
+        orr_changes_tell(changes, to->name, false, "rename from %s", from->name);
+    }
+    tell_shape(changes, converter);
+    tell_indexes(changes, from, to, "drop");
+    tell_indexes(changes, to, from, "add");
     tell_choice(changes, to->name, "storage", ORR_CHOICE_STORAGE, from->storage, to->storage);
     const orr_field *furthest = from->fields;
     for (uint32_t position = 0; position < to->field_count; position++) {
@@ -121,5 +174,12 @@ void orr_step_list_add(void *list, const orr_plan_step *step)
         steps->length += length;
     } else {
         snprintf(end, room, " and %zu more", ++steps->left_out);
+    }
+}
+
+void orr_step_list_add_loss(void *list, const orr_plan_step *step)
+{
+    if (step->loses_data) {
+        orr_step_list_add(list, step);
     }
 }

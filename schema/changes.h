@@ -28,4 +28,7 @@ typedef struct orr_step_list {
 /* An orr_plan_fn whose context is the list. */
 void orr_step_list_add(void *list, const orr_plan_step *step);
 
+/* The same for only the steps that lose data. */
+void orr_step_list_add_loss(void *list, const orr_plan_step *step);
+
 #endif

@@ -2,8 +2,12 @@
 #include "schema/codec.h"
 
 #include "schema/field.h"
+#include "schema/keys.h"
 
 #include <xxhash.h>
+
+/* In the storage mode of a record, or the count of an archetype: options follow it. */
+#define HAS_OPTIONS ((uint32_t)1 << 31)
 
 /* With its NUL, so that the decoder can point into the bytes. */
 static void put_text(orr_encoder *out, const char *text)
@@ -31,15 +35,41 @@ static void put_field(orr_encoder *out, const orr_field *field)
     }
 }
 
+static void put_options(orr_encoder *out, const orr_record *record)
+{
+    const orr_record *layout = orr_record_layout(record);
+    put_text(out, record->renamed_from);
+    orr_put_u32(out, record->is_pinned);
+    orr_put_u32(out, record->list);
+    orr_put_u32(out, record->list_max);
+    for (uint32_t position = 0; position < layout->field_count; position++) {
+        orr_put_u32(out, layout->fields[position].on_destroy);
+    }
+    orr_put_u32(out, record->declared_count);
+    for (uint32_t at = 0; at < record->declared_count; at++) {
+        const orr_index_desc *index = &record->declared[at];
+        put_text(out, index->name);
+        orr_put_u32(out, index->kind);
+        orr_put_u32(out, (uint32_t)index->field_count);
+        for (size_t part = 0; part < index->field_count; part++) {
+            put_text(out, index->fields[part]);
+        }
+    }
+}
+
 static void put_record(orr_encoder *out, const orr_record *record)
 {
+    const orr_record *layout = orr_record_layout(record);
     orr_put_u32(out, record->id);
     put_text(out, record->name);
     orr_put_u32(out, record->revision);
-    orr_put_u32(out, record->storage);
-    orr_put_u32(out, record->field_count);
-    for (uint32_t position = 0; position < record->field_count; position++) {
-        put_field(out, &record->fields[position]);
+    orr_put_u32(out, record->storage | (orr_record_has_options(record) ? HAS_OPTIONS : 0));
+    orr_put_u32(out, layout->field_count);
+    for (uint32_t position = 0; position < layout->field_count; position++) {
+        put_field(out, &layout->fields[position]);
+    }
+    if (orr_record_has_options(record)) {
+        put_options(out, record);
     }
 }
 
@@ -47,9 +77,14 @@ static void put_archetype(orr_encoder *out, const orr_named_archetype *archetype
 {
     orr_put_u32(out, archetype->id);
     put_text(out, archetype->name);
-    orr_put_u32(out, archetype->component_count);
+    const bool has_options = orr_named_archetype_has_options(archetype);
+    orr_put_u32(out, archetype->component_count | (has_options ? HAS_OPTIONS : 0));
     ORR_BITSET_EACH (component, &archetype->components) {
         orr_put_u32(out, component);
+    }
+    if (has_options) {
+        orr_put_u32(out, archetype->is_lasting ? ORR_ARCHETYPE_LASTING : 0);
+        orr_put_u32(out, archetype->revision);
     }
 }
 
@@ -71,6 +106,9 @@ orr_status orr_schema_encode(orr_heap *heap, const orr_schema *schema, orr_bytes
         }
     }
     orr_put_u32(&out, 0);
+    if (schema->unpinned_from != schema->component_limit) {
+        orr_put_u32(&out, schema->unpinned_from);
+    }
     return out.status;
 }
 
@@ -112,6 +150,30 @@ static orr_field_desc take_field(orr_decoder *in)
     return field;
 }
 
+static void take_options(orr_decoder *in, orr_component id, orr_component_desc *desc,
+                         orr_field_desc *fields, orr_index_room *room)
+{
+    desc->renamed_from = take_text(in);
+    desc->number = orr_take_u32(in) != 0 ? id : 0;
+    desc->list = orr_take_u32(in);
+    desc->list_max = orr_take_u32(in);
+    for (size_t position = 0; position < desc->field_count; position++) {
+        fields[position].on_destroy = orr_take_u32(in);
+    }
+    /* Validation refuses the counts that are too high before it looks at what they count. */
+    desc->index_count = orr_take_u32(in);
+    desc->indexes = room->descs;
+    for (size_t at = 0; at < ORR_MIN(desc->index_count, ORR_MAX_INDEXES); at++) {
+        orr_index_desc *index = &room->descs[at];
+        *index = ORR_INIT(orr_index_desc, .name = take_text(in), .fields = room->fields[at]);
+        index->kind = orr_take_u32(in);
+        index->field_count = orr_take_u32(in);
+        for (size_t part = 0; part < ORR_MIN(index->field_count, ORR_MAX_INDEX_FIELDS); part++) {
+            room->fields[at][part] = take_text(in);
+        }
+    }
+}
+
 static orr_status take_record(orr_heap *heap, orr_decoder *in, orr_component id, orr_schema *schema)
 {
     orr_component_desc desc = {.name = take_text(in)};
@@ -129,6 +191,11 @@ static orr_status take_record(orr_heap *heap, orr_decoder *in, orr_component id,
         fields[position] = take_field(in);
     }
     desc.fields = fields;
+    orr_index_room indexes;
+    if (desc.storage & HAS_OPTIONS) {
+        desc.storage &= ~HAS_OPTIONS;
+        take_options(in, id, &desc, fields, &indexes);
+    }
     orr_status status = ORR_CORRUPT;
     if (in->overrun) {
         orr_set_message("component %u is cut short", id);
@@ -142,16 +209,21 @@ static orr_status take_record(orr_heap *heap, orr_decoder *in, orr_component id,
 static orr_status take_archetype(orr_heap *heap, orr_decoder *in, orr_archetype id,
                                  orr_schema *schema)
 {
-    const char *name = take_text(in);
+    orr_archetype_desc desc = {.name = take_text(in)};
     orr_bitset set = {0};
-    for (uint32_t left = orr_take_u32(in); left > 0; left--) {
+    const uint32_t count = orr_take_u32(in);
+    for (uint32_t left = count & ~HAS_OPTIONS; left > 0; left--) {
         const orr_component component = orr_take_u32(in);
         if (orr_schema_component(schema, component) == NULL) {
             return ORR_FAIL(ORR_CORRUPT, "archetype %u has an unknown component", id);
         }
         orr_bitset_add(&set, component);
     }
-    return orr_named_archetype_make(heap, schema, name, id, &set, &schema->archetypes[id]);
+    if (count & HAS_OPTIONS) {
+        desc.flags = orr_take_u32(in);
+        desc.revision = orr_take_u32(in);
+    }
+    return orr_named_archetype_make(heap, schema, &desc, id, &set, &schema->archetypes[id]);
 }
 
 typedef orr_status take_fn(orr_heap *heap, orr_decoder *in, uint32_t id, orr_schema *schema);
@@ -183,6 +255,11 @@ static orr_status take_schema(orr_heap *heap, orr_decoder *in, const orr_schema 
     (*schema)->generation = generation;
     ORR_TRY(take_list(heap, in, ORR_FIRST_OWN_COMPONENT, components, take_record, *schema));
     ORR_TRY(take_list(heap, in, 1, archetypes, take_archetype, *schema));
+    if (in->left > 0) {
+        (*schema)->unpinned_from = orr_take_u32(in);
+        in->overrun |= (*schema)->unpinned_from < ORR_FIRST_OWN_COMPONENT ||
+                       (*schema)->unpinned_from >= components;
+    }
     return in->overrun || in->left > 0 ? ORR_FAIL(ORR_CORRUPT, "it has the wrong length") : ORR_OK;
 }
 
@@ -211,16 +288,9 @@ static void share(orr_encoder *scratch, const orr_schema *known, orr_schema *sch
     for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
         const orr_named_archetype *old = orr_schema_archetype(known, id);
         const orr_named_archetype *named = schema->archetypes[id];
-        if (old != NULL && named != NULL && strcmp(old->name, named->name) == 0 &&
-            orr_bitset_equal(&old->components, &named->components)) {
-            bool has_same_names = true;
-            for (uint32_t at = 0; at < old->component_count; at++) {
-                has_same_names &= strcmp(old->component_names[at], named->component_names[at]) == 0;
-            }
-            if (has_same_names) {
-                orr_named_archetype_release(named);
-                schema->archetypes[id] = orr_named_archetype_retain(old);
-            }
+        if (old != NULL && named != NULL && orr_named_archetypes_equal(old, named)) {
+            orr_named_archetype_release(named);
+            schema->archetypes[id] = orr_named_archetype_retain(old);
         }
     }
 }

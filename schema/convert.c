@@ -1,5 +1,7 @@
 #include "schema/convert.h"
 
+#include "base/bytes.h"
+#include "schema/field.h"
 #include "schema/value.h"
 
 #include <float.h>
@@ -66,9 +68,38 @@ static const orr_field *renamed_source(const orr_record *from, const orr_field *
     return orr_record_field(from, field->renamed_from);
 }
 
+static bool is_flat(const orr_record *record)
+{
+    return record->list == ORR_LIST_BYTES || record->list == ORR_LIST_TEXT;
+}
+
+/* A component that is one string can become a text. */
+static bool frees_string(const orr_record *from, const orr_record *to)
+{
+    return to->list == ORR_LIST_TEXT && from->field_count == 1 && orr_field_is_text(from->fields);
+}
+
+static orr_fit fit_of_items(const orr_record *from, const orr_record *to)
+{
+    if (frees_string(from, to)) {
+        return to->list_max >= from->size ? ORR_FIT_WIDER : ORR_FIT_NARROWER;
+    }
+    if (is_flat(from) != is_flat(to)) {
+        return ORR_FIT_UNRELATED;
+    }
+    if (from->list == to->list && from->list_max == to->list_max) {
+        return ORR_FIT_SAME;
+    }
+    return ORR_MAX(to->list_max, 1) >= from->list_max ? ORR_FIT_WIDER : ORR_FIT_NARROWER;
+}
+
 bool orr_converter_keeps(const orr_converter *converter, const orr_field *old)
 {
-    for (uint32_t position = 0; position < converter->to->field_count; position++) {
+    if (frees_string(converter->from, converter->to)) {
+        return true;
+    }
+    for (uint32_t position = 0; position < orr_record_layout(converter->to)->field_count;
+         position++) {
         if (converter->sources[position].field == old) {
             return true;
         }
@@ -79,12 +110,14 @@ bool orr_converter_keeps(const orr_converter *converter, const orr_field *old)
 orr_status orr_converter_make(orr_heap *heap, const orr_record *from, const orr_record *to,
                               orr_migrate_fn *callback, void *context, orr_converter **converter)
 {
-    orr_converter *made =
-        orr_alloc_zeroed(heap, sizeof *made + to->field_count * sizeof(orr_field_source));
+    orr_converter *made = orr_alloc_zeroed(heap, sizeof *made + orr_record_layout(to)->field_count *
+                                                                    sizeof(orr_field_source));
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    *made = (orr_converter){from, to, callback, context};
+    *made = (orr_converter){from, to, callback, context, fit_of_items(from, to)};
+    from = orr_record_layout(from);
+    to = orr_record_layout(to);
     /* Renames go first: each takes its old field away from a new one of that name. */
     for (uint32_t at = 0; at < to->field_count && to->revision > from->revision; at++) {
         made->sources[at].field = renamed_source(from, &to->fields[at]);
@@ -173,15 +206,18 @@ static void convert_numbers(const orr_type *from, const uint8_t *in, const orr_t
     }
 }
 
+/* How much of a text fits, in whole characters. */
+static size_t cut_text(const uint8_t *text, size_t length, size_t room)
+{
+    while (length > room && room > 0 && orr_is_continuation(text[room])) {
+        room--;
+    }
+    return ORR_MIN(length, room);
+}
+
 static void convert_text(const uint8_t *in, size_t in_length, uint8_t *out, size_t out_length)
 {
-    size_t used = strnlen((const char *)in, in_length);
-    if (used > out_length) {
-        used = out_length;
-        while (used > 0 && (in[used] & 0xc0) == 0x80) {
-            used--;
-        }
-    }
+    const size_t used = cut_text(in, strnlen((const char *)in, in_length), out_length);
     memcpy(out, in, used);
     memset(out + used, 0, out_length - used);
 }
@@ -207,7 +243,7 @@ static void convert_field(const orr_field *from, const uint8_t *in, const orr_fi
 
 static void convert_fields(const orr_converter *converter, const uint8_t *in, uint8_t *out)
 {
-    const orr_record *to = converter->to;
+    const orr_record *to = orr_record_layout(converter->to);
     memcpy(out, to->defaults, to->size);
     for (uint32_t position = 0; position < to->field_count; position++) {
         const orr_field_source *source = &converter->sources[position];
@@ -221,10 +257,11 @@ static void convert_fields(const orr_converter *converter, const uint8_t *in, ui
 static orr_status convert_value(const orr_converter *converter, orr_entity entity,
                                 const uint8_t *in, uint8_t *out)
 {
-    const orr_record *to = converter->to;
+    const orr_record *to = orr_record_layout(converter->to);
+    const orr_record *from = orr_record_layout(converter->from);
     convert_fields(converter, in, out);
     if (converter->callback != NULL) {
-        const orr_old_value old = {converter->from, in};
+        const orr_old_value old = {from, in};
         const orr_status status = converter->callback(converter->context, entity, &old, out);
         if (status != ORR_OK) {
             return ORR_FAIL(status,
@@ -239,7 +276,7 @@ static orr_status convert_value(const orr_converter *converter, orr_entity entit
     }
     /* A bad value that was written in place is no worse for being carried over, and must not keep a
      * server from starting. A versioned component never holds one. */
-    if (to->storage != ORR_VERSIONED && orr_values_admit(converter->from, in, 1) != ORR_OK) {
+    if (to->storage != ORR_VERSIONED && orr_values_admit(from, in, 1) != ORR_OK) {
         orr_clear_message();
         return ORR_OK;
     }
@@ -256,6 +293,51 @@ orr_status orr_convert(const orr_converter *converter, const orr_entity *entitie
         ORR_TRY(convert_value(converter, entities[row],
                               (const uint8_t *)from + row * converter->from->size,
                               (uint8_t *)to + row * converter->to->size));
+    }
+    return ORR_OK;
+}
+
+/* The items that are carried over. */
+static orr_items kept_items(const orr_converter *converter, const void *from)
+{
+    const orr_record *to = converter->to;
+    orr_items items = orr_items_of(converter->from, from);
+    if (converter->fit == ORR_FIT_UNRELATED || (converter->from->size == 0 && to->item != NULL)) {
+        return (orr_items){NULL, 0};
+    }
+    if (frees_string(converter->from, to)) {
+        items.count = strnlen(from, converter->from->size);
+    }
+    items.count = to->list == ORR_LIST_TEXT ? cut_text(items.bytes, items.count, to->list_max)
+                                            : ORR_MIN(items.count, ORR_MAX(to->list_max, 1));
+    return items;
+}
+
+size_t orr_converted_count(const orr_converter *converter, const void *from)
+{
+    return converter->to->item != NULL ? kept_items(converter, from).count : 1;
+}
+
+orr_status orr_convert_items(const orr_converter *converter, orr_entity entity, const void *from,
+                             void *items)
+{
+    const orr_record *to = converter->to;
+    orr_items kept = kept_items(converter, from);
+    if (is_flat(to)) {
+        orr_copy_value(items, kept.bytes, kept.count);
+        return orr_items_admit(to, items, kept.count, &kept) == ORR_OK
+                   ? ORR_OK
+                   : ORR_FAIL(ORR_INVALID, "entity %" PRIu64 " cannot be migrated: %s", entity,
+                              orr_error_message());
+    }
+    if (to->item == NULL && kept.count == 0) {
+        orr_copy_value(items, to->defaults, to->size);
+    }
+    orr_clear_message();
+    for (size_t at = 0; at < kept.count; at++) {
+        ORR_TRY(convert_value(converter, entity,
+                              kept.bytes + at * orr_record_layout(converter->from)->size,
+                              (uint8_t *)items + at * orr_record_layout(to)->size));
     }
     return ORR_OK;
 }

@@ -3,6 +3,7 @@
 #define ORR_SCHEMA_CONVERT_H
 
 #include "schema/record.h"
+#include "schema/value.h"
 
 /* What becomes of a field's contents. */
 typedef enum orr_fit {
@@ -23,7 +24,9 @@ typedef struct orr_converter {
     const orr_record *to;
     orr_migrate_fn *callback; /* May be NULL. */
     void *context;
-    orr_field_source sources[]; /* One for each field of `to`. */
+    /* What becomes of the items, fields aside. A value that is no list counts as one item. */
+    orr_fit fit;
+    orr_field_source sources[]; /* One for each field of the layout of `to`. */
 } orr_converter;
 
 /* Free it with orr_free(). */
@@ -33,10 +36,17 @@ orr_status orr_converter_make(orr_heap *heap, const orr_record *from, const orr_
 /* Whether a field of the old record is the source of a new one. */
 bool orr_converter_keeps(const orr_converter *converter, const orr_field *old);
 
-/* Converts an array of values into canonical, admitted ones. `to` is aligned for the callback,
- * and neither array is NULL, even for a tag.
- * Statuses: ORR_INVALID, naming the entity, or the callback's own. */
+/* Converts an array of values, of which neither is a list, into canonical, admitted ones. `to` is
+ * aligned for the callback, and neither array is NULL, even for a tag. Statuses: ORR_INVALID,
+ * naming the entity, or the callback's own. */
 orr_status orr_convert(const orr_converter *converter, const orr_entity *entities, const void *from,
                        void *to, size_t count);
+
+/* For any two records: how many items one value has afterwards. If `to` is no list, 1. */
+size_t orr_converted_count(const orr_converter *converter, const void *from);
+
+/* Makes those, as orr_convert() does. */
+orr_status orr_convert_items(const orr_converter *converter, orr_entity entity, const void *from,
+                             void *items);
 
 #endif

@@ -2,6 +2,7 @@
 #include "schema/field.h"
 
 #include "base/sized.h"
+#include "schema/keys.h"
 #include "schema/name.h"
 
 #include <string.h>
@@ -56,21 +57,31 @@ static orr_status place(const orr_field_desc *desc, bool has_struct, uint32_t en
 static orr_status read_index(const orr_field_desc *desc, uint32_t storage, orr_field *field)
 {
     field->index = desc->index;
+    field->is_in_key = desc->index != 0;
     if (desc->index == 0) {
         return ORR_OK;
     }
-    if (orr_choice_word(ORR_CHOICE_INDEX, desc->index) == NULL) {
-        return ORR_FAIL(ORR_INVALID, "there is no kind of index %u", desc->index);
+    ORR_TRY(orr_index_check_kind(desc->index, storage));
+    return orr_index_check_field(field);
+}
+
+static orr_status read_rule(const orr_field_desc *desc, orr_field *field)
+{
+    field->on_destroy = desc->on_destroy;
+    if (desc->on_destroy == 0) {
+        return ORR_OK;
     }
-    if (desc->index == ORR_INDEX_UNIQUE && storage != ORR_VERSIONED) {
-        return ORR_FAIL(ORR_INVALID, "a unique index needs a versioned component, because a write "
-                                     "in place has no commit at which to refuse a duplicate");
+    if (orr_choice_word(ORR_CHOICE_RULE, desc->on_destroy) == NULL) {
+        return ORR_FAIL(ORR_INVALID, "there is no on_destroy rule %u", desc->on_destroy);
     }
-    if (field->type == ORR_BOOL || orr_type_of(field->type)->scalars > 1 || field->count > 1) {
-        return ORR_FAIL(ORR_INVALID, "an index needs a single integer, float, string or entity");
+    if (field->type != ORR_ENTITY) {
+        return ORR_FAIL(ORR_INVALID, "only an entity field has an on_destroy rule");
     }
-    if (field->size > ORR_MAX_KEY_LENGTH) {
-        return ORR_FAIL(ORR_LIMIT, "an indexed string has at most %d bytes", ORR_MAX_KEY_LENGTH);
+    for (uint32_t at = 0; desc->default_value != NULL && at < field->size; at++) {
+        if (((const uint8_t *)desc->default_value)[at] != 0) {
+            return ORR_FAIL(ORR_INVALID,
+                            "a field with an on_destroy rule has no entity as its default");
+        }
     }
     return ORR_OK;
 }
@@ -116,6 +127,7 @@ static orr_status read_named(const orr_component_desc *owner, const orr_field_de
     ORR_TRY(place(desc, owner->size != 0, end, field));
     ORR_TRY(read_index(desc, owner->storage, field));
     ORR_TRY(read_spatial(desc, owner->storage, field));
+    ORR_TRY(read_rule(desc, field));
     if (desc->renamed_from != NULL) {
         ORR_TRY(orr_name_check(ORR_NAME_FIELD, desc->renamed_from));
     }
@@ -126,7 +138,8 @@ static orr_status read_named(const orr_component_desc *owner, const orr_field_de
         return ORR_FAIL(ORR_INVALID, "the default is longer than the string's %u bytes",
                         field->length);
     }
-    return desc->reserved == 0 ? ORR_OK : ORR_FAIL(ORR_INVALID, "`reserved` must be 0");
+    return (desc->reserved | desc->reserved2) == 0 ? ORR_OK
+                                                   : ORR_FAIL(ORR_INVALID, "`reserved` must be 0");
 }
 
 orr_status orr_field_read(const orr_component_desc *owner, const void *theirs, uint32_t end,

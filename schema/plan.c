@@ -5,12 +5,17 @@
 #include "schema/changes.h"
 #include "schema/name.h"
 
+#include <string.h>
+
 /* The arrays of `next` have room for an id for every listed record; its limits rise as they are
  * given out. */
 typedef struct planner {
     orr_plan *plan;
     orr_schema *next;
-    orr_bitset listed; /* Components. */
+    /* Components. */
+    orr_bitset listed;
+    orr_bitset renamed; /* Their names are free for others. */
+    orr_bitset pinned;
 } planner;
 
 static orr_status request_id(orr_plan *plan, uint32_t *place, uint32_t id, bool is_new)
@@ -21,18 +26,41 @@ static orr_status request_id(orr_plan *plan, uint32_t *place, uint32_t id, bool 
 }
 
 /* An id that this plan drops is not free: stored entities still use it. */
-static orr_status choose_component_id(const orr_schema *current, orr_schema *next, uint32_t *id)
+static bool is_free(const planner *work, orr_component id)
 {
-    if (next->component_limit <= ORR_MAX_COMPONENTS) {
-        *id = next->component_limit++;
-        return ORR_OK;
+    return orr_schema_component(work->plan->current, id) == NULL &&
+           orr_schema_component(work->next, id) == NULL;
+}
+
+static orr_status choose_unpinned_id(planner *work, uint32_t *id)
+{
+    orr_schema *next = work->next;
+    while (next->unpinned_from <= ORR_MAX_COMPONENTS) {
+        *id = next->unpinned_from++;
+        if (is_free(work, *id) && !orr_bitset_has(&work->pinned, *id)) {
+            return ORR_OK;
+        }
     }
-    for (*id = 1; *id < next->component_limit; ++*id) {
-        if (orr_schema_component(current, *id) == NULL && next->components[*id] == NULL) {
+    for (*id = 1; *id <= ORR_MAX_COMPONENTS; ++*id) {
+        if (is_free(work, *id) && !orr_bitset_has(&work->pinned, *id)) {
             return ORR_OK;
         }
     }
     return ORR_FAIL(ORR_LIMIT, "a database has at most %d components", ORR_MAX_COMPONENTS);
+}
+
+static orr_status choose_component_id(planner *work, const orr_component_desc *desc, uint32_t *id)
+{
+    *id = desc->number;
+    if (*id == 0) {
+        ORR_TRY(choose_unpinned_id(work, id));
+    } else if (!is_free(work, *id)) {
+        return ORR_FAIL(ORR_SCHEMA, "%s is pinned to the number %u, which %s has", desc->name, *id,
+                        work->plan->current->components[*id]->name);
+    }
+    work->next->component_limit =
+        ORR_MAX(work->next->component_limit, ORR_MAX(*id + 1, work->next->unpinned_from));
+    return ORR_OK;
 }
 
 static orr_status choose_archetype_id(const orr_schema *current, orr_schema *next, uint32_t *id)
@@ -78,6 +106,12 @@ static orr_status revise_component(planner *work, const orr_record *stored,
                                    const orr_component_desc *desc)
 {
     orr_plan *plan = work->plan;
+    if (desc->number != 0 && desc->number != stored->id) {
+        return ORR_FAIL(
+            ORR_SCHEMA,
+            "%s is pinned to the number %u, but is stored as %u, and a component keeps its number",
+            desc->name, desc->number, stored->id);
+    }
     const orr_record *given;
     ORR_TRY(orr_record_make(plan->heap, desc, stored->id, &given));
     orr_converter *converter = NULL;
@@ -96,25 +130,82 @@ static orr_status revise_component(planner *work, const orr_record *stored,
     return status;
 }
 
+/* The stored component that `desc` renames, or NULL. As with a field, a record may go on declaring
+ * a rename that has been applied. */
+static const orr_record *renamed_source(const orr_schema *current, const orr_component_desc *desc)
+{
+    const orr_record *namesake = orr_schema_find_component(current, desc->name);
+    if (desc->renamed_from == NULL ||
+        (namesake != NULL && (strcmp(namesake->renamed_from, desc->renamed_from) == 0 ||
+                              desc->revision <= namesake->revision))) {
+        return NULL;
+    }
+    return orr_schema_find_component(current, desc->renamed_from);
+}
+
+/* Notes the names and numbers that one record claims, before any is given out. */
+static orr_status survey_component(planner *work, const void *theirs, uint32_t *limit)
+{
+    orr_component_desc desc;
+    ORR_TRY(ORR_SIZED_READ(orr_component_desc, &desc, theirs));
+    ORR_TRY(orr_name_check(ORR_NAME_COMPONENT, desc.name));
+    const orr_record *source = renamed_source(work->plan->current, &desc);
+    if (source != NULL) {
+        orr_bitset_add(&work->renamed, source->id);
+    }
+    if (desc.number == 0) {
+        return ORR_OK;
+    }
+    if (desc.number < ORR_FIRST_OWN_COMPONENT || desc.number > ORR_MAX_COMPONENTS) {
+        return ORR_FAIL(ORR_INVALID, "%s is pinned to the number %u, which is not from %u to %d",
+                        desc.name, desc.number, ORR_FIRST_OWN_COMPONENT, ORR_MAX_COMPONENTS);
+    }
+    if (orr_bitset_has(&work->pinned, desc.number)) {
+        return ORR_FAIL(ORR_INVALID, "%s and another component are both pinned to the number %u",
+                        desc.name, desc.number);
+    }
+    orr_bitset_add(&work->pinned, desc.number);
+    *limit = ORR_MAX(*limit, desc.number + 1);
+    return ORR_OK;
+}
+
 static orr_status take_component(planner *work, const void *theirs)
 {
     orr_plan *plan = work->plan;
     orr_component_desc desc;
     ORR_TRY(ORR_SIZED_READ(orr_component_desc, &desc, theirs));
-    ORR_TRY(orr_name_check(ORR_NAME_COMPONENT, desc.name));
-    const orr_record *stored = orr_schema_find_component(plan->current, desc.name);
+    const orr_record *stored = renamed_source(plan->current, &desc);
+    if (stored == NULL) {
+        stored = orr_schema_find_component(plan->current, desc.name);
+        stored = stored != NULL && orr_bitset_has(&work->renamed, stored->id) ? NULL : stored;
+    }
     if (stored == NULL) {
         orr_component id;
-        ORR_TRY(choose_component_id(plan->current, work->next, &id));
+        ORR_TRY(choose_component_id(work, &desc, &id));
         ORR_TRY(orr_record_make(plan->heap, &desc, id, &work->next->components[id]));
         return request_id(plan, desc.id, id, true);
     }
     if (orr_bitset_has(&work->listed, stored->id)) {
-        return ORR_FAIL(ORR_INVALID, "%s is listed twice", desc.name);
+        return ORR_FAIL(ORR_INVALID, "%s is listed twice", stored->name);
     }
     orr_bitset_add(&work->listed, stored->id);
     ORR_TRY(revise_component(work, stored, &desc));
     return request_id(plan, desc.id, stored->id, false);
+}
+
+/* A build from before a rename would otherwise get a new and empty component, in silence. */
+static orr_status refuse_old_name(const planner *work, const orr_record *unlisted)
+{
+    const orr_record *old = unlisted->renamed_from[0] != '\0'
+                                ? orr_schema_find_component(work->next, unlisted->renamed_from)
+                                : NULL;
+    if (old != NULL && orr_schema_component(work->plan->current, old->id) == NULL) {
+        return ORR_FAIL(
+            ORR_SCHEMA,
+            "%s has been renamed to %s; run a newer build, or to use the name again, list both",
+            old->name, unlisted->name);
+    }
+    return ORR_OK;
 }
 
 static orr_status take_components(planner *work)
@@ -125,6 +216,9 @@ static orr_status take_components(planner *work)
         ORR_TRY(take_component(work, orr_sized_element(desc->components, position)));
     }
     for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < current->component_limit; id++) {
+        if (current->components[id] != NULL && !orr_bitset_has(&work->listed, id)) {
+            ORR_TRY(refuse_old_name(work, current->components[id]));
+        }
         const bool stays =
             orr_bitset_has(&work->listed, id) || !(desc->flags & ORR_SCHEMA_COMPLETE);
         if (stays && work->next->components[id] == NULL) {
@@ -160,6 +254,41 @@ static orr_status read_set(const orr_schema *schema, const orr_archetype_desc *d
     return ORR_OK;
 }
 
+static orr_status check_archetype_revision(const orr_named_archetype *stored,
+                                           const orr_named_archetype *given)
+{
+    if (given->revision < stored->revision) {
+        return ORR_FAIL(ORR_SCHEMA,
+                        "the archetype %s is stored at revision %u, and this program has the older "
+                        "revision %u; run a newer build, or restore a backup",
+                        stored->name, stored->revision, given->revision);
+    }
+    if (given->revision == stored->revision && orr_named_archetype_has_options(stored) &&
+        (given->is_lasting != stored->is_lasting ||
+         !orr_bitset_equal(&given->components, &stored->components))) {
+        return ORR_FAIL(
+            ORR_SCHEMA,
+            "the archetype %s differs from its stored revision %u in %s; raise the revision",
+            stored->name, stored->revision,
+            given->is_lasting != stored->is_lasting ? "whether it is lasting" : "its components");
+    }
+    return ORR_OK;
+}
+
+/* Makes one archetype of the next schema, which is `stored` itself if nothing differs. */
+static orr_status make_archetype(planner *work, const orr_archetype_desc *desc, orr_archetype id,
+                                 const orr_bitset *set)
+{
+    const orr_named_archetype *stored = orr_schema_archetype(work->plan->current, id);
+    const orr_named_archetype **slot = &work->next->archetypes[id];
+    ORR_TRY(orr_named_archetype_make(work->plan->heap, work->next, desc, id, set, slot));
+    if (stored != NULL && orr_named_archetypes_equal(stored, *slot)) {
+        orr_named_archetype_release(*slot);
+        *slot = orr_named_archetype_retain(stored);
+    }
+    return stored != NULL ? check_archetype_revision(stored, *slot) : ORR_OK;
+}
+
 static orr_status take_archetype(planner *work, const void *theirs)
 {
     orr_plan *plan = work->plan;
@@ -176,15 +305,10 @@ static orr_status take_archetype(planner *work, const void *theirs)
     if (stored == NULL) {
         ORR_TRY(choose_archetype_id(plan->current, work->next, &id));
     }
-    const orr_named_archetype **slot = &work->next->archetypes[id];
-    if (*slot != NULL) {
+    if (work->next->archetypes[id] != NULL) {
         return ORR_FAIL(ORR_INVALID, "%s is listed twice", desc.name);
     }
-    ORR_TRY(orr_named_archetype_make(plan->heap, work->next, desc.name, id, &set, slot));
-    if (stored != NULL && orr_bitset_equal(&stored->components, &(*slot)->components)) {
-        orr_named_archetype_release(*slot);
-        *slot = orr_named_archetype_retain(stored);
-    }
+    ORR_TRY(make_archetype(work, &desc, id, &set));
     return request_id(plan, desc.id, id, stored == NULL);
 }
 
@@ -196,8 +320,16 @@ static orr_status take_archetypes(planner *work)
         ORR_TRY(take_archetype(work, orr_sized_element(desc->archetypes, position)));
     }
     for (orr_archetype id = 1; id < current->archetype_limit; id++) {
-        if (!(desc->flags & ORR_SCHEMA_COMPLETE) && work->next->archetypes[id] == NULL) {
-            work->next->archetypes[id] = orr_named_archetype_retain(current->archetypes[id]);
+        const orr_named_archetype *stored = current->archetypes[id];
+        if ((desc->flags & ORR_SCHEMA_COMPLETE) || stored == NULL ||
+            work->next->archetypes[id] != NULL) {
+            continue;
+        }
+        if (orr_bitset_intersects(&stored->components, &work->renamed)) {
+            const orr_archetype_desc same = orr_named_archetype_describe(stored);
+            ORR_TRY(make_archetype(work, &same, id, &stored->components));
+        } else {
+            work->next->archetypes[id] = orr_named_archetype_retain(stored);
         }
     }
     return ORR_OK;
@@ -236,7 +368,7 @@ static orr_status classify(orr_plan *plan, const void *before, const void *after
     }
     const orr_plan_kind kind = before == NULL ? ORR_PLAN_ADDITIVE : ORR_PLAN_MIGRATION;
     plan->kind = ORR_MAX(plan->kind, kind);
-    return before == NULL ? check_new_name(plan->next, name) : ORR_OK;
+    return after != NULL ? check_new_name(plan->next, name) : ORR_OK;
 }
 
 static orr_status classify_all(orr_plan *plan)
@@ -284,11 +416,17 @@ static orr_status fill(orr_plan *plan, const orr_schema_desc *theirs)
     if (plan->converters == NULL) {
         return ORR_NO_MEMORY;
     }
-    ORR_TRY(orr_schema_start(
-        plan->heap, current, current->component_limit + (uint32_t)plan->desc.component_count,
-        current->archetype_limit + (uint32_t)plan->desc.archetype_count, &work.next));
+    uint32_t limit = current->component_limit;
+    for (size_t position = 0; position < plan->desc.component_count; position++) {
+        ORR_TRY(
+            survey_component(&work, orr_sized_element(plan->desc.components, position), &limit));
+    }
+    ORR_TRY(orr_schema_start(plan->heap, current, limit + (uint32_t)plan->desc.component_count,
+                             current->archetype_limit + (uint32_t)plan->desc.archetype_count,
+                             &work.next));
     plan->next = work.next;
     work.next->component_limit = current->component_limit;
+    work.next->unpinned_from = current->unpinned_from;
     work.next->archetype_limit = current->archetype_limit;
     ORR_TRY(take_components(&work));
     ORR_TRY(take_archetypes(&work));

@@ -38,9 +38,9 @@ orr_status orr_plan_make(orr_heap *heap, const orr_schema *current, const orr_sc
 
 void orr_plan_free(orr_plan *plan);
 
-/* The stored entities that have one set of components. */
+/* The stored entities of one table. */
 typedef struct orr_population {
-    orr_bitset components;
+    orr_signature signature;
     uint64_t entities;
 } orr_population;
 
@@ -50,8 +50,8 @@ typedef struct orr_population {
  * that change differently. */
 orr_status orr_plan_review(const orr_plan *plan, const orr_population *populations, size_t count);
 
-/* The components that an entity with `before` has afterwards. Those it gains take defaults. */
-orr_bitset orr_plan_map_components(const orr_plan *plan, const orr_bitset *before);
+/* What an entity with `before` has afterwards. The components that it gains take defaults. */
+orr_signature orr_plan_map(const orr_plan *plan, const orr_signature *before);
 
 /* Fills in the `id` pointers of the caller's records. In a dry run, new ones get 0. */
 void orr_plan_give_ids(const orr_plan *plan);

@@ -1,8 +1,10 @@
-/* A record is two blocks: itself with its fields, and the tables whose size follows from those. */
+/* A record is up to three blocks: itself with its fields, the tables whose size follows from those,
+ * and its keys. */
 #include "schema/record.h"
 
 #include "base/sized.h"
 #include "schema/field.h"
+#include "schema/keys.h"
 #include "schema/name.h"
 #include "schema/value.h"
 
@@ -21,7 +23,10 @@ static orr_status check_component(const orr_component_desc *desc)
     if (desc->field_count > 0 && desc->fields == NULL) {
         return ORR_FAIL(ORR_INVALID, "%s has a field_count, but `fields` is NULL", desc->name);
     }
-    return ORR_OK;
+    if (desc->renamed_from != NULL) {
+        ORR_TRY(orr_name_check(ORR_NAME_COMPONENT, desc->renamed_from));
+    }
+    return orr_check_reserved(desc->reserved, desc->name);
 }
 
 static orr_status check_against_earlier(const orr_record *record, const orr_field *field)
@@ -54,6 +59,7 @@ static void note_field(orr_record *record, orr_field *field)
     if (field->index != 0) {
         field->index_position = record->index_count++;
     }
+    record->rule_count += field->on_destroy != 0;
     if (field->type == ORR_ENTITY) {
         record->entity_offset_count += field->count;
         record->has_entity_fields = true;
@@ -127,21 +133,21 @@ static void copy_defaults(const orr_record *record, orr_field *fields, uint8_t *
 
 static orr_status make_tables(orr_heap *heap, orr_record *record, orr_field *fields)
 {
-    const size_t indexed_at = ORR_ROUND_UP((size_t)record->size, sizeof(void *));
-    const size_t offsets_at = indexed_at + record->index_count * sizeof(void *);
+    const size_t ruled_at = ORR_ROUND_UP((size_t)record->size, sizeof(void *));
+    const size_t offsets_at = ruled_at + record->rule_count * sizeof(void *);
     const size_t texts_at = offsets_at + record->entity_offset_count * sizeof(uint32_t);
     uint8_t *block = orr_alloc_zeroed(heap, texts_at + record->size + record->field_count + 1);
     if (block == NULL) {
         return ORR_NO_MEMORY;
     }
-    const orr_field **indexed = (const orr_field **)(block + indexed_at);
+    const orr_field **ruled = (const orr_field **)(block + ruled_at);
     uint32_t *offsets = (uint32_t *)(block + offsets_at);
     record->defaults = block;
-    record->indexed = indexed;
+    record->ruled = ruled;
     record->entity_offsets = offsets;
     for (const orr_field *field = fields; field < fields + record->field_count; field++) {
-        if (field->index != 0) {
-            indexed[field->index_position] = field;
+        if (field->on_destroy != 0) {
+            *ruled++ = field;
         }
         for (uint32_t element = 0; field->type == ORR_ENTITY && element < field->count; element++) {
             *offsets++ = field->offset + element * (uint32_t)sizeof(orr_entity);
@@ -157,6 +163,7 @@ static orr_status fill(orr_heap *heap, orr_record *record, const orr_component_d
     record->fields = fields;
     ORR_TRY(lay_out(record, fields, desc));
     ORR_TRY(find_category(record));
+    ORR_TRY(orr_keys_make(heap, desc, record));
     ORR_TRY(make_tables(heap, record, fields));
     if (orr_values_admit(record, record->defaults, 1) != ORR_OK) {
         return ORR_FAIL(ORR_INVALID, "the default of %s", orr_error_message());
@@ -164,22 +171,92 @@ static orr_status fill(orr_heap *heap, orr_record *record, const orr_component_d
     return ORR_OK;
 }
 
+static orr_record *start(orr_heap *heap, const orr_component_desc *desc, orr_component id,
+                         size_t field_count)
+{
+    orr_record *made = orr_alloc_zeroed(heap, sizeof *made + field_count * sizeof(orr_field));
+    if (made != NULL) {
+        atomic_init(&made->references, 1);
+        orr_name_copy(made->name, desc->name);
+        orr_name_copy(made->renamed_from, desc->renamed_from);
+        made->id = id;
+        made->is_pinned = desc->number != 0;
+        made->revision = ORR_MAX(desc->revision, 1);
+        made->storage = desc->storage;
+        made->field_count = (uint32_t)field_count;
+        made->needs_admission = id == ORR_LOCAL_TRANSFORM;
+    }
+    return made;
+}
+
+static orr_status check_list(const orr_record *record, const orr_component_desc *desc)
+{
+    if (orr_choice_word(ORR_CHOICE_LIST, record->list) == NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s: there is no kind of list %u", record->name, record->list);
+    }
+    if (desc->list_max == 0) {
+        return ORR_FAIL(ORR_INVALID, "the list %s needs a maximum above 0", record->name);
+    }
+    if ((record->list == ORR_LIST_RECORDS) != (desc->field_count > 0)) {
+        return ORR_FAIL(ORR_INVALID,
+                        "%s: a list of records needs fields, and one of bytes or text has none",
+                        record->name);
+    }
+    return ORR_OK;
+}
+
+static orr_status fill_item(orr_heap *heap, const orr_record *list, orr_record *item,
+                            const orr_component_desc *desc)
+{
+    orr_component_desc layout = *desc;
+    /* A description of bytes or text may have the size of one item, as it is given out. */
+    layout.size = list->list != ORR_LIST_RECORDS && desc->size == 1 ? 0 : desc->size;
+    ORR_TRY(fill(heap, item, &layout));
+    item->size = ORR_MAX(item->size, 1);
+    if (item->index_count > 0 || item->spatial != NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s: the items of a list can have no index or tree",
+                        list->name);
+    }
+    if ((uint64_t)desc->list_max * item->size > ORR_MAX_LIST_BYTES) {
+        return ORR_FAIL(ORR_LIMIT,
+                        "%s: %u items of %u bytes are over the %d bytes that a list may have",
+                        list->name, desc->list_max, item->size, ORR_MAX_LIST_BYTES);
+    }
+    return ORR_OK;
+}
+
+static orr_status fill_list(orr_heap *heap, orr_record *record, const orr_component_desc *desc)
+{
+    record->list = desc->list != 0 ? desc->list : ORR_LIST_RECORDS;
+    ORR_TRY(check_list(record, desc));
+    orr_record *item = start(heap, desc, record->id, desc->field_count);
+    orr_list *empty = ORR_NEW(heap, orr_list);
+    record->item = item;
+    record->defaults = (const uint8_t *)empty;
+    if (item == NULL || empty == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    ORR_TRY(fill_item(heap, record, item, desc));
+    empty->item_size = item->size;
+    record->list_max = desc->list_max;
+    record->size = sizeof(orr_list);
+    record->needs_admission = true;
+    record->has_entity_fields = item->has_entity_fields;
+    record->rule_count = item->rule_count;
+    record->ruled = item->ruled;
+    return ORR_OK;
+}
+
 orr_status orr_record_make(orr_heap *heap, const orr_component_desc *desc, orr_component id,
                            const orr_record **record)
 {
     ORR_TRY(check_component(desc));
-    orr_record *made = orr_alloc_zeroed(heap, sizeof *made + desc->field_count * sizeof(orr_field));
+    const bool is_list = desc->list != 0 || desc->list_max != 0;
+    orr_record *made = start(heap, desc, id, is_list ? 0 : desc->field_count);
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    atomic_init(&made->references, 1);
-    orr_name_copy(made->name, desc->name);
-    made->id = id;
-    made->revision = ORR_MAX(desc->revision, 1);
-    made->storage = desc->storage;
-    made->field_count = (uint32_t)desc->field_count;
-    made->needs_admission = id == ORR_LOCAL_TRANSFORM;
-    const orr_status status = fill(heap, made, desc);
+    const orr_status status = is_list ? fill_list(heap, made, desc) : fill(heap, made, desc);
     if (status != ORR_OK) {
         orr_record_release(made);
         return status;
@@ -200,6 +277,8 @@ void orr_record_release(const orr_record *record)
 {
     orr_record *owned = (orr_record *)record;
     if (owned != NULL && atomic_fetch_sub(&owned->references, 1) == 1) {
+        orr_record_release(owned->item);
+        orr_free((void *)owned->keys);
         orr_free((void *)owned->defaults);
         orr_free(owned);
     }
@@ -217,13 +296,19 @@ const orr_field *orr_record_field(const orr_record *record, const char *name)
 
 orr_component_desc orr_record_describe(const orr_record *record)
 {
+    const orr_record *layout = orr_record_layout(record);
     return ORR_INIT(orr_component_desc, .revision = record->revision, .name = record->name,
-                    .storage = record->storage, .size = record->size,
-                    .field_count = record->field_count);
+                    .storage = record->storage, .size = layout->size,
+                    .field_count = layout->field_count, .list = record->list,
+                    .list_max = record->list_max,
+                    .renamed_from = record->renamed_from[0] != '\0' ? record->renamed_from : NULL,
+                    .indexes = record->declared, .index_count = record->declared_count,
+                    .number = record->is_pinned ? record->id : 0);
 }
 
-orr_field_desc orr_record_describe_field(const orr_record *record, const orr_field *field)
+orr_field_desc orr_record_describe_field(const orr_record *record, size_t position)
 {
+    const orr_field *field = &orr_record_layout(record)->fields[position];
     return (orr_field_desc){
         .struct_size = sizeof(orr_field_desc),
         .type = field->type,
@@ -239,5 +324,6 @@ orr_field_desc orr_record_describe_field(const orr_record *record, const orr_fie
         .space = field->space,
         .margin = field->margin,
         .category = field == record->spatial && record->category != NULL ? field->category : NULL,
+        .on_destroy = field->on_destroy,
     };
 }

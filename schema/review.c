@@ -8,37 +8,92 @@ typedef struct census {
     size_t count;
 } census;
 
-/* The first archetype above `after` that keeps its name and that entities with `set` are of. */
-static orr_archetype next_owner(const orr_plan *plan, const orr_bitset *set, orr_archetype after)
+static bool is_of(const orr_named_archetype *archetype, const orr_signature *some)
+{
+    return orr_named_archetype_matches(archetype, &some->components, some->lasting);
+}
+
+static bool is_passed_over(const orr_plan *plan, const orr_named_archetype *archetype,
+                           const orr_signature *some)
+{
+    return orr_schema_passes_over(plan->current, archetype, &some->components, some->lasting);
+}
+
+/* The first archetype above `after` that keeps its name and that some entities are of. */
+static orr_archetype next_owner(const orr_plan *plan, const orr_signature *some,
+                                orr_archetype after)
 {
     for (orr_archetype id = after + 1; id < plan->current->archetype_limit; id++) {
         const orr_named_archetype *archetype = plan->current->archetypes[id];
-        if (archetype != NULL && plan->next->archetypes[id] != NULL &&
-            orr_named_archetype_matches(archetype, set)) {
+        if (archetype != NULL && plan->next->archetypes[id] != NULL && is_of(archetype, some)) {
             return id;
         }
     }
     return 0;
 }
 
-orr_bitset orr_plan_map_components(const orr_plan *plan, const orr_bitset *before)
+static bool becomes_lasting(const orr_plan *plan, orr_archetype id)
 {
-    const orr_archetype owner = next_owner(plan, before, 0);
-    orr_bitset after = owner != 0 ? plan->next->archetypes[owner]->components : (orr_bitset){0};
-    ORR_BITSET_EACH (component, before) {
-        if (component == ORR_PARENT || (owner == 0 && plan->next->components[component] != NULL)) {
-            orr_bitset_add(&after, component);
+    const orr_named_archetype *before = plan->current->archetypes[id];
+    const orr_named_archetype *after = plan->next->archetypes[id];
+    return before != NULL && after != NULL && !before->is_lasting && after->is_lasting;
+}
+
+static bool has_rival(const orr_plan *plan, const orr_signature *some, orr_archetype claimant)
+{
+    for (orr_archetype id = 1; id < plan->current->archetype_limit; id++) {
+        const orr_named_archetype *rival = plan->current->archetypes[id];
+        if (id != claimant && rival != NULL && is_passed_over(plan, rival, some)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The archetype whose changes some entities follow, or 0. One that becomes lasting takes in those
+ * that have strayed from it by gaining components, if they can have come from no other. */
+static orr_archetype owner_of(const orr_plan *plan, const orr_signature *some)
+{
+    const orr_archetype owner = next_owner(plan, some, 0);
+    for (orr_archetype id = 1; owner == 0 && id < plan->current->archetype_limit; id++) {
+        if (becomes_lasting(plan, id) &&
+            is_passed_over(plan, plan->current->archetypes[id], some)) {
+            return has_rival(plan, some, id) ? 0 : id;
+        }
+    }
+    return owner;
+}
+
+orr_signature orr_plan_map(const orr_plan *plan, const orr_signature *before)
+{
+    const orr_archetype owner = owner_of(plan, before);
+    orr_signature after = {.disabled = before->disabled};
+    if (owner != 0) {
+        after.components = plan->next->archetypes[owner]->components;
+        after.lasting = plan->next->archetypes[owner]->is_lasting ? owner : 0;
+    }
+    ORR_BITSET_EACH (component, &before->components) {
+        const bool was_listed =
+            owner != 0 && orr_bitset_has(&plan->current->archetypes[owner]->components, component);
+        if (!was_listed && plan->next->components[component] != NULL) {
+            orr_bitset_add(&after.components, component);
         }
     }
     return after;
 }
 
-static orr_status check_owners_agree(const orr_plan *plan, const orr_bitset *set)
+static orr_status check_owners_agree(const orr_plan *plan, const orr_signature *some)
 {
     const orr_named_archetype *first = NULL;
-    for (orr_archetype id = 0; (id = next_owner(plan, set, id)) != 0;) {
+    for (orr_archetype id = 0; (id = next_owner(plan, some, id)) != 0;) {
         const orr_named_archetype *owner = plan->next->archetypes[id];
         first = first != NULL ? first : owner;
+        if (first != owner && (first->is_lasting || owner->is_lasting)) {
+            return ORR_FAIL(ORR_SCHEMA,
+                            "the archetypes %s and %s have the same components, and so the same "
+                            "entities: drop one, to make the other lasting",
+                            first->name, owner->name);
+        }
         if (!orr_bitset_equal(&first->components, &owner->components)) {
             return ORR_FAIL(ORR_SCHEMA,
                             "the archetypes %s and %s have the same components, and so the same "
@@ -58,7 +113,7 @@ static void tell_component(const orr_plan *plan, census stored, orr_component id
         return;
     }
     for (size_t at = 0; at < stored.count; at++) {
-        if (orr_bitset_has(&stored.populations[at].components, id)) {
+        if (orr_bitset_has(&stored.populations[at].signature.components, id)) {
             changes.entities += stored.populations[at].entities;
         }
     }
@@ -88,6 +143,21 @@ static void tell_members(const orr_changes *changes, const orr_named_archetype *
     }
 }
 
+static void tell_revision(const orr_changes *changes, const orr_named_archetype *before,
+                          const orr_named_archetype *after)
+{
+    if (before->revision != after->revision) {
+        orr_changes_tell(changes, after->name, false, "go from revision %u to %u", before->revision,
+                         after->revision);
+    }
+    if (before->is_lasting != after->is_lasting) {
+        orr_changes_tell(changes, after->name, before->is_lasting, "%s lasting",
+                         after->is_lasting ? "become" : "stop being");
+    }
+    tell_members(changes, after, before, false);
+    tell_members(changes, before, after, true);
+}
+
 static void tell_archetype(const orr_plan *plan, census stored, orr_archetype id,
                            orr_changes changes)
 {
@@ -100,22 +170,33 @@ static void tell_archetype(const orr_plan *plan, census stored, orr_archetype id
         orr_changes_tell(&changes, after->name, false, "add the archetype");
         return;
     }
-    if (after == NULL) {
+    if (after == NULL && !before->is_lasting) {
         orr_changes_tell(&changes, before->name, false, "drop the archetype's name");
         return;
     }
     orr_changes passed_over = changes;
-    for (size_t at = 0; at < stored.count; at++) {
-        const orr_population *some = &stored.populations[at];
-        if (orr_named_archetype_matches(before, &some->components)) {
+    orr_changes taken_in = changes;
+    for (const orr_population *some = stored.populations; some < stored.populations + stored.count;
+         some++) {
+        if (is_of(before, &some->signature)) {
             changes.entities += some->entities;
-        } else if (orr_schema_passes_over(plan->current, before, &some->components)) {
-            passed_over.entities += some->entities;
+        } else if (is_passed_over(plan, before, &some->signature)) {
+            (owner_of(plan, &some->signature) == id ? &taken_in : &passed_over)->entities +=
+                some->entities;
         }
     }
-    tell_members(&changes, after, before, false);
-    tell_members(&changes, before, after, true);
-    if (passed_over.entities > 0) {
+    if (after == NULL) {
+        orr_changes_tell(&changes, before->name, true, "drop the lasting archetype");
+        return;
+    }
+    changes.entities += taken_in.entities;
+    tell_revision(&changes, before, after);
+    if (taken_in.entities > 0) {
+        orr_changes_tell(&taken_in, after->name, false,
+                         "take in the entities that have further components");
+    }
+    if (passed_over.entities > 0 &&
+        (after->is_lasting || !orr_bitset_equal(&before->components, &after->components))) {
         orr_changes_tell(&passed_over, after->name, false,
                          "pass over the entities that have further components");
     }
@@ -132,24 +213,17 @@ static void tell_all(const orr_plan *plan, census stored, orr_plan_fn *callback,
     }
 }
 
-static void gather_losses(void *list, const orr_plan_step *step)
-{
-    if (step->loses_data) {
-        orr_step_list_add(list, step);
-    }
-}
-
 orr_status orr_plan_review(const orr_plan *plan, const orr_population *populations, size_t count)
 {
     const census stored = {populations, count};
     for (size_t at = 0; at < count; at++) {
         if (populations[at].entities > 0) {
-            ORR_TRY(check_owners_agree(plan, &populations[at].components));
+            ORR_TRY(check_owners_agree(plan, &populations[at].signature));
         }
     }
     if (!(plan->desc.flags & (ORR_SCHEMA_DRY_RUN | ORR_SCHEMA_ALLOW_LOSS))) {
         orr_step_list losses = {0};
-        tell_all(plan, stored, gather_losses, &losses);
+        tell_all(plan, stored, orr_step_list_add_loss, &losses);
         if (losses.count > 0) {
             return ORR_FAIL(ORR_WOULD_LOSE,
                             "the migration would lose data: %s; consent with "

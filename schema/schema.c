@@ -43,6 +43,7 @@ orr_status orr_schema_start(orr_heap *heap, const orr_schema *earlier, uint32_t 
     made->generation = earlier != NULL ? earlier->generation + 1 : 1;
     made->component_limit = component_limit;
     made->archetype_limit = archetype_limit;
+    made->unpinned_from = component_limit;
     made->components = (const orr_record **)(made + 1);
     made->archetypes = (const orr_named_archetype **)(made->components + component_limit);
     for (orr_component id = 1; earlier != NULL && id < ORR_FIRST_OWN_COMPONENT; id++) {
@@ -108,19 +109,27 @@ const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, c
     return NULL;
 }
 
-bool orr_named_archetype_matches(const orr_named_archetype *archetype, const orr_bitset *components)
+bool orr_named_archetype_matches(const orr_named_archetype *archetype, const orr_bitset *components,
+                                 orr_archetype lasting)
 {
+    if (archetype->is_lasting || lasting != 0) {
+        return lasting == archetype->id;
+    }
     orr_bitset own = *components;
     orr_bitset_remove(&own, ORR_PARENT);
     return orr_bitset_equal(&archetype->components, &own);
 }
 
 const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
-                                                   const orr_bitset *components)
+                                                   const orr_bitset *components,
+                                                   orr_archetype lasting)
 {
+    if (lasting != 0) {
+        return schema->archetypes[lasting];
+    }
     for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
         const orr_named_archetype *archetype = schema->archetypes[id];
-        if (archetype != NULL && orr_named_archetype_matches(archetype, components)) {
+        if (archetype != NULL && orr_named_archetype_matches(archetype, components, 0)) {
             return archetype;
         }
     }
@@ -128,15 +137,17 @@ const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
 }
 
 bool orr_schema_passes_over(const orr_schema *schema, const orr_named_archetype *archetype,
-                            const orr_bitset *components)
+                            const orr_bitset *components, orr_archetype lasting)
 {
-    if (!orr_bitset_contains(components, &archetype->components) ||
-        orr_named_archetype_matches(archetype, components)) {
+    if (archetype->is_lasting || lasting != 0 ||
+        !orr_bitset_contains(components, &archetype->components) ||
+        orr_named_archetype_matches(archetype, components, 0)) {
         return false;
     }
     for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
         const orr_named_archetype *larger = schema->archetypes[id];
-        if (larger != NULL && larger->component_count > archetype->component_count &&
+        if (larger != NULL && !larger->is_lasting &&
+            larger->component_count > archetype->component_count &&
             orr_bitset_contains(&larger->components, &archetype->components) &&
             orr_bitset_contains(components, &larger->components)) {
             return false;
@@ -149,7 +160,9 @@ orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *arche
 {
     return ORR_INIT(orr_archetype_desc, .name = archetype->name,
                     .components = archetype->component_names,
-                    .component_count = archetype->component_count);
+                    .component_count = archetype->component_count,
+                    .flags = archetype->is_lasting ? ORR_ARCHETYPE_LASTING : 0,
+                    .revision = archetype->revision);
 }
 
 static orr_status complete_set(const orr_schema *schema, const char *name, orr_bitset *set)
@@ -172,12 +185,15 @@ static orr_status complete_set(const orr_schema *schema, const char *name, orr_b
     return ORR_OK;
 }
 
-orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema, const char *name,
-                                    orr_archetype id, const orr_bitset *components,
+orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema,
+                                    const orr_archetype_desc *desc, orr_archetype id,
+                                    const orr_bitset *components,
                                     const orr_named_archetype **archetype)
 {
     orr_bitset set = *components;
+    const char *name = desc->name;
     ORR_TRY(orr_name_check(ORR_NAME_ARCHETYPE, name));
+    ORR_TRY(orr_check_flags(desc->flags, ORR_ARCHETYPE_LASTING, name));
     ORR_TRY(complete_set(schema, name, &set));
     uint32_t count = 0;
     size_t names_size = 0;
@@ -195,6 +211,8 @@ orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema, co
     atomic_init(&made->references, 1);
     orr_name_copy(made->name, name);
     made->id = id;
+    made->revision = ORR_MAX(desc->revision, 1);
+    made->is_lasting = desc->flags & ORR_ARCHETYPE_LASTING;
     made->component_count = count;
     made->components = set;
     made->component_names = names;
@@ -235,4 +253,21 @@ bool orr_schema_extends(const orr_schema *schema, const orr_schema *earlier)
             earlier->archetypes[id] == NULL || earlier->archetypes[id] == schema->archetypes[id];
     }
     return extends;
+}
+
+bool orr_named_archetypes_equal(const orr_named_archetype *a, const orr_named_archetype *b)
+{
+    bool are_equal = strcmp(a->name, b->name) == 0 && a->revision == b->revision &&
+                     a->is_lasting == b->is_lasting &&
+                     orr_bitset_equal(&a->components, &b->components);
+    for (uint32_t at = 0; are_equal && at < a->component_count; at++) {
+        are_equal = strcmp(a->component_names[at], b->component_names[at]) == 0;
+    }
+    return are_equal;
+}
+
+bool orr_record_has_options(const orr_record *record)
+{
+    return record->item != NULL || record->is_pinned || record->renamed_from[0] != '\0' ||
+           record->rule_count + record->declared_count > 0;
 }

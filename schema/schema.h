@@ -14,11 +14,15 @@
 #include "base/bitset.h"
 #include "schema/record.h"
 
+#include <orrery/disable.h>
+
 /* The ids below this are built in. */
 #define ORR_FIRST_OWN_COMPONENT (ORR_PARENT + 1)
 
 typedef struct orr_named_archetype {
     orr_archetype id;
+    uint32_t revision;
+    bool is_lasting;
     uint32_t component_count;
     orr_bitset components;
     const char *const *component_names; /* In id order. */
@@ -26,10 +30,18 @@ typedef struct orr_named_archetype {
     atomic_size_t references;
 } orr_named_archetype;
 
+/* All that decides which table an entity is in. It has no padding. */
+typedef struct orr_signature {
+    orr_bitset components;
+    orr_archetype lasting; /* Or 0. */
+    uint32_t disabled;     /* ORR_DISABLED_*, or 0. */
+} orr_signature;
+
 typedef struct orr_schema {
     uint64_t generation;                    /* 1 at first, and one more with every change. */
     uint32_t component_limit;               /* Every id is below its limit. */
     uint32_t archetype_limit;               /* At least 1. */
+    uint32_t unpinned_from;                 /* Every id below it has been given out. */
     const orr_record **components;          /* By id; NULL where there is none. */
     const orr_named_archetype **archetypes; /* Likewise. */
     atomic_size_t references;
@@ -82,18 +94,21 @@ bool orr_schema_extends(const orr_schema *schema, const orr_schema *earlier);
 const orr_record *orr_schema_find_component(const orr_schema *schema, const char *name);
 const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, const char *name);
 
+/* In the next three, `lasting` is the entities' lasting archetype, or 0. */
+
 /* Whether entities with `components` are of this archetype. */
-bool orr_named_archetype_matches(const orr_named_archetype *archetype,
-                                 const orr_bitset *components);
+bool orr_named_archetype_matches(const orr_named_archetype *archetype, const orr_bitset *components,
+                                 orr_archetype lasting);
 
 /* The named archetype of lowest id that entities with `components` are of, or NULL. */
 const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
-                                                   const orr_bitset *components);
+                                                   const orr_bitset *components,
+                                                   orr_archetype lasting);
 
 /* Whether entities with `components` have all of the archetype's and more, and so are not of it.
  * Those that have all of a larger archetype are counted under that one alone. */
 bool orr_schema_passes_over(const orr_schema *schema, const orr_named_archetype *archetype,
-                            const orr_bitset *components);
+                            const orr_bitset *components, orr_archetype lasting);
 
 /* The public description, which points into the archetype. */
 orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype);
@@ -104,11 +119,24 @@ orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *arche
 orr_status orr_schema_start(orr_heap *heap, const orr_schema *earlier, uint32_t component_limit,
                             uint32_t archetype_limit, orr_schema **schema);
 
-/* Validates the name, and the set against `schema`. Adds LocalToWorld where it is implied. */
-orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema, const char *name,
-                                    orr_archetype id, const orr_bitset *components,
+/* Validates `desc`, less its components, and the set against `schema`. Adds LocalToWorld where it
+ * is implied. */
+orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema,
+                                    const orr_archetype_desc *desc, orr_archetype id,
+                                    const orr_bitset *components,
                                     const orr_named_archetype **archetype);
 const orr_named_archetype *orr_named_archetype_retain(const orr_named_archetype *archetype);
 void orr_named_archetype_release(const orr_named_archetype *archetype);
+
+/* Whether two differ in nothing, their components' names included. */
+bool orr_named_archetypes_equal(const orr_named_archetype *a, const orr_named_archetype *b);
+
+/* Whether a record, or an archetype, has anything that release 1.0 could not store. */
+bool orr_record_has_options(const orr_record *record);
+
+static inline bool orr_named_archetype_has_options(const orr_named_archetype *archetype)
+{
+    return archetype->is_lasting || archetype->revision > 1;
+}
 
 #endif

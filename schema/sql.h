@@ -7,7 +7,7 @@
 
 #include <sqlite3.h>
 
-enum { ORR_SQL_STATEMENTS = 24 };
+enum { ORR_SQL_STATEMENTS = 48 };
 
 typedef struct orr_sql {
     sqlite3 *connection;

@@ -56,11 +56,13 @@ orr_status orr_type_describe(uint32_t type, orr_type_info *info)
 
 const char *orr_choice_word(orr_choice choice, uint32_t value)
 {
-    static const char *const words[][3] = {
+    static const char *const words[][4] = {
         [ORR_CHOICE_STORAGE] = {"versioned", "single_version", "transient"},
-        [ORR_CHOICE_INDEX] = {"none", "ordered", "unique"},
+        [ORR_CHOICE_INDEX] = {"none", "ordered", "unique", "unique_unless_default"},
         [ORR_CHOICE_SPATIAL] = {"none", "dynamic", "static"},
         [ORR_CHOICE_SPACE] = {"world", "local"},
+        [ORR_CHOICE_RULE] = {"none", "clear", "destroy", "refuse"},
+        [ORR_CHOICE_LIST] = {"none", "records", "bytes", "text"},
     };
     if (choice == ORR_CHOICE_TYPE) {
         return value < ORR_COUNT_OF(types) ? types[value].name : NULL;

@@ -40,7 +40,9 @@ typedef enum orr_choice {
     ORR_CHOICE_STORAGE,
     ORR_CHOICE_INDEX,
     ORR_CHOICE_SPATIAL,
-    ORR_CHOICE_SPACE
+    ORR_CHOICE_SPACE,
+    ORR_CHOICE_RULE,
+    ORR_CHOICE_LIST
 } orr_choice;
 
 /* A value as a schema file spells it, "none" for no index or tree, or NULL if it is unknown. */

@@ -157,7 +157,7 @@ static size_t scan_field(const orr_record *record, const orr_field *field, colum
         *fault = "is a bool that is neither 0 nor 1";
         return scan_bools(values, field);
     }
-    if (field->index != 0 && orr_type_is_float(field->type)) {
+    if (field->is_in_key && orr_type_is_float(field->type)) {
         *fault = "is indexed, and so cannot be NaN";
         return scan_keys(values, field->type == ORR_F64);
     }
@@ -168,8 +168,59 @@ static size_t scan_field(const orr_record *record, const orr_field *field, colum
     return values.count;
 }
 
+orr_status orr_fail_list_full(const orr_record *record, size_t count)
+{
+    return ORR_FAIL(ORR_LIMIT, "%s holds at most %u %s, and would have %zu", record->name,
+                    record->list_max, record->list == ORR_LIST_RECORDS ? "items" : "bytes", count);
+}
+
+orr_status orr_items_admit(const orr_record *record, const void *bytes, size_t size,
+                           orr_items *items)
+{
+    *items = (orr_items){bytes, size / record->item->size};
+    if (size % record->item->size != 0) {
+        return ORR_FAIL(ORR_INVALID, "an item of %s has %u bytes, and %zu is no multiple of that",
+                        record->name, record->item->size, size);
+    }
+    if (items->count > record->list_max) {
+        return orr_fail_list_full(record, items->count);
+    }
+    if (size == 0) {
+        return ORR_OK;
+    }
+    if (bytes == NULL) {
+        return ORR_FAIL(ORR_INVALID, "the items for %s are NULL", record->name);
+    }
+    if (record->list == ORR_LIST_TEXT && memchr(bytes, 0, size) != NULL) {
+        return ORR_FAIL(ORR_INVALID, "the text for %s has a NUL in it", record->name);
+    }
+    if (record->list == ORR_LIST_TEXT && !orr_is_utf8(bytes, size)) {
+        return ORR_FAIL(ORR_INVALID, "the text for %s is not valid UTF-8", record->name);
+    }
+    return orr_values_admit(record->item, bytes, items->count);
+}
+
+static orr_status inspect_lists(const orr_record *record, const uint8_t *values, size_t count)
+{
+    for (size_t row = 0; row < count; row++) {
+        const orr_list list = orr_list_at(values + row * sizeof list);
+        orr_items items;
+        if (list.count > 0 && list.item_size != record->item->size) {
+            return ORR_FAIL(
+                ORR_INVALID,
+                "%s is a list, so its value is an orr_list with an item_size of %u, not %u",
+                record->name, record->item->size, list.item_size);
+        }
+        ORR_TRY(orr_items_admit(record, list.items, (size_t)list.count * list.item_size, &items));
+    }
+    return ORR_OK;
+}
+
 orr_status orr_values_inspect(const orr_record *record, const void *values, size_t count)
 {
+    if (record->item != NULL) {
+        return inspect_lists(record, values, count);
+    }
     for (uint32_t position = 0; count > 0 && position < record->field_count; position++) {
         const orr_field *field = &record->fields[position];
         const column part = {(const uint8_t *)values + field->offset, record->size, count};

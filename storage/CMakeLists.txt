@@ -33,7 +33,10 @@ target_sources(orrery_objects PRIVATE
   rows/index_key.c
   rows/link_room.c
   rows/links.c
+  rows/list.c
+  rows/list_pool.c
   rows/private_index.c
+  rows/reference_index.c
   rows/slots.c
   rows/table.c
   rows/world.c

@@ -28,6 +28,9 @@ static void copy_column(const orr_component_data *component)
             const uint32_t page = orr_location_page(rows.first);
             memcpy(orr_column_page(fenced, page), orr_column_page(values, page),
                    (size_t)rows.count * values->size);
+            for (uint32_t row = 0; component->record->item != NULL && row < rows.count; row++) {
+                orr_block_retain(orr_list_at(orr_column_at(fenced, rows.first + row)).items);
+            }
             /* The next checkpoint must still see what has changed since the last. */
             *orr_column_stamp_of(fenced, page) = *orr_column_stamp_of(values, page);
         }
@@ -124,6 +127,40 @@ static orr_status list_jobs(orr_fenced_changes *changes, orr_component_data *com
     return ORR_OK;
 }
 
+/* Lists differ in size, so their entry is made as they are found. It takes the place of the jobs
+ * from `first` on. */
+static orr_status find_lists(orr_fenced_changes *changes, orr_component_data *component,
+                             size_t first)
+{
+    orr_bytes *bytes = &changes->list_entries;
+    orr_encoder out = {changes->world->heap, bytes, ORR_OK};
+    orr_fenced_entry entry = {ORR_FENCED_LISTS, (uint16_t)component->record->id, 0};
+    const size_t start = bytes->count;
+    orr_put(&out, &entry, sizeof entry);
+    for (size_t job = first; job < changes->jobs.count; job++) {
+        const orr_row_range rows = changes->jobs.items[job].rows;
+        const orr_list *lists = orr_column_at(&component->values, rows.first);
+        const orr_list *fenced = orr_column_at(component->fenced, rows.first);
+        for (uint32_t row = 0; row < rows.count; row++) {
+            if (orr_list_is_same(lists[row], fenced[row])) {
+                continue;
+            }
+            const size_t before = bytes->count;
+            ORR_TRY(ORR_VEC_APPEND(out.heap, &changes->lists,
+                                   (orr_fenced_list){component, rows.first + row, lists[row]}));
+            orr_put_u64(&out, *orr_world_ids_at(changes->world, rows.first + row));
+            const bool differs = orr_put_list_change(&out, fenced[row], lists[row]);
+            bytes->count = differs ? bytes->count : before;
+            entry.count += differs;
+        }
+    }
+    ORR_TRY(out.status);
+    memcpy(bytes->items + start, &entry, sizeof entry);
+    bytes->count = entry.count > 0 ? bytes->count : start;
+    changes->jobs.count = first;
+    return ORR_OK;
+}
+
 /* Places the jobs of one component: one entry with all its single rows, and then its runs. */
 static void place(orr_fenced_changes *changes, orr_fenced_job *first, const orr_fenced_job *end)
 {
@@ -153,11 +190,15 @@ orr_status orr_fenced_find(orr_fenced_changes *changes, orr_world *world, orr_po
     changes->world = world;
     changes->stamp = orr_world_stamp(world);
     changes->jobs.count = changes->size = changes->run_bytes = changes->compared_bytes = 0;
+    changes->lists.count = changes->list_entries.count = 0;
     for (orr_component id = 1; id < orr_world_schema(world)->component_limit; id++) {
         orr_component_data *component = world->components[id];
         if (component != NULL && component->fenced != NULL &&
             component->written_in_place > world->fenced_at) {
+            const size_t first = changes->jobs.count;
             ORR_TRY(list_jobs(changes, component));
+            ORR_TRY(component->record->item != NULL ? find_lists(changes, component, first)
+                                                    : ORR_OK);
         }
     }
     run_jobs(changes, pool, changes->compared_bytes, compare_some);
@@ -168,6 +209,7 @@ orr_status orr_fenced_find(orr_fenced_changes *changes, orr_world *world, orr_po
         }
         place(changes, jobs + first, jobs + end);
     }
+    changes->size += changes->list_entries.count;
     return ORR_OK;
 }
 
@@ -234,5 +276,19 @@ void orr_fenced_take(orr_fenced_changes *changes, orr_pool *pool, uint8_t *out)
             changes->jobs.items[at].component->fenced->newest = changes->stamp;
         }
     }
+    orr_copy_value(out + changes->size - changes->list_entries.count, changes->list_entries.items,
+                   changes->list_entries.count);
+    for (size_t at = 0; at < changes->lists.count; at++) {
+        const orr_fenced_list *one = &changes->lists.items[at];
+        orr_world_put_list(changes->world, one->component, one->component->fenced, one->location,
+                           one->list, false);
+    }
     changes->world->fenced_at = changes->stamp;
+}
+
+void orr_fenced_changes_free(orr_fenced_changes *changes)
+{
+    ORR_VEC_FREE(&changes->jobs);
+    ORR_VEC_FREE(&changes->lists);
+    ORR_VEC_FREE(&changes->list_entries);
 }

@@ -11,7 +11,7 @@
 #include "base/pool.h"
 #include "storage/rows/world.h"
 
-enum { ORR_FENCED_ROWS = 1, ORR_FENCED_RUN = 2 };
+enum { ORR_FENCED_ROWS = 1, ORR_FENCED_RUN = 2, ORR_FENCED_LISTS = 3 };
 
 /* What each entry starts with. */
 typedef struct orr_fenced_entry {
@@ -38,16 +38,29 @@ typedef struct orr_fenced_job {
     uint64_t bits[ORR_PAGE_ROWS / 64];
 } orr_fenced_job;
 
+/* One row's list. */
+typedef struct orr_fenced_list {
+    orr_component_data *component;
+    uint32_t location;
+    orr_list list;
+} orr_fenced_list;
+
+typedef ORR_VEC(orr_fenced_list) orr_fenced_lists;
+
 /* Working memory, kept from fence to fence. Zeroed, it is ready. */
 typedef struct orr_fenced_changes {
     ORR_VEC(orr_fenced_job) jobs;
-    size_t size;      /* Of the entries. */
-    size_t run_bytes; /* The part of that which is runs. */
+    orr_fenced_lists lists; /* Those that are not their fenced ones, */
+    orr_bytes list_entries; /* and how they differ. */
+    size_t size;            /* Of the entries. */
+    size_t run_bytes;       /* The part of that which is runs. */
     size_t compared_bytes;
     uint64_t stamp;
     orr_world *world;
     uint8_t *out;
 } orr_fenced_changes;
+
+void orr_fenced_changes_free(orr_fenced_changes *changes);
 
 /* Finds the values that differ from the fenced ones, and changes nothing. */
 orr_status orr_fenced_find(orr_fenced_changes *changes, orr_world *world, orr_pool *pool);
@@ -59,9 +72,21 @@ void orr_fenced_take(orr_fenced_changes *changes, orr_pool *pool, uint8_t *out);
 typedef void orr_fenced_fn(void *context, orr_component_data *component, orr_row_range rows,
                            const uint8_t *values);
 
-/* Reads entries from any bytes, and checks them against the world as it goes. `callback` and
- * `run_bytes` may be NULL. Statuses: ORR_CORRUPT. */
-orr_status orr_fenced_read(const orr_world *world, orr_decoder in, orr_fenced_fn *callback,
-                           void *context, size_t *run_bytes);
+/* A fence's entries, once they have been checked. Zeroed, it is empty. */
+typedef struct orr_fenced_reading {
+    orr_decoder entries;
+    orr_fenced_lists lists; /* Those that they make, each with a reference. */
+    size_t run_bytes;
+} orr_fenced_reading;
+
+/* Checks any bytes against the world. Statuses: ORR_CORRUPT. */
+orr_status orr_fenced_prepare(orr_fenced_reading *reading, const orr_world *world, orr_decoder in);
+
+/* Then gives the rows, while the world has the same. A list's value is its orr_list. */
+void orr_fenced_visit(const orr_fenced_reading *reading, const orr_world *world,
+                      orr_fenced_fn *callback, void *context);
+
+/* Empties it, before its world ends. */
+void orr_fenced_reading_free(orr_fenced_reading *reading);
 
 #endif

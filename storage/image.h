@@ -1,7 +1,7 @@
 /* The image of a world: how a checkpoint lays it out in the store's blocks.
  *
  * It is a set of streams of bytes, each cut into blocks of ORR_BLOCK_MAX. A stream is a column of a
- * table, or one of the four below. docs/file-format.md has the layout of each. */
+ * table, a group of lists, or one of the four below. docs/file-format.md has the layout of each. */
 #ifndef ORR_STORAGE_IMAGE_H
 #define ORR_STORAGE_IMAGE_H
 
@@ -16,6 +16,16 @@ enum { ORR_STREAM_HEAD, ORR_STREAM_SCHEMA, ORR_STREAM_FREE_IDS, ORR_STREAM_TABLE
 static inline uint64_t orr_block_key(uint32_t table, uint32_t stream, uint64_t block)
 {
     return (uint64_t)table << 44 | (uint64_t)stream << 32 | block;
+}
+
+/* The streams of lists come after all others. */
+#define ORR_LIST_STREAMS ((uint64_t)1 << 63)
+enum { ORR_LIST_BLOCK_BITS = 30, ORR_LIST_GROUP_BITS = 31 - ORR_LIST_GROUP_SHIFT };
+
+static inline uint64_t orr_list_stream(orr_component component, uint64_t group)
+{
+    return ORR_LIST_STREAMS | ((uint64_t)component << ORR_LIST_GROUP_BITS | group)
+                                  << ORR_LIST_BLOCK_BITS;
 }
 
 static inline size_t orr_blocks_for(size_t bytes)

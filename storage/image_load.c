@@ -116,7 +116,7 @@ static orr_status load_column(orr_image_reader *reader, const orr_table *table,
                               const orr_component_data *component)
 {
     const orr_record *record = component->record;
-    if (record->storage == ORR_TRANSIENT) {
+    if (record->storage == ORR_TRANSIENT || record->item != NULL) {
         orr_table_fill(table, &component->values, 0, table->count, record->defaults);
         return ORR_OK;
     }
@@ -132,15 +132,77 @@ static orr_status load_column(orr_image_reader *reader, const orr_table *table,
     return ORR_OK;
 }
 
+static orr_status load_list_group(orr_world *world, const orr_component_data *component,
+                                  uint32_t group, orr_decoder in)
+{
+    const orr_record *record = component->record;
+    while (in.left > 0) {
+        uint8_t low;
+        orr_take_into(&in, &low, 1);
+        const uint32_t slot = group << ORR_LIST_GROUP_SHIFT | low;
+        orr_items items = {.count = orr_take_varint(&in)};
+        items.bytes = orr_take(&in, items.count * record->item->size);
+        orr_list *cell =
+            slot != 0 ? orr_column_find(&component->values, orr_slots_location(&world->slots, slot))
+                      : NULL;
+        if (in.overrun || items.count > record->list_max || cell == NULL || cell->count > 0) {
+            return ORR_FAIL(
+                ORR_CORRUPT,
+                "the stored %s of slot %u is cut short, too long, repeated or of no entity",
+                record->name, slot);
+        }
+        ORR_TRY(orr_list_make(world->lists, record, items, cell));
+    }
+    return ORR_OK;
+}
+
+/* The stream of lists that comes next. Its size is that of its blocks. */
+static orr_status load_lists(orr_image_reader *reader, orr_world *world, orr_bytes *bytes)
+{
+    const orr_block_list *list = &reader->source->list;
+    const uint64_t name = list->items[reader->next].key >> ORR_LIST_BLOCK_BITS;
+    const uint32_t group = (uint32_t)(name & ((1u << ORR_LIST_GROUP_BITS) - 1));
+    orr_component_data *component =
+        world->components[name >> ORR_LIST_GROUP_BITS & ORR_MAX_COMPONENTS];
+    size_t size = 0;
+    for (size_t at = reader->next;
+         at < list->count && list->items[at].key >> ORR_LIST_BLOCK_BITS == name; at++) {
+        size += list->items[at].size;
+    }
+    if (component == NULL || group >= component->list_groups.count || size == 0) {
+        return ORR_FAIL(ORR_CORRUPT, "the block %016" PRIx64 " is of no list",
+                        list->items[reader->next].key);
+    }
+    const orr_block *blocks;
+    ORR_TRY(take_stream(reader, name << ORR_LIST_BLOCK_BITS, size, &blocks));
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, bytes, size));
+    ORR_TRY(join_blocks(reader, blocks, size, bytes->items));
+    component->list_groups.items[group].blocks = orr_blocks_for(size) & INT32_MAX;
+    return load_list_group(world, component, group, (orr_decoder){bytes->items, size, false});
+}
+
+static orr_status load_all_lists(orr_image_reader *reader, orr_world *world)
+{
+    const orr_block_list *list = &reader->source->list;
+    orr_bytes bytes = {0};
+    orr_status status = ORR_OK;
+    while (status == ORR_OK && reader->next < list->count &&
+           list->items[reader->next].key >= ORR_LIST_STREAMS) {
+        status = load_lists(reader, world, &bytes);
+    }
+    ORR_VEC_FREE(&bytes);
+    return status;
+}
+
 static orr_status list_tables(orr_world *world, orr_decoder in, orr_table_list *tables)
 {
     while (in.left > 0) {
         const uint32_t id = orr_take_u32(&in);
         const uint32_t rows = orr_take_u32(&in);
-        orr_bitset set;
+        orr_signature signature;
         orr_table *table;
-        ORR_TRY(orr_take_components(&in, orr_world_schema(world), &set));
-        ORR_TRY(orr_world_stored_table(world, &set, id, &table));
+        ORR_TRY(orr_take_signature(&in, orr_world_schema(world), &signature));
+        ORR_TRY(orr_world_stored_table(world, &signature, id, &table));
         ORR_TRY(ORR_VEC_APPEND(world->heap, tables, table));
         table->stored_rows = rows;
     }
@@ -167,6 +229,7 @@ static orr_status load_tables(orr_image_reader *reader, orr_world *world, orr_ta
             ORR_TRY(load_column(reader, table, world->components[table->components[column]]));
         }
     }
+    ORR_TRY(load_all_lists(reader, world));
     if (reader->next < reader->source->list.count) {
         return ORR_FAIL(ORR_CORRUPT, "the block %016" PRIx64 " belongs to nothing",
                         reader->source->list.items[reader->next].key);

@@ -15,6 +15,11 @@ typedef struct block_copy {
     void *buffer;
 } block_copy;
 
+typedef struct saved_group {
+    orr_list_group *group;
+    size_t blocks;
+} saved_group;
+
 typedef struct saver {
     orr_world *world;
     orr_checkpoint *checkpoint;
@@ -23,6 +28,7 @@ typedef struct saver {
     bool is_export;
     orr_bytes scratch;
     ORR_VEC(block_copy) copies;
+    ORR_VEC(saved_group) groups;
 } saver;
 
 static orr_status put_block(saver *save, uint64_t stream, size_t block, size_t stream_size,
@@ -38,14 +44,12 @@ static orr_status cut_stream(saver *save, uint64_t stream, size_t size, size_t s
         return ORR_OK;
     }
     return orr_checkpoint_delete(save->checkpoint, stream + orr_blocks_for(size),
-                                 stream + UINT32_MAX);
+                                 stream + ((uint64_t)1 << ORR_LIST_BLOCK_BITS) - 1);
 }
 
-/* Saves a stream of table 0. */
-static orr_status save_bytes(saver *save, uint32_t number, const void *bytes, size_t size,
-                             size_t stored_size)
+static orr_status save_stream(saver *save, uint64_t stream, const void *bytes, size_t size,
+                              size_t stored_size)
 {
-    const uint64_t stream = orr_block_key(0, number, 0);
     for (size_t block = 0; block < orr_blocks_for(size); block++) {
         size_t block_size;
         void *buffer;
@@ -53,6 +57,50 @@ static orr_status save_bytes(saver *save, uint32_t number, const void *bytes, si
         memcpy(buffer, (const uint8_t *)bytes + block * ORR_BLOCK_MAX, block_size);
     }
     return cut_stream(save, stream, size, stored_size);
+}
+
+/* Saves a stream of table 0. */
+static orr_status save_bytes(saver *save, uint32_t number, const void *bytes, size_t size,
+                             size_t stored_size)
+{
+    return save_stream(save, orr_block_key(0, number, 0), bytes, size, stored_size);
+}
+
+static orr_status save_list_group(saver *save, orr_component_data *component,
+                                  const orr_column *column, size_t number)
+{
+    const orr_world *world = save->world;
+    orr_list_group *group = &component->list_groups.items[number];
+    orr_encoder out = {world->heap, &save->scratch, ORR_OK};
+    save->scratch.count = 0;
+    for (uint32_t low = 0; low < 1u << ORR_LIST_GROUP_SHIFT; low++) {
+        const uint32_t slot = (uint32_t)number << ORR_LIST_GROUP_SHIFT | low;
+        const orr_list *list =
+            slot != 0 ? orr_column_find(column, orr_slots_location(&world->slots, slot)) : NULL;
+        if (list != NULL && list->count > 0) {
+            orr_put(&out, &(uint8_t){(uint8_t)low}, 1);
+            orr_put_varint(&out, list->count);
+            orr_put(&out, list->items, orr_list_bytes(*list));
+        }
+    }
+    ORR_TRY(out.status);
+    const size_t stored_blocks = save->stored.schema_generation != 0 ? group->blocks : 0;
+    ORR_TRY(save_stream(save, orr_list_stream(component->record->id, number), save->scratch.items,
+                        save->scratch.count, stored_blocks * ORR_BLOCK_MAX));
+    return save->is_export
+               ? ORR_OK
+               : ORR_VEC_APPEND(world->heap, &save->groups,
+                                (saved_group){group, orr_blocks_for(save->scratch.count)});
+}
+
+static orr_status save_lists(saver *save, orr_component_data *component, const orr_column *column)
+{
+    for (size_t at = 0; at < component->list_groups.count; at++) {
+        if (save->stored.schema_generation == 0 || component->list_groups.items[at].has_changed) {
+            ORR_TRY(save_list_group(save, component, column, at));
+        }
+    }
+    return ORR_OK;
 }
 
 static orr_status save_column(saver *save, const orr_table *table, const orr_column *column,
@@ -81,13 +129,16 @@ static orr_status save_column(saver *save, const orr_table *table, const orr_col
     return cut_stream(save, stream, size, table->stored_rows * column->size);
 }
 
-static orr_status save_component(saver *save, const orr_component_data *component)
+static orr_status save_component(saver *save, orr_component_data *component)
 {
     if (component == NULL || orr_stored_size(component->record) == 0) {
         return ORR_OK;
     }
     const orr_column *fenced = save->is_export ? NULL : orr_world_fenced(save->world, component);
     const orr_column *column = fenced != NULL ? fenced : &component->values;
+    if (component->record->item != NULL) {
+        return save_lists(save, component, column);
+    }
     /* An iteration may be writing the current values of a fenced column, and their stamps. */
     if (ORR_MAX(fenced != NULL ? save->world->ids.newest : 0, column->newest) <=
         save->stored.stamp) {
@@ -116,7 +167,8 @@ static orr_status save_tables(saver *save)
         if (table->count > 0) {
             orr_put_u32(&out, table->id);
             orr_put_u32(&out, (uint32_t)table->count);
-            orr_put_components(&out, table);
+            const orr_signature signature = orr_table_signature(table);
+            orr_put_signature(&out, &signature);
         }
     }
     ORR_TRY(out.status);
@@ -226,6 +278,11 @@ static orr_status save_blocks(saver *save, orr_tick_time time, bool closed, orr_
                      (save->copies.count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK, copy_blocks,
                      save);
     }
+    for (size_t at = 0; status == ORR_OK && at < save->groups.count; at++) {
+        *save->groups.items[at].group =
+            (orr_list_group){.blocks = save->groups.items[at].blocks & INT32_MAX};
+    }
+    ORR_VEC_FREE(&save->groups);
     ORR_VEC_FREE(&save->scratch);
     ORR_VEC_FREE(&save->copies);
     return status;

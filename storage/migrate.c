@@ -1,6 +1,7 @@
 #include "storage/migrate.h"
 
 #include "storage/fenced.h"
+#include "storage/rows/reference_index.h"
 
 #include <inttypes.h>
 
@@ -23,7 +24,7 @@ orr_status orr_migration_review(const orr_plan *plan, const orr_world *world)
     }
     for (size_t at = 0; at < count; at++) {
         const orr_table *table = world->tables.items[at];
-        populations[at] = (orr_population){table->set, table->count};
+        populations[at] = (orr_population){orr_table_signature(table), table->count};
     }
     const orr_status status = orr_plan_review(plan, populations, count);
     orr_free(populations);
@@ -37,6 +38,52 @@ static orr_status report(migration *work)
     if (desc->progress != NULL &&
         !desc->progress(desc->context, work->reported, work->from->entity_count)) {
         return ORR_FAIL(ORR_CANCELLED, "the migration was cancelled, and nothing has changed");
+    }
+    return ORR_OK;
+}
+
+/* Makes one value of the new world, of which either record may be a list. A list that it gives has
+ * a reference. */
+static orr_status carry_value(const migration *work, orr_component id, orr_entity entity,
+                              const void *in, void *out)
+{
+    const orr_converter *converter = work->plan->converters[id];
+    const orr_record *record = work->to->components[id]->record;
+    if (record->item == NULL) {
+        if (converter == NULL) {
+            memcpy(out, in, record->size);
+        }
+        return converter != NULL ? orr_convert_items(converter, entity, in, out) : ORR_OK;
+    }
+    orr_list list;
+    ORR_TRY(converter != NULL
+                ? orr_list_convert(work->to->lists, converter, entity, in, &list)
+                : orr_list_make(work->to->lists, record, orr_items_of(record, in), &list));
+    memcpy(out, &list, sizeof list);
+    return ORR_OK;
+}
+
+static orr_status carry_values(const migration *work, orr_component id, const orr_entity *entities,
+                               const uint8_t *in, uint8_t *out, size_t count)
+{
+    const orr_record *from = work->from->components[id]->record;
+    const orr_record *to = work->to->components[id]->record;
+    if (from->item != NULL || to->item != NULL) {
+        for (size_t row = 0; row < count; row++) {
+            ORR_TRY(
+                carry_value(work, id, entities[row], in + row * from->size, out + row * to->size));
+        }
+    } else if (from != to) {
+        ORR_TRY(orr_convert(work->plan->converters[id], entities, in, out, count));
+    } else {
+        memcpy(out, in, count * to->size);
+    }
+    /* A new rule, or a callback, may meet an id that is dead. Both worlds have the same alive. */
+    for (size_t row = 0; to->rule_count > 0 && row < count; row++) {
+        void *value = out + row * to->size;
+        ORR_TRY(orr_value_dangles(work->from, to, value)
+                    ? orr_value_clear_dead(work->from, to, value)
+                    : ORR_OK);
     }
     return ORR_OK;
 }
@@ -58,20 +105,17 @@ static orr_status copy_rows(migration *work, const orr_table *old, orr_row_range
         }
         const void *in = orr_column_at(&work->from->components[id]->values, rows.first);
         void *out = orr_column_at(&component->values, orr_table_location(table, start));
-        if (work->plan->converters[id] != NULL) {
-            ORR_TRY(orr_convert(work->plan->converters[id], entities, in, out, rows.count));
-        } else {
-            memcpy(out, in, (size_t)rows.count * component->values.size);
-        }
+        ORR_TRY(carry_values(work, id, entities, in, out, rows.count));
     }
     return ORR_OK;
 }
 
 static orr_status copy_table(migration *work, const orr_table *old)
 {
-    const orr_bitset set = orr_plan_map_components(work->plan, &old->set);
+    const orr_signature before = orr_table_signature(old);
+    const orr_signature after = orr_plan_map(work->plan, &before);
     orr_table *table;
-    ORR_TRY(orr_world_table(work->to, &set, &table));
+    ORR_TRY(orr_world_table(work->to, &after, &table));
     ORR_TRY(orr_world_reserve(work->to, table, old->count));
     for (size_t position = 0; position < old->count;) {
         if (work->to->entity_count - work->reported >= ROWS_BETWEEN_REPORTS) {
@@ -112,9 +156,10 @@ static void copy_fenced_row(const migration *work, orr_component id, uint32_t ro
     if (out == NULL || !orr_value_differs(in, orr_column_at(&old->values, row), old->values.size)) {
         return;
     }
-    if (work->plan->converters[id] == NULL) {
-        memcpy(out, in, old->values.size);
-    } else if (orr_convert(work->plan->converters[id], entity, in, out, 1) != ORR_OK) {
+    const void *shared = component->record->item != NULL ? orr_list_at(out).items : NULL;
+    if (carry_value(work, id, *entity, in, out) == ORR_OK) {
+        orr_block_release(shared);
+    } else {
         /* The caller has since overwritten that value, so it may not refuse the migration. */
         memcpy(out, orr_column_at(&component->values, location), component->values.size);
     }
@@ -151,7 +196,7 @@ orr_status orr_migration_check_keys(const orr_world *world)
                 return ORR_FAIL(ORR_DUPLICATE,
                                 "%s.%s is unique, but after the migration entities %" PRIu64
                                 " and %" PRIu64 " would have the same value",
-                                index->record->name, index->field->name, pair[0], pair[1]);
+                                index->record->name, index->key->name, pair[0], pair[1]);
             }
         }
     }

@@ -2,10 +2,16 @@ target_sources(orrery_objects PRIVATE
   commands/claims.c
   commands/commands.c
   commands/play_command.c
+  commands/play_spawn.c
   commands/play_transaction.c
   commands/playback.c
   commands/recording.c
   commands/skips.c
+  copy/copy.c
+  copy/mapping.c
+  copy/pack.c
+  copy/subtree.c
+  copy/unpack.c
   state/apply.c
   state/commit_body.c
   state/conflict.c
@@ -18,25 +24,31 @@ target_sources(orrery_objects PRIVATE
   state/locks.c
   state/logging.c
   state/pending.c
+  state/references.c
   state/savepoint.c
   state/snapshots.c
   state/state.c
   state/undo_index.c
+  state/undo_lists.c
   state/undo_log.c
   state/versions.c
   state/write_set.c
   children.c
   commit.c
+  disable.c
   entity.c
   filter.c
   hierarchy.c
   key_walk.c
   listing.c
+  lists.c
   own_overlay.c
   phantoms.c
+  pins.c
   poses.c
   predicates.c
-  scan.c
+  ranges.c
+  rules.c
   search.c
   search_callback.c
   search_grid.c
@@ -46,6 +58,9 @@ target_sources(orrery_objects PRIVATE
   transact.c
   transaction.c
   transactions.c
+  unique.c
   validate.c
+  values.c
   view.c
-  view_index.c)
+  view_index.c
+  workspace.c)

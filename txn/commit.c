@@ -4,13 +4,29 @@
 #include "txn/poses.h"
 #include "txn/state/commit_body.h"
 #include "txn/state/logging.h"
+#include "txn/state/references.h"
 #include "txn/validate.h"
+
+static orr_status encode(orr_transaction *txn)
+{
+    return txn->owner->durability->store != NULL
+               ? orr_commit_encode(&txn->state->world, &txn->versions->deferred.values,
+                                   &txn->writes, &txn->body)
+               : ORR_OK;
+}
+
+/* Whether its record depends on the newest state: a list is stored as a change to it, and rules
+ * may add to what is staged. */
+static bool encodes_late(const orr_transaction *txn)
+{
+    const uint32_t effects = txn->writes.effects;
+    return (effects & ORR_WRITES_LISTS) ||
+           ((effects & ORR_WRITES_DESTROYS) && txn->state->world.has_rules);
+}
 
 orr_status orr_txn_encode(orr_transaction *txn)
 {
-    return txn->owner->durability->store != NULL
-               ? orr_commit_encode(&txn->state->world, &txn->writes, &txn->body)
-               : ORR_OK;
+    return encodes_late(txn) ? ORR_OK : encode(txn);
 }
 
 /* With the latch locked. */
@@ -50,6 +66,9 @@ static orr_status change_world(orr_transaction *txn)
     } else {
         orr_apply_publish(&versions->applier, versions->state, set);
         orr_keep_new_matrices(txn);
+        if (set->effects & ORR_WRITES_DESTROYS) {
+            orr_references_clear(versions->state, set);
+        }
         deferred->merged = sequence;
     }
     atomic_store_explicit(&versions->sequence, sequence, memory_order_release);
@@ -62,6 +81,9 @@ orr_status orr_txn_publish(orr_transaction *txn)
     orr_latch *latch = &txn->locks->latch;
     ORR_ASSERT(orr_latch_is_held(latch) && txn->state == txn->versions->state);
 
+    if ((txn->writes.effects & ORR_WRITES_DESTROYS) || txn->pins.edited.count > 0) {
+        ORR_TRY(orr_references_catch_up(txn->locks));
+    }
     /* Under the same hold as the change itself, so that no other commit comes between the two. */
     orr_status status = orr_txn_validate(txn);
     if (status == ORR_CONFLICT) {
@@ -74,6 +96,7 @@ orr_status orr_txn_publish(orr_transaction *txn)
         ORR_TRY(orr_stage_new_matrices(txn));
     }
 
+    ORR_TRY(encodes_late(txn) ? encode(txn) : ORR_OK);
     /* Readers are kept out for this step alone. */
     orr_latch_upgrade(latch);
     status = change_world(txn);

@@ -4,7 +4,8 @@
 
 #include "txn/transactions.h"
 
-/* Encodes the transaction's journal record, if the database has a store. It needs no lock. */
+/* Encodes the transaction's journal record, if the database has a store, or leaves that to
+ * orr_txn_publish() where it depends on the newest state. It needs no lock. */
 orr_status orr_txn_encode(orr_transaction *txn);
 
 /* The part of a commit that has the latch held, and sole access if it changes rows. It locks the

@@ -2,6 +2,7 @@
 #include "schema/value.h"
 #include "txn/poses.h"
 #include "txn/stage.h"
+#include "txn/values.h"
 
 /* With `may_default`, a NULL value of size 0 passes. */
 ORR_INLINE orr_status check_value(const orr_record *record, const void *value, size_t size,
@@ -14,24 +15,23 @@ ORR_INLINE orr_status check_value(const orr_record *record, const void *value, s
     return orr_values_admit(record, value, 1);
 }
 
-/* A stored placeholder would one day be copied into a buffer, and stand for a spawn of that one. */
-static orr_status refuse_placeholders(const orr_record *record, const void *values, size_t count)
+static ORR_NOINLINE orr_status check_all_references(orr_transaction *txn, const orr_record *record,
+                                                    const uint8_t *values, size_t count)
 {
-    for (uint32_t at = 0; values != NULL && at < record->entity_offset_count; at++) {
-        for (size_t row = 0; row < count; row++) {
-            orr_entity entity;
-            memcpy(&entity,
-                   (const uint8_t *)values + row * record->size + record->entity_offsets[at],
-                   sizeof entity);
-            if (ORR_UNLIKELY(entity & ORR_PLACEHOLDER)) {
-                return ORR_FAIL(ORR_INVALID,
-                                "an entity field of %s holds %" PRIu64
-                                ", which is no id; a placeholder is good only in command buffers",
-                                record->name, entity);
-            }
-        }
+    for (size_t row = 0; record->item != NULL && row < count; row++) {
+        ORR_TRY(
+            orr_check_references(txn, record, orr_items_of(record, values + row * record->size)));
     }
-    return ORR_OK;
+    return record->item == NULL ? orr_check_references(txn, record, (orr_items){values, count})
+                                : ORR_OK;
+}
+
+ORR_INLINE orr_status check_references(orr_transaction *txn, const orr_record *record,
+                                       const void *values, size_t count)
+{
+    return record->has_entity_fields && values != NULL
+               ? check_all_references(txn, record, values, count)
+               : ORR_OK;
 }
 
 static const orr_values *column_of(const orr_values *columns, size_t count, orr_component component)
@@ -44,9 +44,9 @@ static const orr_values *column_of(const orr_values *columns, size_t count, orr_
     return NULL;
 }
 
-/* Gives values to `count` rows after the group's last, which have their ids, and counts them in. */
-static void fill_spawned(orr_transaction *txn, orr_spawn_group *spawned, size_t count,
-                         const orr_values *columns, size_t column_count)
+/* Gives values to `count` rows after the group's last. Only copying lists can fail. */
+static orr_status fill_spawned(orr_transaction *txn, orr_spawn_group *spawned, size_t count,
+                               const orr_values *columns, size_t column_count)
 {
     const orr_table *table = spawned->table;
     for (uint32_t at = 0; at < table->component_count; at++) {
@@ -56,11 +56,13 @@ static void fill_spawned(orr_transaction *txn, orr_spawn_group *spawned, size_t 
         if (given != NULL && record->size > 0) {
             memcpy(values, given->values, count * record->size);
             orr_values_canonicalise(record, values, count);
+            ORR_TRY(record->item != NULL ? orr_adopt_lists(txn, record, (orr_list *)values, count)
+                                         : ORR_OK);
         } else {
             orr_repeat_value(values, record->defaults, record->size, count);
         }
     }
-    orr_write_set_add_spawned(&txn->writes, spawned, count);
+    return ORR_OK;
 }
 
 orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
@@ -70,8 +72,9 @@ orr_status orr_stage_spawn(orr_transaction *txn, orr_table *table, size_t count,
     orr_spawn_group *spawned;
     ORR_TRY(orr_write_set_reserve_spawned(&txn->writes, table, count, &spawned));
     orr_entity *ids = orr_spawned_ids(spawned) + spawned->count;
+    ORR_TRY(fill_spawned(txn, spawned, count, columns, column_count));
     ORR_TRY(orr_ids_take(world->heap, &world->allocator, count, ids));
-    fill_spawned(txn, spawned, count, columns, column_count);
+    orr_write_set_add_spawned(&txn->writes, spawned, count);
     if (entities != NULL) {
         memcpy(entities, ids, count * sizeof *ids);
     }
@@ -83,16 +86,17 @@ orr_status orr_stage_spawn_again(orr_transaction *txn, orr_table *table, orr_ent
     orr_spawn_group *spawned;
     ORR_TRY(orr_write_set_reserve_spawned(&txn->writes, table, 1, &spawned));
     orr_spawned_ids(spawned)[spawned->count] = entity;
-    fill_spawned(txn, spawned, 1, NULL, 0);
+    ORR_TRY(fill_spawned(txn, spawned, 1, NULL, 0));
+    orr_write_set_add_spawned(&txn->writes, spawned, 1);
     return ORR_OK;
 }
 
-static orr_status check_columns(const orr_schema *schema, const orr_table *table, size_t count,
+static orr_status check_columns(orr_transaction *txn, const orr_table *table, size_t count,
                                 const orr_values *columns, size_t column_count)
 {
     for (size_t at = 0; at < column_count; at++) {
         const orr_record *record;
-        ORR_TRY(orr_find_writable(schema, columns[at].component, &record));
+        ORR_TRY(orr_find_writable(orr_txn_schema(txn), columns[at].component, &record));
         if (!orr_table_has(table, record->id)) {
             return ORR_FAIL(ORR_NOT_FOUND, "the archetype has no %s", record->name);
         }
@@ -102,7 +106,7 @@ static orr_status check_columns(const orr_schema *schema, const orr_table *table
         if (count > 0) {
             ORR_TRY(orr_check_size(record, columns[at].values, columns[at].size));
             ORR_TRY(orr_values_admit(record, columns[at].values, count));
-            ORR_TRY(refuse_placeholders(record, columns[at].values, count));
+            ORR_TRY(check_references(txn, record, columns[at].values, count));
         }
     }
     return ORR_OK;
@@ -122,7 +126,7 @@ orr_status orr_spawn_many(orr_txn *handle, orr_archetype archetype, size_t count
     orr_table *table;
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_world_named_table(&txn->state->world, archetype, &table));
-    ORR_TRY(check_columns(orr_txn_schema(txn), table, count, columns, column_count));
+    ORR_TRY(check_columns(txn, table, count, columns, column_count));
     return count > 0 ? orr_stage_spawn(txn, table, count, columns, column_count, entities) : ORR_OK;
 }
 
@@ -144,6 +148,12 @@ orr_status orr_stage_add(orr_transaction *txn, orr_entity_ref *ref, const orr_re
     if (orr_table_has(ref->table, record->id)) {
         return ORR_FAIL(ORR_EXISTS, "entity %" PRIu64 " has %s already", ref->entity, record->name);
     }
+    orr_list list;
+    if (ORR_UNLIKELY(record->item != NULL) && value != NULL) {
+        list = orr_list_at(value);
+        value = &list;
+        ORR_TRY(orr_adopt_lists(txn, record, &list, 1));
+    }
     ORR_TRY(toggle(txn, ref, record->id));
     if (value != NULL) {
         void *staged = orr_write_set_value(&txn->writes, ref, record->id);
@@ -156,7 +166,23 @@ orr_status orr_stage_add(orr_transaction *txn, orr_entity_ref *ref, const orr_re
 orr_status orr_stage_remove(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record)
 {
     ORR_TRY(orr_ref_require(ref, record));
+    const orr_named_archetype *lasting =
+        orr_schema_archetype(orr_txn_schema(txn), ref->table->lasting);
+    if (ORR_UNLIKELY(lasting != NULL) && orr_bitset_has(&lasting->components, record->id)) {
+        return ORR_FAIL(ORR_INVALID,
+                        "entity %" PRIu64 " is of the lasting archetype %s, and cannot lose its %s",
+                        ref->entity, lasting->name, record->name);
+    }
     return toggle(txn, ref, record->id);
+}
+
+orr_status orr_stage_set_list(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record,
+                              const void *value)
+{
+    const void *staged = orr_write_set_value(&txn->writes, ref, record->id);
+    return orr_stage_splice(txn, ref, record,
+                            orr_list_at(staged != NULL ? staged : record->defaults),
+                            (orr_splice){0, ORR_LIST_END, orr_items_of(record, value)});
 }
 
 /* Finds the entity of a call on one component. What follows is private work, and needs no lock. */
@@ -178,7 +204,7 @@ orr_status orr_add(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, true));
-    ORR_TRY(refuse_placeholders(record, value, 1));
+    ORR_TRY(check_references(txn, record, value, 1));
     ORR_TRY(find_entity(txn, entity, component, &ref));
     return orr_stage_add(txn, &ref, record, value);
 }
@@ -205,10 +231,10 @@ orr_status orr_set(orr_txn *handle, orr_entity entity, orr_component component, 
     ORR_TRY(orr_txn_check_staging(txn));
     ORR_TRY(orr_find_writable(orr_txn_schema(txn), component, &record));
     ORR_TRY(check_value(record, value, size, false));
-    ORR_TRY(refuse_placeholders(record, value, 1));
+    ORR_TRY(check_references(txn, record, value, 1));
     ORR_TRY(find_entity(txn, entity, component, &ref));
     ORR_TRY(orr_ref_require(&ref, record));
-    return orr_write_set_put(&txn->writes, &ref, record, value);
+    return orr_stage_set(txn, &ref, record, value);
 }
 
 /* Whether, until the latch is next barred or the transaction stages, every read would pass the
@@ -232,7 +258,14 @@ static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_
     if (value == NULL) {
         return ORR_OK;
     }
-    if (reads_are_plain(txn)) {
+    if (ORR_UNLIKELY(record->item != NULL)) {
+        /* A direct transaction's iteration, and the write set, keep theirs in memory. */
+        const bool is_kept =
+            txn->declared != NULL || orr_write_set_value(&txn->writes, &ref, record->id) != NULL;
+        ORR_TRY(is_kept ? ORR_OK
+                        : orr_pin_gotten(txn->heap, &txn->pins, entity, record->id,
+                                         orr_list_at(orr_view_value(txn, &ref, record->id))));
+    } else if (reads_are_plain(txn)) {
         orr_plain_remember(&txn->plain, &txn->state->world, record->id);
     }
     return orr_view_copy(txn, &ref, record->id, value);
@@ -306,5 +339,19 @@ orr_status orr_components_of(orr_txn *handle, orr_entity entity, orr_component *
         return ORR_FAIL(ORR_OVERFLOW, "entity %" PRIu64 " has %zu components, and %zu fit", entity,
                         total, capacity);
     }
+    return ORR_OK;
+}
+
+orr_status orr_archetype_of(orr_txn *handle, orr_entity entity, orr_archetype *archetype)
+{
+    orr_transaction *txn;
+    orr_entity_ref ref;
+    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
+    ORR_REQUIRE(archetype);
+    ORR_TRY(orr_txn_note_read(txn, entity, ORR_STRUCTURE));
+    ORR_TRY(find_entity(txn, entity, ORR_STRUCTURE, &ref));
+    const orr_named_archetype *named =
+        orr_schema_archetype_of(orr_txn_schema(txn), &ref.table->set, ref.table->lasting);
+    *archetype = named != NULL ? named->id : 0;
     return ORR_OK;
 }

@@ -4,6 +4,7 @@
 #include "schema/value.h"
 #include "spatial/pose/pose.h"
 #include "txn/children.h"
+#include "txn/disable.h"
 #include "txn/poses.h"
 #include "txn/stage.h"
 
@@ -87,25 +88,22 @@ static orr_status check_cycle(orr_transaction *txn, orr_entity entity, orr_entit
     }
 }
 
-static orr_status keep_failure(orr_transaction *txn, orr_status status)
-{
-    txn->failure = status;
-    return status;
-}
-
 /* Makes the table that a new link moves an entity to, so that a limit is met before anything is
  * staged. Playback can then skip the command, where a failed one would fail every sync point. */
-static orr_status prepare_link(orr_transaction *txn, const orr_entity_ref *ref, orr_entity parent)
+static orr_status prepare_link(orr_transaction *txn, const orr_entity_ref *ref, orr_entity parent,
+                               uint32_t disabled)
 {
-    orr_table *table;
-    return orr_table_has(ref->table, ORR_PARENT) == (parent != ORR_NONE)
-               ? ORR_OK
-               : orr_world_table_toggling(&txn->state->world, ref->table, ORR_PARENT, &table);
+    orr_table *table = ref->table;
+    if (orr_table_has(table, ORR_PARENT) != (parent != ORR_NONE)) {
+        ORR_TRY(orr_world_table_toggling(&txn->state->world, ref->table, ORR_PARENT, &table));
+    }
+    return disabled != table->disabled ? orr_prepare_disabling(txn, ref->entity, table, disabled)
+                                       : ORR_OK;
 }
 
 /* `local` is NULL to keep the transform. */
-static orr_status stage_link(orr_transaction *txn, orr_entity_ref *ref, orr_entity parent,
-                             const orr_transform *local)
+static orr_status stage_parent(orr_transaction *txn, orr_entity_ref *ref, orr_entity parent,
+                               const orr_transform *local)
 {
     orr_write_set *set = &txn->writes;
     const orr_record *link = built_in(txn, ORR_PARENT);
@@ -120,6 +118,14 @@ static orr_status stage_link(orr_transaction *txn, orr_entity_ref *ref, orr_enti
     *orr_map_put(&set->parents, parent) = 1;
     return orr_table_has(ref->table, ORR_PARENT) ? orr_write_set_put(set, ref, link, &parent)
                                                  : orr_stage_add(txn, ref, link, &parent);
+}
+
+static orr_status stage_link(orr_transaction *txn, orr_entity_ref *ref, orr_entity parent,
+                             const orr_transform *local, uint32_t disabled)
+{
+    ORR_TRY(stage_parent(txn, ref, parent, local));
+    return disabled != ref->table->disabled ? orr_stage_disabling(txn, ref->entity, disabled)
+                                            : ORR_OK;
 }
 
 static orr_status admit_kept_pose(const orr_transaction *txn, orr_entity entity,
@@ -155,10 +161,12 @@ orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entit
 {
     orr_entity_ref ref;
     orr_transform local;
+    bool parent_is_disabled = false;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PRESENCE));
     if (parent != ORR_NONE) {
         ORR_TRY(orr_txn_note_learned(txn, parent, ORR_PRESENCE));
         ORR_TRY(orr_view_find(txn, parent, &ref));
+        parent_is_disabled = ref.table->disabled != 0;
     }
     ORR_TRY(orr_view_find(txn, entity, &ref));
     if (parent == ORR_NONE && !orr_table_has(ref.table, ORR_PARENT)) {
@@ -172,8 +180,9 @@ orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entit
     if (keeps) {
         ORR_TRY(keep_world(txn, entity, parent, &local));
     }
-    ORR_TRY(prepare_link(txn, &ref, parent));
-    return keep_failure(txn, stage_link(txn, &ref, parent, keeps ? &local : NULL));
+    const uint32_t disabled = orr_disabled_under(ref.table, parent_is_disabled);
+    ORR_TRY(prepare_link(txn, &ref, parent, disabled));
+    return orr_keep_failure(txn, stage_link(txn, &ref, parent, keeps ? &local : NULL, disabled));
 }
 
 /* Finds what a child becomes once its parent is gone. `pose` is the parent's, or NULL if it has
@@ -189,7 +198,7 @@ static orr_status plan_detachment(orr_transaction *txn, const orr_transform *pos
         ORR_TRY(admit_kept_pose(txn, child->entity, local));
         *moved = local;
     }
-    return prepare_link(txn, child, ORR_NONE);
+    return prepare_link(txn, child, ORR_NONE, orr_disabled_under(child->table, false));
 }
 
 /* Detaches the children that the scratch lists. All are checked before one is staged. */
@@ -206,9 +215,10 @@ static orr_status detach_children(orr_transaction *txn, const orr_transform *pos
     }
     for (size_t at = 0; at < children->count; at++) {
         orr_entity_ref child = {.entity = children->items[at]};
-        ORR_TRY(keep_failure(txn, plan_detachment(txn, pose, &child, &local, &moved)));
-        ORR_TRY(keep_failure(txn, stage_link(txn, &child, ORR_NONE, moved)));
-        ORR_TRY(keep_failure(txn, orr_slicer_step(&slicer, 1)));
+        ORR_TRY(orr_keep_failure(txn, plan_detachment(txn, pose, &child, &local, &moved)));
+        ORR_TRY(orr_keep_failure(
+            txn, stage_link(txn, &child, ORR_NONE, moved, orr_disabled_under(child.table, false))));
+        ORR_TRY(orr_keep_failure(txn, orr_slicer_step(&slicer, 1)));
     }
     return ORR_OK;
 }
@@ -231,7 +241,12 @@ static orr_status destroy_all(orr_transaction *txn, const orr_entity *entities, 
     return ORR_OK;
 }
 
-orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t flags)
+orr_status orr_stage_ends(orr_transaction *txn, const orr_entity *entities, size_t count)
+{
+    return orr_keep_failure(txn, destroy_all(txn, entities, count));
+}
+
+orr_status orr_stage_destroy_subtree(orr_transaction *txn, orr_entity entity, uint32_t flags)
 {
     orr_vec64 *list = &txn->scratch;
     orr_entity_ref ref;
@@ -244,7 +259,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
     }
     if (!(flags & ORR_KEEP_CHILDREN)) {
         ORR_TRY(orr_list_subtree(txn, entity, SIZE_MAX));
-        return keep_failure(txn, destroy_all(txn, list->items, list->count));
+        return orr_stage_ends(txn, list->items, list->count);
     }
     orr_transform pose;
     ORR_TRY(orr_txn_note_learned(txn, entity, ORR_CHILDREN));
@@ -252,17 +267,7 @@ orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t f
     ORR_TRY(orr_view_pose(txn, entity, &pose));
     const bool has_pose = orr_table_has(ref.table, ORR_LOCAL_TRANSFORM);
     ORR_TRY(detach_children(txn, has_pose ? &pose : NULL));
-    return keep_failure(txn, destroy_all(txn, &entity, 1));
-}
-
-orr_status orr_destroy(orr_txn *handle, orr_entity entity, uint32_t flags)
-{
-    orr_transaction *txn;
-    ORR_TRY(orr_txn_resolve(handle, __func__, &txn));
-    ORR_TRY(orr_check_flags(flags, ORR_KEEP_CHILDREN, __func__));
-    ORR_TRY(orr_txn_check_staging(txn));
-    ORR_TRY(orr_txn_enter(txn, flags & ORR_KEEP_CHILDREN ? ORR_LOCAL_TRANSFORM : ORR_NO_VALUES));
-    return orr_txn_leave(txn, orr_stage_destroy(txn, entity, flags));
+    return orr_stage_ends(txn, &entity, 1);
 }
 
 orr_status orr_reparent(orr_txn *handle, orr_entity entity, orr_entity parent, uint32_t flags)

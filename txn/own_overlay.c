@@ -77,6 +77,12 @@ static orr_status correct(orr_slicer *slicer, orr_own_overlay *own, correction o
 {
     const bool is_long =
         slicer->steps >= ORR_SLICE_STEPS || own->layer.index.entities.count >= ORR_MANY_ITEMS;
+    /* Neither an entry of the shared index nor a list can be copied for later. */
+    if (one.kind == PUT &&
+        (source.value == NULL || own->layer.index.shared->record->item != NULL)) {
+        ORR_TRY(make_each_pending(slicer->txn->heap, own));
+        return make(slicer->txn->heap, own, one, source);
+    }
     return own->pending.count > 0 || (is_long && orr_slicer_may_give_way(slicer))
                ? put_off(slicer, own, one, source)
                : make(slicer->txn->heap, own, one, source);
@@ -92,12 +98,38 @@ static orr_status step(orr_slicer *slicer, orr_own_overlay *own)
                                                                     : make_pending(slicer, own);
 }
 
+/* Whether an entity's entry in an index of in-place values comes from what is staged. */
+static bool is_staged_for(const orr_write_set *set, const orr_index *index,
+                          const orr_entity_ref *ref)
+{
+    const orr_staged *staged =
+        ref->change != NULL ? orr_change_staged(set, ref->change, index->record->id) : NULL;
+    return ref->spawned != NULL ||
+           (staged != NULL && (staged->added || orr_index_takes_writes(index)));
+}
+
+/* Any other such entry is copied from wherever it is now, since its value may be being written. */
+static orr_status copy_entry(orr_slicer *slicer, orr_own_overlay *own, orr_entity entity)
+{
+    const orr_world *world = &slicer->txn->state->world;
+    const orr_index *shared = own->layer.index.shared;
+    const orr_table *table = orr_world_table_of(world, entity);
+    const bool has_entry = table != NULL && orr_table_has(table, shared->record->id);
+    const orr_entry_source source = {.location = orr_world_find(world, entity),
+                                     .is_in_twin = !orr_index_covers(shared, table)};
+    return correct(slicer, own, (correction){entity, .kind = has_entry ? PUT : HIDE}, source);
+}
+
 /* Lists an entity as the transaction sees it. */
 static orr_status override(orr_slicer *slicer, orr_own_overlay *own, const orr_entity_ref *ref)
 {
     const orr_index *shared = own->layer.index.shared;
-    if (!orr_ref_has(ref, shared->record->id)) {
+    if (!orr_index_covers(shared, ref->table)) {
         return correct(slicer, own, (correction){ref->entity, .kind = HIDE}, (orr_entry_source){0});
+    }
+    if (shared->record->storage != ORR_VERSIONED &&
+        !is_staged_for(&slicer->txn->writes, shared, ref)) {
+        return copy_entry(slicer, own, ref->entity);
     }
     orr_entry_source source = {.value = orr_view_value(slicer->txn, ref, shared->record->id)};
     orr_matrix matrix;
@@ -113,13 +145,11 @@ static orr_status override(orr_slicer *slicer, orr_own_overlay *own, const orr_e
 static bool own_change_shows(const orr_write_set *set, const orr_index *index,
                              const orr_entity_ref *ref)
 {
-    const orr_component component = index->record->id;
     if (ref->change == NULL) {
-        return ref->spawned != NULL && orr_table_has(ref->table, component);
+        return ref->spawned != NULL && orr_index_covers(index, ref->table);
     }
-    const orr_staged *staged = orr_change_staged(set, ref->change, component);
-    return staged != NULL ? staged->added || index->follows == ORR_FOLLOWS_COMMITS
-                          : orr_change_drops(set, ref->change, component);
+    return orr_index_covers(index, ref->change->from) != orr_index_covers(index, ref->table) ||
+           (orr_index_covers(index, ref->table) && is_staged_for(set, index, ref));
 }
 
 /* Whether it goes on listing an entity that has no change to show. In a versioned field index that
@@ -128,7 +158,7 @@ static bool stays_listed(const orr_transaction *txn, const orr_own_overlay *own)
 {
     const orr_index *shared = own->layer.index.shared;
     return orr_view_is_behind(txn) || own->covers_deferred ||
-           (shared->kind == &orr_field_index_kind && shared->follows == ORR_FOLLOWS_COMMITS);
+           (shared->key != NULL && shared->follows == ORR_FOLLOWS_COMMITS);
 }
 
 static orr_status follow_entity(orr_slicer *slicer, orr_own_overlay *own, orr_entity entity)
@@ -147,7 +177,7 @@ static orr_status follow_entity(orr_slicer *slicer, orr_own_overlay *own, orr_en
         return override(slicer, own, &ref);
     }
     /* If it had a change, that was taken back, and the shared index is right about it again. */
-    if (orr_ref_has(&ref, index->shared->record->id)) {
+    if (orr_index_covers(index->shared, ref.table)) {
         orr_gaps_clear(&own->gaps);
     }
     return correct(slicer, own, (correction){entity, .kind = FORGET}, (orr_entry_source){0});
@@ -162,13 +192,14 @@ orr_status orr_own_overlay_follow(orr_slicer *slicer, orr_own_overlay *own, orr_
 static orr_status follow_write_set(orr_slicer *slicer, orr_own_overlay *own)
 {
     const orr_write_set *set = &slicer->txn->writes;
-    const orr_component component = own->layer.index.shared->record->id;
+
     for (size_t at = 0; at < set->changes.count; at++) {
         ORR_TRY(orr_own_overlay_follow(slicer, own, set->changes.items[at].entity));
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
         orr_spawn_group *spawned = &set->spawned.items[group];
-        const size_t count = orr_table_has(spawned->table, component) ? spawned->count : 0;
+        const size_t count =
+            orr_index_covers(own->layer.index.shared, spawned->table) ? spawned->count : 0;
         for (size_t row = 0; row < count; row++) {
             const orr_entity_ref ref = {orr_spawned_ids(spawned)[row], spawned->table, spawned, row,
                                         NULL};
@@ -222,20 +253,24 @@ static orr_status follow_undo(orr_slicer *slicer, orr_own_overlay *own, const or
     const orr_private_index *index = &own->layer.index;
     const orr_record *record = index->shared->record;
     const orr_undo_tables *tables = (const orr_undo_tables *)(undo + 1);
-    const bool shows =
-        undo->component == ORR_STRUCTURE
-            ? tables->after != NULL && orr_table_has(tables->after, record->id) &&
-                  (tables->before == NULL || !orr_table_has(tables->before, record->id))
-            : undo->component == record->id &&
-                  (undo->dropped || index->shared->follows == ORR_FOLLOWS_COMMITS);
+    const bool shows = undo->component == ORR_STRUCTURE
+                           ? tables->after != NULL && orr_table_has(tables->after, record->id) &&
+                                 orr_index_covers(index->shared, tables->before) !=
+                                     orr_index_covers(index->shared, tables->after)
+                           : undo->component == record->id &&
+                                 (undo->dropped || index->shared->follows == ORR_FOLLOWS_COMMITS);
     if (!shows || undo->sequence <= slicer->txn->snapshot.sequence ||
         orr_private_index_lists(index, undo->entity)) {
         return ORR_OK;
     }
     orr_entity_ref ref;
     ORR_TRY(orr_view_look(slicer->txn, undo->entity, &ref));
-    /* An in-place index has no past: it only hides what the snapshot cannot see. */
-    return record->storage == ORR_VERSIONED || !orr_ref_has(&ref, record->id)
+    /* An in-place index has no past: it only hides what the snapshot cannot see, and takes back
+     * what has gone to its twin. */
+    const bool has_turned = undo->component == ORR_STRUCTURE && tables->before != NULL &&
+                            orr_table_has(tables->before, record->id);
+    return record->storage == ORR_VERSIONED || !orr_index_covers(index->shared, ref.table) ||
+                   has_turned
                ? override(slicer, own, &ref)
                : ORR_OK;
 }

@@ -71,6 +71,15 @@ static const uint8_t *value_of(const checker *check, const changed_entity *one, 
     return deferred != NULL ? deferred : orr_world_value(check->world, one->entity, component);
 }
 
+/* The same, and NULL too where `index` lacks its row. */
+static const uint8_t *indexed_value(const checker *check, const changed_entity *one, int side,
+                                    const orr_index *index)
+{
+    return orr_index_covers(index, one->tables[side])
+               ? value_of(check, one, side, index->record->id)
+               : NULL;
+}
+
 static bool came_or_went(const checker *check, orr_entity entity, orr_component component)
 {
     return orr_history_changed(check->history, entity, component | ORR_PRESENCE, check->seen);
@@ -79,8 +88,8 @@ static bool came_or_went(const checker *check, orr_entity entity, orr_component 
 /* Whether an entity may have another entry in `index` than it had. */
 static bool has_moved(const checker *check, const changed_entity *one, const orr_index *index)
 {
-    const uint8_t *before = value_of(check, one, BEFORE, index->record->id);
-    const uint8_t *after = value_of(check, one, AFTER, index->record->id);
+    const uint8_t *before = indexed_value(check, one, BEFORE, index);
+    const uint8_t *after = indexed_value(check, one, AFTER, index);
     if (before == NULL || after == NULL) {
         return before != after;
     }
@@ -93,7 +102,7 @@ static orr_status add_entry(const checker *check, orr_private_index *index,
                             const changed_entity *one, int side)
 {
     const orr_index *shared = index->shared;
-    orr_entry_source source = {.value = value_of(check, one, side, shared->record->id)};
+    orr_entry_source source = {.value = indexed_value(check, one, side, shared)};
     if (source.value == NULL) {
         return ORR_OK;
     }
@@ -101,7 +110,8 @@ static orr_status add_entry(const checker *check, orr_private_index *index,
         (side == AFTER || !came_or_went(check, one->entity, shared->record->id))) {
         /* Such an index answers by its own entry, which no iteration writes, and not by the value.
          */
-        source = (orr_entry_source){.location = orr_world_find(check->world, one->entity)};
+        source = (orr_entry_source){.location = orr_world_find(check->world, one->entity),
+                                    .is_in_twin = !orr_index_covers(shared, one->tables[AFTER])};
     } else if (shared->matrices != NULL) {
         source.matrix = (const orr_matrix *)value_of(check, one, side, ORR_LOCAL_TO_WORLD);
     }
@@ -142,8 +152,7 @@ static orr_status fail_phantom(orr_entity entity, const char *question, const ch
 
 static orr_status check_range(checker *check, const orr_range_read *range)
 {
-    const orr_index *shared =
-        &orr_field_index_of(check->world->components[range->record->id], range->field)->base;
+    const orr_index *shared = range->index;
     const uint8_t *low = check->txn->predicates.bytes.items + range->ends;
     const changed_index *index;
     ORR_TRY(index_changes(check, shared, false, &index));
@@ -157,8 +166,8 @@ static orr_status check_range(checker *check, const orr_range_read *range)
             orr_btree_next(&first);
         }
         if (first.key != NULL && memcmp(first.key, low + entries->width, entries->width) < 0) {
-            return fail_phantom(orr_key_entry_entity(first.key, orr_index_key_width(range->field)),
-                                "a look-up of ", range->record->name);
+            return fail_phantom(orr_key_entry_entity(first.key, shared->key->width),
+                                "a look-up of ", shared->record->name);
         }
     }
     return ORR_OK;

@@ -13,11 +13,10 @@ static orr_status keep_bytes(orr_heap *heap, orr_predicates *predicates, size_t 
 }
 
 orr_status orr_predicates_add_range(orr_heap *heap, orr_predicates *predicates,
-                                    const orr_record *record, const orr_field *field,
-                                    const uint8_t *low, const uint8_t *high)
+                                    const orr_index *index, const uint8_t *low, const uint8_t *high)
 {
-    const size_t width = orr_index_key_width(field) + sizeof(orr_entity);
-    orr_range_read range = {record, field, 0};
+    const size_t width = index->key->width + sizeof(orr_entity);
+    orr_range_read range = {index, 0};
     ORR_TRY(keep_bytes(heap, predicates, 2 * width, &range.ends));
     memcpy(predicates->bytes.items + range.ends, low, width);
     memcpy(predicates->bytes.items + range.ends + width, high, width);

@@ -20,7 +20,8 @@ typedef struct orr_match {
 static inline bool orr_match_accepts(const orr_match *match, const orr_table *table)
 {
     return !orr_table_is_among(table, (orr_rows_wanted)match->passed_over) &&
-           (match->named == NULL || orr_named_archetype_matches(match->named, &table->set)) &&
+           (match->named == NULL ||
+            orr_named_archetype_matches(match->named, &table->set, table->lasting)) &&
            orr_bitset_contains(&table->set, &match->required) &&
            !orr_bitset_intersects(&table->set, &match->excluded);
 }
@@ -31,8 +32,7 @@ static inline bool orr_match_equals(const orr_match *a, const orr_match *b)
 }
 
 typedef struct orr_range_read {
-    const orr_record *record;
-    const orr_field *field;
+    const orr_index *index;
     size_t ends; /* In the bytes: the entry below the range, and then the one above. */
 } orr_range_read;
 
@@ -66,10 +66,10 @@ static inline bool orr_predicates_are_empty(const orr_predicates *predicates)
            0;
 }
 
-/* `low` and `high` are entries of the field's index, and are not themselves in the range. */
+/* `low` and `high` are entries of the index, and are not themselves in the range. */
 orr_status orr_predicates_add_range(orr_heap *heap, orr_predicates *predicates,
-                                    const orr_record *record, const orr_field *field,
-                                    const uint8_t *low, const uint8_t *high);
+                                    const orr_index *index, const uint8_t *low,
+                                    const uint8_t *high);
 
 /* `filter` is NULL or has this release's size, and `results` are the search's answer. */
 orr_status orr_predicates_add_search(orr_heap *heap, orr_predicates *predicates,

@@ -26,13 +26,20 @@ static inline orr_status orr_find_writable(const orr_schema *schema, orr_compone
 static inline orr_status orr_check_size(const orr_record *record, const void *value, size_t size)
 {
     if (ORR_UNLIKELY(size != record->size)) {
-        return ORR_FAIL(ORR_INVALID, "a value of %s has %u bytes, not %zu", record->name,
-                        record->size, size);
+        return ORR_FAIL(ORR_INVALID, "a value of %s%s has %u bytes, not %zu", record->name,
+                        record->item != NULL ? " is an orr_list, which" : "", record->size, size);
     }
     if (ORR_UNLIKELY(value == NULL && size > 0)) {
         return ORR_FAIL(ORR_INVALID, "the value of %s is NULL", record->name);
     }
     return ORR_OK;
+}
+
+/* Notes that a change has been left half staged, unless `status` is ORR_OK. */
+static inline orr_status orr_keep_failure(orr_transaction *txn, orr_status status)
+{
+    txn->failure = status;
+    return status;
 }
 
 /* `entities` may be NULL. The columns are of distinct components of `table`. */
@@ -46,14 +53,29 @@ orr_status orr_stage_spawn_again(orr_transaction *txn, orr_table *table, orr_ent
 orr_status orr_stage_add(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record,
                          const void *value);
 
-/* Statuses: ORR_NO_COMPONENT. */
+/* For orr_stage_set(). */
+orr_status orr_stage_set_list(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record,
+                              const void *value);
+
+/* The entity has the component. Here and in adding, the items of a list are copied. */
+static inline orr_status orr_stage_set(orr_transaction *txn, orr_entity_ref *ref,
+                                       const orr_record *record, const void *value)
+{
+    return ORR_LIKELY(record->item == NULL) ? orr_write_set_put(&txn->writes, ref, record, value)
+                                            : orr_stage_set_list(txn, ref, record, value);
+}
+
+/* Statuses: ORR_NO_COMPONENT, ORR_INVALID. */
 orr_status orr_stage_remove(orr_transaction *txn, orr_entity_ref *ref, const orr_record *record);
 
 /* Lists `root` and its descendants in the scratch, parents first, up to about `limit` of them. */
 orr_status orr_list_subtree(orr_transaction *txn, orr_entity root, size_t limit);
 
-/* Statuses: as the public calls'. */
-orr_status orr_stage_destroy(orr_transaction *txn, orr_entity entity, uint32_t flags);
+/* Stages the end of each, and of nothing else. A failure is the transaction's. */
+orr_status orr_stage_ends(orr_transaction *txn, const orr_entity *entities, size_t count);
+
+/* Statuses: as the public calls'. The first applies no rule: see txn/rules.h. */
+orr_status orr_stage_destroy_subtree(orr_transaction *txn, orr_entity entity, uint32_t flags);
 orr_status orr_stage_reparent(orr_transaction *txn, orr_entity entity, orr_entity parent,
                               uint32_t flags);
 

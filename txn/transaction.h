@@ -10,10 +10,12 @@
 
 #include "base/callback.h"
 #include "base/handle.h"
+#include "txn/pins.h"
 #include "txn/plain_reads.h"
 #include "txn/predicates.h"
 #include "txn/search_grid.h"
 #include "txn/state/locks.h"
+#include "txn/workspace.h"
 
 #include <orrery/txn.h>
 
@@ -51,6 +53,8 @@ typedef struct orr_transaction {
     ORR_VEC(orr_aspect) reads;
     orr_predicates predicates;
     orr_search_tally tally;
+    orr_pins pins;
+    orr_workspace *workspace; /* Or NULL. */
     orr_vec64 scratch;
     orr_bytes body; /* Of its record. */
     orr_bytes note; /* Empty, or with its NUL. */

@@ -96,6 +96,9 @@ static void empty(orr_transaction *txn, bool committed)
     }
     orr_listings_clear(txn);
     orr_write_set_clear(&txn->writes);
+    if (ORR_UNLIKELY(!orr_pins_are_unused(&txn->pins))) {
+        orr_pins_free(&txn->pins);
+    }
     ORR_VEC_RECYCLE(&txn->reads, KEPT_BYTES);
     if (!orr_predicates_are_empty(&txn->predicates)) {
         orr_predicates_clear(&txn->predicates);
@@ -213,6 +216,9 @@ static void free_memory(orr_transaction *txn)
     orr_listings_free(txn);
     orr_write_set_free(&txn->writes);
     txn->writes = (orr_write_set){.heap = txn->heap};
+    orr_pins_free(&txn->pins);
+    orr_workspace_free(txn->workspace);
+    txn->workspace = NULL;
     ORR_VEC_FREE(&txn->reads);
     orr_predicates_free(&txn->predicates);
     ORR_VEC_FREE(&txn->scratch);

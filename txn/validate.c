@@ -2,10 +2,12 @@
 
 #include "storage/rows/field_index.h"
 #include "txn/children.h"
+#include "txn/disable.h"
 #include "txn/own_overlay.h"
 #include "txn/phantoms.h"
-#include "txn/scan.h"
+#include "txn/rules.h"
 #include "txn/state/conflict.h"
+#include "txn/unique.h"
 
 enum { FIRST_CYCLE_BUDGET = 8 };
 
@@ -152,28 +154,76 @@ static orr_status check_childless(orr_transaction *txn, orr_entity destroyed)
     return ORR_OK;
 }
 
+/* Whether a child is disabled as it must be under its parent. */
+static orr_status check_inheritance(orr_transaction *txn, const orr_entity_ref *child)
+{
+    orr_entity_ref parent;
+    ORR_TRY(check_parent(txn, orr_view_parent(txn, child), &parent));
+    if (child->table->disabled != orr_disabled_under(child->table, parent.table->disabled != 0)) {
+        return ORR_FAIL(ORR_CONFLICT,
+                        "another transaction disabled or enabled entity %" PRIu64
+                        ", or changed its children",
+                        parent.entity);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_heirs(orr_transaction *txn, orr_entity parent)
+{
+    txn->scratch.count = 0;
+    ORR_TRY(orr_view_children(txn, parent, SIZE_MAX, &txn->scratch));
+    for (size_t at = 0; at < txn->scratch.count; at++) {
+        orr_entity_ref child;
+        ORR_TRY(orr_view_look(txn, txn->scratch.items[at], &child));
+        ORR_TRY(check_inheritance(txn, &child));
+    }
+    return ORR_OK;
+}
+
+static orr_status check_changed_links(orr_transaction *txn, orr_change *change)
+{
+    if (change->to == NULL) {
+        return check_childless(txn, change->entity);
+    }
+    const bool is_remarked = change->to->disabled != change->from->disabled;
+    if (orr_table_has(change->to, ORR_PARENT) &&
+        (is_remarked || orr_change_staged(&txn->writes, change, ORR_PARENT) != NULL)) {
+        ORR_TRY(check_inheritance(txn,
+                                  &(orr_entity_ref){change->entity, change->to, .change = change}));
+    }
+    return is_remarked ? check_heirs(txn, change->entity) : ORR_OK;
+}
+
 static orr_status check_links(orr_transaction *txn)
 {
     const orr_write_set *set = &txn->writes;
-    orr_entity_ref parent;
     for (size_t at = 0; at < set->changes.count; at++) {
-        const orr_change *change = &set->changes.items[at];
-        const orr_staged *link = orr_change_staged(set, change, ORR_PARENT);
-        if (change->to == NULL) {
-            ORR_TRY(check_childless(txn, change->entity));
-        } else if (link != NULL) {
-            ORR_TRY(check_parent(txn, *(const orr_entity *)(link + 1), &parent));
-        }
+        ORR_TRY(check_changed_links(txn, &set->changes.items[at]));
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
-        const orr_spawn_group *spawned = &set->spawned.items[group];
+        orr_spawn_group *spawned = &set->spawned.items[group];
         const size_t count = orr_table_has(spawned->table, ORR_PARENT) ? spawned->count : 0;
         for (size_t row = 0; row < count; row++) {
-            const orr_entity *parents = orr_spawned_values(spawned, ORR_PARENT);
-            ORR_TRY(check_parent(txn, parents[row], &parent));
+            ORR_TRY(check_inheritance(txn, &(orr_entity_ref){orr_spawned_ids(spawned)[row],
+                                                             spawned->table, spawned, row, NULL}));
         }
     }
     return check_no_cycle(txn);
+}
+
+static orr_status check_edited_lists(const orr_transaction *txn)
+{
+    for (size_t at = 0; at < txn->pins.edited.count; at++) {
+        const orr_edited_list *one = &txn->pins.edited.items[at];
+        const void *now = orr_world_value(&txn->state->world, one->entity, one->component);
+        if (now != NULL && !orr_list_is_same(orr_list_at(now), one->list)) {
+            return ORR_FAIL(ORR_CONFLICT,
+                            "the %s of entity %" PRIu64
+                            " was changed after this transaction read it",
+                            orr_txn_schema(txn)->components[one->component]->name, one->entity);
+        }
+    }
+    return ORR_OK;
 }
 
 /* Whether a write leaves the entity's unique keys as they are committed. Of two entities with one
@@ -189,11 +239,11 @@ static bool keeps_keys(const orr_transaction *txn, const orr_change *change,
     const orr_deferred *deferred = &txn->versions->deferred;
     const bool is_deferred =
         orr_write_set_look_up(&deferred->values, change->entity, staged->component) != NULL;
-    for (uint32_t at = 0; at < data->record->index_count; at++) {
-        if (data->record->indexed[at]->index != ORR_INDEX_UNIQUE) {
+    ORR_EACH_KEY (key, data->record) {
+        if (!orr_key_is_unique(key)) {
             continue;
         }
-        const orr_field_index *index = orr_field_index_of(data, data->record->indexed[at]);
+        const orr_field_index *index = orr_field_index_of(data, key);
         if ((is_deferred && orr_deferred_outdates(deferred, &index->base)) ||
             orr_field_index_differs(index, orr_world_find(world, change->entity), staged + 1)) {
             return false;
@@ -210,7 +260,7 @@ static orr_status check_unique_keys(orr_transaction *txn, uint64_t seen)
         const orr_change *change = &set->changes.items[at];
         ORR_EACH_STAGED (staged, set, change) {
             const orr_record *record = schema->components[staged->component];
-            if (orr_record_has_unique(record) && !keeps_keys(txn, change, staged)) {
+            if (record->has_unique && !keeps_keys(txn, change, staged)) {
                 ORR_TRY(orr_check_unique(txn, change->entity, record, staged + 1, seen));
             }
         }
@@ -219,7 +269,7 @@ static orr_status check_unique_keys(orr_transaction *txn, uint64_t seen)
         const orr_spawn_group *spawned = &set->spawned.items[group];
         for (uint32_t at = 0; at < spawned->table->indexed_count; at++) {
             const orr_record *record = schema->components[spawned->table->indexed[at]];
-            const size_t count = orr_record_has_unique(record) ? spawned->count : 0;
+            const size_t count = record->has_unique ? spawned->count : 0;
             for (size_t row = 0; row < count; row++) {
                 const uint8_t *values = orr_spawned_values(spawned, record->id);
                 ORR_TRY(orr_check_unique(txn, orr_spawned_ids(spawned)[row], record,
@@ -237,6 +287,7 @@ orr_status orr_txn_validate(orr_transaction *txn)
     if (txn->snapshot.too_old) {
         return orr_fail_too_old();
     }
+    ORR_TRY(check_edited_lists(txn));
     if (orr_view_is_behind(txn)) {
         const bool rows_changed = orr_view_rows_are_behind(txn);
         ORR_TRY(check_conflicts(txn));
@@ -252,5 +303,6 @@ orr_status orr_txn_validate(orr_transaction *txn)
     }
     /* What it reads from here on is the newest state, and need not be remembered. */
     txn->flags &= ~(uint32_t)ORR_TXN_SERIALIZABLE;
+    ORR_TRY(txn->state->world.ruled.count > 0 ? orr_settle_references(txn, seen) : ORR_OK);
     return check_unique_keys(txn, seen);
 }

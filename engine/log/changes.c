@@ -11,7 +11,9 @@ orr_status orr_teller_prepare(orr_heap *heap, orr_change_teller *teller, const o
     }
     size_t field_count = 0;
     for (orr_component id = 1; id < schema->component_limit; id++) {
-        field_count += schema->components[id] != NULL ? schema->components[id]->field_count : 0;
+        field_count += schema->components[id] != NULL
+                           ? orr_record_layout(schema->components[id])->field_count
+                           : 0;
     }
     orr_component_desc *descs = orr_alloc(heap, schema->component_limit * sizeof *descs +
                                                     field_count * sizeof(orr_field_desc) +
@@ -25,8 +27,8 @@ orr_status orr_teller_prepare(orr_heap *heap, orr_change_teller *teller, const o
         if (record != NULL) {
             descs[id] = orr_record_describe(record);
             descs[id].fields = fields;
-            for (uint32_t position = 0; position < record->field_count; position++) {
-                *fields++ = orr_record_describe_field(record, &record->fields[position]);
+            for (uint32_t position = 0; position < descs[id].field_count; position++) {
+                *fields++ = orr_record_describe_field(record, position);
             }
         }
     }
@@ -47,6 +49,7 @@ typedef struct telling {
     orr_change_teller *teller;
     const orr_world *world;
     orr_log_record record;
+    const orr_table *table; /* Of the entity that is being told of, or NULL. */
     bool has_told;
 } telling;
 
@@ -69,6 +72,15 @@ static const void *clean_copy(const orr_record *record, const void *value, uint8
     return room;
 }
 
+static bool are_equal(const orr_record *record, const void *before, const void *after)
+{
+    const orr_items a = orr_items_of(record, before);
+    const orr_items b = orr_items_of(record, after);
+    return a.count == b.count &&
+           (a.count == 0 || a.bytes == b.bytes ||
+            !orr_value_differs(a.bytes, b.bytes, a.count * orr_record_layout(record)->size));
+}
+
 static void tell(telling *told, uint32_t kind, orr_entity entity, orr_component component,
                  const void *before, const void *after)
 {
@@ -79,14 +91,19 @@ static void tell(telling *told, uint32_t kind, orr_entity entity, orr_component 
     }
     orr_log_change change = ORR_INIT(orr_log_change, .kind = kind, .record = &told->record,
                                      .entity = entity, .component = component);
+    if (told->table != NULL) {
+        const orr_named_archetype *lasting =
+            orr_schema_archetype(teller->schema, told->table->lasting);
+        change.lasting = lasting != NULL ? lasting->name : NULL;
+        change.disabled = told->table->disabled;
+    }
     if (component != 0) {
         const orr_record *record = teller->schema->components[component];
         change.desc = &teller->descs[component];
         change.before = clean_copy(record, before, teller->values);
         change.after = clean_copy(record, after, teller->values + ORR_MAX_COMPONENT_SIZE);
         if (kind == ORR_CHANGE_SET &&
-            (change.after == NULL ||
-             !orr_value_differs(change.before, change.after, record->size))) {
+            (change.after == NULL || are_equal(record, change.before, change.after))) {
             return;
         }
     }
@@ -99,6 +116,13 @@ static void tell(telling *told, uint32_t kind, orr_entity entity, orr_component 
 static void tell_of_change(telling *told, const orr_write_set *set, const orr_change *change)
 {
     const orr_entity entity = change->entity;
+    told->table = change->to != NULL ? change->to : change->from;
+    if (told->table->disabled != change->from->disabled) {
+        tell(told,
+             told->table->disabled & ~change->from->disabled ? ORR_CHANGE_DISABLE
+                                                             : ORR_CHANGE_ENABLE,
+             entity, 0, NULL, NULL);
+    }
     if (change->to == NULL) {
         tell(told, ORR_CHANGE_DESTROY, entity, 0, NULL, NULL);
     }
@@ -121,12 +145,16 @@ static void tell_of_change(telling *told, const orr_write_set *set, const orr_ch
 
 static void tell_of_spawns(telling *told, const orr_spawn_group *spawned)
 {
+    told->table = spawned->table;
     for (size_t row = 0; row < spawned->count; row++) {
         const orr_entity entity = orr_spawned_ids(spawned)[row];
         tell(told, ORR_CHANGE_SPAWN, entity, 0, NULL, NULL);
         for (uint32_t at = 0; at < spawned->table->component_count; at++) {
             tell(told, ORR_CHANGE_SPAWN, entity, spawned->table->components[at], NULL,
                  orr_spawned_cell(spawned, at + 1, row));
+        }
+        if (spawned->table->disabled != 0) {
+            tell(told, ORR_CHANGE_DISABLE, entity, 0, NULL, NULL);
         }
     }
 }
@@ -135,6 +163,7 @@ static void tell_of_rows(void *context, orr_component_data *component, orr_row_r
                          const uint8_t *values)
 {
     telling *told = context;
+    told->table = orr_world_table_at(told->world, rows.first);
     for (uint32_t row = 0; row < rows.count; row++) {
         tell(told, ORR_CHANGE_SET, *orr_world_ids_at(told->world, rows.first + row),
              component->record->id, orr_column_at(&component->values, rows.first + row),
@@ -150,6 +179,7 @@ static void tell_of_commit(telling *told, const orr_write_set *set)
     for (size_t group = 0; group < set->spawned.count; group++) {
         tell_of_spawns(told, &set->spawned.items[group]);
     }
+    told->table = NULL;
     if (!told->has_told && told->record.note[0] != '\0') {
         tell(told, ORR_CHANGE_NOTE, ORR_NONE, 0, NULL, NULL);
     }
@@ -167,7 +197,7 @@ void orr_tell_changes(orr_change_teller *teller, const orr_replay *replay, const
     if (replay->record->kind == ORR_RECORD_COMMIT) {
         tell_of_commit(&told, &replay->set);
     } else if (orr_record_stores_in_place(replay->record)) {
-        orr_fenced_read(world, replay->entries, tell_of_rows, &told, NULL);
+        orr_fenced_visit(&replay->fenced, world, tell_of_rows, &told);
     } else if (replay->schema != NULL && (teller->entity == ORR_NONE || replay->next != NULL)) {
         /* A migration may change any entity, so it is news whichever one is asked for. */
         tell(&told, ORR_CHANGE_SCHEMA, ORR_NONE, 0, NULL, NULL);

@@ -120,7 +120,9 @@ static orr_status prepare(orr_replay *replay, orr_state *state)
         return ORR_OK;
     case ORR_RECORD_FENCE:
     case ORR_RECORD_CLOSE:
-        return orr_fenced_read(world, replay->entries, NULL, NULL, &replay->run_bytes);
+        ORR_TRY(orr_fenced_prepare(&replay->fenced, world, replay->entries));
+        replay->run_bytes = replay->fenced.run_bytes;
+        return ORR_OK;
     case ORR_RECORD_OPEN:
         return ORR_OK;
     case ORR_RECORD_SCHEMA:
@@ -146,12 +148,24 @@ orr_status orr_replay_prepare(orr_replay *replay, orr_state *state, const orr_st
     return ORR_OK;
 }
 
+typedef struct row_writer {
+    orr_world *world;
+    uint64_t stamp;
+} row_writer;
+
 static void write_rows(void *context, orr_component_data *component, orr_row_range rows,
                        const uint8_t *values)
 {
+    const row_writer *writer = context;
     orr_column *column = &component->values;
-    orr_copy_value(orr_column_at(column, rows.first), values, (size_t)rows.count * column->size);
-    orr_column_stamp(column, rows.first, *(const uint64_t *)context);
+    if (component->record->item != NULL) {
+        orr_world_put_list(writer->world, component, column, rows.first, orr_list_at(values),
+                           false);
+    } else {
+        orr_copy_value(orr_column_at(column, rows.first), values,
+                       (size_t)rows.count * column->size);
+    }
+    orr_column_stamp(column, rows.first, writer->stamp);
 }
 
 orr_state *orr_replay_publish(orr_replay *replay, orr_state *state)
@@ -163,10 +177,9 @@ orr_state *orr_replay_publish(orr_replay *replay, orr_state *state)
         orr_apply_publish(&replay->applier, state, &replay->set);
         orr_write_set_clear(&replay->set);
     } else if (orr_record_stores_in_place(replay->record)) {
-        uint64_t stamp = orr_world_stamp(&state->world);
-        const orr_status status =
-            orr_fenced_read(&state->world, replay->entries, write_rows, &stamp, NULL);
-        ORR_ASSERT(status == ORR_OK);
+        orr_fenced_visit(&replay->fenced, &state->world, write_rows,
+                         &(row_writer){&state->world, orr_world_stamp(&state->world)});
+        orr_fenced_reading_free(&replay->fenced);
     } else if (kind == ORR_RECORD_SCHEMA) {
         orr_state_extend(state, replay->schema);
     }
@@ -179,6 +192,7 @@ orr_state *orr_replay_publish(orr_replay *replay, orr_state *state)
 void orr_replay_cancel(orr_replay *replay, orr_state *state)
 {
     orr_write_set_clear(&replay->set);
+    orr_fenced_reading_free(&replay->fenced);
     orr_state_prune_components(state);
     orr_state_destroy(replay->next);
     orr_schema_release(replay->schema);

@@ -4,17 +4,19 @@
 #ifndef ORR_ENGINE_LOG_REPLAY_H
 #define ORR_ENGINE_LOG_REPLAY_H
 
+#include "storage/fenced.h"
 #include "storage/image.h"
 #include "txn/state/apply.h"
 
 /* Zeroed, it is ready. Between the steps it describes the record. */
 typedef struct orr_replay {
     const orr_stored_record *record;
-    orr_decoder entries;      /* Its body, after the bounds on ids. */
-    size_t run_bytes;         /* Of a fence's. */
-    orr_write_set set;        /* A commit's. */
-    const orr_schema *schema; /* The next, if it changes. */
-    orr_state *next;          /* A migration's, which is not derived. */
+    orr_decoder entries;       /* Its body, after the bounds on ids. */
+    orr_fenced_reading fenced; /* A fence's. */
+    size_t run_bytes;          /* Of those, also after the last step. */
+    orr_write_set set;         /* A commit's. */
+    const orr_schema *schema;  /* The next, if it changes. */
+    orr_state *next;           /* A migration's, which is not derived. */
     orr_applier applier;
 } orr_replay;
 

@@ -62,7 +62,7 @@ void orr_batch_use_chunks(orr_batch *batch)
         const orr_bound_term *term = &batch->terms[at];
         if (!(term->flags & (ORR_BY_ID | ORR_WITHOUT))) {
             batch->readable |= (uint64_t)1 << at;
-            batch->writable |= (uint64_t)((term->flags & ORR_WRITE) != 0) << at;
+            batch->writable |= (uint64_t)((term->flags & ORR_WRITE) && !term->is_list) << at;
             batch->reads.page_counts[at] = term->column->pages.count;
             batch->reads.pages[at] = term->column->pages.items;
         }
@@ -285,8 +285,8 @@ const orr_entity *orr_batch_entities(const orr_batch *batch)
                : orr_world_ids_at(&batch->direct.state->world, batch->rows.first);
 }
 
-static ORR_NOINLINE void *undeclared(orr_batch *batch, size_t term, const char *use,
-                                     const char *flags)
+ORR_NOINLINE void *orr_batch_undeclared(orr_batch *batch, size_t term, const char *use,
+                                        const char *flags)
 {
     if (!orr_batch_is_open(batch)) {
         return NULL;
@@ -314,7 +314,8 @@ static bool has_term(const orr_batch *batch, size_t term, uint32_t mask, uint32_
 static ORR_NOINLINE const void *read_in_full(orr_batch *batch, size_t term)
 {
     if (!has_term(batch, term, ORR_BY_ID | ORR_WITHOUT, 0)) {
-        return undeclared(batch, term, "read", "a term that is neither ORR_BY_ID nor ORR_WITHOUT");
+        return orr_batch_undeclared(batch, term, "read",
+                                    "a term that is neither ORR_BY_ID nor ORR_WITHOUT");
     }
     const orr_copies *copies = &batch->copies;
     if (copies->handle != NULL) {
@@ -340,10 +341,20 @@ static void *write_at(const orr_batch *batch, size_t term, uint32_t location)
     return value;
 }
 
+/* A caller that overwrote an orr_list would leave the row with memory that is not the list's. */
+static void *refuse_list(orr_batch *batch, size_t term)
+{
+    return orr_batch_undeclared(batch, term, "written",
+                                "orr_batch_list_write() or its like, since it is a list");
+}
+
 static ORR_NOINLINE void *write_in_full(orr_batch *batch, size_t term)
 {
     if (!has_term(batch, term, ORR_BY_ID | ORR_WRITE, ORR_WRITE)) {
-        return undeclared(batch, term, "written", "ORR_WRITE, without ORR_BY_ID");
+        return orr_batch_undeclared(batch, term, "written", "ORR_WRITE, without ORR_BY_ID");
+    }
+    if (batch->terms[term].is_list) {
+        return refuse_list(batch, term);
     }
     if (ORR_UNLIKELY(batch->picked != NULL)) {
         return orr_picked_column(batch->picked, term, batch->terms[term].column, true);
@@ -391,7 +402,7 @@ static const orr_world *world_of(const orr_batch *batch)
 static ORR_NOINLINE const void *read_id_in_full(orr_batch *batch, size_t term, orr_entity entity)
 {
     if (!is_by_id(batch, term)) {
-        return undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
+        return orr_batch_undeclared(batch, term, "read by id", "ORR_BY_ID, and no transaction");
     }
     return batch->is_sparse
                ? orr_column_find(batch->terms[term].column, orr_world_find(world_of(batch), entity))
@@ -474,7 +485,10 @@ void orr_batch_read_ids(orr_batch *batch, size_t term, size_t count, const orr_e
 void *orr_batch_write_id(orr_batch *batch, size_t term, orr_entity entity)
 {
     if (ORR_UNLIKELY(!is_by_id(batch, term) || !(batch->terms[term].flags & ORR_WRITE))) {
-        return undeclared(batch, term, "written by id", "ORR_BY_ID and ORR_WRITE");
+        return orr_batch_undeclared(batch, term, "written by id", "ORR_BY_ID and ORR_WRITE");
+    }
+    if (ORR_UNLIKELY(batch->terms[term].is_list)) {
+        return refuse_list(batch, term);
     }
     return write_at(batch, term,
                     ORR_UNLIKELY(batch->is_sparse) ? orr_world_find(world_of(batch), entity)

@@ -12,6 +12,7 @@ typedef struct orr_bound_term {
     orr_component component;
     uint32_t flags;
     orr_column *column;
+    bool is_list;
 } orr_bound_term;
 
 typedef struct orr_chunk_walk {
@@ -84,6 +85,9 @@ static inline bool orr_batch_is_open(const orr_batch *batch)
 {
     return batch != NULL && batch->query != NULL;
 }
+
+/* Fails the iteration for a `use` of a term that needs other `flags`. Gives NULL. */
+void *orr_batch_undeclared(orr_batch *batch, size_t term, const char *use, const char *flags);
 
 /* Makes every later call on it, and on its transaction, give nothing or a status. */
 void orr_batch_end(orr_batch *batch);

@@ -71,7 +71,9 @@ orr_status orr_copies_open(orr_batch *batch, orr_transaction *txn)
 void orr_copies_close(orr_batch *batch)
 {
     if (orr_handle_is_live(batch->copies.handle)) {
-        orr_listing_give_back(orr_handle_object(batch->copies.handle, __func__, "txn"), batch);
+        orr_transaction *txn = orr_handle_object(batch->copies.handle, __func__, "txn");
+        orr_listing_give_back(txn, batch);
+        orr_unpin_batch(&txn->pins, &batch->copies);
     }
 }
 
@@ -95,6 +97,11 @@ static orr_status copy_row(const orr_query_state *query, orr_copies *copies,
         if (is_copied(term) && orr_table_has(ref->table, term->component)) {
             uint8_t *value = copies->memory.items + copies->offsets[at] + row * term->column->size;
             ORR_TRY(orr_view_copy(copies->txn, ref, term->component, value));
+            /* A direct transaction's iteration keeps its lists in memory. */
+            if (ORR_UNLIKELY(term->is_list) && copies->txn->declared == NULL) {
+                ORR_TRY(orr_pin_for_batch(copies->txn->heap, &copies->txn->pins, copies,
+                                          orr_list_at(value)));
+            }
         }
     }
     return ORR_OK;
@@ -165,6 +172,7 @@ orr_status orr_copies_next(orr_batch *batch)
         return ORR_FAIL(ORR_INVALID, "the batch's transaction has ended");
     }
     batch->copies.txn = txn;
+    orr_unpin_batch(&txn->pins, &batch->copies);
     ORR_TRY(orr_txn_enter(txn, values_read(batch->query, orr_txn_schema(txn))));
     return orr_txn_leave(txn, copy_rows(batch->query, &batch->copies, listing, &batch->rows.count));
 }

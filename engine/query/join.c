@@ -101,7 +101,7 @@ static void hand_over(join_run *run, join_worker *worker, size_t task, const uin
     if (rows == 0) {
         return;
     }
-    orr_picked picked = {locations, entities, rows, worker->columns, run->offsets, 0, 0};
+    orr_picked picked = {locations, entities, rows, worker->columns, .offsets = run->offsets};
     const orr_matches matches = ORR_INIT(
         orr_matches, .starts = starts,
         .indexes = run->plan.filter.flags & ORR_COUNT_ONLY ? NULL : worker->cursor.matches.items,

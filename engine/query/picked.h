@@ -15,6 +15,7 @@ typedef struct orr_picked {
     const size_t *offsets; /* Of each term's column in that. */
     uint64_t copied;       /* These two have a bit for each term. */
     uint64_t written;
+    size_t last_found; /* The row of the last list that was edited. */
 } orr_picked;
 
 /* NULL if the rows lack the column. */

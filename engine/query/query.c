@@ -58,6 +58,10 @@ orr_status orr_query_make(orr_queries *owner, const orr_query_desc *desc, orr_qu
     if (desc->term_count > 0 && desc->terms == NULL) {
         return ORR_FAIL(ORR_INVALID, "`terms` is NULL, but `term_count` is %zu", desc->term_count);
     }
+    orr_rows_wanted rows;
+    ORR_TRY(orr_check_flags(desc->flags, ORR_WITH_DISABLED | ORR_ONLY_DISABLED, "a query"));
+    ORR_TRY(orr_check_reserved(desc->reserved, "orr_query_desc"));
+    ORR_TRY(orr_rows_of_flags(desc->flags, &rows));
     orr_query_state *made =
         orr_alloc_zeroed(owner->heap, sizeof *made + desc->term_count * sizeof(orr_bound_term));
     if (made == NULL) {
@@ -65,9 +69,11 @@ orr_status orr_query_make(orr_queries *owner, const orr_query_desc *desc, orr_qu
     }
     made->owner = owner;
     made->archetype = desc->archetype;
+    made->match.passed_over = ORR_ALL_ROWS & ~(uint32_t)rows;
     made->term_count = (uint32_t)desc->term_count;
     for (uint32_t at = 0; at < made->term_count; at++) {
-        made->terms[at] = (orr_bound_term){desc->terms[at].component, desc->terms[at].flags, NULL};
+        made->terms[at] =
+            (orr_bound_term){desc->terms[at].component, .flags = desc->terms[at].flags};
     }
     const orr_status status = check_terms(made, orr_versions_schema(owner->versions));
     if (status != ORR_OK) {
@@ -180,7 +186,9 @@ orr_status orr_query_bind(orr_query_state *query)
     if (query->epoch != versions->epoch) {
         ORR_TRY(check_terms(query, orr_world_schema(world)));
         for (uint32_t at = 0; at < query->term_count; at++) {
-            query->terms[at].column = &world->components[query->terms[at].component]->values;
+            orr_component_data *component = world->components[query->terms[at].component];
+            query->terms[at].column = &component->values;
+            query->terms[at].is_list = component->record->item != NULL;
         }
         ORR_TRY(list_afresh(query, world));
         query->last_run = 0;

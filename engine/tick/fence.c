@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "base/sized.h"
 #include "txn/state/logging.h"
+#include "txn/state/references.h"
 
 enum { FREED_BLOCKS = 4 }; /* Of old versions, by each fence. */
 
@@ -21,7 +22,8 @@ static bool has_fenced_index(const orr_component_data *component)
     return false;
 }
 
-/* Brings every index of in-place values up to them, and the static trees too if asked. */
+/* Brings every index of in-place values up to them, and if asked, the static trees and the rules'
+ * too. */
 static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, bool with_static,
                                   orr_fence_stats *stats)
 {
@@ -29,7 +31,7 @@ static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, bool
     for (orr_component id = 1; id < component_limit(state); id++) {
         ORR_EACH_INDEX_AND_TWIN (index, world->components[id]) {
             if (index->follows == ORR_FOLLOWS_FENCES ||
-                (with_static && index->follows == ORR_FOLLOWS_NOTHING)) {
+                (with_static && index->follows != ORR_FOLLOWS_COMMITS)) {
                 ORR_TRY(orr_index_rows(world->heap, world->components[id], index, state->maintained,
                                        &fence->changed_rows));
                 ORR_TRY(index->kind->refresh(index, &fence->changed_rows, fence->logger, stats));
@@ -47,6 +49,10 @@ static void age_grids(const orr_state *state)
     for (orr_component id = 1; id < component_limit(state); id++) {
         if (state->trees[id] != NULL) {
             orr_grid_cache_age(state->trees[id]->grids);
+            const orr_spatial_index *twin = (const orr_spatial_index *)state->trees[id]->base.twin;
+            if (twin != NULL) {
+                orr_grid_cache_age(twin->grids);
+            }
         }
     }
 }
@@ -143,6 +149,7 @@ static orr_status end_tick(orr_fence_state *fence, orr_gate_request *request, or
 
     /* First, so that what the systems spawned and moved is placed in this same tick. */
     ORR_TRY(orr_commands_play_queued(fence->commands, NULL));
+    ORR_TRY(orr_references_catch_up(fence->locks));
     stats->playback_seconds = lap(clock);
 
     begin_passes(fence, request, reading);

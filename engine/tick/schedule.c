@@ -101,14 +101,18 @@ static orr_status check_desc(const orr_system_desc *desc)
         return ORR_FAIL(ORR_LIMIT, "the constraints of %s have %d bytes or more", desc->name,
                         MAX_CONSTRAINT_BYTES);
     }
-    return orr_check_reserved(desc->reserved, desc->name);
+    if (desc->flags != 0 && desc->chunk == NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s has `flags`, which only a chunk system has", desc->name);
+    }
+    return orr_check_reserved(desc->reserved | desc->reserved2, desc->name);
 }
 
 static orr_status give_query(orr_scheduler *scheduler, const orr_system_desc *desc,
                              orr_system *system)
 {
-    const orr_query_desc query = ORR_INIT(orr_query_desc, .archetype = desc->archetype,
-                                          .terms = desc->terms, .term_count = desc->term_count);
+    const orr_query_desc query =
+        ORR_INIT(orr_query_desc, .archetype = desc->archetype, .terms = desc->terms,
+                 .term_count = desc->term_count, .flags = desc->flags);
     ORR_TRY(orr_query_make(scheduler->queries, &query, &system->query));
     system->batches = ORR_NEW_ARRAY(scheduler->heap, orr_batch *, scheduler->workers);
     if (system->batches == NULL) {

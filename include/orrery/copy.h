@@ -4,7 +4,8 @@
  * disabled entities. Each entity field that refers into the subtree refers into the copy. A unique
  * key is copied too, so change it before the commit.
  *
- * The thread rules and statuses of txn.h and commands.h apply. */
+ * The thread rules and statuses of txn.h and commands.h apply. Running out of memory half way fails
+ * the transaction, as it does for orr_destroy(). */
 #ifndef ORRERY_COPY_H
 #define ORRERY_COPY_H
 
@@ -21,7 +22,8 @@ enum {
 enum { ORR_OUTSIDE_KEEP = 1, ORR_OUTSIDE_CLEAR = 2, ORR_OUTSIDE_REFUSE = 3 };
 
 /* Replaces `*entity`, which is outside the subtree, with what the copies refer to. It is asked once
- * about each, before anything is staged, and may use `txn`. Any status but ORR_OK ends the call. */
+ * about each, before anything is staged, and may use `txn`, but not to destroy. Any status but
+ * ORR_OK ends the call. */
 typedef orr_status orr_outside_fn(void *context, orr_txn *txn, orr_entity *entity);
 
 typedef struct orr_copy_options {
@@ -67,7 +69,8 @@ typedef struct orr_parcel {
 } orr_parcel;
 
 /* Packs `root` and its descendants with their schema records, less their transient values. A parcel
- * can be stored, and every later release reads it. Statuses: ORR_LIMIT. */
+ * can be stored, and every later release reads it.
+ * Statuses: ORR_LIMIT, and ORR_INVALID for a value written in place that orr_set() would refuse. */
 ORR_API orr_status orr_pack(orr_txn *txn, orr_entity root, orr_parcel *parcel);
 
 /* Before or after orr_close(). It can then be used again. NULL is harmless. Threads: owner. */

@@ -63,7 +63,8 @@ enum {
     ORR_CHANGE_SET = 5,    /* Only if the value differs. */
     ORR_CHANGE_SCHEMA = 6, /* It has no entity. After a migration, any value may be another. */
     ORR_CHANGE_NOTE = 7,   /* It has no entity: a commit that has a note, and changed nothing. */
-    /* These two have no component, and tell of each descendant too: see `disabled`. One that is
+    /* These two have no component, and tell of each descendant too. An entity has gained, or else
+     * lost, a reason to be disabled: `disabled` has what is left. One that is
      * spawned disabled has the first after its spawn. */
     ORR_CHANGE_DISABLE = 8,
     ORR_CHANGE_ENABLE = 9

@@ -3,8 +3,8 @@
  * A transaction sees which entities exist, their components, their parents and their versioned
  * values as of its beginning, plus its own changes. In-place values (single_version, transient) are
  * always the current ones. A staging call that is refused leaves the transaction as it was. If
- * orr_destroy() or orr_reparent() runs out of memory or into a limit half way, every later call
- * gives that status, and nothing is committed.
+ * a call that changes many entities, such as orr_destroy(), runs out of memory or into a limit half
+ * way, every later call gives that status, and nothing is committed.
  *
  * Threads: owner, for every call that takes an orr_txn. Reading an in-place value waits while
  * another thread's iteration writes it, and is refused with ORR_ITERATING on a thread that has an

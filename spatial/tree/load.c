@@ -66,7 +66,7 @@ static size_t capture_rows(orr_rtree *tree, size_t kept, const orr_row_range *ra
     return kept;
 }
 
-/* The nodes that orr_pack() uses. The tiles of a run have two sizes, one entry apart. */
+/* The nodes that orr_pack_subtree() uses. The tiles of a run have two sizes, one entry apart. */
 static size_t subtree_nodes(const orr_rtree *tree, size_t count, uint32_t level)
 {
     if (level == 0) {
@@ -124,7 +124,8 @@ static void pack_grandchild(void *context, size_t task, uint32_t worker)
     const size_t tile = task % ORR_NODE_LANES;
     if (tile < parent->count) {
         uint32_t next = parent->nodes[tile];
-        parent->children[tile] = orr_pack(top->tree, parent->tiles[tile], top->level - 2, 0, &next);
+        parent->children[tile] =
+            orr_pack_subtree(top->tree, parent->tiles[tile], top->level - 2, 0, &next);
     }
 }
 

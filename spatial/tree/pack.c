@@ -107,7 +107,8 @@ static orr_node_entry pack_nodes(orr_rtree *tree, orr_run run, uint32_t level, u
     return orr_node_fill(tree, node, level, children, count);
 }
 
-orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base, uint32_t *next)
+orr_node_entry orr_pack_subtree(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base,
+                                uint32_t *next)
 {
     const orr_node_entry top = pack_nodes(tree, run, level, base, next);
     if (base == 0) {
@@ -119,7 +120,7 @@ orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t b
 void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base)
 {
     const uint32_t level = base + orr_pack_levels_below(tree, count);
-    tree->root = orr_pack(tree, orr_scratch_run(tree, count), level, base, NULL).child;
+    tree->root = orr_pack_subtree(tree, orr_scratch_run(tree, count), level, base, NULL).child;
     tree->height = level + 1;
     tree->repacked = 0;
     tree->clearance = orr_clearance(tree);
@@ -134,8 +135,8 @@ ORR_INLINE orr_node_entry *copy_lanes(const orr_rtree *tree, uint32_t node, orr_
     return out;
 }
 
-orr_node_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
-                           orr_node_entry *out)
+orr_node_entry *orr_unpack_subtree(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
+                                   orr_node_entry *out)
 {
     if (level == base) {
         out = tree->format.dimensions == 2 ? copy_lanes(tree, node, out, 2)
@@ -148,7 +149,8 @@ orr_node_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint3
             }
         }
         ORR_EACH_BIT (lane, tree->links[node].used) {
-            out = orr_unpack(tree, orr_child(tree, orr_lane_id(node, lane)), level - 1, base, out);
+            out = orr_unpack_subtree(tree, orr_child(tree, orr_lane_id(node, lane)), level - 1,
+                                     base, out);
         }
     }
     orr_node_release(tree, node);
@@ -161,5 +163,5 @@ size_t orr_unpack_root(orr_rtree *tree, uint32_t base)
         return 0;
     }
     orr_node_entry *first = tree->scratch.items;
-    return (size_t)(orr_unpack(tree, tree->root, tree->height - 1, base, first) - first);
+    return (size_t)(orr_unpack_subtree(tree, tree->root, tree->height - 1, base, first) - first);
 }

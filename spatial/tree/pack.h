@@ -47,13 +47,13 @@ uint32_t orr_pack_levels_below(const orr_rtree *tree, size_t count);
 
 /* Builds a subtree whose top is at `level`, and whose nodes at `base` hold the run's entries. The
  * nodes are those from `*next` on, parents first, or are taken from the tree if `next` is NULL. */
-orr_node_entry orr_pack(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base,
-                        uint32_t *next);
+orr_node_entry orr_pack_subtree(orr_rtree *tree, orr_run run, uint32_t level, uint32_t base,
+                                uint32_t *next);
 
 /* The reverse: releases the nodes from `node` down to `base`, and copies the entries there to
  * `out`. Gives their end. */
-orr_node_entry *orr_unpack(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
-                           orr_node_entry *out);
+orr_node_entry *orr_unpack_subtree(orr_rtree *tree, uint32_t node, uint32_t level, uint32_t base,
+                                   orr_node_entry *out);
 
 /* The same two from the root, with `count` entries in the scratch. */
 void orr_pack_root(orr_rtree *tree, size_t count, uint32_t base);

@@ -124,7 +124,8 @@ static void pack_subtrees(orr_rtree *tree, orr_run run, const uint32_t *lane_ids
     orr_run tiles[MAX_PARTS];
     orr_tile(run, parts, tiles);
     for (size_t part = 0; part < parts; part++) {
-        const orr_node_entry packed = orr_pack(tree, tiles[part], ORR_SUBTREE_LEVEL, 0, NULL);
+        const orr_node_entry packed =
+            orr_pack_subtree(tree, tiles[part], ORR_SUBTREE_LEVEL, 0, NULL);
         if (part < lane_id_count) {
             *orr_children(orr_lane_floats(tree, lane_ids[part]), tree->format.dimensions) =
                 packed.child;
@@ -145,10 +146,10 @@ static size_t repack_subtree(orr_rtree *tree, uint32_t subtree, uint32_t partner
     uint32_t lane_ids[2] = {tree->links[subtree].parent};
     size_t lane_id_count = 1;
     orr_node_entry *entries = tree->scratch.items;
-    orr_node_entry *end = orr_unpack(tree, subtree, ORR_SUBTREE_LEVEL, 0, entries);
+    orr_node_entry *end = orr_unpack_subtree(tree, subtree, ORR_SUBTREE_LEVEL, 0, entries);
     if (partner != ORR_NOWHERE) {
         lane_ids[lane_id_count++] = tree->links[partner].parent;
-        end = orr_unpack(tree, partner, ORR_SUBTREE_LEVEL, 0, end);
+        end = orr_unpack_subtree(tree, partner, ORR_SUBTREE_LEVEL, 0, end);
     }
     const size_t count = (size_t)(end - entries);
     if (partner != ORR_NOWHERE || count > orr_pack_capacity(tree, ORR_SUBTREE_LEVEL - 1)) {

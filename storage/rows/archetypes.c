@@ -1,7 +1,9 @@
-/* Finding and making the table of a set of components. */
+/* Finding and making the table of a signature. */
 #include "storage/rows/world.h"
 
 #include <xxhash.h>
+
+#include <orrery/disable.h>
 
 /* Of the components in a whole chunk: enough to stream, and few enough to share among workers. */
 enum { CHUNK_BYTES = 128 << 10, FEWEST_ROWS_SHIFT = 3 };
@@ -16,28 +18,35 @@ static uint32_t chunk_shift_for(size_t row_bytes)
     return shift;
 }
 
-static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t id)
+static orr_table *make_table(orr_world *world, const orr_signature *signature, uint32_t id)
 {
+    const orr_bitset *set = &signature->components;
+    size_t lists = 0;
     size_t count = 0;
     size_t columns = 1;
     size_t row_bytes = 0;
     ORR_BITSET_EACH (component, set) {
         count++;
+        lists += world->components[component]->record->item != NULL;
         columns += 1 + world->components[component]->sides.count;
         row_bytes += world->components[component]->values.size;
     }
-    orr_table *table = orr_alloc_zeroed(world->heap, sizeof *table + columns * sizeof(void *) +
-                                                         (3 * count + 2) * sizeof(uint32_t));
+    orr_table *table =
+        orr_alloc_zeroed(world->heap, sizeof *table + columns * sizeof(void *) +
+                                          (3 * count + 2 + lists) * sizeof(uint32_t));
     if (table == NULL) {
         return NULL;
     }
     table->id = id;
     table->set = *set;
+    table->lasting = signature->lasting;
+    table->disabled = signature->disabled;
     table->chunk_shift = chunk_shift_for(row_bytes);
     table->columns = (orr_column **)(table + 1);
     table->components = (orr_component *)(table->columns + columns);
     table->indexed = table->components + count;
-    table->offsets = table->indexed + count;
+    table->lists = table->indexed + count;
+    table->offsets = table->lists + lists;
     table->offsets[1] = sizeof(orr_entity);
     table->columns[0] = &world->ids;
     table->column_count = 1 + (uint32_t)count;
@@ -47,6 +56,9 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
         table->columns[table->component_count] = &data->values;
         table->offsets[table->component_count + 1] =
             table->offsets[table->component_count] + data->values.size;
+        if (data->record->item != NULL) {
+            table->lists[table->list_count++] = component;
+        }
         if (data->indexes.count > 0) {
             table->indexed[table->indexed_count++] = component;
         }
@@ -57,15 +69,17 @@ static orr_table *make_table(orr_world *world, const orr_bitset *set, uint32_t i
     return table;
 }
 
-/* The table of `set`, or NULL and the unused hash where it belongs. */
-static orr_table *look_up(const orr_archetypes *archetypes, const orr_bitset *set, uint64_t *hash)
+/* The table of `signature`, or NULL and the unused hash where it belongs. */
+static orr_table *look_up(const orr_archetypes *archetypes, const orr_signature *signature,
+                          uint64_t *hash)
 {
-    for (*hash = XXH3_64bits(set, sizeof *set) | 1;; *hash += 2) {
+    for (*hash = XXH3_64bits(signature, sizeof *signature) | 1;; *hash += 2) {
         const uint64_t *id = orr_map_find(&archetypes->by_hash, *hash);
         if (id == NULL) {
             return NULL;
         }
-        if (orr_bitset_equal(&archetypes->by_id.items[*id]->set, set)) {
+        const orr_signature own = orr_table_signature(archetypes->by_id.items[*id]);
+        if (memcmp(&own, signature, sizeof own) == 0) {
             return archetypes->by_id.items[*id];
         }
     }
@@ -76,13 +90,13 @@ static bool is_used(const orr_archetypes *archetypes, uint32_t id)
     return id == 0 || (id < archetypes->by_id.count && archetypes->by_id.items[id] != NULL);
 }
 
-static orr_status add_table(orr_world *world, const orr_bitset *set, uint64_t hash, uint32_t id,
-                            orr_table **table)
+static orr_status add_table(orr_world *world, const orr_signature *signature, uint64_t hash,
+                            uint32_t id, orr_table **table)
 {
     orr_archetypes *archetypes = &world->archetypes;
     ORR_TRY(ORR_VEC_EXTEND(world->heap, &archetypes->by_id, (size_t)id + 1));
     ORR_TRY(orr_map_reserve(world->heap, &archetypes->by_hash, 1));
-    *table = make_table(world, set, id);
+    *table = make_table(world, signature, id);
     if (*table == NULL) {
         return ORR_NO_MEMORY;
     }
@@ -91,11 +105,11 @@ static orr_status add_table(orr_world *world, const orr_bitset *set, uint64_t ha
     return ORR_OK;
 }
 
-static orr_status intern(orr_world *world, const orr_bitset *set, orr_table **table)
+static orr_status intern(orr_world *world, const orr_signature *signature, orr_table **table)
 {
     orr_archetypes *archetypes = &world->archetypes;
     uint64_t hash;
-    *table = look_up(archetypes, set, &hash);
+    *table = look_up(archetypes, signature, &hash);
     if (*table != NULL) {
         return ORR_OK;
     }
@@ -108,26 +122,26 @@ static orr_status intern(orr_world *world, const orr_bitset *set, orr_table **ta
                         "reopening forgets the sets that are no longer used",
                         ORR_MAX_TABLES);
     }
-    return add_table(world, set, hash, archetypes->lowest_unused, table);
+    return add_table(world, signature, hash, archetypes->lowest_unused, table);
 }
 
-orr_status orr_world_table(orr_world *world, const orr_bitset *set, orr_table **table)
+orr_status orr_world_table(orr_world *world, const orr_signature *signature, orr_table **table)
 {
     pthread_mutex_lock(&world->archetypes.mutex);
-    const orr_status status = intern(world, set, table);
+    const orr_status status = intern(world, signature, table);
     pthread_mutex_unlock(&world->archetypes.mutex);
     return status;
 }
 
-orr_status orr_world_stored_table(orr_world *world, const orr_bitset *set, uint32_t id,
+orr_status orr_world_stored_table(orr_world *world, const orr_signature *signature, uint32_t id,
                                   orr_table **table)
 {
     uint64_t hash;
     if (id > ORR_MAX_TABLES || is_used(&world->archetypes, id) ||
-        look_up(&world->archetypes, set, &hash) != NULL) {
+        look_up(&world->archetypes, signature, &hash) != NULL) {
         return ORR_FAIL(ORR_CORRUPT, "the stored archetype %u is repeated or out of range", id);
     }
-    return add_table(world, set, hash, id, table);
+    return add_table(world, signature, hash, id, table);
 }
 
 orr_status orr_world_named_table(orr_world *world, orr_archetype archetype, orr_table **table)
@@ -138,11 +152,19 @@ orr_status orr_world_named_table(orr_world *world, orr_archetype archetype, orr_
     }
     *table = atomic_load_explicit(&world->archetypes.named[archetype], memory_order_acquire);
     if (*table == NULL) {
-        ORR_TRY(orr_world_table(world, named ? &named->components : &(orr_bitset){0}, table));
+        orr_signature signature = {0};
+        if (named != NULL) {
+            signature =
+                (orr_signature){named->components, .lasting = named->is_lasting ? archetype : 0};
+        }
+        ORR_TRY(orr_world_table(world, &signature, table));
         atomic_store_explicit(&world->archetypes.named[archetype], *table, memory_order_release);
     }
     return ORR_OK;
 }
+
+/* An edge is of a component that comes or goes, or is this plus a way of being disabled. */
+enum { DISABLING = ORR_MAX_COMPONENTS + 1 };
 
 static orr_status follow_edge(orr_world *world, const orr_table *from, orr_component component,
                               orr_table **table)
@@ -154,14 +176,18 @@ static orr_status follow_edge(orr_world *world, const orr_table *from, orr_compo
         *table = archetypes->by_id.items[*id];
         return ORR_OK;
     }
-    orr_bitset set = from->set;
-    void (*toggle)(orr_bitset *, uint32_t) =
-        orr_table_has(from, component) ? orr_bitset_remove : orr_bitset_add;
-    toggle(&set, component);
-    if (component == ORR_LOCAL_TRANSFORM) {
-        toggle(&set, ORR_LOCAL_TO_WORLD);
+    orr_signature signature = orr_table_signature(from);
+    if (component >= DISABLING) {
+        signature.disabled = component - DISABLING;
+    } else {
+        void (*toggle)(orr_bitset *, uint32_t) =
+            orr_table_has(from, component) ? orr_bitset_remove : orr_bitset_add;
+        toggle(&signature.components, component);
+        if (component == ORR_LOCAL_TRANSFORM) {
+            toggle(&signature.components, ORR_LOCAL_TO_WORLD);
+        }
     }
-    ORR_TRY(intern(world, &set, table));
+    ORR_TRY(intern(world, &signature, table));
     return orr_map_set(world->heap, &archetypes->edges, edge, (*table)->id);
 }
 
@@ -174,24 +200,60 @@ orr_status orr_world_table_toggling(orr_world *world, const orr_table *from,
     return status;
 }
 
-void orr_put_components(orr_encoder *out, const orr_table *table)
+orr_status orr_world_table_disabling(orr_world *world, const orr_table *from, uint32_t disabled,
+                                     orr_table **table)
 {
-    orr_put_u16(out, (uint16_t)table->component_count);
-    for (uint32_t at = 0; at < table->component_count; at++) {
-        orr_put_u16(out, (uint16_t)table->components[at]);
-    }
+    return orr_world_table_toggling(world, from, DISABLING + disabled, table);
 }
 
-orr_status orr_take_components(orr_decoder *in, const orr_schema *schema, orr_bitset *set)
+/* In the count of components: the rest of the signature follows them. */
+enum { HAS_MARKS = 1 << 15 };
+
+void orr_put_signature(orr_encoder *out, const orr_signature *signature)
 {
-    *set = (orr_bitset){0};
-    for (uint32_t left = orr_take_u16(in); left > 0; left--) {
+    uint16_t words[ORR_BITSET_END + 3];
+    size_t count = 1;
+    ORR_BITSET_EACH (component, &signature->components) {
+        words[count++] = (uint16_t)component;
+    }
+    words[0] = (uint16_t)(count - 1);
+    if (signature->lasting != 0 || signature->disabled != 0) {
+        words[0] |= HAS_MARKS;
+        words[count++] = (uint16_t)signature->lasting;
+        words[count++] = (uint16_t)signature->disabled;
+    }
+    orr_put(out, words, count * sizeof *words);
+}
+
+static orr_status take_marks(orr_decoder *in, const orr_schema *schema, orr_signature *signature)
+{
+    signature->lasting = orr_take_u16(in);
+    signature->disabled = orr_take_u16(in);
+    const orr_named_archetype *named = orr_schema_archetype(schema, signature->lasting);
+    if (signature->lasting != 0 &&
+        (named == NULL || !named->is_lasting ||
+         !orr_bitset_contains(&signature->components, &named->components))) {
+        return ORR_FAIL(ORR_CORRUPT, "a stored entity cannot be of the lasting archetype %u",
+                        signature->lasting);
+    }
+    return signature->disabled <= (ORR_DISABLED_ITSELF | ORR_DISABLED_BY_ANCESTOR)
+               ? ORR_OK
+               : ORR_FAIL(ORR_CORRUPT, "a stored entity is disabled in an unknown way");
+}
+
+orr_status orr_take_signature(orr_decoder *in, const orr_schema *schema, orr_signature *signature)
+{
+    orr_bitset *set = &signature->components;
+    const uint32_t count = orr_take_u16(in);
+    *signature = (orr_signature){0};
+    for (uint32_t left = count & ~(uint32_t)HAS_MARKS; left > 0; left--) {
         const orr_component component = orr_take_u16(in);
         if (orr_schema_component(schema, component) == NULL) {
             return ORR_FAIL(ORR_CORRUPT, "a stored entity has the unknown component %u", component);
         }
         orr_bitset_add(set, component);
     }
+    ORR_TRY(count & HAS_MARKS ? take_marks(in, schema, signature) : ORR_OK);
     if (in->overrun ||
         orr_bitset_has(set, ORR_LOCAL_TRANSFORM) != orr_bitset_has(set, ORR_LOCAL_TO_WORLD)) {
         return ORR_FAIL(ORR_CORRUPT, "a stored set of components is not whole");

@@ -42,6 +42,7 @@ void orr_component_destroy(orr_component_data *component)
     ORR_VEC_FREE(&component->sides);
     orr_column_free(&component->values);
     ORR_VEC_FREE(&component->tables);
+    ORR_VEC_FREE(&component->list_groups);
     orr_record_release(component->record);
     orr_free(component);
 }

@@ -6,18 +6,29 @@
 #include "storage/rows/index.h"
 #include "storage/rows/table.h"
 
+/* Lists are stored by the slots of their entities, so many to a group, and so stay put when rows
+ * move. */
+enum { ORR_LIST_GROUP_SHIFT = 8 };
+
+typedef struct orr_list_group {
+    uint32_t blocks : 31;     /* The last checkpoint has no more. */
+    uint32_t has_changed : 1; /* Since then. */
+} orr_list_group;
+
 typedef struct orr_component_data {
     orr_column values;
     const orr_record *record;
     ORR_VEC(orr_index *)
-    indexes; /* The field indexes, as the record lists them, and then any other. */
+    indexes; /* The field indexes and the rules', as the record lists them, then any other. */
     /* Side columns hold what an index knows of each row. They move with the row and are not stored.
      */
     ORR_VEC(orr_column *) sides;
     orr_column *fenced;        /* One of those, or NULL: see storage/fenced.h. */
     uint64_t written_in_place; /* The stamp of the last iteration that could write it. */
-    orr_table_list tables;     /* The listed ones that have it. */
-    size_t disabled_tables;    /* Among those. */
+    uint64_t references_at; /* The stamp at which its rules' indexes last had every such write. */
+    ORR_VEC(orr_list_group) list_groups; /* Of a list that is stored: for all of its rows' slots. */
+    orr_table_list tables;               /* The listed ones that have it. */
+    size_t disabled_tables;              /* Among those. */
 } orr_component_data;
 
 /* An index of a component, which may be NULL, or NULL after its last. */
@@ -51,6 +62,12 @@ static inline bool orr_index_covers(const orr_index *index, const orr_table *tab
 {
     return table != NULL && orr_table_has(table, index->record->id) &&
            orr_table_is_among(table, index->rows);
+}
+
+/* Of an index and its twin, the one for a table that has the component. */
+static inline orr_index *orr_index_for(orr_index *index, const orr_table *table)
+{
+    return ORR_LIKELY(orr_table_is_among(table, index->rows)) ? index : index->twin;
 }
 
 /* Takes a reference to `record`. The component has no indexes yet. */

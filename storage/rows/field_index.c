@@ -19,7 +19,7 @@ static void entry_of(const orr_field_index *index, uint32_t location, uint8_t *e
 bool orr_field_index_differs(const orr_field_index *index, uint32_t location, const void *value)
 {
     uint8_t key[ORR_MAX_KEY_LENGTH];
-    orr_index_key_of_value(index->base.field, value, key);
+    orr_key_of_value(index->base.key, value, key);
     return memcmp(key, orr_column_at(index->keys, location), index->keys->size) != 0;
 }
 
@@ -31,8 +31,8 @@ static bool is_stale(const orr_field_index *index, uint32_t location)
 static void insert_row(orr_field_index *index, uint32_t location)
 {
     uint8_t entry[ORR_BTREE_MAX_WIDTH];
-    orr_index_key_of_value(index->base.field, orr_column_at(index->base.values, location),
-                           orr_column_at(index->keys, location));
+    orr_key_of_value(index->base.key, orr_column_at(index->base.values, location),
+                     orr_column_at(index->keys, location));
     entry_of(index, location, entry);
     const bool is_new = orr_btree_insert(&index->entries, entry);
     ORR_ASSERT(is_new);
@@ -57,7 +57,7 @@ static void destroy(orr_index *base)
 
 static bool differs(const orr_index *base, const void *a, const void *b)
 {
-    return orr_field_differs(base->field, a, b);
+    return orr_key_differs(base->key, a, b);
 }
 
 static orr_status reserve(orr_index *base, size_t inserts, size_t updates)
@@ -126,17 +126,25 @@ static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)
     return ORR_OK;
 }
 
+/* A key may also be shared with a row of the twin, which that one finds. */
 static bool find_duplicate(const orr_index *base, orr_entity pair[2])
 {
     const orr_field_index *index = (const orr_field_index *)base;
     const uint32_t width = index->keys->size;
     const uint8_t *before = NULL;
-    if (base->field->index != ORR_INDEX_UNIQUE) {
+    if (!orr_key_is_unique(base->key)) {
         return false;
     }
     for (orr_btree_cursor at = orr_btree_seek(&index->entries, NULL); at.key != NULL;
          orr_btree_next(&at)) {
-        if (before != NULL && memcmp(before, at.key, width) == 0) {
+        if (base->rows == ORR_DISABLED_ROWS &&
+            (before == NULL || memcmp(before, at.key, width) != 0)) {
+            uint8_t first[ORR_BTREE_MAX_WIDTH];
+            orr_key_entry_set_entity(memcpy(first, at.key, width), width, 0);
+            before = orr_btree_seek(&orr_field_index_twin(index)->entries, first).key;
+        }
+        if (before != NULL && memcmp(before, at.key, width) == 0 &&
+            orr_key_is_exclusive(base->record, base->key, at.key)) {
             pair[0] = orr_key_entry_entity(before, width);
             pair[1] = orr_key_entry_entity(at.key, width);
             return true;
@@ -164,17 +172,17 @@ static orr_status validate(const orr_index *base, const orr_row_ranges *rows,
             if (!orr_btree_contains(&index->entries, entry) ||
                 (must_be_current && is_stale(index, location))) {
                 return ORR_FAIL(ORR_CORRUPT, "the index on %s has no right entry for %" PRIu64,
-                                base->field->name, entity_at(index, location));
+                                base->key->name, entity_at(index, location));
             }
         }
     }
     if (count != index->entries.count) {
         return ORR_FAIL(ORR_CORRUPT, "the index on %s has %zu entries for %zu entities",
-                        base->field->name, index->entries.count, count);
+                        base->key->name, index->entries.count, count);
     }
     if (find_duplicate(base, pair)) {
         return ORR_FAIL(ORR_CORRUPT, "entities %" PRIu64 " and %" PRIu64 " share one %s.%s",
-                        pair[0], pair[1], base->record->name, base->field->name);
+                        pair[0], pair[1], base->record->name, base->key->name);
     }
     return ORR_OK;
 }
@@ -187,9 +195,9 @@ typedef struct private_keys {
     orr_bytes copies;
 } private_keys;
 
-static void init_entries(orr_btree *entries, orr_heap *heap, const orr_field *field)
+static void init_entries(orr_btree *entries, orr_heap *heap, const orr_key_spec *key)
 {
-    orr_btree_init(entries, heap, orr_index_key_width(field) + (uint32_t)sizeof(orr_entity));
+    orr_btree_init(entries, heap, key->width + (uint32_t)sizeof(orr_entity));
 }
 
 static orr_status create_private(orr_heap *heap, const orr_index *base, void **entries)
@@ -198,7 +206,7 @@ static orr_status create_private(orr_heap *heap, const orr_index *base, void **e
     if (made == NULL) {
         return ORR_NO_MEMORY;
     }
-    init_entries(&made->entries, heap, base->field);
+    init_entries(&made->entries, heap, base->key);
     *entries = made;
     return ORR_OK;
 }
@@ -225,8 +233,8 @@ static orr_status put_private(void *entries, const orr_index *base, orr_entity e
     }
     uint8_t *entry = keys->copies.items + *end - width;
     if (source.value != NULL) {
-        orr_index_key_of_value(base->field, source.value, entry);
-        orr_key_entry_set_entity(entry, orr_index_key_width(base->field), entity);
+        orr_key_of_value(base->key, source.value, entry);
+        orr_key_entry_set_entity(entry, base->key->width, entity);
     } else {
         entry_of((const orr_field_index *)base, source.location, entry);
     }
@@ -257,18 +265,22 @@ const orr_index_kind orr_field_index_kind = {
 };
 
 orr_status orr_field_index_add(orr_heap *heap, orr_component_data *component,
-                               const orr_field *field, const orr_column *ids)
+                               const orr_key_spec *key, const orr_column *ids)
 {
     const bool is_versioned = component->record->storage == ORR_VERSIONED;
     const orr_index head = {.kind = &orr_field_index_kind,
-                            .field = field,
+                            .field = key->fields[0],
+                            .key = key,
                             .follows = is_versioned ? ORR_FOLLOWS_COMMITS : ORR_FOLLOWS_FENCES};
     orr_field_index *index = orr_component_add_index(heap, component, head, sizeof *index);
-    if (index == NULL) {
+    orr_field_index *twin =
+        index != NULL ? orr_component_add_twin(heap, &index->base, sizeof *twin) : NULL;
+    if (twin == NULL) {
         return ORR_NO_MEMORY;
     }
-    init_entries(&index->entries, heap, field);
-    index->ids = ids;
-    index->keys = orr_component_add_side(heap, component, orr_index_key_width(field));
+    init_entries(&index->entries, heap, key);
+    init_entries(&twin->entries, heap, key);
+    index->ids = twin->ids = ids;
+    index->keys = twin->keys = orr_component_add_side(heap, component, key->width);
     return index->keys != NULL ? ORR_OK : ORR_NO_MEMORY;
 }

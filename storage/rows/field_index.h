@@ -1,4 +1,4 @@
-/* A unique or ordered index on one field.
+/* A unique or ordered index on one or more fields.
  *
  * Each row of the component has one entry: its key as last maintained, then its entity in
  * big-endian order. The key is also kept in a side column, so that the entry can be found again
@@ -23,23 +23,28 @@ typedef struct orr_field_index {
 
 extern const orr_index_kind orr_field_index_kind;
 
-/* Gives `component` an index on `field`. `ids` is the world's column of ids. */
+/* Gives `component` an index, and its twin. `ids` is the world's column of ids. */
 orr_status orr_field_index_add(orr_heap *heap, orr_component_data *component,
-                               const orr_field *field, const orr_column *ids);
+                               const orr_key_spec *key, const orr_column *ids);
 
-/* The index on one of the component's indexed fields. */
+/* The index of one of the component's keys: that of the enabled rows. */
 static inline const orr_field_index *orr_field_index_of(const orr_component_data *component,
-                                                        const orr_field *field)
+                                                        const orr_key_spec *key)
 {
-    const orr_index *index = component->indexes.items[field->index_position];
-    ORR_ASSERT(index->kind == &orr_field_index_kind && index->field == field);
+    const orr_index *index = component->indexes.items[key->position];
+    ORR_ASSERT(index->kind == &orr_field_index_kind && index->key == key);
     return (const orr_field_index *)index;
 }
 
-/* The entries of a private index of this kind, or NULL if it has never had one. */
+static inline const orr_field_index *orr_field_index_twin(const orr_field_index *index)
+{
+    return (const orr_field_index *)index->base.twin;
+}
+
+/* The entries of a private index that has a `key`, or NULL if it has never had one. */
 static inline const orr_btree *orr_private_keys(const orr_private_index *index)
 {
-    ORR_ASSERT(index->shared->kind == &orr_field_index_kind);
+    ORR_ASSERT(index->shared->key != NULL);
     return index->entries;
 }
 

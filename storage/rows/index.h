@@ -1,8 +1,8 @@
 /* What every kind of index does, so that a commit, the fence, a migration and the check can each
  * treat them all in one loop. Asking an index a question is not here: that differs by kind.
  *
- * An index has one entry for each row of its component. It remembers that entry in side columns,
- * so it can find the entry again after the row's value has been overwritten in place.
+ * An index has an entry for each row of its component, or a rule's any number. It remembers them
+ * in side columns, so it can find them again after the row's value has been overwritten in place.
  *
  * Any number of threads may make the calls that take a const index. The others need exclusive
  * access to it. */
@@ -22,7 +22,10 @@ typedef struct orr_index_kind orr_index_kind;
 typedef enum orr_index_timing {
     ORR_FOLLOWS_COMMITS, /* Its component is versioned. */
     ORR_FOLLOWS_FENCES,  /* Its component is written in place. */
-    ORR_FOLLOWS_NOTHING  /* A static tree, until it is rebuilt. */
+    ORR_FOLLOWS_NOTHING, /* A static tree, until it is rebuilt. */
+    /* A rule's, on a component that is written in place. It follows commits, and catches up with
+     * the rest before a destroy and at a fence: see txn/state/references.h. */
+    ORR_FOLLOWS_DESTROYS
 } orr_index_timing;
 
 /* Which rows an index has, or a question is about. */
@@ -44,11 +47,21 @@ static inline orr_status orr_rows_of_flags(uint32_t flags, orr_rows_wanted *rows
     return ORR_OK;
 }
 
-/* The first member of each kind's own struct. It never changes. */
+/* What one commit does to an index. It is the committer's alone. */
+typedef struct orr_index_work {
+    uint64_t serial; /* Of the write set that the rest is about. */
+    size_t inserts;
+    size_t updates;
+    size_t removals;
+    size_t entries; /* That the first two bring, if its kind counts them. */
+} orr_index_work;
+
+/* The first member of each kind's own struct. Only its `work` ever changes. */
 typedef struct orr_index {
     const orr_index_kind *kind;
     const orr_record *record;
     const orr_field *field;
+    const orr_key_spec *key;    /* NULL unless its entries are keys in a B-tree. */
     const orr_column *values;   /* The component's. */
     const orr_column *matrices; /* LocalToWorld, if the entries depend on it too, or else NULL. */
     orr_index_timing follows;
@@ -57,7 +70,14 @@ typedef struct orr_index {
      * nothing. The two name each other, and share their position and their side columns. */
     orr_rows_wanted rows;
     struct orr_index *twin;
+    orr_index_work work;
 } orr_index;
+
+/* Whether a commit's write reaches it at once. */
+static inline bool orr_index_takes_writes(const orr_index *index)
+{
+    return index->follows == ORR_FOLLOWS_COMMITS || index->follows == ORR_FOLLOWS_DESTROYS;
+}
 
 /* Where the check sends a problem with one entity, which the thread's message describes. */
 typedef struct orr_problem_sink {
@@ -80,6 +100,10 @@ struct orr_index_kind {
 
     /* Whether two values of the component would have different entries. */
     bool (*differs)(const orr_index *index, const void *a, const void *b);
+
+    /* How many entries a value would bring to the row at `location`, or for ORR_NO_LOCATION to a
+     * new row. Their sum is reserved as inserts. NULL if every row has one entry. */
+    size_t (*count_arrivals)(const orr_index *index, uint32_t location, const void *value);
 
     /* A commit reserves first, and then nothing that it calls can fail. Rows are removed while they
      * are still where they were, and inserted or updated once they have their new values. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "schema/value.h"
+
 static void key_of_text(const void *text, size_t used, size_t width, uint8_t *key)
 {
     memcpy(key, text, used);
@@ -69,5 +71,52 @@ orr_status orr_index_key_of_argument(const orr_record *record, const orr_field *
         return ORR_FAIL(ORR_INVALID, "the key for %s.%s is NaN", record->name, field->name);
     }
     key_of_number(field, bits, key);
+    return ORR_OK;
+}
+
+void orr_key_of_value(const orr_key_spec *spec, const void *value, uint8_t *key)
+{
+    for (uint32_t at = 0; at < spec->field_count; key += spec->fields[at++]->size) {
+        orr_index_key_of_value(spec->fields[at], value, key);
+    }
+}
+
+bool orr_key_differs(const orr_key_spec *spec, const void *a, const void *b)
+{
+    bool differs = false;
+    for (uint32_t at = 0; at < spec->field_count; at++) {
+        differs |= orr_field_differs(spec->fields[at], a, b);
+    }
+    return differs;
+}
+
+bool orr_key_is_exclusive(const orr_record *record, const orr_key_spec *spec, const uint8_t *key)
+{
+    if (spec->kind != ORR_INDEX_UNIQUE_UNLESS_DEFAULT) {
+        return spec->kind == ORR_INDEX_UNIQUE;
+    }
+    uint8_t exempt[ORR_MAX_KEY_LENGTH];
+    orr_index_key_of_value(spec->fields[0], record->defaults, exempt);
+    return memcmp(key, exempt, spec->fields[0]->size) != 0;
+}
+
+orr_status orr_key_of_argument(const orr_record *record, const orr_key_spec *spec, uint32_t fields,
+                               const void *argument, size_t size, uint8_t *key, uint32_t *width,
+                               bool *beyond)
+{
+    *width = spec->is_declared ? 0 : spec->width;
+    if (!spec->is_declared) {
+        return orr_index_key_of_argument(record, spec->fields[0], argument, size, key, beyond);
+    }
+    if (size != record->size) {
+        return ORR_FAIL(ORR_INVALID,
+                        "a key for the index %s.%s is a whole value of %u bytes, not %zu",
+                        record->name, spec->name, record->size, size);
+    }
+    for (uint32_t at = 0; at < fields; *width += spec->fields[at++]->size) {
+        const orr_field *field = spec->fields[at];
+        ORR_TRY(orr_index_key_of_argument(record, field, (const uint8_t *)argument + field->offset,
+                                          field->size, key + *width, beyond));
+    }
     return ORR_OK;
 }

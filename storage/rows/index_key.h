@@ -7,13 +7,8 @@
 
 #include "schema/record.h"
 
-/* At most ORR_MAX_KEY_LENGTH. */
-static inline uint32_t orr_index_key_width(const orr_field *field)
-{
-    return field->size;
-}
-
-/* The key of `field` in `value`, a whole value of its component at any alignment. */
+/* The key of `field`, which has that field's size, in `value`, a whole value of its component at
+ * any alignment. */
 void orr_index_key_of_value(const orr_field *field, const void *value, uint8_t *key);
 
 /* The key for what a caller looks up: `size` bytes of the field's type, or of text, which a NUL
@@ -21,5 +16,20 @@ void orr_index_key_of_value(const orr_field *field, const void *value, uint8_t *
  * above `key`. Statuses: ORR_INVALID for NULL, a wrong size or a NaN. */
 orr_status orr_index_key_of_argument(const orr_record *record, const orr_field *field,
                                      const void *argument, size_t size, uint8_t *key, bool *beyond);
+
+/* An index's key is those of its fields, end to end. */
+void orr_key_of_value(const orr_key_spec *spec, const void *value, uint8_t *key);
+
+/* Whether two canonical values have different keys, or may. */
+bool orr_key_differs(const orr_key_spec *spec, const void *a, const void *b);
+
+/* Whether only one entity may have `key`. */
+bool orr_key_is_exclusive(const orr_record *record, const orr_key_spec *spec, const uint8_t *key);
+
+/* As for a field, where a declared index takes a whole value and uses its first `fields`. `*width`
+ * is how much of `key` they fill. */
+orr_status orr_key_of_argument(const orr_record *record, const orr_key_spec *spec, uint32_t fields,
+                               const void *argument, size_t size, uint8_t *key, uint32_t *width,
+                               bool *beyond);
 
 #endif

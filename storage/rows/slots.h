@@ -34,6 +34,12 @@ static inline orr_entity orr_id_make(uint32_t generation, uint32_t slot)
     return (orr_entity)generation << 32 | slot;
 }
 
+/* A map's key for one aspect of an entity, among entities that do not share a slot. */
+static inline uint64_t orr_aspect_code(orr_entity entity, uint32_t aspect)
+{
+    return orr_id_make(aspect, orr_id_slot(entity));
+}
+
 typedef struct orr_slot {
     uint32_t location;   /* The entity's row, or ORR_NO_LOCATION while the slot is empty. */
     uint32_t generation; /* In the same bits as in an id. */

@@ -31,7 +31,10 @@ static bool has_lower_components(const table_pointer *first, const table_pointer
             return a->components[at] < b->components[at];
         }
     }
-    return a->component_count < b->component_count;
+    if (a->component_count != b->component_count) {
+        return a->component_count < b->component_count;
+    }
+    return a->lasting != b->lasting ? a->lasting < b->lasting : a->disabled < b->disabled;
 }
 
 ORR_DEFINE_SORT(sort_tables, table_pointer, has_lower_components)

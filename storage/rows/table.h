@@ -1,14 +1,16 @@
-/* A table: the rows of the entities that share one set of components.
+/* A table: the rows of the entities that share one signature: a set of components, a lasting
+ * archetype or none, and whether they are disabled.
  *
  * Rows are dense, in chunks of one size, so a row has both a position in its table and a location
  * in the world (its chunk, then its place there). Only the first chunk may be smaller, while it is
  * alone.
  *
- * The members down to `set` never change, and any thread may read them. */
+ * The members down to `disabled` never change, and any thread may read them. */
 #ifndef ORR_STORAGE_ROWS_TABLE_H
 #define ORR_STORAGE_ROWS_TABLE_H
 
 #include "base/bitset.h"
+#include "schema/schema.h"
 #include "storage/rows/column.h"
 
 #include <orrery/common.h>
@@ -27,10 +29,12 @@ typedef struct orr_table {
     uint32_t component_count;
     uint32_t indexed_count;
     uint32_t column_count;
+    uint32_t list_count;
     orr_component *components; /* Ascending. */
     orr_component *indexed;    /* Those that have an index of any kind. */
-    orr_column **columns;      /* The ids, then the components in order, then their side columns. */
-    uint32_t *offsets;         /* Bytes of a row before each column, up to the first side column. */
+    orr_component *lists;
+    orr_column **columns; /* The ids, then the components in order, then their side columns. */
+    uint32_t *offsets;    /* Bytes of a row before each column, up to the first side column. */
     orr_bitset set;
     orr_archetype lasting; /* Or 0. */
     uint32_t disabled;     /* ORR_DISABLED_*, or 0. */
@@ -71,6 +75,11 @@ typedef struct orr_chunk_directory {
 static inline bool orr_table_has(const orr_table *table, orr_component component)
 {
     return orr_bitset_has(&table->set, component);
+}
+
+static inline orr_signature orr_table_signature(const orr_table *table)
+{
+    return (orr_signature){table->set, table->lasting, table->disabled};
 }
 
 static inline size_t orr_table_chunk_rows(const orr_table *table)
@@ -114,7 +123,7 @@ static inline uint32_t orr_table_position_of(const orr_table *table, orr_compone
     return position;
 }
 
-/* Puts tables in an order that depends only on their components. */
+/* Puts tables in an order that depends only on their signatures. */
 void orr_tables_sort(orr_table_list *tables);
 
 /* How many of the first `count` tables, which are in that order, come before `table`. */

@@ -27,6 +27,8 @@ void orr_world_free(orr_world *world)
     }
     orr_ids_free(&world->allocator);
     orr_links_free(&world->links);
+    orr_list_pool_destroy(world->lists);
+    ORR_VEC_FREE(&world->ruled);
     orr_column_free(&world->ids);
     ORR_VEC_FREE(&world->tables);
     ORR_VEC_FREE(&world->directory.chunks);
@@ -54,6 +56,13 @@ orr_status orr_world_reserve(orr_world *world, orr_table *table, size_t extra)
 {
     if (!table->listed) {
         ORR_TRY(list_table(world, table));
+    }
+    for (uint32_t at = 0; at < table->list_count; at++) {
+        orr_component_data *component = world->components[table->lists[at]];
+        const size_t groups = (world->slots.limit >> ORR_LIST_GROUP_SHIFT) + 1;
+        ORR_TRY(orr_stored_size(component->record) > 0
+                    ? ORR_VEC_EXTEND(world->heap, &component->list_groups, groups)
+                    : ORR_OK);
     }
     return orr_table_reserve(world->heap, &world->directory, table, extra);
 }
@@ -204,6 +213,21 @@ uint32_t orr_world_move(orr_world *world, uint32_t location, orr_table *table, u
         recount(world, table);
     }
     return moved;
+}
+
+void orr_world_put_list(orr_world *world, orr_component_data *component, const orr_column *column,
+                        uint32_t location, orr_list list, bool is_new)
+{
+    orr_list *cell = orr_column_at(column, location);
+    orr_block_retain(list.items);
+    orr_block_release(is_new ? NULL : cell->items);
+    *cell = list;
+    if (orr_stored_size(component->record) > 0) {
+        const size_t group =
+            orr_id_slot(*orr_world_ids_at(world, location)) >> ORR_LIST_GROUP_SHIFT;
+        ORR_ASSERT(group < component->list_groups.count);
+        component->list_groups.items[group].has_changed = true;
+    }
 }
 
 bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp)

@@ -3,7 +3,9 @@
  * Invariants, checked by orr_world_validate():
  *   - a living entity's slot names the one row that holds its id;
  *   - the counts of entities, and of tables and chunks with rows, are right;
- *   - the links are those of the Parent column, and have no cycle.
+ *   - the links are those of the Parent column, and have no cycle;
+ *   - an entity is disabled by an ancestor exactly if its parent is disabled;
+ *   - each list lies in a block that is in use.
  * Each index validates itself.
  *
  * It takes no lock of its own, but for giving out ids and finding tables, which any thread may do.
@@ -17,6 +19,7 @@
 #include "storage/rows/component.h"
 #include "storage/rows/ids.h"
 #include "storage/rows/links.h"
+#include "storage/rows/list.h"
 
 enum { ORR_MAX_TABLES = 65536 };
 
@@ -53,7 +56,10 @@ typedef struct orr_world {
     size_t occupied_chunks; /* and likewise. */
     orr_table *last_turned; /* See orr_table. A query catches up from here. */
     orr_links links;
-    bool poses_stale; /* A LocalToWorld may be behind its transforms or links. */
+    orr_list_pool *lists;  /* NULL until a component is a list. */
+    orr_vec32 ruled;       /* The components that have an on_destroy rule. */
+    atomic_bool has_rules; /* It may have some. Any thread may ask. */
+    bool poses_stale;      /* A LocalToWorld may be behind its transforms or links. */
     atomic_uint_fast64_t clock;
     orr_stored stored;
     uint64_t fenced_at; /* The stamp of the last stored fence, or 0 if no fenced values are kept. */
@@ -134,11 +140,11 @@ static inline size_t orr_world_position(const orr_world *world, uint32_t locatio
 
 /* Tables. Any thread may call these. Statuses: ORR_LIMIT. */
 
-/* The table of a set of registered components. */
-orr_status orr_world_table(orr_world *world, const orr_bitset *set, orr_table **table);
+/* The table of a signature whose parts are registered. */
+orr_status orr_world_table(orr_world *world, const orr_signature *signature, orr_table **table);
 
 /* The same, for a new set under the id that it was stored with. Statuses: ORR_CORRUPT. */
-orr_status orr_world_stored_table(orr_world *world, const orr_bitset *set, uint32_t id,
+orr_status orr_world_stored_table(orr_world *world, const orr_signature *signature, uint32_t id,
                                   orr_table **table);
 
 /* The table of a named archetype, or for 0 of no components. Statuses: ORR_NOT_FOUND. */
@@ -149,11 +155,15 @@ orr_status orr_world_named_table(orr_world *world, orr_archetype archetype, orr_
 orr_status orr_world_table_toggling(orr_world *world, const orr_table *from,
                                     orr_component component, orr_table **table);
 
-/* A set of components as it is stored: their number, then their ids, in 16 bits each. */
-void orr_put_components(orr_encoder *out, const orr_table *table);
+/* The table that differs from `from` in being disabled so. */
+orr_status orr_world_table_disabling(orr_world *world, const orr_table *from, uint32_t disabled,
+                                     orr_table **table);
 
-/* Statuses: ORR_CORRUPT unless it is a set that an entity can have. */
-orr_status orr_take_components(orr_decoder *in, const orr_schema *schema, orr_bitset *set);
+/* A signature as it is stored. docs/file-format.md has the layout. */
+void orr_put_signature(orr_encoder *out, const orr_signature *signature);
+
+/* Statuses: ORR_CORRUPT unless it is one that an entity can have. */
+orr_status orr_take_signature(orr_decoder *in, const orr_schema *schema, orr_signature *signature);
 
 /* Changing rows. Rows arrive at the end of their table. One that leaves is first a hole, and the
  * holes are closed once all arrivals are in, so that a location stays good all through a commit. */
@@ -185,6 +195,11 @@ static inline void orr_world_erase(orr_world *world, orr_entity entity, uint32_t
     world->entity_count--;
 }
 
+/* Gives a row's cell of a list's column, or of its fenced values, another list. Each cell has a
+ * reference. If it `is_new`, it has no list yet. */
+void orr_world_put_list(orr_world *world, orr_component_data *component, const orr_column *column,
+                        uint32_t location, orr_list list, bool is_new);
+
 /* Closes a hole. True if the table's last row has moved into it. */
 bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp);
 
@@ -198,6 +213,9 @@ orr_status orr_world_link(orr_world *world);
 
 /* Statuses: ORR_CORRUPT. */
 orr_status orr_world_validate(orr_world *world);
+
+/* For assertions about an indexed world: how many references its rows have to blocks of lists. */
+size_t orr_world_list_references(const orr_world *world);
 
 /* As orr_hash(). */
 orr_status orr_world_hash(const orr_world *world, uint64_t *hash);

@@ -59,6 +59,26 @@ static orr_status check_link(orr_world *world, orr_entity child, orr_entity pare
         return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not among its parent's children",
                         child);
     }
+    const bool inherits = orr_world_table_of(world, child)->disabled & ORR_DISABLED_BY_ANCESTOR;
+    if (inherits != (orr_world_table_of(world, parent)->disabled != 0)) {
+        return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not disabled as its parent is", child);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_lists(const orr_world *world, const orr_table *table, uint32_t location)
+{
+    for (uint32_t at = 0; at < table->list_count; at++) {
+        const orr_component_data *component = world->components[table->lists[at]];
+        const orr_list list = orr_list_at(orr_column_at(&component->values, location));
+        const orr_list_block *block = list.items != NULL ? orr_block_of(list.items) : NULL;
+        if (list.item_size != component->record->item->size ||
+            list.count > component->record->list_max || (block == NULL) != (list.count == 0) ||
+            (block != NULL && (block->references == 0 || block->used < orr_list_bytes(list)))) {
+            return ORR_FAIL(ORR_CORRUPT, "the %s of entity %" PRIu64 " is no sound list",
+                            component->record->name, *orr_world_ids_at(world, location));
+        }
+    }
     return ORR_OK;
 }
 
@@ -74,6 +94,7 @@ static orr_status check_rows(const orr_world *world)
                 orr_world_table_at(world, location) != table) {
                 return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not in its row", entity);
             }
+            ORR_TRY(check_lists(world, table, location));
         }
     }
     const size_t alive = orr_slots_count_alive(&world->slots);
@@ -105,4 +126,35 @@ orr_status orr_world_validate(orr_world *world)
     ORR_TRY(check_counts(world));
     ORR_TRY(orr_ids_validate(world->heap, &world->allocator, &world->slots));
     return walk_links(world, check_link);
+}
+
+static size_t count_blocks(const orr_component_data *component, const orr_column *column)
+{
+    size_t count = 0;
+    for (size_t at = 0; column != NULL && at < component->tables.count; at++) {
+        const orr_table *table = component->tables.items[at];
+        for (size_t position = 0; position < table->count; position++) {
+            count +=
+                orr_list_at(orr_column_at(column, orr_table_location(table, position))).count > 0;
+        }
+    }
+    return count;
+}
+
+size_t orr_world_list_references(const orr_world *world)
+{
+    size_t count = 0;
+    for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
+        const orr_component_data *component = world->components[id];
+        if (component == NULL || component->record->item == NULL) {
+            continue;
+        }
+        count += count_blocks(component, &component->values);
+        for (size_t at = 0; at < component->sides.count; at++) {
+            const orr_column *side = component->sides.items[at];
+            count += count_blocks(
+                component, side == component->fenced ? orr_world_fenced(world, component) : side);
+        }
+    }
+    return count;
 }

@@ -408,7 +408,8 @@ START_TEST(strings_floats_and_entities_are_keys)
     expect_range(txn, "name", (orr_range){.flags = ORR_BELOW_HIGH, .high = "abcde", .high_size = 5},
                  "310");
     expect_range(txn, "weight", (orr_range){.flags = ORR_DESCENDING}, "3201");
-    expect_range(txn, "owner", (orr_range){0, 0, &owner, 8, &owner, 8, 0}, "02");
+    expect_range(txn, "owner",
+                 (orr_range){.low = &owner, .low_size = 8, .high = &owner, .high_size = 8}, "02");
 
     orr_entity found[2];
     orr_results few = ORR_INIT(orr_results, .entities = found, .capacity = 2);

@@ -20,9 +20,10 @@ static const orr_schema *small_schema(void)
 
 #define BIT(component) ((uint64_t)1 << (component))
 
-static const orr_population populations[] = {{{{BIT(WALLET)}}, 1},
-                                             {{{BIT(WALLET) | BIT(ORR_PARENT)}}, 10},
-                                             {{{BIT(WALLET) | BIT(TAG)}}, 100}};
+static const orr_population populations[] = {
+    {{.components = {{BIT(WALLET)}}}, 1},
+    {{.components = {{BIT(WALLET) | BIT(ORR_PARENT)}}}, 10},
+    {{.components = {{BIT(WALLET) | BIT(TAG)}}}, 100}};
 
 /* Plans and reviews against `schema`, and drops the plan. */
 static orr_status review(const orr_schema *schema, orr_schema_desc *desc, test_steps *steps)
@@ -63,9 +64,9 @@ START_TEST(a_stored_record_changes_nothing_and_a_new_one_only_adds)
     const orr_bitset child = {
         {BIT(ADDED) | BIT(ORR_LOCAL_TRANSFORM) | BIT(ORR_LOCAL_TO_WORLD) | BIT(ORR_PARENT)}};
     const orr_archetype_desc thing =
-        orr_named_archetype_describe(orr_schema_archetype_of(plan.next, &child));
+        orr_named_archetype_describe(orr_schema_archetype_of(plan.next, &child, 0));
     EXPECT(thing.component_count == 3 && strcmp(thing.components[2], "New") == 0);
-    EXPECT(orr_schema_archetype_of(schema, &child) == NULL);
+    EXPECT(orr_schema_archetype_of(schema, &child, 0) == NULL);
     orr_plan_free(&plan);
     orr_schema_release(schema);
     EXPECT_EQ(allocator.live_bytes, 0);
@@ -167,7 +168,7 @@ END_TEST
 
 static uint64_t mapped(const orr_plan *plan, uint64_t before)
 {
-    return orr_plan_map_components(plan, &(orr_bitset){{before}}).words[0];
+    return orr_plan_map(plan, &(orr_signature){.components = {{before}}}).components.words[0];
 }
 
 START_TEST(only_an_archetypes_own_entities_follow_it)

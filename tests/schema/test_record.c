@@ -49,7 +49,8 @@ START_TEST(a_record_has_the_compilers_layout_and_what_follows_from_it)
     EXPECT(record->spatial == orr_record_field(record, "box"));
     EXPECT_EQ(record->category->offset, offsetof(Mixed, team));
     EXPECT_EQ(record->index_count, 2);
-    EXPECT(record->indexed[1] == &record->fields[2] && record->fields[2].index_position == 1);
+    EXPECT(record->keys[1].fields[0] == &record->fields[2] &&
+           record->fields[2].index_position == 1);
     EXPECT(record->has_entity_fields && record->entity_offset_count == 2);
     EXPECT_EQ(record->entity_offsets[1], offsetof(Mixed, friends[1]));
     EXPECT(orr_record_field(record, "Box") == NULL);
@@ -63,7 +64,7 @@ START_TEST(a_description_makes_the_same_record_again)
     orr_field_desc fields[ORR_COUNT_OF(mixed_fields)];
     orr_component_desc desc = orr_record_describe(record);
     for (size_t at = 0; at < desc.field_count; at++) {
-        fields[at] = orr_record_describe_field(record, &record->fields[at]);
+        fields[at] = orr_record_describe_field(record, at);
         EXPECT_EQ(fields[at].offset, mixed_fields[at].offset);
     }
     desc.fields = fields;
@@ -143,7 +144,7 @@ START_TEST(fields_that_make_no_sense_are_refused_with_the_reason)
     REFUSES("longer than", 0, FIELD("a", ORR_STRING, .length = 2, .default_value = "abc"));
     REFUSES("default of C.a is not", 0,
             FIELD("a", ORR_STRING, .length = 2, .default_value = "\xff"));
-    REFUSES("no kind of index", 0, FIELD("a", ORR_U8, .index = 3));
+    REFUSES("no kind of index", 0, FIELD("a", ORR_U8, .index = 4));
     REFUSES("has no commit", in_place, FIELD("a", ORR_U8, .index = ORR_INDEX_UNIQUE));
     REFUSES("needs a versioned", ORR_TRANSIENT, FIELD("a", ORR_U8, .index = ORR_INDEX_UNIQUE));
     REFUSES("single integer", 0, FIELD("a", ORR_BOOL, .index = 1));

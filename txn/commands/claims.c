@@ -2,24 +2,24 @@
 
 #include "schema/value.h"
 #include "storage/rows/index_key.h"
-#include "txn/scan.h"
+#include "txn/unique.h"
 
 #include <xxhash.h>
 
 /* One unique key of a claim. */
 typedef struct claimed_key {
-    const orr_field *field; /* NULL after the last. */
-    uint32_t next_index;    /* In the record's `indexed`. */
-    size_t offset;          /* Of `since`, which the key follows. */
+    const orr_key_spec *spec; /* NULL after the last. */
+    uint32_t next_index;      /* In the record's `keys`. */
+    size_t offset;            /* Of `since`, which the key follows. */
 } claimed_key;
 
 static claimed_key next_key(const orr_record *record, claimed_key key)
 {
-    key.offset += key.field != NULL ? sizeof(uint64_t) + orr_index_key_width(key.field) : 0;
-    key.field = NULL;
-    while (key.field == NULL && key.next_index < record->index_count) {
-        const orr_field *field = record->indexed[key.next_index++];
-        key.field = field->index == ORR_INDEX_UNIQUE ? field : NULL;
+    key.offset += key.spec != NULL ? sizeof(uint64_t) + key.spec->width : 0;
+    key.spec = NULL;
+    while (key.spec == NULL && key.next_index < record->index_count) {
+        const orr_key_spec *spec = &record->keys[key.next_index++];
+        key.spec = orr_key_is_unique(spec) ? spec : NULL;
     }
     return key;
 }
@@ -27,7 +27,7 @@ static claimed_key next_key(const orr_record *record, claimed_key key)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `key` is declared. */
 #define EACH_KEY(key, claim)                                                                       \
     for (claimed_key key = next_key((claim)->record, (claimed_key){.offset = (claim)->keys});      \
-         key.field != NULL && !(claim)->is_absent; key = next_key((claim)->record, key))
+         key.spec != NULL && !(claim)->is_absent; key = next_key((claim)->record, key))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static const uint8_t *bytes_at(const orr_claims *claims, size_t offset)
@@ -57,9 +57,9 @@ static orr_status push(orr_heap *heap, orr_claims *claims, orr_claim claim, cons
     orr_encoder out = {heap, &claims->keys, ORR_OK};
     EACH_KEY (key, &claim) {
         uint8_t bytes[ORR_MAX_KEY_LENGTH];
-        const uint32_t width = orr_index_key_width(key.field);
+        const uint32_t width = key.spec->width;
         uint64_t since = previous != NULL ? claims->all.count + 1 : 0;
-        orr_index_key_of_value(key.field, value, bytes);
+        orr_key_of_value(key.spec, value, bytes);
         if (previous != NULL && !previous->is_absent) {
             const size_t earlier = previous->keys + (key.offset - claim.keys);
             if (memcmp(bytes, bytes_at(claims, earlier), width) == 0) {
@@ -77,7 +77,7 @@ static orr_status push(orr_heap *heap, orr_claims *claims, orr_claim claim, cons
 static bool has_same_keys(const orr_claim *claim, const uint8_t *a, const uint8_t *b)
 {
     EACH_KEY (key, claim) {
-        if (orr_field_differs(key.field, a, b)) {
+        if (orr_key_differs(key.spec, a, b)) {
             return false;
         }
     }
@@ -100,7 +100,7 @@ orr_status orr_claims_add(orr_heap *heap, orr_claims *claims, orr_claim claim, c
 
 /* Who has one key, as far as the judging has come. */
 typedef struct holding {
-    const orr_field *field;
+    const orr_key_spec *spec;
     size_t offset;     /* Of the key, in some claim to it. */
     orr_entity holder; /* ORR_NONE while it is free. */
     uint64_t since;
@@ -129,8 +129,8 @@ typedef struct judge {
 static orr_status add_holding(judge *self, const orr_record *record, claimed_key key, uint64_t hash)
 {
     orr_transaction *txn = self->txn;
-    holding made = {.field = key.field, .offset = key.offset};
-    ORR_TRY(orr_list_holders(txn, record, key.field, bytes_at(self->claims, key.offset)));
+    holding made = {.spec = key.spec, .offset = key.offset};
+    ORR_TRY(orr_list_holders(txn, record, key.spec, bytes_at(self->claims, key.offset), SIZE_MAX));
     for (size_t at = 0; at < txn->scratch.count; at++) {
         const orr_entity holder = txn->scratch.items[at];
         if (orr_map_find(&self->claims->newest, orr_aspect_code(holder, record->id)) == NULL) {
@@ -146,14 +146,14 @@ static orr_status find_holding(judge *self, const orr_record *record, claimed_ke
                                holding **found)
 {
     const uint8_t *bytes = bytes_at(self->claims, key.offset);
-    const uint32_t width = orr_index_key_width(key.field);
-    for (uint64_t hash = XXH3_64bits_withSeed(bytes, width, (uintptr_t)key.field) | 1;; hash += 2) {
+    const uint32_t width = key.spec->width;
+    for (uint64_t hash = XXH3_64bits_withSeed(bytes, width, (uintptr_t)key.spec) | 1;; hash += 2) {
         if (orr_map_find(&self->by_hash, hash) == NULL) {
             ORR_TRY(add_holding(self, record, key, hash));
         }
         ORR_ASSERT(self->holdings.items != NULL);
         *found = &self->holdings.items[*orr_map_find(&self->by_hash, hash)];
-        if ((*found)->field == key.field &&
+        if ((*found)->spec == key.spec &&
             memcmp(bytes_at(self->claims, (*found)->offset), bytes, width) == 0) {
             return ORR_OK;
         }
@@ -167,9 +167,18 @@ static const orr_claim *standing(const judge *self, uint64_t aspect_code)
     return number != NULL && *number != 0 ? &self->claims->all.items[*number - 1] : NULL;
 }
 
+/* A key that any number may have is never held. */
+static bool is_contested(const judge *self, const orr_claim *claim, claimed_key key)
+{
+    return orr_key_is_exclusive(claim->record, key.spec, bytes_at(self->claims, key.offset));
+}
+
 static orr_status give_up_keys(judge *self, const orr_claim *claim)
 {
     EACH_KEY (key, claim) {
+        if (!is_contested(self, claim, key)) {
+            continue;
+        }
         holding *held;
         ORR_TRY(find_holding(self, claim->record, key, &held));
         held->holder = held->holder == claim->entity ? ORR_NONE : held->holder;
@@ -181,6 +190,9 @@ static orr_status give_up_keys(judge *self, const orr_claim *claim)
 static orr_status take_keys(judge *self, const orr_claim *claim)
 {
     EACH_KEY (key, claim) {
+        if (!is_contested(self, claim, key)) {
+            continue;
+        }
         holding *held;
         ORR_TRY(find_holding(self, claim->record, key, &held));
         const orr_entity loser = held->holder;
@@ -199,6 +211,9 @@ static orr_status take_keys(judge *self, const orr_claim *claim)
 static orr_status check_claim(judge *self, const orr_claim *claim)
 {
     EACH_KEY (key, claim) {
+        if (!is_contested(self, claim, key)) {
+            continue;
+        }
         holding *held;
         ORR_TRY(find_holding(self, claim->record, key, &held));
         if (held->holder != ORR_NONE && held->since < since_at(self->claims, key.offset)) {
@@ -278,7 +293,7 @@ static orr_status pass_on_refusals(judge *self, bool is_final)
     for (size_t at = 0; at < self->refusals.count; at++) {
         const refusal *lost = &self->refusals.items[at];
         if (!lost->is_doubtful || certain == 0) {
-            orr_explain_duplicate(lost->claim->record, self->holdings.items[lost->holding].field,
+            orr_explain_duplicate(lost->claim->record, self->holdings.items[lost->holding].spec,
                                   lost->winner, lost->claim->entity);
             ORR_TRY(orr_skips_refuse(self->skips, lost->claim->subject, ORR_DUPLICATE));
         }

@@ -28,12 +28,6 @@ typedef struct orr_claims {
     orr_bytes keys;
 } orr_claims;
 
-/* A map's key for one aspect of an entity. No slot is given out twice in one playback. */
-static inline uint64_t orr_aspect_code(orr_entity entity, uint32_t aspect)
-{
-    return orr_id_make(aspect, orr_id_slot(entity));
-}
-
 /* Notes that a command has turned the value `before` into `after`. Either is NULL where the entity
  * lacks the component. `claim` has its first four members set. */
 orr_status orr_claims_add(orr_heap *heap, orr_claims *claims, orr_claim claim, const void *before,

@@ -17,12 +17,15 @@ typedef enum orr_command_kind {
     ORR_COMMAND_REMOVE,
     ORR_COMMAND_SET,
     ORR_COMMAND_REPARENT,
+    ORR_COMMAND_SPLICE,
+    ORR_COMMAND_DISABLE, /* Or with no flags, enable. */
+    ORR_COMMAND_COPY,
     ORR_COMMAND_TRANSACT,
     ORR_COMMAND_INVALID /* One whose value was refused, under ORR_OPEN_SKIP_INVALID. */
 } orr_command_kind;
 
-/* Followed by `size` bytes, padded to 8: a value, a parent, a body and then its argument, or the
- * message of a refusal. */
+/* Followed by `size` bytes, padded to 8: a value, a parent, one of the two structs below, a body
+ * and then its argument, or the message of a refusal, whose status is in `flags`. */
 typedef struct orr_command {
     orr_entity entity;
     uint8_t kind;
@@ -30,6 +33,19 @@ typedef struct orr_command {
     uint16_t component;
     uint32_t size;
 } orr_command;
+
+/* What a list is given, by a splice, a set or an add. The items follow. */
+typedef struct orr_recorded_splice {
+    size_t at;
+    size_t removed;
+} orr_recorded_splice;
+
+typedef struct orr_recorded_copy {
+    orr_entity root;
+    orr_entity parent;
+    uint32_t flags;
+    uint32_t outside;
+} orr_recorded_copy;
 
 /* Consecutive commands with one sort key, from one chunk. */
 typedef struct orr_command_run {
@@ -48,10 +64,15 @@ static inline const orr_command *orr_command_at(const uint8_t *bytes, size_t *of
     return command;
 }
 
+/* What a placeholder stands for. */
 typedef struct orr_buffered_spawn {
-    orr_table *table;
+    union {
+        orr_table *table;
+        size_t copy; /* Where its orr_recorded_copy is in the buffer's bytes. */
+    };
     orr_entity entity; /* ORR_NONE until playback first needs it. */
-    size_t segment;    /* Of playback, in which it was staged; 0 while it is not. */
+    uint32_t segment;  /* Of playback, in which it was staged; 0 while it is not. */
+    bool is_copy;
 } orr_buffered_spawn;
 
 typedef ORR_VEC(orr_command_buffer *) orr_buffer_list;
@@ -91,6 +112,7 @@ struct orr_command_buffer {
     bool has_snapshot; /* It keeps the history that its versioned writes are checked against. */
     bool writes_versioned;
     bool claims_keys; /* A command may give an entity a unique key. */
+    bool has_copies;
     bool has_invalid;
     bool was_played; /* By a playback that may have failed. */
     bool run_is_open;

@@ -15,13 +15,15 @@ typedef struct orr_play {
     size_t buffer_count;
     orr_transaction *txn;
     bool claims_keys;           /* As any of the buffers does. */
-    size_t segment;             /* From 1. */
+    uint32_t segment;           /* From 1. */
     orr_command_buffer *buffer; /* Of the command being played. */
     uint64_t author;            /* Likewise: which chunk of which system recorded it. */
     orr_skips skips;
     orr_claims claims;
     ORR_VEC(orr_buffered_spawn *)
-    staged_spawns; /* Each time that one was staged, if it `claims_keys`. */
+    staged_spawns;        /* Each time that one was staged, if it `claims_keys`. */
+    orr_vec64 copied_ids; /* Likewise, those of the copies in this round of a segment, */
+    orr_vec64 spent_ids;  /* and in the rounds that were taken back. */
     orr_child_list_changes child_lists;
     /* From an orr_aspect_code() to the `author` of the first recorded transaction that wrote it.
      * ORR_STRUCTURE stands for any aspect that is versioned. */
@@ -41,6 +43,23 @@ static inline void orr_play_enter_run(orr_play *play, const orr_command_run *run
 /* In txn/commands/play_command.c: plays the commands of a run from `*offset` on, and stops at its
  * end or at a recorded transaction. */
 orr_status orr_play_commands(orr_play *play, const orr_command_run *run, size_t *offset);
+
+/* In txn/commands/play_spawn.c: the spawn that a placeholder stands for in this playback, or NULL.
+ */
+orr_buffered_spawn *orr_play_spawn_of(const orr_play *play, orr_entity placeholder);
+
+/* For orr_play_resolve(). */
+orr_status orr_play_resolve_placeholder(orr_play *play, orr_entity *entity);
+
+/* Turns a placeholder into an id, and leaves any other as it is. It counts no skip. */
+static inline orr_status orr_play_resolve(orr_play *play, orr_entity *entity)
+{
+    return *entity & ORR_PLACEHOLDER ? orr_play_resolve_placeholder(play, entity) : ORR_OK;
+}
+
+/* Plays the stretch of spawns that starts at `*offset` with `first`. */
+orr_status orr_play_spawns(orr_play *play, const orr_command_run *run, orr_entity first,
+                           size_t *offset);
 
 /* Refuses the spawns that are given an invalid value in a run, before any is played. */
 orr_status orr_refuse_invalid_spawns(orr_play *play, const orr_command_run *run);

@@ -3,159 +3,18 @@
 #include "schema/value.h"
 #include "txn/children.h"
 #include "txn/commands/play.h"
-#include "txn/scan.h"
+#include "txn/disable.h"
+#include "txn/rules.h"
 #include "txn/stage.h"
+#include "txn/unique.h"
+#include "txn/values.h"
 
-enum { PREFETCH_BYTES = 256, SPAWNS_AT_ONCE = 256 };
-
-/* Spawns */
-
-/* The spawn that a placeholder stands for in this playback, or NULL. */
-static orr_buffered_spawn *spawn_of(const orr_play *play, orr_entity placeholder)
-{
-    const uint32_t serial = orr_id_generation(placeholder & ~ORR_PLACEHOLDER);
-    const orr_command_buffer *owner = play->buffer;
-    for (size_t at = 0; owner->serial != serial && at < play->buffer_count; at++) {
-        owner = play->buffers[at];
-    }
-    return owner->serial == serial && orr_id_slot(placeholder) < owner->spawns.count
-               ? &owner->spawns.items[orr_id_slot(placeholder)]
-               : NULL;
-}
+enum { PREFETCH_BYTES = 256 };
 
 static bool is_withdrawn(const orr_play *play, orr_entity entity)
 {
     return ORR_UNLIKELY(play->skips.refused.count > 0) && (entity & ORR_PLACEHOLDER) &&
-           orr_skips_has_refused(&play->skips, spawn_of(play, entity));
-}
-
-orr_status orr_refuse_invalid_spawns(orr_play *play, const orr_command_run *run)
-{
-    orr_play_enter_run(play, run);
-    for (size_t offset = run->start; offset < run->end;) {
-        const orr_command *command = orr_command_at(run->buffer->bytes.items, &offset);
-        const orr_buffered_spawn *spawn =
-            command->kind == ORR_COMMAND_INVALID && (command->entity & ORR_PLACEHOLDER)
-                ? spawn_of(play, command->entity)
-                : NULL;
-        if (spawn != NULL) {
-            orr_set_message("%s", (const char *)(command + 1));
-            ORR_TRY(orr_skips_refuse(&play->skips, spawn, ORR_INVALID));
-        }
-    }
-    return ORR_OK;
-}
-
-/* A spawn claims its default keys, and must be found again if its segment is taken back. */
-static ORR_NOINLINE orr_status claim_defaults(orr_play *play, orr_buffered_spawn *spawn)
-{
-    orr_heap *heap = play->txn->heap;
-    ORR_TRY(ORR_VEC_APPEND(heap, &play->staged_spawns, spawn));
-    for (uint32_t at = 0; at < spawn->table->indexed_count; at++) {
-        const orr_record *record = orr_txn_schema(play->txn)->components[spawn->table->indexed[at]];
-        const orr_claim claim = {spawn->entity, record, spawn, .is_of_spawn = true};
-        if (orr_record_has_unique(record)) {
-            ORR_TRY(orr_claims_add(heap, &play->claims, claim, NULL, record->defaults));
-        }
-    }
-    return ORR_OK;
-}
-
-static orr_status note_staged(orr_play *play, orr_buffered_spawn *spawn)
-{
-    spawn->segment = play->segment;
-    return play->claims_keys ? claim_defaults(play, spawn) : ORR_OK;
-}
-
-/* A sort key can put a placeholder's use before its spawn, so it is spawned when first met. */
-static orr_status resolve(orr_play *play, orr_entity *entity)
-{
-    if (!(*entity & ORR_PLACEHOLDER)) {
-        return ORR_OK;
-    }
-    orr_buffered_spawn *spawn = spawn_of(play, *entity);
-    *entity = ORR_NONE;
-    if (spawn == NULL) {
-        return ORR_FAIL(ORR_NO_ENTITY, "a placeholder is not of a spawn in this playback");
-    }
-    if (orr_skips_has_refused(&play->skips, spawn)) {
-        return ORR_FAIL(ORR_NO_ENTITY, "a value refers to a spawn that was withdrawn");
-    }
-    if (spawn->segment == 0) {
-        ORR_TRY(spawn->entity != ORR_NONE
-                    ? orr_stage_spawn_again(play->txn, spawn->table, spawn->entity)
-                    : orr_stage_spawn(play->txn, spawn->table, 1, NULL, 0, &spawn->entity));
-        ORR_TRY(note_staged(play, spawn));
-    }
-    *entity = spawn->entity;
-    return ORR_OK;
-}
-
-/* Whether a command gives a new entity a value that no rule can refuse. */
-static bool fills_spawn(const orr_schema *schema, const orr_command *command,
-                        orr_entity placeholder, const orr_table *table)
-{
-    if (command->kind != ORR_COMMAND_SET || command->entity != placeholder ||
-        !orr_table_has(table, command->component)) {
-        return false;
-    }
-    const orr_record *record = schema->components[command->component];
-    return !record->has_entity_fields && record->index_count == 0;
-}
-
-/* Counts the new entities of one table from `*end` on, and moves that past them and their values.
- */
-static size_t measure_spawns(const orr_play *play, const orr_command_run *run, orr_entity first,
-                             size_t *end)
-{
-    const orr_schema *schema = orr_txn_schema(play->txn);
-    const orr_buffered_spawn *spawns = &run->buffer->spawns.items[orr_id_slot(first)];
-    size_t count = 0;
-    for (size_t next = *end; next < run->end; *end = next) {
-        const orr_command *command = orr_command_at(run->buffer->bytes.items, &next);
-        if (command->kind == ORR_COMMAND_SPAWN && count < SPAWNS_AT_ONCE &&
-            spawns[count].table == spawns->table && spawns[count].entity == ORR_NONE &&
-            !orr_skips_has_refused(&play->skips, &spawns[count])) {
-            count++;
-        } else if (!fills_spawn(schema, command, first + count - 1, spawns->table)) {
-            break;
-        }
-    }
-    return count;
-}
-
-/* Spawns come in stretches, each followed by its values. A stretch is staged as one batch, with the
- * ids that it would get singly, and the values go straight into its rows. Leaves `*offset` where it
- * is if the first spawn must be played alone. */
-static ORR_NOINLINE orr_status play_spawns(orr_play *play, const orr_command_run *run,
-                                           orr_entity first, size_t *offset)
-{
-    orr_transaction *txn = play->txn;
-    const orr_schema *schema = orr_txn_schema(txn);
-    orr_buffered_spawn *spawn = &run->buffer->spawns.items[orr_id_slot(first)];
-    size_t end = *offset;
-    const size_t count = measure_spawns(play, run, first, &end);
-    const orr_status status =
-        count > 0 ? orr_stage_spawn(txn, spawn->table, count, NULL, 0, NULL) : ORR_LIMIT;
-    if (status != ORR_OK) {
-        return status == ORR_LIMIT ? ORR_OK : status;
-    }
-    const orr_spawn_group *spawned = &txn->writes.spawned.items[txn->writes.last_group];
-    const uint8_t *bytes = run->buffer->bytes.items;
-    for (size_t next_row = spawned->count - count, at = *offset; at < end;) {
-        const orr_command *command = orr_command_at(bytes, &at);
-        if (command->kind == ORR_COMMAND_SPAWN) {
-            spawn->entity = orr_spawned_ids(spawned)[next_row++];
-            ORR_TRY(note_staged(play, spawn++));
-        } else {
-            uint8_t *value = (uint8_t *)orr_spawned_values(spawned, command->component) +
-                             (next_row - 1) * command->size;
-            orr_copy_value(value, command + 1, command->size);
-            orr_values_canonicalise(schema->components[command->component], value, 1);
-        }
-    }
-    *offset = end;
-    return ORR_OK;
+           orr_skips_has_refused(&play->skips, orr_play_spawn_of(play, entity));
 }
 
 /* What the author did not see */
@@ -194,8 +53,9 @@ static orr_status check_write(const orr_play *play, const orr_entity_ref *ref,
     return check_not_transacted(play, ref->entity, record->id);
 }
 
-static orr_status check_loss(orr_play *play, orr_entity entity)
+static orr_status check_loss(void *context, orr_entity entity)
 {
+    orr_play *play = context;
     const orr_versions *versions = play->txn->versions;
     const orr_snapshot *seen = &play->buffer->snapshot;
     orr_entity_ref ref;
@@ -228,21 +88,27 @@ static ORR_NOINLINE orr_status check_destroy(orr_play *play, orr_entity entity, 
 
 /* The other commands */
 
-static orr_status copy_into(orr_heap *heap, orr_bytes *copy, const orr_record *record,
-                            const void **value)
+static orr_status copy_into(orr_heap *heap, orr_bytes *copy, const void **value, size_t size)
 {
-    ORR_TRY(ORR_VEC_RESERVE(heap, copy, record->size));
-    *value = memcpy(copy->items, *value, record->size);
+    ORR_TRY(ORR_VEC_RESERVE(heap, copy, size));
+    *value = memcpy(copy->items, *value, size);
     return ORR_OK;
 }
 
-static orr_status resolve_value(orr_play *play, const orr_record *record, const void **value)
+static ORR_NOINLINE orr_status resolve_items(orr_play *play, const orr_record *record,
+                                             orr_items *items)
 {
-    ORR_TRY(copy_into(play->txn->heap, &play->value, record, value));
-    for (uint32_t at = 0; at < record->entity_offset_count; at++) {
-        ORR_TRY(resolve(play, (orr_entity *)(play->value.items + record->entity_offsets[at])));
+    const orr_record *layout = orr_record_layout(record);
+    const void *bytes = items->bytes;
+    ORR_TRY(copy_into(play->txn->heap, &play->value, &bytes, items->count * layout->size));
+    items->bytes = bytes;
+    for (uint8_t *item = play->value.items; item < items->bytes + items->count * layout->size;
+         item += layout->size) {
+        for (uint32_t at = 0; at < layout->entity_offset_count; at++) {
+            ORR_TRY(orr_play_resolve(play, (orr_entity *)(item + layout->entity_offsets[at])));
+        }
     }
-    return ORR_OK;
+    return orr_check_targets(play->txn, record, *items);
 }
 
 /* Whether an entity that existed before has been given this versioned value in the playback. */
@@ -269,7 +135,7 @@ static orr_status stage_value(orr_play *play, const orr_command *command, orr_en
     if (was_set(&txn->writes, ref, record)) {
         orr_skips_add_overwrite(&play->skips, ref->entity, record, play->buffer->system);
     }
-    return orr_write_set_put(&txn->writes, ref, record, value);
+    return orr_stage_set(txn, ref, record, value);
 }
 
 /* Once a recorded transaction may have seen a new entity, only the command can be refused. */
@@ -279,18 +145,43 @@ static ORR_NOINLINE orr_status stage_keyed_value(orr_play *play, const orr_comma
 {
     orr_transaction *txn = play->txn;
     const orr_buffered_spawn *spawn =
-        command->entity & ORR_PLACEHOLDER ? spawn_of(play, command->entity) : NULL;
+        command->entity & ORR_PLACEHOLDER ? orr_play_spawn_of(play, command->entity) : NULL;
     const bool is_new = spawn != NULL && spawn->segment == play->segment;
     const orr_claim claim = {ref->entity, record, is_new ? (const void *)spawn : command,
                              .is_of_spawn = is_new};
     const void *before = NULL;
     if (orr_ref_has(ref, record->id)) {
         before = orr_view_value(txn, ref, record->id);
-        ORR_TRY(copy_into(txn->heap, &play->old_value, record, &before));
+        ORR_TRY(copy_into(txn->heap, &play->old_value, &before, record->size));
     }
     ORR_TRY(stage_value(play, command, ref, record, value));
     const void *after = orr_ref_has(ref, record->id) ? orr_view_value(txn, ref, record->id) : NULL;
     return orr_claims_add(txn->heap, &play->claims, claim, before, after);
+}
+
+static ORR_NOINLINE orr_status play_list(orr_play *play, const orr_command *command,
+                                         orr_entity entity, const orr_record *record)
+{
+    orr_transaction *txn = play->txn;
+    const orr_recorded_splice *place = (const orr_recorded_splice *)(command + 1);
+    orr_splice splice = {
+        place->at,
+        place->removed,
+        {(const uint8_t *)(place + 1), (command->size - sizeof *place) / record->item->size}};
+    orr_entity_ref ref;
+    ORR_TRY(record->has_entity_fields && splice.items.count > 0
+                ? resolve_items(play, record, &splice.items)
+                : ORR_OK);
+    ORR_TRY(orr_view_find(txn, entity, &ref));
+    ORR_TRY(command->kind != ORR_COMMAND_ADD ? orr_ref_require(&ref, record) : ORR_OK);
+    ORR_TRY(check_write(play, &ref, record));
+    if (command->kind == ORR_COMMAND_SPLICE) {
+        return orr_stage_splice(txn, &ref, record,
+                                orr_list_at(orr_view_value(txn, &ref, record->id)), splice);
+    }
+    return stage_value(
+        play, command, &ref, record,
+        &(orr_list){splice.items.bytes, (uint32_t)splice.items.count, record->item->size});
 }
 
 static orr_status play_value(orr_play *play, const orr_command *command, orr_entity entity)
@@ -298,8 +189,13 @@ static orr_status play_value(orr_play *play, const orr_command *command, orr_ent
     const orr_record *record = orr_txn_schema(play->txn)->components[command->component];
     const void *value = command->size > 0 ? command + 1 : NULL;
     orr_entity_ref ref;
+    if (ORR_UNLIKELY(record->item != NULL) && value != NULL) {
+        return play_list(play, command, entity, record);
+    }
     if (value != NULL && record->has_entity_fields) {
-        ORR_TRY(resolve_value(play, record, &value));
+        orr_items items = {value, 1};
+        ORR_TRY(resolve_items(play, record, &items));
+        value = items.bytes;
     }
     if (orr_skips_has_refused(&play->skips, command)) {
         return orr_skips_raise(&play->skips, command);
@@ -311,8 +207,8 @@ static orr_status play_value(orr_play *play, const orr_command *command, orr_ent
         return ORR_OK;
     }
     ORR_TRY(check_write(play, &ref, record));
-    return orr_record_has_unique(record) ? stage_keyed_value(play, command, &ref, record, value)
-                                         : stage_value(play, command, &ref, record, value);
+    return record->has_unique ? stage_keyed_value(play, command, &ref, record, value)
+                              : stage_value(play, command, &ref, record, value);
 }
 
 static orr_status play_reparent(orr_play *play, const orr_command *command, orr_entity entity)
@@ -322,10 +218,17 @@ static orr_status play_reparent(orr_play *play, const orr_command *command, orr_
     if (is_withdrawn(play, parent)) {
         return ORR_OK;
     }
-    ORR_TRY(resolve(play, &parent));
+    ORR_TRY(orr_play_resolve(play, &parent));
     ORR_TRY(orr_view_find(play->txn, entity, &ref));
     ORR_TRY(check_write(play, &ref, orr_txn_schema(play->txn)->components[ORR_PARENT]));
     return orr_stage_reparent(play->txn, entity, parent, command->flags);
+}
+
+static orr_status play_destroy(orr_play *play, orr_entity entity, uint32_t flags)
+{
+    const bool may_lose = is_behind(play) || play->transacted.count > 0;
+    ORR_TRY(may_lose ? check_destroy(play, entity, flags) : ORR_OK);
+    return orr_stage_destroy(play->txn, entity, flags, may_lose ? check_loss : NULL, play);
 }
 
 /* Sets `*entity` to the one that a skip would name. */
@@ -334,23 +237,25 @@ static orr_status play_command(orr_play *play, const orr_command *command, orr_e
     *entity = command->entity;
     if (is_withdrawn(play, *entity)) {
         /* The spawn's one skip stands for its commands, and for the links to it. */
-        const orr_buffered_spawn *spawn = spawn_of(play, *entity);
+        const orr_buffered_spawn *spawn = orr_play_spawn_of(play, *entity);
         *entity = spawn->entity;
-        return command->kind == ORR_COMMAND_SPAWN ? orr_skips_raise(&play->skips, spawn) : ORR_OK;
+        return command->kind == ORR_COMMAND_SPAWN || command->kind == ORR_COMMAND_COPY
+                   ? orr_skips_raise(&play->skips, spawn)
+                   : ORR_OK;
     }
-    ORR_TRY(resolve(play, entity));
+    ORR_TRY(orr_play_resolve(play, entity));
     switch (command->kind) {
     case ORR_COMMAND_SPAWN:
+    case ORR_COMMAND_COPY:
         return ORR_OK;
     case ORR_COMMAND_DESTROY:
-        if (is_behind(play) || play->transacted.count > 0) {
-            ORR_TRY(check_destroy(play, *entity, command->flags));
-        }
-        return orr_stage_destroy(play->txn, *entity, command->flags);
+        return play_destroy(play, *entity, command->flags);
+    case ORR_COMMAND_DISABLE:
+        return orr_stage_disable(play->txn, *entity, command->flags != 0);
     case ORR_COMMAND_REPARENT:
         return play_reparent(play, command, *entity);
     case ORR_COMMAND_INVALID:
-        return ORR_FAIL(ORR_INVALID, "%s", (const char *)(command + 1));
+        return ORR_FAIL((orr_status)command->flags, "%s", (const char *)(command + 1));
     default:
         return play_value(play, command, *entity);
     }
@@ -392,7 +297,7 @@ orr_status orr_play_commands(orr_play *play, const orr_command_run *run, size_t 
         }
         if (command->kind == ORR_COMMAND_SPAWN) {
             size_t end = at;
-            ORR_TRY(play_spawns(play, run, command->entity, &end));
+            ORR_TRY(orr_play_spawns(play, run, command->entity, &end));
             if (end != at) {
                 at = end;
                 continue;

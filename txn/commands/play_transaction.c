@@ -1,8 +1,8 @@
 /* Playing a recorded transaction. Its body stages into playback's own transaction, behind a
  * savepoint, so it sees all that went before and is part of the one commit. */
 #include "txn/commands/play.h"
-#include "txn/scan.h"
 #include "txn/state/savepoint.h"
+#include "txn/unique.h"
 
 /* Each body has a handle of its own, so that one which is kept is refused in the next. */
 static orr_status call_body(orr_play *play, orr_txn_fn *body, void *argument)
@@ -23,7 +23,8 @@ static orr_status check_keys(orr_transaction *txn, orr_aspect written)
     ORR_TRY(orr_view_look(txn, written.entity, &ref));
     for (uint32_t at = 0; ref.table != NULL && at < ref.table->indexed_count; at++) {
         const orr_record *record = orr_txn_schema(txn)->components[ref.table->indexed[at]];
-        if (written.aspect == ORR_STRUCTURE || written.aspect == record->id) {
+        if (record->has_unique &&
+            (written.aspect == ORR_STRUCTURE || written.aspect == record->id)) {
             ORR_TRY(orr_check_unique(txn, ref.entity, record, orr_view_value(txn, &ref, record->id),
                                      txn->snapshot.sequence));
         }

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "txn/commands/play.h"
 #include "txn/commit.h"
+#include "txn/state/references.h"
 #include "txn/state/savepoint.h"
 
 enum { KEPT_BYTES = 1 << 20 };
@@ -24,6 +25,16 @@ static bool plays_before(const orr_command_run *a, const orr_command_run *b)
 
 ORR_DEFINE_SORT(sort_runs, orr_command_run, plays_before)
 
+static bool may_copy_keys(const orr_play *play)
+{
+    const orr_schema *schema = orr_txn_schema(play->txn);
+    bool has_unique = false;
+    for (orr_component id = 1; !has_unique && id < schema->component_limit; id++) {
+        has_unique = schema->components[id] != NULL && schema->components[id]->has_unique;
+    }
+    return has_unique;
+}
+
 /* Lists the runs in the order of play, and forgets what a playback that failed left in the buffers.
  */
 static orr_status gather(orr_play *play, orr_command_queue *queue)
@@ -41,7 +52,7 @@ static orr_status gather(orr_play *play, orr_command_queue *queue)
             buffer->spawns.items[spawn].segment = 0;
         }
         buffer->was_played = true;
-        play->claims_keys |= buffer->claims_keys;
+        play->claims_keys |= buffer->claims_keys || (buffer->has_copies && may_copy_keys(play));
         if (buffer->has_snapshot) {
             play->child_lists.oldest = ORR_MIN(play->child_lists.oldest, buffer->snapshot.position);
         }
@@ -76,6 +87,23 @@ static orr_status play_to_next_transaction(orr_play *play, cursor *at)
     }
 }
 
+/* The spawns keep their ids, since the refusals' messages name them. A copy may come to have other
+ * entities, so it takes new ones. */
+static orr_status take_back(orr_play *play, size_t first_spawned)
+{
+    ORR_TRY(ORR_VEC_RESERVE(play->txn->heap, &play->spent_ids, play->copied_ids.count));
+    ORR_TRY(orr_savepoint_roll_back(&play->txn->writes, false));
+    for (size_t at = first_spawned; at < play->staged_spawns.count; at++) {
+        orr_buffered_spawn *spawn = play->staged_spawns.items[at];
+        spawn->segment = 0;
+        spawn->entity = spawn->is_copy ? ORR_NONE : spawn->entity;
+    }
+    for (size_t at = 0; at < play->copied_ids.count; at++) {
+        ORR_VEC_PUSH(&play->spent_ids, play->copied_ids.items[at]);
+    }
+    return ORR_OK;
+}
+
 /* Only at its end is it known which commands the unique keys refuse. The segment is then taken back
  * and played without them, so that it leaves no trace of them. That is enough unless what was left
  * out changes another entity's key, as through a value that refers to a withdrawn spawn, or frees
@@ -88,18 +116,15 @@ static orr_status play_keyed_segment(orr_play *play, cursor *at)
     const size_t first_spawned = play->staged_spawns.count;
     for (size_t round = 0;; round++, *at = start) {
         const size_t refused = play->skips.refused.count;
+        play->copied_ids.count = 0;
         orr_savepoint_open(set);
         ORR_TRY(play_to_next_transaction(play, at));
         ORR_TRY(orr_claims_judge(&play->claims, play->txn, &play->skips, round >= ROUNDS_OF_DOUBT));
         if (play->skips.refused.count == refused) {
             return orr_savepoint_release(set);
         }
-        /* The spawns keep their ids, since the refusals' messages name them. */
-        ORR_TRY(orr_savepoint_roll_back(set, false));
+        ORR_TRY(take_back(play, first_spawned));
         play->skips.counts = counts;
-        for (size_t spawn = first_spawned; spawn < play->staged_spawns.count; spawn++) {
-            play->staged_spawns.items[spawn]->segment = 0;
-        }
     }
 }
 
@@ -108,6 +133,7 @@ static orr_status stage_all(orr_play *play, const orr_command_queue *queue)
     if (queue->runs.count == 0) {
         return ORR_OK;
     }
+    ORR_TRY(orr_references_catch_up(queue->locks));
     cursor at = {queue->runs.items, queue->runs.items + queue->runs.count,
                  queue->runs.items->start};
     for (play->segment = 1;; play->segment++) {
@@ -149,6 +175,8 @@ static void finish(orr_play *play, bool committed)
             spawn->entity = ORR_NONE;
         }
     }
+    orr_ids_release(&play->txn->state->world.allocator, play->spent_ids.items,
+                    play->spent_ids.count);
     if (committed) {
         /* Only now are the skips final, and the buffers still have their systems' names. */
         orr_skips_report(&play->skips);
@@ -160,6 +188,8 @@ static void finish(orr_play *play, bool committed)
     orr_skips_free(&play->skips);
     orr_claims_free(&play->claims);
     ORR_VEC_FREE(&play->staged_spawns);
+    ORR_VEC_FREE(&play->copied_ids);
+    ORR_VEC_FREE(&play->spent_ids);
     orr_map_free(&play->child_lists.newest);
     orr_map_free(&play->transacted);
     ORR_VEC_FREE(&play->value);

@@ -1,8 +1,10 @@
 /* The public calls that record commands. */
 #include "schema/value.h"
 #include "txn/commands/commands.h"
-#include "txn/scan.h"
+#include "txn/copy/subtree.h"
 #include "txn/stage.h"
+#include "txn/unique.h"
+#include "txn/values.h"
 
 void orr_commands_sort_key(orr_commands *handle, uint64_t sort_key)
 {
@@ -48,26 +50,58 @@ static orr_status report(const orr_command_buffer *commands, orr_status status)
     return status;
 }
 
+/* `command` is about the new entity, whose placeholder is filled in here. */
+ORR_INLINE orr_status record_arrival(orr_command_buffer *commands, orr_buffered_spawn spawn,
+                                     orr_command command, const void *payload,
+                                     orr_entity *placeholder)
+{
+    if (commands->spawns.count == INT32_MAX) {
+        return ORR_FAIL(ORR_LIMIT, "a command buffer holds at most %d spawns", INT32_MAX);
+    }
+    command.entity =
+        ORR_PLACEHOLDER | orr_id_make(commands->serial, (uint32_t)commands->spawns.count);
+    ORR_TRY(ORR_VEC_RESERVE(commands->state->world.heap, &commands->spawns, 1));
+    ORR_TRY(append_command(commands, command, payload));
+    ORR_VEC_PUSH(&commands->spawns, spawn);
+    if (placeholder != NULL) {
+        *placeholder = command.entity;
+    }
+    return ORR_OK;
+}
+
 static orr_status record_spawn(orr_command_buffer *commands, orr_archetype archetype,
                                orr_entity *placeholder)
 {
     orr_world *world = &commands->state->world;
     orr_table *table;
-    if (commands->spawns.count == INT32_MAX) {
-        return ORR_FAIL(ORR_LIMIT, "a command buffer holds at most %d spawns", INT32_MAX);
-    }
-    const orr_entity entity =
-        ORR_PLACEHOLDER | orr_id_make(commands->serial, (uint32_t)commands->spawns.count);
     ORR_TRY(orr_world_named_table(world, archetype, &table));
-    ORR_TRY(ORR_VEC_RESERVE(world->heap, &commands->spawns, 1));
-    ORR_TRY(
-        append_command(commands, (orr_command){.entity = entity, .kind = ORR_COMMAND_SPAWN}, NULL));
-    ORR_VEC_PUSH(&commands->spawns, (orr_buffered_spawn){.table = table});
     commands->claims_keys |= orr_table_has_unique(orr_world_schema(world), table);
-    if (placeholder != NULL) {
-        *placeholder = entity;
+    return record_arrival(commands, (orr_buffered_spawn){.table = table},
+                          (orr_command){.kind = ORR_COMMAND_SPAWN}, NULL, placeholder);
+}
+
+static orr_status record_copy(orr_command_buffer *commands, orr_entity root,
+                              const orr_copy_options *options, orr_entity *placeholder)
+{
+    orr_copy_options ours;
+    ORR_TRY(orr_copy_options_read(options, &ours));
+    if (ours.map != NULL) {
+        return ORR_FAIL(ORR_INVALID, "a recorded copy has no `map`; use orr_commands_transact()");
     }
-    return ORR_OK;
+    const orr_recorded_copy copy = {root, ours.parent, ours.flags, ours.outside};
+    commands->has_copies = true;
+    return record_arrival(
+        commands,
+        (orr_buffered_spawn){.copy = commands->bytes.count + sizeof(orr_command), .is_copy = true},
+        (orr_command){.kind = ORR_COMMAND_COPY, .size = sizeof copy}, &copy, placeholder);
+}
+
+orr_status orr_commands_copy(orr_commands *handle, orr_entity root, const orr_copy_options *options,
+                             orr_entity *placeholder)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands, record_copy(commands, root, options, placeholder));
 }
 
 orr_status orr_commands_spawn(orr_commands *handle, orr_archetype archetype,
@@ -99,17 +133,54 @@ orr_status orr_commands_reparent(orr_commands *handle, orr_entity entity, orr_en
     return report(commands, append_command(commands, command, &parent));
 }
 
+static orr_status record_disabling(orr_commands *handle, orr_entity entity, bool disables,
+                                   const char *call)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, call, &commands));
+    return report(commands,
+                  append_command(commands,
+                                 (orr_command){entity, ORR_COMMAND_DISABLE, .flags = disables},
+                                 NULL));
+}
+
+orr_status orr_commands_disable(orr_commands *commands, orr_entity entity)
+{
+    return record_disabling(commands, entity, true, __func__);
+}
+
+orr_status orr_commands_enable(orr_commands *commands, orr_entity entity)
+{
+    return record_disabling(commands, entity, false, __func__);
+}
+
 /* The thread's message says what is wrong with a value. */
-static ORR_NOINLINE orr_status record_invalid(orr_command_buffer *commands, orr_entity entity)
+static ORR_NOINLINE orr_status record_invalid(orr_command_buffer *commands, orr_entity entity,
+                                              orr_status reason)
 {
     if (!commands->queue->skips_invalid) {
-        return ORR_INVALID;
+        return reason;
     }
     const char *message = orr_error_message();
-    const orr_command command = {entity, ORR_COMMAND_INVALID,
+    const orr_command command = {entity, ORR_COMMAND_INVALID, (uint8_t)reason,
                                  .size = (uint32_t)strlen(message) + 1};
     commands->has_invalid = true;
     return append_command(commands, command, message);
+}
+
+/* The items are admitted. */
+static ORR_NOINLINE orr_status record_items(orr_command_buffer *commands, orr_command command,
+                                            const orr_record *record, orr_splice splice)
+{
+    const orr_recorded_splice place = {splice.at, splice.removed};
+    const size_t start = commands->bytes.count + sizeof command;
+    command.size = (uint32_t)(sizeof place + splice.items.count * record->item->size);
+    commands->writes_versioned |=
+        record->storage == ORR_VERSIONED && !(command.entity & ORR_PLACEHOLDER);
+    ORR_TRY(append_command(commands, command, NULL));
+    orr_copy_value(mempcpy(commands->bytes.items + start, &place, sizeof place), splice.items.bytes,
+                   command.size - sizeof place);
+    return ORR_OK;
 }
 
 ORR_INLINE orr_status record_value(orr_command_buffer *commands, orr_command_kind kind,
@@ -120,11 +191,17 @@ ORR_INLINE orr_status record_value(orr_command_buffer *commands, orr_command_kin
     ORR_TRY(orr_find_writable(orr_world_schema(&commands->state->world), component, &record));
     if (kind == ORR_COMMAND_SET || value != NULL || size > 0) {
         ORR_TRY(orr_check_size(record, value, size));
-        if (ORR_UNLIKELY(orr_values_admit(record, value, 1) != ORR_OK)) {
-            return record_invalid(commands, entity);
+        const orr_status status = orr_values_admit(record, value, 1);
+        if (ORR_UNLIKELY(status != ORR_OK)) {
+            return record_invalid(commands, entity, status);
+        }
+        if (ORR_UNLIKELY(record->item != NULL)) {
+            return record_items(
+                commands, (orr_command){entity, (uint8_t)kind, .component = (uint16_t)component},
+                record, (orr_splice){0, ORR_LIST_END, orr_items_of(record, value)});
         }
     }
-    commands->claims_keys |= orr_record_has_unique(record);
+    commands->claims_keys |= record->has_unique;
     commands->writes_versioned |= record->storage == ORR_VERSIONED && !(entity & ORR_PLACEHOLDER);
     return append_command(
         commands, (orr_command){entity, (uint8_t)kind, 0, (uint16_t)component, (uint32_t)size},
@@ -154,6 +231,51 @@ orr_status orr_commands_set(orr_commands *handle, orr_entity entity, orr_compone
     ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
     return report(commands,
                   record_value(commands, ORR_COMMAND_SET, entity, component, value, size));
+}
+
+static orr_status record_splice(orr_command_buffer *commands, orr_entity entity,
+                                orr_component component, orr_splice splice, size_t size)
+{
+    const orr_record *record;
+    ORR_TRY(orr_find_list(orr_world_schema(&commands->state->world), component, &record));
+    const bool is_misuse =
+        size % record->item->size != 0 || (splice.items.bytes == NULL && size > 0);
+    const orr_status status = orr_items_admit(record, splice.items.bytes, size, &splice.items);
+    if (status != ORR_OK) {
+        return is_misuse ? status : record_invalid(commands, entity, status);
+    }
+    return record_items(commands,
+                        (orr_command){entity, ORR_COMMAND_SPLICE, .component = (uint16_t)component},
+                        record, splice);
+}
+
+orr_status orr_commands_list_splice(orr_commands *handle, orr_entity entity,
+                                    orr_component component, size_t at, size_t removed,
+                                    const void *items, size_t size)
+{
+    orr_command_buffer *commands;
+    ORR_TRY(orr_commands_resolve(handle, __func__, &commands));
+    return report(commands, record_splice(commands, entity, component,
+                                          (orr_splice){at, removed, {items, 0}}, size));
+}
+
+orr_status orr_commands_list_append(orr_commands *commands, orr_entity entity,
+                                    orr_component component, const void *items, size_t size)
+{
+    return orr_commands_list_splice(commands, entity, component, ORR_LIST_END, 0, items, size);
+}
+
+orr_status orr_commands_list_insert(orr_commands *commands, orr_entity entity,
+                                    orr_component component, size_t at, const void *items,
+                                    size_t size)
+{
+    return orr_commands_list_splice(commands, entity, component, at, 0, items, size);
+}
+
+orr_status orr_commands_list_remove(orr_commands *commands, orr_entity entity,
+                                    orr_component component, size_t at, size_t removed)
+{
+    return orr_commands_list_splice(commands, entity, component, at, removed, NULL, 0);
 }
 
 static orr_status record_transaction(orr_command_buffer *commands, orr_txn_fn *body,

@@ -7,20 +7,58 @@ static bool is_indexed(const orr_state *state, orr_component component)
     return state->is_derived && state->world.components[component]->indexes.count > 0;
 }
 
-static bool is_versioned(const orr_state *state, orr_component component)
-{
-    return state->world.components[component]->record->storage == ORR_VERSIONED;
-}
-
 /* Reserving */
 
-static orr_index_work *work_for(orr_applier *applier, orr_component component)
+ORR_INLINE orr_status expect(orr_applier *applier, orr_state *state, orr_index *index,
+                             orr_index_work more)
 {
-    orr_index_work *work = &applier->work[component];
-    if (work->inserts + work->updates + work->removals == 0) {
-        ORR_VEC_PUSH(&applier->indexed, component);
+    orr_index_work *work = &index->work;
+    if (work->serial != state->sets_reserved) {
+        ORR_TRY(ORR_VEC_APPEND(state->world.heap, &applier->indexes, index));
+        *work = (orr_index_work){.serial = state->sets_reserved};
     }
-    return work;
+    work->inserts += more.inserts;
+    work->updates += more.updates;
+    work->removals += more.removals;
+    work->entries += more.entries;
+    return ORR_OK;
+}
+
+static size_t arrivals_of(const orr_index *index, uint32_t location, const void *value)
+{
+    return index->kind->count_arrivals != NULL ? index->kind->count_arrivals(index, location, value)
+                                               : 0;
+}
+
+static orr_status expect_in_index(orr_applier *applier, orr_state *state, const orr_write_set *set,
+                                  const orr_change *change, orr_index *index)
+{
+    const orr_staged *staged = orr_change_staged(set, change, index->record->id);
+    orr_index_work more = {.removals = orr_change_leaves(set, change, index),
+                           .inserts = orr_change_enters(set, change, index)};
+    more.updates = staged != NULL && !more.inserts && orr_index_takes_writes(index) &&
+                   orr_index_covers(index, change->to);
+    if (staged != NULL && more.inserts + more.updates > 0) {
+        more.entries =
+            arrivals_of(index, more.inserts ? ORR_NO_LOCATION : change->location, staged + 1);
+    }
+    return more.inserts + more.updates + more.removals > 0 ? expect(applier, state, index, more)
+                                                           : ORR_OK;
+}
+
+/* For the indexes of a component that the entity has before or after. */
+static orr_status expect_in_indexes(orr_applier *applier, orr_state *state,
+                                    const orr_write_set *set, const orr_change *change,
+                                    orr_component component)
+{
+    ORR_EACH_INDEX (index, state->world.components[component]) {
+        orr_index *before = orr_index_for(index, change->from);
+        orr_index *after = change->to != NULL ? orr_index_for(index, change->to) : before;
+        ORR_TRY(expect_in_index(applier, state, set, change, before));
+        ORR_TRY(ORR_UNLIKELY(after != before) ? expect_in_index(applier, state, set, change, after)
+                                              : ORR_OK);
+    }
+    return ORR_OK;
 }
 
 static orr_status expect_rows(orr_applier *applier, orr_heap *heap, orr_table *table, size_t count)
@@ -42,24 +80,34 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
     if (change->to != change->from && change->to != NULL) {
         ORR_TRY(expect_rows(applier, world->heap, change->to, 1));
     }
-    for (uint32_t at = 0; state->is_derived && at < change->from->indexed_count; at++) {
-        if (orr_change_drops(set, change, change->from->indexed[at])) {
-            work_for(applier, change->from->indexed[at])->removals++;
+    if (!state->is_derived) {
+        return ORR_OK;
+    }
+    for (uint32_t at = 0; change->to != change->from && at < change->from->indexed_count; at++) {
+        if (orr_change_staged(set, change, change->from->indexed[at]) == NULL) {
+            ORR_TRY(expect_in_indexes(applier, state, set, change, change->from->indexed[at]));
         }
     }
     ORR_EACH_STAGED (staged, set, change) {
-        if (staged->component == ORR_PARENT && state->is_derived) {
+        if (staged->component == ORR_PARENT) {
             ORR_TRY(orr_links_reserve(world->heap, &world->links, orr_id_slot(change->entity),
                                       orr_id_slot(*(const orr_entity *)(staged + 1))));
         } else if (is_indexed(state, staged->component)) {
-            if (staged->added) {
-                work_for(applier, staged->component)->inserts++;
-            } else if (is_versioned(state, staged->component)) {
-                work_for(applier, staged->component)->updates++;
-            }
+            ORR_TRY(expect_in_indexes(applier, state, set, change, staged->component));
         }
     }
     return ORR_OK;
+}
+
+static orr_status expect_spawned(orr_applier *applier, orr_state *state,
+                                 const orr_spawn_group *spawned, orr_index *index)
+{
+    orr_index_work more = {.inserts = spawned->count};
+    const uint8_t *values = orr_spawned_values(spawned, index->record->id);
+    for (size_t row = 0; index->kind->count_arrivals != NULL && row < spawned->count; row++) {
+        more.entries += arrivals_of(index, ORR_NO_LOCATION, values + row * index->record->size);
+    }
+    return expect(applier, state, index, more);
 }
 
 /* `arrivals` counts this group and those before it. */
@@ -78,7 +126,9 @@ static orr_status reserve_spawned(orr_applier *applier, orr_state *state,
         return ORR_OK;
     }
     for (uint32_t at = 0; at < spawned->table->indexed_count; at++) {
-        work_for(applier, spawned->table->indexed[at])->inserts += spawned->count;
+        ORR_EACH_INDEX (index, world->components[spawned->table->indexed[at]]) {
+            ORR_TRY(expect_spawned(applier, state, spawned, orr_index_for(index, spawned->table)));
+        }
     }
     if (orr_table_has(spawned->table, ORR_PARENT)) {
         const orr_entity *parents = orr_spawned_values(spawned, ORR_PARENT);
@@ -90,24 +140,11 @@ static orr_status reserve_spawned(orr_applier *applier, orr_state *state,
     return ORR_OK;
 }
 
-static orr_status reserve_indexes(const orr_applier *applier, orr_state *state,
-                                  orr_component component)
-{
-    const orr_index_work *work = &applier->work[component];
-    ORR_EACH_INDEX (index, state->world.components[component]) {
-        const size_t updates = index->follows == ORR_FOLLOWS_COMMITS ? work->updates : 0;
-        if (work->inserts + work->removals + updates > 0) {
-            ORR_TRY(index->kind->reserve(index, work->inserts, updates));
-        }
-    }
-    return ORR_OK;
-}
-
 static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set *set)
 {
     orr_world *world = &state->world;
     size_t ranges = set->changes.count;
-    ORR_TRY(ORR_VEC_RESERVE(world->heap, &applier->indexed, ORR_MAX_COMPONENTS));
+
     for (size_t at = 0; at < set->changes.count; at++) {
         if (at + PREFETCH_AHEAD < set->changes.count) {
             orr_slots_prefetch(&world->slots, set->changes.items[at + PREFETCH_AHEAD].entity);
@@ -126,8 +163,12 @@ static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set 
         orr_table *table = applier->tables.items[at];
         ORR_TRY(orr_world_reserve(world, table, table->arriving));
     }
-    for (size_t at = 0; at < applier->indexed.count; at++) {
-        ORR_TRY(reserve_indexes(applier, state, applier->indexed.items[at]));
+    for (size_t at = 0; at < applier->indexes.count; at++) {
+        orr_index *index = applier->indexes.items[at];
+        const orr_index_work *work = &index->work;
+        ORR_TRY(index->kind->reserve(
+            index, index->kind->count_arrivals != NULL ? work->entries : work->inserts,
+            work->updates));
     }
     ORR_TRY(ORR_VEC_RESERVE(world->heap, &applier->ranges, ranges));
     return ORR_VEC_RESERVE(world->heap, &applier->locations, set->changes.count);
@@ -135,9 +176,8 @@ static orr_status reserve(orr_applier *applier, orr_state *state, orr_write_set 
 
 orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_set *set)
 {
-    while (applier->indexed.count > 0) {
-        applier->work[applier->indexed.items[--applier->indexed.count]] = (orr_index_work){0};
-    }
+    applier->indexes.count = 0;
+    state->sets_reserved++;
     const orr_status status = reserve(applier, state, set);
     while (applier->tables.count > 0) {
         applier->tables.items[--applier->tables.count]->arriving = 0;
@@ -147,51 +187,47 @@ orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_s
 
 /* Publishing */
 
-static void leave_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
-                          orr_component component)
+static void leave_index(orr_applier *applier, const orr_write_set *set, orr_index *index)
 {
     orr_vec32 *locations = &applier->locations;
     for (size_t at = 0; at < set->changes.count; at++) {
-        if (orr_change_drops(set, &set->changes.items[at], component)) {
+        if (orr_change_leaves(set, &set->changes.items[at], index)) {
             ORR_VEC_PUSH(locations, set->changes.items[at].location);
         }
     }
-    ORR_EACH_INDEX (index, state->world.components[component]) {
-        index->kind->remove(index, locations);
-    }
+    index->kind->remove(index, locations);
     locations->count = 0;
 }
 
 /* The spawned entities are the last rows of their tables. */
-static void enter_indexes(orr_applier *applier, orr_state *state, const orr_write_set *set,
-                          orr_component component)
+static void enter_index(orr_applier *applier, const orr_write_set *set, orr_index *index)
 {
     orr_row_ranges *ranges = &applier->ranges;
     for (size_t at = 0; at < set->changes.count; at++) {
-        if (orr_change_adds(set, &set->changes.items[at], component)) {
+        if (orr_change_enters(set, &set->changes.items[at], index)) {
             ORR_VEC_PUSH(ranges, (orr_row_range){set->changes.items[at].location, 1});
         }
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
         const orr_table *table = set->spawned.items[group].table;
-        size_t left = orr_table_has(table, component) ? set->spawned.items[group].count : 0;
+        size_t left = orr_index_covers(index, table) ? set->spawned.items[group].count : 0;
         while (left > 0) {
             const orr_row_range range = orr_table_range(table, table->count - left, table->count);
             ORR_VEC_PUSH(ranges, range);
             left -= range.count;
         }
     }
-    ORR_EACH_INDEX (index, state->world.components[component]) {
-        index->kind->insert(index, ranges);
-    }
+    index->kind->insert(index, ranges);
     ranges->count = 0;
 }
 
-static void update_indexes(orr_state *state, orr_component component, uint32_t location)
+/* For a write to a component that the entity had. */
+static void update_indexes(orr_state *state, const orr_change *change, orr_component component)
 {
-    ORR_EACH_INDEX (index, state->world.components[component]) {
-        if (index->follows == ORR_FOLLOWS_COMMITS) {
-            index->kind->update(index, location);
+    ORR_EACH_INDEX (each, state->world.components[component]) {
+        orr_index *index = orr_index_for(each, change->to);
+        if (orr_index_takes_writes(index) && orr_table_is_among(change->from, index->rows)) {
+            index->kind->update(index, change->location);
         }
     }
 }
@@ -202,10 +238,10 @@ static void relocate(orr_state *state, const orr_table *table, uint32_t location
                      const orr_write_set *set, const orr_change *change)
 {
     for (uint32_t at = 0; state->is_derived && at < table->indexed_count; at++) {
-        const orr_component component = table->indexed[at];
-        ORR_EACH_INDEX (index, state->world.components[component]) {
+        ORR_EACH_INDEX (each, state->world.components[table->indexed[at]]) {
+            orr_index *index = orr_index_for(each, table);
             if (index->kind->relocate != NULL &&
-                (change == NULL || !orr_change_adds(set, change, component))) {
+                (change == NULL || !orr_change_enters(set, change, index))) {
                 index->kind->relocate(index, location);
             }
         }
@@ -249,12 +285,37 @@ ORR_INLINE void write_value(orr_column *column, uint32_t location, const void *v
     orr_column_stamp(column, location, stamp);
 }
 
+static ORR_NOINLINE void write_list(orr_world *world, orr_component_data *component,
+                                    uint32_t location, orr_list list, bool is_new)
+{
+    const orr_column *fenced = orr_world_fenced(world, component);
+    orr_world_put_list(world, component, &component->values, location, list, is_new);
+    if (fenced != NULL) {
+        orr_world_put_list(world, component, fenced, location, list, is_new);
+    }
+}
+
+/* Empties the lists that a row is about to lose. */
+static ORR_NOINLINE void drop_lists(orr_world *world, const orr_change *change)
+{
+    for (uint32_t at = 0; at < change->from->list_count; at++) {
+        orr_component_data *component = world->components[change->from->lists[at]];
+        if (change->to == NULL || !orr_table_has(change->to, component->record->id)) {
+            write_list(world, component, change->location, orr_list_at(component->record->defaults),
+                       false);
+        }
+    }
+}
+
 static void publish_change(orr_applier *applier, orr_state *state, const orr_write_set *set,
                            orr_change *change, uint64_t stamp)
 {
     orr_world *world = &state->world;
     if (change->to != change->from) {
         ORR_VEC_PUSH(&applier->locations, change->location);
+        if (ORR_UNLIKELY(change->from->list_count > 0)) {
+            drop_lists(world, change);
+        }
         if (change->to == NULL) {
             orr_world_erase(world, change->entity, change->location);
             return;
@@ -265,12 +326,16 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
     ORR_EACH_STAGED (staged, set, change) {
         orr_component_data *component = world->components[staged->component];
         orr_column *fenced = orr_world_fenced(world, component);
+        if (ORR_UNLIKELY(component->record->item != NULL)) {
+            write_list(world, component, change->location, orr_list_at(staged + 1),
+                       !orr_table_has(change->from, staged->component));
+        }
         write_value(&component->values, change->location, staged + 1, stamp);
         if (fenced != NULL) {
             write_value(fenced, change->location, staged + 1, stamp);
         }
         if (!staged->added && is_indexed(state, staged->component)) {
-            update_indexes(state, staged->component, change->location);
+            update_indexes(state, change, staged->component);
         }
     }
 }
@@ -290,6 +355,13 @@ static void publish_spawned(orr_state *state, const orr_spawn_group *spawned, ui
         if (fenced != NULL) {
             orr_table_write(table, fenced, start * column->size, values,
                             spawned->count * column->size);
+        }
+    }
+    for (uint32_t at = 0; at < table->list_count; at++) {
+        const orr_list *lists = orr_spawned_values(spawned, table->lists[at]);
+        for (size_t row = 0; row < spawned->count; row++) {
+            write_list(world, world->components[table->lists[at]],
+                       orr_table_location(table, start + row), lists[row], true);
         }
     }
     if (state->is_derived && orr_table_has(table, ORR_PARENT)) {
@@ -341,7 +413,7 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
 {
     orr_world *world = &state->world;
     const uint64_t stamp = orr_world_stamp(world);
-    const orr_vec32 *indexed = &applier->indexed;
+    orr_index *const *indexes = applier->indexes.items;
     /* Links first, while each child that must be stamped is still in its old row. */
     if (state->is_derived && (set->effects & ORR_WRITES_ROWS)) {
         for (size_t at = 0; at < set->changes.count; at++) {
@@ -351,9 +423,9 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
     }
     /* Rows leave their indexes before they move, since a move drops the side columns of what is
      * lost. */
-    for (size_t at = 0; at < indexed->count; at++) {
-        if (applier->work[indexed->items[at]].removals > 0) {
-            leave_indexes(applier, state, set, indexed->items[at]);
+    for (size_t at = 0; at < applier->indexes.count; at++) {
+        if (indexes[at]->work.removals > 0) {
+            leave_index(applier, set, indexes[at]);
         }
     }
     for (size_t at = 0; at < set->changes.count; at++) {
@@ -370,9 +442,9 @@ void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *se
         }
     }
     /* All of a component's new rows enter at once, so that a tree can bulk load them. */
-    for (size_t at = 0; at < indexed->count; at++) {
-        if (applier->work[indexed->items[at]].inserts > 0) {
-            enter_indexes(applier, state, set, indexed->items[at]);
+    for (size_t at = 0; at < applier->indexes.count; at++) {
+        if (indexes[at]->work.inserts > 0) {
+            enter_index(applier, set, indexes[at]);
         }
     }
     /* Last, because closing a hole moves another row, and every step above names rows by location.
@@ -392,5 +464,5 @@ void orr_applier_trim(orr_applier *applier)
 void orr_applier_free(orr_applier *applier)
 {
     orr_applier_trim(applier);
-    ORR_VEC_FREE(&applier->indexed);
+    ORR_VEC_FREE(&applier->indexes);
 }

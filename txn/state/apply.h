@@ -9,17 +9,9 @@
 #include "txn/state/state.h"
 #include "txn/state/write_set.h"
 
-/* What a set does to the indexes of one component. */
-typedef struct orr_index_work {
-    size_t inserts;
-    size_t updates;
-    size_t removals;
-} orr_index_work;
-
 /* Working memory, kept from one set to the next. Zeroed, it is ready. */
 typedef struct orr_applier {
-    orr_index_work work[ORR_MAX_COMPONENTS + 1];
-    orr_vec32 indexed; /* The components that have work. */
+    ORR_VEC(orr_index *) indexes; /* Those that have work. */
     orr_table_list tables;
     orr_vec32 locations;
     orr_row_ranges ranges;

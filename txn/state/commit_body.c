@@ -5,17 +5,30 @@
 enum { ENTRY_SPAWN = 1, ENTRY_DESTROY = 2, ENTRY_MOVE = 3, ENTRY_WRITE = 4 };
 enum { FORESEEN_ENTRIES = 4 };
 
+static bool is_stored_list(const orr_record *record)
+{
+    return record->item != NULL && record->storage != ORR_TRANSIENT;
+}
+
 static ORR_NOINLINE void encode_spawned(orr_encoder *out, const orr_schema *schema,
                                         const orr_spawn_group *spawned)
 {
     const orr_table *table = spawned->table;
     orr_put_u16(out, ENTRY_SPAWN);
-    orr_put_components(out, table);
+    const orr_signature signature = orr_table_signature(table);
+    orr_put_signature(out, &signature);
     orr_put_u32(out, (uint32_t)spawned->count);
     orr_put(out, orr_spawned_ids(spawned), spawned->count * sizeof(orr_entity));
     for (uint32_t at = 0; at < table->component_count; at++) {
-        orr_put(out, orr_spawned_column(spawned, at + 1),
-                spawned->count * orr_stored_size(schema->components[table->components[at]]));
+        const orr_record *record = schema->components[table->components[at]];
+        if (record->item == NULL) {
+            orr_put(out, orr_spawned_column(spawned, at + 1),
+                    spawned->count * orr_stored_size(record));
+        }
+        for (size_t row = 0; is_stored_list(record) && row < spawned->count; row++) {
+            orr_put_list_change(out, (orr_list){0},
+                                orr_list_at(orr_spawned_cell(spawned, at + 1, row)));
+        }
     }
 }
 
@@ -25,6 +38,37 @@ ORR_INLINE uint8_t *append(uint8_t *end, const void *bytes, size_t size)
     return end + size;
 }
 
+/* What the log has of an entity's list so far. It is empty if the entity lacks the component. */
+static orr_list logged_list(const orr_world *world, const orr_write_set *deferred,
+                            orr_entity entity, orr_component id)
+{
+    const orr_component_data *component = world->components[id];
+    const orr_column *fenced = orr_world_fenced(world, component);
+    const void *value = deferred != NULL ? orr_write_set_look_up(deferred, entity, id) : NULL;
+    if (value == NULL) {
+        value = orr_column_find(fenced != NULL ? fenced : &component->values,
+                                orr_world_find(world, entity));
+    }
+    return orr_list_at(value != NULL ? value : component->record->defaults);
+}
+
+static ORR_NOINLINE void encode_list_values(orr_encoder *out, const orr_world *world,
+                                            const orr_write_set *deferred, const orr_write_set *set,
+                                            const orr_change *change)
+{
+    /* In place of the 0 that ended the other values. */
+    out->bytes->count -= sizeof(uint16_t);
+    ORR_EACH_STAGED (staged, set, change) {
+        if (is_stored_list(world->components[staged->component]->record)) {
+            orr_put_u16(out, (uint16_t)staged->component);
+            orr_put_list_change(out,
+                                logged_list(world, deferred, change->entity, staged->component),
+                                orr_list_at(staged + 1));
+        }
+    }
+    orr_put_u16(out, 0);
+}
+
 /* Most commits are a few small changes, so each entry makes its room once, and then only copies. */
 static orr_status encode_change(orr_encoder *out, const orr_schema *schema,
                                 const orr_write_set *set, const orr_change *change)
@@ -32,7 +76,7 @@ static orr_status encode_change(orr_encoder *out, const orr_schema *schema,
     const bool moves = change->to != change->from;
     const uint16_t kind = change->to == NULL ? ENTRY_DESTROY : moves ? ENTRY_MOVE : ENTRY_WRITE;
     size_t most = sizeof kind + sizeof change->entity + sizeof(uint16_t);
-    most += kind == ENTRY_MOVE ? (1 + change->to->component_count) * sizeof(uint16_t) : 0;
+    most += kind == ENTRY_MOVE ? (3 + change->to->component_count) * sizeof(uint16_t) : 0;
     ORR_EACH_STAGED (staged, set, change) {
         most += sizeof(uint16_t) + schema->components[staged->component]->size;
     }
@@ -43,12 +87,16 @@ static orr_status encode_change(orr_encoder *out, const orr_schema *schema,
     end = append(end, &change->entity, sizeof change->entity);
     if (kind == ENTRY_MOVE) {
         out->bytes->count = (size_t)(end - out->bytes->items);
-        orr_put_components(out, change->to);
+        const orr_signature signature = orr_table_signature(change->to);
+        orr_put_signature(out, &signature);
         end = out->bytes->items + out->bytes->count;
     }
     ORR_EACH_STAGED (staged, set, change) {
-        end = append(end, &(uint16_t){(uint16_t)staged->component}, sizeof(uint16_t));
-        end = append(end, staged + 1, orr_stored_size(schema->components[staged->component]));
+        const orr_record *record = schema->components[staged->component];
+        if (ORR_LIKELY(!is_stored_list(record))) {
+            end = append(end, &(uint16_t){(uint16_t)staged->component}, sizeof(uint16_t));
+            end = append(end, staged + 1, orr_stored_size(record));
+        }
     }
     if (kind != ENTRY_DESTROY) {
         end = append(end, &(uint16_t){0}, sizeof(uint16_t));
@@ -57,7 +105,8 @@ static orr_status encode_change(orr_encoder *out, const orr_schema *schema,
     return ORR_OK;
 }
 
-orr_status orr_commit_encode(orr_world *world, const orr_write_set *set, orr_bytes *body)
+orr_status orr_commit_encode(orr_world *world, const orr_write_set *deferred,
+                             const orr_write_set *set, orr_bytes *body)
 {
     const orr_schema *schema = orr_world_schema(world);
     const orr_id_bounds bounds =
@@ -66,7 +115,12 @@ orr_status orr_commit_encode(orr_world *world, const orr_write_set *set, orr_byt
     body->count = 0;
     orr_put(&out, &bounds, sizeof bounds);
     for (size_t at = 0; at < set->changes.count; at++) {
-        ORR_TRY(encode_change(&out, schema, set, &set->changes.items[at]));
+        const orr_change *change = &set->changes.items[at];
+        ORR_TRY(out.status);
+        ORR_TRY(encode_change(&out, schema, set, change));
+        if (ORR_UNLIKELY(set->effects & ORR_WRITES_LISTS) && change->to != NULL) {
+            encode_list_values(&out, world, deferred, set, change);
+        }
     }
     for (size_t group = 0; group < set->spawned.count; group++) {
         if (set->spawned.items[group].count > 0) {
@@ -83,9 +137,33 @@ static orr_status cut_short(void)
 
 static orr_status decode_table(orr_decoder *in, orr_world *world, orr_table **table)
 {
-    orr_bitset components;
-    ORR_TRY(orr_take_components(in, orr_world_schema(world), &components));
-    return orr_world_table(world, &components, table);
+    orr_signature signature;
+    ORR_TRY(orr_take_signature(in, orr_world_schema(world), &signature));
+    return orr_world_table(world, &signature, table);
+}
+
+static orr_status decode_new_lists(orr_decoder *in, orr_world *world, orr_write_set *set,
+                                   const orr_record *record, orr_list *lists, size_t count)
+{
+    for (size_t row = 0; row < count; row++) {
+        ORR_TRY(orr_take_list_change(in, world->lists, record, orr_list_at(record->defaults),
+                                     &lists[row]));
+        const orr_status status = orr_write_set_hold(set, lists[row]);
+        orr_block_release(lists[row].items);
+        ORR_TRY(status);
+    }
+    return ORR_OK;
+}
+
+static orr_status decode_list(orr_decoder *in, orr_world *world, orr_write_set *set,
+                              orr_entity_ref *ref, const orr_record *record)
+{
+    orr_list list;
+    ORR_TRY(orr_take_list_change(in, world->lists, record,
+                                 logged_list(world, NULL, ref->entity, record->id), &list));
+    const orr_status status = orr_write_set_put(set, ref, record, &list);
+    orr_block_release(list.items);
+    return status;
 }
 
 static orr_status decode_spawned(orr_decoder *in, orr_world *world, orr_write_set *set)
@@ -105,6 +183,8 @@ static orr_status decode_spawned(orr_decoder *in, orr_world *world, orr_write_se
         uint8_t *values = orr_spawned_column(spawned, at + 1) + spawned->count * record->size;
         if (record->storage == ORR_TRANSIENT) {
             orr_repeat_value(values, record->defaults, record->size, count);
+        } else if (record->item != NULL) {
+            ORR_TRY(decode_new_lists(in, world, set, record, (orr_list *)values, count));
         } else {
             orr_take_into(in, values, count * record->size);
         }
@@ -113,14 +193,18 @@ static orr_status decode_spawned(orr_decoder *in, orr_world *world, orr_write_se
     return ORR_OK;
 }
 
-static orr_status decode_values(orr_decoder *in, const orr_schema *schema, orr_write_set *set,
+static orr_status decode_values(orr_decoder *in, orr_world *world, orr_write_set *set,
                                 orr_entity_ref *ref)
 {
     for (orr_component component; (component = orr_take_u16(in)) != 0;) {
-        const orr_record *record = orr_schema_component(schema, component);
+        const orr_record *record = orr_schema_component(orr_world_schema(world), component);
         if (record == NULL || !orr_table_has(ref->table, component)) {
             return ORR_FAIL(ORR_CORRUPT, "a commit writes a component that %" PRIu64 " lacks",
                             ref->entity);
+        }
+        if (is_stored_list(record)) {
+            ORR_TRY(decode_list(in, world, set, ref, record));
+            continue;
         }
         const void *value = orr_take(in, orr_stored_size(record));
         ORR_TRY(orr_write_set_put(set, ref, record, orr_stored_size(record) > 0 ? value : NULL));
@@ -149,7 +233,7 @@ static orr_status decode_change(orr_decoder *in, uint32_t kind, orr_world *world
         ORR_TRY(decode_table(in, world, &table));
         ORR_TRY(orr_write_set_move(set, &ref, orr_world_schema(world), table));
     }
-    return decode_values(in, orr_world_schema(world), set, &ref);
+    return decode_values(in, world, set, &ref);
 }
 
 static orr_status check_new_ids(orr_world *world, const orr_write_set *set)
@@ -197,6 +281,9 @@ void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_de
         for (const orr_record *record;
              (record = orr_schema_component(orr_world_schema(world), orr_take_u16(&in))) != NULL;) {
             foresee_write(foresight, world, (orr_aspect){entity, record->id});
+            if (is_stored_list(record)) {
+                return;
+            }
             orr_take(&in, orr_stored_size(record));
         }
     }

@@ -4,8 +4,11 @@
 
 #include "txn/state/write_set.h"
 
-/* Replaces `body` with the bounds on ids and then the set, less its transient values. */
-orr_status orr_commit_encode(orr_world *world, const orr_write_set *set, orr_bytes *body);
+/* Replaces `body` with the bounds on ids and then the set, less its transient values. A list is
+ * stored as a change to the newest that is committed, of which `deferred` may have some. So a set
+ * with ORR_WRITES_LISTS needs the latch held from here to its commit. */
+orr_status orr_commit_encode(orr_world *world, const orr_write_set *deferred,
+                             const orr_write_set *set, orr_bytes *body);
 
 /* Replaces `set` with what follows the bounds, from any bytes, and checks all but its links against
  * the world, whose allocator has those bounds. It changes no answer.

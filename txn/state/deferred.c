@@ -19,6 +19,8 @@ bool orr_deferred_is_needed(const orr_deferred *deferred, const orr_write_set *s
 
 orr_status orr_deferred_reserve(orr_deferred *deferred, const orr_write_set *set)
 {
+    ORR_TRY(ORR_VEC_RESERVE(set->heap, &deferred->values.blocks,
+                            set->effects & ORR_WRITES_LISTS ? set->blocks.count + 1 : 0));
     /* Each put asks for room of its own, beyond what those before it have used. */
     return orr_write_set_reserve(&deferred->values, set->changes.count + 1,
                                  set->values.count + sizeof(orr_staged));
@@ -68,7 +70,7 @@ static orr_status update_overlay(orr_deferred *deferred, const orr_index *index,
     for (size_t at = 0; at < set->changes.count; at++) {
         const orr_change *change = &set->changes.items[at];
         const orr_staged *staged = orr_change_staged(set, change, index->record->id);
-        if (staged != NULL) {
+        if (staged != NULL && orr_index_covers(index, change->from)) {
             ORR_TRY(orr_private_index_put(heap, &overlay->index, change->entity,
                                           (orr_entry_source){.value = staged + 1}));
         }
@@ -80,8 +82,11 @@ static orr_status update_overlays(orr_deferred *deferred, const orr_world *world
                                   const orr_write_set *set)
 {
     ORR_BITSET_EACH (component, &deferred->components) {
-        ORR_EACH_INDEX (index, world->components[component]) {
-            if (index->follows == ORR_FOLLOWS_COMMITS && orr_deferred_outdates(deferred, index)) {
+        ORR_EACH_INDEX_AND_TWIN (index, world->components[component]) {
+            const bool has_rows = index->rows != ORR_DISABLED_ROWS ||
+                                  world->components[component]->disabled_tables > 0;
+            if (has_rows && index->follows == ORR_FOLLOWS_COMMITS &&
+                orr_deferred_outdates(deferred, index)) {
                 ORR_TRY(update_overlay(deferred, index, set));
             }
         }

@@ -130,7 +130,7 @@ void orr_durability_force_checkpoint(orr_durability *durability, orr_locks *lock
 
 void orr_durability_trim(orr_durability *durability)
 {
-    ORR_VEC_FREE(&durability->changes.jobs);
+    orr_fenced_changes_free(&durability->changes);
     if (orr_durability_writes(durability)) {
         orr_writer_trim(&durability->store->writer);
         orr_checkpointer_trim(&durability->store->checkpointer);

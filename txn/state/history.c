@@ -11,6 +11,8 @@ void orr_history_init(orr_history *history, orr_heap *heap, uint64_t limit)
 
 void orr_history_free(orr_history *history)
 {
+    orr_undo_lists_drop(&history->lists, UINT64_MAX);
+    orr_undo_lists_release(&history->lists, SIZE_MAX);
     orr_undo_log_free(&history->log);
     orr_undo_index_free(&history->index);
 }
@@ -93,10 +95,14 @@ bool orr_history_changed(const orr_history *history, orr_entity entity, orr_comp
 
 /* Dropping */
 
+/* Releasing so many lists takes about as long as freeing one of the log's blocks. */
+enum { LISTS_PER_BLOCK = 4096 };
+
 /* `oldest` is NULL if no snapshot needs anything, and `sequence` is then the newest commit. */
 static void drop_before(orr_history *history, const orr_snapshot *oldest, uint64_t sequence)
 {
     orr_undo_log_drop(&history->log, oldest != NULL ? oldest->position : history->log.end);
+    orr_undo_lists_drop(&history->lists, history->log.front);
     sequence = oldest != NULL ? oldest->sequence : sequence;
     history->complete_from = ORR_MAX(history->complete_from, sequence);
 }
@@ -104,6 +110,7 @@ static void drop_before(orr_history *history, const orr_snapshot *oldest, uint64
 orr_spare *orr_history_trim(orr_history *history, uint64_t sequence, size_t most_blocks)
 {
     drop_before(history, orr_snapshots_oldest_staying(&history->snapshots), sequence);
+    orr_undo_lists_release(&history->lists, orr_array_size(most_blocks, LISTS_PER_BLOCK));
     orr_undo_index_shrink(history->heap, &history->index, &history->log);
     return orr_undo_log_take_spares(&history->log, most_blocks);
 }
@@ -120,7 +127,9 @@ typedef struct logger {
 
 static bool has_room(const orr_history *history, size_t size)
 {
-    return orr_undo_log_bytes(&history->log) + history->log.overhang + size <= history->most_bytes;
+    return orr_undo_log_bytes(&history->log) + history->log.overhang +
+               orr_undo_lists_bytes(&history->lists) + size <=
+           history->most_bytes;
 }
 
 /* Before the memory is taken, so that the limit is never passed. */
@@ -140,12 +149,14 @@ static ORR_NOINLINE void make_room(const logger *log, size_t size)
     orr_history_retract(history);
 }
 
-static orr_status append(const logger *log, orr_undo undo, const void *bytes, size_t size)
+/* `kept` is what the entry keeps in use beside itself. */
+static orr_status append(const logger *log, orr_undo undo, const void *bytes, size_t size,
+                         size_t kept)
 {
     orr_history *history = log->history;
     const size_t whole = sizeof undo + ORR_ROUND_UP(size, 8u);
-    if (ORR_UNLIKELY(!has_room(history, whole)) && history->is_drafted) {
-        make_room(log, whole);
+    if (ORR_UNLIKELY(!has_room(history, whole + kept)) && history->is_drafted) {
+        make_room(log, whole + kept);
     }
     if (ORR_UNLIKELY(!history->is_drafted)) {
         return ORR_OK;
@@ -165,23 +176,35 @@ static orr_status log_structure(const logger *log, orr_entity entity, orr_table 
                                 orr_table *after)
 {
     const orr_undo_tables tables = {before, after};
-    return append(log, (orr_undo){.entity = entity}, &tables, sizeof tables);
+    return append(log, (orr_undo){.entity = entity}, &tables, sizeof tables, 0);
 }
 
 static orr_status log_value(const logger *log, orr_entity entity, orr_component component,
                             bool dropped)
 {
+    orr_history *history = log->history;
     /* A snapshot uses only the oldest entry after it, so one since the horizon serves them all. */
-    if (!dropped && orr_history_find_last(log->history, entity, component, log->horizon) != NULL) {
+    if (!dropped && orr_history_find_last(history, entity, component, log->horizon) != NULL) {
         return ORR_OK;
     }
+    const orr_record *record = log->world->components[component]->record;
+    const orr_undo undo = {
+        .entity = entity, .component = component & ORR_MAX_COMPONENTS, .dropped = dropped};
     const void *value = orr_write_set_look_up(log->deferred, entity, component);
-    return append(log,
-                  (orr_undo){.entity = entity,
-                             .component = component & ORR_MAX_COMPONENTS,
-                             .dropped = dropped},
-                  value != NULL ? value : orr_world_value(log->world, entity, component),
-                  log->world->components[component]->values.size);
+    value = value != NULL ? value : orr_world_value(log->world, entity, component);
+    const void *items = record->item != NULL ? orr_list_at(value).items : NULL;
+    if (ORR_LIKELY(items == NULL)) {
+        return append(log, undo, value, record->size, 0);
+    }
+    /* The versions of a list that is appended to share a block, which is counted once. */
+    const orr_undo *last = orr_history_find_last(history, entity, component, 0);
+    const size_t kept =
+        last != NULL && orr_list_at(last + 1).items == items ? 0 : orr_block_room(items);
+    ORR_TRY(append(log, undo, value, record->size, kept + sizeof(orr_undo_list)));
+    return history->is_drafted
+               ? orr_undo_lists_add(history->heap, &history->lists,
+                                    history->log.end - sizeof undo - record->size, items, kept)
+               : ORR_OK;
 }
 
 static orr_status log_change(const logger *log, const orr_write_set *set, const orr_change *change)
@@ -247,5 +270,6 @@ void orr_history_publish(orr_history *history, const orr_write_set *set, uint64_
 void orr_history_retract(orr_history *history)
 {
     orr_undo_log_cut(&history->log, history->draft);
+    orr_undo_lists_cut(&history->lists, history->draft);
     history->is_drafted = false;
 }

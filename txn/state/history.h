@@ -10,6 +10,7 @@
 
 #include "txn/state/snapshots.h"
 #include "txn/state/undo_index.h"
+#include "txn/state/undo_lists.h"
 #include "txn/state/write_set.h"
 
 /* The aspects of an entity, beside ORR_STRUCTURE and the value of each component. */
@@ -32,6 +33,7 @@ typedef struct orr_history {
     uint64_t complete_from;   /* The oldest sequence that a snapshot could be opened at. */
     orr_undo_log log;
     orr_undo_index index;
+    orr_undo_lists lists;
     uint64_t draft;  /* Where the entries of the commit in progress start. */
     bool is_drafted; /* It has all that any snapshot needs. */
     orr_snapshots snapshots;
@@ -66,7 +68,11 @@ static inline const orr_undo *orr_history_at(const orr_history *history, uint64_
 /* Of the entries from `position` on, which may be past the end. */
 static inline uint64_t orr_history_bytes_from(const orr_history *history, uint64_t position)
 {
-    return history->log.end - ORR_MIN(orr_history_from(history, position), history->log.end);
+    const uint64_t entries =
+        history->log.end - ORR_MIN(orr_history_from(history, position), history->log.end);
+    return entries + (history->lists.all.count > 0
+                          ? orr_undo_lists_bytes_from(&history->lists, position)
+                          : 0);
 }
 
 enum { ORR_UNTIDY_BYTES = 16 << 10 };
@@ -76,7 +82,7 @@ enum { ORR_UNTIDY_BYTES = 16 << 10 };
 static inline bool orr_history_is_kept_by(const orr_history *history, const orr_snapshot *snapshot)
 {
     return snapshot->too_old
-               ? history->log.spares != NULL
+               ? history->log.spares != NULL || history->lists.released < history->lists.dropped
                : orr_history_bytes_from(history, snapshot->position) > ORR_UNTIDY_BYTES;
 }
 
@@ -92,7 +98,8 @@ void orr_history_retract(orr_history *history);
 /* Whether there are no entries, and no memory to give back. */
 static inline bool orr_history_is_empty(const orr_history *history)
 {
-    return history->log.front == history->log.end && history->log.spares == NULL;
+    return history->log.front == history->log.end && history->log.spares == NULL &&
+           history->lists.all.count == 0;
 }
 
 /* Drops the entries that no snapshot needs, unless it is leaving. `sequence` is the newest commit.

@@ -10,13 +10,19 @@ void orr_savepoint_open(orr_write_set *set)
     point->values = set->values.count;
     point->groups = set->spawned.count;
     point->discarded_ids = set->discarded_ids.count;
-    point->steps.count = point->saved.count = point->written.count = 0;
+    point->blocks = set->blocks.count;
+    point->superseded.count = point->steps.count = point->saved.count = point->written.count = 0;
 }
 
 orr_status orr_savepoint_release(orr_write_set *set)
 {
     ORR_ASSERT(set->savepoint.is_open);
     set->savepoint.is_open = false;
+    for (orr_vec32 *places = &set->savepoint.superseded; places->count > 0;) {
+        const void **block = &set->blocks.items[places->items[--places->count]];
+        orr_block_release(*block);
+        *block = NULL;
+    }
     return set->savepoint.status == ORR_OK
                ? ORR_OK
                : ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not keep a savepoint");
@@ -80,6 +86,7 @@ orr_status orr_savepoint_roll_back(orr_write_set *set, bool discards_ids)
 {
     orr_savepoint *point = &set->savepoint;
     const size_t written = point->written.count;
+    point->superseded.count = 0;
     ORR_TRY(orr_savepoint_release(set));
     ORR_TRY(orr_map_reserve(set->heap, &set->entities, 2 * point->steps.count));
     ORR_TRY(ORR_VEC_RESERVE(set->heap, &set->discarded_ids, discards_ids ? written : 0));
@@ -98,6 +105,7 @@ orr_status orr_savepoint_roll_back(orr_write_set *set, bool discards_ids)
         orr_map_remove(&set->groups, set->spawned.items[--set->spawned.count].table->id);
     }
     set->values.count = point->values;
+    orr_write_set_cut_blocks(set, point->blocks);
     set->last_group = 0;
     set->unmapped = set->spawned.count > 0 ? set->unmapped : 0;
     for (size_t at = 0; set->keeps_touched && at < written; at++) {

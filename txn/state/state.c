@@ -1,7 +1,9 @@
 #include "txn/state/state.h"
 
+#include "base/sort.h"
 #include "storage/fenced.h"
 #include "storage/rows/field_index.h"
+#include "storage/rows/reference_index.h"
 
 orr_status orr_state_create(const orr_state_config *config, const orr_schema *schema,
                             orr_state **state)
@@ -18,9 +20,12 @@ orr_status orr_state_create(const orr_state_config *config, const orr_schema *sc
         return status;
     }
     const orr_record *parent = schema->components[ORR_PARENT];
+    made->parent_key = orr_key_of_field(parent->fields);
+    made->may_dangle = true;
     made->child_lists = (orr_index){.kind = &orr_field_index_kind,
                                     .record = parent,
                                     .field = parent->fields,
+                                    .key = &made->parent_key,
                                     .follows = ORR_FOLLOWS_COMMITS,
                                     .rows = ORR_ALL_ROWS};
     *state = made;
@@ -43,8 +48,15 @@ static orr_status add_indexes(orr_state *state, orr_component_data *component)
 {
     orr_world *world = &state->world;
     const orr_record *record = component->record;
-    for (uint32_t at = 0; at < record->index_count; at++) {
-        ORR_TRY(orr_field_index_add(world->heap, component, record->indexed[at], &world->ids));
+    ORR_EACH_KEY (key, record) {
+        ORR_TRY(orr_field_index_add(world->heap, component, key, &world->ids));
+    }
+    for (uint32_t rule = 0; rule < record->rule_count; rule++) {
+        ORR_TRY(orr_reference_index_add(world, component, record->ruled[rule]));
+    }
+    if (record->rule_count > 0) {
+        world->has_rules = true;
+        ORR_TRY(ORR_VEC_APPEND(world->heap, &world->ruled, record->id));
     }
     if (record->spatial != NULL) {
         ORR_TRY(orr_spatial_index_add(world, component, state->config.vector_path,
@@ -58,6 +70,9 @@ orr_status orr_state_add_components(orr_state *state, const orr_schema *next)
     orr_world *world = &state->world;
     for (orr_component id = 1; id < next->component_limit; id++) {
         if (next->components[id] != NULL && world->components[id] == NULL) {
+            if (next->components[id]->item != NULL && world->lists == NULL) {
+                ORR_TRY(orr_list_pool_create(world->heap, &world->lists));
+            }
             ORR_TRY(
                 orr_component_create(world->heap, next->components[id], &world->components[id]));
             ORR_TRY(state->config.has_indexes ? add_indexes(state, world->components[id]) : ORR_OK);
@@ -68,14 +83,28 @@ orr_status orr_state_add_components(orr_state *state, const orr_schema *next)
     return ORR_OK;
 }
 
+static bool is_lower(const orr_component *a, const orr_component *b)
+{
+    return *a < *b;
+}
+
+ORR_DEFINE_SORT(sort_components, orr_component, is_lower)
+
 void orr_state_extend(orr_state *state, const orr_schema *next)
 {
+    /* So that rules are applied in an order that a reopening does not change. */
+    sort_components(state->world.ruled.items, state->world.ruled.count);
     orr_schema_release(atomic_exchange(&state->world.schema, orr_schema_retain(next)));
 }
 
 void orr_state_prune_components(orr_state *state)
 {
     orr_world *world = &state->world;
+    while (world->ruled.count > 0 &&
+           orr_schema_component(orr_world_schema(world),
+                                world->ruled.items[world->ruled.count - 1]) == NULL) {
+        world->ruled.count--;
+    }
     for (orr_component id = 1; id <= ORR_MAX_COMPONENTS; id++) {
         if (orr_schema_component(orr_world_schema(world), id) == NULL) {
             orr_component_destroy(world->components[id]);

@@ -21,12 +21,15 @@ typedef struct orr_state {
     /* The child lists, described as an index on Parent so that they can have private indexes. It
      * has no entries and no component lists it: the world's links do that job. */
     orr_index child_lists;
+    orr_key_spec parent_key;
     orr_known_matrices known_matrices;
     orr_state_config config;
     /* False while it is being loaded or migrated into, when only its rows are kept up. Links,
      * matrices, trees and indexes are then made once, from the finished rows. */
     bool is_derived;
-    uint64_t transformed; /* The stamps of the last transform pass and the last index pass. */
+    bool may_dangle;        /* Any row's in-place reference may be to a dead entity. */
+    uint64_t sets_reserved; /* How many write sets it has made room for. */
+    uint64_t transformed;   /* The stamps of the last transform pass and the last index pass. */
     uint64_t maintained;
 } orr_state;
 

@@ -11,6 +11,8 @@ void orr_versions_free(orr_versions *versions)
     orr_applier_free(&versions->applier);
     orr_deferred_free(&versions->deferred); /* Before the state, whose indexes its overlays name. */
     orr_history_free(&versions->history);
+    ORR_ASSERT(versions->state == NULL || orr_list_pool_references(versions->state->world.lists) ==
+                                              orr_world_list_references(&versions->state->world));
     orr_state_destroy(versions->state);
 }
 

@@ -83,6 +83,60 @@ static void save_spawn(orr_write_set *set, const orr_spawn_group *spawned, size_
               NULL);
 }
 
+/* Lists */
+
+orr_status orr_write_set_hold(orr_write_set *set, orr_list list)
+{
+    if (list.items != NULL) {
+        ORR_TRY(ORR_VEC_APPEND(set->heap, &set->blocks, list.items));
+        orr_block_retain(list.items);
+        atomic_store_explicit(&orr_block_of(list.items)->hint, (uint32_t)set->blocks.count - 1,
+                              memory_order_relaxed);
+    }
+    return ORR_OK;
+}
+
+/* Where the set has the only reference to a list's block, or SIZE_MAX. */
+static size_t place_of_sole(const orr_write_set *set, orr_list list)
+{
+    const size_t place =
+        list.items != NULL && !orr_block_is_shared(list.items)
+            ? atomic_load_explicit(&orr_block_of(list.items)->hint, memory_order_relaxed)
+            : SIZE_MAX;
+    return place < set->blocks.count && set->blocks.items[place] == list.items ? place : SIZE_MAX;
+}
+
+bool orr_write_set_owns(const orr_write_set *set, orr_list list)
+{
+    const size_t place = place_of_sole(set, list);
+    return place != SIZE_MAX && (!set->savepoint.is_open || place >= set->savepoint.blocks);
+}
+
+/* Comes before a staged list is overwritten, for which there is room. Giving up the old one early
+ * keeps the memory of many edits to that of one. */
+static ORR_NOINLINE void replace_list(orr_write_set *set, orr_list old, orr_list list)
+{
+    if (old.items == list.items) {
+        return;
+    }
+    const size_t place = place_of_sole(set, old);
+    if (orr_write_set_owns(set, old)) {
+        orr_block_release(old.items);
+        set->blocks.items[place] = NULL;
+        set->blocks.count -= place + 1 == set->blocks.count;
+    } else if (place != SIZE_MAX) {
+        (void)ORR_VEC_APPEND(set->heap, &set->savepoint.superseded, (uint32_t)place);
+    }
+    (void)orr_write_set_hold(set, list);
+}
+
+void orr_write_set_cut_blocks(orr_write_set *set, size_t count)
+{
+    while (set->blocks.count > count) {
+        orr_block_release(set->blocks.items[--set->blocks.count]);
+    }
+}
+
 /* Finding and staging */
 
 static bool found_spawn(orr_entity_ref *ref, orr_spawn_group *spawned, size_t row)
@@ -193,6 +247,12 @@ static void touch(orr_write_set *set, orr_entity entity)
     }
 }
 
+orr_status orr_write_set_reserve_overwrite(orr_write_set *set)
+{
+    ORR_TRY(reserve_touched(set, 1));
+    return ORR_VEC_RESERVE(set->heap, &set->blocks, 1);
+}
+
 orr_status orr_write_set_reserve_spawned(orr_write_set *set, orr_table *table, size_t count,
                                          orr_spawn_group **spawned)
 {
@@ -216,7 +276,7 @@ static void count_in(orr_write_set *set, orr_spawn_group *spawned, size_t count)
         set->unmapped > 0 ? ORR_MIN(set->unmapped_first, set->last_group) : set->last_group;
     set->unmapped_end = ORR_MAX(set->unmapped_end, set->last_group + 1);
     set->unmapped += count;
-    set->effects |= ORR_WRITES_ROWS;
+    set->effects |= ORR_WRITES_ROWS | (spawned->table->disabled != 0 ? ORR_WRITES_DISABLED : 0);
 }
 
 void orr_write_set_add_spawned(orr_write_set *set, orr_spawn_group *spawned, size_t count)
@@ -311,6 +371,10 @@ orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_
 {
     ORR_ASSERT(ref->table != NULL && orr_table_has(ref->table, record->id));
     void *staged = orr_write_set_value(set, ref, record->id);
+    const void *old = staged != NULL ? staged : record->defaults;
+    value = value != NULL ? value : record->defaults;
+    ORR_TRY(ORR_UNLIKELY(record->item != NULL) ? ORR_VEC_RESERVE(set->heap, &set->blocks, 1)
+                                               : ORR_OK);
     if (staged != NULL) {
         ORR_TRY(reserve_touched(set, 1));
         touch(set, ref->entity);
@@ -321,7 +385,11 @@ orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_
         ORR_TRY(open_change(set, ref, 1, record->size));
         staged = add_value(set, ref->change, record, false);
     }
-    orr_copy_value(staged, value != NULL ? value : record->defaults, record->size);
+    if (ORR_UNLIKELY(record->item != NULL)) {
+        replace_list(set, orr_list_at(old), orr_list_at(value));
+        set->effects |= ref->spawned == NULL ? ORR_WRITES_LISTS : 0;
+    }
+    orr_copy_value(staged, value, record->size);
     orr_values_canonicalise(record, staged, 1);
     set->effects |= record->storage != ORR_VERSIONED ? ORR_WRITES_ROWS : 0;
     note_effects(set, ref, record->id);
@@ -378,7 +446,7 @@ static orr_status move_change(orr_write_set *set, orr_entity_ref *ref, const orr
     }
     ref->table = ref->change->to = table;
     ref->change->has_moved = true;
-    set->effects |= ORR_WRITES_ROWS;
+    set->effects |= ORR_WRITES_ROWS | (table->list_count > 0 ? ORR_WRITES_LISTS : 0);
     return ORR_OK;
 }
 
@@ -398,6 +466,10 @@ orr_status orr_write_set_move(orr_write_set *set, orr_entity_ref *ref, const orr
     const orr_table *from = ref->table;
     ORR_TRY(ref->spawned != NULL ? move_spawn(set, ref, schema, table)
                                  : move_change(set, ref, schema, table));
+    if (ORR_UNLIKELY(from->disabled != table->disabled)) {
+        set->effects |= ORR_WRITES_DISABLED;
+        note_written(set, ref->entity, 0);
+    }
     for (orr_component built_in = ORR_LOCAL_TRANSFORM; built_in <= ORR_PARENT; built_in++) {
         if (orr_table_has(from, built_in) != orr_table_has(table, built_in)) {
             note_effects(set, ref, built_in);
@@ -425,7 +497,8 @@ orr_status orr_write_set_destroy(orr_write_set *set, orr_entity_ref *ref)
     }
     ref->table = NULL;
     note_written(set, ref->entity, 0);
-    set->effects |= ORR_WRITES_ROWS;
+    set->effects |= ORR_WRITES_ROWS | ORR_WRITES_DESTROYS;
+    set->destroys++;
     return ORR_OK;
 }
 
@@ -462,6 +535,10 @@ void orr_write_set_clear(orr_write_set *set)
         ORR_VEC_RECYCLE(&set->savepoint.saved, KEPT_BYTES);
         ORR_VEC_RECYCLE(&set->savepoint.written, KEPT_BYTES);
     }
+    if (set->blocks.capacity > 0) {
+        orr_write_set_cut_blocks(set, 0);
+        ORR_VEC_RECYCLE(&set->blocks, KEPT_BYTES);
+    }
     recycle_map(&set->entities);
     recycle_map(&set->groups);
     recycle_map(&set->parents);
@@ -472,6 +549,9 @@ void orr_write_set_free(orr_write_set *set)
     for (size_t group = 0; group < set->groups_kept; group++) {
         orr_free(set->spawned.items[group].memory);
     }
+    orr_write_set_cut_blocks(set, 0);
+    ORR_VEC_FREE(&set->blocks);
+    ORR_VEC_FREE(&set->savepoint.superseded);
     ORR_VEC_FREE(&set->spawned);
     ORR_VEC_FREE(&set->changes);
     ORR_VEC_FREE(&set->values);

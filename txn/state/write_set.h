@@ -38,7 +38,10 @@ typedef struct orr_staged {
 enum {
     ORR_WRITES_ROWS = 1, /* More than versioned values, so no iteration may be open. */
 
-    ORR_WRITES_POSES = 2 /* It moves entities that exist already. */
+    ORR_WRITES_POSES = 2, /* It moves entities that exist already. */
+    ORR_WRITES_LISTS = 4, /* Of entities that exist already. */
+    ORR_WRITES_DESTROYS = 8,
+    ORR_WRITES_DISABLED = 16 /* An entity comes to be disabled, or is so in another way. */
 };
 
 /* Something of an entity that can be read or written: a component, or one of the aspects that
@@ -72,16 +75,20 @@ typedef struct orr_savepoint {
     size_t values;
     size_t groups;
     size_t discarded_ids;
+    size_t blocks;
     ORR_VEC(orr_undo_step) steps;
     orr_bytes saved;
-    /* What has been staged since, some more than once. A spawn or a destroy has the aspect 0. */
+    orr_vec32 superseded; /* Places in `blocks` that only the way back needs. */
+    /* What has been staged since, some more than once. A spawn, a destroy or a change to
+     * being disabled has the aspect 0. */
     ORR_VEC(orr_aspect) written;
 } orr_savepoint;
 
 /* Zeroed but for its heap, it is empty. */
 typedef struct orr_write_set {
     orr_heap *heap;
-    uint32_t effects; /* ORR_WRITES_* */
+    uint32_t effects;  /* ORR_WRITES_* */
+    uint32_t destroys; /* It rises with each, and wraps round. */
     ORR_VEC(orr_change) changes;
     orr_bytes values;
     ORR_VEC(orr_spawn_group) spawned;
@@ -98,6 +105,8 @@ typedef struct orr_write_set {
     orr_vec64 discarded_ids; /* Spawned and destroyed again. */
     bool keeps_touched;      /* Whether to list each entity that changes, for private indexes. */
     orr_vec64 touched;
+    /* A reference for each list that has been staged, or NULL where that has been given up. */
+    ORR_VEC(const void *) blocks;
     orr_savepoint savepoint;
 } orr_write_set;
 
@@ -176,6 +185,22 @@ static inline bool orr_change_drops(const orr_write_set *set, const orr_change *
             orr_change_adds(set, change, component));
 }
 
+/* The same of an index, which an entity also leaves or enters by being disabled or enabled. */
+static inline bool orr_change_leaves(const orr_write_set *set, const orr_change *change,
+                                     const orr_index *index)
+{
+    return orr_index_covers(index, change->from) &&
+           (!orr_index_covers(index, change->to) ||
+            orr_change_adds(set, change, index->record->id));
+}
+
+static inline bool orr_change_enters(const orr_write_set *set, const orr_change *change,
+                                     const orr_index *index)
+{
+    return orr_index_covers(index, change->to) && (!orr_index_covers(index, change->from) ||
+                                                   orr_change_adds(set, change, index->record->id));
+}
+
 /* Finds the entity of `ref` among the changes, the mapped spawns and the newest spawn. */
 bool orr_write_set_find(const orr_write_set *set, orr_entity_ref *ref);
 
@@ -211,9 +236,22 @@ void orr_write_set_add_spawned(orr_write_set *set, orr_spawn_group *spawned, siz
 /* Makes room to write `bytes` in `values` values, of as many entities. */
 orr_status orr_write_set_reserve(orr_write_set *set, size_t values, size_t bytes);
 
+/* Makes room to put one list in place of one that is staged. */
+orr_status orr_write_set_reserve_overwrite(orr_write_set *set);
+
+/* Takes a reference to a list that its caller is putting into one of the set's rows. */
+orr_status orr_write_set_hold(orr_write_set *set, orr_list list);
+
+/* Whether nothing but one staged value, and no savepoint, can see the block of that value. */
+bool orr_write_set_owns(const orr_write_set *set, orr_list list);
+
+/* Gives up the references from place `count` on. */
+void orr_write_set_cut_blocks(orr_write_set *set, size_t count);
+
 /* These take the ref of a living entity, in the set or not, and keep it up to date. */
 
-/* Stages the value of a component that it has. `value` is NULL for the defaults. */
+/* Stages the value of a component that it has. `value` is NULL for the defaults. A list is one
+ * of the world's pool, to which the set takes its own reference. */
 orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_record *record,
                              const void *value);
 
