@@ -36,6 +36,11 @@ static orr_status find_carried(const orr_schema *schema, orr_join_plan *plan)
                    : ORR_FAIL(ORR_INVALID, "the join has a `carried_field`, but no `carried`");
     }
     ORR_TRY(orr_find_record(schema, desc->carried, &record));
+    /* A copy of the handle would dangle once a batch had edited the list. */
+    if (record->item != NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s is a list, which a join cannot carry; read it by id",
+                        record->name);
+    }
     const orr_field *field =
         desc->carried_field != NULL ? orr_record_field(record, desc->carried_field) : NULL;
     if (desc->carried_field != NULL && field == NULL) {

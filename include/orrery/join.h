@@ -65,8 +65,9 @@ typedef bool orr_join_fn(orr_batch *batch, const orr_matches *matches, void *con
  *
  * It waits as orr_batch_open() does, and reads `component`, `other` and `carried`.
  * Threads: owner of the query. In a frame, call it from a serial system.
- * Statuses: ORR_INVALID for a radius that is negative, NaN or infinite, or for fields that differ
- * in dimensions; ORR_NOT_FOUND, and those of orr_batch_open() and orr_batch_close(). */
+ * Statuses: ORR_INVALID for a radius that is negative, NaN or infinite, for fields that differ in
+ * dimensions, or for a carried list; ORR_NOT_FOUND, and those of orr_batch_open() and
+ * orr_batch_close(). */
 ORR_API orr_status orr_join(orr_query *query, const orr_join_desc *desc, orr_join_fn *callback,
                             void *context);
 
