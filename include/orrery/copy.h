@@ -29,7 +29,8 @@ typedef orr_status orr_outside_fn(void *context, orr_txn *txn, orr_entity *entit
 typedef struct orr_copy_options {
     uint32_t struct_size;
     uint32_t flags; /* ORR_COPY_* */
-    /* Of the new root. By default a copy has the original's, and what is unpacked has none. */
+    /* Of the new root. By default a copy has the original's, unless that would undo
+     * ORR_COPY_ENABLE, and what is unpacked has none. */
     orr_entity parent;
     /* ORR_OUTSIDE_*. By default a copy keeps them. Unpacking refuses them, since an id means
      * something else in another database. */

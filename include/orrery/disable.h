@@ -16,6 +16,7 @@
 ORR_API orr_status orr_disable(orr_txn *txn, orr_entity entity);
 ORR_API orr_status orr_enable(orr_txn *txn, orr_entity entity);
 
+/* As with an add, these do not conflict over the entity's components. */
 ORR_API orr_status orr_commands_disable(orr_commands *commands, orr_entity entity);
 ORR_API orr_status orr_commands_enable(orr_commands *commands, orr_entity entity);
 

@@ -23,6 +23,11 @@ void orr_reference_bound(orr_entity target, bool is_last, uint8_t entry[ENTRY_WI
     make_entry(target, is_last ? UINT64_MAX : 0, entry);
 }
 
+static bool is_dead(const orr_world *world, orr_entity target)
+{
+    return target != ORR_NONE && orr_world_find(world, target) == ORR_NO_LOCATION;
+}
+
 static orr_references references_of(const orr_index *base, const void *value)
 {
     return orr_references_in(base->record, base->field, orr_items_of(base->record, value));
@@ -199,6 +204,20 @@ bool orr_reference_index_is_stale(const orr_field_index *index, uint32_t locatio
                              orr_column_at(index->keys, location), index->keys->size);
 }
 
+bool orr_reference_index_gains_dead(const orr_field_index *index, uint32_t location)
+{
+    const orr_world *world = ((const reference_index *)index)->world;
+    const orr_references old = indexed_at(index, location);
+    const orr_references now =
+        references_of(&index->base, orr_column_at(index->base.values, location));
+    const common_ends ends = find_common(&old, &now);
+    bool has_dead = false;
+    for (size_t at = ends.front; !has_dead && at < now.count - ends.back; at++) {
+        has_dead = is_dead(world, orr_reference_at(&now, at));
+    }
+    return has_dead;
+}
+
 static orr_status follow_row(orr_index *base, uint32_t location, bool has_entries)
 {
     const void *value = orr_column_at(base->values, location);
@@ -260,8 +279,7 @@ static orr_status validate_row(const reference_index *index, uint32_t location, 
         make_entry(target, referrer, entry);
         *count += target != ORR_NONE;
         is_right &= target == ORR_NONE || orr_btree_contains(&index->keyed.entries, entry);
-        if (must_be_current && target != ORR_NONE &&
-            orr_world_find(index->world, target) == ORR_NO_LOCATION) {
+        if (must_be_current && is_dead(index->world, target)) {
             return ORR_FAIL(ORR_CORRUPT,
                             "%s.%s of entity %" PRIu64 " refers to %" PRIu64 ", which is dead",
                             base->record->name, base->field->name, referrer, target);
@@ -429,13 +447,11 @@ static size_t find_dead(const orr_world *world, const orr_record *record, const 
         const orr_references all =
             orr_references_in(record, record->ruled[rule], orr_items_of(record, value));
         for (size_t at = 0; at < all.count; at++) {
-            const orr_entity target = orr_reference_at(&all, at);
-            const bool is_dead =
-                target != ORR_NONE && orr_world_find(world, target) == ORR_NO_LOCATION;
-            if (is_dead && clears) {
-                memset((uint8_t *)orr_reference_address(&all, at), 0, sizeof target);
+            if (is_dead(world, orr_reference_at(&all, at))) {
+                memset((uint8_t *)orr_reference_address(&all, at), 0,
+                       clears ? sizeof(orr_entity) : 0);
+                dead++;
             }
-            dead += is_dead;
         }
     }
     return dead;

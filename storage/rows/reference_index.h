@@ -25,6 +25,9 @@ void orr_reference_bound(orr_entity target, bool is_last, uint8_t entry[2 * size
 /* Whether a row's references may differ from its entries. */
 bool orr_reference_index_is_stale(const orr_field_index *index, uint32_t location);
 
+/* Whether those that differ name an entity that is not alive. */
+bool orr_reference_index_gains_dead(const orr_field_index *index, uint32_t location);
+
 /* Follows one row to its value. A failure changes nothing. */
 orr_status orr_reference_index_follow(orr_field_index *index, uint32_t location);
 

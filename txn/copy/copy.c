@@ -310,7 +310,10 @@ orr_status orr_stage_copies(orr_transaction *txn, orr_subtree *subtree, orr_enti
 {
     ORR_TRY(orr_subtree_gather(txn, root, INT32_MAX, subtree));
     const orr_subtree_node *node = subtree->nodes.items;
-    if (options.parent == ORR_NONE && !(options.flags & ORR_COPY_DETACH) &&
+    /* Under its original's parent, it would not be enabled. */
+    const bool leaves_parent =
+        (options.flags & ORR_COPY_ENABLE) && (node->table->disabled & ORR_DISABLED_BY_ANCESTOR);
+    if (options.parent == ORR_NONE && !(options.flags & ORR_COPY_DETACH) && !leaves_parent &&
         orr_table_has(node->table, ORR_PARENT)) {
         options.parent = orr_entity_at(
             orr_subtree_value(subtree, node, orr_table_position_of(node->table, ORR_PARENT)));

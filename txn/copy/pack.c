@@ -117,6 +117,7 @@ static orr_status put_node(packer *self, const orr_subtree_node *node)
     self->unpacked_bytes += orr_row_bytes(node->table);
     for (uint32_t at = 0; at < node->table->component_count; at++) {
         const orr_record *record = self->schema->components[node->table->components[at]];
+        self->unpacked_bytes += orr_stored_size(record) == 0;
         if (record->id != ORR_PARENT && orr_stored_size(record) > 0) {
             ORR_TRY(put_value(self, node->original, record,
                               orr_subtree_value(self->subtree, node, at)));

@@ -8,9 +8,6 @@
 
 #include <inttypes.h>
 
-/* Converting a value counts as at least so many bytes, so that tags are bounded too. */
-enum { LEAST_VALUE_BYTES = 1 };
-
 typedef struct packed_set {
     orr_bitset packed;
     orr_signature own;
@@ -151,7 +148,8 @@ static orr_status check_value(unpacker *self, orr_decoder *in, orr_component com
     if (value != NULL && converter != NULL && converter->to->item != NULL) {
         self->bytes += orr_converted_count(converter, value) * converter->to->item->size;
     }
-    self->bytes += record->size == 0 ? LEAST_VALUE_BYTES : 0;
+    /* What takes no bytes in the parcel still takes time. */
+    self->bytes += value == NULL || record->size == 0;
     return ORR_OK;
 }
 

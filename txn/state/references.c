@@ -2,11 +2,25 @@
 
 #include "storage/rows/reference_index.h"
 
-/* Brings one row's references and their entries into agreement with the living. */
-static orr_status mend_row(orr_world *world, orr_component_data *component, uint32_t location)
+/* Unless any may be dead, only the references that are new are looked at. */
+static bool has_dead(const orr_world *world, const orr_component_data *component, uint32_t location,
+                     bool suspects_any)
 {
-    void *value = orr_column_at(&component->values, location);
-    if (orr_value_dangles(world, component->record, value)) {
+    for (uint32_t rule = 0; !suspects_any && rule < component->record->rule_count; rule++) {
+        if (orr_reference_index_gains_dead(orr_reference_index_of(component, rule), location)) {
+            return true;
+        }
+    }
+    return suspects_any &&
+           orr_value_dangles(world, component->record, orr_column_at(&component->values, location));
+}
+
+/* Brings one row's references and their entries into agreement with the living. */
+static orr_status mend_row(orr_world *world, orr_component_data *component, uint32_t location,
+                           bool suspects_any)
+{
+    if (has_dead(world, component, location, suspects_any)) {
+        void *value = orr_column_at(&component->values, location);
         const bool had_caught_up = component->written_in_place <= component->references_at;
         ORR_TRY(orr_value_clear_dead(world, component->record, value));
         component->written_in_place = orr_world_stamp(world);
@@ -28,8 +42,7 @@ static bool needs_mending(const orr_state *state, const orr_component_data *comp
             return true;
         }
     }
-    return state->may_dangle && orr_value_dangles(&state->world, component->record,
-                                                  orr_column_at(&component->values, location));
+    return state->may_dangle && has_dead(&state->world, component, location, true);
 }
 
 /* Working memory. */
@@ -63,7 +76,7 @@ static orr_status follow_component(follower *self, orr_locks *locks, orr_compone
     if (status == ORR_OK && self->stale.count > 0) {
         orr_latch_upgrade(&locks->latch);
         for (size_t at = 0; status == ORR_OK && at < self->stale.count; at++) {
-            status = mend_row(&state->world, component, self->stale.items[at]);
+            status = mend_row(&state->world, component, self->stale.items[at], state->may_dangle);
         }
         orr_latch_downgrade(&locks->latch);
     }
@@ -100,7 +113,7 @@ static orr_status clear_referrers(orr_world *world, orr_component_data *componen
     for (const uint8_t *entry; (entry = orr_btree_seek(&index->entries, bound).key) != NULL &&
                                memcmp(entry, bound, sizeof target) == 0;) {
         ORR_TRY(mend_row(world, component,
-                         orr_world_find(world, orr_key_entry_entity(entry, sizeof target))));
+                         orr_world_find(world, orr_key_entry_entity(entry, sizeof target)), true));
     }
     return ORR_OK;
 }
