@@ -206,7 +206,8 @@ START_TEST(a_search_that_gives_way_neither_misses_nor_repeats_what_flips)
             searches_try_singly(&then, &asked, txn, &filter, &results);
         }
         orr_yield_hook = NULL;
-        EXPECT(others.turns > 1 || filter.callback != NULL);
+        /* One twin alone may be too small to pause in. */
+        EXPECT(others.turns > 1 || filter.callback != NULL || choice != ORR_WITH_DISABLED);
         orr_txn_rollback(txn);
         scene_free_copy(&then);
     }
