@@ -1,7 +1,11 @@
 /* Transactions, and the commands that stage changes. Each stages all that it says or nothing. */
 #include "cli/commands/commands.h"
 
-#include <string.h>
+#include "cli/commands/assign.h"
+#include "cli/model/list.h"
+#include "cli/text/number.h"
+
+#include <inttypes.h>
 
 bool run_begin(session *shell, const arguments *given)
 {
@@ -39,117 +43,28 @@ bool run_fence(session *shell, const arguments *given)
     return true;
 }
 
-bool check_assignable(const field *target, const subject *within)
-{
-    if (!is_assignable(target->owner)) {
-        return FAIL("%s cannot be given a value; %s", target->key,
-                    target->owner->id == ORR_PARENT ? "reparent and --parent make links"
-                                                    : "it is computed from LocalTransform");
-    }
-    return within == NULL || subject_has(within, target->owner) ||
-           FAIL("%s is not a field of %s", target->key, within->name);
-}
-
-/* The values that a command builds, one for each component that it mentions. */
-typedef struct draft {
-    orr_entity entity;     /* Whose values are the starting point; with none, the defaults are. */
-    const subject *within; /* NULL allows any component. */
-    orr_values *values;
-    char **bytes; /* Each value, followed by what it was at first. */
-    size_t count;
-} draft;
-
-static char *draft_value(session *shell, draft *work, const component *owner)
-{
-    for (size_t at = 0; at < work->count; at++) {
-        if (work->values[at].component == owner->id) {
-            return work->bytes[at];
-        }
-    }
-    const uint32_t size = owner->desc.size;
-    char *value = session_scratch(shell, 2, size);
-    memcpy(value, owner->defaults, size);
-    if (work->entity != ORR_NONE &&
-        !succeeded(orr_get(shell->txn, work->entity, owner->id, value, size))) {
-        return NULL;
-    }
-    memcpy(value + size, value, size);
-    work->bytes[work->count] = value;
-    work->values[work->count++] = (orr_values){owner->id, size, value};
-    return value;
-}
-
-static bool draft_fill(session *shell, draft *work, char **words, size_t count)
-{
-    work->values = session_scratch(shell, count, sizeof *work->values);
-    work->bytes = session_scratch(shell, count, sizeof(char *));
-    for (size_t at = 0; at < count; at++) {
-        const char *text;
-        const field *target = find_assignment(&shell->schema, words[at], &text);
-        TRY(target != NULL && check_assignable(target, work->within));
-        for (size_t earlier = 0; earlier < at; earlier++) {
-            TRY(strcmp(words[earlier], words[at]) != 0 || FAIL("%s is given twice", target->key));
-        }
-        char *value = draft_value(shell, work, target->owner);
-        TRY(value != NULL);
-        TRY(parse_value(&target->type, text, &shell->names, value + target->desc.offset) ||
-            FAIL_IN("%s", target->key));
-    }
-    return true;
-}
-
 bool run_spawn(session *shell, const arguments *given)
 {
     char **words = given->words.items;
     size_t count = given->words.count;
-    const char *name = NULL;
-    if (count >= 3 && strcmp(words[count - 2], "as") == 0) {
-        name = words[count - 1] + (words[count - 1][0] == '$');
-        count -= 2;
-        TRY((name[0] != '\0' && strpbrk(name, "\",=$") == NULL) ||
-            FAIL("%s cannot be a name; leave out quotes, commas, = and $", QUOTED(name)));
-    }
-    draft work = {.within = find_archetype(&shell->schema, words[0])};
-    TRY(work.within != NULL && draft_fill(shell, &work, words + 1, count - 1));
+    const char *name;
+    TRY(take_name(words, &count, &name));
+    const subject *archetype = find_archetype(&shell->schema, words[0]);
+    assignments fields;
+    TRY(archetype != NULL && read_assignments(shell, words + 1, count - 1, archetype, &fields));
+    const orr_values *values = assign_to_defaults(shell, &fields, &count);
     orr_entity entity;
-    TRY(succeeded(
-        orr_spawn_many(shell->txn, work.within->archetype, 1, work.values, work.count, &entity)));
-    /* The name must not move to an entity whose commit then fails. */
-    TRY(shell->has_begun || session_commit(shell));
-    if (name != NULL) {
-        map_put(&shell->names, name, entity);
-    }
-    add_columns(&shell->out, "entity");
-    put_entity(&shell->out, entity);
-    return end_row(&shell->out);
-}
-
-static void undo_sets(session *shell, const draft *work, size_t count)
-{
-    for (size_t at = 0; at < count && shell->has_begun; at++) {
-        const orr_values *value = &work->values[at];
-        if (orr_set(shell->txn, work->entity, value->component, work->bytes[at] + value->size,
-                    value->size) != ORR_OK) {
-            session_rollback(shell);
-            failure_append("; the transaction was rolled back");
-        }
-    }
+    return succeeded(orr_spawn_many(shell->txn, archetype->archetype, 1, values, count, &entity)) &&
+           finish_spawning(shell, &entity, 1, name);
 }
 
 bool run_set(session *shell, const arguments *given)
 {
-    draft work = {0};
-    TRY(session_entity(shell, given->words.items[0], false, &work.entity));
-    TRY(draft_fill(shell, &work, given->words.items + 1, given->words.count - 1));
-    for (size_t at = 0; at < work.count; at++) {
-        const orr_values *value = &work.values[at];
-        if (!succeeded(
-                orr_set(shell->txn, work.entity, value->component, value->values, value->size))) {
-            undo_sets(shell, &work, at);
-            return false;
-        }
-    }
-    return true;
+    orr_entity entity;
+    assignments fields;
+    return session_entity(shell, given->words.items[0], false, &entity) &&
+           read_assignments(shell, given->words.items + 1, given->words.count - 1, NULL, &fields) &&
+           assign_to_entity(shell, &fields, entity);
 }
 
 bool run_add(session *shell, const arguments *given)
@@ -157,10 +72,12 @@ bool run_add(session *shell, const arguments *given)
     orr_entity entity;
     TRY(session_entity(shell, given->words.items[0], false, &entity));
     const component *added = find_component(&shell->schema, given->words.items[1]);
-    TRY(added != NULL);
-    draft work = {.within = find_subject(&shell->schema, added->desc.name)};
-    TRY(draft_fill(shell, &work, given->words.items + 2, given->words.count - 2));
-    const orr_values value = work.count > 0 ? work.values[0] : (orr_values){0};
+    assignments fields;
+    TRY(added != NULL && read_assignments(shell, given->words.items + 2, given->words.count - 2,
+                                          find_subject(&shell->schema, added->desc.name), &fields));
+    size_t count;
+    const orr_values *values = assign_to_defaults(shell, &fields, &count);
+    const orr_values value = count > 0 ? values[0] : (orr_values){0};
     return succeeded(orr_add(shell->txn, entity, added->id, value.values, value.size));
 }
 
@@ -187,4 +104,69 @@ bool run_reparent(session *shell, const arguments *given)
     return session_entity(shell, given->words.items[0], false, &entity) &&
            session_entity(shell, given->words.items[1], true, &parent) &&
            succeeded(orr_reparent(shell->txn, entity, parent, flags));
+}
+
+bool run_disable(session *shell, const arguments *given)
+{
+    orr_entity entity;
+    return session_entity(shell, given->words.items[0], false, &entity) &&
+           succeeded(orr_disable(shell->txn, entity));
+}
+
+bool run_enable(session *shell, const arguments *given)
+{
+    orr_entity entity;
+    uint32_t disabled;
+    TRY(session_entity(shell, given->words.items[0], false, &entity) &&
+        succeeded(orr_enable(shell->txn, entity)));
+    if (orr_disabled_of(shell->txn, entity, &disabled) == ORR_OK && disabled != 0) {
+        print_remark("entity %" PRIu64 " stays disabled while an ancestor is", entity);
+    }
+    return true;
+}
+
+/* Edits the list that the first two words name. `text`, if not NULL, has the items to put in. */
+static bool splice(session *shell, char **words, size_t at, size_t removed, const char *text)
+{
+    orr_entity entity;
+    TRY(session_entity(shell, words[0], false, &entity));
+    const component *list = find_list(&shell->schema, words[1]);
+    TRY(list != NULL);
+    orr_list added = {0};
+    TRY(text == NULL || parse_field(list->fields, text, &shell->names, &shell->scratch, &added) ||
+        FAIL_IN("%s", list->desc.name));
+    return succeeded(orr_list_splice(shell->txn, entity, list->id, at, removed, added.items,
+                                     (size_t)added.count * added.item_size));
+}
+
+/* The bound keeps a number from being taken for ORR_LIST_END. */
+static bool read_list_number(const char *word, const char *what, size_t *number)
+{
+    uint64_t read;
+    TRY((parse_count(word, &read) &&
+         (read <= ORR_MAX_LIST_BYTES || FAIL("%s is past the end of any list", QUOTED(word)))) ||
+        FAIL_IN("%s", what));
+    *number = (size_t)read;
+    return true;
+}
+
+bool run_append(session *shell, const arguments *given)
+{
+    return splice(shell, given->words.items, ORR_LIST_END, 0, given->words.items[2]);
+}
+
+bool run_insert(session *shell, const arguments *given)
+{
+    char **words = given->words.items;
+    size_t at;
+    return read_list_number(words[2], "POSITION", &at) && splice(shell, words, at, 0, words[3]);
+}
+
+bool run_erase(session *shell, const arguments *given)
+{
+    char **words = given->words.items;
+    size_t at, count = 1;
+    return read_list_number(words[2], "POSITION", &at) &&
+           (given->words.count < 4 || read_list_number(words[3], "COUNT", &count)) &&
+           splice(shell, words, at, count, NULL);
 }

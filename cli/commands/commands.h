@@ -42,16 +42,14 @@ bool is_sql(const char *line);
 bool run_line(session *shell, const char *line);
 
 command_fn run_begin, run_commit, run_rollback, run_fence, run_spawn, run_set, run_add, run_remove,
-    run_destroy, run_reparent;
-command_fn run_get, run_list, run_count, run_find, run_tree, run_box, run_near, run_nearest,
-    run_ray;
+    run_destroy, run_reparent, run_disable, run_enable, run_append, run_insert, run_erase;
+command_fn run_copy, run_pack, run_unpack;
+command_fn run_find, run_range, run_referrers;
+command_fn run_get, run_list, run_count, run_tree, run_box, run_near, run_nearest, run_ray;
 command_fn run_schema, run_schema_load, run_schema_history, run_schema_save, run_schema_header;
 command_fn run_import, run_export, run_plot;
 command_fn run_info, run_archetypes, run_stats, run_hash, run_check, run_reindex, run_backup,
     run_refresh, run_help, run_quit;
 command_fn run_retain, run_log, run_restore, run_compact;
-
-/* Fails for a field that the engine writes, or that is not of `within` if that is not NULL. */
-bool check_assignable(const field *target, const subject *within);
 
 #endif

@@ -46,8 +46,8 @@ static bool prepare(session *shell, const command *found)
 static bool run_command(session *shell, const command *found, const arguments *given)
 {
     command_fn *run = found->flags & DESCRIBES ? run_help : found->run;
-    TRY(check_word_count(found, given->words.items, given->words.count) && prepare(shell, found) &&
-        run(shell, given));
+    TRY(check_word_count(found, given->words.items, given->words.count) &&
+        read_disabled_options(shell, given) && prepare(shell, found) && run(shell, given));
     const bool commits_itself = (found->flags & WRITES) && (found->flags & READS);
     return !commits_itself || shell->has_begun || shell->txn == NULL || session_commit(shell);
 }
@@ -83,6 +83,7 @@ static bool run_and_print(session *shell, const char *line, const word_list *wor
     arguments_free(&given);
     arena_free(&shell->scratch);
     shell->shown.count = shell->archetypes_read.count = 0;
+    shell->disabled_flags = 0;
     return ok;
 }
 

@@ -40,6 +40,10 @@ static const char *c_type(const value_type *type)
 static void add_struct(buffer *to, const component *of)
 {
     const c_name name = spell(of->desc.name, false);
+    if (is_list_of_records(of)) {
+        buffer_format(to, "/* One item. The component's value is an orr_list of up to %u. */\n",
+                      of->desc.list_max);
+    }
     buffer_format(to, "typedef struct %s {\n", name.text);
     for (size_t at = 0; at < of->desc.field_count; at++) {
         const field *member = &of->fields[at];
@@ -147,6 +151,10 @@ static void add_field_record(buffer *to, const field *of)
     if (desc->index != 0) {
         buffer_format(to, ", .index = ORR_INDEX_%s", CAPITALS(INDEX_NAMES[desc->index - 1]));
     }
+    if (desc->on_destroy != 0) {
+        buffer_format(to, ", .on_destroy = ORR_ON_DESTROY_%s",
+                      CAPITALS(RULE_NAMES[desc->on_destroy - 1]));
+    }
     if (desc->spatial != 0) {
         buffer_format(to, ", .spatial = ORR_SPATIAL_%s", CAPITALS(MODE_NAMES[desc->spatial - 1]));
         buffer_add_text(to, desc->space == ORR_SPACE_LOCAL ? ", .space = ORR_SPACE_LOCAL" : "");
@@ -176,6 +184,37 @@ static void add_id(header *parts, const char *kind, const char *name)
                   kind, name, C_NAME(name));
 }
 
+static void add_indexes(header *parts, const orr_component_desc *desc)
+{
+    const c_name name = spell(desc->name, false);
+    buffer_format(&parts->fields, "static const orr_index_desc %s_%s_indexes[] = {\n",
+                  parts->prefix, name.text);
+    for (size_t at = 0; at < desc->index_count; at++) {
+        const orr_index_desc *index = &desc->indexes[at];
+        buffer_format(&parts->fields, "    ORR_INDEX(\"%s\", ORR_INDEX_%s, ", index->name,
+                      CAPITALS(INDEX_NAMES[index->kind - 1]));
+        add_index_fields(&parts->fields, index);
+        buffer_add_text(&parts->fields, "),\n");
+    }
+    buffer_add_text(&parts->fields, "};\n\n");
+    buffer_format(&parts->components, ",\n     .indexes = %s_%s_indexes, .index_count = %zu",
+                  parts->prefix, name.text, desc->index_count);
+}
+
+static void add_component_options(buffer *to, const orr_component_desc *desc)
+{
+    if (desc->list != 0) {
+        buffer_format(to, ", .list = ORR_LIST_%s, .list_max = %u",
+                      CAPITALS(LIST_NAMES[desc->list - 1]), desc->list_max);
+    }
+    if (desc->number != 0) {
+        buffer_format(to, ", .number = %u", desc->number);
+    }
+    if (desc->renamed_from != NULL) {
+        buffer_format(to, ", .renamed_from = \"%s\"", desc->renamed_from);
+    }
+}
+
 static void add_component(header *parts, const component *of)
 {
     const c_name name = spell(of->desc.name, false);
@@ -184,6 +223,7 @@ static void add_component(header *parts, const component *of)
         "    {.struct_size = sizeof(orr_component_desc), .name = \"%s\", .revision = %u,\n"
         "     .storage = ORR_%s",
         of->desc.name, of->desc.revision, CAPITALS(STORAGE_NAMES[of->desc.storage]));
+    add_component_options(&parts->components, &of->desc);
     if (of->desc.field_count > 0) {
         add_struct(&parts->structs, of);
         buffer_format(&parts->fields, "static const orr_field_desc %s_%s_fields[] = {\n",
@@ -196,6 +236,9 @@ static void add_component(header *parts, const component *of)
                       ", .size = sizeof(%s),\n     .fields = %s_%s_fields, .field_count = %zu",
                       name.text, parts->prefix, name.text, of->desc.field_count);
     }
+    if (of->desc.index_count > 0) {
+        add_indexes(parts, &of->desc);
+    }
     buffer_add_text(&parts->components, "},\n");
     parts->component_count++;
     add_id(parts, "component", of->desc.name);
@@ -204,13 +247,21 @@ static void add_component(header *parts, const component *of)
 static void add_archetype(header *parts, const subject *of)
 {
     buffer members = {0};
-    if (add_member_names(&members, of) > 0) {
-        buffer_format(&parts->archetypes, "    ORR_ARCHETYPE(\"%s\", NULL, %s),\n", of->name,
+    buffer *to = &parts->archetypes;
+    const size_t count = add_member_names(&members, of);
+    if (count > 0 && of->is_lasting) {
+        buffer_format(to, "    ORR_LASTING(\"%s\", %u, NULL, %s),\n", of->name, of->revision,
                       members.bytes);
+    } else if (count > 0) {
+        buffer_format(to, "    ORR_ARCHETYPE(\"%s\", NULL, %s),\n", of->name, members.bytes);
     } else {
-        buffer_format(&parts->archetypes,
-                      "    {.struct_size = sizeof(orr_archetype_desc), .name = \"%s\"},\n",
+        buffer_format(to, "    {.struct_size = sizeof(orr_archetype_desc), .name = \"%s\"",
                       of->name);
+        if (of->is_lasting) {
+            buffer_format(to, ",\n     .flags = ORR_ARCHETYPE_LASTING, .revision = %u",
+                          of->revision);
+        }
+        buffer_add_text(to, "},\n");
     }
     buffer_free(&members);
     parts->archetype_count++;
@@ -278,7 +329,7 @@ bool run_schema_header(session *shell, const arguments *given)
         } else if (is_built_in(each->components.items[0])) {
             add_id(&parts, "component", each->name);
         } else {
-            add_component(&parts, each->components.items[0]);
+            add_component(&parts, each->components.items[0]->record);
         }
     }
     buffer text = {0};

@@ -78,15 +78,12 @@ static bool wants_more(const listing *rows)
     return rows->ok && rows->shell->out.rows < rows->limit;
 }
 
-/* `member` is NULL for a row with no values. */
-static void put_change(listing *rows, const orr_log_change *change, const orr_field_desc *member)
+/* The cells up to `change`. */
+static void start_row(listing *rows, const orr_log_change *change)
 {
-    static const char *const kinds[] = {"",       "spawn", "destroy", "add",
-                                        "remove", "set",   "schema",  "note"};
+    static const char *const kinds[] = {"",    "spawn",  "destroy", "add",     "remove",
+                                        "set", "schema", "note",    "disable", "enable"};
     output *out = &rows->shell->out;
-    if (!wants_more(rows)) {
-        return;
-    }
     put_count(out, change->record->position.sequence);
     put_count(out, change->record->tick);
     put_time(rows->shell, change->record->time);
@@ -97,20 +94,33 @@ static void put_change(listing *rows, const orr_log_change *change, const orr_fi
         put_absent(out, 1);
     }
     put_text(out, change->kind < COUNT_OF(kinds) ? kinds[change->kind] : "other");
-    if (member != NULL) {
-        const value_type type = value_type_of(member->type, member->length, member->count);
-        buffer_cut(&rows->key, 0);
-        buffer_format(&rows->key, "%s.%s", change->desc->name, member->name);
-        put_text(out, rows->key.bytes);
-        put_value(out, &type,
-                  change->before != NULL ? (const char *)change->before + member->offset : NULL);
-        put_value(out, &type,
-                  change->after != NULL ? (const char *)change->after + member->offset : NULL);
-    } else {
-        put_text(out, change->desc != NULL ? change->desc->name : NULL);
-        put_absent(out, 2);
+}
+
+/* A row with a value before and after, either of which may be NULL. */
+static void put_row(listing *rows, const orr_log_change *change, const char *key,
+                    const value_type *type, const void *before, const void *after)
+{
+    output *out = &rows->shell->out;
+    if (wants_more(rows)) {
+        start_row(rows, change);
+        put_text(out, key);
+        put_value(out, type, before);
+        put_value(out, type, after);
+        rows->ok = end_row(out);
     }
-    rows->ok = end_row(out);
+}
+
+/* A row with a word, which may be NULL: as it was before a destroy, or after anything else. */
+static void put_word(listing *rows, const orr_log_change *change, const char *key, const char *word)
+{
+    const value_type text = value_type_of(ORR_STRING, word != NULL ? strlen(word) : 0, 1);
+    const bool was = change->kind == ORR_CHANGE_DESTROY;
+    put_row(rows, change, key, &text, was ? word : NULL, was ? NULL : word);
+}
+
+static void put_bare(listing *rows, const orr_log_change *change)
+{
+    put_word(rows, change, change->desc != NULL ? change->desc->name : NULL, NULL);
 }
 
 static void hold_bare(listing *rows, const orr_log_change *change)
@@ -127,11 +137,36 @@ static void put_fields(listing *rows, const orr_log_change *change)
 {
     for (size_t at = 0; at < change->desc->field_count; at++) {
         const orr_field_desc *member = &change->desc->fields[at];
-        if (change->before == NULL || change->after == NULL ||
-            memcmp((const char *)change->before + member->offset,
-                   (const char *)change->after + member->offset, member->size) != 0) {
-            put_change(rows, change, member);
+        const char *before = change->before, *after = change->after;
+        before = before != NULL ? before + member->offset : NULL;
+        after = after != NULL ? after + member->offset : NULL;
+        if (before == NULL || after == NULL || memcmp(before, after, member->size) != 0) {
+            const value_type type = value_type_of(member->type, member->length, member->count);
+            buffer_cut(&rows->key, 0);
+            buffer_format(&rows->key, "%s.%s", change->desc->name, member->name);
+            put_row(rows, change, rows->key.bytes, &type, before, after);
         }
+    }
+}
+
+/* The items are in the layout of that time, which may not be the catalog's. */
+static void put_lists(listing *rows, const orr_log_change *change)
+{
+    arena memory = {0};
+    const field *whole = component_make(&memory, change->component, change->desc)->fields;
+    put_row(rows, change, whole->key, &whole->type, change->before, change->after);
+    arena_free(&memory);
+}
+
+/* A change of an entity that is of none of its components. */
+static void put_whole_entity(listing *rows, const orr_log_change *change)
+{
+    if (change->kind == ORR_CHANGE_DISABLE || change->kind == ORR_CHANGE_ENABLE) {
+        put_word(rows, change, "disabled", disabled_name(change->disabled));
+    } else if (change->lasting != NULL) {
+        put_word(rows, change, "lasting", change->lasting);
+    } else {
+        hold_bare(rows, change);
     }
 }
 
@@ -139,13 +174,15 @@ static bool list_change(void *context, const orr_log_change *change)
 {
     listing *rows = context;
     if (rows->bare.kind != 0 && (change->desc == NULL || change->kind != rows->bare.kind)) {
-        put_change(rows, &rows->bare, NULL);
+        put_bare(rows, &rows->bare);
     }
     rows->bare.kind = 0;
     if (change->desc == NULL && change->entity != ORR_NONE) {
-        hold_bare(rows, change);
+        put_whole_entity(rows, change);
     } else if (change->desc == NULL || (change->before == NULL && change->after == NULL)) {
-        put_change(rows, change, NULL);
+        put_bare(rows, change);
+    } else if (change->desc->list != 0) {
+        put_lists(rows, change);
     } else {
         put_fields(rows, change);
     }
@@ -164,7 +201,7 @@ bool run_log(session *shell, const arguments *given)
     add_columns(&shell->out, "sequence tick time note entity change field before after");
     const orr_status status = orr_visit_changes(shell->db, from, entity, list_change, &rows);
     if (status == ORR_OK && rows.bare.kind != 0) {
-        put_change(&rows, &rows.bare, NULL);
+        put_bare(&rows, &rows.bare);
     }
     buffer_free(&rows.bare_note);
     buffer_free(&rows.key);

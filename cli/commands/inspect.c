@@ -66,23 +66,28 @@ static void put_archetype(void *context, const orr_archetype_stats *stats)
     visited_rows *rows = context;
     const catalog *schema = &rows->shell->schema;
     output *out = &rows->shell->out;
-    const char *name = NULL;
-    for (size_t at = 0; stats->named != 0 && at < schema->subjects.count; at++) {
-        const subject *named = &schema->subjects.items[at];
-        name = named->archetype == stats->named ? named->name : name;
-    }
+    const subject *named = catalog_archetype(schema, stats->named);
     buffer members = {0};
     for (size_t at = 0; at < stats->component_count; at++) {
         buffer_join(&members, ", ", catalog_component(schema, stats->components[at])->desc.name);
     }
-    put_text(out, name);
+    put_text(out, named != NULL ? named->name : NULL);
     put_count(out, stats->entities);
     put_count(out, stats->chunks);
     put_ratio(out, stats->capacity > 0 ? (double)stats->entities / (double)stats->capacity : 0);
     put_size(out, stats->memory_bytes);
     put_text(out, buffer_text(&members));
+    if (out->cell < out->columns.count) {
+        put_bool(out, named != NULL && named->is_lasting);
+        put_text(out, disabled_name(stats->disabled));
+    }
     rows->ok &= end_row(out);
     buffer_free(&members);
+}
+
+static void note_disabled(void *context, const orr_archetype_stats *stats)
+{
+    *(bool *)context |= stats->disabled != 0;
 }
 
 bool run_archetypes(session *shell, const arguments *given)
@@ -90,6 +95,13 @@ bool run_archetypes(session *shell, const arguments *given)
     (void)given;
     visited_rows rows = {shell, true};
     add_columns(&shell->out, "name entities chunks fill memory_bytes components");
+    /* Only these can give two rows the same components. */
+    bool has_kinds = false;
+    TRY(succeeded(orr_visit_archetypes(shell->db, note_disabled, &has_kinds)));
+    for (size_t at = 0; at < shell->schema.subjects.count; at++) {
+        has_kinds |= shell->schema.subjects.items[at].is_lasting;
+    }
+    add_columns(&shell->out, has_kinds ? "lasting disabled" : "");
     return succeeded(orr_visit_archetypes(shell->db, put_archetype, &rows)) && rows.ok;
 }
 

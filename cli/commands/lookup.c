@@ -27,6 +27,11 @@ bool is_sql(const char *line)
 
 const command *find_command(char *const *words, size_t count, size_t *taken)
 {
+    /* SQL's INSERT is not the command of that name. */
+    if (strcasecmp(words[0], "insert") == 0 && count > 1 &&
+        starts_with_any(words[1], (const char *const[]){"into", "or", NULL})) {
+        return NULL;
+    }
     const char *first = strcasecmp(words[0], "exit") == 0 ? "quit" : words[0];
     const size_t length = strlen(first);
     const command *found = NULL;

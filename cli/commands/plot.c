@@ -100,8 +100,8 @@ static bool gather(plot_job *job, const component *of)
 {
     session *shell = job->shell;
     size_t count;
-    TRY(select_subject(shell, find_subject(&shell->schema, of->desc.name), &shell->entities,
-                       &count));
+    TRY(select_subject(shell, find_subject(&shell->schema, of->desc.name), shell->disabled_flags,
+                       &shell->entities, &count));
     LIST_ADD(&job->sources, (gathered){.of = of});
     gathered *source = &job->sources.items[job->sources.count - 1];
     char *value = session_scratch(shell, 1, of->desc.size);

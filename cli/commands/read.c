@@ -1,16 +1,31 @@
-/* The commands that read entities: by id, by name, by value, by parent and by place. */
+/* The commands that read entities: by id, by name, by parent and by place. */
 #include "cli/commands/commands.h"
 
 #include "cli/session/search.h"
 #include "cli/text/number.h"
 #include "cli/text/progress.h"
 
-#include <string.h>
+/* Columns that `get` has only where they apply. */
+typedef struct fact {
+    const char *column, *text;
+} fact;
 
-static bool read_limit(const arguments *given, size_t *limit)
+static bool put_entity_with(session *shell, orr_entity entity, const fact *facts, size_t count)
 {
-    *limit = SIZE_MAX;
-    return option_count(given, "--limit", limit);
+    add_columns(&shell->out, "entity");
+    for (size_t at = 0; at < count; at++) {
+        if (facts[at].text != NULL) {
+            add_column(&shell->out, facts[at].column, NULL);
+        }
+    }
+    add_shown_columns(shell, "disabled");
+    put_entity(&shell->out, entity);
+    for (size_t at = 0; at < count; at++) {
+        if (facts[at].text != NULL) {
+            put_text(&shell->out, facts[at].text);
+        }
+    }
+    return put_shown(shell, entity) && end_row(&shell->out);
 }
 
 bool run_get(session *shell, const arguments *given)
@@ -29,28 +44,28 @@ bool run_get(session *shell, const arguments *given)
         }
     }
     arena_keep(&shell->scratch, tags.bytes);
+    const subject *lasting;
+    uint32_t disabled;
+    TRY(lasting_archetype_of(shell, entity, &lasting) &&
+        succeeded(orr_disabled_of(shell->txn, entity, &disabled)));
     /* A tag has no field, so only a person is shown it. */
-    const bool shows_tags = tags.length > 0 && shell->format == OUTPUT_TABLE;
-    add_columns(&shell->out, shows_tags ? "entity tags" : "entity");
-    add_shown_columns(shell);
-    put_entity(&shell->out, entity);
-    if (shows_tags) {
-        put_text(&shell->out, tags.bytes);
-    }
-    return put_shown(shell, entity) && end_row(&shell->out);
+    const fact facts[] = {{"lasting", lasting != NULL ? lasting->name : NULL},
+                          {"disabled", disabled_name(disabled)},
+                          {"tags", shell->format == OUTPUT_TABLE ? tags.bytes : NULL}};
+    return put_entity_with(shell, entity, facts, COUNT_OF(facts));
 }
 
 bool run_list(session *shell, const arguments *given)
 {
     size_t limit, count;
     const subject *listed = find_subject(&shell->schema, given->words.items[0]);
-    TRY(listed != NULL && read_limit(given, &limit));
-    TRY(select_subject(shell, listed, &shell->entities, &count));
+    TRY(listed != NULL && option_limit(given, &limit));
+    TRY(select_subject(shell, listed, shell->disabled_flags, &shell->entities, &count));
     for (size_t at = 0; at < listed->components.count; at++) {
         add_fields(&shell->shown, listed->components.items[at]);
     }
     add_columns(&shell->out, "entity");
-    add_shown_columns(shell);
+    add_shown_columns(shell, "disabled");
     return put_entities(shell, shell->entities.items, least(count, limit));
 }
 
@@ -58,49 +73,10 @@ bool run_count(session *shell, const arguments *given)
 {
     size_t count;
     const subject *counted = find_subject(&shell->schema, given->words.items[0]);
-    TRY(counted != NULL && select_subject(shell, counted, NULL, &count));
+    TRY(counted != NULL && select_subject(shell, counted, shell->disabled_flags, NULL, &count));
     add_columns(&shell->out, "count");
     put_count(&shell->out, count);
     return end_row(&shell->out);
-}
-
-static bool find_by_scan(session *shell, const field *target, const void *wanted, size_t limit)
-{
-    const component *owner = target->owner;
-    size_t count, found = 0;
-    TRY(select_subject(shell, find_subject(&shell->schema, owner->desc.name), &shell->entities,
-                       &count));
-    char *value = session_scratch(shell, 1, owner->desc.size);
-    orr_entity *entities = shell->entities.items;
-    for (size_t at = 0; at < count && found < limit; at++) {
-        TRY(progress_step("scanning", at, count) &&
-            succeeded(orr_get(shell->txn, entities[at], owner->id, value, owner->desc.size)));
-        if (values_equal(&target->type, value + target->desc.offset, wanted)) {
-            entities[found++] = entities[at];
-        }
-    }
-    return put_entities(shell, entities, found);
-}
-
-bool run_find(session *shell, const arguments *given)
-{
-    const char *text;
-    size_t limit;
-    const field *target = find_assignment(&shell->schema, given->words.items[0], &text);
-    TRY(target != NULL && read_limit(given, &limit));
-    void *key = session_scratch(shell, 1, target->desc.size);
-    TRY(parse_value(&target->type, text, &shell->names, key) || FAIL_IN("%s", target->key));
-    add_columns(&shell->out, "entity");
-    TRY(add_show_option(shell, given));
-    if (!index_is_current(shell, target)) {
-        return find_by_scan(shell, target, key, limit);
-    }
-    const size_t size = key_size(target, key);
-    const orr_range range = ORR_INIT(orr_range, .low = key, .low_size = size, .high = key,
-                                     .high_size = size, .limit = limit < SIZE_MAX ? limit : 0);
-    TRY(succeeded(
-        orr_find_range(shell->txn, target->owner->id, target->desc.name, &range, &shell->results)));
-    return put_entities(shell, shell->results.entities, least(shell->results.count, limit));
 }
 
 typedef struct visit {
@@ -123,25 +99,39 @@ static bool push_roots(session *shell, const arguments *given, visit_stack *stac
     size_t count, depth;
     if (given->words.count == 0) {
         const orr_term term = {ORR_PARENT, ORR_WITHOUT};
-        TRY(select_entities(shell, &ORR_INIT(orr_query_desc, .terms = &term, .term_count = 1),
-                            &shell->entities, &count));
+        /* An enabled root may have disabled descendants. */
+        const orr_query_desc roots =
+            ORR_INIT(orr_query_desc, .terms = &term, .term_count = 1,
+                     .flags = shell->disabled_flags != 0 ? ORR_WITH_DISABLED : 0);
+        TRY(select_entities(shell, &roots, &shell->entities, &count));
         push_all(stack, shell->entities.items, count, 0);
         return true;
     }
     orr_entity root;
+    uint32_t disabled;
     TRY(session_entity(shell, given->words.items[0], false, &root) &&
-        succeeded(orr_depth_of(shell->txn, root, &depth)));
+        succeeded(orr_depth_of(shell->txn, root, &depth)) &&
+        succeeded(orr_disabled_of(shell->txn, root, &disabled)));
+    /* To name a disabled entity is to ask for it, and all below it is disabled too. */
+    shell->disabled_flags = disabled != 0 ? ORR_WITH_DISABLED : shell->disabled_flags;
     push_all(stack, &root, 1, depth);
     return true;
 }
 
 static bool walk(session *shell, visit_stack *stack, size_t limit)
 {
-    for (size_t rows = 0; stack->count > 0 && rows < limit; rows++) {
+    while (stack->count > 0 && shell->out.rows < limit) {
         const visit next = stack->items[--stack->count];
-        put_entity(&shell->out, next.entity);
-        put_count(&shell->out, next.depth);
-        TRY(put_shown(shell, next.entity) && end_row(&shell->out));
+        uint32_t disabled;
+        TRY(keep_going() && succeeded(orr_disabled_of(shell->txn, next.entity, &disabled)));
+        if (disabled != 0 && shell->disabled_flags == 0) {
+            continue;
+        }
+        if (disabled != 0 || shell->disabled_flags != ORR_ONLY_DISABLED) {
+            put_entity(&shell->out, next.entity);
+            put_count(&shell->out, next.depth);
+            TRY(put_shown(shell, next.entity) && end_row(&shell->out));
+        }
         TRY(succeeded(orr_children_of(shell->txn, next.entity, &shell->results)));
         push_all(stack, shell->results.entities, shell->results.count, next.depth + 1);
     }
@@ -152,9 +142,10 @@ bool run_tree(session *shell, const arguments *given)
 {
     size_t limit;
     add_columns(&shell->out, "entity depth");
-    TRY(read_limit(given, &limit) && add_show_option(shell, given));
+    TRY(option_limit(given, &limit));
     visit_stack stack = {0};
-    const bool ok = push_roots(shell, given, &stack) && walk(shell, &stack, limit);
+    const bool ok = push_roots(shell, given, &stack) && add_show_option(shell, given) &&
+                    walk(shell, &stack, limit);
     free(stack.items);
     return ok;
 }
@@ -180,9 +171,10 @@ static bool search(session *shell, const arguments *given, const search_kind *ki
     const component *of = find_spatial(&shell->schema, given->words.items[0]);
     TRY(of != NULL && read_numbers(kind, of, given->words.items + 1, numbers));
     add_columns(&shell->out, kind->has_distances ? "entity distance" : "entity");
-    TRY(read_limit(given, &limit) && add_show_option(shell, given));
+    TRY(option_limit(given, &limit) && add_show_option(shell, given));
     const orr_results *hits = &shell->results;
-    TRY(run_search(shell->txn, kind, of, numbers, limit < SIZE_MAX ? limit : 0, &shell->results));
+    TRY(run_search(shell->txn, kind, of, numbers, limit < SIZE_MAX ? limit : 0,
+                   shell->disabled_flags, &shell->results));
     for (size_t at = 0; at < least(hits->count, limit); at++) {
         put_entity(&shell->out, hits->entities[at]);
         if (kind->has_distances) {

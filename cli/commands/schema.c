@@ -1,8 +1,7 @@
-/* Showing, loading and saving the schema. */
+/* Showing and loading the schema. */
 #include "cli/commands/commands.h"
 
 #include "cli/model/schema_file.h"
-#include "cli/output/new_file.h"
 #include "cli/text/number.h"
 #include "cli/text/progress.h"
 
@@ -30,6 +29,10 @@ static void add_field_details(buffer *to, const field *of)
         buffer_join(to, ", ", MODE_NAMES[desc->spatial - 1]);
         buffer_add_text(to, desc->space == ORR_SPACE_LOCAL ? " tree, local space" : " tree");
     }
+    if (desc->on_destroy != 0) {
+        buffer_join(to, ", ", "on_destroy ");
+        buffer_add_text(to, RULE_NAMES[desc->on_destroy - 1]);
+    }
     if (desc->margin != 0) {
         buffer_join(to, ", ", "margin ");
         add_real(to, desc->margin, false);
@@ -43,32 +46,82 @@ static void add_field_details(buffer *to, const field *of)
     }
 }
 
+static void add_list_type(buffer *to, const orr_component_desc *desc)
+{
+    if (desc->list != 0) {
+        buffer_format(to, "%s(%u)",
+                      desc->list == ORR_LIST_RECORDS ? "list" : LIST_NAMES[desc->list - 1],
+                      desc->list_max);
+    }
+}
+
+static void add_index_details(buffer *to, const orr_index_desc *index)
+{
+    buffer_format(to, "%s over ", INDEX_NAMES[index->kind - 1]);
+    for (size_t at = 0; at < index->field_count; at++) {
+        buffer_format(to, "%s%s", at > 0 ? ", " : "", index->fields[at]);
+    }
+}
+
+static void add_component_details(buffer *to, const char *separator, const orr_component_desc *desc)
+{
+    if (desc->number != 0) {
+        buffer_join(to, separator, "number ");
+        add_whole(to, false, desc->number);
+    }
+    if (desc->renamed_from != NULL) {
+        buffer_join(to, separator, "renamed from ");
+        buffer_add_text(to, desc->renamed_from);
+    }
+}
+
+/* One component's rows, and the texts of the next. */
+typedef struct component_rows {
+    output *out;
+    const orr_component_desc *desc;
+    size_t count;
+    buffer type, details;
+} component_rows;
+
+static bool put_row(component_rows *rows, const char *name)
+{
+    output *out = rows->out;
+    /* A table names the component once, above its other rows. */
+    if (rows->count++ > 0 && out->format == OUTPUT_TABLE) {
+        put_absent(out, 3);
+    } else {
+        put_text(out, rows->desc->name);
+        put_text(out, STORAGE_NAMES[rows->desc->storage]);
+        put_count(out, rows->desc->revision);
+    }
+    put_text(out, name);
+    put_text(out, rows->type.length > 0 ? rows->type.bytes : NULL);
+    put_text(out, buffer_text(&rows->details));
+    buffer_free(&rows->type);
+    buffer_free(&rows->details);
+    return end_row(out);
+}
+
+/* A row for what is true of the whole, if anything is, then one for each field and listed index. */
 static bool put_component(session *shell, const component *of)
 {
-    output *out = &shell->out;
-    for (size_t at = 0; at == 0 || at < of->desc.field_count; at++) {
-        /* A table names the component once, above its other fields. */
-        const bool repeats = at > 0 && out->format == OUTPUT_TABLE;
-        put_text(out, repeats ? NULL : of->desc.name);
-        put_text(out, repeats ? NULL : STORAGE_NAMES[of->desc.storage]);
-        if (repeats) {
-            put_absent(out, 1);
-        } else {
-            put_count(out, of->desc.revision);
-        }
-        if (of->desc.field_count == 0) {
-            put_absent(out, 2);
-            put_text(out, "tag");
-            return end_row(out);
-        }
-        put_text(out, of->fields[at].desc.name);
-        buffer_cut(&shell->word, 0);
-        add_type(&shell->word, of->fields[at].type.name, &of->fields[at].desc);
-        put_text(out, shell->word.bytes);
-        buffer_cut(&shell->word, 0);
-        add_field_details(&shell->word, &of->fields[at]);
-        put_text(out, shell->word.bytes);
-        TRY(end_row(out));
+    const orr_component_desc *desc = &of->desc;
+    component_rows rows = {.out = &shell->out, .desc = desc};
+    add_list_type(&rows.type, desc);
+    if (desc->field_count == 0 && desc->list == 0) {
+        buffer_add_text(&rows.details, "tag");
+    }
+    add_component_details(&rows.details, ", ", desc);
+    TRY(rows.type.length + rows.details.length == 0 || put_row(&rows, NULL));
+    for (size_t at = 0; at < desc->field_count; at++) {
+        add_type(&rows.type, of->fields[at].type.name, &of->fields[at].desc);
+        add_field_details(&rows.details, &of->fields[at]);
+        TRY(put_row(&rows, of->fields[at].desc.name));
+    }
+    for (size_t at = 0; at < desc->index_count; at++) {
+        buffer_add_text(&rows.type, "index");
+        add_index_details(&rows.details, &desc->indexes[at]);
+        TRY(put_row(&rows, desc->indexes[at].name));
     }
     return true;
 }
@@ -81,7 +134,13 @@ static bool put_archetype(session *shell, const subject *of)
     }
     put_text(&shell->out, of->name);
     put_text(&shell->out, "archetype");
-    put_absent(&shell->out, 3);
+    if (of->is_lasting) {
+        put_count(&shell->out, of->revision);
+        put_absent(&shell->out, 1);
+        put_text(&shell->out, "lasting");
+    } else {
+        put_absent(&shell->out, 3);
+    }
     put_text(&shell->out, shell->word.bytes);
     return end_row(&shell->out);
 }
@@ -100,7 +159,7 @@ bool run_schema(session *shell, const arguments *given)
         if (each->archetype != 0) {
             TRY((only != NULL && each != only) || put_archetype(shell, each));
         } else if (only == NULL || subject_has(only, each->components.items[0])) {
-            TRY(put_component(shell, each->components.items[0]));
+            TRY(put_component(shell, each->components.items[0]->record));
         }
     }
     return true;
@@ -113,6 +172,28 @@ typedef struct history_rows {
     bool ok;
 } history_rows;
 
+static void add_layout(buffer *to, const history_rows *rows, const orr_component_desc *desc)
+{
+    add_list_type(to, desc);
+    for (size_t at = 0; at < desc->field_count; at++) {
+        const orr_field_desc *member = &desc->fields[at];
+        buffer_join(to, at > 0 ? ", " : " of ", member->name);
+        buffer_add_char(to, ' ');
+        add_type(to, rows->type_names.items[member->type - 1], member);
+        if (member->index == ORR_INDEX_UNIQUE_UNLESS_DEFAULT) {
+            buffer_format(to, " %s", INDEX_NAMES[member->index - 1]);
+        }
+        if (member->on_destroy != 0) {
+            buffer_format(to, " on_destroy %s", RULE_NAMES[member->on_destroy - 1]);
+        }
+    }
+    for (size_t at = 0; at < desc->index_count; at++) {
+        buffer_format(to, "; index %s ", desc->indexes[at].name);
+        add_index_details(to, &desc->indexes[at]);
+    }
+    add_component_details(to, "; ", desc);
+}
+
 static void put_revision(void *context, const orr_revision *revision)
 {
     history_rows *rows = context;
@@ -124,11 +205,7 @@ static void put_revision(void *context, const orr_revision *revision)
         strftime(when, sizeof when, "%Y-%m-%dT%H:%M:%SZ", &parts);
     }
     buffer fields = {0};
-    for (size_t at = 0; at < desc->field_count; at++) {
-        buffer_join(&fields, ", ", desc->fields[at].name);
-        buffer_add_char(&fields, ' ');
-        add_type(&fields, rows->type_names.items[desc->fields[at].type - 1], &desc->fields[at]);
-    }
+    add_layout(&fields, rows, desc);
     put_text(out, desc->name);
     put_count(out, desc->revision);
     put_bool(out, revision->is_live != 0);
@@ -202,82 +279,4 @@ bool run_schema_load(session *shell, const arguments *given)
     schema_file_free(&schema);
     fclose(file);
     return ok || FAIL_IN("%s", path);
-}
-
-/* The library allows nothing in a name that JSON would escape. */
-static void add_field_record(buffer *to, const field *of)
-{
-    const orr_field_desc *desc = &of->desc;
-    buffer_format(to, "      {\"name\": \"%s\", \"type\": \"%s\"", desc->name, of->type.name);
-    if (desc->type == ORR_STRING) {
-        buffer_format(to, ", \"length\": %u", desc->length);
-    }
-    if (desc->count > 1) {
-        buffer_format(to, ", \"count\": %u", desc->count);
-    }
-    if (has_default(of)) {
-        buffer_add_text(to, ", \"default\": ");
-        add_json_value(to, &of->type, desc->default_value);
-    }
-    if (desc->renamed_from != NULL) {
-        buffer_format(to, ", \"renamed_from\": \"%s\"", desc->renamed_from);
-    }
-    if (desc->index != 0) {
-        buffer_format(to, ", \"index\": \"%s\"", INDEX_NAMES[desc->index - 1]);
-    }
-    if (desc->spatial != 0) {
-        buffer_format(to,
-                      ",\n       \"spatial\": {\"mode\": \"%s\", \"space\": \"%s\", \"margin\": ",
-                      MODE_NAMES[desc->spatial - 1], SPACE_NAMES[desc->space]);
-        add_real(to, desc->margin, false);
-        if (desc->category != NULL) {
-            buffer_format(to, ", \"category\": \"%s\"", desc->category);
-        }
-        buffer_add_char(to, '}');
-    }
-    buffer_add_char(to, '}');
-}
-
-static void add_component_record(buffer *to, const component *of)
-{
-    buffer_format(to, "    {\"name\": \"%s\", \"revision\": %u, \"storage\": \"%s\", \"fields\": [",
-                  of->desc.name, of->desc.revision, STORAGE_NAMES[of->desc.storage]);
-    for (size_t at = 0; at < of->desc.field_count; at++) {
-        buffer_add_text(to, at > 0 ? ",\n" : "\n");
-        add_field_record(to, &of->fields[at]);
-    }
-    buffer_add_text(to, "]}");
-}
-
-static void add_archetype_record(buffer *to, const subject *of)
-{
-    buffer_format(to, "    {\"name\": \"%s\", \"components\": [", of->name);
-    add_member_names(to, of);
-    buffer_add_text(to, "]}");
-}
-
-bool run_schema_save(session *shell, const arguments *given)
-{
-    const catalog *schema = &shell->schema;
-    const char *path = session_text(shell, given->words.items[0]);
-    new_file target;
-    TRY(path != NULL && new_file_open(&target, path, shell->path));
-    buffer components = {0}, archetypes = {0};
-    for (size_t at = 0; at < schema->subjects.count; at++) {
-        const subject *each = &schema->subjects.items[at];
-        if (each->archetype != 0) {
-            buffer_join(&archetypes, ",", "\n");
-            add_archetype_record(&archetypes, each);
-        } else if (!is_built_in(each->components.items[0])) {
-            buffer_join(&components, ",", "\n");
-            add_component_record(&components, each->components.items[0]);
-        }
-    }
-    fprintf(target.file, "{\n  \"components\": [%s\n  ],\n  \"archetypes\": [%s\n  ]\n}\n",
-            buffer_text(&components), buffer_text(&archetypes));
-    buffer_free(&components);
-    buffer_free(&archetypes);
-    TRY(new_file_close(&target, true));
-    output_note(&shell->out, "wrote the schema to %s", path);
-    return true;
 }

@@ -1,8 +1,11 @@
 /* import and export. */
 #include "cli/commands/commands.h"
 
+#include "cli/commands/assign.h"
 #include "cli/import/import.h"
+#include "cli/model/list.h"
 #include "cli/output/new_file.h"
+#include "cli/session/indexes.h"
 #include "cli/text/path.h"
 #include "cli/text/progress.h"
 
@@ -21,21 +24,58 @@ static bool read_mappings(session *shell, const arguments *given, const subject 
 }
 
 /* The commit would refuse a taken key too, but could not say which line has it. */
-static bool check_key_is_free(session *shell, const imported *rows, const field *unique,
-                              const buffer *column)
+static bool check_key_is_free(session *shell, const key_index *index, const char *value)
 {
-    for (size_t row = 0; row < rows->lines.count; row++) {
-        const char *key = column->bytes + row * unique->owner->desc.size + unique->desc.offset;
-        orr_entity holder;
-        TRY(progress_step("checking keys", row, rows->lines.count) &&
-            succeeded(orr_find(shell->txn, unique->owner->id, unique->desc.name, key,
-                               key_size(unique, key), &holder)));
-        if (holder != ORR_NONE) {
-            buffer_cut(&shell->word, 0);
-            add_scalar(&shell->word, &unique->type, key);
-            return FAIL("line %zu: %s is unique, and entity %" PRIu64 " has %s already",
-                        rows->lines.items[row], unique->key, holder, QUOTED(shell->word.bytes));
+    orr_entity holder = ORR_NONE;
+    TRY(!key_is_unique(index, value) || find_holder(shell, index, value, &holder));
+    if (holder == ORR_NONE) {
+        return true;
+    }
+    buffer_cut(&shell->word, 0);
+    add_key(&shell->word, index, value);
+    return FAIL("%s is unique, and entity %" PRIu64 " has %s already", index->key, holder,
+                QUOTED(shell->word.bytes));
+}
+
+/* The same goes for a reference to nothing, in a field that has a rule. */
+static bool check_references(session *shell, const field *ruled, const orr_list *records)
+{
+    for (size_t at = 0; at < records->count; at++) {
+        const char *value = list_item(ruled->owner, records, at) + ruled->desc.offset;
+        for (size_t part = 0, count; part < ruled->type.scalars; part++) {
+            const orr_entity target =
+                load_whole(&ruled->type, scalar_at(&ruled->type, value, part));
+            const orr_status status = target != ORR_NONE
+                                          ? orr_components_of(shell->txn, target, NULL, 0, &count)
+                                          : ORR_OK;
+            TRY(status != ORR_NO_ENTITY ||
+                FAIL("%s has an on_destroy rule, and entity %" PRIu64 " is not alive", ruled->key,
+                     target));
+            TRY(succeeded(status));
         }
+    }
+    return true;
+}
+
+static bool check_against_world(session *shell, const component *of, const char *value)
+{
+    for (size_t at = 0; at < of->index_count; at++) {
+        TRY(check_key_is_free(shell, &of->indexes[at], value));
+    }
+    const orr_list alone = {value, 1, of->desc.size};
+    for (size_t at = 0; at < of->record->desc.field_count; at++) {
+        const field *each = &of->record->fields[at];
+        TRY(each->desc.on_destroy == 0 ||
+            check_references(shell, each, is_list(of) ? (const void *)value : &alone));
+    }
+    return true;
+}
+
+static bool disable_rows(session *shell, const imported *rows, const orr_entity *entities)
+{
+    for (size_t at = 0; at < rows->disabled.count; at++) {
+        TRY(progress_step("disabling", at, rows->disabled.count) &&
+            succeeded(orr_disable(shell->txn, entities[rows->disabled.items[at]])));
     }
     return true;
 }
@@ -56,23 +96,19 @@ static bool stage_rows(session *shell, const subject *archetype, const imported 
     for (size_t at = 0; at < rows->components.count; at++) {
         const component *member = rows->components.items[at];
         columns[at] = (orr_values){member->id, member->desc.size, rows->columns[at].bytes};
-        for (size_t each = 0; each < member->desc.field_count; each++) {
-            TRY(member->fields[each].desc.index != ORR_INDEX_UNIQUE ||
-                check_key_is_free(shell, rows, &member->fields[each], &rows->columns[at]));
+        for (size_t row = 0; row < rows->lines.count; row++) {
+            TRY(progress_step("checking keys", row, rows->lines.count));
+            TRY(check_against_world(shell, member,
+                                    rows->columns[at].bytes + row * member->desc.size) ||
+                FAIL_IN("line %zu", rows->lines.items[row]));
         }
     }
     orr_entity *entities = session_scratch(shell, rows->lines.count, sizeof *entities);
     TRY(rows->lines.count == 0 ||
         succeeded(orr_spawn_many(shell->txn, archetype->archetype, rows->lines.count, columns,
                                  rows->components.count, entities)));
-    if (link_rows(shell, rows, entities)) {
-        return true;
-    }
-    if (shell->has_begun) {
-        session_rollback(shell);
-        failure_append("; the transaction was rolled back");
-    }
-    return false;
+    return (link_rows(shell, rows, entities) && disable_rows(shell, rows, entities)) ||
+           session_abandon(shell);
 }
 
 static bool report_import(session *shell, const imported *rows)
@@ -132,7 +168,7 @@ static bool choose_exported(session *shell, const subject *exported)
 {
     size_t count;
     bool has_links = false;
-    TRY(select_subject(shell, exported, &shell->entities, &count));
+    TRY(select_subject(shell, exported, shell->disabled_flags, &shell->entities, &count));
     TRY(exported->archetype == 0 || any_has_parent(shell, &has_links));
     if (has_links) {
         add_fields(&shell->shown, catalog_component(&shell->schema, ORR_PARENT));
@@ -152,7 +188,7 @@ static bool write_rows(session *shell, FILE *file, size_t format, char delimiter
     output_start(&shell->out, file, format == FORMAT_JSONL ? OUTPUT_JSONL : OUTPUT_CSV);
     shell->out.delimiter = delimiter;
     add_columns(&shell->out, "entity");
-    add_shown_columns(shell);
+    add_shown_columns(shell, DISABLED_COLUMN);
     bool ok = put_entities(shell, shell->entities.items, shell->entities.count);
     ok = output_finish(&shell->out, ok) && ok;
     shell->out = own;
@@ -168,9 +204,16 @@ bool run_export(session *shell, const arguments *given)
     size_t format = format_of_path(path);
     TRY(option_choice(given, "--format", FILE_FORMAT_NAMES, &format));
     const char delimiter = has_extension(path, ".tsv") ? '\t' : ',';
+    size_t left_out = 0;
+    TRY(shell->disabled_flags != 0 ||
+        select_subject(shell, exported, ORR_ONLY_DISABLED, NULL, &left_out));
     new_file target;
     TRY(choose_exported(shell, exported) && new_file_open(&target, path, shell->path));
     TRY(new_file_close(&target, write_rows(shell, target.file, format, delimiter)));
     output_note(&shell->out, "wrote %zu rows to %s", shell->entities.count, path);
+    if (left_out > 0) {
+        print_remark("%s: left out %zu disabled %s; --with-disabled takes them in", exported->name,
+                     left_out, left_out == 1 ? "entity" : "entities");
+    }
     return true;
 }

@@ -80,6 +80,7 @@ static void offer_sql_names(const completion *word, const char *line)
     const catalog *schema = &word->shell->schema;
     arena memory = {0};
     offer(word, "entity", "");
+    offer(word, DISABLED_COLUMN, "");
     for (size_t at = 0; at < SEARCH_KINDS; at++) {
         char name[32];
         snprintf(name, sizeof name, "search_%s", SEARCHES[at].name);
@@ -128,6 +129,23 @@ static const component_list *components_in_reach(const catalog *schema, const wo
     return &schema->components;
 }
 
+/* For a placeholder that only some components, or some parts of one, can fill. */
+static void offer_parts(const completion *word, const component *of, const char *wanted)
+{
+    if ((starts_with(wanted, "COMPONENT") && of->spatial != NULL) ||
+        (starts_with(wanted, "LIST") && is_list(of))) {
+        offer(word, of->desc.name, " ");
+    }
+    for (size_t at = 0; starts_with(wanted, "INDEX") && at < of->index_count; at++) {
+        offer(word, of->indexes[at].key, " ");
+    }
+    for (size_t at = 0; starts_with(wanted, "FIELD") && at < of->record->desc.field_count; at++) {
+        if (of->record->fields[at].desc.on_destroy != 0) {
+            offer(word, of->record->fields[at].key, " ");
+        }
+    }
+}
+
 static void offer_argument(const completion *word, const command *found, const word_list *before,
                            size_t position)
 {
@@ -139,16 +157,14 @@ static void offer_argument(const completion *word, const command *found, const w
         offer_files(word);
     } else if (starts_with(wanted, "COMMAND")) {
         offer_commands(word, NULL);
-    } else if (starts_with(wanted, "COMPONENT") && !(found->flags & WRITES)) {
-        for (size_t at = 0; at < schema->components.count; at++) {
-            if (schema->components.items[at]->spatial != NULL) {
-                offer(word, schema->components.items[at]->desc.name, " ");
-            }
-        }
+    } else if (starts_with(wanted, "NAME") || starts_with(wanted, "ARCHETYPE")) {
+        offer_subjects(word, starts_with(wanted, "NAME"), true);
+    } else if (starts_with(wanted, "COMPONENT") && (found->flags & WRITES)) {
+        offer_subjects(word, true, false);
     } else {
-        const bool is_either = starts_with(wanted, "NAME");
-        offer_subjects(word, is_either || starts_with(wanted, "COMPONENT"),
-                       is_either || starts_with(wanted, "ARCHETYPE"));
+        for (size_t at = 0; at < schema->components.count; at++) {
+            offer_parts(word, schema->components.items[at], wanted);
+        }
     }
 }
 

@@ -47,7 +47,7 @@ static void try_header(const row_builder *rows, const word_list *sample, size_t 
                        size_t first_line, char delimiter, header_guess *best)
 {
     record_parser records;
-    records_start(&records, delimiter);
+    records_start(&records, delimiter, MAX_LINE);
     bool ok = true;
     for (size_t at = start; ok && at < sample->count && (at == start || records.bytes > 0); at++) {
         ok = records_feed(&records, sample->items[at], first_line + at);
@@ -290,7 +290,7 @@ bool read_csv(source *from, row_builder *rows)
     if (ok) {
         reader.header = guess_header(rows, &sample, first_line);
         rows->marks.point_is_usual = reader.header.delimiter != ';';
-        records_start(&reader.records, reader.header.delimiter);
+        records_start(&reader.records, reader.header.delimiter, from->longest);
         ok = read_lines(&reader, from, &sample, first_line);
         records_free(&reader.records);
     }

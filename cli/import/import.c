@@ -1,6 +1,7 @@
 #include "cli/import/import.h"
 
 #include "cli/import/readers.h"
+#include "cli/model/list.h"
 #include "cli/text/failure.h"
 #include "cli/text/path.h"
 
@@ -90,6 +91,11 @@ void import_options_free(import_options *options)
 
 static bool read_rows(source *from, row_builder *rows)
 {
+    /* Whatever export writes can be read again. */
+    for (size_t at = 0; at < rows->fields.count; at++) {
+        const component *item = rows->fields.items[at]->type.item;
+        from->longest += item != NULL ? longest_list_text(item) : 0;
+    }
     const size_t format = rows->options->format;
     const bool is_json =
         format == FORMAT_JSONL || (format == FORMAT_BY_CONTENT && source_peek(from) == '{');
@@ -120,5 +126,7 @@ void imported_free(imported *result)
     free(result->components.items);
     free(result->lines.items);
     free(result->links.items);
+    free(result->disabled.items);
+    arena_free(&result->items);
     buffer_free(&result->ignored);
 }

@@ -48,6 +48,8 @@ typedef struct row_link {
 typedef struct imported {
     component_list components; /* Those of the archetype that can be given values. */
     buffer *columns;           /* For each of them, a value for each row. */
+    arena items;               /* Of the lists among those. */
+    index_list disabled;       /* The rows to disable. */
     index_list lines;          /* Where each row starts in the file. */
     LIST(row_link) links;      /* No row is given a parent before its own children are. */
     size_t skipped;            /* By MISSING_SKIP. */

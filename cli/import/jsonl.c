@@ -70,6 +70,13 @@ static bool put_cell(jsonl_reader *reader, const use *target, const json_cell *c
     TRY(matcher_check(&reader->rows->names, cell->column, target) ||
         FAIL_IN("line %zu", reader->rows->line));
     reader->has_parents |= target->kind == USE_PARENT;
+    if (json_is_array(cell->value) && target->kind == USE_FIELD &&
+        is_list_of_records(reader->rows->fields.items[target->field]->owner)) {
+        char *text = allocated(json_dumps(cell->value, JSON_COMPACT));
+        const bool ok = row_put(reader->rows, target, cell->column, text, false);
+        free(text);
+        return ok;
+    }
     if (use_width(reader->rows, target) == 1 || json_is_null(cell->value)) {
         return put_scalar(reader, target, cell->column, cell->value);
     }

@@ -72,8 +72,10 @@ static void add_names(matcher *names, size_t position, size_t part)
     }
     add_automatic(names, RANK_EXACT, name.bytes, position, part);
     add_automatic(names, RANK_QUALIFIED, name.bytes, position, part);
-    add_automatic(names, RANK_FIELD, name.bytes + strlen(target->owner->desc.name) + 1, position,
-                  part);
+    if (!is_list(target->owner)) {
+        add_automatic(names, RANK_FIELD, name.bytes + strlen(target->owner->desc.name) + 1,
+                      position, part);
+    }
     const bool is_position = is_world_position(target) ||
                              (target->owner->id == ORR_LOCAL_TRANSFORM && target->desc.offset == 0);
     if (part != WHOLE_VALUE && is_position) {
@@ -140,6 +142,10 @@ void matcher_find(const matcher *names, const char *column, const name_map *sibl
             LIST_ADD(uses, *named);
             is_mapped |= named->kind == USE_FIELD;
         }
+    }
+    if (!is_mapped && strcmp(column, DISABLED_COLUMN) == 0) {
+        LIST_ADD(uses, (use){.kind = USE_DISABLED});
+        is_mapped = true;
     }
     for (int rank = 0; !is_mapped && rank < MATCH_RANKS; rank++) {
         if (map_get(&names->ranks[rank], rank == RANK_EXACT ? column : plain, &found)) {

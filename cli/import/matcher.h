@@ -2,7 +2,8 @@
  *
  * A column that a mapping names is used as mapped. Any other is matched against the fields that no
  * mapping covers: first as Component.field.part, then as field.part, then as the bare part of a
- * position. Case and punctuation do not count, but an exact name wins. */
+ * position. A list is matched by its name. Case and punctuation do not count, but an exact name
+ * wins. DISABLED_COLUMN, spelled exactly, is no field's. */
 #ifndef CLI_IMPORT_MATCHER_H
 #define CLI_IMPORT_MATCHER_H
 
@@ -11,7 +12,7 @@
 #define WHOLE_VALUE SIZE_MAX
 
 typedef struct use {
-    enum { USE_FIELD, USE_KEY, USE_PARENT } kind;
+    enum { USE_FIELD, USE_KEY, USE_PARENT, USE_DISABLED } kind;
     size_t field;       /* A position in the matcher's fields. */
     size_t part;        /* A scalar, or WHOLE_VALUE. */
     const char *wanted; /* The name that the command gave, or NULL for an automatic match. */

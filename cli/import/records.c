@@ -12,9 +12,9 @@ static int is_padding(unsigned char character)
     return character == ' ';
 }
 
-void records_start(record_parser *records, char delimiter)
+void records_start(record_parser *records, char delimiter, size_t longest)
 {
-    *records = (record_parser){0};
+    *records = (record_parser){.longest = longest};
     csv_init(&records->parser, CSV_STRICT | CSV_REPALL_NL);
     csv_set_delim(&records->parser, (unsigned char)delimiter);
     csv_set_blk_size(&records->parser, CELL_GROWTH);
@@ -78,9 +78,9 @@ bool records_feed(record_parser *records, const char *line, size_t line_number)
     }
     const size_t length = strlen(line);
     records->bytes += length;
-    if (records->bytes > MAX_LINE) {
+    if (records->bytes > records->longest) {
         return FAIL("line %zu: the record is longer than %zu MiB; is a quote left open?",
-                    records->line, MAX_LINE >> 20);
+                    records->line, records->longest >> 20);
     }
     TRY(parse(records, line, length, line_number));
     if (line[strcspn(line, "\r\n")] == '\0') {

@@ -12,12 +12,13 @@ typedef struct record_parser {
     struct csv_parser parser;
     buffer cells; /* One after another, with their NULs. */
     index_list starts;
-    size_t line;  /* Where the record starts. */
-    size_t bytes; /* Fed since then. */
+    size_t line;    /* Where the record starts. */
+    size_t bytes;   /* Fed since then. */
+    size_t longest; /* The limit of that. */
     bool is_complete;
 } record_parser;
 
-void records_start(record_parser *records, char delimiter);
+void records_start(record_parser *records, char delimiter, size_t longest);
 void records_free(record_parser *records);
 
 /* Feeds one line. Afterwards `is_complete` says whether a record that is not blank ended on it. */

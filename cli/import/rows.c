@@ -1,5 +1,6 @@
 #include "cli/import/rows.h"
 
+#include "cli/model/list.h"
 #include "cli/text/progress.h"
 #include "cli/text/unicode.h"
 
@@ -13,6 +14,19 @@ enum { IGNORED_NOTE_LENGTH = 200 };
 static const char MISSING_OPTIONS[] =
     "--missing default stores the field's default, and --missing skip leaves such rows out";
 
+static void add_component(row_builder *rows, const component *member)
+{
+    for (size_t at = 0; at < member->index_count; at++) {
+        const key_index *index = &member->indexes[at];
+        if (index->kind != ORR_INDEX_ORDERED) {
+            const size_t first = (size_t)(index->fields[0] - member->fields);
+            LIST_ADD(&rows->uniques, (unique_keys){index, rows->fields.count + first, {0}});
+        }
+    }
+    LIST_ADD(&rows->result->components, member);
+    add_fields(&rows->fields, member);
+}
+
 void rows_start(row_builder *rows, const subject *archetype, const import_options *options,
                 imported *result)
 {
@@ -24,8 +38,7 @@ void rows_start(row_builder *rows, const subject *archetype, const import_option
     for (size_t at = 0; at < archetype->components.count; at++) {
         const component *member = archetype->components.items[at];
         if (is_assignable(member) && member->desc.field_count > 0) {
-            LIST_ADD(&result->components, member);
-            add_fields(&rows->fields, member);
+            add_component(rows, member);
         }
     }
     rows->slots = allocate(rows->fields.count, sizeof *rows->slots);
@@ -48,8 +61,11 @@ void rows_free(row_builder *rows)
 {
     for (size_t at = 0; at < rows->fields.count; at++) {
         free(rows->slots[at].columns);
-        map_free(&rows->slots[at].seen);
     }
+    for (size_t at = 0; at < rows->uniques.count; at++) {
+        map_free(&rows->uniques.items[at].lines);
+    }
+    free(rows->uniques.items);
     free(rows->slots);
     free(rows->fields.items);
     matcher_free(&rows->names);
@@ -119,6 +135,7 @@ bool row_check_width(const row_builder *rows, const use *target, const char *col
 void row_begin(row_builder *rows, size_t line)
 {
     rows->line = line;
+    rows->disabled = 0;
     buffer_cut(&rows->key, 0);
     buffer_cut(&rows->parent, 0);
     for (size_t at = 0; at < rows->result->components.count; at++) {
@@ -165,6 +182,27 @@ static bool put_number(row_builder *rows, const value_type *type, const char *co
     return false;
 }
 
+/* In a blank cell, a list of bytes or of records is empty. */
+static bool put_list(row_builder *rows, const component *item, const char *text, void *list)
+{
+    text = item->desc.list == ORR_LIST_TEXT ? text : trim_into(&rows->trimmed, text);
+    return text[0] == '\0' || parse_list(item, text, NULL, &rows->result->items, list);
+}
+
+static bool put_disabled(row_builder *rows, const char *text)
+{
+    text = trim_into(&rows->trimmed, text != NULL ? text : "");
+    for (uint32_t way = ORR_DISABLED_ITSELF; way <= ORR_DISABLED_BY_ANCESTOR; way++) {
+        rows->disabled = strcmp(text, disabled_name(way)) == 0 ? way : rows->disabled;
+    }
+    const value_type flag = value_type_of(ORR_BOOL, 0, 1);
+    bool is_true = false;
+    TRY(rows->disabled != 0 || text[0] == '\0' || parse_scalar(&flag, text, &is_true) ||
+        FAIL("%s is not itself, by_ancestor, true, false or empty", QUOTED(text)));
+    rows->disabled = is_true ? ORR_DISABLED_ITSELF : rows->disabled;
+    return true;
+}
+
 /* Text may be empty, and so may an entity, for none. */
 static bool is_missing(const value_type *type, const char *text)
 {
@@ -180,13 +218,9 @@ static bool is_missing(const value_type *type, const char *text)
     return false;
 }
 
-bool row_put(row_builder *rows, const use *target, const char *column, const char *text,
-             bool is_localised)
+static bool put_field(row_builder *rows, const use *target, const char *column, const char *text,
+                      bool is_localised)
 {
-    if (target->kind != USE_FIELD) {
-        trim_into(target->kind == USE_KEY ? &rows->key : &rows->parent, text != NULL ? text : "");
-        return true;
-    }
     const value_type *type = &rows->fields.items[target->field]->type;
     slot *state = &rows->slots[target->field];
     const size_t part = target->part != WHOLE_VALUE ? target->part : 0;
@@ -196,6 +230,10 @@ bool row_put(row_builder *rows, const use *target, const char *column, const cha
         return row_fail(rows, column);
     }
     state->columns[part] = column;
+    if (type->item != NULL && text != NULL) {
+        return put_list(rows, type->item, text, value_of(rows, target->field)) ||
+               row_fail(rows, column);
+    }
     if (type->scalar == ORR_ENTITY && text == NULL) {
         text = "";
     } else if (type->scalar != ORR_STRING && text != NULL) {
@@ -212,6 +250,19 @@ bool row_put(row_builder *rows, const use *target, const char *column, const cha
     const bool ok = is_localised && is_numeric(type) ? put_number(rows, type, column, text, scalar)
                                                      : parse_scalar(type, text, scalar);
     return ok || row_fail(rows, column);
+}
+
+bool row_put(row_builder *rows, const use *target, const char *column, const char *text,
+             bool is_localised)
+{
+    if (target->kind == USE_FIELD) {
+        return put_field(rows, target, column, text, is_localised);
+    }
+    if (target->kind == USE_DISABLED) {
+        return put_disabled(rows, text) || row_fail(rows, column);
+    }
+    trim_into(target->kind == USE_KEY ? &rows->key : &rows->parent, text != NULL ? text : "");
+    return true;
 }
 
 /* Fails if the row lacks some or all of a field that it should have. */
@@ -244,40 +295,47 @@ static bool check_present(const row_builder *rows, size_t position)
     return false;
 }
 
-static bool check_key(row_builder *rows, size_t position)
+/* Puts the line, and the column that gave one scalar of a field, before the failure. */
+static bool fail_at_field(const row_builder *rows, size_t position, size_t part)
 {
-    const field *target = rows->fields.items[position];
-    const char *value = value_of(rows, position);
-    if (is_real(&target->type) && isnan(load_real(&target->type, value))) {
-        return FAIL("NaN cannot be a key of %s", target->key);
-    }
-    if (target->desc.index != ORR_INDEX_UNIQUE) {
+    const char *column = rows->slots[position].columns[part];
+    return column != NULL ? row_fail(rows, column)
+                          : FAIL_IN("line %zu, the default of %s", rows->line,
+                                    rows->fields.items[position]->key);
+}
+
+static bool check_unique(row_builder *rows, unique_keys *seen)
+{
+    const char *value = value_of(rows, seen->position) - seen->index->fields[0]->desc.offset;
+    if (!key_is_unique(seen->index, value)) {
         return true;
     }
     buffer_cut(&rows->number, 0);
-    add_scalar(&rows->number, &target->type, value);
+    add_key(&rows->number, seen->index, value);
     size_t earlier;
-    if (map_get(&rows->slots[position].seen, rows->number.bytes, &earlier)) {
-        return FAIL("%s is on line %zu too, and %s is unique", QUOTED(rows->number.bytes), earlier,
-                    target->key);
+    if (map_get(&seen->lines, rows->number.bytes, &earlier)) {
+        failure_set("%s is on line %zu too, and %s is unique", QUOTED(rows->number.bytes), earlier,
+                    seen->index->key);
+        return fail_at_field(rows, seen->position, 0);
     }
-    map_put(&rows->slots[position].seen, rows->number.bytes, rows->line);
+    map_put(&seen->lines, rows->number.bytes, rows->line);
     return true;
 }
 
 static bool check_value(row_builder *rows, size_t position)
 {
     const field *target = rows->fields.items[position];
+    const char *value = value_of(rows, position);
     size_t part = 0;
     const bool must_be_finite =
         target->desc.spatial != 0 || target->owner->id == ORR_LOCAL_TRANSFORM;
-    if ((!must_be_finite || check_bounds(&target->type, value_of(rows, position), &part)) &&
-        (target->desc.index == 0 || check_key(rows, position))) {
-        return true;
+    TRY(!must_be_finite || check_bounds(&target->type, value, &part) ||
+        fail_at_field(rows, position, part));
+    if (target->is_key && is_real(&target->type) && isnan(load_real(&target->type, value))) {
+        failure_set("NaN cannot be a key of %s", target->key);
+        return fail_at_field(rows, position, 0);
     }
-    const char *column = rows->slots[position].columns[part];
-    return column != NULL ? row_fail(rows, column)
-                          : FAIL_IN("line %zu, the default of %s", rows->line, target->key);
+    return true;
 }
 
 static void drop_row(row_builder *rows)
@@ -309,10 +367,18 @@ bool row_end(row_builder *rows)
     for (size_t at = 0; at < rows->fields.count; at++) {
         TRY(check_value(rows, at));
     }
+    for (size_t at = 0; at < rows->uniques.count; at++) {
+        TRY(check_unique(rows, &rows->uniques.items[at]));
+    }
     if (options->key.length > 0) {
         TRY(((rows->key.length > 0 || FAIL("the key is empty")) &&
              linker_add(&rows->links, rows->result, rows->key.bytes, rows->parent.bytes)) ||
             row_fail(rows, options->key.bytes));
+    }
+    /* A row that loses its ancestors on the way in must not come back to life. */
+    if (rows->disabled == ORR_DISABLED_ITSELF ||
+        (rows->disabled != 0 && rows->parent.length == 0)) {
+        LIST_ADD(&rows->result->disabled, rows->result->lines.count);
     }
     LIST_ADD(&rows->result->lines, rows->line);
     return progress_step("rows read", rows->result->lines.count, 0);

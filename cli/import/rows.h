@@ -14,8 +14,14 @@ typedef struct slot {
     const char *gap;      /* A column that should have had a value, or NULL. */
     excerpt gap_text;     /* What it had instead. */
     bool is_required;     /* A row that does not mention it lacks a value. */
-    name_map seen;        /* For a unique field, the line of each value. */
 } slot;
+
+/* A unique index of one of the components. */
+typedef struct unique_keys {
+    const key_index *index;
+    size_t position; /* Of its first field, among the builder's. */
+    name_map lines;  /* By key. */
+} unique_keys;
 
 typedef struct row_builder {
     const import_options *options;
@@ -23,11 +29,13 @@ typedef struct row_builder {
     imported *result;
     field_list fields;
     slot *slots; /* One for each field. */
+    LIST(unique_keys) uniques;
     matcher names;
     linker links;
     decimal_marks marks;
     name_map ignored;
     size_t line;
+    uint32_t disabled; /* What the row says, as orr_disabled_of() would. */
     buffer key, parent, trimmed, number;
 } row_builder;
 
@@ -42,8 +50,8 @@ bool rows_want_line(const row_builder *rows, size_t line);
 void row_begin(row_builder *rows, size_t line);
 bool row_end(row_builder *rows);
 
-/* Gives one scalar, or a key. A NULL `text` is a missing value. `is_localised` allows decimal
- * commas and grouped thousands. `column` must last until the row ends. */
+/* Gives one scalar, a list or a key. A NULL `text` is a missing value. `is_localised` allows
+ * decimal commas and grouped thousands. `column` must last until the row ends. */
 bool row_put(row_builder *rows, const use *target, const char *column, const char *text,
              bool is_localised);
 

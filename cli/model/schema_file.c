@@ -82,6 +82,22 @@ static bool read_array(const json_t *record, const char *key, size_t most, json_
     return json_array_size(*array) <= most || FAIL("\"%s\" has more than %zu items", key, most);
 }
 
+static bool read_names(schema_file *schema, const json_t *record, const char *key, size_t most,
+                       const char *const **names, size_t *count)
+{
+    json_t *array;
+    TRY(require(record, key) && read_array(record, key, most, &array));
+    *count = json_array_size(array);
+    const char **made = arena_keep(&schema->memory, allocate(*count, sizeof(const char *)));
+    *names = made;
+    for (size_t at = 0; at < *count; at++) {
+        const json_t *name = json_array_get(array, at);
+        made[at] = json_string_value(name);
+        TRY(made[at] != NULL || fail_kind(key, "a list of names", name));
+    }
+    return true;
+}
+
 static bool read_type(const json_t *record, uint32_t *type)
 {
     const char *names[MAX_TYPES + 1] = {NULL};
@@ -110,22 +126,10 @@ static bool read_default(schema_file *schema, const json_t *given, orr_field_des
     if (value_size(&type) > ORR_MAX_COMPONENT_SIZE) {
         return FAIL("the field is larger than %d bytes", ORR_MAX_COMPONENT_SIZE);
     }
-    if (type.scalars > 1 && json_array_size(given) != type.scalars) {
-        return FAIL("must be a flat array of %zu values", type.scalars);
-    }
     /* One byte more ends a string that fills its field. */
     char *value = arena_keep(&schema->memory, allocate(value_size(&type) + 1, 1));
     desc->default_value = value;
-    buffer text = {0};
-    bool ok = true;
-    for (size_t at = 0; ok && at < type.scalars; at++) {
-        const json_t *item = type.scalars > 1 ? json_array_get(given, at) : given;
-        ok = (json_is_null(item) && type.scalar == ORR_ENTITY) ||
-             (json_scalar_text(item, &text) &&
-              parse_scalar(&type, text.bytes, value + at * type.scalar_size));
-    }
-    buffer_free(&text);
-    return ok;
+    return parse_json_value(&type, given, NULL, value);
 }
 
 static bool read_field(schema_file *schema, json_t *record, void *into)
@@ -133,7 +137,7 @@ static bool read_field(schema_file *schema, json_t *record, void *into)
     orr_field_desc *desc = into;
     *desc = ORR_INIT(orr_field_desc);
     TRY(check_keys(record, KEYS("name", "type", "length", "count", "default", "renamed_from",
-                                "index", "spatial")));
+                                "index", "spatial", "on_destroy")));
     TRY(require(record, "name") && read_text(record, "name", &desc->name));
     TRY(read_type(record, &desc->type));
     TRY(desc->type != ORR_STRING || require(record, "length") ||
@@ -142,6 +146,7 @@ static bool read_field(schema_file *schema, json_t *record, void *into)
     TRY(read_positive(record, "count", ORR_MAX_COMPONENT_SIZE, &desc->count));
     TRY(read_text(record, "renamed_from", &desc->renamed_from));
     TRY(read_choice(record, "index", INDEX_NAMES, 1, &desc->index));
+    TRY(read_choice(record, "on_destroy", RULE_NAMES, 1, &desc->on_destroy));
     json_t *spatial = json_object_get(record, "spatial");
     TRY(spatial == NULL || read_spatial(spatial, desc) || FAIL_IN("spatial"));
     const json_t *given = json_object_get(record, "default");
@@ -168,40 +173,60 @@ static void *read_records(schema_file *schema, const json_t *array, const char *
     return descs;
 }
 
+static bool read_list(json_t *record, orr_component_desc *desc)
+{
+    desc->list = ORR_LIST_RECORDS;
+    return check_keys(record, KEYS("of", "max")) &&
+           read_choice(record, "of", LIST_NAMES, 1, &desc->list) && require(record, "max") &&
+           read_positive(record, "max", ORR_MAX_LIST_BYTES, &desc->list_max);
+}
+
+static bool read_index(schema_file *schema, json_t *record, void *into)
+{
+    orr_index_desc *desc = into;
+    *desc = ORR_INIT(orr_index_desc, .kind = ORR_INDEX_ORDERED);
+    TRY(check_keys(record, KEYS("name", "fields", "index")));
+    TRY(require(record, "name") && read_text(record, "name", &desc->name));
+    return read_choice(record, "index", INDEX_NAMES, 1, &desc->kind) &&
+           read_names(schema, record, "fields", ORR_MAX_INDEX_FIELDS, &desc->fields,
+                      &desc->field_count);
+}
+
 static bool read_component(schema_file *schema, json_t *record, void *into)
 {
     orr_component_desc *desc = into;
     *desc = ORR_INIT(orr_component_desc);
-    TRY(check_keys(record, KEYS("name", "revision", "storage", "fields")));
+    TRY(check_keys(record, KEYS("name", "revision", "storage", "fields", "list", "renamed_from",
+                                "number", "indexes")));
     TRY(require(record, "name") && read_text(record, "name", &desc->name));
     TRY(read_positive(record, "revision", UINT32_MAX, &desc->revision));
     TRY(read_choice(record, "storage", STORAGE_NAMES, 0, &desc->storage));
-    json_t *fields;
+    TRY(read_text(record, "renamed_from", &desc->renamed_from));
+    TRY(read_positive(record, "number", ORR_MAX_COMPONENTS, &desc->number));
+    json_t *list = json_object_get(record, "list"), *fields, *indexes;
+    TRY(list == NULL || read_list(list, desc) || FAIL_IN("list"));
     TRY(read_array(record, "fields", ORR_MAX_FIELDS, &fields));
     desc->field_count = json_array_size(fields);
     desc->fields = read_records(schema, fields, "field", sizeof *desc->fields, read_field);
-    return desc->fields != NULL;
+    TRY(desc->fields != NULL && read_array(record, "indexes", ORR_MAX_INDEXES, &indexes));
+    desc->index_count = json_array_size(indexes);
+    desc->indexes = read_records(schema, indexes, "index", sizeof *desc->indexes, read_index);
+    return desc->indexes != NULL;
 }
 
 static bool read_archetype(schema_file *schema, json_t *record, void *into)
 {
     orr_archetype_desc *desc = into;
     *desc = ORR_INIT(orr_archetype_desc);
-    TRY(check_keys(record, KEYS("name", "components")));
+    TRY(check_keys(record, KEYS("name", "components", "lasting", "revision")));
     TRY(require(record, "name") && read_text(record, "name", &desc->name));
-    json_t *members;
-    TRY(require(record, "components") &&
-        read_array(record, "components", ORR_MAX_COMPONENTS, &members));
-    desc->component_count = json_array_size(members);
-    const char **names =
-        arena_keep(&schema->memory, allocate(desc->component_count, sizeof(const char *)));
-    desc->components = names;
-    for (size_t at = 0; at < desc->component_count; at++) {
-        const json_t *member = json_array_get(members, at);
-        names[at] = json_string_value(member);
-        TRY(names[at] != NULL || fail_kind("components", "a list of names", member));
-    }
-    return true;
+    const json_t *lasting = json_object_get(record, "lasting");
+    TRY(lasting == NULL || json_is_boolean(lasting) ||
+        fail_kind("lasting", "true or false", lasting));
+    desc->flags = json_is_true(lasting) ? ORR_ARCHETYPE_LASTING : 0;
+    return read_positive(record, "revision", UINT32_MAX, &desc->revision) &&
+           read_names(schema, record, "components", ORR_MAX_COMPONENTS, &desc->components,
+                      &desc->component_count);
 }
 
 static bool read_document(schema_file *schema)

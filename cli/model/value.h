@@ -2,7 +2,7 @@
 #ifndef CLI_MODEL_VALUE_H
 #define CLI_MODEL_VALUE_H
 
-#include "cli/text/memory.h"
+#include "cli/text/json.h"
 
 #include <orrery/orrery.h>
 
@@ -14,6 +14,9 @@ typedef struct value_type {
     size_t parts;        /* Scalars in one element: 3. */
     size_t scalars;      /* In the whole value, which may be an array of elements. */
     uint32_t dimensions; /* 2 or 3 for a shape, else 0. */
+    /* For a list, its item; else NULL. A list is one scalar, an orr_list, which only the functions
+     * of list.h take. */
+    const struct component *item;
 } value_type;
 
 /* `type` must be a valid ORR_* type. */
@@ -73,6 +76,10 @@ bool parse_scalar(const value_type *type, const char *text, void *scalar);
 
 /* A value as it is written in JSON. NaN and the infinities, which JSON lacks, are strings. */
 void add_json_value(buffer *to, const value_type *type, const void *value);
+
+/* The reverse: one JSON value, or a flat array of them. `names` is as below. */
+bool parse_json_value(const value_type *type, const json_t *given, const name_map *names,
+                      void *value);
 
 /* A value as it is written in a command. `names`, which may be NULL, resolves $name. */
 bool parse_value(const value_type *type, const char *text, const name_map *names, void *value);

@@ -1,5 +1,6 @@
 #include "cli/output/output.h"
 
+#include "cli/model/list.h"
 #include "cli/text/failure.h"
 #include "cli/text/formula.h"
 #include "cli/text/progress.h"
@@ -109,14 +110,16 @@ static void put_json(output *out, const value_type *type, const void *value)
     }
     buffer_add_char(&out->pending, out->cell == 0 ? '{' : ',');
     buffer_add_text(&out->pending, out->columns.items[out->cell].json_key);
-    if (value != NULL) {
+    if (value != NULL && type->item != NULL) {
+        add_list(&out->pending, type->item, value);
+    } else if (value != NULL) {
         add_json_value(&out->pending, type, value);
     } else {
         buffer_add_text(&out->pending, "null");
     }
 }
 
-/* Into `out->text`. A list is spelled as in a command, so that it can be pasted into one. */
+/* Into `out->text`. A vector is spelled as in a command, so that it can be pasted into one. */
 static void spell(output *out, const value_type *type, const void *value)
 {
     buffer_cut(&out->text, 0);
@@ -141,7 +144,7 @@ static void put_table(output *out, const value_type *type, const void *value)
     table_add_cell(&out->page, out->text.bytes, is_number);
 }
 
-void put_value(output *out, const value_type *type, const void *value)
+static void put_cell(output *out, const value_type *type, const void *value)
 {
     if (out->format == OUTPUT_TABLE) {
         put_table(out, type, value);
@@ -157,6 +160,19 @@ void put_value(output *out, const value_type *type, const void *value)
         put_json(out, type, value);
     }
     out->cell++;
+}
+
+void put_value(output *out, const value_type *type, const void *value)
+{
+    const bool is_json = out->format == OUTPUT_JSON || out->format == OUTPUT_JSONL;
+    if (value == NULL || type->item == NULL || (is_json && is_list_of_records(type->item))) {
+        put_cell(out, type, value);
+        return;
+    }
+    buffer text = {0};
+    add_list(&text, type->item, value);
+    put_cell(out, SCALAR(ORR_STRING, text.length), buffer_text(&text));
+    buffer_free(&text);
 }
 
 void put_text(output *out, const char *text)
@@ -297,14 +313,27 @@ void print_message(const char *label, const char *text)
     buffer_free(&line);
 }
 
+static void PRINTF_LIKE(1, 0) print_formatted(const char *format, va_list arguments)
+{
+    char text[1024];
+    vsnprintf(text, sizeof text, format, arguments);
+    print_message("", text);
+}
+
+void print_remark(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_formatted(format, arguments);
+    va_end(arguments);
+}
+
 void output_note(const output *out, const char *format, ...)
 {
     if (out->format == OUTPUT_TABLE) {
-        char text[1024];
         va_list arguments;
         va_start(arguments, format);
-        vsnprintf(text, sizeof text, format, arguments);
+        print_formatted(format, arguments);
         va_end(arguments);
-        print_message("", text);
     }
 }

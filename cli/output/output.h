@@ -14,7 +14,7 @@ enum { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON, OUTPUT_JSONL };
 typedef struct output_column {
     char *name;
     char *json_key;
-    const value_type *type; /* NULL for any: in CSV, a list then takes one cell. */
+    const value_type *type; /* NULL for any: in CSV, a vector then takes one cell. */
 } output_column;
 
 typedef struct output {
@@ -64,6 +64,9 @@ bool put_document(output *out, const char *key, const char *text);
 
 /* A remark for a person, on standard error. Only the table format has them. */
 void output_note(const output *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A remark that a script's author needs too, so in every format. */
+void print_remark(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Writes a line of standard error that cannot act on a terminal. */
 void print_message(const char *label, const char *text);

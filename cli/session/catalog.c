@@ -26,6 +26,11 @@ static bool load_component(catalog *schema, orr_db *db, orr_component id)
     desc.fields = fields;
     const component *made = component_make(&schema->memory, id, &desc);
     LIST_ADD(&schema->components, made);
+    for (size_t at = 0; at < desc.field_count; at++) {
+        if (fields[at].on_destroy != 0) {
+            LIST_ADD(&schema->ruled_fields, &made->record->fields[at]);
+        }
+    }
     subject alone = {.name = desc.name};
     LIST_ADD(&alone.components, made);
     add_subject(schema, alone);
@@ -36,7 +41,10 @@ static bool load_archetype(catalog *schema, orr_db *db, orr_archetype id)
 {
     orr_archetype_desc desc = ORR_INIT(orr_archetype_desc);
     TRY(succeeded(orr_archetype_describe(db, id, &desc)));
-    subject named = {.name = desc.name, .archetype = id};
+    subject named = {.name = desc.name,
+                     .archetype = id,
+                     .is_lasting = (desc.flags & ORR_ARCHETYPE_LASTING) != 0,
+                     .revision = desc.revision};
     for (size_t at = 0, position; at < desc.component_count; at++) {
         if (map_get(&schema->positions, desc.components[at], &position)) {
             LIST_ADD(&named.components, schema->components.items[position]);
@@ -62,6 +70,7 @@ void catalog_free(catalog *schema)
 {
     free(schema->components.items);
     free(schema->subjects.items);
+    free(schema->ruled_fields.items);
     map_free(&schema->positions);
     arena_free(&schema->memory);
     *schema = (catalog){0};
@@ -72,6 +81,16 @@ const component *catalog_component(const catalog *schema, orr_component id)
     for (size_t at = 0; at < schema->components.count; at++) {
         if (schema->components.items[at]->id == id) {
             return schema->components.items[at];
+        }
+    }
+    return NULL;
+}
+
+const subject *catalog_archetype(const catalog *schema, orr_archetype id)
+{
+    for (size_t at = schema->components.count; id != 0 && at < schema->subjects.count; at++) {
+        if (schema->subjects.items[at].archetype == id) {
+            return &schema->subjects.items[at];
         }
     }
     return NULL;
@@ -125,8 +144,19 @@ const component *find_component(const catalog *schema, const char *name)
     return found != NULL ? found->components.items[0] : NULL;
 }
 
+const component *find_list(const catalog *schema, const char *name)
+{
+    const component *found = find_component(schema, name);
+    if (found != NULL && !is_list(found)) {
+        failure_set("%s is not a list", name);
+        return NULL;
+    }
+    return found;
+}
+
 static const field *fail_unqualified(const catalog *schema, const char *name)
 {
+    suggestion lists = {.wanted = name};
     failure_set("%s is not of the form Component.field", QUOTED(name));
     for (size_t at = 0; at < schema->components.count; at++) {
         const component *owner = schema->components.items[at];
@@ -137,32 +167,69 @@ static const field *fail_unqualified(const catalog *schema, const char *name)
                 return NULL;
             }
         }
+        if (is_list(owner)) {
+            suggestion_offer(&lists, owner->desc.name);
+        }
     }
+    suggestion_hint(&lists);
     return NULL;
+}
+
+/* The component that is named before `dot`. */
+static const component *find_owner(const catalog *schema, const char *key, const char *dot)
+{
+    char *name = allocated(strndup(key, (size_t)(dot - key)));
+    const component *owner = find_component(schema, name);
+    free(name);
+    return owner;
 }
 
 const field *find_field(const catalog *schema, const char *key)
 {
+    size_t position;
+    if (map_get(&schema->positions, key, &position) && position < schema->components.count &&
+        is_list(schema->components.items[position])) {
+        return schema->components.items[position]->fields;
+    }
     const char *dot = strrchr(key, '.');
     if (dot == NULL) {
         return fail_unqualified(schema, key);
     }
-    char *owner_name = allocated(strndup(key, (size_t)(dot - key)));
-    const component *owner = find_component(schema, owner_name);
-    free(owner_name);
+    const component *owner = find_owner(schema, key, dot);
     if (owner == NULL) {
         return NULL;
     }
-    const char *names[ORR_MAX_FIELDS + 1] = {NULL};
-    for (size_t at = 0; at < owner->desc.field_count; at++) {
-        names[at] = owner->fields[at].desc.name;
+    if (is_list(owner)) {
+        failure_set("%s is a list, which is named whole, as %s", owner->desc.name,
+                    owner->desc.name);
+        return NULL;
     }
-    size_t position;
+    const char *names[ORR_MAX_FIELDS + 1];
+    list_field_names(owner, names);
     if (!choose_word("field", dot + 1, names, &position)) {
         failure_prefix("%s", owner->desc.name);
         return NULL;
     }
     return &owner->fields[position];
+}
+
+const key_index *find_index(const catalog *schema, const char *key)
+{
+    const char *dot = strrchr(key, '.');
+    const component *owner =
+        dot != NULL ? find_owner(schema, key, dot) : find_component(schema, key);
+    if (owner == NULL) {
+        return NULL;
+    }
+    failure_set("%s is no index; %s has", QUOTED(key), owner->desc.name);
+    for (size_t at = 0; at < owner->index_count; at++) {
+        if (strcmp(owner->indexes[at].key, key) == 0) {
+            return &owner->indexes[at];
+        }
+        failure_append("%s %s", at > 0 ? "," : "", owner->indexes[at].key);
+    }
+    failure_append("%s", owner->index_count == 0 ? " none" : "");
+    return NULL;
 }
 
 const field *find_assignment(const catalog *schema, char *word, const char **value)
@@ -197,4 +264,11 @@ size_t add_member_names(buffer *to, const subject *of)
         }
     }
     return count;
+}
+
+void add_index_fields(buffer *to, const orr_index_desc *index)
+{
+    for (size_t at = 0; at < index->field_count; at++) {
+        buffer_format(to, "%s\"%s\"", at > 0 ? ", " : "", index->fields[at]);
+    }
 }

@@ -9,6 +9,7 @@ typedef struct catalog {
     component_list components; /* In id order. */
     LIST(subject) subjects;    /* One for each of those, in the same order; then the archetypes. */
     name_map positions;        /* In `subjects`, by name. */
+    field_list ruled_fields;   /* Those with an on_destroy rule, also in the items of lists. */
     arena memory;
 } catalog;
 
@@ -17,12 +18,15 @@ void catalog_free(catalog *schema);
 
 /* NULL if there is none. */
 const component *catalog_component(const catalog *schema, orr_component id);
+const subject *catalog_archetype(const catalog *schema, orr_archetype id);
 
 /* Each fails with NULL, and suggests the name that may have been meant. */
 const subject *find_subject(const catalog *schema, const char *name);
 const subject *find_archetype(const catalog *schema, const char *name);
 const component *find_component(const catalog *schema, const char *name);
+const component *find_list(const catalog *schema, const char *name);
 const field *find_field(const catalog *schema, const char *key);
+const key_index *find_index(const catalog *schema, const char *key);
 
 /* Splits "Component.field=VALUE" in place. */
 const field *find_assignment(const catalog *schema, char *word, const char **value);
@@ -31,6 +35,9 @@ bool subject_has(const subject *of, const component *member);
 
 /* Adds the components that a record lists for an archetype, as "A", "B". Gives their number. */
 size_t add_member_names(buffer *to, const subject *of);
+
+/* Adds the fields of an index in the same way. */
+void add_index_fields(buffer *to, const orr_index_desc *index);
 
 static inline bool is_built_in(const component *of)
 {

@@ -43,13 +43,13 @@ static void round_point(const value_type *type, const double *numbers, double *p
 }
 
 bool run_search(orr_txn *txn, const search_kind *kind, const component *of, const double *numbers,
-                size_t limit, orr_results *results)
+                size_t limit, uint32_t flags, orr_results *results)
 {
     const value_type *type = &of->spatial->type;
     const double *second = numbers + type->dimensions;
     const double last = numbers[search_numbers(kind, of) - 1];
-    const orr_filter filter =
-        ORR_INIT(orr_filter, .flags = kind->has_distances ? 0 : ORR_ID_ORDER, .limit = limit);
+    const orr_filter filter = ORR_INIT(
+        orr_filter, .flags = flags | (kind->has_distances ? 0u : ORR_ID_ORDER), .limit = limit);
     double point[3], corner[3];
     round_point(type, numbers, point);
     switch (kind - SEARCHES) {

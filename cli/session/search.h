@@ -22,8 +22,8 @@ const component *find_spatial(const catalog *schema, const char *name);
 size_t search_numbers(const search_kind *kind, const component *of);
 
 /* Points are first rounded as the field would store them, so a printed position finds its entity.
- * A `limit` of 0 takes all. */
+ * A `limit` of 0 takes all, and `flags` are ORR_*_DISABLED. */
 bool run_search(orr_txn *txn, const search_kind *kind, const component *of, const double *numbers,
-                size_t limit, orr_results *results);
+                size_t limit, uint32_t flags, orr_results *results);
 
 #endif

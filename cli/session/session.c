@@ -53,6 +53,7 @@ bool session_close(session *shell)
     sqlite3_close(shell->sql);
     catalog_free(&shell->schema);
     map_free(&shell->names);
+    map_free(&shell->sql_disabled);
     orr_results_free(&shell->results);
     free(shell->entities.items);
     free(shell->shown.items);
@@ -80,6 +81,15 @@ void session_rollback(session *shell)
     orr_txn_rollback(shell->txn);
     shell->txn = NULL;
     shell->has_begun = false;
+}
+
+bool session_abandon(session *shell)
+{
+    if (shell->has_begun) {
+        session_rollback(shell);
+        failure_append("; the transaction was rolled back");
+    }
+    return false;
 }
 
 bool session_reload(session *shell)
@@ -112,17 +122,34 @@ bool session_entity(session *shell, const char *word, bool may_be_none, orr_enti
     return may_be_none || *entity != ORR_NONE || FAIL("%s is no entity", QUOTED(word));
 }
 
+bool read_disabled_options(session *shell, const arguments *given)
+{
+    const bool with = has_option(given, "--with-disabled");
+    const bool only = has_option(given, "--only-disabled");
+    shell->disabled_flags = with ? ORR_WITH_DISABLED : only ? ORR_ONLY_DISABLED : 0;
+    return !(with && only) || FAIL("give one of --with-disabled and --only-disabled");
+}
+
+bool lasting_archetype_of(session *shell, orr_entity entity, const subject **lasting)
+{
+    orr_archetype id;
+    TRY(succeeded(orr_archetype_of(shell->txn, entity, &id)));
+    const subject *named = catalog_archetype(&shell->schema, id);
+    *lasting = named != NULL && named->is_lasting ? named : NULL;
+    return true;
+}
+
 static int compare_entities(const void *a, const void *b)
 {
     const orr_entity left = *(const orr_entity *)a, right = *(const orr_entity *)b;
     return (left > right) - (left < right);
 }
 
-static void sort_entities(entity_list *entities)
+void sort_entities(orr_entity *entities, size_t count)
 {
-    for (size_t at = 1; at < entities->count; at++) {
-        if (entities->items[at - 1] > entities->items[at]) {
-            qsort(entities->items, entities->count, sizeof(orr_entity), compare_entities);
+    for (size_t at = 1; at < count; at++) {
+        if (entities[at - 1] > entities[at]) {
+            qsort(entities, count, sizeof(orr_entity), compare_entities);
             return;
         }
     }
@@ -155,14 +182,15 @@ bool select_entities(session *shell, const orr_query_desc *desc, entity_list *en
     const bool ok = read_batches(shell, query, entities, count);
     orr_query_destroy(query);
     if (ok && entities != NULL) {
-        sort_entities(entities);
+        sort_entities(entities->items, entities->count);
     }
     return ok;
 }
 
-bool select_subject(session *shell, const subject *of, entity_list *entities, size_t *count)
+bool select_subject(session *shell, const subject *of, uint32_t flags, entity_list *entities,
+                    size_t *count)
 {
-    orr_query_desc desc = ORR_INIT(orr_query_desc, .archetype = of->archetype);
+    orr_query_desc desc = ORR_INIT(orr_query_desc, .archetype = of->archetype, .flags = flags);
     orr_term term = {0};
     if (of->archetype == 0) {
         term.component = of->components.items[0]->id;
@@ -175,7 +203,7 @@ bool select_subject(session *shell, const subject *of, entity_list *entities, si
 
 void note_subject_read(session *shell, const subject *of)
 {
-    bool is_new = of->archetype != 0;
+    bool is_new = of->archetype != 0 && !of->is_lasting;
     for (size_t at = 0; at < shell->archetypes_read.count; at++) {
         is_new &= shell->archetypes_read.items[at] != of;
     }
@@ -191,32 +219,21 @@ bool remark_on_passed_over(session *shell)
         uint64_t count;
         TRY(succeeded(orr_count_passed_over(shell->db, of->archetype, &count)));
         if (count > 0) {
-            buffer_cut(&shell->word, 0);
-            buffer_format(&shell->word,
-                          "%s: passed over %" PRIu64 " %s its components and more; "
-                          "ask by a component to take them in",
-                          of->name, count, count == 1 ? "entity that has" : "entities that have");
-            print_message("", shell->word.bytes);
+            print_remark("%s: passed over %" PRIu64 " %s its components and more; "
+                         "ask by a component to take them in",
+                         of->name, count, count == 1 ? "entity that has" : "entities that have");
         }
     }
     return true;
 }
 
-bool index_is_current(const session *shell, const field *of)
-{
-    return of->desc.index != 0 &&
-           (of->owner->desc.storage == ORR_VERSIONED || !shell->has_unfenced);
-}
-
-size_t key_size(const field *of, const void *key)
-{
-    return of->type.scalar == ORR_STRING ? strnlen(key, of->desc.size) : of->desc.size;
-}
-
-void add_shown_columns(session *shell)
+void add_shown_columns(session *shell, const char *disabled_column)
 {
     for (size_t at = 0; at < shell->shown.count; at++) {
         add_column(&shell->out, shell->shown.items[at]->key, &shell->shown.items[at]->type);
+    }
+    if (shell->disabled_flags != 0) {
+        add_column(&shell->out, disabled_column, NULL);
     }
 }
 
@@ -233,6 +250,11 @@ bool put_shown(session *shell, orr_entity entity)
             TRY(status == ORR_NO_COMPONENT || succeeded(status));
         }
         put_value(&shell->out, &shown->type, status == ORR_OK ? value + shown->desc.offset : NULL);
+    }
+    if (shell->disabled_flags != 0) {
+        uint32_t disabled;
+        TRY(succeeded(orr_disabled_of(shell->txn, entity, &disabled)));
+        put_text(&shell->out, disabled_name(disabled));
     }
     return true;
 }
@@ -270,7 +292,7 @@ bool add_show_option(session *shell, const arguments *given)
         ok = show(shell, names.items[at]);
     }
     words_free(&names);
-    add_shown_columns(shell);
+    add_shown_columns(shell, "disabled");
     return ok || FAIL_IN("--show");
 }
 

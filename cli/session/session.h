@@ -16,8 +16,9 @@ typedef struct session {
     char *name;       /* The folder's own, for the prompt and for titles. */
     bool is_writable;
     catalog schema;
-    struct sqlite3 *sql; /* Opened by the first statement. */
-    name_map names;      /* From `spawn ... as name`. */
+    struct sqlite3 *sql;   /* Opened by the first statement. */
+    name_map sql_disabled; /* The tables whose disabled entities the statement asks for. */
+    name_map names;        /* From `spawn ... as name`. */
 
     orr_txn *txn;
     bool has_begun;    /* `txn` is the user's, and outlasts the command. */
@@ -33,6 +34,7 @@ typedef struct session {
     orr_results results;
     entity_list entities;
     field_list shown;
+    uint32_t disabled_flags; /* ORR_WITH_DISABLED, ORR_ONLY_DISABLED or 0, from its options. */
     LIST(const subject *) archetypes_read;
     buffer word;
 } session;
@@ -46,6 +48,9 @@ bool session_close(session *shell);
 bool session_begin(session *shell);
 bool session_commit(session *shell);
 void session_rollback(session *shell);
+
+/* For a command that has failed half way, and cannot take back what it staged. Gives false. */
+bool session_abandon(session *shell);
 
 /* After anything that may have changed the schema. */
 bool session_reload(session *shell);
@@ -62,10 +67,21 @@ const char *session_text(session *shell, const char *word);
 /* An id or a $name. Fails for `none` unless `may_be_none`. */
 bool session_entity(session *shell, const char *word, bool may_be_none, orr_entity *entity);
 
+/* Reads --with-disabled and --only-disabled into `disabled_flags`. */
+bool read_disabled_options(session *shell, const arguments *given);
+
+/* Gives an entity's lasting archetype, or NULL if it has none. */
+bool lasting_archetype_of(session *shell, orr_entity entity, const subject **lasting);
+
+void sort_entities(orr_entity *entities, size_t count);
+
 /* Counts what a query matches and, unless `entities` is NULL, lists it in id order. */
 bool select_entities(session *shell, const orr_query_desc *desc, entity_list *entities,
                      size_t *count);
-bool select_subject(session *shell, const subject *of, entity_list *entities, size_t *count);
+
+/* The same for a subject, with a query's `flags`. */
+bool select_subject(session *shell, const subject *of, uint32_t flags, entity_list *entities,
+                    size_t *count);
 
 /* Notes that the command reads `of`, as select_subject() does. */
 void note_subject_read(session *shell, const subject *of);
@@ -74,14 +90,9 @@ void note_subject_read(session *shell, const subject *of);
  * read passed over for having further components. */
 bool remark_on_passed_over(session *shell);
 
-/* Whether a field's index gives the same answer as a scan would. */
-bool index_is_current(const session *shell, const field *of);
-
-/* The size of a key for orr_find(). */
-size_t key_size(const field *of, const void *key);
-
-/* Declares a column for each of `shown`, and fills them for one entity. */
-void add_shown_columns(session *shell);
+/* Declares a column for each of `shown`, and fills them for one entity. With `disabled_flags`, one
+ * more says how the entity is disabled. */
+void add_shown_columns(session *shell, const char *disabled_column);
 bool put_shown(session *shell, orr_entity entity);
 
 /* Adds what --show names to `shown`, and declares its columns. */

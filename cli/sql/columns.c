@@ -18,15 +18,23 @@ static void spell(buffer *name, const sql_column *column, int style, bool in_low
     }
 }
 
+static bool needs_name(const sql_column *column)
+{
+    return column->source != NULL && column->name == NULL;
+}
+
 static void choose_names(sql_column_list *columns, arena *memory)
 {
     name_map uses = {0};
     buffer name = {0};
     map_put(&uses, "entity", 1);
+    if (columns->count > 0 && columns->items[0].source == NULL) {
+        map_put(&uses, columns->items[0].name, 1);
+    }
     for (int style = SHORT; style <= DOTTED; style++) {
         for (size_t at = 0; at < columns->count; at++) {
             size_t count = 0;
-            if (columns->items[at].name == NULL) {
+            if (needs_name(&columns->items[at])) {
                 spell(&name, &columns->items[at], style, true);
                 map_get(&uses, name.bytes, &count);
                 map_put(&uses, name.bytes, count + 1);
@@ -34,10 +42,13 @@ static void choose_names(sql_column_list *columns, arena *memory)
         }
         for (size_t at = 0; at < columns->count; at++) {
             sql_column *column = &columns->items[at];
+            if (!needs_name(column)) {
+                continue;
+            }
             size_t count = 0;
             spell(&name, column, style, true);
             map_get(&uses, name.bytes, &count);
-            if (column->name == NULL && (count == 1 || style == DOTTED)) {
+            if (count == 1 || style == DOTTED) {
                 spell(&name, column, style, false);
                 column->name = arena_keep(memory, copy_text(name.bytes));
             }
@@ -47,11 +58,22 @@ static void choose_names(sql_column_list *columns, arena *memory)
     map_free(&uses);
 }
 
+const component *sql_item_of(const subject *of)
+{
+    return of->archetype == 0 && is_list_of_records(of->components.items[0])
+               ? of->components.items[0]->record
+               : NULL;
+}
+
 sql_column_list sql_columns(const subject *of, arena *memory)
 {
+    const component *item = sql_item_of(of);
     sql_column_list columns = {0};
+    if (item != NULL) {
+        LIST_ADD(&columns, (sql_column){.name = "position"});
+    }
     for (size_t member = 0; member < of->components.count; member++) {
-        const component *owner = of->components.items[member];
+        const component *owner = item != NULL ? item : of->components.items[member];
         for (size_t at = 0; at < owner->desc.field_count; at++) {
             for (size_t part = 0; part < owner->fields[at].type.scalars; part++) {
                 LIST_ADD(&columns, (sql_column){&owner->fields[at], part, member, NULL});

@@ -1,5 +1,6 @@
 #include "cli/sql/keys.h"
 
+#include "cli/model/list.h"
 #include "cli/sql/sql.h"
 #include "cli/text/number.h"
 
@@ -9,6 +10,9 @@
 
 const char *sql_declared_type(const value_type *type)
 {
+    if (type->item != NULL) {
+        return type->item->desc.list == ORR_LIST_BYTES ? "BLOB" : "TEXT";
+    }
     switch (type->scalar) {
     case ORR_STRING:
         return "TEXT";
@@ -23,9 +27,24 @@ const char *sql_declared_type(const value_type *type)
     }
 }
 
+static void list_result(sqlite3_context *context, const component *item, const orr_list *list)
+{
+    buffer made = {0};
+    buffer_cut(&made, 0);
+    if (item->desc.list == ORR_LIST_BYTES) {
+        buffer_add(&made, list->items, list->count);
+        sqlite3_result_blob64(context, made.bytes, made.length, free);
+    } else {
+        add_list(&made, item, list);
+        sqlite3_result_text64(context, made.bytes, made.length, free, SQLITE_UTF8);
+    }
+}
+
 void sql_result(sqlite3_context *context, const value_type *type, const void *scalar)
 {
-    if (type->scalar == ORR_STRING) {
+    if (type->item != NULL) {
+        list_result(context, type->item, scalar);
+    } else if (type->scalar == ORR_STRING) {
         const size_t length = strnlen(scalar, type->scalar_size);
         sqlite3_result_text(context, allocated(strndup(scalar, length)), (int)length, free);
     } else if (is_real(type)) {
@@ -79,15 +98,14 @@ static uint64_t whole_bound(const value_type *type, int kind, int64_t whole, dou
     return (uint64_t)(whole > lowest ? whole : lowest);
 }
 
-bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void *key, size_t *size)
+bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void *key)
 {
-    *size = type->scalar_size;
     if (type->scalar == ORR_STRING) {
         TRY(sqlite3_value_type(value) == SQLITE_TEXT);
         const char *text = allocated((void *)sqlite3_value_text(value));
         /* No stored key lies between a text and the part of it that the field could hold. */
-        *size = strnlen(text, type->scalar_size);
-        memcpy(key, text, *size);
+        memset(key, 0, type->scalar_size);
+        memcpy(key, text, strnlen(text, type->scalar_size));
         return true;
     }
     int64_t whole;

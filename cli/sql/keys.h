@@ -9,14 +9,14 @@
 const char *sql_declared_type(const value_type *type);
 
 /* An f32 becomes the double that its digits stand for, so that 0.1 equals 0.1. A u64 that SQLite's
- * integers cannot hold becomes text, which compares as a number and prints exactly. */
+ * integers cannot hold becomes text, which compares as a number and prints exactly. A
+ * list of records becomes JSON. */
 void sql_result(sqlite3_context *context, const value_type *type, const void *scalar);
 
 /* Makes an inclusive bound for an index from one side of a comparison. The bound may let extra rows
  * through, since SQLite tests each again, but never loses one. False where there is no such bound.
- * `key` has room for ORR_MAX_KEY_LENGTH bytes. */
-bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void *key,
-               size_t *size);
+ */
+bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void *key);
 
 /* The entity whose id equals `value`, or ORR_NONE if no id does. */
 orr_entity sql_entity(sqlite3_value *value);

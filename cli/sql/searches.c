@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { ENTITY_COLUMN, DISTANCE_COLUMN, FIRST_ARGUMENT, MAX_ARGUMENTS = 1 + MAX_SEARCH_NUMBERS };
+enum { AFTER_ARGUMENTS = FIRST_ARGUMENT + MAX_ARGUMENTS };
 
 static const char PREFIX[] = "search_";
 
@@ -12,6 +13,7 @@ typedef struct search_table {
     sqlite3_vtab base;
     session *shell;
     const search_kind *kind;
+    char name[32];
 } search_table;
 
 typedef struct search_cursor {
@@ -27,7 +29,7 @@ static int search_connect(sqlite3 *sql, void *context, int count, const char *co
     const int status = sqlite3_declare_vtab(
         sql, "CREATE TABLE x(entity " SQL_ENTITY ", distance REAL, \"$0\" HIDDEN, \"$1\" HIDDEN, "
              "\"$2\" HIDDEN, \"$3\" HIDDEN, \"$4\" HIDDEN, \"$5\" HIDDEN, \"$6\" HIDDEN, "
-             "\"$7\" HIDDEN)");
+             "\"$7\" HIDDEN" SQL_DISABLED_DECLARATION ")");
     if (status == SQLITE_OK) {
         search_table *self = allocate(1, sizeof *self);
         self->shell = context;
@@ -35,6 +37,7 @@ static int search_connect(sqlite3 *sql, void *context, int count, const char *co
         while (strcmp(self->kind->name, words[0] + strlen(PREFIX)) != 0) {
             self->kind++;
         }
+        snprintf(self->name, sizeof self->name, "%s", words[0]);
         *made = &self->base;
     }
     return status;
@@ -53,7 +56,8 @@ static int search_best_index(sqlite3_vtab *base, sqlite3_index_info *info)
     memset(constraints, -1, sizeof constraints);
     for (int at = 0; at < info->nConstraint; at++) {
         const struct sqlite3_index_constraint *each = &info->aConstraint[at];
-        if (each->iColumn >= FIRST_ARGUMENT && each->op == SQLITE_INDEX_CONSTRAINT_EQ) {
+        if (each->iColumn >= FIRST_ARGUMENT && each->iColumn < AFTER_ARGUMENTS &&
+            each->op == SQLITE_INDEX_CONSTRAINT_EQ) {
             if (!each->usable) {
                 return SQLITE_CONSTRAINT;
             }
@@ -106,7 +110,8 @@ static bool find_hits(const search_table *self, search_cursor *cursor, size_t co
             FAIL("argument %zu is not a number", at + 2));
         numbers[at] = sqlite3_value_double(values[at + 1]);
     }
-    TRY(run_search(self->shell->txn, self->kind, of, numbers, 0, &cursor->hits));
+    TRY(run_search(self->shell->txn, self->kind, of, numbers, 0,
+                   sql_disabled_flags(self->shell, self->name), &cursor->hits));
     cursor->count = cursor->hits.count;
     return true;
 }
@@ -121,7 +126,7 @@ static int search_filter(sqlite3_vtab_cursor *base, int number, const char *name
     if (find_hits(self, cursor, (size_t)count, values)) {
         return SQLITE_OK;
     }
-    failure_prefix("%s%s", PREFIX, self->kind->name);
+    failure_prefix("%s", self->name);
     return sql_fail(base->pVtab);
 }
 
@@ -145,9 +150,15 @@ static int search_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 static int search_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
     const search_cursor *cursor = (search_cursor *)base;
+    const search_table *self = (search_table *)base->pVtab;
+    if (column == AFTER_ARGUMENTS) {
+        return sql_result_disabled(self->shell, context, cursor->hits.entities[cursor->position])
+                   ? SQLITE_OK
+                   : sql_fail(base->pVtab);
+    }
     if (column == ENTITY_COLUMN) {
         sqlite3_result_int64(context, (sqlite3_int64)cursor->hits.entities[cursor->position]);
-    } else if (column == DISTANCE_COLUMN && ((search_table *)base->pVtab)->kind->has_distances) {
+    } else if (column == DISTANCE_COLUMN && self->kind->has_distances) {
         sqlite3_result_double(context, cursor->hits.distances[cursor->position]);
     }
     return SQLITE_OK;

@@ -1,5 +1,6 @@
 #include "cli/sql/sql.h"
 
+#include "cli/model/list.h"
 #include "cli/text/number.h"
 #include "cli/text/progress.h"
 
@@ -25,6 +26,7 @@ static bool open_connection(session *shell)
         status = sql_add_searches(shell);
     }
     status = status == SQLITE_OK ? sql_add_tables(shell) : status;
+    status = status == SQLITE_OK ? sql_watch_disabled(shell) : status;
     if (status != SQLITE_OK) {
         sqlite3_close(shell->sql);
         shell->sql = NULL;
@@ -42,6 +44,7 @@ static void hint_at_column(session *shell, const char *statement, const char *wa
 {
     const char *dot = strrchr(wanted, '.');
     suggestion search = {.wanted = dot != NULL ? dot + 1 : wanted};
+    suggestion_offer(&search, DISABLED_COLUMN);
     buffer listing = {0};
     for (size_t at = 0; at < shell->schema.subjects.count; at++) {
         const subject *each = &shell->schema.subjects.items[at];
@@ -112,9 +115,7 @@ static void put_blob(session *shell, sqlite3_stmt *statement, int at)
 {
     const unsigned char *bytes = sqlite3_column_blob(statement, at);
     buffer_cut(&shell->word, 0);
-    for (int byte = 0; byte < sqlite3_column_bytes(statement, at); byte++) {
-        buffer_format(&shell->word, "%02x", bytes[byte]);
-    }
+    add_hex(&shell->word, bytes, (size_t)sqlite3_column_bytes(statement, at));
     put_text(&shell->out, shell->word.bytes);
 }
 
@@ -174,6 +175,7 @@ bool sql_run(session *shell, const char *text, size_t length)
 {
     TRY(shell->sql != NULL || open_connection(shell));
     text = arena_keep(&shell->scratch, allocated(strndup(text, length)));
+    map_free(&shell->sql_disabled);
     sqlite3_stmt *statement;
     const char *rest;
     if (sqlite3_prepare_v2(shell->sql, text, -1, &statement, &rest) != SQLITE_OK) {

@@ -10,12 +10,20 @@
 /* Runs one statement that only reads, and puts its rows. */
 bool sql_run(session *shell, const char *text, size_t length);
 
-/* Both register modules with `shell->sql`, and give SQLite's status. */
+/* These set `shell->sql` up, and give SQLite's status. */
 int sql_add_tables(session *shell);
 int sql_add_searches(session *shell);
+int sql_watch_disabled(session *shell);
 
 /* Hands the shell's failure to SQLite. */
 int sql_fail(sqlite3_vtab *base);
+
+/* ORR_WITH_DISABLED if the running statement names the DISABLED_COLUMN of a table, and else 0. The
+ * statement's text decides this, so that no plan can change which rows a table has. */
+uint32_t sql_disabled_flags(const session *shell, const char *table_name);
+
+/* Gives that column's value. */
+bool sql_result_disabled(session *shell, sqlite3_context *context, orr_entity entity);
 
 /* A column's declared type is all that SQLite passes on about where a result came from. Each has
  * INT in it, for integer affinity. */
@@ -23,15 +31,21 @@ int sql_fail(sqlite3_vtab *base);
 #define SQL_BOOL "BOOL_INT"
 #define SQL_U64 "UINT64"
 
-/* A scalar of a field. */
+#define SQL_DISABLED_DECLARATION ", " DISABLED_COLUMN " " SQL_BOOL " HIDDEN"
+
+/* A scalar of a field, or with no `source` an item's position in its list. */
 typedef struct sql_column {
     const field *source;
     size_t part;
     size_t member; /* Its component's position in the subject. */
-    char *name;
+    const char *name;
 } sql_column;
 
 typedef LIST(sql_column) sql_column_list;
+
+/* The table of a list of records has a row for each item. Gives that item, or NULL for any other.
+ */
+const component *sql_item_of(const subject *of);
 
 /* The columns of a table after `entity`. The list and its names last as long as `memory`. */
 sql_column_list sql_columns(const subject *of, arena *memory);

@@ -18,6 +18,7 @@ static size_t string_length(const char *text)
 /* Jansson refuses an integer above INT64_MAX, so the long ones are handed to it in quotes. */
 static bool prepare(const char *text, size_t line, buffer *prepared)
 {
+    const bool has_lines = line > 0;
     const char *copied = text;
     long depth = 0;
     for (const char *at = text; *at != '\0';) {
@@ -35,7 +36,8 @@ static bool prepare(const char *text, size_t line, buffer *prepared)
             line += *at == '\n';
             depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
             if (depth > MAX_JSON_DEPTH) {
-                return FAIL("line %zu: JSON is nested more than %d deep", line, MAX_JSON_DEPTH);
+                failure_set("JSON is nested more than %d deep", MAX_JSON_DEPTH);
+                return has_lines && FAIL_IN("line %zu", line);
             }
         }
         at += length;
@@ -64,6 +66,8 @@ static const char *explain(const char *text, const json_error_t *error)
     case '/':
     case '#':
         return "; JSON has no comments";
+    case '$':
+        return "; a $name goes in double quotes";
     case '`':
         return "; remove the Markdown code fence";
     case '\'':
@@ -82,9 +86,12 @@ bool parse_json(const char *text, size_t first_line, json_t **value)
         *value = json_loads(prepared.bytes, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
         if (*value == NULL) {
             const bool has_nul = json_error_code(&error) == json_error_null_character;
-            failure_set("line %zu, column %d: %s%s", first_line + (size_t)error.line - 1,
-                        error.column, has_nul ? "text cannot hold a NUL" : error.text,
+            failure_set("%s%s", has_nul ? "text cannot hold a NUL" : error.text,
                         explain(prepared.bytes, &error));
+            if (first_line > 0) {
+                failure_prefix("line %zu, column %d", first_line + (size_t)error.line - 1,
+                               error.column);
+            }
         }
     }
     buffer_free(&prepared);

@@ -8,8 +8,8 @@
 
 enum { MAX_JSON_DEPTH = 32 };
 
-/* Parses a text that starts on line `first_line` of its file. An integer of 19 digits or more
- * arrives as a string. A repeated key is refused. */
+/* Parses a text that starts on line `first_line` of its file, or for 0 is a value by itself. An
+ * integer of 19 digits or more arrives as a string. A repeated key is refused. */
 bool parse_json(const char *text, size_t first_line, json_t **value);
 
 /* Replaces `text` with a string, a number or a boolean as plain text. Fails for anything else. */

@@ -85,7 +85,7 @@ static bool check_is_text(const buffer *start)
 
 bool source_open(source *from, FILE *file, const char *encoding, const char *remedy)
 {
-    *from = (source){.file = file, .remedy = remedy};
+    *from = (source){.file = file, .remedy = remedy, .longest = MAX_LINE};
     TRY(read_block(from) && check_is_text(&from->raw));
     if (encoding == NULL) {
         encoding = detect_encoding(&from->raw);
@@ -142,8 +142,8 @@ static bool read_line(source *from)
         const char end = start[length];
         buffer_add(&from->line, start, length + (end != '\0'));
         from->position += length + (end != '\0');
-        if (from->line.length > MAX_LINE) {
-            return FAIL("line %zu is longer than %zu MiB", from->line_number, MAX_LINE >> 20);
+        if (from->line.length > from->longest) {
+            return FAIL("line %zu is longer than %zu MiB", from->line_number, from->longest >> 20);
         }
         if (end == '\r') {
             TRY(refill(from));

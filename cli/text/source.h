@@ -10,6 +10,7 @@
 typedef struct source {
     buffer line;        /* With its line end. Valid UTF-8 with no NUL; empty at the end. */
     size_t line_number; /* From 1. */
+    size_t longest;     /* Bytes in a line: MAX_LINE, unless it is set after the opening. */
 
     FILE *file;
     const char *encoding; /* NULL for UTF-8, which needs no converter. */

@@ -18,16 +18,32 @@ void words_free(word_list *words)
     *words = (word_list){0};
 }
 
-/* Measures up to the first of `stops` that is outside quotes. */
-static bool measure(const char *text, const char *stops, size_t *length)
+/* Only a list of records or one record: a file's or a column's name may start with a bracket. */
+static bool starts_records(const char *text)
+{
+    if (text[0] != '[' && text[0] != '{') {
+        return false;
+    }
+    const char next = text[1 + strspn(text + 1, SPACES)];
+    return text[0] == '[' ? next == '{' || next == ']' : next == '"' || next == '}';
+}
+
+/* Measures up to the first of `stops` that is outside quotes and, if `takes_json`, outside a value
+ * in JSON. */
+static bool measure(const char *text, const char *stops, bool takes_json, size_t *length)
 {
     bool quoted = false;
-    size_t at = 0;
-    for (; text[at] != '\0' && (quoted || strchr(stops, text[at]) == NULL); at++) {
+    size_t at = 0, depth = 0;
+    for (; text[at] != '\0' && (quoted || depth > 0 || strchr(stops, text[at]) == NULL); at++) {
         if (text[at] == '"') {
             quoted = !quoted;
-        } else if (quoted && text[at] == '\\' && text[at + 1] != '\0') {
-            at++;
+        } else if (quoted) {
+            at += text[at] == '\\' && text[at + 1] != '\0';
+        } else if (depth > 0) {
+            depth += text[at] == '[' || text[at] == '{';
+            depth -= text[at] == ']' || text[at] == '}';
+        } else {
+            depth = takes_json && (at == 0 || text[at - 1] == '=') && starts_records(text + at);
         }
     }
     *length = at;
@@ -41,7 +57,7 @@ bool split_words(const char *line, word_list *words)
     }
     for (line += strspn(line, SPACES); *line != '\0' && *line != '#';) {
         size_t length;
-        TRY(measure(line, SPACES, &length));
+        TRY(measure(line, SPACES, true, &length));
         LIST_ADD(words, allocated(strndup(line, length)));
         line += length + strspn(line + length, SPACES);
     }
@@ -52,7 +68,7 @@ bool split_commas(const char *text, word_list *pieces)
 {
     for (;;) {
         size_t length;
-        TRY(measure(text, ",", &length));
+        TRY(measure(text, ",", false, &length));
         size_t trimmed = length;
         const char *piece = trim(text, &trimmed);
         LIST_ADD(pieces, allocated(strndup(piece, trimmed)));
@@ -209,4 +225,10 @@ bool option_choice(const arguments *parsed, const char *name, const char *const 
 {
     const char *value = option_value(parsed, name);
     return value == NULL || choose_word("value", value, names, position) || FAIL_IN("%s", name);
+}
+
+bool option_limit(const arguments *parsed, size_t *limit)
+{
+    *limit = SIZE_MAX;
+    return option_count(parsed, "--limit", limit);
 }

@@ -12,8 +12,8 @@ typedef LIST(char *) word_list;
 
 void words_free(word_list *words);
 
-/* Splits at the spaces outside double quotes, up to a word that starts with '#'. The words keep
- * their quotes. */
+/* Splits at the spaces outside double quotes and JSON records, up to a word that starts with '#'.
+ * The words keep their quotes. */
 bool split_words(const char *line, word_list *words);
 
 /* Splits at the commas outside double quotes, and trims the pieces. */
@@ -55,5 +55,8 @@ bool option_count(const arguments *parsed, const char *name, size_t *count);
 bool option_text(const arguments *parsed, const char *name, buffer *text);
 bool option_choice(const arguments *parsed, const char *name, const char *const *names,
                    size_t *position);
+
+/* The value of --limit, or SIZE_MAX. */
+bool option_limit(const arguments *parsed, size_t *limit);
 
 #endif

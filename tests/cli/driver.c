@@ -23,6 +23,33 @@ static const char WORLD[] =
     " {`name`: `Building`, `components`: [`Label`, `Wall`]},"
     " {`name`: `Joint`, `components`: [`Label`, `LocalTransform`]}]}";
 
+const char GAME[] =
+    "{`components`: ["
+    " {`name`: `Name`, `number`: 40, `fields`: [{`name`: `text`, `type`: `string`, `length`: 8,"
+    "   `default`: `anon`, `index`: `unique_unless_default`}]},"
+    " {`name`: `Bio`, `list`: {`of`: `text`, `max`: 24}, `renamed_from`: `Story`},"
+    " {`name`: `Art.Icon`, `storage`: `single_version`, `list`: {`of`: `bytes`, `max`: 4}},"
+    " {`name`: `Bag`, `list`: {`max`: 3}, `fields`: [{`name`: `item`, `type`: `u64`},"
+    "   {`name`: `count`, `type`: `u8`, `default`: 1},"
+    "   {`name`: `giver`, `type`: `entity`, `on_destroy`: `clear`}]},"
+    " {`name`: `Member`, `fields`: [{`name`: `guild`, `type`: `entity`, `on_destroy`: `refuse`}]},"
+    " {`name`: `Seat`, `fields`: [{`name`: `row`, `type`: `i32`},"
+    "   {`name`: `place`, `type`: `string`, `length`: 4}, {`name`: `price`, `type`: `f32`}],"
+    "  `indexes`: [{`name`: `by_place`, `fields`: [`row`, `place`],"
+    "   `index`: `unique_unless_default`}, {`name`: `by_price`, `fields`: [`price`, `row`]}]},"
+    " {`name`: `Spot`, `storage`: `single_version`, `fields`: ["
+    "   {`name`: `at`, `type`: `vec2f`, `spatial`: {`margin`: 1}}]},"
+    " {`name`: `Frozen`}],"
+    " `archetypes`: ["
+    " {`name`: `Hero`, `lasting`: true, `revision`: 2,"
+    "  `components`: [`Name`, `Bio`, `Art.Icon`, `Bag`]},"
+    " {`name`: `Guild`, `lasting`: true, `components`: [`Name`]},"
+    " {`name`: `Named`, `components`: [`Name`]},"
+    " {`name`: `Marker`, `lasting`: true, `components`: []},"
+    " {`name`: `Recruit`, `components`: [`Name`, `Member`]},"
+    " {`name`: `Chair`, `components`: [`Seat`]},"
+    " {`name`: `Dot`, `components`: [`Name`, `Spot`]}]}";
+
 /* Reachable from here, texts need no freeing and are no leak. */
 static char **kept;
 static size_t kept_count;
@@ -120,6 +147,15 @@ const char *answer(const char *script)
     char *lines = keep(strndup(done.out, strlen(done.out) - 1));
     const char *last = strrchr(lines, '\n');
     return last != NULL ? last + 1 : lines;
+}
+
+const char *id_from(const char *script)
+{
+    static const char key[] = "\"entity\":\"";
+    const char *id = strstr(answer(script), key);
+    EXPECT_MSG(id != NULL, "%.300s gave no entity", script);
+    id += strlen(key);
+    return keep(strndup(id, strcspn(id, "\"")));
 }
 
 const char *without_ids(const char *json)

@@ -29,8 +29,14 @@ const char *read_file(const char *name);
 /* Makes `world` from a schema, or with NULL from the one that most tests share. */
 void create_world(const char *schema);
 
+/* A schema with lists, rules, indexes over several fields, a pin and lasting archetypes. */
+extern const char GAME[];
+
 /* Runs a script with --write that must succeed, and gives its last line of JSON. */
 const char *answer(const char *script);
+
+/* Runs a script as answer() does, and gives the first id in its last line. */
+const char *id_from(const char *script);
 
 /* The answer with the value of every "entity" key left out. */
 const char *without_ids(const char *json);

@@ -199,7 +199,8 @@ START_TEST(every_command_has_an_example_that_runs)
 {
     create_world(NULL);
     write_file("places.csv", "name,lon,lat\na,1,2\n");
-    answer("schema save world.json\nretain 1h");
+    write_file("game.json", GAME);
+    answer("schema load game.json --merge\nschema save world.json\nretain 1h");
     static const char key[] = "\"example\":\"";
     size_t count = 0;
     for (const char *at = answer("help"); (at = strstr(at, key)) != NULL; count++) {
@@ -210,7 +211,8 @@ START_TEST(every_command_has_an_example_that_runs)
             example[length++] = *at;
         }
         const bool ends = strcmp(example, "commit") == 0 || strcmp(example, "rollback") == 0;
-        answer(text_of("spawn Account as alice\nspawn Joint as tank\n%s\n%s\n%s",
+        answer(text_of("spawn Account as alice\nadd $alice Bag Bag=[{}]\nspawn Joint as tank\n"
+                       "%s\n%s\n%s",
                        ends ? "begin" : "", example,
                        strncmp(example, "begin", 5) == 0 ? "commit" : ""));
     }

@@ -47,9 +47,28 @@ static void register_from(start_fn *start, const char *folder, uint32_t flags)
     EXPECT_OK(orr_close(db));
 }
 
+/* A record at a time, since ids, and so the order, depend on what was registered first. */
+static void expect_fresh_has_the_same_schema(void)
+{
+    static const char script[] = "schema Game.Body\nschema Item\nschema Seen\nschema Bio\n"
+                                 "schema Art.Icon\nschema Bag\nschema Member\nschema Chair\n"
+                                 "schema Guild\nschema Marker\nschema Nothing\nschema Spot";
+    const outcome own = SHELL(script, "world");
+    EXPECT_EQ(own.code, 0);
+    EXPECT_SAME(SHELL(script, "fresh").out, own.out);
+}
+
+/* The shared game's records, and beside them every kind of default. */
+static void create_rich_world(void)
+{
+    create_world(GAME);
+    write_file("rich.json", RICH);
+    answer("schema load rich.json --merge");
+}
+
 START_TEST(a_generated_header_compiles_and_registers_the_same_schema)
 {
-    create_world(RICH);
+    create_rich_world();
     write_file("schema.h", SHELL("schema header --prefix game", "world").out);
     write_file("module.c", MODULE);
     const outcome built = run_program(
@@ -65,7 +84,7 @@ START_TEST(a_generated_header_compiles_and_registers_the_same_schema)
     /* A read-only database accepts only records that it has already. */
     register_from(start, "world", ORR_OPEN_READ_ONLY);
     register_from(start, "fresh", ORR_OPEN_CREATE);
-    EXPECT_HAS(SHELL("schema", "--format", "json", "fresh").out, answer("schema"));
+    expect_fresh_has_the_same_schema();
     EXPECT_HAS(answer("schema header"), "[{`header`:`/* Generated");
     dlclose(module);
 }
@@ -73,10 +92,10 @@ END_TEST
 
 START_TEST(a_saved_schema_loads_as_the_same_one)
 {
-    create_world(RICH);
+    create_rich_world();
     EXPECT_ANSWER("schema save saved.json\nschema load saved.json", "[]");
-    EXPECT_HAS(SHELL("schema load saved.json\nschema", "--create", "--format", "json", "fresh").out,
-               answer("schema"));
+    EXPECT_EQ(SHELL("schema load saved.json", "--create", "fresh").code, 0);
+    expect_fresh_has_the_same_schema();
     EXPECT_HAS(answer("schema Item"),
                "`field`:`big`,`type`:`u64`,`details`:`default 18446744073709551615`");
 }
@@ -106,6 +125,63 @@ START_TEST(a_bad_schema_file_is_refused_with_the_place_and_the_cause)
         EXPECT_FAILS("schema load bad.json", cases[at][1]);
     }
     EXPECT_FAILS("schema load absent.json", "cannot read absent.json");
+}
+END_TEST
+
+START_TEST(lists_rules_indexes_pins_and_lasting_archetypes_are_shown)
+{
+    static const char *const shown[] = {
+        "`name`:`Name`,`kind`:`versioned`,`revision`:1,`field`:null,`type`:null,`details`:`number "
+        "40`",
+        "`details`:`unique_unless_default, default ",
+        "`field`:null,`type`:`text(24)`,`details`:`renamed from Story`",
+        "`type`:`bytes(4)`",
+        "`type`:`list(3)`",
+        "`field`:`giver`,`type`:`entity`,`details`:`on_destroy clear`",
+        "`field`:`by_price`,`type`:`index`,`details`:`ordered over price, row`",
+        "`name`:`Hero`,`kind`:`archetype`,`revision`:2,`field`:null,`type`:`lasting`",
+        "`name`:`Named`,`kind`:`archetype`,`revision`:null,`field`:null,`type`:null"};
+    static const char *const remembered[] = {
+        "`text string(8) unique_unless_default; number 40`", "`text(24); renamed from Story`",
+        "`list(3) of item u64, count u8, giver entity on_destroy clear`",
+        "price f32; index by_place unique_unless_default over row, place; index by_price"};
+    create_world(GAME);
+    const char *schema = answer("schema"), *history = answer("schema history");
+    for (size_t at = 0; at < COUNT_OF(shown); at++) {
+        EXPECT_HAS(schema, shown[at]);
+    }
+    for (size_t at = 0; at < COUNT_OF(remembered); at++) {
+        EXPECT_HAS(history, remembered[at]);
+    }
+}
+END_TEST
+
+START_TEST(a_bad_list_index_or_archetype_is_refused)
+{
+    static const char *const cases[][2] = {
+        {"`components`: [{`name`: `A`, `list`: {`of`: `text`}}]", "list: `max` is missing"},
+        {"`components`: [{`name`: `A`, `list`: {`of`: `txt`, `max`: 1}}]", "did you mean text?"},
+        {"`components`: [{`name`: `A`, `list`: 5}]", "list: found a number where an object"},
+        {"`components`: [{`name`: `A`, `number`: 5000}]", "`number` must be a whole number"},
+        {"`components`: [{`name`: `A`, `indexes`: [{`name`: `i`}]}]", "`i`: `fields` is missing"},
+        {"`components`: [{`name`: `A`, `indexes`: [{`name`: `i`, `fields`: [`gone`]}]}]", "gone"},
+        {"`archetypes`: [{`name`: `A`, `components`: [], `lasting`: 1}]", "true or false"},
+        {"`archetypes`: [{`name`: `Hero`, `components`: [`Name`], `lasting`: true}]", "revision"}};
+    create_world(GAME);
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        write_file("bad.json", text_of("{%s}", cases[at][0]));
+        EXPECT_FAILS("schema load bad.json --merge", cases[at][1]);
+    }
+}
+END_TEST
+
+START_TEST(a_renamed_component_keeps_its_values)
+{
+    create_world(GAME);
+    answer("spawn Chair as a\nadd $a Bio Bio=`kept`");
+    write_file("next.json", "{`components`: [{`name`: `Tale`, `revision`: 2, `renamed_from`: `Bio`,"
+                            " `list`: {`of`: `text`, `max`: 99}}]}");
+    EXPECT_ANSWER("schema load next.json --merge\nlist Tale", "[{`Tale`:`kept`}]");
 }
 END_TEST
 
@@ -161,5 +237,8 @@ void test_register(void)
     test_add(a_generated_header_compiles_and_registers_the_same_schema);
     test_add(a_saved_schema_loads_as_the_same_one);
     test_add(a_bad_schema_file_is_refused_with_the_place_and_the_cause);
+    test_add(lists_rules_indexes_pins_and_lasting_archetypes_are_shown);
+    test_add(a_bad_list_index_or_archetype_is_refused);
+    test_add(a_renamed_component_keeps_its_values);
     test_add(a_load_migrates_and_loses_data_only_with_consent);
 }

@@ -115,6 +115,24 @@ START_TEST(tab_completes_and_history_outlasts_the_shell)
 }
 END_TEST
 
+START_TEST(a_refused_set_or_copy_leaves_the_transaction_as_it_was)
+{
+    terminal screen;
+    create_world(GAME);
+    start(&screen, "--write");
+    enter(&screen, "begin");
+    enter(&screen, "spawn Hero Bio=\"first\" as a");
+    EXPECT_HAS(enter(&screen, "set $a Bio=\"second, and longer\" Seat.row=1"), "error: ");
+    EXPECT_HAS(enter(&screen, "copy $a --count 2 Seat.row=1"), "(transaction)> ");
+    enter(&screen, "app\t$a Bi\t\"!\"");
+    EXPECT_HAS(enter(&screen, "ran\tSeat.by_pl\t--with\t"), "(0 rows)");
+    EXPECT_HAS(enter(&screen, "refe\t$a Ba\t"), "(0 rows)");
+    enter(&screen, "commit");
+    leave(&screen);
+    EXPECT_ANSWER("list Bio", "[{`Bio`:`first!`}]");
+}
+END_TEST
+
 START_TEST(ctrl_c_cancels_the_command_and_not_the_shell)
 {
     terminal screen;
@@ -181,6 +199,7 @@ void test_register(void)
 {
     test_add(the_prompt_shows_the_tick_and_a_transaction_that_outlives_mistakes);
     test_add(tab_completes_and_history_outlasts_the_shell);
+    test_add(a_refused_set_or_copy_leaves_the_transaction_as_it_was);
     test_add(ctrl_c_cancels_the_command_and_not_the_shell);
     test_add(tables_and_help_fit_the_terminal);
     test_add(a_reader_sits_beside_a_writer_and_follows_it_on_refresh);

@@ -1,6 +1,6 @@
 /* Scripts, run on a database in memory and carried on after each failure as at a terminal. The
  * first byte chooses the output format. SQL, which may run for ever, and commands that name files
- * are parsed and completed but not run. */
+ * or would make many copies are parsed and completed but not run. */
 #include "cli/commands/commands.h"
 #include "cli/console/console.h"
 #include "tests/fuzz/fuzz.h"
@@ -18,6 +18,14 @@ typedef struct Item {
     orr_entity owner;
 } Item;
 
+typedef struct Bag {
+    orr_entity giver;
+    float at[2];
+    char note[8];
+} Bag;
+
+enum { MOST_COPIED = 64 };
+
 static void register_schema(session *shell)
 {
     const orr_field_desc body[] = {ORR_FIELD(Body, at, ORR_VEC3F, .spatial = ORR_SPATIAL_DYNAMIC),
@@ -25,18 +33,28 @@ static void register_schema(session *shell)
     const orr_field_desc item[] = {
         ORR_FIELD(Item, name, ORR_STRING, .index = ORR_INDEX_UNIQUE),
         ORR_FIELD(Item, box, ORR_AABB2D, .spatial = ORR_SPATIAL_DYNAMIC, .margin = 1),
-        ORR_FIELD(Item, owner, ORR_ENTITY)};
+        ORR_FIELD(Item, owner, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_DESTROY)};
+    const orr_index_desc by_owner = ORR_INDEX("by_owner", ORR_INDEX_ORDERED, "owner", "name");
+    const orr_field_desc bag[] = {
+        ORR_FIELD(Bag, giver, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_CLEAR),
+        ORR_FIELD(Bag, at, ORR_VEC2F), ORR_FIELD(Bag, note, ORR_STRING)};
     const orr_component_desc components[] = {
-        ORR_COMPONENT(Body, body, .storage = ORR_SINGLE_VERSION), ORR_COMPONENT(Item, item)};
+        ORR_COMPONENT(Body, body, .storage = ORR_SINGLE_VERSION),
+        ORR_COMPONENT(Item, item, .indexes = &by_owner, .index_count = 1),
+        ORR_COMPONENT(Bag, bag, .list_max = 4), ORR_TEXT("Bio", 12),
+        ORR_BYTES("Icon", 6, .storage = ORR_SINGLE_VERSION)};
     const orr_archetype_desc archetypes[] = {ORR_ARCHETYPE("Unit", NULL, "Body", "LocalTransform"),
-                                             ORR_ARCHETYPE("Loot", NULL, "Item")};
-    REQUIRE(orr_register(shell->db,
-                         &ORR_INIT(orr_schema_desc, .components = components, .component_count = 2,
-                                   .archetypes = archetypes, .archetype_count = 2)) == ORR_OK);
+                                             ORR_ARCHETYPE("Loot", NULL, "Item"),
+                                             ORR_LASTING("Hero", 1, NULL, "Bag", "Bio", "Icon")};
+    REQUIRE(orr_register(shell->db, &ORR_INIT(orr_schema_desc, .components = components,
+                                              .component_count = COUNT_OF(components),
+                                              .archetypes = archetypes,
+                                              .archetype_count = COUNT_OF(archetypes))) == ORR_OK);
     REQUIRE(session_reload(shell));
 }
 
-static bool parses_and_is_safe(const char *line)
+/* `copied` is the most by which the copies so far can have multiplied the world. */
+static bool parses_and_is_safe(const char *line, size_t *copied)
 {
     if (is_sql(line)) {
         REQUIRE(sql_length(line) <= strlen(line));
@@ -47,14 +65,18 @@ static bool parses_and_is_safe(const char *line)
     const command *found = split_words(line, &words) && words.count > 0
                                ? find_command(words.items, words.count, &taken)
                                : NULL;
-    const bool uses_file = found != NULL && (found->flags & USES_FILE);
-    if (uses_file) {
+    bool is_safe = found == NULL || !(found->flags & USES_FILE);
+    if (found != NULL && (!is_safe || found->run == run_copy)) {
         arguments given = {0};
+        size_t count = 1;
         arguments_parse(words.items + taken, words.count - taken, found->usage, &given);
+        option_count(&given, "--count", &count);
         arguments_free(&given);
+        is_safe &= count < MOST_COPIED && *copied < MOST_COPIED;
+        *copied *= is_safe ? count + 1 : 1;
     }
     words_free(&words);
-    return !uses_file;
+    return is_safe;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -68,12 +90,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     session shell;
     REQUIRE(session_open(&shell, NULL, 0, sink, data[0] % 3u));
     register_schema(&shell);
+    size_t copied = 1;
     char *script = allocated(strndup((const char *)data + 1, size - 1)), *rest = script;
     for (const char *line; (line = strsep(&rest, "\n")) != NULL;) {
         word_list choices = {0};
         REQUIRE(complete_line(&shell, line, &choices) <= strlen(line));
         words_free(&choices);
-        if (parses_and_is_safe(line)) {
+        if (parses_and_is_safe(line, &copied)) {
             run_line(&shell, line);
         }
     }

@@ -1,6 +1,7 @@
 /* The CSV reader or, by FUZZ_FORMAT, the JSON Lines reader. The first byte chooses the options.
  * Whatever is accepted must be fit to stage. */
 #include "cli/import/import.h"
+#include "cli/model/list.h"
 #include "cli/text/unicode.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,6 +27,35 @@ static const orr_field_desc FIELDS[] = {
     ORR_FIELD(Thing, tags, ORR_STRING, .length = 4, .count = 2),
 };
 static const orr_component_desc THING = ORR_COMPONENT(Thing, FIELDS);
+
+static const orr_field_desc ITEM_FIELDS[] = {ORR_FIELD(Thing, name, ORR_STRING, .length = 12),
+                                             ORR_FIELD(Thing, at, ORR_VEC2F)};
+static const orr_component_desc LISTS[] = {ORR_TEXT("Bio", 16, .size = 1),
+                                           ORR_BYTES("Icon", 4, .size = 1),
+                                           {.name = "Bag",
+                                            .size = offsetof(Thing, gold),
+                                            .fields = ITEM_FIELDS,
+                                            .field_count = 2,
+                                            .list = ORR_LIST_RECORDS,
+                                            .list_max = 3}};
+
+static void check_lists(const imported *rows)
+{
+    for (size_t at = 1; at < rows->components.count; at++) {
+        const component *item = rows->components.items[at]->record;
+        for (size_t row = 0; row < rows->lines.count; row++) {
+            const orr_list *list = (const orr_list *)(const void *)rows->columns[at].bytes + row;
+            buffer text = {0};
+            add_list(&text, item, list);
+            REQUIRE(list->count <= item->desc.list_max && text.length <= longest_list_text(item));
+            REQUIRE(utf8_is_valid(buffer_text(&text), text.length));
+            buffer_free(&text);
+        }
+    }
+    for (size_t at = 0; at < rows->disabled.count; at++) {
+        REQUIRE(rows->disabled.items[at] < rows->lines.count);
+    }
+}
 
 static void choose_options(uint8_t bits, const component *thing, import_options *options)
 {
@@ -72,13 +102,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     arena memory = {0};
     const component *thing = component_make(&memory, ORR_PARENT + 1, &THING);
-    const subject archetype = {.name = "Things", .components = {&thing, 1, 1}};
+    subject archetype = {.name = "Things"};
+    LIST_ADD(&archetype.components, thing);
+    for (orr_component at = 0; at < COUNT_OF(LISTS); at++) {
+        LIST_ADD(&archetype.components, component_make(&memory, thing->id + 1 + at, &LISTS[at]));
+    }
+    arena_keep(&memory, archetype.components.items);
     import_options options;
     choose_options(data[0], thing, &options);
     FILE *file = open_input(data + 1, size - 1);
     imported rows;
     if (import_read(file, &archetype, &options, &rows)) {
         check_rows(thing, &rows);
+        check_lists(&rows);
     }
     imported_free(&rows);
     fclose(file);

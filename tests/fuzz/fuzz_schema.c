@@ -14,6 +14,13 @@ static void check_field(const orr_field_desc *desc)
     }
 }
 
+static void check_names(const char *const *names, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        REQUIRE(names[at] != NULL);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size == 0) {
@@ -28,12 +35,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             for (size_t each = 0; each < desc->field_count; each++) {
                 check_field(&desc->fields[each]);
             }
+            REQUIRE((desc->list != 0) == (desc->list_max != 0));
+            for (size_t each = 0; each < desc->index_count; each++) {
+                REQUIRE(desc->indexes[each].name != NULL);
+                check_names(desc->indexes[each].fields, desc->indexes[each].field_count);
+            }
         }
         for (size_t at = 0; at < schema.desc.archetype_count; at++) {
             const orr_archetype_desc *desc = &schema.desc.archetypes[at];
-            for (size_t each = 0; each < desc->component_count; each++) {
-                REQUIRE(desc->components[each] != NULL);
-            }
+            check_names(desc->components, desc->component_count);
         }
     }
     schema_file_free(&schema);
