@@ -216,6 +216,65 @@ START_TEST(a_search_that_gives_way_neither_misses_nor_repeats_what_flips)
 }
 END_TEST
 
+static uint32_t rarity;
+
+/* It changes both twins, or only the second. */
+static void meddle_now_and_then(void)
+{
+    dimmed *self = others.scene;
+    test_rng *rng = &self->world.rng;
+    if (others.changes == 0 || test_below(rng, rarity) > 0) {
+        return;
+    }
+    others.changes--;
+    others.turns++;
+    orr_txn *txn = game_begin(self->world.db);
+    const bool flips = test_below(rng, 2) == 0;
+    for (size_t done = 0; done < 8; done++) {
+        const size_t at = test_below(rng, MANY_BODIES);
+        scene_body *body = &self->world.bodies[at];
+        if (flips) {
+            stage_flips(self, txn, 1);
+        } else if (body->has_shape && is_disabled(self, at)) {
+            EXPECT_OK(orr_remove(txn, body->entity, SCENE_SHAPE));
+            body->has_shape = false;
+        }
+    }
+    game_commit(txn);
+}
+
+/* Its overlays are large, so it also gives way while it makes them and while it reads them. */
+START_TEST(an_old_snapshot_is_searched_whole_wherever_a_commit_falls)
+{
+    dimmed self = dimmed_open(scene_plan_of(SCENE_VERSIONED * SCENE_LAYOUTS, MANY_BODIES));
+    const orr_filter both = ORR_INIT(orr_filter, .flags = ORR_WITH_DISABLED);
+    orr_results results = ORR_INIT(orr_results);
+    searches asked = searches_pick(&self.world, SEARCH_RADIUS);
+    asked.count = 1;
+    asked.reaches[0] = 2 * self.world.side;
+    commit_flips(&self, MANY_BODIES);
+    scene then = seen_under(&self, ORR_WITH_DISABLED);
+    orr_txn *old = game_begin(self.world.db);
+    commit_flips(&self, MANY_BODIES);
+    others.scene = &self;
+    others.turns = 0;
+    for (uint32_t round = 0; round < test_scale(120); round++) {
+        commit_flips(&self, round % 3 == 0 ? 40 : 0);
+        /* A later commit would start the search again, and so hide a fault. */
+        rarity = 1U << test_below(&self.world.rng, 4);
+        others.changes = round % 5 == 4 ? 100 : 1 + test_below(&self.world.rng, 3);
+        orr_yield_hook = meddle_now_and_then;
+        searches_try_singly(&then, &asked, old, &both, &results);
+        orr_yield_hook = NULL;
+    }
+    EXPECT(others.turns > 60);
+    orr_txn_rollback(old);
+    scene_free_copy(&then);
+    orr_results_free(&results);
+    dimmed_close(&self);
+}
+END_TEST
+
 START_TEST(commits_that_an_iteration_defers_are_seen_in_both_twins)
 {
     enum { BODIES = 400 };
@@ -242,5 +301,6 @@ void test_register(void)
     test_add_loop(a_transaction_sees_its_own_flips_and_not_later_ones, SCENE_PLANS);
     test_add_loop(both_twins_give_the_answer_of_one_tree, SCENE_PLANS / 3);
     test_add_loop(a_search_that_gives_way_neither_misses_nor_repeats_what_flips, 2);
+    test_add(an_old_snapshot_is_searched_whole_wherever_a_commit_falls);
     test_add_loop(commits_that_an_iteration_defers_are_seen_in_both_twins, 2);
 }
