@@ -167,8 +167,7 @@ static orr_status save_tables(saver *save)
         if (table->count > 0) {
             orr_put_u32(&out, table->id);
             orr_put_u32(&out, (uint32_t)table->count);
-            const orr_signature signature = orr_table_signature(table);
-            orr_put_signature(&out, &signature);
+            orr_put_signature_of(&out, table);
         }
     }
     ORR_TRY(out.status);

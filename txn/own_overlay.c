@@ -72,8 +72,8 @@ static orr_status put_off(orr_slicer *slicer, orr_own_overlay *own, correction o
 }
 
 /* A few corrections to a small overlay are not worth letting go of the latch for. */
-static orr_status correct(orr_slicer *slicer, orr_own_overlay *own, correction one,
-                          orr_entry_source source)
+ORR_INLINE orr_status correct(orr_slicer *slicer, orr_own_overlay *own, correction one,
+                              orr_entry_source source)
 {
     const bool is_long =
         slicer->steps >= ORR_SLICE_STEPS || own->layer.index.entities.count >= ORR_MANY_ITEMS;

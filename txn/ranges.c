@@ -26,11 +26,11 @@ typedef struct reading {
     uint32_t width; /* Of a key. */
     orr_rows_wanted rows;
     bool descending;
-    bool is_paged;
+    bool notes_hits;     /* It is paged or serializable. */
     bool has_one_holder; /* It asks for one unique key. */
     size_t limit;
     orr_results *results;
-    uint8_t last[ORR_BTREE_MAX_WIDTH]; /* The entry of the last hit, if that is needed. */
+    uint8_t last[ORR_BTREE_MAX_WIDTH]; /* The entry of the last hit, if it `notes_hits`. */
 } reading;
 
 static void step_entry(uint8_t *entry, uint32_t width, bool goes_back)
@@ -40,7 +40,7 @@ static void step_entry(uint8_t *entry, uint32_t width, bool goes_back)
 }
 
 /* Growing the results moves them all. */
-static orr_status make_room(orr_key_walk *walk, orr_results *results)
+ORR_INLINE orr_status make_room(orr_key_walk *walk, orr_results *results)
 {
     if (results->count < results->capacity || results->count < ORR_MANY_ITEMS ||
         !orr_results_can_grow(results)) {
@@ -51,22 +51,24 @@ static orr_status make_room(orr_key_walk *walk, orr_results *results)
         walk, orr_results_reserve(results, walk->slicer.txn->heap, results->count + 1));
 }
 
-static orr_status add_hit(reading *self, const uint8_t *entry)
+static ORR_NOINLINE orr_status note_hit(reading *self, const uint8_t *entry, orr_entity entity)
 {
     const orr_record *record = self->index->base.record;
-    const orr_entity entity = orr_key_entry_entity(entry, self->width);
-    ORR_TRY(orr_results_add(self->results, self->txn->heap, entity));
-    if (self->is_paged || self->results->total == self->limit) {
-        memcpy(self->last, entry, self->width + sizeof entity);
-    }
+    memcpy(self->last, entry, self->width + sizeof entity);
     /* Once an entity has left an in-place index, the history cannot tell which key it had there. */
     return record->storage != ORR_VERSIONED
                ? orr_txn_note_learned(self->txn, entity, record->id | ORR_PRESENCE)
                : ORR_OK;
 }
 
+ORR_INLINE orr_status add_hit(reading *self, const uint8_t *entry, orr_entity entity)
+{
+    ORR_TRY(orr_results_add(self->results, self->txn->heap, entity));
+    return ORR_UNLIKELY(self->notes_hits) ? note_hit(self, entry, entity) : ORR_OK;
+}
+
 /* Lists the hits in the results, or their whole `entries` if that is not NULL. */
-static orr_status walk_once(reading *self, orr_bytes *entries)
+ORR_INLINE orr_status walk_once(reading *self, orr_bytes *entries)
 {
     orr_key_walk *walk = &self->walk;
     orr_encoder out = {self->txn->heap, entries, ORR_OK};
@@ -80,7 +82,7 @@ static orr_status walk_once(reading *self, orr_bytes *entries)
         if (entries != NULL) {
             orr_put(&out, walk->last, self->width + sizeof entity);
         }
-        ORR_TRY(entries != NULL ? out.status : add_hit(self, walk->last));
+        ORR_TRY(entries != NULL ? out.status : add_hit(self, walk->last, entity));
     }
     return ORR_OK;
 }
@@ -90,20 +92,21 @@ static orr_status walk_index(reading *self, const orr_field_index *index, orr_by
     const size_t reads = self->txn->reads.count;
     const size_t start = entries != NULL ? entries->count : 0;
     ORR_TRY(orr_key_walk_start(&self->walk, self->txn, index, self->descending));
-    ORR_TRY(walk_once(self, entries));
-    while (ORR_UNLIKELY(self->walk.is_spoiled)) {
+    for (;;) {
+        ORR_TRY(entries != NULL ? walk_once(self, entries) : walk_once(self, NULL));
+        if (ORR_LIKELY(!self->walk.is_spoiled)) {
+            return orr_key_walk_end(&self->walk);
+        }
         self->results->count = self->results->total = 0;
         self->txn->reads.count = reads;
         if (entries != NULL) {
             entries->count = start;
         }
         ORR_TRY(orr_key_walk_restart(&self->walk));
-        ORR_TRY(walk_once(self, entries));
     }
-    return orr_key_walk_end(&self->walk);
 }
 
-static orr_status merge_twins(reading *self, orr_bytes *entries)
+static ORR_NOINLINE orr_status merge_twins(reading *self, orr_bytes *entries)
 {
     const uint32_t size = self->width + (uint32_t)sizeof(orr_entity);
     ORR_TRY(walk_index(self, self->index, entries));
@@ -120,7 +123,8 @@ static orr_status merge_twins(reading *self, orr_bytes *entries)
             (a < middle &&
              orr_btree_is_below(entries->items + a, entries->items + b, size) != self->descending);
         size_t *next = takes_a ? &a : &b;
-        status = add_hit(self, entries->items + *next);
+        status = add_hit(self, entries->items + *next,
+                         orr_key_entry_entity(entries->items + *next, self->width));
         *next += size;
     }
     return orr_slicer_resume(&slicer, status);
@@ -172,7 +176,7 @@ static orr_status note_range(reading *self, bool has_resumed)
 
 /* Bounds */
 
-static orr_status set_bound(reading *self, const orr_range *range, bool is_high)
+ORR_INLINE orr_status set_bound(reading *self, const orr_range *range, bool is_high)
 {
     const orr_index *index = &self->index->base;
     const void *argument = is_high ? range->high : range->low;
@@ -237,8 +241,8 @@ static void end_page(const reading *self, orr_paging *paging)
     }
 }
 
-static orr_status find_index(orr_transaction *txn, orr_component component, const char *name,
-                             const orr_field_index **index)
+ORR_INLINE orr_status find_index(orr_transaction *txn, orr_component component, const char *name,
+                                 const orr_field_index **index)
 {
     const orr_record *record;
     ORR_TRY(orr_find_record(orr_txn_schema(txn), component, &record));
@@ -272,16 +276,17 @@ static orr_status read_range(reading *self, const orr_range *range)
     }
     self->width = key->width;
     self->descending = range->flags & ORR_DESCENDING;
-    self->is_paged = range->paging != NULL;
+
     self->has_one_holder = false;
     self->limit = range->limit != 0 ? range->limit : SIZE_MAX;
     ORR_TRY(set_bound(self, range, false));
     return set_bound(self, range, true);
 }
 
-static orr_status answer(reading *self, orr_paging *paging)
+ORR_INLINE orr_status answer(reading *self, orr_paging *paging)
 {
     bool has_resumed = false;
+    self->notes_hits = paging != NULL || orr_txn_is_serializable(self->txn);
     ORR_TRY(paging != NULL ? resume(self, paging, &has_resumed) : ORR_OK);
     ORR_TRY(orr_txn_enter_index(self->txn, &self->index->base, ORR_NO_VALUES));
     ORR_TRY(orr_txn_leave(self->txn, find_hits(self)));
@@ -319,9 +324,15 @@ orr_status orr_find(orr_txn *handle, orr_component component, const char *field,
     ORR_TRY(orr_txn_resolve(handle, __func__, &self.txn));
     ORR_REQUIRE(field);
     ORR_TRY(find_index(self.txn, component, field, &self.index));
-    ORR_TRY(read_range(
-        &self,
-        &(orr_range){.low = key, .low_size = size, .high = key, .high_size = size, .limit = 1}));
+    const orr_key_spec *spec = self.index->base.key;
+    bool beyond = false;
+    ORR_TRY(orr_key_of_argument(self.index->base.record, spec, spec->field_count, key, size,
+                                self.walk.low, &self.width, &beyond));
+    orr_copy_value(self.walk.high, self.walk.low, self.width);
+    orr_key_entry_set_entity(self.walk.low, self.width, beyond ? UINT64_MAX : 0);
+    orr_key_entry_set_entity(self.walk.high, self.width, UINT64_MAX);
+    self.descending = false;
+    self.limit = 1;
     self.has_one_holder =
         orr_key_is_exclusive(self.index->base.record, self.index->base.key, self.walk.low);
     self.rows = self.has_one_holder ? ORR_ALL_ROWS : ORR_ENABLED_ROWS;

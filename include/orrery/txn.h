@@ -81,7 +81,8 @@ enum { ORR_KEEP_CHILDREN = 1 /* Detach the children, where they stand. */ };
 
 /* Stages the end of an entity and, without ORR_KEEP_CHILDREN, of all its descendants, and applies
  * the on_destroy rules of the fields that refer to them. For an in-place field, and for a reference
- * that another transaction makes meanwhile, the rule is applied by the commit.
+ * that another transaction makes meanwhile, the rule is applied by the commit. That conflicts if it
+ * would destroy an entity which has changed since the snapshot.
  * Statuses: ORR_REFERENCED, and ORR_INVALID if a child that is kept would have a pose that is not
  * finite. */
 ORR_API orr_status orr_destroy(orr_txn *txn, orr_entity entity, uint32_t flags);

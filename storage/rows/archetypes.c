@@ -209,20 +209,18 @@ orr_status orr_world_table_disabling(orr_world *world, const orr_table *from, ui
 /* In the count of components: the rest of the signature follows them. */
 enum { HAS_MARKS = 1 << 15 };
 
-void orr_put_signature(orr_encoder *out, const orr_signature *signature)
+void orr_put_signature(orr_encoder *out, const orr_component *components, uint32_t count,
+                       orr_archetype lasting, uint32_t disabled)
 {
-    uint16_t words[ORR_BITSET_END + 3];
-    size_t count = 1;
-    ORR_BITSET_EACH (component, &signature->components) {
-        words[count++] = (uint16_t)component;
+    const bool has_marks = (lasting | disabled) != 0;
+    orr_put_u16(out, (uint16_t)(count | (has_marks ? HAS_MARKS : 0)));
+    for (uint32_t at = 0; at < count; at++) {
+        orr_put_u16(out, (uint16_t)components[at]);
     }
-    words[0] = (uint16_t)(count - 1);
-    if (signature->lasting != 0 || signature->disabled != 0) {
-        words[0] |= HAS_MARKS;
-        words[count++] = (uint16_t)signature->lasting;
-        words[count++] = (uint16_t)signature->disabled;
+    if (has_marks) {
+        orr_put_u16(out, (uint16_t)lasting);
+        orr_put_u16(out, (uint16_t)disabled);
     }
-    orr_put(out, words, count * sizeof *words);
 }
 
 static orr_status take_marks(orr_decoder *in, const orr_schema *schema, orr_signature *signature)

@@ -74,13 +74,6 @@ orr_status orr_index_key_of_argument(const orr_record *record, const orr_field *
     return ORR_OK;
 }
 
-void orr_key_of_value(const orr_key_spec *spec, const void *value, uint8_t *key)
-{
-    for (uint32_t at = 0; at < spec->field_count; key += spec->fields[at++]->size) {
-        orr_index_key_of_value(spec->fields[at], value, key);
-    }
-}
-
 bool orr_key_differs(const orr_key_spec *spec, const void *a, const void *b)
 {
     bool differs = false;

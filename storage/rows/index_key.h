@@ -18,7 +18,14 @@ orr_status orr_index_key_of_argument(const orr_record *record, const orr_field *
                                      const void *argument, size_t size, uint8_t *key, bool *beyond);
 
 /* An index's key is those of its fields, end to end. */
-void orr_key_of_value(const orr_key_spec *spec, const void *value, uint8_t *key);
+static inline void orr_key_of_value(const orr_key_spec *spec, const void *value, uint8_t *key)
+{
+    orr_index_key_of_value(spec->fields[0], value, key);
+    for (uint32_t at = 1; ORR_UNLIKELY(at < spec->field_count); at++) {
+        key += spec->fields[at - 1]->size;
+        orr_index_key_of_value(spec->fields[at], value, key);
+    }
+}
 
 /* Whether two canonical values have different keys, or may. */
 bool orr_key_differs(const orr_key_spec *spec, const void *a, const void *b);

@@ -160,7 +160,14 @@ orr_status orr_world_table_disabling(orr_world *world, const orr_table *from, ui
                                      orr_table **table);
 
 /* A signature as it is stored. docs/file-format.md has the layout. */
-void orr_put_signature(orr_encoder *out, const orr_signature *signature);
+void orr_put_signature(orr_encoder *out, const orr_component *components, uint32_t count,
+                       orr_archetype lasting, uint32_t disabled);
+
+static inline void orr_put_signature_of(orr_encoder *out, const orr_table *table)
+{
+    orr_put_signature(out, table->components, table->component_count, table->lasting,
+                      table->disabled);
+}
 
 /* Statuses: ORR_CORRUPT unless it is one that an entity can have. */
 orr_status orr_take_signature(orr_decoder *in, const orr_schema *schema, orr_signature *signature);

@@ -76,10 +76,14 @@ static orr_status put_schema(packer *self)
         const orr_table *table = self->tables.items[at];
         const orr_named_archetype *named =
             orr_schema_archetype_of(self->schema, &table->set, table->lasting);
-        orr_signature signature = {table->set, table->lasting,
-                                   table->disabled & ORR_DISABLED_ITSELF};
-        orr_bitset_remove(&signature.components, ORR_PARENT);
-        orr_put_signature(&self->out, &signature);
+        orr_component components[ORR_MAX_COMPONENTS];
+        uint32_t count = 0;
+        for (uint32_t own = 0; own < table->component_count; own++) {
+            components[count] = table->components[own];
+            count += components[count] != ORR_PARENT;
+        }
+        orr_put_signature(&self->out, components, count, table->lasting,
+                          table->disabled & ORR_DISABLED_ITSELF);
         orr_put_u16(&self->out, (uint16_t)(named != NULL ? named->id : 0));
     }
     return self->out.status;

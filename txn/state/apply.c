@@ -24,39 +24,40 @@ ORR_INLINE orr_status expect(orr_applier *applier, orr_state *state, orr_index *
     return ORR_OK;
 }
 
-static size_t arrivals_of(const orr_index *index, uint32_t location, const void *value)
+ORR_INLINE size_t arrivals_of(const orr_index *index, uint32_t location, const void *value)
 {
     return index->kind->count_arrivals != NULL ? index->kind->count_arrivals(index, location, value)
                                                : 0;
 }
 
-static orr_status expect_in_index(orr_applier *applier, orr_state *state, const orr_write_set *set,
-                                  const orr_change *change, orr_index *index)
+/* For the indexes of a component that the entity has before or after. `staged` is its value, or
+ * NULL. */
+ORR_INLINE orr_status expect_in_indexes(orr_applier *applier, orr_state *state,
+                                        const orr_change *change, orr_component component,
+                                        const orr_staged *staged)
 {
-    const orr_staged *staged = orr_change_staged(set, change, index->record->id);
-    orr_index_work more = {.removals = orr_change_leaves(set, change, index),
-                           .inserts = orr_change_enters(set, change, index)};
-    more.updates = staged != NULL && !more.inserts && orr_index_takes_writes(index) &&
-                   orr_index_covers(index, change->to);
-    if (staged != NULL && more.inserts + more.updates > 0) {
-        more.entries =
-            arrivals_of(index, more.inserts ? ORR_NO_LOCATION : change->location, staged + 1);
+    const bool is_added = staged != NULL && staged->added;
+    const bool had = !is_added || orr_table_has(change->from, component);
+    const bool has = staged != NULL || (change->to != NULL && orr_table_has(change->to, component));
+    const bool turns = has && (change->from->disabled != 0) != (change->to->disabled != 0);
+    if (has && !turns && staged == NULL) {
+        return ORR_OK;
     }
-    return more.inserts + more.updates + more.removals > 0 ? expect(applier, state, index, more)
-                                                           : ORR_OK;
-}
-
-/* For the indexes of a component that the entity has before or after. */
-static orr_status expect_in_indexes(orr_applier *applier, orr_state *state,
-                                    const orr_write_set *set, const orr_change *change,
-                                    orr_component component)
-{
     ORR_EACH_INDEX (index, state->world.components[component]) {
-        orr_index *before = orr_index_for(index, change->from);
-        orr_index *after = change->to != NULL ? orr_index_for(index, change->to) : before;
-        ORR_TRY(expect_in_index(applier, state, set, change, before));
-        ORR_TRY(ORR_UNLIKELY(after != before) ? expect_in_index(applier, state, set, change, after)
-                                              : ORR_OK);
+        const bool moves = !has || is_added || (turns && index->twin != NULL);
+        if (moves && had) {
+            ORR_TRY(expect(applier, state, orr_index_for(index, change->from),
+                           (orr_index_work){.removals = 1}));
+        }
+        if (moves ? has : staged != NULL && orr_index_takes_writes(index)) {
+            const size_t entries =
+                staged != NULL
+                    ? arrivals_of(index, moves ? ORR_NO_LOCATION : change->location, staged + 1)
+                    : 0;
+            ORR_TRY(
+                expect(applier, state, orr_index_for(index, change->to),
+                       (orr_index_work){.inserts = moves, .updates = !moves, .entries = entries}));
+        }
     }
     return ORR_OK;
 }
@@ -85,7 +86,7 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
     }
     for (uint32_t at = 0; change->to != change->from && at < change->from->indexed_count; at++) {
         if (orr_change_staged(set, change, change->from->indexed[at]) == NULL) {
-            ORR_TRY(expect_in_indexes(applier, state, set, change, change->from->indexed[at]));
+            ORR_TRY(expect_in_indexes(applier, state, change, change->from->indexed[at], NULL));
         }
     }
     ORR_EACH_STAGED (staged, set, change) {
@@ -93,7 +94,7 @@ static orr_status reserve_change(orr_applier *applier, orr_state *state, const o
             ORR_TRY(orr_links_reserve(world->heap, &world->links, orr_id_slot(change->entity),
                                       orr_id_slot(*(const orr_entity *)(staged + 1))));
         } else if (is_indexed(state, staged->component)) {
-            ORR_TRY(expect_in_indexes(applier, state, set, change, staged->component));
+            ORR_TRY(expect_in_indexes(applier, state, change, staged->component, staged));
         }
     }
     return ORR_OK;
@@ -241,7 +242,8 @@ static void relocate(orr_state *state, const orr_table *table, uint32_t location
         ORR_EACH_INDEX (each, state->world.components[table->indexed[at]]) {
             orr_index *index = orr_index_for(each, table);
             if (index->kind->relocate != NULL &&
-                (change == NULL || !orr_change_enters(set, change, index))) {
+                (change == NULL || (orr_index_covers(index, change->from) &&
+                                    !orr_change_adds(set, change, table->indexed[at])))) {
                 index->kind->relocate(index, location);
             }
         }

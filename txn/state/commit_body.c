@@ -15,8 +15,7 @@ static ORR_NOINLINE void encode_spawned(orr_encoder *out, const orr_schema *sche
 {
     const orr_table *table = spawned->table;
     orr_put_u16(out, ENTRY_SPAWN);
-    const orr_signature signature = orr_table_signature(table);
-    orr_put_signature(out, &signature);
+    orr_put_signature_of(out, table);
     orr_put_u32(out, (uint32_t)spawned->count);
     orr_put(out, orr_spawned_ids(spawned), spawned->count * sizeof(orr_entity));
     for (uint32_t at = 0; at < table->component_count; at++) {
@@ -87,8 +86,7 @@ static orr_status encode_change(orr_encoder *out, const orr_schema *schema,
     end = append(end, &change->entity, sizeof change->entity);
     if (kind == ENTRY_MOVE) {
         out->bytes->count = (size_t)(end - out->bytes->items);
-        const orr_signature signature = orr_table_signature(change->to);
-        orr_put_signature(out, &signature);
+        orr_put_signature_of(out, change->to);
         end = out->bytes->items + out->bytes->count;
     }
     ORR_EACH_STAGED (staged, set, change) {

@@ -366,15 +366,14 @@ static void note_effects(orr_write_set *set, const orr_entity_ref *ref, orr_comp
     }
 }
 
-orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_record *record,
-                             const void *value)
+ORR_INLINE orr_status put(orr_write_set *set, orr_entity_ref *ref, const orr_record *record,
+                          const void *value, bool is_list)
 {
     ORR_ASSERT(ref->table != NULL && orr_table_has(ref->table, record->id));
     void *staged = orr_write_set_value(set, ref, record->id);
     const void *old = staged != NULL ? staged : record->defaults;
     value = value != NULL ? value : record->defaults;
-    ORR_TRY(ORR_UNLIKELY(record->item != NULL) ? ORR_VEC_RESERVE(set->heap, &set->blocks, 1)
-                                               : ORR_OK);
+    ORR_TRY(is_list ? ORR_VEC_RESERVE(set->heap, &set->blocks, 1) : ORR_OK);
     if (staged != NULL) {
         ORR_TRY(reserve_touched(set, 1));
         touch(set, ref->entity);
@@ -385,7 +384,7 @@ orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_
         ORR_TRY(open_change(set, ref, 1, record->size));
         staged = add_value(set, ref->change, record, false);
     }
-    if (ORR_UNLIKELY(record->item != NULL)) {
+    if (is_list) {
         replace_list(set, orr_list_at(old), orr_list_at(value));
         set->effects |= ref->spawned == NULL ? ORR_WRITES_LISTS : 0;
     }
@@ -395,6 +394,19 @@ orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_
     note_effects(set, ref, record->id);
     note_written(set, ref->entity, record->id);
     return ORR_OK;
+}
+
+static ORR_NOINLINE orr_status put_list(orr_write_set *set, orr_entity_ref *ref,
+                                        const orr_record *record, const void *value)
+{
+    return put(set, ref, record, value, true);
+}
+
+orr_status orr_write_set_put(orr_write_set *set, orr_entity_ref *ref, const orr_record *record,
+                             const void *value)
+{
+    return ORR_LIKELY(record->item == NULL) ? put(set, ref, record, value, false)
+                                            : put_list(set, ref, record, value);
 }
 
 static orr_status move_spawn(orr_write_set *set, orr_entity_ref *ref, const orr_schema *schema,
@@ -466,9 +478,11 @@ orr_status orr_write_set_move(orr_write_set *set, orr_entity_ref *ref, const orr
     const orr_table *from = ref->table;
     ORR_TRY(ref->spawned != NULL ? move_spawn(set, ref, schema, table)
                                  : move_change(set, ref, schema, table));
-    if (ORR_UNLIKELY(from->disabled != table->disabled)) {
+    if (ORR_UNLIKELY((from->disabled | table->disabled) != 0)) {
         set->effects |= ORR_WRITES_DISABLED;
-        note_written(set, ref->entity, 0);
+        if (from->disabled != table->disabled) {
+            note_written(set, ref->entity, 0);
+        }
     }
     for (orr_component built_in = ORR_LOCAL_TRANSFORM; built_in <= ORR_PARENT; built_in++) {
         if (orr_table_has(from, built_in) != orr_table_has(table, built_in)) {

@@ -41,7 +41,7 @@ enum {
     ORR_WRITES_POSES = 2, /* It moves entities that exist already. */
     ORR_WRITES_LISTS = 4, /* Of entities that exist already. */
     ORR_WRITES_DESTROYS = 8,
-    ORR_WRITES_DISABLED = 16 /* An entity comes to be disabled, or is so in another way. */
+    ORR_WRITES_DISABLED = 16 /* It takes an entity into or out of a table of disabled ones. */
 };
 
 /* Something of an entity that can be read or written: a component, or one of the aspects that
