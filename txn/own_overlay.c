@@ -1,5 +1,6 @@
 #include "txn/own_overlay.h"
 
+#include "base/sort.h"
 #include "spatial/tree/memo.h"
 #include "storage/rows/field_index.h"
 #include "txn/poses.h"
@@ -108,6 +109,11 @@ static bool is_staged_for(const orr_write_set *set, const orr_index *index,
            (staged != NULL && (staged->added || orr_index_takes_writes(index)));
 }
 
+static uint64_t passes_of(const orr_index *index)
+{
+    return index->passes + (index->twin != NULL ? index->twin->passes : 0);
+}
+
 /* Any other such entry is copied from wherever it is now, since its value may be being written. */
 static orr_status copy_entry(orr_slicer *slicer, orr_own_overlay *own, orr_entity entity)
 {
@@ -117,6 +123,8 @@ static orr_status copy_entry(orr_slicer *slicer, orr_own_overlay *own, orr_entit
     const bool has_entry = table != NULL && orr_table_has(table, shared->record->id);
     const orr_entry_source source = {.location = orr_world_find(world, entity),
                                      .is_in_twin = !orr_index_covers(shared, table)};
+    own->copied_passes = own->copied.count == 0 ? passes_of(shared) : own->copied_passes;
+    ORR_TRY(has_entry ? ORR_VEC_APPEND(slicer->txn->heap, &own->copied, entity) : ORR_OK);
     return correct(slicer, own, (correction){entity, .kind = has_entry ? PUT : HIDE}, source);
 }
 
@@ -259,8 +267,12 @@ static orr_status follow_undo(orr_slicer *slicer, orr_own_overlay *own, const or
                                      orr_index_covers(index->shared, tables->after)
                            : undo->component == record->id &&
                                  (undo->dropped || index->shared->follows == ORR_FOLLOWS_COMMITS);
-    if (!shows || undo->sequence <= slicer->txn->snapshot.sequence ||
-        orr_private_index_lists(index, undo->entity)) {
+    if (!shows || undo->sequence <= slicer->txn->snapshot.sequence) {
+        return ORR_OK;
+    }
+    /* What is listed is right already, unless it is a copy of an entry that has gone or moved. */
+    const bool is_listed = orr_private_index_lists(index, undo->entity);
+    if (is_listed && own->copied.count == 0) {
         return ORR_OK;
     }
     orr_entity_ref ref;
@@ -270,7 +282,7 @@ static orr_status follow_undo(orr_slicer *slicer, orr_own_overlay *own, const or
     const bool has_turned = undo->component == ORR_STRUCTURE && tables->before != NULL &&
                             orr_table_has(tables->before, record->id);
     return record->storage == ORR_VERSIONED || !orr_index_covers(index->shared, ref.table) ||
-                   has_turned
+                   has_turned || is_listed
                ? override(slicer, own, &ref)
                : ORR_OK;
 }
@@ -289,13 +301,43 @@ static orr_status follow_history(orr_slicer *slicer, orr_own_overlay *own)
     return make_pending(slicer, own);
 }
 
+static bool has_old_copies(const orr_own_overlay *own)
+{
+    return own->copied.count > 0 && own->copied_passes != passes_of(own->layer.index.shared);
+}
+
+/* The new copies are listed after the old, which stay until the end in case of a failure. */
+static orr_status renew_copies(orr_slicer *slicer, orr_own_overlay *own)
+{
+    const uint64_t passes = passes_of(own->layer.index.shared);
+    orr_vec64 *copied = &own->copied;
+    const size_t old = copied->count;
+    orr_sort_u64(copied->items, old);
+    for (size_t at = 0; at < old; at++) {
+        const orr_entity entity = copied->items[at];
+        orr_entity_ref ref;
+        if ((at == 0 || entity != copied->items[at - 1]) &&
+            orr_private_index_lists(&own->layer.index, entity)) {
+            ORR_TRY(orr_view_look(slicer->txn, entity, &ref));
+            ORR_TRY(override(slicer, own, &ref));
+            ORR_TRY(step(slicer, own));
+        }
+    }
+    copied->count -= old;
+    memmove(copied->items, copied->items + old, copied->count * sizeof *copied->items);
+    own->copied_passes = passes;
+    return make_pending(slicer, own);
+}
+
 orr_status orr_own_overlay_catch_up(orr_slicer *slicer, orr_own_overlay *own,
                                     const orr_index_overlay **top)
 {
     orr_transaction *txn = slicer->txn;
     ORR_TRY(follow_own_changes(slicer, own));
-    while (own->history_position < orr_history_end(&txn->versions->history)) {
+    while (own->history_position < orr_history_end(&txn->versions->history) ||
+           has_old_copies(own)) {
         ORR_TRY(follow_history(slicer, own));
+        ORR_TRY(has_old_copies(own) ? renew_copies(slicer, own) : ORR_OK);
         orr_slicer_end_lap(slicer);
     }
     ORR_TRY(follow_deferred(txn, own));
@@ -332,6 +374,7 @@ void orr_own_overlays_drop(orr_transaction *txn)
         txn->overlays = own->next;
         orr_private_index_free(&own->layer.index);
         ORR_VEC_FREE(&own->pending);
+        ORR_VEC_FREE(&own->copied);
         orr_gaps_clear(&own->gaps);
         orr_memo_destroy(own->memo);
         orr_free(own);

@@ -22,6 +22,10 @@ typedef struct orr_own_overlay {
     uint64_t history_position; /* and in the history. */
     orr_bytes pending;         /* Corrections that it has found but not made, */
     size_t pending_done;       /* less the bytes at their front that it has. */
+    /* The entities whose entries it has copied from an index of in-place values or from its twin,
+     * and the passes of both as of the oldest copy. */
+    orr_vec64 copied;
+    uint64_t copied_passes;
     /* In a field index, where the layers below have nothing that the transaction sees. A commit
      * never puts such an entry into a versioned index. Of any other, they hold while it has not
      * changed. */

@@ -241,8 +241,8 @@ static orr_status check_search(checker *check, const orr_search_read *read)
         return ORR_FAIL(ORR_CONFLICT, "the static tree of %s was reindexed after a search of it",
                         record->name);
     }
-    /* It depends only on the tree and the filter, which a loop of searches repeats. */
-    if (read == check->txn->predicates.searches.items || read[-1].index != read->index ||
+    /* It depends only on the component and the filter, which a loop of searches repeats. */
+    if (read == check->txn->predicates.searches.items || read[-1].index->base.record != record ||
         !orr_match_equals(&read[-1].match, &read->match)) {
         ORR_TRY(check_own_shapes(check, read));
     }

@@ -34,6 +34,7 @@ static orr_status refresh_indexes(orr_fence_state *fence, orr_state *state, bool
                 (with_static && index->follows != ORR_FOLLOWS_COMMITS)) {
                 ORR_TRY(orr_index_rows(world->heap, world->components[id], index, state->maintained,
                                        &fence->changed_rows));
+                index->passes += fence->changed_rows.count > 0;
                 ORR_TRY(index->kind->refresh(index, &fence->changed_rows, fence->logger, stats));
             }
         }

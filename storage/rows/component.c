@@ -133,6 +133,7 @@ orr_status orr_index_rebuild(orr_heap *heap, const orr_component_data *component
     orr_row_ranges rows = {0};
     orr_status status = orr_index_rows(heap, component, index, 0, &rows);
     if (status == ORR_OK) {
+        index->passes++;
         status = index->kind->rebuild(index, &rows);
     }
     ORR_VEC_FREE(&rows);

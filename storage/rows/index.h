@@ -56,7 +56,7 @@ typedef struct orr_index_work {
     size_t entries; /* That the first two bring, if its kind counts them. */
 } orr_index_work;
 
-/* The first member of each kind's own struct. Only its `work` ever changes. */
+/* The first member of each kind's own struct. Only its last two members ever change. */
 typedef struct orr_index {
     const orr_index_kind *kind;
     const orr_record *record;
@@ -71,6 +71,7 @@ typedef struct orr_index {
     orr_rows_wanted rows;
     struct orr_index *twin;
     orr_index_work work;
+    uint64_t passes; /* Refreshes of any rows, and rebuilds. Guarded as the entries are. */
 } orr_index;
 
 /* Whether a commit's write reaches it at once. */

@@ -113,6 +113,34 @@ START_TEST(a_transaction_sees_its_own_flips_and_not_later_ones)
 }
 END_TEST
 
+/* Whichever twin has it, an in-place tree answers by the last fence. */
+START_TEST(an_entity_that_is_seen_in_the_other_twin_moves_at_each_fence)
+{
+    enum { BODIES = 100 };
+    const scene_tree tree = _i % 2 ? SCENE_LOCAL : SCENE_IN_PLACE;
+    dimmed self = dimmed_open(scene_plan_of((int)tree * SCENE_LAYOUTS, BODIES));
+    dimmed viewed = self;
+    standing standings[BODIES];
+    commit_flips(&self, BODIES / 2);
+    viewed.standings = memcpy(standings, self.standings, sizeof standings);
+    memcpy(viewed.parents, self.parents, sizeof self.parents);
+    orr_txn *txn = game_begin(self.world.db);
+    if (_i < 2) {
+        stage_flips(&viewed, txn, BODIES);
+    } else {
+        commit_flips(&self, BODIES);
+    }
+    for (size_t round = 0; round < 4; round++) {
+        check_now(&viewed, txn, 32);
+        move_some(&self, BODIES);
+        check_now(&viewed, txn, 32);
+        scene_fence(&self.world);
+    }
+    orr_txn_rollback(txn);
+    dimmed_close(&self);
+}
+END_TEST
+
 /* The hits of every kind of search whose order is fixed, in arrays that may be too short. */
 static uint64_t hash_ordered_answers(scene world, uint32_t choice)
 {
@@ -299,6 +327,7 @@ void test_register(void)
 {
     test_add_loop(searches_take_the_enabled_the_disabled_or_both, SCENE_PLANS);
     test_add_loop(a_transaction_sees_its_own_flips_and_not_later_ones, SCENE_PLANS);
+    test_add_loop(an_entity_that_is_seen_in_the_other_twin_moves_at_each_fence, 4);
     test_add_loop(both_twins_give_the_answer_of_one_tree, SCENE_PLANS / 3);
     test_add_loop(a_search_that_gives_way_neither_misses_nor_repeats_what_flips, 2);
     test_add(an_old_snapshot_is_searched_whole_wherever_a_commit_falls);

@@ -258,6 +258,24 @@ START_TEST(invalid_bounds_keep_an_entity_out_of_both_twins)
 }
 END_TEST
 
+/* An in-place tree has no past, whichever twin a transaction sees an entity in. */
+START_TEST(an_old_snapshot_follows_an_in_place_entity_that_has_flipped)
+{
+    orr_db *db = open_dots(NULL, _i ? 4 : 1, NULL);
+    const orr_entity dot = spawn_dot(db, 1);
+    orr_txn *old = game_begin(db);
+    set_enabled(db, dot, false);
+    EXPECT_EQ(count_in(old, DOT, 0, 1, 0), 1);
+    game_write(db, WRITE_TRANSACTION, dot, DOT, (const float[3]){2, 0, 0});
+    EXPECT_OK(_i ? orr_reindex(db, DOT) : orr_fence(db, NULL));
+    EXPECT_EQ(count_in(old, DOT, 0, 2, 0), 1);
+    game_destroy(db, dot);
+    EXPECT_EQ(count_in(old, DOT, ORR_WITH_DISABLED, 0, 10), 0);
+    orr_txn_rollback(old);
+    game_close(db);
+}
+END_TEST
+
 /* Gives the status of a commit that depends on a search around x = 0, after the entity flips. */
 static orr_status commit_after_flip(orr_db *db, uint32_t flags, orr_entity entity, bool enables)
 {
@@ -437,6 +455,7 @@ void test_register(void)
     test_add_loop(reopening_puts_each_entity_in_its_own_twin, MODES);
     test_add_loop(a_reindex_or_a_flip_places_a_static_entity_that_has_moved, 3);
     test_add_loop(invalid_bounds_keep_an_entity_out_of_both_twins, 3);
+    test_add_loop(an_old_snapshot_follows_an_in_place_entity_that_has_flipped, 2);
     test_add_loop(a_flip_in_the_region_of_a_serializable_search_is_a_conflict, MODES);
     test_add_loop(a_serializable_search_minds_just_the_twins_that_it_read, MODES);
     test_add_loop(a_stop_in_one_twin_ends_the_search_of_both, 2);
