@@ -15,6 +15,8 @@ endif()
 
 enable_language(CXX)
 set_target_properties(orrery_bench PROPERTIES CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON)
+target_sources(orrery_bench PRIVATE peer_vector.cpp)
+target_compile_definitions(orrery_bench PRIVATE BENCH_VECTOR)
 find_package(Boost CONFIG QUIET)
 find_package(box2d CONFIG QUIET)
 find_package(EnTT CONFIG QUIET)

@@ -4,8 +4,8 @@
 
 const job *job_at(size_t number)
 {
-    const job *const lists[] = {hierarchy_jobs, history_jobs, key_jobs,
-                                query_jobs,     space_jobs,   table_jobs};
+    const job *const lists[] = {hierarchy_jobs, history_jobs, key_jobs,     list_jobs, query_jobs,
+                                reference_jobs, space_jobs,   subtree_jobs, table_jobs};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (const job *one = lists[list]; one->name != NULL; one++) {
             if (number-- == 0) {
@@ -74,6 +74,24 @@ orr_txn *job_begin(const job_world *world)
     orr_txn *txn;
     MUST(orr_txn_begin(world->db, NULL, &txn));
     return txn;
+}
+
+void job_register_link(job_world *world, uint32_t storage, uint32_t rule, size_t list_max)
+{
+    const orr_field_desc to =
+        ORR_INIT(orr_field_desc, .name = "to", .type = ORR_ENTITY, .on_destroy = rule);
+    const orr_component_desc link =
+        ORR_INIT(orr_component_desc, .name = "Link", .fields = &to, .field_count = 1,
+                 .storage = storage, .list_max = (uint32_t)list_max, .id = &world->link);
+    MUST(orr_register(world->db,
+                      &ORR_INIT(orr_schema_desc, .components = &link, .component_count = 1)));
+}
+
+void job_spawn_bare(job_world *world)
+{
+    orr_txn *txn = job_begin(world);
+    MUST(orr_spawn_many(txn, 0, world->size, NULL, 0, world->entities));
+    MUST(orr_txn_commit(txn, NULL));
 }
 
 void job_stage_all(job_world *world, orr_txn *txn)

@@ -16,6 +16,8 @@ typedef struct job_world {
     orr_component tag;
     orr_archetype thing; /* All but the tag. */
 
+    orr_component link; /* Only after job_register_link(). */
+
     /* For the job. Each is freed afterwards if it is set. */
     orr_entity *entities; /* Room for `size`. */
     orr_txn *txn;
@@ -36,8 +38,11 @@ typedef struct job {
 extern const job hierarchy_jobs[];
 extern const job history_jobs[];
 extern const job key_jobs[];
+extern const job list_jobs[];
 extern const job query_jobs[];
+extern const job reference_jobs[];
 extern const job space_jobs[];
+extern const job subtree_jobs[];
 extern const job table_jobs[];
 
 /* Of all the lists, or NULL past their end. */
@@ -50,6 +55,13 @@ job_world job_prepare(const job *one, size_t size, uint32_t vector_path);
 void job_finish(job_world *world);
 
 orr_txn *job_begin(const job_world *world);
+
+/* Registers `link`: an entity field with that on_destroy rule, or with a `list_max` a list of them.
+ */
+void job_register_link(job_world *world, uint32_t storage, uint32_t rule, size_t list_max);
+
+/* Commits `size` entities with no components, into `entities`. */
+void job_spawn_bare(job_world *world);
 
 /* Stages `size` spawns into `entities`. Entity i has key i, gold i, and its spot and body at
  * job_place(i). */

@@ -1,13 +1,6 @@
 /* Jobs on parent links. */
 #include "jobs.h"
 
-static void spawn_bare(job_world *world)
-{
-    orr_txn *txn = job_begin(world);
-    MUST(orr_spawn_many(txn, 0, world->size, NULL, 0, world->entities));
-    MUST(orr_txn_commit(txn, NULL));
-}
-
 static void give_pose(orr_txn *txn, orr_entity entity)
 {
     const orr_transform step = ORR_TRANSFORM_AT(1, 0, 0);
@@ -107,7 +100,7 @@ static void adopt_all(job_world *world)
 /* The first entity is the parent of the rest. */
 static void make_family(job_world *world)
 {
-    spawn_bare(world);
+    job_spawn_bare(world);
     adopt_all(world);
 }
 
@@ -127,7 +120,7 @@ static size_t reparent_and_count(job_world *world)
 
 static void age_childless(job_world *world)
 {
-    spawn_bare(world);
+    job_spawn_bare(world);
     world->txn = job_begin(world);
     adopt_all(world);
 }
@@ -198,14 +191,14 @@ static size_t stage_chain_and_climb(job_world *world)
 
 const job hierarchy_jobs[] = {
     {"chain-of-spawns", 10000, 200, NULL, spawn_chain, false},
-    {"chain-of-links", 10000, 200, spawn_bare, link_chain, false},
-    {"chain-by-playback", 10000, 200, spawn_bare, play_chain, false},
-    {"chain-by-ticks", 4000, 1500, spawn_bare, grow_chain_each_tick, false},
+    {"chain-of-links", 10000, 200, job_spawn_bare, link_chain, false},
+    {"chain-by-playback", 10000, 200, job_spawn_bare, play_chain, false},
+    {"chain-by-ticks", 4000, 1500, job_spawn_bare, grow_chain_each_tick, false},
     {"stats-with-links", 10000, 300, make_family, reparent_and_count, false},
     {"children-old", 20000, 500, age_childless, ask_and_destroy, true},
     {"children-lost", 20000, 500, make_family, ask_after_losses, false},
     {"many-children", 50000, 3000, make_family, list_family, true},
     {"cascade", 50000, 3000, make_family, destroy_family, true},
     {"orphans", 50000, 2000, make_family, orphan_family, true},
-    {"deep-climb", 10000, 1000, spawn_bare, stage_chain_and_climb, true},
+    {"deep-climb", 10000, 1000, job_spawn_bare, stage_chain_and_climb, true},
     {0}};

@@ -65,6 +65,28 @@ static size_t destroy_highest(job_world *world)
     return world->size;
 }
 
+/* The disabled keys all lie before the one that is wanted. */
+static size_t disable_lowest(job_world *world)
+{
+    world->txn = job_begin(world);
+    for (size_t at = 0; at < world->size; at++) {
+        JOB_EXPECT(first_key(world, world->txn, 0) == world->entities[at]);
+        MUST(orr_disable(world->txn, world->entities[at]));
+    }
+    return world->size;
+}
+
+static size_t disable_lowest_by_commits(job_world *world)
+{
+    for (size_t at = 0; at < world->size; at++) {
+        orr_txn *txn = job_begin(world);
+        JOB_EXPECT(first_key(world, txn, 0) == world->entities[at]);
+        MUST(orr_disable(txn, world->entities[at]));
+        MUST(orr_txn_commit(txn, NULL));
+    }
+    return world->size;
+}
+
 static void populate_free_slots(job_world *world)
 {
     job_populate(world);
@@ -182,10 +204,29 @@ static size_t list_all(job_world *world)
     return world->size;
 }
 
+/* Each page is one entity, in a transaction of its own. */
+static size_t read_in_pages(job_world *world)
+{
+    orr_paging paging = {0};
+    const orr_range range = ORR_INIT(orr_range, .limit = 1, .paging = &paging);
+    size_t read = 0;
+    while (!paging.is_at_end) {
+        orr_txn *txn = job_begin(world);
+        MUST(orr_find_range(txn, world->key, "key", &range, &world->results));
+        orr_txn_rollback(txn);
+        JOB_EXPECT(world->results.count == (read < world->size));
+        JOB_EXPECT(paging.is_at_end || world->results.entities[0] == world->entities[read++]);
+    }
+    JOB_EXPECT(read == world->size);
+    return world->size;
+}
+
 const job key_jobs[] = {
     {"lowest-key", 10000, 300, job_populate, take_lowest, false},
     {"lowest-key-serializable", 10000, 300, job_populate, take_lowest_serializably, false},
     {"highest-key", 10000, 300, job_populate, destroy_highest, false},
+    {"lowest-key-disable", 10000, 300, job_populate, disable_lowest, false},
+    {"lowest-key-disable-commits", 10000, 300, job_populate, disable_lowest_by_commits, false},
     {"free-slot", 10000, 300, populate_free_slots, take_free_slots, false},
     {"free-slot-playback", 10000, 300, populate_free_slots, take_free_slots_in_playback, false},
     {"lowest-key-old", 10000, 400, age_keys, find_lowest_often, true},
@@ -193,4 +234,6 @@ const job key_jobs[] = {
     {"first-find-staged", 20000, 1000, stage_spawns, find_once, true},
     {"first-get-staged", 100000, 5000, stage_spawns, get_once, true},
     {"whole-range", 20000, 1500, job_populate, list_all, true},
+    {"pages", 10000, 300, job_populate, read_in_pages, false},
+    {"pages-of-one-key", 10000, 300, populate_free_slots, read_in_pages, false},
     {0}};

@@ -57,6 +57,9 @@ static const struct {
     {"churn_lab", 0},
     {"transform", 0.65},
     {"systems", 0.7},
+    {"lists", 0.7},
+    {"copy", 0.5},
+    {"destroy_rule", 0.25},
     {"commit_async", 15},
     {"commit_durable", 1.05},
     {"commit_group", 1.3},
@@ -164,6 +167,9 @@ int main(int argc, char **argv)
     bench_static();
     bench_entities();
     bench_transform();
+    bench_lists();
+    bench_prefabs();
+    bench_destroy_rule();
     bench_commit();
     bench_sparse_tick();
     bench_durable_tick();

@@ -128,6 +128,46 @@ typedef struct store_peer {
 
 extern const store_peer entt_view, entt_group;
 
+/* Short lists. A bag is known by its place in the array that the store was made from. */
+
+enum { BAG_ROOM = 8 };
+
+typedef struct Stack {
+    uint32_t item, amount;
+} Stack;
+
+typedef struct bag {
+    uint32_t count;
+    Stack stacks[BAG_ROOM];
+} bag;
+
+/* Takes out the stack at that place, or puts `stack` in before it. */
+typedef struct bag_edit {
+    uint32_t bag, at;
+    int removes;
+    Stack stack;
+} bag_edit;
+
+/* The loop that every side runs over each of its lists. */
+static inline uint64_t bag_sum(const Stack *stacks, size_t count)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += stacks[i].amount;
+    }
+    return total;
+}
+
+typedef struct bag_peer {
+    const char *name;
+    void *(*create)(size_t count, const bag *contents);
+    void (*destroy)(void *store);
+    void (*edit)(void *store, size_t count, const bag_edit *edits);
+    uint64_t (*sum)(void *store);
+} bag_peer;
+
+extern const bag_peer vector_bags;
+
 /* The movers of a zone, in EnTT. */
 
 typedef struct Motion {
