@@ -63,6 +63,7 @@ static void start(zone *world, const char *folder)
            found.was_clean ? "opened" : "recovered from a crash", found.tick,
            found.commits_replayed);
     must(zone_register(world));
+    must(zone_stock(world));
     must(zone_admit(world));
     printf("%d logins, %zu of them new\n", CLIENTS, world->new_accounts);
     must(zone_add_systems(world));
@@ -92,14 +93,28 @@ static void serve(zone *world, uint64_t last_tick)
     }
     atomic_store(&world->closing, true);
     pthread_join(trader, NULL);
+}
 
+static void report(const zone *world)
+{
+    const size_t *deeds = world->deeds;
     size_t in_view = 0;
     for (int at = 0; at < CLIENTS; at++) {
         in_view += world->clients[at].in_view;
     }
     printf("tick %" PRIu64 ": %zu trades, %zu mounts, %zu dismounts, %zu hits, %zu in view\n",
-           orr_current_tick(world->db), world->confirmed, world->mounts, world->dismounts,
+           orr_current_tick(world->db), world->confirmed, deeds[MOUNTED], deeds[DISMOUNTED],
            world->hits, in_view);
+    printf("%zu logouts, %zu returns, %zu chests looted, %zu guilds joined, %zu disbanded\n",
+           deeds[LOGGED_OUT], deeds[CAME_BACK], deeds[LOOTED], deeds[JOINED], deeds[DISBANDED]);
+}
+
+static bool is_sound(zone *world)
+{
+    bool books_agree, census_agrees;
+    must(zone_audit(world, &books_agree));
+    must(zone_take_census(world, &census_agrees));
+    return books_agree && census_agrees;
 }
 
 int main(int count, char **arguments)
@@ -128,11 +143,11 @@ int main(int count, char **arguments)
         must(orr_system_add(world.db, &ORR_INIT(orr_system_desc, .name = "crash", .after = "fly",
                                                 .serial = crash, .context = &tick)));
     }
-    bool sound;
-    must(zone_audit(&world, &sound));
+    bool sound = is_sound(&world);
     if (sound) {
         serve(&world, crashes ? UINT64_MAX : tick);
-        must(zone_audit(&world, &sound));
+        report(&world);
+        sound = is_sound(&world);
     }
     must(orr_close(world.db));
     fclose(world.receipts);

@@ -17,6 +17,25 @@ static const orr_field_desc trade_fields[] = {
     ORR_FIELD(Trade, payee, ORR_ENTITY),
     ORR_FIELD(Trade, gold, ORR_I32),
 };
+static const orr_field_desc item_fields[] = {
+    ORR_FIELD(Item, kind, ORR_U32),
+    ORR_FIELD(Item, count, ORR_U32),
+};
+static const orr_field_desc chest_fields[] = {ORR_FIELD(Chest, lantern, ORR_ENTITY)};
+static const orr_field_desc lantern_fields[] = {ORR_FIELD(Lantern, colour, ORR_U32)};
+static const orr_field_desc depot_fields[] = {
+    ORR_FIELD(Depot, name, ORR_STRING, .index = ORR_INDEX_UNIQUE),
+    ORR_FIELD(Depot, prefab, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_REFUSE),
+    ORR_FIELD(Depot, dropped, ORR_U64),
+};
+/* To delete a player would disband the guild that they lead, and that would free its members. */
+static const orr_field_desc guild_fields[] = {
+    ORR_FIELD(Guild, name, ORR_STRING, .index = ORR_INDEX_UNIQUE),
+    ORR_FIELD(Guild, leader, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_DESTROY),
+};
+static const orr_field_desc member_fields[] = {
+    ORR_FIELD(Member, guild, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_CLEAR),
+};
 static const orr_field_desc body_fields[] = {
     ORR_FIELD(Body, circle, ORR_SPHERE2F, .spatial = ORR_SPATIAL_DYNAMIC, .margin = 2,
               .space = ORR_SPACE_LOCAL, .category = "kind"),
@@ -70,13 +89,25 @@ orr_status zone_register(zone *world)
         ORR_COMPONENT(Fighter, fighter_fields, .id = &world->fighter,
                       .storage = ORR_SINGLE_VERSION),
         ORR_COMPONENT(Shot, shot_fields, .id = &world->shot, .storage = ORR_TRANSIENT),
+        ORR_INIT(orr_component_desc, .name = "Inventory", .list_max = ITEM_KINDS,
+                 .size = sizeof(Item), .fields = item_fields, .field_count = COUNT_OF(item_fields),
+                 .id = &world->inventory),
+        ORR_COMPONENT(Chest, chest_fields, .id = &world->chest),
+        ORR_COMPONENT(Lantern, lantern_fields, .id = &world->lantern),
+        ORR_COMPONENT(Depot, depot_fields, .id = &world->depot),
+        ORR_COMPONENT(Guild, guild_fields, .id = &world->guild),
+        ORR_COMPONENT(Member, member_fields, .id = &world->member),
     };
     const orr_archetype_desc archetypes[] = {
-        ORR_ARCHETYPE("Player", &world->players, "Account", "Fighter", "Body", "Motion",
-                      "LocalTransform"),
+        /* Revision 1 was not lasting and had no Inventory. Its players migrate, with empty ones. */
+        ORR_LASTING("Player", 2, &world->players, "Account", "Inventory", "Fighter", "Body",
+                    "Motion", "LocalTransform"),
         ORR_ARCHETYPE("Vehicle", &world->vehicles, "Body", "Motion", "LocalTransform"),
         ORR_ARCHETYPE("LedgerLine", &world->trades, "Trade"),
         ORR_ARCHETYPE("Projectile", &world->shots, "Shot"),
+        ORR_ARCHETYPE("TreasureChest", &world->chests, "Chest", "Inventory", "Body",
+                      "LocalTransform"),
+        ORR_ARCHETYPE("ChestLantern", &world->lanterns, "Lantern", "LocalTransform"),
     };
     return orr_register(world->db,
                         &ORR_INIT(orr_schema_desc, .components = components,

@@ -13,6 +13,7 @@ typedef struct offer {
     orr_entity line; /* In the ledger, or ORR_NONE if the payer cannot afford it. */
 } offer;
 
+/* Either player may be logged out: a call that takes an id works on a disabled entity too. */
 static orr_status settle(void *context, orr_txn *txn)
 {
     offer *deal = context;
@@ -44,7 +45,6 @@ orr_status zone_record_bounty(const zone *world, orr_commands *commands, orr_ent
 
 orr_status zone_trade(zone *world)
 {
-    const orr_txn_options async = ORR_INIT(orr_txn_options, .flags = ORR_TXN_ASYNC);
     for (uint64_t turn = orr_durable_sequence(world->db); !atomic_load(&world->closing);) {
         offer deals[TRADES_A_FLUSH];
         for (int at = 0; at < TRADES_A_FLUSH; at++, turn++) {
@@ -52,7 +52,7 @@ orr_status zone_trade(zone *world)
                                  .payee = world->clients[zone_random(turn, 1) % CLIENTS].player,
                                  .gold = (int32_t)(1 + zone_random(turn, 2) % 200)};
             deals[at] = (offer){world, trade, ORR_NONE};
-            TRY(orr_transact(world->db, &async, settle, &deals[at], NULL));
+            TRY(zone_transact(world, settle, &deals[at]));
         }
         TRY(orr_wait_durable(world->db, ORR_EVERYTHING));
         for (int at = 0; at < TRADES_A_FLUSH; at++) {
