@@ -141,7 +141,7 @@ static script write_script(size_t count, size_t edit_count)
     }
     bag *model = bench_copy(plan.contents, count, sizeof *model);
     for (size_t made = 0; made < edit_count;) {
-        const uint32_t number = (uint32_t)(bench_random(&random) % count);
+        const uint32_t number = (uint32_t)(bench_uniform(&random) * (double)count);
         made += invent_edit(&random, number, &model[number], &plan.edits[made]);
     }
     for (size_t i = 0; i < count; i++) {

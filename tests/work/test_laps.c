@@ -35,8 +35,8 @@ START_TEST(a_peer_is_dropped_only_if_its_median_would_have_lost)
     size_t dropped = 0;
     for (size_t trial = 0; trial < test_scale(2000); trial++) {
         const size_t rounds = 1 + test_below(&rng, MOST_ROUNDS);
-        double laps[MOST_ROUNDS];
-        double rival[MOST_ROUNDS];
+        double laps[MOST_ROUNDS] = {0};
+        double rival[MOST_ROUNDS] = {0};
         for (size_t at = 0; at < rounds; at++) {
             laps[at] = 1 + test_below(&rng, 8);
             rival[at] = 1 + test_below(&rng, 6);
