@@ -50,4 +50,9 @@ if(NOT ORRERY_SANITIZE)
 endif()
 
 add_subdirectory(release)
+if(ORRERY_BUILD_EXAMPLES AND ORRERY_BUILD_SHELL)
+  add_test(NAME examples.zone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples/zone.sh
+    $<TARGET_FILE:release_1_0_old_zone> $<TARGET_FILE:zone> $<TARGET_FILE:zone_next>
+    $<TARGET_FILE:orrery_shell>)
+endif()
 add_subdirectory(bench)

@@ -89,7 +89,8 @@ typedef struct orr_tree_stats {
     uint64_t escaped;
 } orr_tree_stats;
 
-/* Takes time proportional to the tree, and lets commits and fences by. If they change the tree,
+/* Of the enabled entities, but `memory_bytes` counts the disabled too.
+ * Takes time proportional to the tree, and lets commits and fences by. If they change the tree,
  * `fill` and `overlap` are estimates. Threads: any. Statuses: ORR_NOT_FOUND. */
 ORR_API orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_tree_stats *stats);
 
@@ -98,8 +99,9 @@ ORR_API orr_status orr_get_tree_stats(orr_db *db, orr_component component, orr_t
 typedef bool orr_node_fn(void *context, uint32_t level, const double *min, const double *max,
                          orr_entity entity);
 
-/* Walks a component's tree from the root, as it is at one moment. If a commit or fence waits, it
- * copies the rest of the tree and lets that by. Threads: any. Statuses: ORR_NOT_FOUND. */
+/* Walks a component's tree of enabled entities from the root, as it is at one moment. If a commit
+ * or fence waits, it copies the rest of the tree and lets that by. Threads: any. Statuses:
+ * ORR_NOT_FOUND. */
 ORR_API orr_status orr_visit_tree(orr_db *db, orr_component component, orr_node_fn *callback,
                                   void *context);
 

@@ -15,10 +15,6 @@ if(NOT ORRERY_BUILD_SHELL)
 endif()
 add_test(NAME release.samples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/samples.sh
   ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell>)
-if(ORRERY_BUILD_EXAMPLES)
-  add_test(NAME release.zone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/zone.sh
-    $<TARGET_FILE:zone> $<TARGET_FILE:zone_next> $<TARGET_FILE:orrery_shell>)
-endif()
 
 # Release 1.0's examples on today's shared library. With its own headers they stand for a program
 # that was built then, and with today's for one that is built again.
