@@ -5,6 +5,7 @@
 #include "cli/output/new_file.h"
 #include "cli/text/progress.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 enum { MOST_COPIES = 1000000, READ_BLOCK = 16384 };
@@ -118,7 +119,13 @@ static bool unpack(session *shell, const buffer *bytes, const copy_job *job, orr
 {
     const orr_status status =
         orr_unpack(shell->txn, buffer_text(bytes), bytes->length, &job->options, root);
-    return succeeded(status) || (status == ORR_WOULD_LOSE && FAIL_HINT("; --allow-loss consents"));
+    if (succeeded(status)) {
+        return true;
+    }
+    if (status == ORR_INVALID && strstr(failure_message(), "outside the subtree") != NULL) {
+        return FAIL_HINT("; the option is --outside keep|clear");
+    }
+    return status == ORR_WOULD_LOSE && FAIL_HINT("; --allow-loss consents");
 }
 
 bool run_unpack(session *shell, const arguments *given)

@@ -3,6 +3,7 @@
 #include "cli/text/failure.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { RANK_EXACT, RANK_QUALIFIED, RANK_FIELD, RANK_PART };
 
@@ -143,7 +144,7 @@ void matcher_find(const matcher *names, const char *column, const name_map *sibl
             is_mapped |= named->kind == USE_FIELD;
         }
     }
-    if (!is_mapped && strcmp(column, DISABLED_COLUMN) == 0) {
+    if (!is_mapped && strcasecmp(column, DISABLED_COLUMN) == 0) {
         LIST_ADD(uses, (use){.kind = USE_DISABLED});
         is_mapped = true;
     }

@@ -3,7 +3,7 @@
  * A column that a mapping names is used as mapped. Any other is matched against the fields that no
  * mapping covers: first as Component.field.part, then as field.part, then as the bare part of a
  * position. A list is matched by its name. Case and punctuation do not count, but an exact name
- * wins. DISABLED_COLUMN, spelled exactly, is no field's. */
+ * wins. DISABLED_COLUMN, with its underscore, is no field's. */
 #ifndef CLI_IMPORT_MATCHER_H
 #define CLI_IMPORT_MATCHER_H
 

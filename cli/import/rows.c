@@ -193,7 +193,7 @@ static bool put_disabled(row_builder *rows, const char *text)
 {
     text = trim_into(&rows->trimmed, text != NULL ? text : "");
     for (uint32_t way = ORR_DISABLED_ITSELF; way <= ORR_DISABLED_BY_ANCESTOR; way++) {
-        rows->disabled = strcmp(text, disabled_name(way)) == 0 ? way : rows->disabled;
+        rows->disabled = strcasecmp(text, disabled_name(way)) == 0 ? way : rows->disabled;
     }
     const value_type flag = value_type_of(ORR_BOOL, 0, 1);
     bool is_true = false;

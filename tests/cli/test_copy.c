@@ -52,7 +52,7 @@ START_TEST(a_parcel_goes_into_another_database)
     EXPECT_HAS(moved.out, "`lasting`:`Hero`");
     EXPECT_HAS(moved.out, "`Bio`:`orc`");
     EXPECT_HAS(moved.out, "`child,none`");
-    EXPECT_FAILS("unpack orc.parcel", id_from("list Guild"));
+    EXPECT_FAILS("unpack orc.parcel", "--outside keep|clear");
     write_file("next.json", "{`components`: [{`name`: `Bag`, `revision`: 2, `list`: {`max`: 3},"
                             " `fields`: [{`name`: `item`, `type`: `u64`}]}]}");
     answer("schema load next.json --merge --allow-loss");

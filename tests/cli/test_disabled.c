@@ -83,6 +83,9 @@ START_TEST(an_export_tells_of_the_disabled_or_brings_them_back_so)
                               "--create", "--format", "json", "two")
                             .out;
     EXPECT_HAS(loose, "`c`,`disabled`:`itself`");
+    write_file("loud.csv", "TEXT,_DISABLED,disabled\nx,ITSELF,no\ny,,yes\n");
+    EXPECT_ANSWER("import loud.csv Named\nSELECT text FROM Named WHERE _disabled",
+                  "[{`text`:`x`}]");
     write_file("bad.csv", "text,_disabled\nx,maybe\n");
     EXPECT_FAILS("import bad.csv Named", "line 2, column `_disabled`: `maybe` is not");
 }
