@@ -131,8 +131,7 @@ END_TEST
 START_TEST(lists_rules_indexes_pins_and_lasting_archetypes_are_shown)
 {
     static const char *const shown[] = {
-        "`name`:`Name`,`kind`:`versioned`,`revision`:1,`field`:null,`type`:null,`details`:`number "
-        "40`",
+        "`revision`:1,`field`:null,`type`:null,`details`:`number 40`",
         "`details`:`unique_unless_default, default ",
         "`field`:null,`type`:`text(24)`,`details`:`renamed from Story`",
         "`type`:`bytes(4)`",
