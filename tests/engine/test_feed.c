@@ -60,6 +60,7 @@ START_TEST(a_follower_has_the_leaders_world_at_every_record)
     const orr_options small =
         ORR_INIT(orr_options, .flags = _i == 0 ? ORR_OPEN_FOLLOW : ORR_OPEN_READ_ONLY,
                  .journal_bytes = 3000);
+    notes.has_town = true;
     chronicle_open(&run, test_path("db"),
                    (orr_options){.flags = ORR_OPEN_ASYNC,
                                  .journal_bytes = 5000,
@@ -83,12 +84,13 @@ START_TEST(a_follower_has_the_leaders_world_at_every_record)
     const uint64_t last = test_position(follower).record;
     sample_close(follower);
     EXPECT_EQ(chronicle_expect_recovered(test_path("follower"), &notes, _i == 0 ? last : 0),
-              _i == 0 ? last : 2);
+              _i == 0 ? last : 3);
 }
 END_TEST
 
 START_TEST(a_refresh_keeps_up_through_everything_and_loads_nothing_again)
 {
+    notes.has_town = true;
     chronicle_open(&run, test_path("db"), (orr_options){.journal_bytes = 5000}, &notes, 1);
     orr_db *reader = test_open(test_path("db"), ORR_OPEN_READ_ONLY);
     const orr_reader *loaded = reader->reader;
@@ -282,6 +284,7 @@ START_TEST(a_promoted_follower_goes_on_and_gives_out_no_id_that_it_has_seen)
 {
     orr_heap heap = {0};
     orr_map seen = {0};
+    notes.has_town = true;
     chronicle_open(&run, test_path("db"), (orr_options){.max_lag = ORR_NO_LAG}, &notes, 2);
     orr_db *follower = open_follower(run.db, NULL);
     orr_feed *feed = subscribe(run.db, follower);
@@ -322,6 +325,7 @@ static bool count_change(void *context, const orr_log_change *change)
 START_TEST(a_record_is_applied_whole_or_not_at_all_when_memory_runs_out)
 {
     test_allocator allocator = {0};
+    notes.has_town = true;
     chronicle_open(&run, test_path("db"), (orr_options){.max_lag = ORR_NO_LAG}, &notes, 4);
     orr_db *follower =
         open_follower(run.db, &ORR_INIT(orr_options, .flags = ORR_OPEN_FOLLOW, .workers = 1,

@@ -42,6 +42,7 @@ START_TEST(every_stored_fence_and_every_commit_can_be_restored)
 {
     const orr_options options = {
         .flags = ORR_OPEN_ASYNC, .journal_bytes = 4000, .store_interval = 1 + (uint64_t)_i};
+    notes.has_town = _i == 0;
     for (uint64_t session = 0; session < 3; session++) {
         chronicle_open(&run, test_path("db"), options, &notes, session);
         test_retain(run.db, HOUR, 0);

@@ -18,10 +18,11 @@ enum { IN_CHECKPOINT = CHRONICLE_ACTIVITIES, IN_RECYCLING, TALLIES };
 
 static chronicle run;
 
-/* Every other folder starts as release 1.0 left it. */
+/* Every other folder starts as release 1.0 left it, and two of three use the whole data model. */
 static void start_folder(chronicle_notes *notes, size_t number)
 {
     memset(notes, 0, sizeof *notes);
+    notes->has_town = number % 3 != 1;
     test_remove(test_path("db"));
     if (number % 2 == 1) {
         test_folder_copy(RELEASE_FOLDER "/format-1", test_path("db"));

@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "tests/support/readings.h"
 #include "tests/support/records.h"
+#include "tests/support/town.h"
 
 #include <stdio.h>
 #include <xxhash.h>
@@ -33,6 +34,8 @@ static purse purse_of(int64_t gold)
 
 /* The model */
 
+static town the_town; /* Of the run that was last opened. */
+
 static uint64_t digest_of(const chronicle *run)
 {
     uint64_t digest = run->revision;
@@ -59,7 +62,7 @@ static chronicle_entry *announce(chronicle *run, chronicle_activity activity)
     run->sequence += activity == CHRONICLE_COMMIT;
     *entry = (chronicle_entry){activity, run->sequence,
                                orr_current_tick(run->db) + (activity == CHRONICLE_FENCE),
-                               .digest = digest_of(run)};
+                               .digest = digest_of(run) + town_digest(&the_town.stored)};
     run->notes->started = run->record;
     return entry;
 }
@@ -164,6 +167,16 @@ static void revise(chronicle *run)
                ARCHETYPES(ORR_ARCHETYPE("Person", &run->person, "Purse", "Body"))));
     EXPECT_OK(status);
     acknowledge(run);
+}
+
+static void revise_town(chronicle *run)
+{
+    if (run->notes->has_town) {
+        town_note_migration(&the_town);
+        announce(run, the_town.now.revision == 1 ? CHRONICLE_SCHEMA : CHRONICLE_MIGRATION);
+        EXPECT_OK(town_catch_up_schema(&the_town));
+        acknowledge(run);
+    }
 }
 
 static void add_extra(chronicle *run)
@@ -298,6 +311,9 @@ static void commit(chronicle *run)
     for (uint32_t left = 1 + test_below(&run->rng, 6); left > 0; left--) {
         act(run, txn);
     }
+    if (run->notes->has_town) {
+        town_stage(&the_town, txn, the_town.now.count < TOWN_CELLS / 4 ? 60 : 6);
+    }
     snprintf(note, sizeof note, "commit %llu",
              (unsigned long long)announce(run, CHRONICLE_COMMIT)->sequence);
     EXPECT_OK(orr_txn_note(txn, note));
@@ -327,6 +343,9 @@ static void write_in_place(chronicle *run)
     }
     EXPECT_OK(orr_batch_close(batch));
     orr_query_destroy(query);
+    for (int left = 3; run->notes->has_town && left > 0; left--) {
+        EXPECT_OK(town_write_in_place(&the_town));
+    }
 }
 
 static void announce_stored(chronicle *run, chronicle_activity activity)
@@ -334,7 +353,8 @@ static void announce_stored(chronicle *run, chronicle_activity activity)
     for (size_t at = 0; at < run->count; at++) {
         run->entities[at].stored_body = run->entities[at].body;
     }
-    const uint64_t hash = test_hash(run->db);
+    town_note_stored(&the_town);
+    const uint64_t hash = run->has_dead_ids ? 0 : test_hash(run->db);
     announce(run, activity)->hash = hash;
 }
 
@@ -369,6 +389,7 @@ void chronicle_do(chronicle *run, chronicle_activity activity)
         break;
     case CHRONICLE_MIGRATION:
         revise(run);
+        revise_town(run);
         break;
     case CHRONICLE_COMPACTION:
         EXPECT_OK(orr_compact(run->db));
@@ -410,9 +431,18 @@ static void go_on(chronicle *run)
 {
     acknowledge(run);
     read_model(run);
+    run->has_dead_ids = town_attach(&the_town, run->db, run->rng.state);
     if (run->revision == 0) {
         tell(run->notes, CHRONICLE_SCHEMA);
         revise(run);
+    }
+    if (the_town.now.revision == 0) {
+        revise_town(run);
+    }
+    if (run->has_dead_ids) {
+        chronicle_do(run, CHRONICLE_FENCE);
+        run->has_dead_ids = false;
+        town_expect(&the_town);
     }
 }
 
@@ -469,12 +499,14 @@ void chronicle_expect(orr_db *db, const chronicle_notes *notes, uint64_t record)
 {
     const chronicle_entry *entry = chronicle_entry_of(notes, record);
     const orr_stats stats = test_stats(db);
+    static town_world found_town;
     chronicle found = {.db = db};
     read_model(&found);
-    EXPECT_MSG(digest_of(&found) == entry->digest, "the world differs at record %llu",
-               (unsigned long long)record);
+    town_read(db, &found_town);
+    EXPECT_MSG(digest_of(&found) + town_digest(&found_town) == entry->digest,
+               "the world differs at record %llu", (unsigned long long)record);
     EXPECT_EQ(stats.sequence, entry->sequence);
-    EXPECT_EQ(stats.entities, found.count + notes->strangers);
+    EXPECT_EQ(stats.entities, found.count + found_town.count + notes->strangers);
     EXPECT(entry->hash == 0 || test_hash(db) == entry->hash);
     if (found.revision > 0) {
         expect_trees(&found);

@@ -2,7 +2,7 @@
  *
  * The model is an array of entities, each with its in-place value as it is and as it was last
  * stored. A step notes what the world will be before it makes a record, so the notes outlast a
- * crash. */
+ * crash. Under `has_town`, each step also changes the entities of town.h, in the same record. */
 #ifndef ORR_TESTS_CHRONICLE_H
 #define ORR_TESTS_CHRONICLE_H
 
@@ -38,6 +38,7 @@ typedef struct chronicle_notes {
     _Atomic uint64_t acknowledged;
     _Atomic chronicle_activity activity;
     uint64_t strangers; /* Entities that the folder had before the first run. */
+    bool has_town;
     void (*tell)(const struct chronicle_notes *notes); /* Of a change to the above. May be NULL. */
     chronicle_entry entries[CHRONICLE_RECORDS];        /* The last so many. */
 } chronicle_notes;
@@ -71,6 +72,7 @@ typedef struct chronicle {
     uint64_t record;
     uint64_t sequence;
     uint32_t revision;
+    bool has_dead_ids; /* From a crash. The next fence clears them, and so changes the hash. */
     orr_component purse, body, mood;
     orr_archetype person;
     size_t count;
