@@ -16,6 +16,7 @@ add_custom_target(fuzzers)
 
 orrery_fuzzer(record fuzz_record.c stored.c)
 orrery_fuzzer(block fuzz_block.c stored.c)
+orrery_fuzzer(parcel fuzz_parcel.c stored.c ../support/parcel_trial.c ../support/town_schema.c)
 orrery_fuzzer(command fuzz_command.c)
 orrery_fuzzer(value fuzz_value.c)
 orrery_fuzzer(schema fuzz_schema.c)

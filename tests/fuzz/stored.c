@@ -21,8 +21,13 @@ typedef struct Item {
     float box[4];
 } Item;
 
+typedef struct Slot {
+    orr_entity holds;
+    char label[8];
+} Slot;
+
 typedef struct recording {
-    uint8_t bytes[8192];
+    uint8_t bytes[16384];
     size_t size;
 } recording;
 
@@ -75,12 +80,12 @@ static void record_log(orr_cursor *cursor)
 }
 
 typedef struct sample {
-    orr_component body, item, mark;
-    orr_archetype unit;
+    orr_component body, item, mark, bag, chat, owner;
+    orr_archetype unit, hero;
     orr_entity entities[ENTITIES];
 } sample;
 
-static void register_sample(orr_db *db, sample *ids, uint32_t revision)
+static void register_sample(orr_db *db, sample *ids)
 {
     const orr_field_desc body[] = {
         ORR_FIELD(Body, at, ORR_VEC3F, .spatial = ORR_SPATIAL_DYNAMIC, .space = ORR_SPACE_LOCAL),
@@ -89,12 +94,58 @@ static void register_sample(orr_db *db, sample *ids, uint32_t revision)
                                    ORR_FIELD(Item, box, ORR_AABB2F, .spatial = ORR_SPATIAL_STATIC)};
     const orr_component_desc components[] = {
         ORR_COMPONENT(Body, body, .storage = ORR_SINGLE_VERSION, .id = &ids->body),
-        ORR_COMPONENT(Item, item, .revision = revision, .id = &ids->item),
+        ORR_COMPONENT(Item, item, .id = &ids->item),
         ORR_INIT(orr_component_desc, .name = "Mark", .storage = ORR_TRANSIENT, .id = &ids->mark)};
     const orr_archetype_desc unit = ORR_ARCHETYPE("Unit", &ids->unit, "Body", "LocalTransform");
     REQUIRE(
         orr_register(db, &ORR_INIT(orr_schema_desc, .components = components, .component_count = 3,
                                    .archetypes = &unit, .archetype_count = 1)) == ORR_OK);
+}
+
+static void register_data_model(orr_db *db, sample *ids, uint32_t revision)
+{
+    const orr_field_desc slot[] = {
+        ORR_FIELD(Slot, holds, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_CLEAR),
+        ORR_FIELD(Slot, label, ORR_STRING)};
+    const orr_field_desc owner[] = {
+        ORR_FIELD(Slot, holds, ORR_ENTITY, .on_destroy = ORR_ON_DESTROY_DESTROY), slot[1]};
+    const orr_index_desc index =
+        ORR_INDEX("key", ORR_INDEX_UNIQUE_UNLESS_DEFAULT, "holds", "label");
+    const orr_component_desc components[] = {
+        ORR_COMPONENT(Slot, slot, .list_max = 3, .number = 40, .id = &ids->bag),
+        ORR_TEXT(revision == 1 ? "Chat" : "Talk", 60, .storage = ORR_SINGLE_VERSION,
+                 .revision = revision, .renamed_from = revision == 1 ? NULL : "Chat",
+                 .id = &ids->chat),
+        ORR_INIT(orr_component_desc, .name = "Owner", .fields = owner, .field_count = 2,
+                 .indexes = &index, .index_count = 1, .id = &ids->owner)};
+    const orr_archetype_desc hero = ORR_LASTING("Hero", revision, &ids->hero, "Slot");
+    REQUIRE(
+        orr_register(db, &ORR_INIT(orr_schema_desc, .components = components, .component_count = 3,
+                                   .archetypes = &hero, .archetype_count = 1)) == ORR_OK);
+}
+
+static orr_status add_hero(void *context, orr_txn *txn)
+{
+    sample *ids = context;
+    const Slot slots[] = {{ids->entities[5], "a"}, {ids->entities[1], "b"}};
+    const char *line = "a line that is long enough to be spliced \xc3\xa9";
+    orr_entity *hero = &ids->entities[ENTITIES - 1];
+    ORR_TRY(orr_spawn(txn, ids->hero, hero));
+    ORR_TRY(orr_list_append(txn, *hero, ids->bag, slots, sizeof slots));
+    ORR_TRY(orr_add(txn, *hero, ids->chat, &ORR_LIST(line, strlen(line)), sizeof(orr_list)));
+    ORR_TRY(orr_add(txn, ids->entities[6], ids->owner, &slots[1], sizeof(Slot)));
+    ORR_TRY(orr_reparent(txn, ids->entities[7], *hero, 0));
+    return orr_disable(txn, *hero);
+}
+
+static orr_status use_hero(void *context, orr_txn *txn)
+{
+    const sample *ids = context;
+    const orr_entity hero = ids->entities[ENTITIES - 1];
+    ORR_TRY(orr_copy(txn, hero, 1, NULL, NULL));
+    ORR_TRY(orr_enable(txn, hero));
+    ORR_TRY(orr_list_insert(txn, hero, ids->chat, 2, "new ", 4));
+    return orr_list_append(txn, hero, ids->bag, &(Slot){hero, "c"}, sizeof(Slot));
 }
 
 static orr_status populate(void *context, orr_txn *txn)
@@ -130,12 +181,13 @@ static orr_status behead(void *context, orr_txn *txn)
 /* The largest table is stored as a run, and the others as single rows. */
 static void move_in_place(orr_db *db, const sample *ids)
 {
-    const orr_term term = {ids->body, ORR_WRITE};
+    const orr_term terms[] = {{ids->body, ORR_WRITE}, {ids->chat, ORR_WRITE | ORR_BY_ID}};
     orr_query *query;
     orr_batch *batch;
-    REQUIRE(orr_query_create(db, &ORR_INIT(orr_query_desc, .terms = &term, .term_count = 1),
+    REQUIRE(orr_query_create(db, &ORR_INIT(orr_query_desc, .terms = terms, .term_count = 2),
                              &query) == ORR_OK);
     REQUIRE(orr_batch_open(query, NULL, &batch) == ORR_OK);
+    REQUIRE(orr_batch_list_append(batch, 1, ids->entities[ENTITIES - 1], "!", 1) == ORR_OK);
     while (orr_batch_next(batch)) {
         for (size_t row = 0; row < orr_batch_count(batch); row++) {
             ((Body *)orr_batch_write(batch, 0))[row].at[0]++;
@@ -158,19 +210,22 @@ static void make_sample(void)
     orr_db *db;
     sample ids;
     REQUIRE(mkdtemp(folder) != NULL && orr_open(folder, &options, &db) == ORR_OK);
-    register_sample(db, &ids, 1);
+    register_sample(db, &ids);
+    register_data_model(db, &ids, 1);
     REQUIRE(orr_transact(db, NULL, populate, &ids, NULL) == ORR_OK &&
+            orr_transact(db, NULL, add_hero, &ids, NULL) == ORR_OK &&
             orr_transact(db, NULL, thin_out, &ids, NULL) == ORR_OK);
     orr_reader reader = orr_db_side_reader(db);
     REQUIRE(orr_compact(db) == ORR_OK &&
             orr_reader_load(&reader, &(orr_log_visitor){.checkpoint = record_blocks}) == ORR_OK);
     REQUIRE(orr_transact(db, NULL, rearrange, &ids, NULL) == ORR_OK &&
+            orr_transact(db, NULL, use_hero, &ids, NULL) == ORR_OK &&
             orr_transact(db, NULL, behead, &ids, NULL) == ORR_OK);
     move_in_place(db, &ids);
     const orr_component_desc later = ORR_INIT(orr_component_desc, .name = "Later");
     REQUIRE(orr_register(db, &ORR_INIT(orr_schema_desc, .components = &later,
                                        .component_count = 1)) == ORR_OK);
-    register_sample(db, &ids, 2);
+    register_data_model(db, &ids, 2);
     move_in_place(db, &ids);
     record_log(&reader.cursor);
     orr_reader_close(&reader);
@@ -228,13 +283,26 @@ static size_t split(pieces from, block_store *store)
     return count;
 }
 
+static size_t read_value(const orr_component_desc *desc, const void *value)
+{
+    size_t sum = 0;
+    if (value != NULL) {
+        const orr_list list = desc->list != 0 ? *(const orr_list *)value : (orr_list){value, 1, 0};
+        REQUIRE(desc->list == 0 || list.count <= desc->list_max);
+        for (size_t at = 0; at < (size_t)list.count * desc->size; at++) {
+            sum += ((const uint8_t *)list.items)[at];
+        }
+    }
+    return sum;
+}
+
 static bool read_change(void *context, const orr_log_change *change)
 {
     size_t *sum = context;
     *sum += strlen(change->record->note);
-    for (size_t at = 0; change->desc != NULL && at < change->desc->size; at++) {
-        *sum += change->before != NULL ? ((const uint8_t *)change->before)[at] : 0;
-        *sum += change->after != NULL ? ((const uint8_t *)change->after)[at] : 0;
+    *sum += change->lasting != NULL ? strlen(change->lasting) : 0;
+    if (change->desc != NULL) {
+        *sum += read_value(change->desc, change->before) + read_value(change->desc, change->after);
     }
     return true;
 }
