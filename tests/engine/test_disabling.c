@@ -331,7 +331,7 @@ START_TEST(disabling_refuses_what_other_changes_do)
     EXPECT_STATUS(orr_disabled_of(txn, other, &(uint32_t){0}), ORR_NO_ENTITY);
     EXPECT_STATUS(orr_disabled_of(txn, root, NULL), ORR_INVALID);
     EXPECT_STATUS(orr_find_range(txn, SEAT, "by_place", &ORR_INIT(orr_range, .flags = both),
-                                 &ORR_INIT(orr_results)),
+                                 &ORR_INIT(orr_results, .entities = &other, .capacity = 1)),
                   ORR_INVALID);
     EXPECT_STATUS(orr_enable(game_begin(db), other), ORR_NO_ENTITY);
     orr_commands *commands = town_begin_commands(db);

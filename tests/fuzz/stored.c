@@ -365,11 +365,11 @@ static void check_sound(orr_world *world)
     REQUIRE(orr_world_validate(world) != ORR_CORRUPT);
     REQUIRE(orr_world_hash(world, &hash) != ORR_CORRUPT);
     for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
-        ORR_EACH_INDEX (index, world->components[id]) {
+        ORR_EACH_INDEX_AND_TWIN (index, world->components[id]) {
             REQUIRE(orr_index_rows(world->heap, world->components[id], index, 0, &rows) == ORR_OK);
             REQUIRE(index->kind->validate(index, &rows,
                                           &(orr_problem_sink){ignore_problem, NULL}) == ORR_OK ||
-                    (has_duplicate && index->field->index == ORR_INDEX_UNIQUE));
+                    (has_duplicate && index->key != NULL && index->key->kind != ORR_INDEX_ORDERED));
         }
     }
     ORR_VEC_FREE(&rows);
@@ -388,7 +388,8 @@ static bool recover(const orr_block_source *blocks, pieces log, bool follows)
                                                  &state->world.slots) == ORR_OK;
     if (is_accepted && follows) {
         orr_versions versions = {.state = state};
-        orr_fence_state fence = {.logger = &host->logger, .versions = &versions};
+        orr_fence_state fence = {
+            .logger = &host->logger, .locks = host->fence.locks, .versions = &versions};
         is_accepted = orr_fence_settle(&fence) == ORR_OK;
         orr_fence_forget(&fence);
     } else if (is_accepted) {

@@ -171,12 +171,10 @@ static void revise(chronicle *run)
 
 static void revise_town(chronicle *run)
 {
-    if (run->notes->has_town) {
-        town_note_migration(&the_town);
-        announce(run, the_town.now.revision == 1 ? CHRONICLE_SCHEMA : CHRONICLE_MIGRATION);
-        EXPECT_OK(town_catch_up_schema(&the_town));
-        acknowledge(run);
-    }
+    town_note_migration(&the_town);
+    announce(run, the_town.now.revision == 1 ? CHRONICLE_SCHEMA : CHRONICLE_MIGRATION);
+    EXPECT_OK(town_catch_up_schema(&the_town));
+    acknowledge(run);
 }
 
 static void add_extra(chronicle *run)
@@ -388,8 +386,7 @@ void chronicle_do(chronicle *run, chronicle_activity activity)
         add_extra(run);
         break;
     case CHRONICLE_MIGRATION:
-        revise(run);
-        revise_town(run);
+        (run->notes->has_town && test_below(&run->rng, 2) ? revise_town : revise)(run);
         break;
     case CHRONICLE_COMPACTION:
         EXPECT_OK(orr_compact(run->db));
@@ -436,7 +433,7 @@ static void go_on(chronicle *run)
         tell(run->notes, CHRONICLE_SCHEMA);
         revise(run);
     }
-    if (the_town.now.revision == 0) {
+    if (run->notes->has_town && the_town.now.revision == 0) {
         revise_town(run);
     }
     if (run->has_dead_ids) {
