@@ -356,7 +356,14 @@ static void ignore_problem(void *context, uint32_t kind, orr_entity entity)
     (void)context, (void)kind, (void)entity;
 }
 
-/* A repeated unique key does not keep a world shut: orr_check() names it, to be repaired. */
+/* Neither a repeated unique key nor a reference to a dead entity keeps a world shut: orr_check()
+ * names them, to be repaired. */
+static bool is_repairable(const orr_index *index, bool has_duplicate)
+{
+    return (has_duplicate && index->key != NULL && index->key->kind != ORR_INDEX_ORDERED) ||
+           (index->field->on_destroy != 0 && strstr(orr_error_message(), "which is dead") != NULL);
+}
+
 static void check_sound(orr_world *world)
 {
     const bool has_duplicate = orr_migration_check_keys(world) == ORR_DUPLICATE;
@@ -369,7 +376,7 @@ static void check_sound(orr_world *world)
             REQUIRE(orr_index_rows(world->heap, world->components[id], index, 0, &rows) == ORR_OK);
             REQUIRE(index->kind->validate(index, &rows,
                                           &(orr_problem_sink){ignore_problem, NULL}) == ORR_OK ||
-                    (has_duplicate && index->key != NULL && index->key->kind != ORR_INDEX_ORDERED));
+                    is_repairable(index, has_duplicate));
         }
     }
     ORR_VEC_FREE(&rows);
@@ -388,8 +395,12 @@ static bool recover(const orr_block_source *blocks, pieces log, bool follows)
                                                  &state->world.slots) == ORR_OK;
     if (is_accepted && follows) {
         orr_versions versions = {.state = state};
-        orr_fence_state fence = {
-            .logger = &host->logger, .locks = host->fence.locks, .versions = &versions};
+        orr_fence_state fence = {.logger = &host->logger,
+                                 .locks = host->fence.locks,
+                                 .observers = host->fence.observers,
+                                 .commands = host->fence.commands,
+                                 .durability = host->fence.durability,
+                                 .versions = &versions};
         is_accepted = orr_fence_settle(&fence) == ORR_OK;
         orr_fence_forget(&fence);
     } else if (is_accepted) {
