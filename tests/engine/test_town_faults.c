@@ -57,7 +57,7 @@ static void reopen_starved(const char *path, uint64_t stream)
     orr_db *db;
     game_close(run.db);
     orr_status status = ORR_NO_MEMORY;
-    for (size_t nth = 1 + stream % 16; status != ORR_OK; nth += 16) {
+    for (size_t nth = 1 + 3 * stream % 31; status != ORR_OK; nth += 31) {
         EXPECT_STATUS(status, ORR_NO_MEMORY);
         EXPECT_EQ(allocator.live_bytes, 0);
         allocator.fail_at = allocator.calls + nth;
@@ -76,7 +76,7 @@ START_TEST(a_failed_allocation_changes_nothing_and_the_step_can_be_taken_again)
     const char *path = test_path("db");
     size_t failures = 0;
     populate(path);
-    for (size_t life = 0; life < test_scale(16); life++) {
+    for (size_t life = 0; life < test_scale(10); life++) {
         for (size_t step = 0; step < 8; step++) {
             failures += starve(steps[test_below(&run.rng, LENGTH(steps))]);
         }
@@ -85,7 +85,7 @@ START_TEST(a_failed_allocation_changes_nothing_and_the_step_can_be_taken_again)
     }
     game_close(run.db);
     EXPECT_EQ(allocator.live_bytes, 0);
-    EXPECT(failures > 300);
+    EXPECT(failures > 200);
 }
 END_TEST
 

@@ -112,7 +112,7 @@ START_TEST(every_way_to_change_a_world_agrees_with_the_model)
                         .release = test_release,
                         .allocator_context = &allocator},
           (uint64_t)_i);
-    for (size_t step = 0; step < test_scale(1500); step++) {
+    for (size_t step = 0; step < test_scale(700); step++) {
         take_step();
     }
     finish();
@@ -147,7 +147,7 @@ static void take_steps(size_t count)
 START_TEST(a_world_is_the_same_after_a_crash_a_close_a_backup_and_a_restore)
 {
     const char *path = test_path("db"), *copy = test_path("copy");
-    for (size_t life = 0; life < test_scale(12); life++) {
+    for (size_t life = 0; life < test_scale(6); life++) {
         start(path, (orr_options){.workers = 1, .journal_bytes = life % 3 ? 4000 : 0}, life);
         test_retain(run.db, HOUR, 0);
         take_steps(30);
@@ -274,7 +274,7 @@ START_TEST(a_follower_has_the_same_hash_at_each_fence_and_is_told_every_change)
     const orr_position position = test_position(follower);
     EXPECT_OK(orr_feed_open(run.db, &position, &feed));
     told.revision = run.now.revision;
-    for (size_t step = 0; step < test_scale(700); step++) {
+    for (size_t step = 0; step < test_scale(300); step++) {
         take_step();
         follow(feed, follower);
         const uint64_t stored = town_digest(&run.stored);

@@ -401,7 +401,9 @@ static bool recover(const orr_block_source *blocks, pieces log, bool follows)
                                  .commands = host->fence.commands,
                                  .durability = host->fence.durability,
                                  .versions = &versions};
+        orr_latch_lock(&fence.locks->latch);
         is_accepted = orr_fence_settle(&fence) == ORR_OK;
+        orr_latch_unlock(&fence.locks->latch);
         orr_fence_forget(&fence);
     } else if (is_accepted) {
         is_accepted = orr_state_derive(state) == ORR_OK;
