@@ -40,8 +40,13 @@ static size_t starve(step_fn *step)
     for (size_t nth = 1;; nth++) {
         run.rng = rng;
         allocator.fail_at = allocator.calls + nth;
+        const size_t failures = allocator.failures;
         const orr_status status = step(&run);
         allocator.fail_at = 0;
+        /* A commit that has no memory to clear an in-place list leaves that to the fence. */
+        if (status == ORR_OK && allocator.failures > failures) {
+            EXPECT_OK(town_fence(&run));
+        }
         town_expect(&run);
         if (status == ORR_OK) {
             return nth - 1;
