@@ -73,7 +73,7 @@ static bool is_flat(const orr_record *record)
     return record->list == ORR_LIST_BYTES || record->list == ORR_LIST_TEXT;
 }
 
-/* A component that is one string can become a text. */
+/* A component that is one string can become a text, and the other way round. */
 static bool frees_string(const orr_record *from, const orr_record *to)
 {
     return to->list == ORR_LIST_TEXT && from->field_count == 1 && orr_field_is_text(from->fields);
@@ -83,6 +83,9 @@ static orr_fit fit_of_items(const orr_record *from, const orr_record *to)
 {
     if (frees_string(from, to)) {
         return to->list_max >= from->size ? ORR_FIT_WIDER : ORR_FIT_NARROWER;
+    }
+    if (frees_string(to, from)) {
+        return to->size >= from->list_max ? ORR_FIT_WIDER : ORR_FIT_NARROWER;
     }
     if (is_flat(from) != is_flat(to)) {
         return ORR_FIT_UNRELATED;
@@ -329,6 +332,11 @@ orr_status orr_convert_items(const orr_converter *converter, orr_entity entity, 
                    ? ORR_OK
                    : ORR_FAIL(ORR_INVALID, "entity %" PRIu64 " cannot be migrated: %s", entity,
                               orr_error_message());
+    }
+    if (frees_string(to, converter->from)) {
+        kept = orr_items_of(converter->from, from);
+        convert_text(kept.count > 0 ? kept.bytes : to->defaults, kept.count, items, to->size);
+        return ORR_OK;
     }
     if (to->item == NULL && kept.count == 0) {
         orr_copy_value(items, to->defaults, to->size);

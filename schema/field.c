@@ -138,8 +138,7 @@ static orr_status read_named(const orr_component_desc *owner, const orr_field_de
         return ORR_FAIL(ORR_INVALID, "the default is longer than the string's %u bytes",
                         field->length);
     }
-    return (desc->reserved | desc->reserved2) == 0 ? ORR_OK
-                                                   : ORR_FAIL(ORR_INVALID, "`reserved` must be 0");
+    return ORR_OK;
 }
 
 orr_status orr_field_read(const orr_component_desc *owner, const void *theirs, uint32_t end,

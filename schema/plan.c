@@ -125,6 +125,9 @@ static orr_status revise_component(planner *work, const orr_record *stored,
         plan->converters[stored->id] = converter;
         return ORR_OK;
     }
+    if (status == ORR_OK && desc->migrate != NULL) {
+        ((orr_record *)stored)->has_callback = true;
+    }
     orr_free(converter);
     orr_record_release(given);
     return status;

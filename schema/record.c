@@ -180,6 +180,7 @@ static orr_record *start(orr_heap *heap, const orr_component_desc *desc, orr_com
         orr_name_copy(made->name, desc->name);
         orr_name_copy(made->renamed_from, desc->renamed_from);
         made->id = id;
+        atomic_init(&made->has_callback, desc->migrate != NULL);
         made->is_pinned = desc->number != 0;
         made->revision = ORR_MAX(desc->revision, 1);
         made->storage = desc->storage;

@@ -71,6 +71,8 @@ typedef struct orr_record {
     const uint32_t *entity_offsets; /* Of every entity id in a value, ascending. */
     char name[ORR_MAX_NAME + 1];
     char renamed_from[ORR_MAX_NAME + 1]; /* Empty for none. */
+    atomic_bool
+        has_callback; /* This process has registered it with a `migrate`. It alone changes. */
     atomic_size_t references;
 } orr_record;
 

@@ -39,17 +39,6 @@ static bool becomes_lasting(const orr_plan *plan, orr_archetype id)
     return before != NULL && after != NULL && !before->is_lasting && after->is_lasting;
 }
 
-static bool has_rival(const orr_plan *plan, const orr_signature *some, orr_archetype claimant)
-{
-    for (orr_archetype id = 1; id < plan->current->archetype_limit; id++) {
-        const orr_named_archetype *rival = plan->current->archetypes[id];
-        if (id != claimant && rival != NULL && is_passed_over(plan, rival, some)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* The archetype whose changes some entities follow, or 0. One that becomes lasting takes in those
  * that have strayed from it by gaining components, if they can have come from no other. */
 static orr_archetype owner_of(const orr_plan *plan, const orr_signature *some)
@@ -58,7 +47,7 @@ static orr_archetype owner_of(const orr_plan *plan, const orr_signature *some)
     for (orr_archetype id = 1; owner == 0 && id < plan->current->archetype_limit; id++) {
         if (becomes_lasting(plan, id) &&
             is_passed_over(plan, plan->current->archetypes[id], some)) {
-            return has_rival(plan, some, id) ? 0 : id;
+            return orr_schema_sole_passer(plan->current, &some->components, 0) != NULL ? id : 0;
         }
     }
     return owner;

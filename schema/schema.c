@@ -156,6 +156,23 @@ bool orr_schema_passes_over(const orr_schema *schema, const orr_named_archetype 
     return true;
 }
 
+const orr_named_archetype *orr_schema_sole_passer(const orr_schema *schema,
+                                                  const orr_bitset *components,
+                                                  orr_archetype lasting)
+{
+    const orr_named_archetype *passer = NULL;
+    for (orr_archetype id = 1; id < schema->archetype_limit; id++) {
+        const orr_named_archetype *archetype = schema->archetypes[id];
+        if (archetype != NULL && orr_schema_passes_over(schema, archetype, components, lasting)) {
+            if (passer != NULL) {
+                return NULL;
+            }
+            passer = archetype;
+        }
+    }
+    return passer;
+}
+
 orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype)
 {
     return ORR_INIT(orr_archetype_desc, .name = archetype->name,

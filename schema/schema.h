@@ -94,7 +94,7 @@ bool orr_schema_extends(const orr_schema *schema, const orr_schema *earlier);
 const orr_record *orr_schema_find_component(const orr_schema *schema, const char *name);
 const orr_named_archetype *orr_schema_find_archetype(const orr_schema *schema, const char *name);
 
-/* In the next three, `lasting` is the entities' lasting archetype, or 0. */
+/* In the next four, `lasting` is the entities' lasting archetype, or 0. */
 
 /* Whether entities with `components` are of this archetype. */
 bool orr_named_archetype_matches(const orr_named_archetype *archetype, const orr_bitset *components,
@@ -109,6 +109,11 @@ const orr_named_archetype *orr_schema_archetype_of(const orr_schema *schema,
  * Those that have all of a larger archetype are counted under that one alone. */
 bool orr_schema_passes_over(const orr_schema *schema, const orr_named_archetype *archetype,
                             const orr_bitset *components, orr_archetype lasting);
+
+/* The archetype that passes such entities over, or NULL if none does or several do. */
+const orr_named_archetype *orr_schema_sole_passer(const orr_schema *schema,
+                                                  const orr_bitset *components,
+                                                  orr_archetype lasting);
 
 /* The public description, which points into the archetype. */
 orr_archetype_desc orr_named_archetype_describe(const orr_named_archetype *archetype);

@@ -81,7 +81,7 @@ orr_status orr_txn_publish(orr_transaction *txn)
     orr_latch *latch = &txn->locks->latch;
     ORR_ASSERT(orr_latch_is_held(latch) && txn->state == txn->versions->state);
 
-    if ((txn->writes.effects & ORR_WRITES_DESTROYS) || txn->pins.edited.count > 0) {
+    if ((txn->writes.effects & ORR_WRITES_DESTROYS) || txn->pins.has_edited) {
         ORR_TRY(orr_references_catch_up(txn->locks));
     }
     /* Under the same hold as the change itself, so that no other commit comes between the two. */

@@ -263,8 +263,10 @@ static orr_status read_value(orr_transaction *txn, orr_entity entity, const orr_
         const bool is_kept =
             txn->declared != NULL || orr_write_set_value(&txn->writes, &ref, record->id) != NULL;
         ORR_TRY(is_kept ? ORR_OK
-                        : orr_pin_gotten(txn->heap, &txn->pins, entity, record->id,
-                                         orr_list_at(orr_view_value(txn, &ref, record->id))));
+                        : orr_pin_gotten(txn->heap, &txn->pins,
+                                         (orr_seen_list){entity, record->id,
+                                                         .list = orr_list_at(orr_view_value(
+                                                             txn, &ref, record->id))}));
     } else if (reads_are_plain(txn)) {
         orr_plain_remember(&txn->plain, &txn->state->world, record->id);
     }

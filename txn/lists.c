@@ -23,11 +23,16 @@ static orr_status splice_list(orr_transaction *txn, orr_entity_ref *ref, const o
     /* The commit would overwrite whatever was done to it in place meanwhile. */
     const bool is_watched = record->storage != ORR_VERSIONED && !txn->is_exclusive &&
                             orr_write_set_value(&txn->writes, ref, record->id) == NULL;
-    ORR_TRY(ORR_VEC_RESERVE(txn->heap, &txn->pins.edited, (size_t)is_watched));
+    orr_seen_list *seen = NULL;
+    ORR_TRY(is_watched
+                ? orr_pin_for_edit(txn->heap, &txn->pins,
+                                   (orr_seen_list){ref->entity, record->id, .list = old}, &seen)
+                : ORR_OK);
     ORR_TRY(orr_stage_splice(txn, ref, record, old, splice));
-    return is_watched ? orr_pin_edited(txn->heap, &txn->pins,
-                                       (orr_edited_list){ref->entity, record->id, old})
-                      : ORR_OK;
+    if (seen != NULL) {
+        seen->is_edited = txn->pins.has_edited = true;
+    }
+    return ORR_OK;
 }
 
 orr_status orr_list_splice(orr_txn *handle, orr_entity entity, orr_component component, size_t at,

@@ -218,9 +218,30 @@ static orr_status follow_write_set(orr_slicer *slicer, orr_own_overlay *own)
     return ORR_OK;
 }
 
+/* Following a list takes time in proportion to its length, so once does for all of its edits. */
+static orr_status follow_touched_lists(orr_slicer *slicer, orr_own_overlay *own)
+{
+    const orr_vec64 *touched = &slicer->txn->writes.touched;
+    orr_map followed = {0};
+    orr_status status = ORR_OK;
+    while (status == ORR_OK && own->touched_count + 1 < touched->count) {
+        const orr_entity entity = touched->items[own->touched_count];
+        if (orr_map_find(&followed, entity) == NULL) {
+            status = orr_map_set(slicer->txn->heap, &followed, entity, 1);
+            status = status == ORR_OK ? orr_own_overlay_follow(slicer, own, entity) : status;
+        }
+        own->touched_count += status == ORR_OK;
+    }
+    orr_map_free(&followed);
+    return status;
+}
+
 static orr_status follow_own_changes(orr_slicer *slicer, orr_own_overlay *own)
 {
     const orr_vec64 *touched = &slicer->txn->writes.touched;
+    if (own->layer.index.shared->record->item != NULL) {
+        ORR_TRY(follow_touched_lists(slicer, own));
+    }
     for (; own->touched_count < touched->count; own->touched_count++) {
         ORR_TRY(orr_own_overlay_follow(slicer, own, touched->items[own->touched_count]));
     }

@@ -2,21 +2,27 @@
 
 #include "storage/rows/slots.h"
 
-static const void *items_in(uint64_t value)
+orr_status orr_pin_for_edit(orr_heap *heap, orr_pins *pins, orr_seen_list now, orr_seen_list **seen)
 {
-    return (const void *)(uintptr_t)value;
+    ORR_TRY(ORR_VEC_RESERVE(heap, &pins->seen, 1));
+    ORR_TRY(orr_map_reserve(heap, &pins->positions, 1));
+    uint64_t *number = orr_map_put(&pins->positions, orr_aspect_code(now.entity, now.component));
+    if (*number == 0) {
+        orr_block_retain(now.list.items);
+        ORR_VEC_PUSH(&pins->seen, now);
+        *number = pins->seen.count;
+    }
+    *seen = &pins->seen.items[*number - 1];
+    return ORR_OK;
 }
 
-orr_status orr_pin_gotten(orr_heap *heap, orr_pins *pins, orr_entity entity,
-                          orr_component component, orr_list list)
+orr_status orr_pin_gotten(orr_heap *heap, orr_pins *pins, orr_seen_list seen)
 {
-    if (list.items != NULL) {
-        ORR_TRY(orr_map_reserve(heap, &pins->gotten, 1));
-        uint64_t *pin = orr_map_put(&pins->gotten, orr_aspect_code(entity, component));
-        orr_block_retain(list.items);
-        orr_block_release(items_in(*pin));
-        *pin = (uintptr_t)list.items;
-    }
+    orr_seen_list *kept;
+    ORR_TRY(orr_pin_for_edit(heap, pins, seen, &kept));
+    orr_block_retain(seen.list.items);
+    orr_block_release(kept->list.items);
+    kept->list = seen.list;
     return ORR_OK;
 }
 
@@ -24,13 +30,6 @@ orr_status orr_pin_for_batch(orr_heap *heap, orr_pins *pins, const void *batch, 
 {
     ORR_TRY(ORR_VEC_APPEND(heap, &pins->batches, (orr_batch_pin){batch, list.items}));
     orr_block_retain(list.items);
-    return ORR_OK;
-}
-
-orr_status orr_pin_edited(orr_heap *heap, orr_pins *pins, orr_edited_list edited)
-{
-    ORR_TRY(ORR_VEC_APPEND(heap, &pins->edited, edited));
-    orr_block_retain(edited.list.items);
     return ORR_OK;
 }
 
@@ -50,17 +49,14 @@ void orr_unpin_batch(orr_pins *pins, const void *batch)
 
 void orr_pins_free(orr_pins *pins)
 {
-    for (size_t at = 0; at < pins->gotten.capacity; at++) {
-        orr_block_release(pins->gotten.slots[at].key != 0 ? items_in(pins->gotten.slots[at].value)
-                                                          : NULL);
+    for (size_t at = 0; at < pins->seen.count; at++) {
+        orr_block_release(pins->seen.items[at].list.items);
     }
     for (size_t at = 0; at < pins->batches.count; at++) {
         orr_block_release(pins->batches.items[at].items);
     }
-    for (size_t at = 0; at < pins->edited.count; at++) {
-        orr_block_release(pins->edited.items[at].list.items);
-    }
-    orr_map_free(&pins->gotten);
+    ORR_VEC_FREE(&pins->seen);
+    orr_map_free(&pins->positions);
     ORR_VEC_FREE(&pins->batches);
-    ORR_VEC_FREE(&pins->edited);
+    pins->has_edited = false;
 }

@@ -15,7 +15,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-_Static_assert(sizeof((orr_paging){0}.position) == sizeof(uint64_t) + ORR_BTREE_MAX_WIDTH,
+_Static_assert(sizeof((orr_paging){0}.position) >= sizeof(uint64_t) + ORR_BTREE_MAX_WIDTH,
                "a page's position is a tag and an entry");
 
 /* One question to an index, to its twin or to both. Its walk has the bounds. */
@@ -204,6 +204,8 @@ static uint64_t tag_of(const reading *self)
     for (uint32_t at = 0; at < index->key->field_count; at++) {
         const uint32_t shape[] = {index->key->fields[at]->type, index->key->fields[at]->size};
         tag = XXH3_64bits_withSeed(shape, sizeof shape, tag);
+        tag = XXH3_64bits_withSeed(index->key->fields[at]->name,
+                                   strlen(index->key->fields[at]->name), tag);
     }
     return tag | 1;
 }

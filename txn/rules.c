@@ -18,7 +18,7 @@ typedef struct ruling {
     bool knows_in_place;
     bool skips_versioned; /* Their rules have been applied to the first `seeds`. */
     size_t seeds;
-    uint64_t seen; /* At a commit, the transaction's first snapshot. */
+
 } ruling;
 
 static orr_status add_doomed(ruling *self, orr_entity entity)
@@ -122,45 +122,26 @@ static orr_status find_doom(ruling *self)
 
 /* Clearing */
 
-/* Whether a reference is to be cleared. */
-typedef orr_status clears_fn(ruling *self, const orr_record *record, const orr_field *field,
-                             orr_entity target, bool *clears);
-
-/* Goes through the references of a value that is versioned or staged, and stages it without those
- * that are to be cleared. */
-static orr_status clear_in_value(ruling *self, orr_entity_ref *ref, const orr_record *record,
-                                 clears_fn *decide)
+/* Stages a value that is versioned or staged again, without its references to the doomed. */
+static orr_status clear_in_value(ruling *self, orr_entity_ref *ref, const orr_record *record)
 {
     orr_transaction *txn = self->slicer.txn;
+    const uint32_t item_size = orr_record_layout(record)->size;
     orr_items items = orr_items_of(record, orr_view_value(txn, ref, record->id));
-    const size_t size = items.count * orr_record_layout(record)->size;
-    bool has_cleared = false;
-    ORR_TRY(ORR_VEC_RESERVE(txn->heap, self->value, size));
-    orr_copy_value(self->value->items, items.bytes, size);
+    ORR_TRY(ORR_VEC_RESERVE(txn->heap, self->value, items.count * item_size));
+    orr_copy_value(self->value->items, items.bytes, items.count * item_size);
     items.bytes = self->value->items;
     for (uint32_t rule = 0; rule < record->rule_count; rule++) {
         const orr_references all = orr_references_in(record, record->ruled[rule], items);
         for (size_t at = 0; at < all.count; at++) {
-            const orr_entity target = orr_reference_at(&all, at);
-            bool clears = false;
-            ORR_TRY(target != ORR_NONE ? decide(self, record, record->ruled[rule], target, &clears)
-                                       : ORR_OK);
-            memset((uint8_t *)orr_reference_address(&all, at), 0, clears ? sizeof target : 0);
-            has_cleared |= clears;
+            if (is_doomed(self, orr_reference_at(&all, at))) {
+                memset((uint8_t *)orr_reference_address(&all, at), 0, sizeof(orr_entity));
+            }
         }
     }
-    const orr_list list = {items.bytes, (uint32_t)items.count, orr_record_layout(record)->size};
-    return has_cleared ? orr_stage_set(txn, ref, record,
-                                       record->item != NULL ? (const void *)&list : items.bytes)
-                       : ORR_OK;
-}
-
-static orr_status clears_doomed(ruling *self, const orr_record *record, const orr_field *field,
-                                orr_entity target, bool *clears)
-{
-    (void)record, (void)field;
-    *clears = is_doomed(self, target);
-    return ORR_OK;
+    const orr_list list = {items.bytes, (uint32_t)items.count, item_size};
+    return orr_stage_set(txn, ref, record,
+                         record->item != NULL ? (const void *)&list : items.bytes);
 }
 
 /* Stages all that the doom adds to its seeds. */
@@ -175,17 +156,16 @@ static orr_status stage_doom(ruling *self)
     /* One visit clears a whole value, however many of the doomed it names. */
     for (size_t at = 0; at < doom->referrals.count; at++) {
         const orr_referral *one = &doom->referrals.items[at];
-        const orr_entity visit =
-            ORR_PLACEHOLDER | orr_aspect_code(one->referrer, one->index->record->id);
+        const uint64_t visit = orr_aspect_code(one->referrer, one->index->record->id);
         orr_entity_ref ref;
-        if (is_doomed(self, one->referrer) || orr_map_find(&doom->members, visit) != NULL) {
+        if (is_doomed(self, one->referrer) || orr_map_find(&doom->cleared, visit) != NULL) {
             continue;
         }
-        ORR_TRY(orr_txn_reserve_map(txn, &doom->members, 1));
-        *orr_map_put(&doom->members, visit) = 1;
+        ORR_TRY(orr_txn_reserve_map(txn, &doom->cleared, 1));
+        *orr_map_put(&doom->cleared, visit) = 1;
         ORR_TRY(orr_txn_reserve_map(txn, &txn->writes.entities, 1));
         ORR_TRY(orr_view_find(txn, one->referrer, &ref));
-        ORR_TRY(clear_in_value(self, &ref, one->index->record, clears_doomed));
+        ORR_TRY(clear_in_value(self, &ref, one->index->record));
         ORR_TRY(orr_slicer_step(&self->slicer, 1));
     }
     return ORR_OK;
@@ -234,7 +214,7 @@ orr_status orr_destroy(orr_txn *handle, orr_entity entity, uint32_t flags)
 
 /* At the commit */
 
-static orr_status settle_destroys(ruling *self)
+static orr_status settle_destroys(ruling *self, uint64_t seen)
 {
     orr_transaction *txn = self->slicer.txn;
     const orr_write_set *set = &txn->writes;
@@ -245,36 +225,65 @@ static orr_status settle_destroys(ruling *self)
     }
     ORR_TRY(find_doom(self));
     for (size_t at = self->seeds; at < doomed->count; at++) {
-        ORR_TRY(orr_check_discardable(txn->versions, &(orr_snapshot){.sequence = self->seen},
+        ORR_TRY(orr_check_discardable(txn->versions, &(orr_snapshot){.sequence = seen},
                                       doomed->items[at]));
     }
     return stage_doom(self);
 }
 
-static orr_status clears_dead(ruling *self, const orr_record *record, const orr_field *field,
-                              orr_entity target, bool *clears)
+/* What a list shares with the stored one refers to the living, or to what this commit destroys. */
+static orr_status check_staged(orr_transaction *txn, orr_entity entity, const orr_record *record,
+                               const void *value)
 {
-    orr_entity_ref ref;
-    ORR_TRY(orr_view_look(self->slicer.txn, target, &ref));
-    *clears = ref.table == NULL;
-    if (*clears && (ref.change == NULL || field->on_destroy != ORR_ON_DESTROY_CLEAR)) {
-        return ORR_FAIL(ORR_CONFLICT,
-                        "another transaction destroyed entity %" PRIu64
-                        ", which a %s.%s is to refer to",
-                        target, record->name, field->name);
+    const orr_items items = orr_items_of(record, value);
+    const void *stored =
+        record->item != NULL ? orr_world_value(&txn->state->world, entity, record->id) : NULL;
+    const bool shares = stored != NULL &&
+                        (record->storage == ORR_VERSIONED || txn->pins.has_edited) &&
+                        orr_list_at(stored).items == items.bytes;
+    for (uint32_t rule = 0; rule < record->rule_count; rule++) {
+        const orr_field *field = record->ruled[rule];
+        const orr_references all = orr_references_in(record, field, items);
+        for (size_t at = shares ? (size_t)orr_list_at(stored).count * field->count : 0;
+             at < all.count; at++) {
+            const orr_entity target = orr_reference_at(&all, at);
+            const orr_status status =
+                target != ORR_NONE ? orr_check_target(txn, record, field, target) : ORR_OK;
+            if (status == ORR_NO_ENTITY) {
+                return ORR_FAIL(ORR_CONFLICT,
+                                "another transaction destroyed entity %" PRIu64
+                                ", which a %s.%s is to refer to",
+                                target, record->name, field->name);
+            }
+            ORR_TRY(status);
+        }
     }
     return ORR_OK;
 }
 
-static orr_status settle_values(ruling *self, orr_entity_ref ref, bool is_behind)
+static orr_status check_entity(orr_transaction *txn, orr_entity_ref ref)
 {
-    orr_transaction *txn = self->slicer.txn;
-    const orr_table *table = ref.table;
-    for (uint32_t at = 0; table != NULL && at < table->indexed_count; at++) {
-        const orr_record *record = orr_txn_schema(txn)->components[table->indexed[at]];
-        if (record->rule_count > 0 && (is_behind || record->storage != ORR_VERSIONED) &&
-            orr_write_set_value(&txn->writes, &ref, record->id) != NULL) {
-            ORR_TRY(clear_in_value(self, &ref, record, clears_dead));
+    for (uint32_t at = 0; ref.table != NULL && at < ref.table->indexed_count; at++) {
+        const orr_record *record = orr_txn_schema(txn)->components[ref.table->indexed[at]];
+        const void *value =
+            record->rule_count > 0 ? orr_write_set_value(&txn->writes, &ref, record->id) : NULL;
+        ORR_TRY(value != NULL ? check_staged(txn, ref.entity, record, value) : ORR_OK);
+    }
+    return ORR_OK;
+}
+
+static orr_status check_all_staged(orr_transaction *txn)
+{
+    orr_write_set *set = &txn->writes;
+    for (size_t at = 0; at < set->changes.count; at++) {
+        orr_change *change = &set->changes.items[at];
+        ORR_TRY(check_entity(txn, (orr_entity_ref){change->entity, change->to, .change = change}));
+    }
+    for (size_t group = 0; group < set->spawned.count; group++) {
+        orr_spawn_group *spawned = &set->spawned.items[group];
+        for (size_t row = 0; spawned->table->indexed_count > 0 && row < spawned->count; row++) {
+            ORR_TRY(check_entity(txn, (orr_entity_ref){orr_spawned_ids(spawned)[row],
+                                                       spawned->table, spawned, row, NULL}));
         }
     }
     return ORR_OK;
@@ -289,47 +298,20 @@ static bool has_in_place_rule(const orr_world *world)
     return has;
 }
 
-static orr_status settle(ruling *self)
-{
-    orr_transaction *txn = self->slicer.txn;
-    orr_write_set *set = &txn->writes;
-    if ((set->effects & ORR_WRITES_DESTROYS) && !txn->is_exclusive) {
-        ORR_TRY(settle_destroys(self));
-    }
-    const bool has_lost_any = txn->versions->history.last_structural > self->seen;
-    for (size_t at = 0; at < set->changes.count; at++) {
-        orr_change *change = &set->changes.items[at];
-        ORR_TRY(settle_values(self, (orr_entity_ref){change->entity, change->to, .change = change},
-                              has_lost_any));
-    }
-    for (size_t group = 0; group < set->spawned.count; group++) {
-        orr_spawn_group *spawned = &set->spawned.items[group];
-        for (size_t row = 0; spawned->table->indexed_count > 0 && row < spawned->count; row++) {
-            ORR_TRY(settle_values(
-                self,
-                (orr_entity_ref){orr_spawned_ids(spawned)[row], spawned->table, spawned, row, NULL},
-                has_lost_any));
-        }
-    }
-    return ORR_OK;
-}
-
 orr_status orr_settle_references(orr_transaction *txn, uint64_t seen)
 {
     const orr_history *history = &txn->versions->history;
     const bool is_behind = history->last_logged > seen;
-    const bool destroys = txn->writes.effects & ORR_WRITES_DESTROYS;
-    if (history->last_structural <= seen &&
-        !(destroys && (is_behind || has_in_place_rule(&txn->state->world)))) {
-        return ORR_OK;
+    if ((txn->writes.effects & ORR_WRITES_DESTROYS) && !txn->is_exclusive &&
+        (is_behind || has_in_place_rule(&txn->state->world))) {
+        orr_workspace *room;
+        ORR_TRY(orr_workspace_take(txn->heap, &txn->workspace, &room));
+        ruling self = {{.txn = txn},
+                       &room->doom,
+                       &room->value,
+                       .knows_in_place = true,
+                       .skips_versioned = !is_behind};
+        ORR_TRY(orr_workspace_return(&txn->workspace, room, settle_destroys(&self, seen)));
     }
-    orr_workspace *room;
-    ORR_TRY(orr_workspace_take(txn->heap, &txn->workspace, &room));
-    ruling self = {{.txn = txn},
-                   &room->doom,
-                   &room->value,
-                   .knows_in_place = true,
-                   .skips_versioned = !is_behind,
-                   .seen = seen};
-    return orr_workspace_return(&txn->workspace, room, settle(&self));
+    return history->last_structural > seen ? check_all_staged(txn) : ORR_OK;
 }

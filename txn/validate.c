@@ -213,9 +213,11 @@ static orr_status check_links(orr_transaction *txn)
 
 static orr_status check_edited_lists(const orr_transaction *txn)
 {
-    for (size_t at = 0; at < txn->pins.edited.count; at++) {
-        const orr_edited_list *one = &txn->pins.edited.items[at];
-        const void *now = orr_world_value(&txn->state->world, one->entity, one->component);
+    for (size_t at = 0; txn->pins.has_edited && at < txn->pins.seen.count; at++) {
+        const orr_seen_list *one = &txn->pins.seen.items[at];
+        const void *now = one->is_edited
+                              ? orr_world_value(&txn->state->world, one->entity, one->component)
+                              : NULL;
         if (now != NULL && !orr_list_is_same(orr_list_at(now), one->list)) {
             return ORR_FAIL(ORR_CONFLICT,
                             "the %s of entity %" PRIu64

@@ -41,7 +41,10 @@ orr_status orr_check_target(orr_transaction *txn, const orr_record *record, cons
      * may be written back. The commit clears it. */
     const bool is_to_be_cleared = ref.change != NULL && record->storage != ORR_VERSIONED &&
                                   field->on_destroy == ORR_ON_DESTROY_CLEAR;
-    if (ref.table == NULL && !is_to_be_cleared) {
+    /* It also shows what has been spawned since the snapshot. */
+    const bool is_newer = ref.change == NULL && record->storage != ORR_VERSIONED &&
+                          orr_world_find(&txn->state->world, target) != ORR_NO_LOCATION;
+    if (ref.table == NULL && !is_to_be_cleared && !is_newer) {
         return ORR_FAIL(ORR_NO_ENTITY,
                         "%s.%s would refer to entity %" PRIu64 ", which is not alive", record->name,
                         field->name, target);

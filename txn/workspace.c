@@ -9,13 +9,6 @@ orr_status orr_workspace_take(orr_heap *heap, orr_workspace **kept, orr_workspac
     return *taken != NULL ? ORR_OK : ORR_NO_MEMORY;
 }
 
-static void empty_map(orr_map *map)
-{
-    if (map->count > 0) {
-        orr_map_clear(map);
-    }
-}
-
 static bool is_large(const orr_workspace *self)
 {
     const orr_subtree *subtree = &self->subtree;
@@ -38,9 +31,10 @@ orr_status orr_workspace_return(orr_workspace **kept, orr_workspace *taken, orr_
     }
     doom->entities.count = doom->referrals.count = 0;
     subtree->nodes.count = subtree->bytes.count = subtree->inner.count = 0;
-    empty_map(&doom->members);
-    empty_map(&subtree->positions);
-    empty_map(&subtree->outside);
+    orr_map_clear(&doom->members);
+    orr_map_clear(&doom->cleared);
+    orr_map_clear(&subtree->positions);
+    orr_map_clear(&subtree->outside);
     *kept = taken;
     return status;
 }
@@ -52,6 +46,7 @@ void orr_workspace_free(orr_workspace *workspace)
     }
     ORR_VEC_FREE(&workspace->doom.entities);
     orr_map_free(&workspace->doom.members);
+    orr_map_free(&workspace->doom.cleared);
     ORR_VEC_FREE(&workspace->doom.referrals);
     ORR_VEC_FREE(&workspace->doom.referrers);
     ORR_VEC_FREE(&workspace->subtree.nodes);

@@ -16,6 +16,7 @@ typedef struct orr_doom {
     orr_vec64 entities;
     orr_map members;                 /* The same. */
     ORR_VEC(orr_referral) referrals; /* Those that clear or refuse. */
+    orr_map cleared;                 /* The values that have been, by orr_aspect_code(). */
     orr_vec64 referrers;             /* Of one entity. */
 } orr_doom;
 

@@ -42,11 +42,13 @@ static orr_status walk_up(link_checker *check, orr_entity start)
                                   ref.entity);
         }
         ORR_TRY(orr_map_set(check->world->heap, &check->walks, ref.entity, check->walk));
-        const orr_entity child = ref.entity;
+        const orr_entity_ref child = ref;
         ref = look_up(check, *parent);
         if (ref.table == NULL) {
-            return ORR_FAIL(ORR_CORRUPT, "a commit leaves %" PRIu64 " with a dead parent", child);
+            return ORR_FAIL(ORR_CORRUPT, "a commit leaves %" PRIu64 " with a dead parent",
+                            child.entity);
         }
+        ORR_TRY(orr_check_inherits(child.entity, child.table, ref.table));
         if (!check->moves_old && ref.spawned == NULL) {
             break;
         }
@@ -57,10 +59,12 @@ static orr_status walk_up(link_checker *check, orr_entity start)
 static orr_status check_change(link_checker *check, const orr_change *change)
 {
     const orr_world *world = check->world;
-    if (change->to != NULL) {
-        return orr_change_staged(check->set, change, ORR_PARENT) != NULL
-                   ? walk_up(check, change->entity)
-                   : ORR_OK;
+    const bool is_remarked = change->to != NULL && change->to->disabled != change->from->disabled;
+    if (is_remarked || orr_change_staged(check->set, change, ORR_PARENT) != NULL) {
+        ORR_TRY(walk_up(check, change->entity));
+    }
+    if (change->to != NULL && !is_remarked) {
+        return ORR_OK;
     }
     ORR_EACH_CHILD (child, &world->links, orr_id_slot(change->entity)) {
         ORR_TRY(walk_up(check, orr_slots_entity(&world->slots, child)));

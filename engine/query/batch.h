@@ -12,6 +12,7 @@ typedef struct orr_bound_term {
     orr_component component;
     uint32_t flags;
     orr_column *column;
+    const orr_record *record; /* As it last was. Schemas last until closing. */
     bool is_list;
 } orr_bound_term;
 

@@ -28,7 +28,16 @@ static orr_status check_term(const orr_schema *schema, orr_component component, 
 static orr_status check_terms(orr_query_state *query, const orr_schema *schema)
 {
     for (uint32_t at = 0; at < query->term_count; at++) {
-        ORR_TRY(check_term(schema, query->terms[at].component, query->terms[at].flags));
+        orr_bound_term *term = &query->terms[at];
+        ORR_TRY(check_term(schema, term->component, term->flags));
+        const orr_record *record = schema->components[term->component];
+        /* A pin can give a dropped component's id to another, which the caller knows nothing of. */
+        if (term->record != NULL && strcmp(term->record->name, record->name) != 0 &&
+            strcmp(term->record->name, record->renamed_from) != 0) {
+            return ORR_FAIL(ORR_NOT_FOUND, "the query's %s was dropped, and %s has its id",
+                            term->record->name, record->name);
+        }
+        term->record = record;
     }
     return query->archetype != 0 ? orr_find_named(schema, query->archetype, &query->match.named)
                                  : ORR_OK;

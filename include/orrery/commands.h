@@ -6,8 +6,8 @@
  * breaks a constraint, and one that would overwrite or destroy versioned data that was committed
  * since the buffer or its iteration began.
  *
- * Unique keys are judged on the end state. A spawn whose key is refused is withdrawn, with the
- * commands on it and the links to it, as one skip.
+ * Unique keys are judged on the end state. A spawn whose key or target is refused is withdrawn,
+ * with the commands on it and the links to it, as one skip.
  *
  * Threads: owner, for every call that takes an orr_commands. Recording never waits.
  * Statuses: recording checks values as orr_set() does, and may return ORR_NOT_FOUND. A failure in

@@ -39,7 +39,8 @@ typedef struct orr_copy_options {
     orr_outside_fn *map; /* If not NULL, it decides in place of `outside`. */
     void *context;
     /* For unpacking, or NULL: records whose `migrate` callbacks finish the values of older
-     * revisions, as they would in orr_register(). They are given the packed ids. */
+     * revisions, as they would in orr_register(). They are given the packed ids. A record that was
+     * registered with a callback must be among them. */
     const orr_schema_desc *migrations;
 } orr_copy_options;
 

@@ -29,7 +29,7 @@ enum {
 typedef struct orr_paging {
     uint32_t is_at_end; /* Out: 1 if the last page was short of its limit. */
     uint32_t reserved;
-    uint64_t position[34]; /* The library's own. */
+    uint64_t position[47]; /* The library's own. */
 } orr_paging;
 
 typedef struct orr_range {

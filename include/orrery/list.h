@@ -33,7 +33,8 @@ typedef struct orr_list {
 #define ORR_LIST_END SIZE_MAX
 
 /* In a transaction. A splice takes out `removed` items from `at`, and puts others in their place.
- * If an in-place list is changed by anyone else between an edit and its commit, that conflicts. */
+ * Having edited an in-place list, it conflicts if anyone else has changed that since it last got
+ * it, or else since the edit. */
 ORR_API orr_status orr_list_append(orr_txn *txn, orr_entity entity, orr_component component,
                                    const void *items, size_t size);
 ORR_API orr_status orr_list_insert(orr_txn *txn, orr_entity entity, orr_component component,
@@ -43,8 +44,8 @@ ORR_API orr_status orr_list_remove(orr_txn *txn, orr_entity entity, orr_componen
 ORR_API orr_status orr_list_splice(orr_txn *txn, orr_entity entity, orr_component component,
                                    size_t at, size_t removed, const void *items, size_t size);
 
-/* In a command buffer. Each edits the list as playback finds it, so the appends of many systems all
- * count. One that does not fit that list is skipped. */
+/* In a command buffer. Each edits the list as playback finds it, and is skipped if it does not fit.
+ * An append never conflicts, so those of many systems and commits all count. */
 ORR_API orr_status orr_commands_list_append(orr_commands *commands, orr_entity entity,
                                             orr_component component, const void *items,
                                             size_t size);

@@ -75,6 +75,7 @@ enum { ORR_LIST_RECORDS = 1, ORR_LIST_BYTES = 2, ORR_LIST_TEXT = 3 };
 enum { ORR_SPATIAL_DYNAMIC = 1, ORR_SPATIAL_STATIC = 2 };
 enum { ORR_SPACE_WORLD = 0, ORR_SPACE_LOCAL = 1 };
 
+/* The library gives out arrays of these, and of orr_index_desc, so neither ever grows. */
 typedef struct orr_field_desc {
     uint32_t struct_size;
     uint32_t type;
@@ -88,11 +89,12 @@ typedef struct orr_field_desc {
     uint32_t index;            /* ORR_INDEX_* */
     uint32_t spatial;          /* ORR_SPATIAL_*, on at most one field of a component. */
     uint32_t space;            /* ORR_SPACE_* */
-    uint32_t reserved;
+    union {
+        uint32_t reserved;
+        uint32_t on_destroy; /* ORR_ON_DESTROY_*, for an entity field. By default, none. */
+    };
     double margin;        /* Scales a dynamic entry's room to move: about ten ticks' worth. */
     const char *category; /* The u32 field whose bits orr_filter.categories tests. */
-    uint32_t on_destroy;  /* ORR_ON_DESTROY_*, for an entity field. By default it is left alone. */
-    uint32_t reserved2;
 } orr_field_desc;
 
 /* ORR_FIELD(Health, points, ORR_I32, .index = ORR_INDEX_ORDERED) describes a struct's member. */

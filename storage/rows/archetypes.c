@@ -133,6 +133,25 @@ orr_status orr_world_table(orr_world *world, const orr_signature *signature, orr
     return status;
 }
 
+orr_status orr_world_foreign_table(orr_world *world, const orr_signature *signature,
+                                   orr_table **table)
+{
+    orr_archetypes *archetypes = &world->archetypes;
+    uint64_t hash;
+    pthread_mutex_lock(&archetypes->mutex);
+    const bool has_room = archetypes->by_hash.count < ORR_MAX_TABLES / 2 ||
+                          look_up(archetypes, signature, &hash) != NULL;
+    const orr_status status = has_room ? intern(world, signature, table) : ORR_OK;
+    pthread_mutex_unlock(&archetypes->mutex);
+    if (!has_room) {
+        return ORR_FAIL(ORR_LIMIT,
+                        "a parcel brings a new set of components only while entities have had "
+                        "fewer than %d; reopening forgets the sets that are no longer used",
+                        ORR_MAX_TABLES / 2);
+    }
+    return status;
+}
+
 orr_status orr_world_stored_table(orr_world *world, const orr_signature *signature, uint32_t id,
                                   orr_table **table)
 {
@@ -234,9 +253,12 @@ static orr_status take_marks(orr_decoder *in, const orr_schema *schema, orr_sign
         return ORR_FAIL(ORR_CORRUPT, "a stored entity cannot be of the lasting archetype %u",
                         signature->lasting);
     }
-    return signature->disabled <= (ORR_DISABLED_ITSELF | ORR_DISABLED_BY_ANCESTOR)
+    const uint32_t possible =
+        ORR_DISABLED_ITSELF |
+        (orr_bitset_has(&signature->components, ORR_PARENT) ? ORR_DISABLED_BY_ANCESTOR : 0);
+    return signature->disabled <= possible
                ? ORR_OK
-               : ORR_FAIL(ORR_CORRUPT, "a stored entity is disabled in an unknown way");
+               : ORR_FAIL(ORR_CORRUPT, "a stored entity is disabled in a way that it cannot be");
 }
 
 orr_status orr_take_signature(orr_decoder *in, const orr_schema *schema, orr_signature *signature)

@@ -67,38 +67,76 @@ static bool are_different(orr_references a, orr_references b)
     return a.count != b.count || find_common(&a, &b).front < a.count;
 }
 
+/* A set of entries, and their repeats. */
+typedef struct entry_trees {
+    orr_btree *entries;
+    orr_btree *repeats;
+} entry_trees;
+
 /* How many times beyond the first a row names an entity. `entry` has room for a repeat's. */
-static uint64_t count_repeats(const reference_index *index, uint8_t *entry)
+static uint64_t count_repeats(entry_trees trees, uint8_t *entry)
 {
     orr_key_entry_set_entity(entry, ENTRY_WIDTH, UINT64_MAX);
-    const uint8_t *last = orr_btree_seek_back(&index->repeats, entry).key;
+    const uint8_t *last = orr_btree_seek_back(trees.repeats, entry).key;
     return last != NULL && memcmp(last, entry, ENTRY_WIDTH) == 0
                ? orr_key_entry_entity(last, ENTRY_WIDTH)
                : 0;
 }
 
-static void add_entry(reference_index *index, orr_entity target, orr_entity referrer)
+static void add_entry(entry_trees trees, orr_entity target, orr_entity referrer)
 {
     uint8_t entry[REPEAT_WIDTH];
     make_entry(target, referrer, entry);
-    if (target != ORR_NONE && !orr_btree_insert(&index->keyed.entries, entry)) {
-        orr_key_entry_set_entity(entry, ENTRY_WIDTH, count_repeats(index, entry) + 1);
-        orr_btree_insert(&index->repeats, entry);
+    if (target != ORR_NONE && !orr_btree_insert(trees.entries, entry)) {
+        orr_key_entry_set_entity(entry, ENTRY_WIDTH, count_repeats(trees, entry) + 1);
+        orr_btree_insert(trees.repeats, entry);
     }
 }
 
-static void remove_entry(reference_index *index, orr_entity target, orr_entity referrer)
+static void remove_entry(entry_trees trees, orr_entity target, orr_entity referrer)
 {
     uint8_t entry[REPEAT_WIDTH];
     if (target == ORR_NONE) {
         return;
     }
     make_entry(target, referrer, entry);
-    const uint64_t repeats = count_repeats(index, entry);
+    const uint64_t repeats = count_repeats(trees, entry);
     orr_key_entry_set_entity(entry, ENTRY_WIDTH, repeats);
-    const bool was_there =
-        orr_btree_remove(repeats > 0 ? &index->repeats : &index->keyed.entries, entry);
+    const bool was_there = orr_btree_remove(repeats > 0 ? trees.repeats : trees.entries, entry);
     ORR_ASSERT(was_there);
+}
+
+static size_t count_gained(const orr_references *now, common_ends ends)
+{
+    size_t count = 0;
+    for (size_t at = ends.front; at < now->count - ends.back; at++) {
+        count += orr_reference_at(now, at) != ORR_NONE;
+    }
+    return count;
+}
+
+static orr_status reserve_entries(entry_trees trees, const orr_index *base, size_t inserts)
+{
+    const bool can_repeat = base->record->item != NULL || base->field->count > 1;
+    ORR_TRY(orr_btree_reserve(trees.entries, inserts));
+    return orr_btree_reserve(trees.repeats, can_repeat ? inserts : 0);
+}
+
+/* There is room for what is gained. */
+static void change_entries(entry_trees trees, orr_entity referrer, const orr_references *old,
+                           const orr_references *now, common_ends ends)
+{
+    for (size_t at = ends.front; at < old->count - ends.back; at++) {
+        remove_entry(trees, orr_reference_at(old, at), referrer);
+    }
+    for (size_t at = ends.front; at < now->count - ends.back; at++) {
+        add_entry(trees, orr_reference_at(now, at), referrer);
+    }
+}
+
+static entry_trees trees_of(reference_index *index)
+{
+    return (entry_trees){&index->keyed.entries, &index->repeats};
 }
 
 /* Takes a row from the entries that it has, if any, to those of `value`, which may be NULL. */
@@ -110,13 +148,7 @@ static void change_row(reference_index *index, uint32_t location, bool has_entri
     const orr_references old =
         has_entries ? indexed_at(&index->keyed, location) : (orr_references){0};
     const orr_references now = value != NULL ? references_of(base, value) : (orr_references){0};
-    const common_ends ends = find_common(&old, &now);
-    for (size_t at = ends.front; at < old.count - ends.back; at++) {
-        remove_entry(index, orr_reference_at(&old, at), referrer);
-    }
-    for (size_t at = ends.front; at < now.count - ends.back; at++) {
-        add_entry(index, orr_reference_at(&now, at), referrer);
-    }
+    change_entries(trees_of(index), referrer, &old, &now, find_common(&old, &now));
     index->keyed.changes++;
 
     void *copy = orr_column_at(index->keyed.keys, location);
@@ -148,21 +180,13 @@ static size_t count_arrivals(const orr_index *base, uint32_t location, const voi
     const orr_references old = location != ORR_NO_LOCATION
                                    ? indexed_at((const orr_field_index *)base, location)
                                    : (orr_references){0};
-    const common_ends ends = find_common(&old, &now);
-    size_t count = 0;
-    for (size_t at = ends.front; at < now.count - ends.back; at++) {
-        count += orr_reference_at(&now, at) != ORR_NONE;
-    }
-    return count;
+    return count_gained(&now, find_common(&old, &now));
 }
 
 static orr_status reserve(orr_index *base, size_t inserts, size_t updates)
 {
-    reference_index *index = (reference_index *)base;
-    const bool can_repeat = base->record->item != NULL || base->field->count > 1;
     (void)updates;
-    ORR_TRY(orr_btree_reserve(&index->keyed.entries, inserts));
-    return orr_btree_reserve(&index->repeats, can_repeat ? inserts : 0);
+    return reserve_entries(trees_of((reference_index *)base), base, inserts);
 }
 
 static void trim(reference_index *index)
@@ -315,6 +339,7 @@ static orr_status validate(const orr_index *base, const orr_row_ranges *rows,
 
 typedef struct private_references {
     orr_btree entries; /* First, for orr_private_keys(). */
+    orr_btree repeats;
     orr_vec64 targets;
 } private_references;
 
@@ -328,6 +353,7 @@ static orr_status create_private(orr_heap *heap, const orr_index *base, void **e
         return ORR_NO_MEMORY;
     }
     orr_btree_init(&made->entries, heap, ENTRY_WIDTH);
+    orr_btree_init(&made->repeats, heap, REPEAT_WIDTH);
     *entries = made;
     return ORR_OK;
 }
@@ -335,11 +361,9 @@ static orr_status create_private(orr_heap *heap, const orr_index *base, void **e
 static void remove_private(void *entries, orr_entity entity, uint64_t start)
 {
     private_references *own = entries;
-    uint8_t entry[ENTRY_WIDTH];
     for (uint64_t *run = start != 0 ? own->targets.items + start : NULL;
          run != NULL && run[RUN_COUNT] > 0;) {
-        make_entry(run[--run[RUN_COUNT]], entity, entry);
-        orr_btree_remove(&own->entries, entry);
+        remove_entry((entry_trees){&own->entries, &own->repeats}, run[--run[RUN_COUNT]], entity);
     }
 }
 
@@ -372,19 +396,14 @@ static orr_status put_private(void *entries, const orr_index *base, orr_entity e
     ORR_TRY(make_run(own, now.count, start));
     uint64_t *run = own->targets.items + *start;
     const orr_references old = {(const uint8_t *)run, run[RUN_COUNT], sizeof *run, 1};
-    /* The entries of a list that has only grown stand. */
-    const size_t kept = find_common(&old, &now).front == old.count ? old.count : 0;
-    ORR_TRY(orr_btree_reserve(&own->entries, now.count - kept));
-    if (kept == 0) {
-        remove_private(own, entity, *start);
-    }
-    for (size_t at = kept; at < now.count; at++) {
-        uint8_t entry[ENTRY_WIDTH];
+    const entry_trees trees = {&own->entries, &own->repeats};
+    const common_ends ends = find_common(&old, &now);
+    ORR_TRY(reserve_entries(trees, base, count_gained(&now, ends)));
+    change_entries(trees, entity, &old, &now, ends);
+    memmove(run + now.count - ends.back, run + old.count - ends.back,
+            old.count != now.count ? ends.back * sizeof *run : 0);
+    for (size_t at = ends.front; at < now.count - ends.back; at++) {
         run[at] = orr_reference_at(&now, at);
-        make_entry(run[at], entity, entry);
-        if (run[at] != ORR_NONE) {
-            orr_btree_insert(&own->entries, entry);
-        }
     }
     run[RUN_COUNT] = now.count;
     return ORR_OK;
@@ -394,6 +413,7 @@ static void destroy_private(void *entries)
 {
     private_references *own = entries;
     orr_btree_clear(&own->entries);
+    orr_btree_clear(&own->repeats);
     ORR_VEC_FREE(&own->targets);
     orr_free(own);
 }

@@ -143,6 +143,11 @@ static inline size_t orr_world_position(const orr_world *world, uint32_t locatio
 /* The table of a signature whose parts are registered. */
 orr_status orr_world_table(orr_world *world, const orr_signature *signature, orr_table **table);
 
+/* The same for one that came from outside. A table lasts until closing, so such a signature gets a
+ * new one only while half of them are left. */
+orr_status orr_world_foreign_table(orr_world *world, const orr_signature *signature,
+                                   orr_table **table);
+
 /* The same, for a new set under the id that it was stored with. Statuses: ORR_CORRUPT. */
 orr_status orr_world_stored_table(orr_world *world, const orr_signature *signature, uint32_t id,
                                   orr_table **table);
@@ -214,6 +219,9 @@ bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp);
 
 /* Fills an empty list with the tables that have rows, in an order that no history affects. */
 orr_status orr_world_list_tables(const orr_world *world, orr_table_list *tables);
+
+/* For a child in `table`, under one in `parent`. Statuses: ORR_CORRUPT. */
+orr_status orr_check_inherits(orr_entity child, const orr_table *table, const orr_table *parent);
 
 /* Makes the links of a world that has only rows. Statuses: ORR_CORRUPT. */
 orr_status orr_world_link(orr_world *world);

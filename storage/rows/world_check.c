@@ -5,6 +5,15 @@
 
 typedef orr_status link_fn(orr_world *world, orr_entity child, orr_entity parent);
 
+orr_status orr_check_inherits(orr_entity child, const orr_table *table, const orr_table *parent)
+{
+    const bool inherits = table->disabled & ORR_DISABLED_BY_ANCESTOR;
+    if (inherits != (parent->disabled != 0)) {
+        return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not disabled as its parent is", child);
+    }
+    return ORR_OK;
+}
+
 static orr_status for_each_link(orr_world *world, link_fn *visit, size_t *count)
 {
     const orr_component_data *parents = world->components[ORR_PARENT];
@@ -19,6 +28,7 @@ static orr_status for_each_link(orr_world *world, link_fn *visit, size_t *count)
             if (orr_world_find(world, parent) == ORR_NO_LOCATION) {
                 return ORR_FAIL(ORR_CORRUPT, "the parent of entity %" PRIu64 " is dead", child);
             }
+            ORR_TRY(orr_check_inherits(child, table, orr_world_table_of(world, parent)));
             ORR_TRY(visit(world, child, parent));
         }
     }
@@ -58,10 +68,6 @@ static orr_status check_link(orr_world *world, orr_entity child, orr_entity pare
                                    : orr_links_first_child(&world->links, link->parent))) {
         return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not among its parent's children",
                         child);
-    }
-    const bool inherits = orr_world_table_of(world, child)->disabled & ORR_DISABLED_BY_ANCESTOR;
-    if (inherits != (orr_world_table_of(world, parent)->disabled != 0)) {
-        return ORR_FAIL(ORR_CORRUPT, "entity %" PRIu64 " is not disabled as its parent is", child);
     }
     return ORR_OK;
 }

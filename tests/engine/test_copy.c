@@ -285,6 +285,23 @@ START_TEST(a_buffered_copy_whose_key_is_taken_is_withdrawn_whole)
 }
 END_TEST
 
+START_TEST(a_withdrawn_copy_takes_no_key_from_another_command)
+{
+    const Link taken = {.rank = 1}, wanted = {.rank = 2};
+    orr_entity copy;
+    start(NULL);
+    town_put_link(db, root, SEAT, (Link){0});
+    town_put_link(db, child, SEAT, taken);
+    orr_commands *commands = town_begin_commands(db);
+    EXPECT_OK(orr_commands_copy(commands, root, NULL, &copy));
+    EXPECT_OK(orr_commands_set(commands, copy, SEAT, &wanted, sizeof wanted));
+    EXPECT_OK(orr_commands_add(commands, outsider, SEAT, &wanted, sizeof wanted));
+    town_play_expecting(db, commands, ORR_DUPLICATE);
+    EXPECT_EQ(town_link(db, outsider, SEAT).rank, 2);
+    game_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(a_copy_refers_to_its_own_child_and_the_same_outsider_in_any_order_of_registration,
@@ -300,4 +317,5 @@ void test_register(void)
     test_add_loop(a_serializable_copy_conflicts_with_a_change_to_the_original, 3);
     test_add(a_buffer_copies_the_subtree_as_playback_finds_it);
     test_add_loop(a_buffered_copy_whose_key_is_taken_is_withdrawn_whole, 2);
+    test_add(a_withdrawn_copy_takes_no_key_from_another_command);
 }

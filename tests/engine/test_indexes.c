@@ -325,6 +325,18 @@ START_TEST(pages_tell_the_longest_keys_apart)
 }
 END_TEST
 
+START_TEST(a_page_does_not_go_on_in_an_index_whose_fields_have_changed)
+{
+    orr_paging paging = {0};
+    start(ORR_VERSIONED, ORR_INDEX_ORDERED);
+    add_score((Score){"a", 0, 1});
+    EXPECT_OK(try_range("table", (orr_range){.limit = 1, .paging = &paging}));
+    EXPECT_OK(register_score(2, ORR_VERSIONED, INDEX(ORR_INDEX_ORDERED, "points", "team", "time")));
+    EXPECT_STATUS(try_range("table", (orr_range){.limit = 1, .paging = &paging}), ORR_INVALID);
+    finish();
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(an_index_orders_by_its_first_field_and_then_by_the_next, 3);
@@ -338,4 +350,5 @@ void test_register(void)
     test_add_loop(pages_list_each_unchanged_entity_once_while_others_commit, 8);
     test_add(a_page_that_fails_does_not_move_and_one_past_the_end_takes_newcomers);
     test_add(pages_tell_the_longest_keys_apart);
+    test_add(a_page_does_not_go_on_in_an_index_whose_fields_have_changed);
 }

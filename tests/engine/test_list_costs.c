@@ -343,6 +343,26 @@ START_TEST(an_iteration_keeps_its_versioned_lists_while_commits_replace_them)
 }
 END_TEST
 
+START_TEST(appends_do_not_charge_the_history_for_the_items_that_stay)
+{
+    start(NULL, (orr_options){0});
+    const orr_entity owner = game_spawn(db, WALKER);
+    town_put_list(db, owner, LEDGER, ORR_LIST(numbers, LONG));
+    orr_txn *reader = game_begin(db);
+    /* This moves the list to a block with room to spare. */
+    EXPECT_OK(orr_list_append(reader, owner, LEDGER, numbers + LONG, LONG / 2 * sizeof *numbers));
+    game_commit(reader);
+    reader = game_begin(db);
+    const uint64_t before = test_stats(db).history_bytes;
+    for (size_t at = 0; at < 20; at++) {
+        append(WRITE_TRANSACTION, owner, LEDGER, &numbers[at]);
+    }
+    EXPECT(test_stats(db).history_bytes < before + LONG * sizeof *numbers);
+    town_expect_list_in(reader, owner, LEDGER, ORR_LIST(numbers, LONG + LONG / 2));
+    game_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(appending_to_a_long_list_logs_the_change_and_not_the_list, 5);
@@ -354,4 +374,5 @@ void test_register(void)
     test_add(items_outlast_the_snapshot_that_they_were_read_from);
     test_add(workers_edit_lists_in_place_in_systems_and_joins_beside_readers);
     test_add(an_iteration_keeps_its_versioned_lists_while_commits_replace_them);
+    test_add(appends_do_not_charge_the_history_for_the_items_that_stay);
 }

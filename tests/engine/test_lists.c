@@ -338,7 +338,7 @@ START_TEST(a_buffered_edit_is_skipped_only_if_a_commit_changed_its_versioned_lis
     const orr_component component = texts[_i];
     start(NULL, component, TEXT("a"));
     const editing buffered = begin_editing(BY_BUFFER, component);
-    EXPECT_OK(EDIT(buffered, append, "b", 1));
+    EXPECT_OK(EDIT(buffered, insert, 1, "b", 1));
     town_put_list(db, owner, component, TEXT("c"));
     end_editing(buffered, component == MOTTO ? ORR_CONFLICT : ORR_OK);
     town_expect_list(db, owner, component, TEXT(component == MOTTO ? "c" : "cb"));
@@ -462,6 +462,36 @@ START_TEST(the_hash_tells_where_one_list_ends_and_the_next_begins)
 }
 END_TEST
 
+START_TEST(buffered_appends_all_count_whatever_was_committed_meanwhile)
+{
+    start(NULL, texts[_i], TEXT("a"));
+    const editing first = begin_editing(BY_BUFFER, texts[_i]),
+                  second = begin_editing(BY_BUFFER, texts[_i]);
+    EXPECT_OK(EDIT(first, append, "1", 1));
+    EXPECT_OK(EDIT(second, append, "2", 1));
+    town_put_list(db, owner, texts[_i], TEXT("c"));
+    end_editing(first, ORR_OK);
+    end_editing(second, ORR_OK);
+    town_expect_list(db, owner, texts[_i], TEXT("c12"));
+    game_close(db);
+}
+END_TEST
+
+START_TEST(two_who_read_a_list_cannot_both_take_its_first_item)
+{
+    start(NULL, texts[_i], TEXT("abc"));
+    const editing mine = begin_editing(BY_TRANSACTION, texts[_i]),
+                  theirs = begin_editing(BY_TRANSACTION, texts[_i]);
+    town_expect_list_in(mine.txn, owner, texts[_i], TEXT("abc"));
+    EXPECT_OK(EDIT(theirs, remove, 0, 1));
+    end_editing(theirs, ORR_OK);
+    EXPECT_OK(EDIT(mine, remove, 0, 1));
+    EXPECT_STATUS(orr_txn_commit(mine.txn, NULL), ORR_CONFLICT);
+    town_expect_list(db, owner, texts[_i], TEXT("bc"));
+    game_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     /* These loops run over the storage modes and the ways, less a versioned list in place. */
@@ -485,4 +515,6 @@ void test_register(void)
     test_add(an_edit_in_place_needs_a_term_that_writes);
     test_add_loop(an_edit_in_place_counts_as_a_change_for_queries, 2);
     test_add(the_hash_tells_where_one_list_ends_and_the_next_begins);
+    test_add_loop(buffered_appends_all_count_whatever_was_committed_meanwhile, 2);
+    test_add_loop(two_who_read_a_list_cannot_both_take_its_first_item, 2);
 }

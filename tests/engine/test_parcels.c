@@ -99,9 +99,10 @@ START_TEST(a_subtree_keeps_its_values_and_references_in_another_order_and_a_late
     EXPECT_EQ(parcel.entities, 2);
     db = town_open_schema(later);
     game_spawn_many(db, 0, 5, NULL);
-    expect_unpack(OPTIONS(.migrations = _i == 0 ? NULL : later), ORR_OK, NULL);
+    expect_unpack(NULL, ORR_SCHEMA, "`migrations`");
+    expect_unpack(OPTIONS(.migrations = later), ORR_OK, NULL);
     const orr_entity sword = town_only_child(game_begin(db), root);
-    const Item wanted[] = {{-3, 1, 10 + _i, sword}, {2, 0, 10 + _i, root}};
+    const Item wanted[] = {{-3, 1, 11, sword}, {2, 0, 11, root}};
     town_expect_list(db, root, items, ORR_LIST(wanted, 2));
     town_expect_list(db, root, name, TEXT("ada"));
     game_read(db, sword, owner, &holder);
@@ -249,8 +250,7 @@ START_TEST(a_parcel_cut_at_any_length_or_damaged_at_any_byte_is_refused)
     for (size_t at = 0; at < parcel.size; at++) {
         EXPECT_STATUS(try_bytes(damaged, at, false), ORR_CORRUPT);
         damaged[at] ^= (uint8_t)(1 << at % 8);
-        const orr_status status = try_bytes(damaged, parcel.size, false);
-        EXPECT(status == ORR_CORRUPT || (status == ORR_NEWER_FORMAT && at < 16));
+        EXPECT_STATUS(try_bytes(damaged, parcel.size, false), ORR_CORRUPT);
         damaged[at] ^= (uint8_t)(1 << at % 8);
         EXPECT(try_bytes(damaged, at, true) != ORR_OK);
     }
@@ -325,6 +325,7 @@ START_TEST(a_parcel_that_claims_more_depth_or_a_later_format_is_refused)
     parcel_seal(bytes, parcel.size);
     EXPECT_REFUSED(orr_unpack(txn, bytes, parcel.size, NULL, NULL), ORR_LIMIT, "4096");
     bytes[offsetof(orr_parcel_head, version)]++;
+    parcel_seal(bytes, parcel.size);
     EXPECT_STATUS(orr_unpack(txn, bytes, parcel.size, NULL, NULL), ORR_NEWER_FORMAT);
     finish();
 }
@@ -375,10 +376,66 @@ START_TEST(packing_only_reads_and_a_parcel_can_be_used_again)
 }
 END_TEST
 
+#define PURSE(...) RECORD(__VA_ARGS__, FIELDS(FIELD("gold", ORR_I32)))
+
+static void pack_purse(orr_component purse)
+{
+    game_add(db, root = game_spawn(db, 0), purse, &(int32_t){500});
+    orr_txn *txn = game_begin(db);
+    EXPECT_OK(orr_pack(txn, root, &parcel));
+    orr_txn_rollback(txn);
+}
+
+START_TEST(a_name_that_was_used_again_gets_only_the_values_of_its_new_owner)
+{
+    enum { BANK = 4, WALLET };
+    db = town_open_schema(SCHEMA(RECORDS(PURSE("Wallet"))));
+    pack_purse(BANK);
+    for (uint32_t revision = 1; revision <= 2; revision++) {
+        EXPECT_OK(
+            orr_register(db, SCHEMA(RECORDS(PURSE("Bank", .revision = 2, .renamed_from = "Wallet"),
+                                            PURSE("Wallet", .revision = revision)))));
+        expect_unpack(NULL, ORR_OK, NULL);
+        EXPECT_EQ(game_number(db, root, revision == 1 ? BANK : WALLET), 500);
+        EXPECT(!game_has(db, root, revision == 1 ? WALLET : BANK));
+        pack_purse(WALLET);
+    }
+    finish();
+}
+END_TEST
+
+START_TEST(a_database_from_before_a_rename_does_not_drop_the_renamed_value)
+{
+    db = town_open_schema(SCHEMA(RECORDS(PURSE("Bank", .revision = 2, .renamed_from = "Wallet"))));
+    pack_purse(4);
+    game_close(db);
+    expect_unpack_into(SCHEMA(RECORDS(PURSE("Wallet"))), ORR_COPY_ALLOW_LOSS, ORR_SCHEMA, "Wallet");
+    orr_parcel_free(&parcel);
+}
+END_TEST
+
+START_TEST(an_archetype_that_has_become_lasting_takes_in_a_packed_entity_as_it_did_the_stored)
+{
+    enum { FROZEN_TAG = 5, LEVEL };
+    db = town_open_schema(SCHEMA(RECORDS(PURSE("Wallet"), ORR_TAG("Frozen"), PURSE("Level")),
+                                 ARCHETYPES(ORR_ARCHETYPE("Player", NULL, "Wallet"))));
+    game_add(db, root = game_spawn(db, 1), FROZEN_TAG, NULL);
+    orr_txn *txn = game_begin(db);
+    EXPECT_OK(orr_pack(txn, root, &parcel));
+    orr_txn_rollback(txn);
+    EXPECT_OK(
+        orr_register(db, SCHEMA(ARCHETYPES(ORR_LASTING("Player", 2, NULL, "Wallet", "Level")))));
+    EXPECT_EQ(town_archetype(db, root), 1);
+    expect_unpack(NULL, ORR_OK, NULL);
+    EXPECT(town_archetype(db, root) == 1 && game_has(db, root, LEVEL) &&
+           game_has(db, root, FROZEN_TAG));
+    finish();
+}
+END_TEST
+
 void test_register(void)
 {
-    test_add_loop(a_subtree_keeps_its_values_and_references_in_another_order_and_a_later_revision,
-                  2);
+    test_add(a_subtree_keeps_its_values_and_references_in_another_order_and_a_later_revision);
     test_add(a_schema_that_cannot_take_the_values_is_refused_by_name);
     test_add(a_lasting_archetype_must_be_known_at_its_revision_or_a_later_one);
     test_add(a_reference_that_points_out_is_refused_unless_the_caller_decides);
@@ -389,4 +446,7 @@ void test_register(void)
     test_add(a_parcel_that_claims_more_depth_or_a_later_format_is_refused);
     test_add(a_small_parcel_cannot_unpack_to_more_than_the_stated_size);
     test_add(packing_only_reads_and_a_parcel_can_be_used_again);
+    test_add(a_name_that_was_used_again_gets_only_the_values_of_its_new_owner);
+    test_add(a_database_from_before_a_rename_does_not_drop_the_renamed_value);
+    test_add(an_archetype_that_has_become_lasting_takes_in_a_packed_entity_as_it_did_the_stored);
 }

@@ -235,6 +235,33 @@ START_TEST(a_number_that_is_taken_or_not_the_stored_one_is_refused)
 }
 END_TEST
 
+START_TEST(a_query_of_a_dropped_component_does_not_see_the_next_with_its_number)
+{
+    orr_batch *batch;
+    start();
+    EXPECT_OK(TRY(0, NUMBERS(ORR_I64, .number = FIRST + 1, .storage = ORR_SINGLE_VERSION)));
+    orr_query *query = QUERY(db, {FIRST + 1, ORR_WRITE});
+    EXPECT_OK(orr_register(db, SCHEMA(.flags = LOSE | ORR_SCHEMA_COMPLETE)));
+    EXPECT_OK(TRY(0, PURSE("Purse", .number = FIRST + 1, .storage = ORR_SINGLE_VERSION)));
+    EXPECT(orr_batch_open(query, NULL, &batch) != ORR_OK);
+    game_close(db);
+}
+END_TEST
+
+START_TEST(text_becomes_a_string_that_has_room_for_it)
+{
+    char bio[8];
+    start();
+    EXPECT_OK(TRY(0, ORR_TEXT("Bio", 7)));
+    town_put_list(db, owner, FIRST, TEXT("hello"));
+    EXPECT_OK(TRY(LOSE, RECORD("Bio", .revision = 2,
+                               FIELDS(FIELD("text", ORR_STRING, .length = sizeof bio)))));
+    game_read(db, owner, FIRST, bio);
+    EXPECT(strcmp(bio, "hello") == 0);
+    game_close(db);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(a_list_is_described_as_it_was_registered);
@@ -248,4 +275,6 @@ void test_register(void)
     test_add(a_rename_that_is_ambiguous_is_refused);
     test_add(pinned_numbers_agree_in_any_order_and_the_rest_take_the_lowest_unused);
     test_add(a_number_that_is_taken_or_not_the_stored_one_is_refused);
+    test_add(a_query_of_a_dropped_component_does_not_see_the_next_with_its_number);
+    test_add(text_becomes_a_string_that_has_room_for_it);
 }

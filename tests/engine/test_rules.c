@@ -248,12 +248,56 @@ START_TEST(a_reference_to_a_dead_entity_cannot_be_staged)
                   ORR_NO_ENTITY);
     EXPECT_OK(town_try_put_link(txn, a, MARK, dead));
     game_commit(txn);
+    game_close(db);
+}
+END_TEST
 
+/* Spawns an entity that refers to `b`, whose destroy comes first or last. */
+static void play_spawn_and_destroy(orr_component component, bool destroys_first, orr_status skip)
+{
+    const Link link = {b, .rank = 7};
+    const orr_list list = ORR_LIST(&link, 1);
+    const bool is_list = town_kind_of(component)->list != 0;
+    orr_entity made;
     orr_commands *commands = town_begin_commands(db);
-    EXPECT_OK(orr_commands_list_append(commands, a, BAG, &(Link){.target = c}, sizeof(Link)));
-    game_destroy(db, c);
-    town_play_expecting(db, commands, ORR_NO_ENTITY);
-    town_expect_list(db, a, BAG, (orr_list){0});
+    EXPECT_OK(destroys_first ? orr_commands_destroy(commands, b, 0) : ORR_OK);
+    EXPECT_OK(orr_commands_spawn(commands, 0, &made));
+    EXPECT_OK(orr_commands_reparent(commands, made, a, 0));
+    EXPECT_OK(orr_commands_add(commands, made, component, is_list ? (const void *)&list : &link,
+                               is_list ? sizeof list : sizeof link));
+    EXPECT_OK(destroys_first ? ORR_OK : orr_commands_destroy(commands, b, 0));
+    town_play_expecting(db, commands, skip);
+}
+
+START_TEST(a_buffered_value_is_kept_and_cleared_whenever_its_target_dies)
+{
+    start(NULL);
+    play_spawn_and_destroy(clearing[_i % 5], _i % 2, ORR_OK);
+    const Link link = town_link(db, town_only_child(game_begin(db), a), clearing[_i % 5]);
+    EXPECT(link.target == ORR_NONE && link.rank == 7);
+    game_close(db);
+}
+END_TEST
+
+START_TEST(a_buffered_spawn_does_not_outlive_what_it_was_to_be_destroyed_with)
+{
+    start(NULL);
+    play_spawn_and_destroy(destroying[_i % 3], _i % 2, _i % 2 ? ORR_NO_ENTITY : ORR_OK);
+    EXPECT_EQ(test_stats(db).entities, 2);
+    game_close(db);
+}
+END_TEST
+
+START_TEST(an_in_place_value_can_be_written_back_though_its_target_is_newer_than_the_snapshot)
+{
+    start(NULL);
+    refer(a, AIM, b);
+    orr_txn *txn = game_begin(db);
+    const orr_entity newer = game_spawn(db, 0);
+    refer(a, AIM, newer);
+    EXPECT_OK(town_try_put_link(txn, a, AIM, town_get_link(txn, a, AIM)));
+    game_commit(txn);
+    EXPECT_EQ(town_link(db, a, AIM).target, newer);
     game_close(db);
 }
 END_TEST
@@ -598,6 +642,9 @@ void test_register(void)
     test_add_loop(a_long_ring_of_referrers_is_destroyed_whole, 3);
     test_add_loop(a_rule_reaches_disabled_referrers, 3);
     test_add_loop(a_reference_to_a_dead_entity_cannot_be_staged, 5);
+    test_add_loop(a_buffered_value_is_kept_and_cleared_whenever_its_target_dies, 10);
+    test_add_loop(a_buffered_spawn_does_not_outlive_what_it_was_to_be_destroyed_with, 6);
+    test_add(an_in_place_value_can_be_written_back_though_its_target_is_newer_than_the_snapshot);
     test_add_loop(a_refused_destroy_in_a_buffer_is_one_skip, 3);
     test_add(a_reference_to_a_withdrawn_spawn_is_not_left_behind);
     test_add_loop(a_reference_written_in_place_counts_with_no_fence_between, 2);

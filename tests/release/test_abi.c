@@ -59,9 +59,17 @@ START_TEST(a_longer_struct_is_taken_only_while_its_new_members_are_zero)
 }
 END_TEST
 
+/* orr_visit_revisions() gives out arrays of them, and a program steps by the size that it knows. */
+START_TEST(a_field_description_never_grows)
+{
+    EXPECT_EQ(sizeof(orr_field_desc), 80);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(released_functions_structs_and_constants_are_unchanged);
     test_add(a_shorter_struct_gets_defaults_and_is_not_written_past);
     test_add(a_longer_struct_is_taken_only_while_its_new_members_are_zero);
+    test_add(a_field_description_never_grows);
 }

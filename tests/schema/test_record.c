@@ -140,7 +140,7 @@ START_TEST(fields_that_make_no_sense_are_refused_with_the_reason)
     REFUSES("C.a: there is no field type 99", 0, FIELD("a", 99));
     REFUSES("needs a length", 0, FIELD("a", ORR_STRING));
     REFUSES("only a string", 0, FIELD("a", ORR_U8, .length = 2));
-    REFUSES("reserved", 0, FIELD("a", ORR_U8, .reserved = 1));
+    REFUSES("only an entity field", 0, FIELD("a", ORR_U8, .on_destroy = ORR_ON_DESTROY_CLEAR));
     REFUSES("longer than", 0, FIELD("a", ORR_STRING, .length = 2, .default_value = "abc"));
     REFUSES("default of C.a is not", 0,
             FIELD("a", ORR_STRING, .length = 2, .default_value = "\xff"));

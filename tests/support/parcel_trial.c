@@ -94,7 +94,8 @@ static const char *use_subtree(orr_db *db, orr_entity root)
 const char *parcel_try(orr_db *db, const uint8_t *bytes, size_t size, orr_status *status)
 {
     const orr_copy_options options =
-        ORR_INIT(orr_copy_options, .flags = ORR_COPY_ALLOW_LOSS, .outside = ORR_OUTSIDE_CLEAR);
+        ORR_INIT(orr_copy_options, .flags = ORR_COPY_ALLOW_LOSS, .outside = ORR_OUTSIDE_CLEAR,
+                 .migrations = town_migrations(2));
     orr_stats stats = ORR_INIT(orr_stats);
     orr_entity root;
     orr_txn *txn;

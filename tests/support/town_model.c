@@ -211,19 +211,22 @@ town_refusals town_splice(town_value *value, const town_op *op, uint32_t revisio
     return refusals;
 }
 
-static town_refusals check_items(const town_world *world, const town_op *op)
+static town_refusals check_items(const town_world *world, const town_op *op, town_manner manner)
 {
     const town_kind *kind = town_kind_of(op->component);
     town_refusals refusals = check_text(op);
     refusals |= refuse_if(kind->list != 0 &&
                               op->value.count > town_list_max(op->component, world->revision),
                           ORR_LIMIT);
-    for (size_t at = 0; kind->rule != 0 && at < op->value.count; at++) {
+    const bool is_cleared = manner == TOWN_IN_BUFFER && kind->rule == ORR_ON_DESTROY_CLEAR;
+    for (size_t at = 0; kind->rule != 0 && !is_cleared && at < op->value.count; at++) {
         if (is_dead(world, op->value.links[at].target)) {
             /* Such a field may be given what the transaction has itself destroyed. */
             const bool is_lenient =
                 kind->storage != ORR_VERSIONED && kind->rule == ORR_ON_DESTROY_CLEAR;
-            refusals |= is_lenient ? TOWN_UNFIT : TOWN_REFUSAL(ORR_NO_ENTITY);
+            /* This model withdraws no spawns. */
+            const bool withdraws = manner == TOWN_IN_BUFFER && !town_is_bound(op->entity);
+            refusals |= is_lenient || withdraws ? TOWN_UNFIT : TOWN_REFUSAL(ORR_NO_ENTITY);
         }
     }
     return refusals;
@@ -373,7 +376,11 @@ static town_refusals apply_to(town_world *world, town_cell *cell, const town_op 
         }
         return refusals;
     default:
-        return change(world, cell, op, manner);
+        refusals = change(world, cell, op, manner);
+        if (manner == TOWN_IN_BUFFER) {
+            meets_rule(world, cell, ORR_ON_DESTROY_CLEAR, false);
+        }
+        return refusals;
     }
 }
 
@@ -383,7 +390,7 @@ town_refusals town_apply(town_world *world, const town_op *op, town_manner manne
         return spawn(world, op);
     }
     town_cell *cell = town_cell_of(world, op->entity);
-    town_refusals refusals = check_items(world, op);
+    town_refusals refusals = check_items(world, op, manner);
     refusals |= refuse_if(cell == NULL || is_dead(world, op->parent), ORR_NO_ENTITY);
     refusals |= cell != NULL ? apply_to(world, cell, op, manner) : 0;
     if (refusals == 0) {

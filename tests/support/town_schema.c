@@ -88,6 +88,21 @@ static orr_component_desc describe(orr_component component, uint32_t revision, r
                     .index_count = kind->index != 0);
 }
 
+const orr_schema_desc *town_migrations(uint32_t revision)
+{
+    static record_parts parts[TOWN_KINDS];
+    static orr_component_desc records[TOWN_KINDS];
+    static orr_schema_desc schema = {sizeof schema, .components = records,
+                                     .component_count = TOWN_KINDS};
+    static char bag[16];
+    for (orr_component at = 0; at < TOWN_KINDS; at++) {
+        records[at] = describe(MARK + at, revision, &parts[at]);
+    }
+    snprintf(bag, sizeof bag, "Bag%u", revision);
+    records[BAG - MARK].name = bag;
+    return &schema;
+}
+
 orr_status town_register(orr_db *db, uint32_t revision)
 {
     record_parts parts[TOWN_KINDS];

@@ -62,4 +62,7 @@ extern const char *const town_archetype_names[TOWN_ARCHETYPES];
 /* `revision` is the stored one or the next. */
 orr_status town_register(orr_db *db, uint32_t revision);
 
+/* The records of a revision, for orr_unpack(). They last until the next call. */
+const orr_schema_desc *town_migrations(uint32_t revision);
+
 #endif

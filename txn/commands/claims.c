@@ -104,6 +104,7 @@ typedef struct holding {
     size_t offset;     /* Of the key, in some claim to it. */
     orr_entity holder; /* ORR_NONE while it is free. */
     uint64_t since;
+    const void *subject; /* Of the holder's claim, or NULL. */
 } holding;
 
 /* A claim that has lost a key to `winner`. */
@@ -121,8 +122,9 @@ typedef struct judge {
     ORR_VEC(holding) holdings;
     orr_map by_hash;
     ORR_VEC(refusal) refusals;
-    orr_map in_doubt;  /* The entities that have a doubtful refusal. */
-    orr_vec64 waiting; /* Aspect keys whose newest claims hold nothing yet. */
+    orr_map in_doubt;    /* The entities that have a doubtful refusal. */
+    orr_map lost_copies; /* By address. Their other entities still seem to hold keys. */
+    orr_vec64 waiting;   /* Aspect keys whose newest claims hold nothing yet. */
 } judge;
 
 /* A key starts with the entity that has it and has made no claim, if there is one. */
@@ -197,6 +199,7 @@ static orr_status take_keys(judge *self, const orr_claim *claim)
         ORR_TRY(find_holding(self, claim->record, key, &held));
         const orr_entity loser = held->holder;
         held->holder = claim->entity;
+        held->subject = claim->subject;
         held->since = since_at(self->claims, key.offset);
         if (loser != ORR_NONE) {
             const uint64_t aspect_code = orr_aspect_code(loser, claim->record->id);
@@ -224,6 +227,11 @@ static orr_status check_claim(judge *self, const orr_claim *claim)
         }
     }
     return ORR_OK;
+}
+
+static bool is_of_copy(const orr_claim *claim)
+{
+    return claim->is_of_spawn && ((const orr_buffered_spawn *)claim->subject)->is_copy;
 }
 
 static orr_status withdraw(judge *self, const orr_entity_ref *ref)
@@ -254,6 +262,9 @@ static orr_status settle(judge *self, uint64_t aspect_code)
         }
 
         if (claim->is_of_spawn) {
+            ORR_TRY(is_of_copy(claim) ? orr_map_set(self->txn->heap, &self->lost_copies,
+                                                    (uintptr_t)claim->subject, 1)
+                                      : ORR_OK);
             return withdraw(self, &ref);
         }
         *orr_map_find(&self->claims->newest, aspect_code) = claim->previous;
@@ -276,20 +287,36 @@ static orr_status settle_all(judge *self)
 }
 
 /* A refusal is doubtful if its winner has since lost the key, or if it follows from a doubtful one.
- * Those are left to the next judging, unless that would leave nothing settled. */
-static orr_status pass_on_refusals(judge *self, bool is_final)
+ * So is a copy's while any other is certain, since it may have copied a key that is refused. Gives
+ * how many are `certain`. */
+static orr_status find_doubts(judge *self, size_t *certain)
 {
-    size_t certain = 0;
-    for (size_t at = 0; !is_final && at < self->refusals.count; at++) {
+    size_t copies = 0;
+    for (size_t at = 0; at < self->refusals.count; at++) {
         refusal *lost = &self->refusals.items[at];
-        lost->is_doubtful = self->holdings.items[lost->holding].holder != lost->winner ||
+        const holding *held = &self->holdings.items[lost->holding];
+        lost->is_doubtful = held->holder != lost->winner ||
                             orr_map_find(&self->in_doubt, lost->winner) != NULL ||
-                            orr_map_find(&self->in_doubt, lost->claim->entity) != NULL;
+                            orr_map_find(&self->in_doubt, lost->claim->entity) != NULL ||
+                            (held->subject != lost->claim->subject &&
+                             orr_map_find(&self->lost_copies, (uintptr_t)held->subject) != NULL);
         if (lost->is_doubtful) {
             ORR_TRY(orr_map_set(self->txn->heap, &self->in_doubt, lost->claim->entity, 1));
         }
-        certain += !lost->is_doubtful;
+        *certain += !lost->is_doubtful;
+        copies += !lost->is_doubtful && is_of_copy(lost->claim);
     }
+    for (size_t at = 0; copies < *certain && at < self->refusals.count; at++) {
+        self->refusals.items[at].is_doubtful |= is_of_copy(self->refusals.items[at].claim);
+    }
+    return ORR_OK;
+}
+
+/* The doubtful are left to the next judging, unless that would leave nothing settled. */
+static orr_status pass_on_refusals(judge *self, bool is_final)
+{
+    size_t certain = 0;
+    ORR_TRY(is_final ? ORR_OK : find_doubts(self, &certain));
     for (size_t at = 0; at < self->refusals.count; at++) {
         const refusal *lost = &self->refusals.items[at];
         if (!lost->is_doubtful || certain == 0) {
@@ -309,6 +336,7 @@ orr_status orr_claims_judge(orr_claims *claims, orr_transaction *txn, orr_skips 
     status = status == ORR_OK ? pass_on_refusals(&self, is_final) : status;
     ORR_VEC_FREE(&self.refusals);
     orr_map_free(&self.in_doubt);
+    orr_map_free(&self.lost_copies);
     ORR_VEC_FREE(&self.holdings);
     orr_map_free(&self.by_hash);
     ORR_VEC_FREE(&self.waiting);

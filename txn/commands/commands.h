@@ -111,7 +111,7 @@ struct orr_command_buffer {
     bool is_own;       /* The caller's, not a batch's. */
     bool has_snapshot; /* It keeps the history that its versioned writes are checked against. */
     bool writes_versioned;
-    bool claims_keys; /* A command may give an entity a unique key. */
+    bool claims_keys; /* A command may give an entity a unique key, or a spawn a dead target. */
     bool has_copies;
     bool has_invalid;
     bool was_played; /* By a playback that may have failed. */

@@ -88,6 +88,15 @@ static ORR_NOINLINE orr_status check_destroy(orr_play *play, orr_entity entity, 
 
 /* The other commands */
 
+/* The spawn that a command is on, if that can still be withdrawn: once a recorded transaction may
+ * have seen a new entity, only the command can be refused. */
+static const orr_buffered_spawn *new_spawn_of(const orr_play *play, const orr_command *command)
+{
+    const orr_buffered_spawn *spawn =
+        command->entity & ORR_PLACEHOLDER ? orr_play_spawn_of(play, command->entity) : NULL;
+    return spawn != NULL && spawn->segment == play->segment ? spawn : NULL;
+}
+
 static orr_status copy_into(orr_heap *heap, orr_bytes *copy, const void **value, size_t size)
 {
     ORR_TRY(ORR_VEC_RESERVE(heap, copy, size));
@@ -95,8 +104,27 @@ static orr_status copy_into(orr_heap *heap, orr_bytes *copy, const void **value,
     return ORR_OK;
 }
 
-static ORR_NOINLINE orr_status resolve_items(orr_play *play, const orr_record *record,
-                                             orr_items *items)
+/* A target may have died since the command was recorded. Had it died after the command instead, the
+ * value would stand with that field cleared, so it does now. `items` are in play->value. */
+static orr_status clear_dead_targets(orr_play *play, const orr_record *record, orr_items items)
+{
+    for (uint32_t rule = 0; rule < record->rule_count; rule++) {
+        const orr_field *field = record->ruled[rule];
+        const orr_references all = orr_references_in(record, field, items);
+        for (size_t at = 0; field->on_destroy == ORR_ON_DESTROY_CLEAR && at < all.count; at++) {
+            orr_entity_ref ref;
+            ORR_TRY(orr_view_seek(play->txn, orr_reference_at(&all, at), &ref));
+            if (ref.table == NULL) {
+                memset(play->value.items + (orr_reference_address(&all, at) - items.bytes), 0,
+                       sizeof(orr_entity));
+            }
+        }
+    }
+    return ORR_OK;
+}
+
+static ORR_NOINLINE orr_status resolve_items(orr_play *play, const orr_command *command,
+                                             const orr_record *record, orr_items *items)
 {
     const orr_record *layout = orr_record_layout(record);
     const void *bytes = items->bytes;
@@ -108,7 +136,11 @@ static ORR_NOINLINE orr_status resolve_items(orr_play *play, const orr_record *r
             ORR_TRY(orr_play_resolve(play, (orr_entity *)(item + layout->entity_offsets[at])));
         }
     }
-    return orr_check_targets(play->txn, record, *items);
+    ORR_TRY(clear_dead_targets(play, record, *items));
+    const orr_status status = orr_check_targets(play->txn, record, *items);
+    const orr_buffered_spawn *spawn = status == ORR_NO_ENTITY ? new_spawn_of(play, command) : NULL;
+    ORR_TRY(spawn != NULL ? orr_skips_refuse(&play->skips, spawn, status) : ORR_OK);
+    return status;
 }
 
 /* Whether an entity that existed before has been given this versioned value in the playback. */
@@ -138,17 +170,14 @@ static orr_status stage_value(orr_play *play, const orr_command *command, orr_en
     return orr_stage_set(txn, ref, record, value);
 }
 
-/* Once a recorded transaction may have seen a new entity, only the command can be refused. */
 static ORR_NOINLINE orr_status stage_keyed_value(orr_play *play, const orr_command *command,
                                                  orr_entity_ref *ref, const orr_record *record,
                                                  const void *value)
 {
     orr_transaction *txn = play->txn;
-    const orr_buffered_spawn *spawn =
-        command->entity & ORR_PLACEHOLDER ? orr_play_spawn_of(play, command->entity) : NULL;
-    const bool is_new = spawn != NULL && spawn->segment == play->segment;
-    const orr_claim claim = {ref->entity, record, is_new ? (const void *)spawn : command,
-                             .is_of_spawn = is_new};
+    const orr_buffered_spawn *spawn = new_spawn_of(play, command);
+    const orr_claim claim = {ref->entity, record, spawn != NULL ? (const void *)spawn : command,
+                             .is_of_spawn = spawn != NULL};
     const void *before = NULL;
     if (orr_ref_has(ref, record->id)) {
         before = orr_view_value(txn, ref, record->id);
@@ -170,11 +199,12 @@ static ORR_NOINLINE orr_status play_list(orr_play *play, const orr_command *comm
         {(const uint8_t *)(place + 1), (command->size - sizeof *place) / record->item->size}};
     orr_entity_ref ref;
     ORR_TRY(record->has_entity_fields && splice.items.count > 0
-                ? resolve_items(play, record, &splice.items)
+                ? resolve_items(play, command, record, &splice.items)
                 : ORR_OK);
     ORR_TRY(orr_view_find(txn, entity, &ref));
     ORR_TRY(command->kind != ORR_COMMAND_ADD ? orr_ref_require(&ref, record) : ORR_OK);
-    ORR_TRY(check_write(play, &ref, record));
+    /* An append overwrites nothing, and rests on no position. */
+    ORR_TRY(splice.at != ORR_LIST_END ? check_write(play, &ref, record) : ORR_OK);
     if (command->kind == ORR_COMMAND_SPLICE) {
         return orr_stage_splice(txn, &ref, record,
                                 orr_list_at(orr_view_value(txn, &ref, record->id)), splice);
@@ -194,7 +224,7 @@ static orr_status play_value(orr_play *play, const orr_command *command, orr_ent
     }
     if (value != NULL && record->has_entity_fields) {
         orr_items items = {value, 1};
-        ORR_TRY(resolve_items(play, record, &items));
+        ORR_TRY(resolve_items(play, command, record, &items));
         value = items.bytes;
     }
     if (orr_skips_has_refused(&play->skips, command)) {

@@ -168,12 +168,19 @@ static ORR_NOINLINE orr_status record_invalid(orr_command_buffer *commands, orr_
     return append_command(commands, command, message);
 }
 
+/* Whether a value may turn out to be refused only after its spawn, or itself, has been staged. */
+static bool may_be_withdrawn(const orr_record *record, orr_entity entity)
+{
+    return record->has_unique || (record->rule_count > 0 && (entity & ORR_PLACEHOLDER));
+}
+
 /* The items are admitted. */
 static ORR_NOINLINE orr_status record_items(orr_command_buffer *commands, orr_command command,
                                             const orr_record *record, orr_splice splice)
 {
     const orr_recorded_splice place = {splice.at, splice.removed};
     const size_t start = commands->bytes.count + sizeof command;
+    commands->claims_keys |= may_be_withdrawn(record, command.entity);
     command.size = (uint32_t)(sizeof place + splice.items.count * record->item->size);
     commands->writes_versioned |=
         record->storage == ORR_VERSIONED && !(command.entity & ORR_PLACEHOLDER);
@@ -201,7 +208,7 @@ ORR_INLINE orr_status record_value(orr_command_buffer *commands, orr_command_kin
                 record, (orr_splice){0, ORR_LIST_END, orr_items_of(record, value)});
         }
     }
-    commands->claims_keys |= record->has_unique;
+    commands->claims_keys |= may_be_withdrawn(record, entity);
     commands->writes_versioned |= record->storage == ORR_VERSIONED && !(entity & ORR_PLACEHOLDER);
     return append_command(
         commands, (orr_command){entity, (uint8_t)kind, 0, (uint16_t)component, (uint32_t)size},

@@ -24,24 +24,30 @@ static orr_status refuse_newer(const char *name, uint32_t packed, uint32_t own)
                                     packed, name, own);
 }
 
-/* The component of that name, unless another has been renamed from it since. A name may have been
- * used again, and then the parcel is of the new component if it has that one's revision. */
-static const orr_record *counterpart(const orr_schema *own, const orr_record *packed)
+static const orr_record *renamed_from(const orr_schema *schema, const char *name)
 {
-    const orr_record *namesake = orr_schema_find_component(own, packed->name);
-    if (namesake != NULL && namesake->revision == packed->revision &&
-        strcmp(namesake->renamed_from, packed->renamed_from) == 0 &&
-        namesake->size == packed->size) {
-        return namesake;
-    }
-    for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < own->component_limit; id++) {
-        const orr_record *record = own->components[id];
-        if (record != NULL && record->revision > packed->revision &&
-            strcmp(record->renamed_from, packed->name) == 0) {
+    for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < schema->component_limit; id++) {
+        const orr_record *record = schema->components[id];
+        if (record != NULL && strcmp(record->renamed_from, name) == 0) {
             return record;
         }
     }
-    return namesake;
+    return NULL;
+}
+
+/* The component of that name, unless one of the two databases has made a rename that the other has
+ * not. */
+static const orr_record *counterpart(const orr_mapping *mapping, const orr_record *packed)
+{
+    const orr_record *renamed = renamed_from(mapping->own, packed->name);
+    if (renamed != NULL && renamed->revision > packed->revision &&
+        renamed_from(mapping->packed, packed->name) == NULL) {
+        return renamed;
+    }
+    const orr_record *namesake = orr_schema_find_component(mapping->own, packed->name);
+    const orr_record *older = orr_schema_find_component(mapping->own, packed->renamed_from);
+    return namesake == NULL && older != NULL && older->revision < packed->revision ? older
+                                                                                   : namesake;
 }
 
 static orr_status find_callback(const orr_schema_desc *theirs, const orr_record *record,
@@ -61,7 +67,12 @@ static orr_status find_callback(const orr_schema_desc *theirs, const orr_record 
         }
     }
     *desc = (orr_component_desc){0};
-    return ORR_OK;
+    return record->has_callback
+               ? ORR_FAIL(ORR_SCHEMA,
+                          "the parcel has an older revision of %s, whose record has a `migrate` "
+                          "callback; give that record in `migrations`",
+                          record->name)
+               : ORR_OK;
 }
 
 static orr_status review(const orr_mapping *mapping, const orr_converter *converter)
@@ -79,18 +90,18 @@ static orr_status review(const orr_mapping *mapping, const orr_converter *conver
     return steps.count > 0 ? lose(mapping, "data: ", steps.text) : ORR_OK;
 }
 
-static orr_status match(orr_mapping *mapping, const orr_record *packed, orr_bitset *taken)
+static orr_status match(orr_mapping *mapping, const orr_record *packed)
 {
     const orr_record *own =
-        packed->id < ORR_FIRST_OWN_COMPONENT ? packed : counterpart(mapping->own, packed);
+        packed->id < ORR_FIRST_OWN_COMPONENT ? packed : counterpart(mapping, packed);
     orr_component_desc desc = {0};
     if (own == NULL) {
         return lose(mapping, "a component that this database lacks, ", packed->name);
     }
-    if (orr_bitset_has(taken, own->id)) {
+    if (orr_bitset_has(&mapping->taken, own->id)) {
         return ORR_FAIL(ORR_SCHEMA, "two components of the parcel would both be %s", own->name);
     }
-    orr_bitset_add(taken, own->id);
+    orr_bitset_add(&mapping->taken, own->id);
     ORR_TRY(refuse_newer(own->name, packed->revision, own->revision));
     ORR_TRY(own->revision > packed->revision
                 ? find_callback(mapping->options->migrations, own, &desc)
@@ -100,17 +111,18 @@ static orr_status match(orr_mapping *mapping, const orr_record *packed, orr_bits
     return packed != own ? review(mapping, mapping->converters[packed->id]) : ORR_OK;
 }
 
-orr_status orr_mapping_make(orr_mapping *mapping)
+static orr_status match_all(orr_mapping *mapping, const orr_bitset *components)
 {
-    const orr_schema *packed = mapping->packed;
-    orr_bitset taken = {0};
-    mapping->converters = ORR_NEW_ARRAY(mapping->heap, orr_converter *, packed->component_limit);
     if (mapping->converters == NULL) {
-        return ORR_NO_MEMORY;
+        mapping->converters =
+            ORR_NEW_ARRAY(mapping->heap, orr_converter *, mapping->packed->component_limit);
+        ORR_TRY(mapping->converters != NULL ? ORR_OK : ORR_NO_MEMORY);
     }
-    for (orr_component id = 1; id < packed->component_limit; id++) {
-        ORR_TRY(packed->components[id] != NULL ? match(mapping, packed->components[id], &taken)
-                                               : ORR_OK);
+    ORR_BITSET_EACH (id, components) {
+        ORR_TRY(orr_bitset_has(&mapping->matched, id)
+                    ? ORR_OK
+                    : match(mapping, mapping->packed->components[id]));
+        orr_bitset_add(&mapping->matched, id);
     }
     return ORR_OK;
 }
@@ -155,26 +167,30 @@ static orr_status follow_archetype(const orr_mapping *mapping, const orr_named_a
     return ORR_OK;
 }
 
-orr_status orr_mapping_signature(const orr_mapping *mapping, const orr_signature *packed,
+orr_status orr_mapping_signature(orr_mapping *mapping, const orr_signature *packed,
                                  orr_archetype named, orr_signature *own)
 {
     const orr_named_archetype *before = orr_schema_archetype(mapping->packed, named);
-    const bool is_of_it =
-        before != NULL ? orr_named_archetype_matches(before, &packed->components, packed->lasting)
-                       : named == 0 && packed->lasting == 0;
-    if (!is_of_it || orr_bitset_has(&packed->components, ORR_PARENT) ||
-        (packed->disabled & ORR_DISABLED_BY_ANCESTOR)) {
-        return ORR_FAIL(ORR_CORRUPT,
-                        "the parcel has a set of components that no packed entity has");
+    const bool is_sound = before != NULL
+                              ? orr_bitset_contains(&packed->components, &before->components) &&
+                                    packed->lasting == (before->is_lasting ? named : 0)
+                              : named == 0 && packed->lasting == 0;
+    if (!is_sound || orr_bitset_has(&packed->components, ORR_PARENT)) {
+        return ORR_FAIL(ORR_CORRUPT, "it has a set of components that no packed entity has");
     }
+    ORR_TRY(match_all(mapping, &packed->components));
     *own = (orr_signature){map_set(mapping, &packed->components), .disabled = packed->disabled};
     const orr_named_archetype *after =
         before != NULL ? orr_schema_find_archetype(mapping->own, before->name) : NULL;
-    if (after != NULL) {
-        return follow_archetype(mapping, before, after, own);
+    if (after == NULL) {
+        return packed->lasting != 0
+                   ? lose(mapping, "a lasting archetype that this database lacks, ", before->name)
+                   : ORR_OK;
     }
-    return packed->lasting != 0
-               ? lose(mapping, "a lasting archetype that this database lacks, ", before->name)
+    /* One that was passed over is taken in only by an archetype that has become lasting. */
+    return after->is_lasting ||
+                   orr_named_archetype_matches(before, &packed->components, packed->lasting)
+               ? follow_archetype(mapping, before, after, own)
                : ORR_OK;
 }
 

@@ -13,15 +13,14 @@ typedef struct orr_mapping {
     const orr_schema *packed;
     const orr_schema *own;
     const orr_copy_options *options;
-    orr_converter **converters; /* By packed id. NULL for one that is dropped. */
+    orr_converter **converters; /* By packed id. NULL for one that is dropped or unused. */
+    orr_bitset matched;         /* By packed id. */
+    orr_bitset taken;           /* By own id. */
 } orr_mapping;
 
-/* Matches every component. Statuses: ORR_SCHEMA, ORR_WOULD_LOSE, ORR_CORRUPT. */
-orr_status orr_mapping_make(orr_mapping *mapping);
-
-/* What an entity that was packed with `packed`, as one of the archetype `named` or 0, has here.
- * Statuses: the same. */
-orr_status orr_mapping_signature(const orr_mapping *mapping, const orr_signature *packed,
+/* What an entity that was packed with `packed`, under the archetype `named` or 0, has here. It
+ * makes the converters of its components. Statuses: ORR_SCHEMA, ORR_WOULD_LOSE, ORR_CORRUPT. */
+orr_status orr_mapping_signature(orr_mapping *mapping, const orr_signature *packed,
                                  orr_archetype named, orr_signature *own);
 
 void orr_mapping_free(orr_mapping *mapping);

@@ -19,6 +19,27 @@ typedef struct packer {
     size_t unpacked_bytes;
 } packer;
 
+/* The archetype whose changes a table's entities would follow in a migration, or NULL. */
+static const orr_named_archetype *archetype_for(const orr_schema *schema, const orr_table *table)
+{
+    const orr_named_archetype *named = orr_schema_archetype_of(schema, &table->set, table->lasting);
+    return named != NULL ? named : orr_schema_sole_passer(schema, &table->set, table->lasting);
+}
+
+/* A name that has been used again comes with the record that gave it up, so that unpacking can tell
+ * its two meanings apart. */
+static void note_renames(packer *self)
+{
+    const orr_record **used = self->used->components;
+    for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < self->schema->component_limit; id++) {
+        const orr_record *record = self->schema->components[id];
+        if (record != NULL && used[id] == NULL && record->renamed_from[0] != '\0' &&
+            orr_schema_find_component(self->used, record->renamed_from) != NULL) {
+            used[id] = orr_record_retain(record);
+        }
+    }
+}
+
 /* Adds a table, and its records to the schema that is packed. */
 static orr_status note_table(packer *self, orr_table *table)
 {
@@ -33,8 +54,7 @@ static orr_status note_table(packer *self, orr_table *table)
             self->used->components[id] = orr_record_retain(self->schema->components[id]);
         }
     }
-    const orr_named_archetype *named =
-        orr_schema_archetype_of(self->schema, &table->set, table->lasting);
+    const orr_named_archetype *named = archetype_for(self->schema, table);
     if (named != NULL && self->used->archetypes[named->id] == NULL) {
         self->used->archetypes[named->id] = orr_named_archetype_retain(named);
     }
@@ -58,6 +78,7 @@ static orr_status survey(packer *self)
         ORR_TRY(orr_map_find(&self->sets, node->table->id) == NULL ? note_table(self, node->table)
                                                                    : ORR_OK);
     }
+    note_renames(self);
     return ORR_OK;
 }
 
@@ -74,8 +95,7 @@ static orr_status put_schema(packer *self)
     orr_put_u32(&self->out, (uint32_t)self->tables.count);
     for (size_t at = 0; at < self->tables.count; at++) {
         const orr_table *table = self->tables.items[at];
-        const orr_named_archetype *named =
-            orr_schema_archetype_of(self->schema, &table->set, table->lasting);
+        const orr_named_archetype *named = archetype_for(self->schema, table);
         orr_component components[ORR_MAX_COMPONENTS];
         uint32_t count = 0;
         for (uint32_t own = 0; own < table->component_count; own++) {
@@ -146,6 +166,7 @@ static orr_status put_parcel(packer *self)
     }
     memcpy(head.magic, ORR_PARCEL_MAGIC, sizeof head.magic);
     head.size = bytes->count;
+    memcpy(bytes->items, &head, sizeof head);
     head.checksum = orr_parcel_checksum(bytes->items, bytes->count);
     memcpy(bytes->items, &head, sizeof head);
     return ORR_OK;
@@ -177,7 +198,7 @@ static orr_status pack(orr_transaction *txn, orr_entity root, orr_workspace *roo
 static orr_status check_parcel(const orr_parcel *parcel)
 {
     ORR_TRY(orr_sized_check(parcel, "orr_parcel"));
-    if (parcel->struct_size < sizeof *parcel) {
+    if (parcel->struct_size < offsetof(orr_parcel, memory) + sizeof parcel->memory) {
         return ORR_FAIL(ORR_INVALID, "orr_parcel is too small; make it with ORR_INIT()");
     }
     return orr_check_reserved(parcel->reserved, "orr_parcel");

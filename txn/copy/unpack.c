@@ -49,19 +49,21 @@ static orr_status open_parcel(const uint8_t *bytes, size_t size, orr_decoder *in
         return ORR_FAIL(ORR_CORRUPT, "these bytes are not a parcel");
     }
     orr_take_into(in, &head, sizeof head);
-    if (head.version > ORR_PARCEL_VERSION) {
-        return ORR_FAIL(ORR_NEWER_FORMAT, "the parcel has version %u, and this release reads %d",
-                        head.version, ORR_PARCEL_VERSION);
-    }
+
     if (in->overrun || head.size > size) {
         return ORR_FAIL(ORR_CORRUPT, "the parcel is cut short, after %zu bytes", size);
     }
     if (head.size < size) {
         return damaged("it is longer than it says");
     }
-    return head.version > 0 && head.checksum == orr_parcel_checksum(bytes, size)
-               ? ORR_OK
-               : damaged("it fails its checksum");
+    if (head.version == 0 || head.checksum != orr_parcel_checksum(bytes, size)) {
+        return damaged("it fails its checksum");
+    }
+    if (head.version > ORR_PARCEL_VERSION) {
+        return ORR_FAIL(ORR_NEWER_FORMAT, "the parcel has version %u, and this release reads %d",
+                        head.version, ORR_PARCEL_VERSION);
+    }
+    return ORR_OK;
 }
 
 static orr_status take_set(unpacker *self, orr_decoder *in)
@@ -82,11 +84,11 @@ static orr_status take_schema(unpacker *self, orr_decoder *in)
     const uint32_t size = orr_take_u32(in);
     const void *bytes = orr_take(in, size);
     if (bytes == NULL) {
-        return damaged("its schema is cut short");
+        return ORR_FAIL(ORR_CORRUPT, "its schema is cut short");
     }
     ORR_TRY(
         orr_schema_decode(self->txn->heap, bytes, size, self->mapping.own, &self->mapping.packed));
-    ORR_TRY(orr_mapping_make(&self->mapping));
+
     const uint32_t sets = orr_take_u32(in);
     if (sets > ORR_MAX_PARCEL_SETS) {
         return ORR_FAIL(ORR_LIMIT, "a parcel has at most %d different sets of components",
@@ -99,7 +101,7 @@ static orr_status take_schema(unpacker *self, orr_decoder *in)
     if (self->count > ORR_MAX_PARCEL_ENTITIES) {
         return ORR_FAIL(ORR_LIMIT, "a parcel has at most %d entities", ORR_MAX_PARCEL_ENTITIES);
     }
-    return self->count > 0 ? ORR_OK : damaged("it has no entity");
+    return self->count > 0 ? ORR_OK : ORR_FAIL(ORR_CORRUPT, "it has no entity");
 }
 
 static orr_status take_entity(const unpacker *self, orr_decoder *in, size_t position,
@@ -208,8 +210,9 @@ static orr_status make_entity(const unpacker *self, orr_decoder *in, size_t posi
     packed_entity entity;
     ORR_TRY(take_entity(self, in, position, &entity));
     packed_set *set = entity.set;
-    ORR_TRY(set->table == NULL ? orr_world_table(&self->txn->state->world, &set->own, &set->table)
-                               : ORR_OK);
+    ORR_TRY(set->table == NULL
+                ? orr_world_foreign_table(&self->txn->state->world, &set->own, &set->table)
+                : ORR_OK);
     ORR_TRY(orr_subtree_add(self->txn->heap, subtree, entity.original, set->table, entity.parent));
     const orr_subtree_node *node = &subtree->nodes.items[position];
     for (uint32_t at = 0; at < set->table->component_count; at++) {
@@ -247,7 +250,8 @@ static orr_status unpack(unpacker *self, const void *bytes, size_t size, orr_ent
 {
     orr_decoder in;
     ORR_TRY(open_parcel(bytes, size, &in));
-    ORR_TRY(take_schema(self, &in));
+    const orr_status status = take_schema(self, &in);
+    ORR_TRY(status == ORR_CORRUPT ? damaged(orr_error_message()) : status);
     ORR_TRY(check_entities(self, in));
     ORR_TRY(make_entities(self, in));
     ORR_TRY(orr_subtree_stage(self->txn, &self->room->subtree, 1, self->mapping.options));

@@ -179,29 +179,34 @@ static orr_status log_structure(const logger *log, orr_entity entity, orr_table 
     return append(log, (orr_undo){.entity = entity}, &tables, sizeof tables, 0);
 }
 
+/* `next` replaces the value, or is NULL if that is dropped. */
 static orr_status log_value(const logger *log, orr_entity entity, orr_component component,
-                            bool dropped)
+                            const void *next)
 {
     orr_history *history = log->history;
+    const orr_record *record = log->world->components[component]->record;
     /* A snapshot uses only the oldest entry after it, so one since the horizon serves them all. */
-    if (!dropped && orr_history_find_last(history, entity, component, log->horizon) != NULL) {
+    const orr_undo *serving =
+        next != NULL ? orr_history_find_last(history, entity, component, log->horizon) : NULL;
+    if (serving != NULL && record->item == NULL) {
         return ORR_OK;
     }
-    const orr_record *record = log->world->components[component]->record;
     const orr_undo undo = {
-        .entity = entity, .component = component & ORR_MAX_COMPONENTS, .dropped = dropped};
+        .entity = entity, .component = component & ORR_MAX_COMPONENTS, .dropped = next == NULL};
     const void *value = orr_write_set_look_up(log->deferred, entity, component);
     value = value != NULL ? value : orr_world_value(log->world, entity, component);
     const void *items = record->item != NULL ? orr_list_at(value).items : NULL;
-    if (ORR_LIKELY(items == NULL)) {
-        return append(log, undo, value, record->size, 0);
+    /* A block costs nothing while the list goes on using it. The commit that leaves it to the
+     * history counts it, with an entry even if none is needed. */
+    const size_t kept = items != NULL && (next == NULL || orr_list_at(next).items != items)
+                            ? orr_block_room(items)
+                            : 0;
+    if (serving != NULL && (kept == 0 || orr_list_at(serving + 1).items != items)) {
+        return ORR_OK;
     }
-    /* The versions of a list that is appended to share a block, which is counted once. */
-    const orr_undo *last = orr_history_find_last(history, entity, component, 0);
-    const size_t kept =
-        last != NULL && orr_list_at(last + 1).items == items ? 0 : orr_block_room(items);
-    ORR_TRY(append(log, undo, value, record->size, kept + sizeof(orr_undo_list)));
-    return history->is_drafted
+    ORR_TRY(
+        append(log, undo, value, record->size, items != NULL ? kept + sizeof(orr_undo_list) : 0));
+    return history->is_drafted && items != NULL
                ? orr_undo_lists_add(history->heap, &history->lists,
                                     history->log.end - sizeof undo - record->size, items, kept)
                : ORR_OK;
@@ -215,13 +220,13 @@ static orr_status log_change(const logger *log, const orr_write_set *set, const 
     for (uint32_t at = 0; (set->effects & ORR_WRITES_ROWS) && at < change->from->component_count;
          at++) {
         if (orr_change_drops(set, change, change->from->components[at])) {
-            ORR_TRY(log_value(log, change->entity, change->from->components[at], true));
+            ORR_TRY(log_value(log, change->entity, change->from->components[at], NULL));
         }
     }
     ORR_EACH_STAGED (staged, set, change) {
         if (!staged->added &&
             log->world->components[staged->component]->record->storage == ORR_VERSIONED) {
-            ORR_TRY(log_value(log, change->entity, staged->component, false));
+            ORR_TRY(log_value(log, change->entity, staged->component, staged + 1));
         }
     }
     return ORR_OK;

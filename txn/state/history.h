@@ -75,6 +75,12 @@ static inline uint64_t orr_history_bytes_from(const orr_history *history, uint64
                           : 0);
 }
 
+/* Whether what it has dropped still has memory to give back. */
+static inline bool orr_history_has_spares(const orr_history *history)
+{
+    return history->log.spares != NULL || history->lists.released < history->lists.dropped;
+}
+
 enum { ORR_UNTIDY_BYTES = 16 << 10 };
 
 /* Whether the end of a snapshot may leave so much memory unused that it should not wait for the
@@ -82,7 +88,7 @@ enum { ORR_UNTIDY_BYTES = 16 << 10 };
 static inline bool orr_history_is_kept_by(const orr_history *history, const orr_snapshot *snapshot)
 {
     return snapshot->too_old
-               ? history->log.spares != NULL || history->lists.released < history->lists.dropped
+               ? orr_history_has_spares(history)
                : orr_history_bytes_from(history, snapshot->position) > ORR_UNTIDY_BYTES;
 }
 

@@ -83,8 +83,8 @@ static bool has_much_to_free(orr_locks *locks)
     orr_latch_share(&locks->latch);
     const uint64_t needed =
         orr_history_bytes_from(history, orr_snapshots_census(&history->snapshots).position);
-    const bool has = orr_undo_log_bytes(&history->log) - needed > ORR_UNTIDY_BYTES ||
-                     history->log.spares != NULL;
+    const bool has = orr_history_bytes_from(history, 0) - needed > ORR_UNTIDY_BYTES ||
+                     orr_history_has_spares(history);
     orr_latch_unshare(&locks->latch);
     return has;
 }
