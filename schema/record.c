@@ -285,16 +285,6 @@ void orr_record_release(const orr_record *record)
     }
 }
 
-const orr_field *orr_record_field(const orr_record *record, const char *name)
-{
-    for (uint32_t position = 0; position < record->field_count; position++) {
-        if (strcmp(record->fields[position].name, name) == 0) {
-            return &record->fields[position];
-        }
-    }
-    return NULL;
-}
-
 orr_component_desc orr_record_describe(const orr_record *record)
 {
     const orr_record *layout = orr_record_layout(record);

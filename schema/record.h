@@ -11,6 +11,8 @@
 #include <orrery/hierarchy.h>
 #include <orrery/list.h>
 
+#include <string.h>
+
 typedef struct orr_field {
     char name[ORR_MAX_NAME + 1];
     uint32_t type;
@@ -116,7 +118,15 @@ static inline bool orr_key_is_unique(const orr_key_spec *key)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The field of exactly this name, or NULL. */
-const orr_field *orr_record_field(const orr_record *record, const char *name);
+static inline const orr_field *orr_record_field(const orr_record *record, const char *name)
+{
+    for (uint32_t position = 0; position < record->field_count; position++) {
+        if (strcmp(record->fields[position].name, name) == 0) {
+            return &record->fields[position];
+        }
+    }
+    return NULL;
+}
 
 /* The public descriptions, which point into the record. `fields` comes back NULL. Those
  * of a list are its item's. */

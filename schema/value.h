@@ -74,7 +74,7 @@ static inline orr_references orr_references_in(const orr_record *record, const o
 
 static inline const uint8_t *orr_reference_address(const orr_references *all, size_t at)
 {
-    return all->per_item == 1 ? all->first + at * all->stride
+    return all->per_item <= 1 ? all->first + at * all->stride
                               : all->first + at / all->per_item * all->stride +
                                     at % all->per_item * sizeof(orr_entity);
 }

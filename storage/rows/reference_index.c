@@ -156,8 +156,9 @@ static void change_row(reference_index *index, uint32_t location, bool has_entri
         orr_block_retain(value != NULL ? orr_list_at(value).items : NULL);
         orr_block_release(has_entries ? orr_list_at(copy).items : NULL);
     }
-    if (value != NULL) {
-        memcpy(copy, base->record->item != NULL ? value : now.first, index->keyed.keys->size);
+    const void *kept = base->record->item != NULL ? value : now.first;
+    if (kept != NULL) {
+        memcpy(copy, kept, index->keyed.keys->size);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "tests/support/town_db.h"
 #include "txn/copy/parcel.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static orr_parcel parcel = {.struct_size = sizeof parcel};
@@ -331,6 +332,52 @@ START_TEST(a_parcel_that_claims_more_depth_or_a_later_format_is_refused)
 }
 END_TEST
 
+START_TEST(a_subtree_of_too_many_different_sets_is_not_packed)
+{
+    enum { TAGS = 13 };
+    char name[8];
+    orr_entity child = ORR_NONE;
+    db = town_open_schema(SCHEMA(RECORDS(ORR_TAG("Spare"))));
+    for (int tag = 0; tag < TAGS; tag++) {
+        snprintf(name, sizeof name, "T%d", tag);
+        EXPECT_OK(orr_register(db, SCHEMA(RECORDS(ORR_TAG(name)))));
+    }
+    root = game_spawn(db, 0);
+    orr_txn *txn = game_begin(db);
+    for (uint32_t set = 1; set <= ORR_MAX_PARCEL_SETS; set++) {
+        EXPECT_OK(orr_spawn(txn, 0, &child));
+        EXPECT_OK(orr_reparent(txn, child, root, 0));
+        for (uint32_t tag = 0; tag < TAGS; tag++) {
+            EXPECT_OK(set >> tag & 1 ? orr_add(txn, child, 5 + tag, NULL, 0) : ORR_OK);
+        }
+    }
+    EXPECT_REFUSED(orr_pack(txn, root, &parcel), ORR_LIMIT, "4096");
+    EXPECT_OK(orr_destroy(txn, child, 0));
+    EXPECT_OK(orr_pack(txn, root, &parcel));
+    orr_txn_rollback(txn);
+    expect_unpack(NULL, ORR_OK, NULL);
+    finish();
+}
+END_TEST
+
+START_TEST(a_parcel_that_claims_too_many_entities_is_refused)
+{
+    db = town_open(NULL);
+    root = game_spawn(db, 0);
+    town_spawn_under(db, 0, town_spawn_under(db, 0, root));
+    orr_txn *txn = game_begin(db);
+    EXPECT_OK(orr_pack(txn, root, &parcel));
+    memcpy(damaged, parcel.bytes, parcel.size);
+    /* The count is before the entities, which take 10 bytes each. */
+    uint8_t *count = damaged + parcel.size - 30 - sizeof(uint32_t);
+    EXPECT_EQ(*count, 3);
+    memcpy(count, &(uint32_t){ORR_MAX_PARCEL_ENTITIES + 1}, sizeof(uint32_t));
+    parcel_seal(damaged, parcel.size);
+    EXPECT_REFUSED(orr_unpack(txn, damaged, parcel.size, NULL, NULL), ORR_LIMIT, "1048576");
+    finish();
+}
+END_TEST
+
 START_TEST(a_small_parcel_cannot_unpack_to_more_than_the_stated_size)
 {
     enum { COUNT = ORR_MAX_PARCEL_BYTES / ORR_MAX_COMPONENT_SIZE + 1 };
@@ -444,6 +491,8 @@ void test_register(void)
     test_add_loop(damage_under_a_right_checksum_is_refused_or_gives_a_sound_subtree, 2);
     test_add(a_subtree_past_the_stated_depth_is_not_packed);
     test_add(a_parcel_that_claims_more_depth_or_a_later_format_is_refused);
+    test_add(a_subtree_of_too_many_different_sets_is_not_packed);
+    test_add(a_parcel_that_claims_too_many_entities_is_refused);
     test_add(a_small_parcel_cannot_unpack_to_more_than_the_stated_size);
     test_add(packing_only_reads_and_a_parcel_can_be_used_again);
     test_add(a_name_that_was_used_again_gets_only_the_values_of_its_new_owner);

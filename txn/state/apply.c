@@ -38,7 +38,7 @@ ORR_INLINE orr_status expect_in_indexes(orr_applier *applier, orr_state *state,
 {
     const bool is_added = staged != NULL && staged->added;
     const bool had = !is_added || orr_table_has(change->from, component);
-    const bool has = staged != NULL || (change->to != NULL && orr_table_has(change->to, component));
+    const bool has = change->to != NULL && (staged != NULL || orr_table_has(change->to, component));
     const bool turns = has && (change->from->disabled != 0) != (change->to->disabled != 0);
     if (has && !turns && staged == NULL) {
         return ORR_OK;
