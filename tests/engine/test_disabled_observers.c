@@ -32,7 +32,8 @@ static size_t apply_events(const scene *world, watcher *own)
     orr_entity before[BODIES];
     memcpy(before, own->members, sizeof before);
     EXPECT_OK(orr_observer_poll(own->observer, &events));
-    for (const orr_event *event = events.events; event < events.events + events.count; event++) {
+    for (size_t at = 0; at < events.count; at++) {
+        const orr_event *event = &events.events[at];
         size_t body = 0;
         while (body < BODIES &&
                event->entity !=
