@@ -88,38 +88,44 @@ static orr_component_desc describe(orr_component component, uint32_t revision, r
                     .index_count = kind->index != 0);
 }
 
+typedef struct description {
+    record_parts parts[TOWN_KINDS];
+    orr_component_desc records[TOWN_KINDS];
+    char bag[16], old_bag[16];
+} description;
+
+/* The result points into `room`. */
+static orr_schema_desc describe_all(uint32_t revision, description *room)
+{
+    for (orr_component at = 0; at < TOWN_KINDS; at++) {
+        room->records[at] = describe(MARK + at, revision, &room->parts[at]);
+    }
+    snprintf(room->bag, sizeof room->bag, "Bag%u", revision);
+    snprintf(room->old_bag, sizeof room->old_bag, "Bag%u", revision - 1);
+    room->records[BAG - MARK].name = room->bag;
+    room->records[BAG - MARK].renamed_from = revision > 1 ? room->old_bag : NULL;
+    return ORR_INIT(orr_schema_desc, .components = room->records, .component_count = TOWN_KINDS);
+}
+
 const orr_schema_desc *town_migrations(uint32_t revision)
 {
-    static record_parts parts[TOWN_KINDS];
-    static orr_component_desc records[TOWN_KINDS];
-    static orr_schema_desc schema = {sizeof schema, .components = records,
-                                     .component_count = TOWN_KINDS};
-    static char bag[16];
-    for (orr_component at = 0; at < TOWN_KINDS; at++) {
-        records[at] = describe(MARK + at, revision, &parts[at]);
-    }
-    snprintf(bag, sizeof bag, "Bag%u", revision);
-    records[BAG - MARK].name = bag;
+    static description room;
+    static orr_schema_desc schema;
+    schema = describe_all(revision, &room);
     return &schema;
 }
 
 orr_status town_register(orr_db *db, uint32_t revision)
 {
-    record_parts parts[TOWN_KINDS];
-    orr_component_desc records[TOWN_KINDS];
-    char bag[16], old_bag[16];
-    for (orr_component at = 0; at < TOWN_KINDS; at++) {
-        records[at] = describe(MARK + at, revision, &parts[at]);
-    }
-    snprintf(bag, sizeof bag, "Bag%u", revision);
-    snprintf(old_bag, sizeof old_bag, "Bag%u", revision - 1);
-    records[BAG - MARK].name = bag;
-    records[BAG - MARK].renamed_from = revision > 1 ? old_bag : NULL;
-    orr_archetype_desc archetypes[] = {ORR_ARCHETYPE("Folk", NULL, "Mark", bag),
-                                       ORR_LASTING("Hero", revision, NULL, "Mark", bag, "Motto"),
-                                       ORR_LASTING("Twin", 1, NULL, "Mark", bag)};
+    description room;
+    orr_schema_desc schema = describe_all(revision, &room);
+    orr_archetype_desc archetypes[] = {
+        ORR_ARCHETYPE("Folk", NULL, "Mark", room.bag),
+        ORR_LASTING("Hero", revision, NULL, "Mark", room.bag, "Motto"),
+        ORR_LASTING("Twin", 1, NULL, "Mark", room.bag)};
     archetypes[1].component_count -= !town_hero_has_motto(revision);
-    return orr_register(db, SCHEMA(.flags = ORR_SCHEMA_ALLOW_LOSS, .components = records,
-                                   .component_count = TOWN_KINDS, .archetypes = archetypes,
-                                   .archetype_count = 3));
+    schema.flags = ORR_SCHEMA_ALLOW_LOSS;
+    schema.archetypes = archetypes;
+    schema.archetype_count = 3;
+    return orr_register(db, &schema);
 }
