@@ -43,14 +43,14 @@ static inline void orr_put_u64(orr_encoder *out, uint64_t value)
     orr_put(out, &value, sizeof value);
 }
 
-typedef struct orr_decoder {
+typedef struct orr_byte_reader {
     const uint8_t *at;
     size_t left;
     bool overrun; /* A read went past the end. */
-} orr_decoder;
+} orr_byte_reader;
 
 /* The next `size` bytes, unaligned, or NULL past the end. */
-static inline const void *orr_take(orr_decoder *in, size_t size)
+static inline const void *orr_take(orr_byte_reader *in, size_t size)
 {
     if (in->overrun || size > in->left) {
         in->overrun = true;
@@ -63,7 +63,7 @@ static inline const void *orr_take(orr_decoder *in, size_t size)
 }
 
 /* Copies the next `size` bytes out, or zeros past the end. */
-static inline void orr_take_into(orr_decoder *in, void *out, size_t size)
+static inline void orr_take_into(orr_byte_reader *in, void *out, size_t size)
 {
     const void *data = orr_take(in, size);
     if (data != NULL) {
@@ -73,21 +73,21 @@ static inline void orr_take_into(orr_decoder *in, void *out, size_t size)
     }
 }
 
-static inline uint16_t orr_take_u16(orr_decoder *in)
+static inline uint16_t orr_take_u16(orr_byte_reader *in)
 {
     uint16_t value;
     orr_take_into(in, &value, sizeof value);
     return value;
 }
 
-static inline uint32_t orr_take_u32(orr_decoder *in)
+static inline uint32_t orr_take_u32(orr_byte_reader *in)
 {
     uint32_t value;
     orr_take_into(in, &value, sizeof value);
     return value;
 }
 
-static inline uint64_t orr_take_u64(orr_decoder *in)
+static inline uint64_t orr_take_u64(orr_byte_reader *in)
 {
     uint64_t value;
     orr_take_into(in, &value, sizeof value);
@@ -144,7 +144,7 @@ static inline void orr_put_varint(orr_encoder *out, uint32_t value)
     orr_put(out, bytes, size);
 }
 
-static inline uint32_t orr_take_varint(orr_decoder *in)
+static inline uint32_t orr_take_varint(orr_byte_reader *in)
 {
     uint64_t value = 0;
     uint8_t byte = 0x80;

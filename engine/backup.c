@@ -119,7 +119,8 @@ static orr_status note_record(void *context, const orr_stored_record *record)
 {
     log_end *end = context;
     orr_id_bounds bounds;
-    orr_take_into(&(orr_decoder){record->body, record->body_size, false}, &bounds, sizeof bounds);
+    orr_take_into(&(orr_byte_reader){record->body, record->body_size, false}, &bounds,
+                  sizeof bounds);
     end->bounds.slots = ORR_MAX(end->bounds.slots, bounds.slots);
     end->bounds.generation = ORR_MAX(end->bounds.generation, bounds.generation);
     return ORR_OK;

@@ -123,13 +123,13 @@ orr_status orr_record_checksum(orr_heap *heap, const orr_record *record, uint64_
 }
 
 /* NULL for an empty text, or past the end. */
-static const char *take_text(orr_decoder *in)
+static const char *take_text(orr_byte_reader *in)
 {
     const char *text = orr_take(in, strnlen((const char *)in->at, in->left) + 1);
     return text != NULL && text[0] != '\0' ? text : NULL;
 }
 
-static orr_field_desc take_field(orr_decoder *in)
+static orr_field_desc take_field(orr_byte_reader *in)
 {
     orr_field_desc field = {.struct_size = sizeof field};
     field.name = take_text(in);
@@ -150,7 +150,7 @@ static orr_field_desc take_field(orr_decoder *in)
     return field;
 }
 
-static void take_options(orr_decoder *in, orr_component id, orr_component_desc *desc,
+static void take_options(orr_byte_reader *in, orr_component id, orr_component_desc *desc,
                          orr_field_desc *fields, orr_index_room *room)
 {
     desc->renamed_from = take_text(in);
@@ -174,7 +174,8 @@ static void take_options(orr_decoder *in, orr_component id, orr_component_desc *
     }
 }
 
-static orr_status take_record(orr_heap *heap, orr_decoder *in, orr_component id, orr_schema *schema)
+static orr_status take_record(orr_heap *heap, orr_byte_reader *in, orr_component id,
+                              orr_schema *schema)
 {
     orr_component_desc desc = {.name = take_text(in)};
     desc.revision = orr_take_u32(in);
@@ -206,7 +207,7 @@ static orr_status take_record(orr_heap *heap, orr_decoder *in, orr_component id,
     return status;
 }
 
-static orr_status take_archetype(orr_heap *heap, orr_decoder *in, orr_archetype id,
+static orr_status take_archetype(orr_heap *heap, orr_byte_reader *in, orr_archetype id,
                                  orr_schema *schema)
 {
     orr_archetype_desc desc = {.name = take_text(in)};
@@ -226,9 +227,9 @@ static orr_status take_archetype(orr_heap *heap, orr_decoder *in, orr_archetype 
     return orr_named_archetype_make(heap, schema, &desc, id, &set, &schema->archetypes[id]);
 }
 
-typedef orr_status take_fn(orr_heap *heap, orr_decoder *in, uint32_t id, orr_schema *schema);
+typedef orr_status take_fn(orr_heap *heap, orr_byte_reader *in, uint32_t id, orr_schema *schema);
 
-static orr_status take_list(orr_heap *heap, orr_decoder *in, uint32_t least, uint32_t limit,
+static orr_status take_list(orr_heap *heap, orr_byte_reader *in, uint32_t least, uint32_t limit,
                             take_fn *take, orr_schema *schema)
 {
     for (uint32_t id; (id = orr_take_u32(in)) != 0; least = id + 1) {
@@ -240,7 +241,7 @@ static orr_status take_list(orr_heap *heap, orr_decoder *in, uint32_t least, uin
     return ORR_OK;
 }
 
-static orr_status take_schema(orr_heap *heap, orr_decoder *in, const orr_schema *known,
+static orr_status take_schema(orr_heap *heap, orr_byte_reader *in, const orr_schema *known,
                               orr_schema **schema)
 {
     const uint64_t generation = orr_take_u64(in);
@@ -298,7 +299,7 @@ static void share(orr_encoder *scratch, const orr_schema *known, orr_schema *sch
 orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
                              const orr_schema *known, const orr_schema **schema)
 {
-    orr_decoder in = {.at = bytes, .left = size};
+    orr_byte_reader in = {.at = bytes, .left = size};
     orr_bytes scratch = {0};
     orr_schema *made = NULL;
     orr_status status = take_schema(heap, &in, known, &made);

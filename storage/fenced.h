@@ -74,13 +74,14 @@ typedef void orr_fenced_fn(void *context, orr_component_data *component, orr_row
 
 /* A fence's entries, once they have been checked. Zeroed, it is empty. */
 typedef struct orr_fenced_reading {
-    orr_decoder entries;
+    orr_byte_reader entries;
     orr_fenced_lists lists; /* Those that they make, each with a reference. */
     size_t run_bytes;
 } orr_fenced_reading;
 
 /* Checks any bytes against the world. Statuses: ORR_CORRUPT. */
-orr_status orr_fenced_prepare(orr_fenced_reading *reading, const orr_world *world, orr_decoder in);
+orr_status orr_fenced_prepare(orr_fenced_reading *reading, const orr_world *world,
+                              orr_byte_reader in);
 
 /* Then gives the rows, while the world has the same. A list's value is its orr_list. */
 void orr_fenced_visit(const orr_fenced_reading *reading, const orr_world *world,

@@ -7,7 +7,7 @@ enum { PREFETCH_AHEAD = 16 };
 
 typedef struct entry_reader {
     const orr_world *world;
-    orr_decoder in;
+    orr_byte_reader in;
     orr_fenced_fn *callback;
     void *context;
     orr_component_data *component;
@@ -138,7 +138,8 @@ static orr_status read_entries(entry_reader *reader)
     return ORR_OK;
 }
 
-orr_status orr_fenced_prepare(orr_fenced_reading *reading, const orr_world *world, orr_decoder in)
+orr_status orr_fenced_prepare(orr_fenced_reading *reading, const orr_world *world,
+                              orr_byte_reader in)
 {
     reading->entries = in;
     return read_entries(&(entry_reader){world, in, .making = reading});

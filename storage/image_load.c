@@ -133,7 +133,7 @@ static orr_status load_column(orr_image_reader *reader, const orr_table *table,
 }
 
 static orr_status load_list_group(orr_world *world, const orr_component_data *component,
-                                  uint32_t group, orr_decoder in)
+                                  uint32_t group, orr_byte_reader in)
 {
     const orr_record *record = component->record;
     while (in.left > 0) {
@@ -178,7 +178,7 @@ static orr_status load_lists(orr_image_reader *reader, orr_world *world, orr_byt
     ORR_TRY(ORR_VEC_RESERVE(world->heap, bytes, size));
     ORR_TRY(join_blocks(reader, blocks, size, bytes->items));
     component->list_groups.items[group].blocks = orr_blocks_for(size) & INT32_MAX;
-    return load_list_group(world, component, group, (orr_decoder){bytes->items, size, false});
+    return load_list_group(world, component, group, (orr_byte_reader){bytes->items, size, false});
 }
 
 static orr_status load_all_lists(orr_image_reader *reader, orr_world *world)
@@ -194,7 +194,7 @@ static orr_status load_all_lists(orr_image_reader *reader, orr_world *world)
     return status;
 }
 
-static orr_status list_tables(orr_world *world, orr_decoder in, orr_table_list *tables)
+static orr_status list_tables(orr_world *world, orr_byte_reader in, orr_table_list *tables)
 {
     while (in.left > 0) {
         const uint32_t id = orr_take_u32(&in);
@@ -249,7 +249,7 @@ orr_status orr_image_load_world(orr_image_reader *reader, orr_world *world)
     ORR_TRY(load_free_ids(reader, world));
     ORR_TRY(take_bytes(world->heap, reader, ORR_STREAM_TABLES, size, &list));
     orr_table_list tables = {0};
-    orr_status status = list_tables(world, (orr_decoder){list, size, false}, &tables);
+    orr_status status = list_tables(world, (orr_byte_reader){list, size, false}, &tables);
     if (status == ORR_OK) {
         status = load_tables(reader, world, &tables);
     }

@@ -67,7 +67,7 @@ static orr_status read_block(void *context, const orr_block *block, const uint8_
     return ORR_OK;
 }
 
-static orr_status list_blocks(orr_heap *heap, orr_decoder in, orr_block_list *list)
+static orr_status list_blocks(orr_heap *heap, orr_byte_reader in, orr_block_list *list)
 {
     const uint8_t *start = in.at;
     do {
@@ -137,7 +137,7 @@ static orr_status prepare(orr_replay *replay, orr_state *state)
 orr_status orr_replay_prepare(orr_replay *replay, orr_state *state, const orr_stored_record *record)
 {
     replay->record = record;
-    replay->entries = (orr_decoder){record->body, record->body_size, false};
+    replay->entries = (orr_byte_reader){record->body, record->body_size, false};
     replay->run_bytes = 0;
     const orr_status status = prepare(replay, state);
     if (status != ORR_OK) {

@@ -11,7 +11,7 @@
 /* Zeroed, it is ready. Between the steps it describes the record. */
 typedef struct orr_replay {
     const orr_stored_record *record;
-    orr_decoder entries;       /* Its body, after the bounds on ids. */
+    orr_byte_reader entries;   /* Its body, after the bounds on ids. */
     orr_fenced_reading fenced; /* A fence's. */
     size_t run_bytes;          /* Of those, also after the last step. */
     orr_write_set set;         /* A commit's. */

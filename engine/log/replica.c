@@ -25,7 +25,7 @@ static void look_ahead(orr_replica *replica, uint64_t current)
          replica->foreseen++) {
         if (record.kind == ORR_RECORD_COMMIT) {
             orr_commit_foresee(&replica->foresight, &replica->state->world,
-                               (orr_decoder){record.body, record.body_size, false});
+                               (orr_byte_reader){record.body, record.body_size, false});
         }
     }
 }

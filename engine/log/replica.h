@@ -23,7 +23,7 @@ typedef struct orr_replica {
     orr_replay replay;
     orr_change_teller teller;
     orr_foresight foresight;
-    orr_decoder ahead; /* The records of the cursor's frame after the `foreseen` one. */
+    orr_byte_reader ahead; /* The records of the cursor's frame after the `foreseen` one. */
     uint64_t foreseen;
 } orr_replica;
 

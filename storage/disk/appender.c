@@ -121,7 +121,8 @@ static orr_status stream(orr_appender *appender, const orr_log_buffer *buffer, u
     orr_position *position = &appender->position;
     orr_stored_record record;
     *written = 0;
-    for (orr_decoder in = {buffer->bytes, buffer->size, false}; orr_record_take(&in, &record);) {
+    for (orr_byte_reader in = {buffer->bytes, buffer->size, false};
+         orr_record_take(&in, &record);) {
         orr_position_count(position, &record);
         for (size_t done = 0; done < record.size;) {
             const size_t piece = ORR_MIN(record.size - done, (size_t)ORR_CHECKSUM_PIECE);

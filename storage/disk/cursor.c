@@ -30,7 +30,7 @@ static void lose_place(orr_cursor *cursor)
         orr_file_unpin(&cursor->tip, cursor->place.segment);
         orr_file_close(&cursor->file);
     }
-    cursor->frame = (orr_decoder){0};
+    cursor->frame = (orr_byte_reader){0};
 }
 
 /* Takes over `file`. */
@@ -137,7 +137,7 @@ static orr_status read_records(orr_cursor *cursor, const orr_frame_head *head, b
     const uint8_t *bytes;
     ORR_TRY(view(cursor, cursor->place.offset + sizeof *head, head->size, &bytes));
     orr_position position = cursor->before_place;
-    orr_decoder in = {bytes, head->size, false};
+    orr_byte_reader in = {bytes, head->size, false};
     *is_whole = bytes != NULL;
     cursor->checksums.count = 0;
     for (orr_stored_record record; *is_whole && in.left > 0;) {
@@ -155,7 +155,7 @@ static orr_status read_records(orr_cursor *cursor, const orr_frame_head *head, b
         ORR_TRY(orr_file_flush(&cursor->file));
         cursor->is_window_flushed = true;
     }
-    cursor->frame = *is_whole ? (orr_decoder){bytes, head->size, false} : (orr_decoder){0};
+    cursor->frame = *is_whole ? (orr_byte_reader){bytes, head->size, false} : (orr_byte_reader){0};
     return ORR_OK;
 }
 
@@ -298,7 +298,7 @@ static orr_status next_frame(orr_cursor *cursor, bool *is_found)
 static void peek_in_frame(const orr_cursor *cursor, const orr_position *before,
                           orr_stored_record *record)
 {
-    orr_decoder in = cursor->frame;
+    orr_byte_reader in = cursor->frame;
     const bool is_record = orr_record_take(&in, record);
     ORR_ASSERT(is_record);
     record->position = *before;

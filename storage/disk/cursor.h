@@ -36,8 +36,8 @@ typedef struct orr_cursor {
     uint64_t window_offset;
     size_t read_ahead;
     bool is_window_flushed;
-    orr_decoder frame;   /* The records of the window's frame that are still to be taken. */
-    orr_vec64 checksums; /* Of all of that frame's records. */
+    orr_byte_reader frame; /* The records of the window's frame that are still to be taken. */
+    orr_vec64 checksums;   /* Of all of that frame's records. */
 } orr_cursor;
 
 /* Starts a cursor after `position`, and looks. `folder` must outlive it. */

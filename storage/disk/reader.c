@@ -29,7 +29,7 @@ static orr_status split_old_journal(orr_reader *reader, const orr_bytes *stream,
                                     const orr_log_visitor *visitor)
 {
     orr_position *position = &reader->cursor.position;
-    orr_decoder in = {stream->items, stream->count, false};
+    orr_byte_reader in = {stream->items, stream->count, false};
     for (uint64_t size; in.left > 0 && !in.overrun;) {
         in.overrun = !orr_take_length(&in, &size) || size < sizeof(uint64_t);
         orr_stored_record record = {

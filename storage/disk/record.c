@@ -16,7 +16,7 @@ _Static_assert(sizeof(wrapping) == 64, "it is part of the feed's format");
 
 static const char wrapping_magic[4] = {'O', 'R', 'R', 'F'};
 
-bool orr_take_length(orr_decoder *in, uint64_t *length)
+bool orr_take_length(orr_byte_reader *in, uint64_t *length)
 {
     *length = 0;
     for (unsigned shift = 0; shift < 63 && in->left > 0; shift += 7) {
@@ -30,14 +30,14 @@ bool orr_take_length(orr_decoder *in, uint64_t *length)
     return false;
 }
 
-bool orr_record_take(orr_decoder *in, orr_stored_record *record)
+bool orr_record_take(orr_byte_reader *in, orr_stored_record *record)
 {
     const uint8_t *start = in->at;
     uint64_t rest;
     if (!orr_take_length(in, &rest) || rest > in->left || rest < ORR_RECORD_FIXED_SIZE) {
         return false;
     }
-    orr_decoder own = {orr_take(in, rest), rest, false};
+    orr_byte_reader own = {orr_take(in, rest), rest, false};
     record->bytes = start;
     record->size = (size_t)(in->at - start);
     record->kind = *(const uint8_t *)orr_take(&own, 1);
@@ -105,7 +105,7 @@ orr_status orr_record_unwrap(const void *bytes, size_t size, orr_stored_record *
                         "the record has format version %u, and this release reads version %d",
                         wrap.version, ORR_FORMAT_VERSION);
     }
-    orr_decoder in = {(const uint8_t *)bytes + sizeof wrap, size - sizeof wrap, false};
+    orr_byte_reader in = {(const uint8_t *)bytes + sizeof wrap, size - sizeof wrap, false};
     if (orr_record_take(&in, record) && in.left == 0) {
         *before = wrap.position;
         before->record--;

@@ -55,10 +55,10 @@ static inline uint8_t *orr_record_put_head(const orr_stored_record *record, uint
 }
 
 /* Reads a number in LEB128. False unless it is whole, and spelt in the fewest bytes. */
-bool orr_take_length(orr_decoder *in, uint64_t *length);
+bool orr_take_length(orr_byte_reader *in, uint64_t *length);
 
 /* Reads one record from any bytes, all but its position. False if it is malformed. */
-bool orr_record_take(orr_decoder *in, orr_stored_record *record);
+bool orr_record_take(orr_byte_reader *in, orr_stored_record *record);
 
 /* A record's checksum is taken piece by piece, so that it can be written out meanwhile. */
 enum { ORR_CHECKSUM_PIECE = 256 << 10 };

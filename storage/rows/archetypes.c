@@ -242,7 +242,8 @@ void orr_put_signature(orr_encoder *out, const orr_component *components, uint32
     }
 }
 
-static orr_status take_marks(orr_decoder *in, const orr_schema *schema, orr_signature *signature)
+static orr_status take_marks(orr_byte_reader *in, const orr_schema *schema,
+                             orr_signature *signature)
 {
     signature->lasting = orr_take_u16(in);
     signature->disabled = orr_take_u16(in);
@@ -261,7 +262,8 @@ static orr_status take_marks(orr_decoder *in, const orr_schema *schema, orr_sign
                : ORR_FAIL(ORR_CORRUPT, "a stored entity is disabled in a way that it cannot be");
 }
 
-orr_status orr_take_signature(orr_decoder *in, const orr_schema *schema, orr_signature *signature)
+orr_status orr_take_signature(orr_byte_reader *in, const orr_schema *schema,
+                              orr_signature *signature)
 {
     orr_bitset *set = &signature->components;
     const uint32_t count = orr_take_u16(in);

@@ -225,7 +225,7 @@ bool orr_put_list_change(orr_encoder *out, orr_list old, orr_list list)
     return change.front < ORR_MAX(old.count, list.count);
 }
 
-static list_change take_change(orr_decoder *in, const orr_record *record)
+static list_change take_change(orr_byte_reader *in, const orr_record *record)
 {
     list_change change = {.front = orr_take_varint(in)};
     change.back = orr_take_varint(in);
@@ -236,12 +236,12 @@ static list_change take_change(orr_decoder *in, const orr_record *record)
     return change;
 }
 
-void orr_skip_list_change(orr_decoder *in, const orr_record *record)
+void orr_skip_list_change(orr_byte_reader *in, const orr_record *record)
 {
     take_change(in, record);
 }
 
-orr_status orr_take_list_change(orr_decoder *in, orr_list_pool *pool, const orr_record *record,
+orr_status orr_take_list_change(orr_byte_reader *in, orr_list_pool *pool, const orr_record *record,
                                 orr_list old, orr_list *list)
 {
     const list_change change = take_change(in, record);

@@ -54,10 +54,10 @@ orr_status orr_list_edit(orr_list_pool *pool, const orr_record *record, orr_list
 bool orr_put_list_change(orr_encoder *out, orr_list old, orr_list list);
 
 /* The reverse, from any bytes. Statuses: ORR_CORRUPT. */
-orr_status orr_take_list_change(orr_decoder *in, orr_list_pool *pool, const orr_record *record,
+orr_status orr_take_list_change(orr_byte_reader *in, orr_list_pool *pool, const orr_record *record,
                                 orr_list old, orr_list *list);
 
 /* Steps over one. */
-void orr_skip_list_change(orr_decoder *in, const orr_record *record);
+void orr_skip_list_change(orr_byte_reader *in, const orr_record *record);
 
 #endif

@@ -175,7 +175,8 @@ static inline void orr_put_signature_of(orr_encoder *out, const orr_table *table
 }
 
 /* Statuses: ORR_CORRUPT unless it is one that an entity can have. */
-orr_status orr_take_signature(orr_decoder *in, const orr_schema *schema, orr_signature *signature);
+orr_status orr_take_signature(orr_byte_reader *in, const orr_schema *schema,
+                              orr_signature *signature);
 
 /* Changing rows. Rows arrive at the end of their table. One that leaves is first a hole, and the
  * holes are closed once all arrivals are in, so that a location stays good all through a commit. */

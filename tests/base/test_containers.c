@@ -114,7 +114,7 @@ END_TEST
 START_TEST(decoder_stops_at_the_end)
 {
     const uint8_t bytes[] = {1, 0, 0, 0, 2, 0};
-    orr_decoder in = {.at = bytes, .left = sizeof bytes};
+    orr_byte_reader in = {.at = bytes, .left = sizeof bytes};
     EXPECT_EQ(orr_take_u32(&in), 1);
     EXPECT(!in.overrun);
     EXPECT_EQ(orr_take_u32(&in), 0);

@@ -270,7 +270,7 @@ static orr_status read_block(void *context, const orr_block *block, const uint8_
 static size_t split(pieces from, block_store *store)
 {
     size_t count = 0;
-    for (orr_decoder in = {from.bytes, from.size, false};
+    for (orr_byte_reader in = {from.bytes, from.size, false};
          count < MOST_PIECES && in.left > HEADER_SIZE;) {
         const uint64_t key = orr_take_u64(&in);
         const size_t stated = orr_take_u16(&in), size = ORR_MIN(stated, in.left);
@@ -338,7 +338,7 @@ static bool replay_all(orr_state **state, pieces log)
     size_t sum = 0;
     orr_replay replay = {0};
     orr_change_teller teller = {.callback = read_change, .context = &sum};
-    orr_decoder in = {log.bytes, log.size, false};
+    orr_byte_reader in = {log.bytes, log.size, false};
     bool is_taken = true;
     for (orr_stored_record next; orr_record_take(&in, &next);) {
         next.position = (orr_position){0};

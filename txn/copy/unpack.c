@@ -37,10 +37,10 @@ static orr_status damaged(const char *fault)
     return ORR_FAIL(ORR_CORRUPT, "the parcel is damaged: %s", fault);
 }
 
-static orr_status open_parcel(const uint8_t *bytes, size_t size, orr_decoder *in)
+static orr_status open_parcel(const uint8_t *bytes, size_t size, orr_byte_reader *in)
 {
     orr_parcel_head head;
-    *in = (orr_decoder){bytes, size, false};
+    *in = (orr_byte_reader){bytes, size, false};
     if (size > ORR_MAX_PARCEL_BYTES) {
         return ORR_FAIL(ORR_LIMIT, "a parcel has at most %d bytes, not %zu", ORR_MAX_PARCEL_BYTES,
                         size);
@@ -66,7 +66,7 @@ static orr_status open_parcel(const uint8_t *bytes, size_t size, orr_decoder *in
     return ORR_OK;
 }
 
-static orr_status take_set(unpacker *self, orr_decoder *in)
+static orr_status take_set(unpacker *self, orr_byte_reader *in)
 {
     orr_signature packed;
     packed_set set = {0};
@@ -79,7 +79,7 @@ static orr_status take_set(unpacker *self, orr_decoder *in)
     return ORR_VEC_APPEND(self->txn->heap, &self->sets, set);
 }
 
-static orr_status take_schema(unpacker *self, orr_decoder *in)
+static orr_status take_schema(unpacker *self, orr_byte_reader *in)
 {
     const uint32_t size = orr_take_u32(in);
     const void *bytes = orr_take(in, size);
@@ -104,7 +104,7 @@ static orr_status take_schema(unpacker *self, orr_decoder *in)
     return self->count > 0 ? ORR_OK : ORR_FAIL(ORR_CORRUPT, "it has no entity");
 }
 
-static orr_status take_entity(const unpacker *self, orr_decoder *in, size_t position,
+static orr_status take_entity(const unpacker *self, orr_byte_reader *in, size_t position,
                               packed_entity *entity)
 {
     entity->original = orr_take_u64(in);
@@ -119,7 +119,7 @@ static orr_status take_entity(const unpacker *self, orr_decoder *in, size_t posi
 }
 
 /* Gives NULL for a value that is not packed, and for one that is cut short. */
-static const void *take_value(orr_decoder *in, const orr_record *record, orr_list *list)
+static const void *take_value(orr_byte_reader *in, const orr_record *record, orr_list *list)
 {
     if (record->storage == ORR_TRANSIENT) {
         return NULL;
@@ -134,7 +134,7 @@ static const void *take_value(orr_decoder *in, const orr_record *record, orr_lis
 
 /* Checking */
 
-static orr_status check_value(unpacker *self, orr_decoder *in, orr_component component)
+static orr_status check_value(unpacker *self, orr_byte_reader *in, orr_component component)
 {
     const orr_record *record = self->mapping.packed->components[component];
     const orr_converter *converter = self->mapping.converters[component];
@@ -155,7 +155,7 @@ static orr_status check_value(unpacker *self, orr_decoder *in, orr_component com
     return ORR_OK;
 }
 
-static orr_status check_entity(unpacker *self, orr_decoder *in, size_t position)
+static orr_status check_entity(unpacker *self, orr_byte_reader *in, size_t position)
 {
     orr_map *seen = &self->room->subtree.positions;
     packed_entity entity;
@@ -178,7 +178,7 @@ static orr_status check_entity(unpacker *self, orr_decoder *in, size_t position)
                : ORR_FAIL(ORR_LIMIT, "a parcel unpacks to at most %d bytes", ORR_MAX_PARCEL_BYTES);
 }
 
-static orr_status check_entities(unpacker *self, orr_decoder in)
+static orr_status check_entities(unpacker *self, orr_byte_reader in)
 {
     for (size_t at = 0; at < self->count; at++) {
         ORR_TRY(check_entity(self, &in, at));
@@ -204,7 +204,7 @@ static orr_status make_value(const unpacker *self, const orr_converter *converte
     return ORR_OK;
 }
 
-static orr_status make_entity(const unpacker *self, orr_decoder *in, size_t position)
+static orr_status make_entity(const unpacker *self, orr_byte_reader *in, size_t position)
 {
     orr_subtree *subtree = &self->room->subtree;
     packed_entity entity;
@@ -234,7 +234,7 @@ static orr_status make_entity(const unpacker *self, orr_decoder *in, size_t posi
     return ORR_OK;
 }
 
-static orr_status make_entities(const unpacker *self, orr_decoder in)
+static orr_status make_entities(const unpacker *self, orr_byte_reader in)
 {
     orr_callback_scope scope = {.heap = self->txn->heap, .name = "a migration callback"};
     orr_status status = ORR_OK;
@@ -248,7 +248,7 @@ static orr_status make_entities(const unpacker *self, orr_decoder in)
 
 static orr_status unpack(unpacker *self, const void *bytes, size_t size, orr_entity *root)
 {
-    orr_decoder in;
+    orr_byte_reader in;
     ORR_TRY(open_parcel(bytes, size, &in));
     const orr_status status = take_schema(self, &in);
     ORR_TRY(status == ORR_CORRUPT ? damaged(orr_error_message()) : status);

@@ -133,14 +133,14 @@ static orr_status cut_short(void)
     return ORR_FAIL(ORR_CORRUPT, "a commit is cut short");
 }
 
-static orr_status decode_table(orr_decoder *in, orr_world *world, orr_table **table)
+static orr_status decode_table(orr_byte_reader *in, orr_world *world, orr_table **table)
 {
     orr_signature signature;
     ORR_TRY(orr_take_signature(in, orr_world_schema(world), &signature));
     return orr_world_table(world, &signature, table);
 }
 
-static orr_status decode_new_lists(orr_decoder *in, orr_world *world, orr_write_set *set,
+static orr_status decode_new_lists(orr_byte_reader *in, orr_world *world, orr_write_set *set,
                                    const orr_record *record, orr_list *lists, size_t count)
 {
     for (size_t row = 0; row < count; row++) {
@@ -153,7 +153,7 @@ static orr_status decode_new_lists(orr_decoder *in, orr_world *world, orr_write_
     return ORR_OK;
 }
 
-static orr_status decode_list(orr_decoder *in, orr_world *world, orr_write_set *set,
+static orr_status decode_list(orr_byte_reader *in, orr_world *world, orr_write_set *set,
                               orr_entity_ref *ref, const orr_record *record)
 {
     orr_list list;
@@ -164,7 +164,7 @@ static orr_status decode_list(orr_decoder *in, orr_world *world, orr_write_set *
     return status;
 }
 
-static orr_status decode_spawned(orr_decoder *in, orr_world *world, orr_write_set *set)
+static orr_status decode_spawned(orr_byte_reader *in, orr_world *world, orr_write_set *set)
 {
     orr_table *table;
     orr_spawn_group *spawned;
@@ -191,7 +191,7 @@ static orr_status decode_spawned(orr_decoder *in, orr_world *world, orr_write_se
     return ORR_OK;
 }
 
-static orr_status decode_values(orr_decoder *in, orr_world *world, orr_write_set *set,
+static orr_status decode_values(orr_byte_reader *in, orr_world *world, orr_write_set *set,
                                 orr_entity_ref *ref)
 {
     for (orr_component component; (component = orr_take_u16(in)) != 0;) {
@@ -210,7 +210,7 @@ static orr_status decode_values(orr_decoder *in, orr_world *world, orr_write_set
     return ORR_OK;
 }
 
-static orr_status decode_change(orr_decoder *in, uint32_t kind, orr_world *world,
+static orr_status decode_change(orr_byte_reader *in, uint32_t kind, orr_world *world,
                                 orr_write_set *set)
 {
     orr_entity_ref ref = {.entity = orr_take_u64(in)};
@@ -248,7 +248,7 @@ static orr_status check_new_ids(orr_world *world, const orr_write_set *set)
     return status;
 }
 
-orr_status orr_commit_decode(orr_world *world, orr_decoder in, orr_write_set *set)
+orr_status orr_commit_decode(orr_world *world, orr_byte_reader in, orr_write_set *set)
 {
     orr_write_set_clear(set);
     while (in.left > 0 && !in.overrun) {
@@ -271,7 +271,7 @@ static void foresee_write(orr_foresight *foresight, const orr_world *world, orr_
     *oldest = write;
 }
 
-void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_decoder in)
+void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_byte_reader in)
 {
     orr_take(&in, sizeof(orr_id_bounds));
     for (int left = FORESEEN_ENTRIES; left > 0 && orr_take_u16(&in) == ENTRY_WRITE; left--) {

@@ -13,7 +13,7 @@ orr_status orr_commit_encode(orr_world *world, const orr_write_set *deferred,
 /* Replaces `set` with what follows the bounds, from any bytes, and checks all but its links against
  * the world, whose allocator has those bounds. It changes no answer.
  * Statuses: ORR_CORRUPT, ORR_LIMIT. */
-orr_status orr_commit_decode(orr_world *world, orr_decoder in, orr_write_set *set);
+orr_status orr_commit_decode(orr_world *world, orr_byte_reader in, orr_write_set *set);
 
 /* The entities of the commits that are about to be replayed. Zeroed, it is ready. */
 typedef struct orr_foresight {
@@ -22,6 +22,6 @@ typedef struct orr_foresight {
 } orr_foresight;
 
 /* Starts fetching what the first writes of such a commit will touch. It takes any bytes. */
-void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_decoder in);
+void orr_commit_foresee(orr_foresight *foresight, const orr_world *world, orr_byte_reader in);
 
 #endif
