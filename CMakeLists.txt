@@ -87,6 +87,7 @@ elseif(ORRERY_BUILD_TESTS)
   target_link_libraries(orrery_checked PRIVATE PkgConfig::ORRERY_NEEDS Threads::Threads m)
 endif()
 
+add_subdirectory(net/decoder)
 if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)
 endif()

@@ -4,7 +4,10 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/orrery)
 install(DIRECTORY include/orrery TYPE INCLUDE)
-install(TARGETS orrery orrery_static EXPORT orrery-targets
+install(FILES net/decoder/orrery_decoder.h TYPE INCLUDE)
+install(FILES net/decoder/orrery_decoder.h net/decoder/orrery_decoder.c
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/orrery/decoder)
+install(TARGETS orrery orrery_static orrery_decoder EXPORT orrery-targets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT orrery-targets NAMESPACE orrery:: DESTINATION ${package_folder})
 write_basic_package_version_file(orrery-config-version.cmake COMPATIBILITY AnyNewerVersion)

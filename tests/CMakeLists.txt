@@ -5,7 +5,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC
-  orrery_checked PkgConfig::ORRERY_NEEDS PkgConfig::CHECK Threads::Threads m)
+  orrery_checked orrery_decoder PkgConfig::ORRERY_NEEDS PkgConfig::CHECK Threads::Threads m)
 
 # orrery_suite(FOLDER NAME [SOURCE...]) makes FOLDER/test_NAME.c the CTest test FOLDER.NAME.
 function(orrery_suite folder name)
@@ -17,7 +17,7 @@ function(orrery_suite folder name)
   add_test(NAME ${folder}.${name} COMMAND test_${folder}_${name})
 endfunction()
 
-foreach(folder base schema storage spatial txn engine)
+foreach(folder base schema storage spatial txn engine net)
   file(GLOB suites CONFIGURE_DEPENDS ${folder}/test_*.c)
   foreach(suite ${suites})
     string(REGEX REPLACE ".*/test_(.*)\\.c$" "\\1" name ${suite})

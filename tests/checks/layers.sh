@@ -9,13 +9,14 @@ failed=0
 # of its own.
 layers=(base schema storage/rows storage/disk storage spatial/shapes spatial/tree spatial/grid
     spatial/pose spatial txn/state txn txn/copy txn/commands engine/query engine/interest
-    engine/tick engine/log engine)
+    engine/tick engine/log engine net)
 declare -A only=([storage/disk]="base" [spatial/shapes]="base" [spatial/tree]="base spatial/shapes"
-    [spatial/grid]="base spatial/shapes spatial/tree spatial/tree/kernels" [spatial/pose]="base")
+    [spatial/grid]="base spatial/shapes spatial/tree spatial/tree/kernels" [spatial/pose]="base"
+    [net]="base")
 
 # check_includes PATTERN FILE...: each of their includes with a folder of ours matches PATTERN.
 check_includes() {
-    local ours='^\s*#\s*include\s*("[^"]*/|<(base|schema|storage|spatial|txn|engine|cli|tests)/)'
+    local ours='^\s*#\s*include\s*("[^"]*/|<(base|schema|storage|spatial|txn|engine|net|cli|tests)/)'
     if (($# > 1)) && grep -HnE "$ours" "${@:2}" | grep -vE "include \"($1)[^/]*\""; then
         echo "^ these includes go against the layers" >&2
         failed=1
@@ -32,8 +33,8 @@ for folder in "${layers[@]}"; do
     done
     check_includes "$allowed" "$folder"/*.[ch] "$folder"/kernels/*.[ch]
 done
-for folder in {base,schema,storage,spatial,txn,engine}/**/; do
-    if [[ "$below spatial/tree/kernels spatial/grid/kernels " != *" ${folder%/} "* ]]; then
+for folder in {base,schema,storage,spatial,txn,engine,net}/**/; do
+    if [[ "$below spatial/tree/kernels spatial/grid/kernels net/decoder " != *" ${folder%/} "* ]]; then
         echo "$folder has no place among the layers in $0" >&2
         failed=1
     fi
@@ -44,10 +45,18 @@ check_includes 'nothing/' include/**/*.h examples/**/*.[ch]
 check_includes 'cli/[a-z]+/' cli/**/*.[ch]
 check_includes 'tests/bench/' tests/bench/*.{c,h,cpp,hpp}
 
+# The decoder has only its own header and standard C's, so that a client can copy it.
+decoder=(net/decoder/*.[ch])
+if ((${#decoder[@]} > 0)) && grep -HnE '^\s*#\s*include' "${decoder[@]}" |
+    grep -vE 'include ("orrery_decoder\.h"|<(std[a-z]+|string)\.h>)'; then
+    echo "^ the decoder must stand alone" >&2
+    failed=1
+fi
+
 for entry in *; do
     case $entry in
     CMakeLists.txt | README.md | run | include | base | schema | storage | spatial | txn | engine) ;;
-    cli | tests | examples | docs | build | build-*) ;;
+    net | cli | tests | examples | docs | build | build-*) ;;
     *)
         if git ls-files --error-unmatch "$entry" >/dev/null 2>&1; then
             echo "$entry does not belong at the top level" >&2

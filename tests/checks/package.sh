@@ -53,7 +53,8 @@ echo "works: C++"
 
 # A repository of the files as they are now, so that uncommitted changes are tried too.
 mkdir repository fetcher
-(cd "$source" && cp -r CMakeLists.txt include base schema storage spatial txn engine "$work/repository")
+(cd "$source" && cp -r CMakeLists.txt include base schema storage spatial txn engine net \
+    "$work/repository")
 git -C repository init -q -b main
 git -C repository add .
 git -C repository -c user.name=test -c user.email=test@localhost commit -q -m "The library alone"

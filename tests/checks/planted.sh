@@ -21,7 +21,7 @@ echo 'int a(void); int c(void) { return a(); }' >ring.c
 "$checks/rings.sh" a.o b.o chain.o
 refused 'ring.o uses a' "$checks/rings.sh" a.o b.o ring.o
 
-mkdir -p tree/{txn/state,storage/disk,cli/sql}
+mkdir -p tree/{txn/state,storage/disk,cli/sql,engine,net/decoder}
 echo '#include "txn/state/gate.h"' >tree/txn/sound.c
 "$checks/layers.sh" tree
 while read -r file header; do
@@ -34,6 +34,11 @@ txn/up.c "engine/database.h"
 txn/up.c <engine/database.h>
 storage/disk/aside.c "storage/rows/world.h"
 cli/sql/inside.c "base/vec.h"
+engine/up.c "net/wire.h"
+net/inside.c "engine/database.h"
+net/decoder/ours.c "base/vec.h"
+net/decoder/public.c <orrery/common.h>
+net/decoder/posix.c <unistd.h>
 END
 mkdir tree/txn/new
 refused 'txn/new' "$checks/layers.sh" tree
