@@ -1,6 +1,7 @@
 /* Reading the schema back. */
 #include "base/sized.h"
 #include "engine/database.h"
+#include "schema/send_rules.h"
 
 orr_status orr_component_find(orr_db *db, const char *name, orr_component *component)
 {
@@ -84,6 +85,17 @@ orr_status orr_archetype_describe(orr_db *db, orr_archetype archetype, orr_arche
     ORR_TRY(orr_find_named(orr_db_schema(db), archetype, &named));
     const orr_archetype_desc ours = orr_named_archetype_describe(named);
     return ORR_SIZED_WRITE(orr_archetype_desc, desc, &ours);
+}
+
+orr_status orr_get_send_rules(orr_db *db, const orr_send_rule **rules, size_t *count)
+{
+    ORR_REQUIRE(db);
+    ORR_REQUIRE(rules);
+    ORR_REQUIRE(count);
+    const orr_send_span all = orr_schema_send_rules(orr_db_schema(db));
+    *rules = all.items;
+    *count = all.count;
+    return ORR_OK;
 }
 
 orr_status orr_visit_revisions(orr_db *db, orr_revision_fn *callback, void *context)

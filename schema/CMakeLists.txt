@@ -2,6 +2,7 @@ target_sources(orrery_objects PRIVATE
   catalog.c
   catalog_options.c
   catalog_rows.c
+  catalog_send.c
   changes.c
   codec.c
   convert.c
@@ -12,6 +13,8 @@ target_sources(orrery_objects PRIVATE
   record.c
   review.c
   schema.c
+  send_plan.c
+  send_rules.c
   sql.c
   type.c
   value.c)

@@ -1,6 +1,7 @@
 #include "schema/catalog_rows.h"
 
 #include "schema/catalog_options.h"
+#include "schema/catalog_send.h"
 #include "schema/codec.h"
 #include "schema/field.h"
 
@@ -36,6 +37,7 @@ void orr_rows_delete_above(orr_sql *sql, uint64_t generation)
         ORR_SQL_RUN(sql, statements[at], "l", generation);
     }
     orr_options_delete_above(sql, generation);
+    orr_send_rows_delete_above(sql, generation);
 }
 
 static uint64_t checksum_of(orr_sql *sql, orr_heap *heap, const orr_record *record)
@@ -108,6 +110,9 @@ void orr_rows_compare(orr_sql *sql, orr_heap *heap, const orr_schema *schema)
                             archetype != NULL ? archetype->name : "dropped");
         }
     }
+    if (!orr_send_rows_hold(sql, schema)) {
+        orr_sql_damaged(sql, "it disagrees with the data about the send rules");
+    }
 }
 
 static void write_field(orr_sql *sql, uint64_t generation, const orr_record *record,
@@ -178,6 +183,10 @@ void orr_rows_write(orr_sql *sql, orr_heap *heap, const orr_schema *stored,
                            : !holds_archetype(sql, schema, id)) {
             write_archetype(sql, schema, id);
         }
+    }
+    if (stored != NULL ? stored->send_rules != schema->send_rules
+                       : !orr_send_rows_hold(sql, schema)) {
+        orr_send_rows_write(sql, schema);
     }
 }
 

@@ -3,11 +3,15 @@
 
 #include "schema/field.h"
 #include "schema/keys.h"
+#include "schema/send_rules.h"
 
 #include <xxhash.h>
 
 /* In the storage mode of a record, or the count of an archetype: options follow it. */
 #define HAS_OPTIONS ((uint32_t)1 << 31)
+
+/* In the limit of the archetypes: send rules follow them. */
+#define HAS_RULES ((uint32_t)1 << 31)
 
 /* With its NUL, so that the decoder can point into the bytes. */
 static void put_text(orr_encoder *out, const char *text)
@@ -88,12 +92,23 @@ static void put_archetype(orr_encoder *out, const orr_named_archetype *archetype
     }
 }
 
+static void put_send_rules(orr_encoder *out, const orr_send_rules *rules)
+{
+    orr_put_u32(out, (uint32_t)rules->count);
+    for (const orr_send_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        put_text(out, rule->component);
+        put_text(out, rule->field != NULL ? rule->field : "");
+        orr_put_u32(out, rule->to);
+        orr_put(out, &rule->step, sizeof rule->step);
+    }
+}
+
 orr_status orr_schema_encode(orr_heap *heap, const orr_schema *schema, orr_bytes *bytes)
 {
     orr_encoder out = {.heap = heap, .bytes = bytes};
     orr_put_u64(&out, schema->generation);
     orr_put_u32(&out, schema->component_limit);
-    orr_put_u32(&out, schema->archetype_limit);
+    orr_put_u32(&out, schema->archetype_limit | (schema->send_rules != NULL ? HAS_RULES : 0));
     for (orr_component id = ORR_FIRST_OWN_COMPONENT; id < schema->component_limit; id++) {
         if (schema->components[id] != NULL) {
             put_record(&out, schema->components[id]);
@@ -106,6 +121,9 @@ orr_status orr_schema_encode(orr_heap *heap, const orr_schema *schema, orr_bytes
         }
     }
     orr_put_u32(&out, 0);
+    if (schema->send_rules != NULL) {
+        put_send_rules(&out, schema->send_rules);
+    }
     if (schema->unpinned_from != schema->component_limit) {
         orr_put_u32(&out, schema->unpinned_from);
     }
@@ -241,12 +259,40 @@ static orr_status take_list(orr_heap *heap, orr_byte_reader *in, uint32_t least,
     return ORR_OK;
 }
 
+static orr_status take_send_rules(orr_heap *heap, orr_byte_reader *in, const orr_schema *known,
+                                  orr_schema *schema)
+{
+    const size_t count = orr_take_u32(in);
+    if (count == 0 || count > ORR_MIN(in->left, (size_t)ORR_MAX_SEND_RULES)) {
+        return ORR_FAIL(ORR_CORRUPT, "it has the wrong length");
+    }
+    orr_send_rule *rules = ORR_NEW_ARRAY(heap, orr_send_rule, count);
+    if (rules == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    for (orr_send_rule *rule = rules; rule < rules + count; rule++) {
+        rule->component = take_text(in);
+        rule->field = take_text(in);
+        rule->to = orr_take_u32(in);
+        orr_take_into(in, &rule->step, sizeof rule->step);
+    }
+    orr_status status = ORR_CORRUPT;
+    if (in->overrun) {
+        orr_set_message("its send rules are cut short");
+    } else {
+        status = orr_schema_set_send_rules(heap, schema, rules, count, known);
+    }
+    orr_free(rules);
+    return status;
+}
+
 static orr_status take_schema(orr_heap *heap, orr_byte_reader *in, const orr_schema *known,
                               orr_schema **schema)
 {
     const uint64_t generation = orr_take_u64(in);
     const uint32_t components = orr_take_u32(in);
-    const uint32_t archetypes = orr_take_u32(in);
+    const uint32_t flagged = orr_take_u32(in);
+    const uint32_t archetypes = flagged & ~HAS_RULES;
     if (generation == 0 || generation >= INT64_MAX || components < ORR_FIRST_OWN_COMPONENT ||
         components > ORR_MAX_COMPONENTS + 1 || archetypes < 1 ||
         archetypes > ORR_MAX_NAMED_ARCHETYPES + 1) {
@@ -256,6 +302,7 @@ static orr_status take_schema(orr_heap *heap, orr_byte_reader *in, const orr_sch
     (*schema)->generation = generation;
     ORR_TRY(take_list(heap, in, ORR_FIRST_OWN_COMPONENT, components, take_record, *schema));
     ORR_TRY(take_list(heap, in, 1, archetypes, take_archetype, *schema));
+    ORR_TRY(flagged & HAS_RULES ? take_send_rules(heap, in, known, *schema) : ORR_OK);
     if (in->left > 0) {
         (*schema)->unpinned_from = orr_take_u32(in);
         in->overrun |= (*schema)->unpinned_from < ORR_FIRST_OWN_COMPONENT ||
@@ -318,7 +365,7 @@ orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
     }
     *schema = made;
     if (known != NULL && known->generation == made->generation && orr_schema_extends(made, known) &&
-        orr_schema_extends(known, made)) {
+        orr_schema_extends(known, made) && known->send_rules == made->send_rules) {
         *schema = orr_schema_retain(known);
         orr_schema_release(made);
     }

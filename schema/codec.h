@@ -10,8 +10,8 @@ orr_status orr_schema_encode(orr_heap *heap, const orr_schema *schema, orr_bytes
 
 /* Takes any bytes at any alignment, and validates each record as registration does. The schema
  * comes with one reference. Statuses: ORR_CORRUPT.
- * It shares the records and archetypes that equal those of `known`, which may be NULL. If nothing
- * differs, it gives `known` itself. */
+ * It shares the records, archetypes and send rules that equal those of `known`, which may be NULL.
+ * If nothing differs, it gives `known` itself. */
 orr_status orr_schema_decode(orr_heap *heap, const void *bytes, size_t size,
                              const orr_schema *known, const orr_schema **schema);
 

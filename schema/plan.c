@@ -4,6 +4,7 @@
 #include "base/sized.h"
 #include "schema/changes.h"
 #include "schema/name.h"
+#include "schema/send_plan.h"
 
 #include <string.h>
 
@@ -385,6 +386,9 @@ static orr_status classify_all(orr_plan *plan)
         ORR_TRY(classify(plan, orr_schema_archetype(plan->current, id), next->archetypes[id],
                          name_at(next, next->component_limit + id)));
     }
+    if (next->send_rules != plan->current->send_rules) {
+        plan->kind = ORR_MAX(plan->kind, ORR_PLAN_ADDITIVE);
+    }
     if (plan->kind == ORR_PLAN_NOTHING) {
         orr_schema_release(plan->next);
         plan->next = orr_schema_retain(plan->current);
@@ -404,7 +408,8 @@ static orr_status read_desc(orr_schema_desc *desc, const orr_schema_desc *theirs
                         ORR_MAX_COMPONENTS, ORR_MAX_NAMED_ARCHETYPES);
     }
     if ((desc->component_count > 0 && desc->components == NULL) ||
-        (desc->archetype_count > 0 && desc->archetypes == NULL)) {
+        (desc->archetype_count > 0 && desc->archetypes == NULL) ||
+        (desc->send_rule_count > 0 && desc->send_rules == NULL)) {
         return ORR_FAIL(ORR_INVALID, "orr_schema_desc has a count whose array is NULL");
     }
     return ORR_OK;
@@ -433,6 +438,7 @@ static orr_status fill(orr_plan *plan, const orr_schema_desc *theirs)
     work.next->archetype_limit = current->archetype_limit;
     ORR_TRY(take_components(&work));
     ORR_TRY(take_archetypes(&work));
+    ORR_TRY(orr_plan_send_rules(plan, work.next));
     return classify_all(plan);
 }
 

@@ -11,7 +11,7 @@
 
 typedef enum orr_plan_kind {
     ORR_PLAN_NOTHING,  /* `next` is `current`. */
-    ORR_PLAN_ADDITIVE, /* `next` has all of `current`, at the same addresses, and more. */
+    ORR_PLAN_ADDITIVE, /* `next` extends `current`, and may have other send rules. */
     ORR_PLAN_MIGRATION
 } orr_plan_kind;
 

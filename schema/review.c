@@ -2,6 +2,7 @@
 #include "schema/plan.h"
 
 #include "schema/changes.h"
+#include "schema/send_plan.h"
 
 typedef struct census {
     const orr_population *populations;
@@ -222,6 +223,7 @@ orr_status orr_plan_review(const orr_plan *plan, const orr_population *populatio
     }
     if (plan->desc.plan != NULL) {
         tell_all(plan, stored, plan->desc.plan, plan->desc.context);
+        orr_plan_tell_send_rules(plan, &(orr_changes){plan->desc.plan, plan->desc.context, 0});
     }
     return ORR_OK;
 }

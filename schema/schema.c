@@ -74,6 +74,20 @@ const orr_schema *orr_schema_retain(const orr_schema *schema)
     return schema;
 }
 
+const orr_send_rules *orr_send_rules_retain(const orr_send_rules *rules)
+{
+    atomic_fetch_add(&((orr_send_rules *)rules)->references, 1);
+    return rules;
+}
+
+static void release_send_rules(const orr_send_rules *rules)
+{
+    orr_send_rules *owned = (orr_send_rules *)rules;
+    if (owned != NULL && atomic_fetch_sub(&owned->references, 1) == 1) {
+        orr_free(owned);
+    }
+}
+
 void orr_schema_release(const orr_schema *schema)
 {
     orr_schema *owned = (orr_schema *)schema;
@@ -86,6 +100,7 @@ void orr_schema_release(const orr_schema *schema)
     for (orr_archetype id = 1; id < owned->archetype_limit; id++) {
         orr_named_archetype_release(owned->archetypes[id]);
     }
+    release_send_rules(owned->send_rules);
     orr_free(owned);
 }
 

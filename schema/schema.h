@@ -1,7 +1,7 @@
 /* A snapshot of everything that is registered.
  *
  * Once it is shared it never changes, so any thread may read it. Successive snapshots share the
- * records and named archetypes that did not change: equal pointers mean no change.
+ * records, named archetypes and send rules that did not change: equal pointers mean no change.
  *
  * Invariants:
  *   - the three built-in components are there;
@@ -37,6 +37,13 @@ typedef struct orr_signature {
     uint32_t disabled;     /* ORR_DISABLED_*, or 0. */
 } orr_signature;
 
+/* At least one rule: see schema/send_rules.h. Their names follow them. */
+typedef struct orr_send_rules {
+    atomic_size_t references;
+    size_t count;
+    orr_send_rule items[];
+} orr_send_rules;
+
 typedef struct orr_schema {
     uint64_t generation;                    /* 1 at first, and one more with every change. */
     uint32_t component_limit;               /* Every id is below its limit. */
@@ -44,6 +51,7 @@ typedef struct orr_schema {
     uint32_t unpinned_from;                 /* Every id below it has been given out. */
     const orr_record **components;          /* By id; NULL where there is none. */
     const orr_named_archetype **archetypes; /* Likewise. */
+    const orr_send_rules *send_rules;       /* NULL if nothing is sent. */
     atomic_size_t references;
 } orr_schema;
 
@@ -87,7 +95,7 @@ static inline orr_status orr_find_named(const orr_schema *schema, orr_archetype 
     return ORR_OK;
 }
 
-/* Whether `schema` has all of `earlier`, at the same addresses. */
+/* Whether `schema` has all records and archetypes of `earlier`, at the same addresses. */
 bool orr_schema_extends(const orr_schema *schema, const orr_schema *earlier);
 
 /* By exact name, or NULL. */
@@ -132,6 +140,8 @@ orr_status orr_named_archetype_make(orr_heap *heap, const orr_schema *schema,
                                     const orr_named_archetype **archetype);
 const orr_named_archetype *orr_named_archetype_retain(const orr_named_archetype *archetype);
 void orr_named_archetype_release(const orr_named_archetype *archetype);
+
+const orr_send_rules *orr_send_rules_retain(const orr_send_rules *rules);
 
 /* Whether two differ in nothing, their components' names included. */
 bool orr_named_archetypes_equal(const orr_named_archetype *a, const orr_named_archetype *b);

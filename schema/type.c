@@ -63,6 +63,7 @@ const char *orr_choice_word(orr_choice choice, uint32_t value)
         [ORR_CHOICE_SPACE] = {"world", "local"},
         [ORR_CHOICE_RULE] = {"none", "clear", "destroy", "refuse"},
         [ORR_CHOICE_LIST] = {"none", "records", "bytes", "text"},
+        [ORR_CHOICE_SEND] = {NULL, "all", "owner", "nobody"},
     };
     if (choice == ORR_CHOICE_TYPE) {
         return value < ORR_COUNT_OF(types) ? types[value].name : NULL;

@@ -42,7 +42,8 @@ typedef enum orr_choice {
     ORR_CHOICE_SPATIAL,
     ORR_CHOICE_SPACE,
     ORR_CHOICE_RULE,
-    ORR_CHOICE_LIST
+    ORR_CHOICE_LIST,
+    ORR_CHOICE_SEND
 } orr_choice;
 
 /* A value as a schema file spells it, "none" for no index or tree, or NULL if it is unknown. */

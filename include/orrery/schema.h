@@ -224,6 +224,29 @@ typedef struct orr_archetype_desc {
         .id = (id_pointer), .flags = ORR_ARCHETYPE_LASTING, .revision = (its_revision)             \
     }
 
+enum { ORR_SEND_ALL = 1, ORR_SEND_OWNER = 2, ORR_SEND_NOBODY = 3 };
+
+/* What clients are sent of a component, which may be a built-in one, or of one of its fields. A
+ * component with no rule is not sent. A field's rule needs one for its component, and may only
+ * narrow who gets it. In a list, a field goes to all who get the list, or to nobody. The library
+ * gives out arrays of these, so it never grows. */
+typedef struct orr_send_rule {
+    const char *component;
+    const char *field; /* NULL for the component. */
+    uint32_t to;       /* ORR_SEND_*. Default: all, or for a field, as its component. */
+    uint32_t reserved;
+    /* For floating-point numbers: clients' are at most half of this off. From 2^-60 to 2^60.
+     * Default: exact, or for a field, as its component. */
+    double step;
+} orr_send_rule;
+
+/* ORR_SEND("Health"), or ORR_SEND("LocalTransform", .field = "position", .step = 0.01) */
+#define ORR_SEND(...) ORR_SEND_(__VA_ARGS__, )
+#define ORR_SEND_(component_name, ...)                                                             \
+    {                                                                                              \
+        .component = (component_name), __VA_ARGS__                                                 \
+    }
+
 /* One line of a migration's plan. It and its texts last for the callback. */
 typedef struct orr_plan_step {
     uint32_t struct_size;
@@ -240,7 +263,7 @@ typedef bool orr_progress_fn(void *context, uint64_t done, uint64_t total);
 enum {
     ORR_SCHEMA_DRY_RUN = 1,    /* Report the plan, lossy steps included, and change nothing. */
     ORR_SCHEMA_ALLOW_LOSS = 2, /* Consent to drop or narrow fields and to drop components. */
-    ORR_SCHEMA_COMPLETE = 4    /* Drop the components and archetypes that are not listed. */
+    ORR_SCHEMA_COMPLETE = 4    /* Drop the components, archetypes and send rules not listed. */
 };
 
 typedef struct orr_schema_desc {
@@ -253,6 +276,10 @@ typedef struct orr_schema_desc {
     orr_plan_fn *plan;
     orr_progress_fn *progress;
     void *context; /* For `plan` and `progress`. */
+    /* These replace all stored rules of the components that they name, and need no revision.
+     * ORR_SEND_NOBODY removes a component's. Other stored rules follow renames and drops. */
+    const orr_send_rule *send_rules;
+    size_t send_rule_count;
 } orr_schema_desc;
 
 /* Registers records, all or none, and returns once they are durable. A record that is stored
@@ -260,7 +287,8 @@ typedef struct orr_schema_desc {
  * changed archetype, migrates the stored entities and keeps their ids.
  * After ORR_IO or ORR_FULL, only reopening shows whether the records were stored.
  * Threads: exclusive.
- * Statuses: ORR_SCHEMA for an older revision or a changed record under the same one,
+ * Statuses: ORR_SCHEMA for an older revision, a changed record under the same one, or a migration
+ * that could make a private field public and gives no send rules for its component; ORR_NOT_FOUND,
  * ORR_WOULD_LOSE, ORR_DUPLICATE, ORR_BUSY for a migration while a transaction or command buffer is
  * open, ORR_CANCELLED, ORR_LIMIT, ORR_READ_ONLY, ORR_IO, ORR_FULL, or a callback's own. */
 ORR_API orr_status orr_register(orr_db *db, const orr_schema_desc *schema);
@@ -285,6 +313,11 @@ ORR_API orr_status orr_field_describe(orr_db *db, orr_component component, size_
                                       orr_field_desc *desc);
 ORR_API orr_status orr_archetype_describe(orr_db *db, orr_archetype archetype,
                                           orr_archetype_desc *desc);
+
+/* The send rules of the components that are sent, by component's name, each one's own rule first
+ * and then its fields' in their order. `to` is never 0. The array is another only if they change,
+ * and NULL if there are none. */
+ORR_API orr_status orr_get_send_rules(orr_db *db, const orr_send_rule **rules, size_t *count);
 
 typedef struct orr_type_info {
     uint32_t struct_size;

@@ -43,21 +43,23 @@ static inline const orr_schema *varied_schema(void)
 {
     return evolve(
         initial_schema(),
-        SCHEMA(
-            RECORDS(
-                RECORD("Account", .revision = 3,
-                       FIELDS(FIELD("name", ORR_STRING, .length = 4, .default_value = "full",
-                                    .index = ORR_INDEX_UNIQUE, .renamed_from = "login"),
-                              FIELD("motto", ORR_STRING, .length = 9),
-                              FIELD("tags", ORR_STRING, .length = 2, .count = 2,
-                                    .default_value = "a\0bc"),
-                              FIELD("gold", ORR_I64, .default_value = &(int64_t){-5}))),
-                RECORD("Game.Body", .storage = ORR_SINGLE_VERSION,
-                       FIELDS(FIELD("box", ORR_AABB3D, .spatial = ORR_SPATIAL_DYNAMIC,
-                                    .space = ORR_SPACE_LOCAL, .margin = 0.1, .category = "team"),
-                              FIELD("team", ORR_U32))),
-                RECORD("Frozen", .storage = ORR_TRANSIENT)),
-            ARCHETYPES(ORR_ARCHETYPE("Player", NULL, "Account", "Game.Body", "LocalTransform"))));
+        SCHEMA(RECORDS(
+                   RECORD("Account", .revision = 3,
+                          FIELDS(FIELD("name", ORR_STRING, .length = 4, .default_value = "full",
+                                       .index = ORR_INDEX_UNIQUE, .renamed_from = "login"),
+                                 FIELD("motto", ORR_STRING, .length = 9),
+                                 FIELD("tags", ORR_STRING, .length = 2, .count = 2,
+                                       .default_value = "a\0bc"),
+                                 FIELD("gold", ORR_I64, .default_value = &(int64_t){-5}))),
+                   RECORD("Game.Body", .storage = ORR_SINGLE_VERSION,
+                          FIELDS(FIELD("box", ORR_AABB3D, .spatial = ORR_SPATIAL_DYNAMIC,
+                                       .space = ORR_SPACE_LOCAL, .margin = 0.1, .category = "team"),
+                                 FIELD("team", ORR_U32))),
+                   RECORD("Frozen", .storage = ORR_TRANSIENT)),
+               ARCHETYPES(ORR_ARCHETYPE("Player", NULL, "Account", "Game.Body", "LocalTransform")),
+               SENDS(ORR_SEND("Account"),
+                     ORR_SEND("Account", .field = "gold", .to = ORR_SEND_OWNER),
+                     ORR_SEND("LocalTransform", .step = 0.01))));
 }
 
 /* Makes the `nth` allocation from now fail, or none for 0. */

@@ -29,6 +29,9 @@
 #define ARCHETYPES(...)                                                                            \
     .archetypes = (const orr_archetype_desc[]){__VA_ARGS__},                                       \
     .archetype_count = TEST_ARRAY_COUNT(orr_archetype_desc, __VA_ARGS__)
+#define SENDS(...)                                                                                 \
+    .send_rules = (const orr_send_rule[]){__VA_ARGS__},                                            \
+    .send_rule_count = TEST_ARRAY_COUNT(orr_send_rule, __VA_ARGS__)
 
 /* A plan's steps, one a line: "Wallet.gold: drop the field, 3!" touches 3 entities and loses data.
  */
