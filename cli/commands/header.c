@@ -280,7 +280,32 @@ static void add_records(buffer *to, buffer *members, const char *prefix, const c
     }
 }
 
-static void assemble(buffer *to, const header *parts)
+static void add_send_rules(buffer *to, buffer *members, const char *prefix, const catalog *schema)
+{
+    if (schema->send_rule_count == 0) {
+        return;
+    }
+    buffer_format(to, "static const orr_send_rule %s_send_rules[] = {\n", prefix);
+    for (size_t at = 0; at < schema->send_rule_count; at++) {
+        const orr_send_rule *rule = &schema->send_rules[at];
+        buffer_format(to, "    ORR_SEND(\"%s\"", rule->component);
+        if (rule->field != NULL) {
+            buffer_format(to, ", .field = \"%s\"", rule->field);
+        }
+        buffer_format(to, ", .to = ORR_SEND_%s", CAPITALS(SEND_NAMES[rule->to - 1]));
+        if (rule->step != 0) {
+            buffer_add_text(to, ", .step = ");
+            add_c_real(to, rule->step, false);
+        }
+        buffer_add_text(to, "),\n");
+    }
+    buffer_add_text(to, "};\n\n");
+    buffer_format(members,
+                  "    desc.send_rules = %s_send_rules;\n    desc.send_rule_count = %zu;\n", prefix,
+                  schema->send_rule_count);
+}
+
+static void assemble(buffer *to, const header *parts, const catalog *schema)
 {
     const char *prefix = parts->prefix;
     buffer_format(to,
@@ -296,6 +321,7 @@ static void assemble(buffer *to, const header *parts)
     buffer members = {0};
     add_records(to, &members, prefix, "component", &parts->components, parts->component_count);
     add_records(to, &members, prefix, "archetype", &parts->archetypes, parts->archetype_count);
+    add_send_rules(to, &members, prefix, schema);
     buffer_format(to,
                   "/* Registers the records, with ORR_SCHEMA_* flags, and fills in their ids. */\n"
                   "static inline orr_status %s_register(orr_db *db, uint32_t flags, %s_ids *ids)\n"
@@ -333,7 +359,7 @@ bool run_schema_header(session *shell, const arguments *given)
         }
     }
     buffer text = {0};
-    assemble(&text, &parts);
+    assemble(&text, &parts, schema);
     buffer *const all[] = {
         &parts.structs, &parts.fields, &parts.components, &parts.archetypes, &parts.ids,
         &parts.lookups, &text};

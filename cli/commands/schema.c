@@ -75,6 +75,18 @@ static void add_component_details(buffer *to, const char *separator, const orr_c
     }
 }
 
+static void add_send_details(buffer *to, const orr_send_rule *rule)
+{
+    if (rule != NULL) {
+        buffer_join(to, ", ", "sent to ");
+        buffer_add_text(to, SEND_NAMES[rule->to - 1]);
+    }
+    if (rule != NULL && rule->step != 0) {
+        buffer_add_text(to, ", step ");
+        add_real(to, rule->step, false);
+    }
+}
+
 /* One component's rows, and the texts of the next. */
 typedef struct component_rows {
     output *out;
@@ -112,11 +124,14 @@ static bool put_component(session *shell, const component *of)
         buffer_add_text(&rows.details, "tag");
     }
     add_component_details(&rows.details, ", ", desc);
+    add_send_details(&rows.details, catalog_send_rule(&shell->schema, of, NULL));
     TRY(rows.type.length + rows.details.length == 0 || put_row(&rows, NULL));
     for (size_t at = 0; at < desc->field_count; at++) {
         add_type(&rows.type, of->fields[at].type.name, &of->fields[at].desc);
         add_field_details(&rows.details, &of->fields[at]);
-        TRY(put_row(&rows, of->fields[at].desc.name));
+        const char *name = of->fields[at].desc.name;
+        add_send_details(&rows.details, catalog_send_rule(&shell->schema, of, name));
+        TRY(put_row(&rows, name));
     }
     for (size_t at = 0; at < desc->index_count; at++) {
         buffer_add_text(&rows.type, "index");

@@ -92,13 +92,32 @@ static void add_archetype_record(buffer *to, const subject *of)
     buffer_add_text(to, "]}");
 }
 
+/* A schema that sends nothing has no "send", so that release 1.0 can load its file. */
+static void add_send_rules(buffer *to, const catalog *schema)
+{
+    for (size_t at = 0; at < schema->send_rule_count; at++) {
+        const orr_send_rule *rule = &schema->send_rules[at];
+        buffer_format(to, "%s\n    {\"component\": \"%s\"", at > 0 ? "," : ",\n  \"send\": [",
+                      rule->component);
+        if (rule->field != NULL) {
+            buffer_format(to, ", \"field\": \"%s\"", rule->field);
+        }
+        buffer_format(to, ", \"to\": \"%s\"", SEND_NAMES[rule->to - 1]);
+        if (rule->step != 0) {
+            buffer_add_text(to, ", \"step\": ");
+            add_real(to, rule->step, false);
+        }
+        buffer_add_text(to, at + 1 < schema->send_rule_count ? "}" : "}\n  ]");
+    }
+}
+
 bool run_schema_save(session *shell, const arguments *given)
 {
     const catalog *schema = &shell->schema;
     const char *path = session_text(shell, given->words.items[0]);
     new_file target;
     TRY(path != NULL && new_file_open(&target, path, shell->path));
-    buffer components = {0}, archetypes = {0};
+    buffer components = {0}, archetypes = {0}, rules = {0};
     for (size_t at = 0; at < schema->subjects.count; at++) {
         const subject *each = &schema->subjects.items[at];
         if (each->archetype != 0) {
@@ -109,10 +128,12 @@ bool run_schema_save(session *shell, const arguments *given)
             add_component_record(&components, each->components.items[0]->record);
         }
     }
-    fprintf(target.file, "{\n  \"components\": [%s\n  ],\n  \"archetypes\": [%s\n  ]\n}\n",
-            buffer_text(&components), buffer_text(&archetypes));
+    add_send_rules(&rules, schema);
+    fprintf(target.file, "{\n  \"components\": [%s\n  ],\n  \"archetypes\": [%s\n  ]%s\n}\n",
+            buffer_text(&components), buffer_text(&archetypes), buffer_text(&rules));
     buffer_free(&components);
     buffer_free(&archetypes);
+    buffer_free(&rules);
     TRY(new_file_close(&target, true));
     output_note(&shell->out, "wrote the schema to %s", path);
     return true;

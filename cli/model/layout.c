@@ -9,6 +9,7 @@ const char *const MODE_NAMES[] = {"dynamic", "static", NULL};
 const char *const SPACE_NAMES[] = {"world", "local", NULL};
 const char *const LIST_NAMES[] = {"records", "bytes", "text", NULL};
 const char *const RULE_NAMES[] = {"clear", "destroy", "refuse", NULL};
+const char *const SEND_NAMES[] = {"all", "owner", "nobody", NULL};
 
 const char *disabled_name(uint32_t disabled)
 {

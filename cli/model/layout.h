@@ -88,6 +88,7 @@ extern const char *const MODE_NAMES[];
 extern const char *const SPACE_NAMES[];
 extern const char *const LIST_NAMES[];
 extern const char *const RULE_NAMES[];
+extern const char *const SEND_NAMES[];
 
 /* Whether an entity is disabled, as a column beside the user's own: in SQL, and in files. */
 #define DISABLED_COLUMN "_disabled"

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_TYPES = 64 };
+enum { MAX_TYPES = 64, MAX_SEND_RULES = ORR_MAX_COMPONENTS * (1 + ORR_MAX_FIELDS) };
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -24,6 +24,14 @@ static bool check_keys(json_t *record, const char *const *known)
         TRY(choose_word("key", json_object_iter_key(at), known, &position));
     }
     return true;
+}
+
+/* A component or a field is where one would first try to say what is sent. */
+static bool check_no_send(const json_t *record)
+{
+    return json_object_get(record, "send") == NULL ||
+           FAIL("\"send\" belongs at the top level, as an array of rules such as "
+                "{\"component\": \"Wallet\", \"field\": \"gold\", \"to\": \"owner\"}");
 }
 
 static bool fail_kind(const char *key, const char *wanted, const json_t *found)
@@ -60,6 +68,15 @@ static bool read_positive(const json_t *record, const char *key, uint32_t most, 
     }
     *number = (uint32_t)given;
     return true;
+}
+
+static bool read_real(const json_t *record, const char *key, double *number)
+{
+    const json_t *value = json_object_get(record, key);
+    if (value != NULL) {
+        *number = json_number_value(value);
+    }
+    return value == NULL || json_is_number(value) || fail_kind(key, "a number", value);
 }
 
 static bool read_choice(const json_t *record, const char *key, const char *const *names,
@@ -112,9 +129,7 @@ static bool read_spatial(json_t *record, orr_field_desc *desc)
 {
     desc->spatial = ORR_SPATIAL_DYNAMIC;
     TRY(check_keys(record, KEYS("mode", "margin", "space", "category")));
-    const json_t *margin = json_object_get(record, "margin");
-    TRY(margin == NULL || json_is_number(margin) || fail_kind("margin", "a number", margin));
-    desc->margin = json_number_value(margin);
+    TRY(read_real(record, "margin", &desc->margin));
     return read_choice(record, "mode", MODE_NAMES, 1, &desc->spatial) &&
            read_choice(record, "space", SPACE_NAMES, 0, &desc->space) &&
            read_text(record, "category", &desc->category);
@@ -136,6 +151,7 @@ static bool read_field(schema_file *schema, json_t *record, void *into)
 {
     orr_field_desc *desc = into;
     *desc = ORR_INIT(orr_field_desc);
+    TRY(check_no_send(record));
     TRY(check_keys(record, KEYS("name", "type", "length", "count", "default", "renamed_from",
                                 "index", "spatial", "on_destroy")));
     TRY(require(record, "name") && read_text(record, "name", &desc->name));
@@ -196,6 +212,7 @@ static bool read_component(schema_file *schema, json_t *record, void *into)
 {
     orr_component_desc *desc = into;
     *desc = ORR_INIT(orr_component_desc);
+    TRY(check_no_send(record));
     TRY(check_keys(record, KEYS("name", "revision", "storage", "fields", "list", "renamed_from",
                                 "number", "indexes")));
     TRY(require(record, "name") && read_text(record, "name", &desc->name));
@@ -229,11 +246,22 @@ static bool read_archetype(schema_file *schema, json_t *record, void *into)
                       &desc->component_count);
 }
 
+static bool read_send_rule(schema_file *schema, json_t *record, void *into)
+{
+    (void)schema;
+    orr_send_rule *rule = into;
+    TRY(check_keys(record, KEYS("component", "field", "to", "step")));
+    TRY(require(record, "component") && read_text(record, "component", &rule->component));
+    return read_text(record, "field", &rule->field) &&
+           read_choice(record, "to", SEND_NAMES, 1, &rule->to) &&
+           read_real(record, "step", &rule->step);
+}
+
 static bool read_document(schema_file *schema)
 {
     orr_schema_desc *desc = &schema->desc;
-    json_t *components, *archetypes;
-    TRY(check_keys(schema->document, KEYS("components", "archetypes")));
+    json_t *components, *archetypes, *rules;
+    TRY(check_keys(schema->document, KEYS("components", "archetypes", "send")));
     TRY(read_array(schema->document, "components", ORR_MAX_COMPONENTS, &components));
     TRY(read_array(schema->document, "archetypes", ORR_MAX_NAMED_ARCHETYPES, &archetypes));
     desc->component_count = json_array_size(components);
@@ -243,7 +271,11 @@ static bool read_document(schema_file *schema)
     desc->archetype_count = json_array_size(archetypes);
     desc->archetypes =
         read_records(schema, archetypes, "archetype", sizeof *desc->archetypes, read_archetype);
-    return desc->archetypes != NULL;
+    TRY(desc->archetypes != NULL && read_array(schema->document, "send", MAX_SEND_RULES, &rules));
+    desc->send_rule_count = json_array_size(rules);
+    desc->send_rules =
+        read_records(schema, rules, "send rule", sizeof *desc->send_rules, read_send_rule);
+    return desc->send_rules != NULL;
 }
 
 static bool read_whole(source *from, buffer *text)

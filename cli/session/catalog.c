@@ -54,6 +54,17 @@ static bool load_archetype(catalog *schema, orr_db *db, orr_archetype id)
     return true;
 }
 
+static bool load_send_rules(catalog *schema, orr_db *db)
+{
+    TRY(succeeded(orr_get_send_rules(db, &schema->send_rules, &schema->send_rule_count)));
+    for (size_t at = 0; at < schema->send_rule_count; at++) {
+        if (schema->send_rules[at].field == NULL) {
+            map_put(&schema->send_positions, schema->send_rules[at].component, at);
+        }
+    }
+    return true;
+}
+
 bool catalog_load(catalog *schema, orr_db *db)
 {
     catalog_free(schema);
@@ -63,7 +74,7 @@ bool catalog_load(catalog *schema, orr_db *db)
     for (orr_archetype id = 0; (id = orr_archetype_next(db, id)) != 0;) {
         TRY(load_archetype(schema, db, id));
     }
-    return true;
+    return load_send_rules(schema, db);
 }
 
 void catalog_free(catalog *schema)
@@ -72,6 +83,7 @@ void catalog_free(catalog *schema)
     free(schema->subjects.items);
     free(schema->ruled_fields.items);
     map_free(&schema->positions);
+    map_free(&schema->send_positions);
     arena_free(&schema->memory);
     *schema = (catalog){0};
 }
@@ -91,6 +103,25 @@ const subject *catalog_archetype(const catalog *schema, orr_archetype id)
     for (size_t at = schema->components.count; id != 0 && at < schema->subjects.count; at++) {
         if (schema->subjects.items[at].archetype == id) {
             return &schema->subjects.items[at];
+        }
+    }
+    return NULL;
+}
+
+const orr_send_rule *catalog_send_rule(const catalog *schema, const component *of,
+                                       const char *field_name)
+{
+    const orr_send_rule *rules = schema->send_rules;
+    size_t at;
+    if (!map_get(&schema->send_positions, of->desc.name, &at)) {
+        return NULL;
+    }
+    if (field_name == NULL) {
+        return &rules[at];
+    }
+    while (++at < schema->send_rule_count && rules[at].field != NULL) {
+        if (strcmp(rules[at].field, field_name) == 0) {
+            return &rules[at];
         }
     }
     return NULL;

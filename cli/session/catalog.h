@@ -10,6 +10,9 @@ typedef struct catalog {
     LIST(subject) subjects;    /* One for each of those, in the same order; then the archetypes. */
     name_map positions;        /* In `subjects`, by name. */
     field_list ruled_fields;   /* Those with an on_destroy rule, also in the items of lists. */
+    const orr_send_rule *send_rules; /* As the library gives them. */
+    size_t send_rule_count;
+    name_map send_positions; /* Of each component's own rule, by its name. */
     arena memory;
 } catalog;
 
@@ -19,6 +22,10 @@ void catalog_free(catalog *schema);
 /* NULL if there is none. */
 const component *catalog_component(const catalog *schema, orr_component id);
 const subject *catalog_archetype(const catalog *schema, orr_archetype id);
+
+/* The send rule of a component, or with `field_name` of that field. NULL if none was stated. */
+const orr_send_rule *catalog_send_rule(const catalog *schema, const component *of,
+                                       const char *field_name);
 
 /* Each fails with NULL, and suggests the name that may have been meant. */
 const subject *find_subject(const catalog *schema, const char *name);

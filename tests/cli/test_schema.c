@@ -19,7 +19,11 @@ static const char RICH[] =
     " {`name`: `owner`, `type`: `entity`, `default`: null, `index`: `ordered`}]},"
     "{`name`: `Seen`, `storage`: `transient`}],"
     "`archetypes`: [{`name`: `Thing`, `components`: [`Game.Body`, `Item`, `LocalTransform`]},"
-    " {`name`: `Nothing`, `components`: []}]}";
+    " {`name`: `Nothing`, `components`: []}],"
+    "`send`: [{`component`: `Item`, `field`: `big`, `to`: `nobody`}, {`component`: `Item`},"
+    " {`component`: `Item`, `field`: `path`, `to`: `owner`, `step`: 1.152921504606846976e18},"
+    " {`component`: `LocalTransform`, `step`: 0.01}, {`component`: `Seen`, `to`: `owner`},"
+    " {`component`: `Bio`}, {`component`: `Bag`}, {`component`: `Parent`}]}";
 
 static const char MODULE[] = "#include `schema.h`\n"
                              "orr_status start(orr_db *db, orr_component *item, size_t *big)\n"
@@ -52,7 +56,8 @@ static void expect_fresh_has_the_same_schema(void)
 {
     static const char script[] = "schema Game.Body\nschema Item\nschema Seen\nschema Bio\n"
                                  "schema Art.Icon\nschema Bag\nschema Member\nschema Chair\n"
-                                 "schema Guild\nschema Marker\nschema Nothing\nschema Spot";
+                                 "schema Guild\nschema Marker\nschema Nothing\nschema Spot\n"
+                                 "schema LocalTransform";
     const outcome own = SHELL(script, "world");
     EXPECT_EQ(own.code, 0);
     EXPECT_SAME(SHELL(script, "fresh").out, own.out);
@@ -96,8 +101,9 @@ START_TEST(a_saved_schema_loads_as_the_same_one)
     EXPECT_ANSWER("schema save saved.json\nschema load saved.json", "[]");
     EXPECT_EQ(SHELL("schema load saved.json", "--create", "fresh").code, 0);
     expect_fresh_has_the_same_schema();
-    EXPECT_HAS(answer("schema Item"),
-               "`field`:`big`,`type`:`u64`,`details`:`default 18446744073709551615`");
+    EXPECT_HAS(
+        answer("schema Item"),
+        "`field`:`big`,`type`:`u64`,`details`:`default 18446744073709551615, sent to nobody`");
 }
 END_TEST
 
@@ -174,6 +180,42 @@ START_TEST(a_bad_list_index_or_archetype_is_refused)
 }
 END_TEST
 
+START_TEST(send_rules_are_shown_planned_and_dropped_unless_merged)
+{
+    create_rich_world();
+    EXPECT_HAS(answer("schema LocalTransform"),
+               "`field`:null,`type`:null,`details`:`sent to all, step 0.01`");
+    EXPECT_HAS(answer("schema Seen"), "`details`:`tag, sent to owner`");
+    write_file("next.json", "{`send`: [{`component`: `Seen`, `to`: `nobody`}]}");
+    EXPECT_ANSWER("schema load next.json --merge",
+                  "[{`subject`:`Seen`,`change`:`stop sending`,`entities`:0,`loses_data`:false}]");
+    EXPECT_HAS(answer("schema Parent"), "sent to all");
+    write_file("next.json", "{}");
+    answer("schema load next.json --allow-loss\nschema save saved.json");
+    EXPECT_SAME(read_file("saved.json"), "{\n  `components`: [\n  ],\n  `archetypes`: [\n  ]\n}\n");
+}
+END_TEST
+
+START_TEST(a_bad_send_rule_is_refused)
+{
+    static const char *const cases[][2] = {
+        {"`send`: {}", "`send` must be an array"},
+        {"`sned`: []", "did you mean send?"},
+        {"`send`: [{`component`: `Bio`}, {`to`: `all`}]", "rule number 2: `component` is missing"},
+        {"`send`: [{`component`: `Bio`, `to`: `onwer`}]", "did you mean owner?"},
+        {"`send`: [{`component`: `Spot`, `setp`: 1}]", "did you mean step?"},
+        {"`send`: [{`component`: `Spot`, `step`: `1`}]", "`step` must be a number"},
+        {"`send`: [{`component`: `Spot`, `step`: -1}]", "Spot: the step -1 is not from"},
+        {"`send`: [{`component`: `Spto`}]", "Spto, which is not a component"},
+        {"`components`: [{`name`: `A`, `send`: `all`}]", "`A`: `send` belongs at the top level"}};
+    create_world(GAME);
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        write_file("bad.json", text_of("{%s}", cases[at][0]));
+        EXPECT_FAILS("schema load bad.json --merge", cases[at][1]);
+    }
+}
+END_TEST
+
 START_TEST(a_renamed_component_keeps_its_values)
 {
     create_world(GAME);
@@ -238,6 +280,8 @@ void test_register(void)
     test_add(a_bad_schema_file_is_refused_with_the_place_and_the_cause);
     test_add(lists_rules_indexes_pins_and_lasting_archetypes_are_shown);
     test_add(a_bad_list_index_or_archetype_is_refused);
+    test_add(send_rules_are_shown_planned_and_dropped_unless_merged);
+    test_add(a_bad_send_rule_is_refused);
     test_add(a_renamed_component_keeps_its_values);
     test_add(a_load_migrates_and_loses_data_only_with_consent);
 }

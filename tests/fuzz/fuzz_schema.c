@@ -45,6 +45,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             const orr_archetype_desc *desc = &schema.desc.archetypes[at];
             check_names(desc->components, desc->component_count);
         }
+        for (size_t at = 0; at < schema.desc.send_rule_count; at++) {
+            const orr_send_rule *rule = &schema.desc.send_rules[at];
+            REQUIRE(rule->component != NULL && rule->to <= ORR_SEND_NOBODY);
+        }
     }
     schema_file_free(&schema);
     fclose(file);

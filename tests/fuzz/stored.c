@@ -223,8 +223,11 @@ static void make_sample(void)
             orr_transact(db, NULL, behead, &ids, NULL) == ORR_OK);
     move_in_place(db, &ids);
     const orr_component_desc later = ORR_INIT(orr_component_desc, .name = "Later");
-    REQUIRE(orr_register(db, &ORR_INIT(orr_schema_desc, .components = &later,
-                                       .component_count = 1)) == ORR_OK);
+    const orr_send_rule rules[] = {
+        ORR_SEND("LocalTransform", .step = 0.5),
+        ORR_SEND("LocalTransform", .field = "scale", .to = ORR_SEND_OWNER)};
+    REQUIRE(orr_register(db, &ORR_INIT(orr_schema_desc, .send_rules = rules, .send_rule_count = 2,
+                                       .components = &later, .component_count = 1)) == ORR_OK);
     register_data_model(db, &ids, 2);
     move_in_place(db, &ids);
     record_log(&reader.cursor);
