@@ -9,6 +9,13 @@ endforeach()
 if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
     ${CMAKE_NM} $<TARGET_FILE:orrery> $<TARGET_FILE:orrery_static> ${PROJECT_SOURCE_DIR}/include)
+  add_test(NAME release.decoder.c99 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decoder.sh
+    ${CMAKE_NM} ${CMAKE_C_COMPILER} -std=c99)
+  find_program(ORRERY_CXX NAMES c++ g++ clang++)
+  if(ORRERY_CXX)
+    add_test(NAME release.decoder.cxx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decoder.sh
+      ${CMAKE_NM} ${ORRERY_CXX} -std=c++11 -x c++)
+  endif()
 endif()
 if(NOT ORRERY_BUILD_SHELL)
   return()

@@ -1,5 +1,7 @@
-/* Holds the public headers to abi.h. A changed signature fails to compile. */
+/* Holds the public headers to abi.h and decoder_abi.h. A changed signature fails to compile. */
 #include "tests/support/test.h"
+
+#include <orrery_decoder.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-sizeof-expression): types and members. */
 #define FUNCTION(name, result, parameters)                                                         \
@@ -21,6 +23,14 @@ START_TEST(released_functions_structs_and_constants_are_unchanged)
     const orr_status start = ORR_OK;
     EXPECT_EQ(sizeof start, 4);
 #include "tests/release/abi.h"
+}
+END_TEST
+
+START_TEST(the_decoders_are_unchanged_too)
+{
+    EXPECT(sizeof(orr_decoder_status) == 4 && sizeof(orr_decoder_component) == 4);
+    EXPECT(_Generic((orr_decoder_entity)0, orr_entity : true, default : false));
+#include "tests/release/decoder_abi.h"
 }
 END_TEST
 /* NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression) */
@@ -69,6 +79,7 @@ END_TEST
 void test_register(void)
 {
     test_add(released_functions_structs_and_constants_are_unchanged);
+    test_add(the_decoders_are_unchanged_too);
     test_add(a_shorter_struct_gets_defaults_and_is_not_written_past);
     test_add(a_longer_struct_is_taken_only_while_its_new_members_are_zero);
     test_add(a_field_description_never_grows);

@@ -22,4 +22,9 @@ target_link_libraries(test_work_jobs PRIVATE orrery_counted PkgConfig::CHECK)
 target_link_options(test_work_jobs PRIVATE LINKER:--wrap=memcpy,--wrap=memmove,--wrap=memset)
 add_test(NAME work.jobs COMMAND test_work_jobs)
 
+add_library(decoder_counted OBJECT ${PROJECT_SOURCE_DIR}/net/decoder/orrery_decoder.c)
+target_compile_options(decoder_counted PRIVATE -O1 -fsanitize-coverage=trace-pc)
+set_target_properties(decoder_counted PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+orrery_suite(work decoder $<TARGET_OBJECTS:decoder_counted>)
+
 orrery_suite(work laps)
