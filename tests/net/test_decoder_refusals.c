@@ -137,10 +137,11 @@ START_TEST(text_is_refused_just_when_the_library_would_refuse_it)
     const uint8_t edges[] = {0x01, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0,
                              0xc1, 0xc2, 0xdf, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xf5};
     const uint8_t tails[][2] = {{'a', 'a'}, {0x80, 'a'}, {0xbf, 0xbf}, {0xc2, 0x80}, {0x80, 0xc2}};
+    const size_t edge_count = COUNT_OF(edges);
     start_sample(0);
-    for (size_t at = 0; at < sizeof edges * sizeof edges * COUNT_OF(tails); at++) {
-        const uint8_t *tail = tails[at / sizeof edges / sizeof edges];
-        const uint8_t text[] = {edges[at % sizeof edges], edges[at / sizeof edges % sizeof edges],
+    for (size_t at = 0; at < edge_count * edge_count * COUNT_OF(tails); at++) {
+        const uint8_t *tail = tails[at / edge_count / edge_count];
+        const uint8_t text[] = {edges[at % edge_count], edges[at / edge_count % edge_count],
                                 tail[0], tail[1], 0};
         EXPECT_EQ(APPLY("u16:1 g:1 10 id:1" OF_NAME "10 '%s 0", (const char *)text),
                   orr_is_utf8(text, 4) ? ORR_DECODER_OK : ORR_DECODER_CORRUPT);
