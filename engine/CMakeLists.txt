@@ -20,6 +20,7 @@ target_sources(orrery_objects PRIVATE
   query/query.c
   tick/fence.c
   tick/frame.c
+  tick/pasts.c
   tick/schedule.c
   tick/shrink.c
   tick/system_order.c
@@ -33,6 +34,7 @@ target_sources(orrery_objects PRIVATE
   follow.c
   inspect.c
   open.c
+  past.c
   reflect.c
   register.c
   retention.c

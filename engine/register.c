@@ -44,6 +44,7 @@ static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *s
         orr_migration_copy_fenced(plan, &db->versions.state->world, &state->world);
     }
     ORR_TRY(orr_state_derive(state));
+    ORR_TRY(orr_state_keep_pasts_as(state, db->versions.state));
     ORR_TRY(orr_migration_check_keys(&state->world));
     ORR_TRY(orr_schemas_keep(&db->schemas, plan->next));
     ORR_TRY(orr_catalog_append(db->schemas.catalog, plan->current, plan->next));

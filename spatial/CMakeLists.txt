@@ -7,11 +7,18 @@ target_sources(orrery_objects PRIVATE
   grid/kernels/portable_2d.c
   grid/kernels/portable_3d.c
   grid/layout.c
+  past/copies.c
+  past/past.c
+  past/record.c
+  past/search.c
+  past/validate.c
   pose/axes.c
   pose/pose.c
   pose/update_avx2.c
   pose/update_avx512.c
   pose/update_portable.c
+  shapes/between.c
+  shapes/body.c
   shapes/exact_frustum.c
   shapes/exact_sweep.c
   shapes/exact_turned.c

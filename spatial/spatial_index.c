@@ -1,6 +1,7 @@
 #include "spatial/spatial_index.h"
 
 #include "schema/value.h"
+#include "spatial/past/record.h"
 
 #include <inttypes.h>
 
@@ -68,6 +69,7 @@ static orr_rtree *tree_of(const orr_index *base)
 
 static void destroy(orr_index *base)
 {
+    orr_past_recorder_destroy(((orr_spatial_index *)base)->recorder);
     orr_grid_cache_free(((orr_spatial_index *)base)->grids);
     orr_rtree_destroy(tree_of(base));
 }
@@ -157,7 +159,13 @@ static orr_status refresh(orr_index *base, const orr_row_ranges *rows, const orr
 
 static orr_status rebuild(orr_index *base, const orr_row_ranges *rows)
 {
-    ((orr_spatial_index *)base)->rebuilds++;
+    orr_spatial_index *index = (orr_spatial_index *)base;
+    orr_past_recorder *recorder =
+        (base->rows == ORR_ENABLED_ROWS ? index : orr_spatial_twin(index))->recorder;
+    index->rebuilds++;
+    if (recorder != NULL) {
+        recorder->stamp = 0; /* Static rows are placed by values that were written long ago. */
+    }
     /* Packing even no rows takes memory, and most twins never have any. */
     if (rows->count == 0 && orr_rtree_rows(tree_of(base)) == 0) {
         return ORR_OK;
@@ -210,6 +218,9 @@ static orr_status validate(const orr_index *base, const orr_row_ranges *rows,
     if (count != orr_rtree_rows(index->tree)) {
         return ORR_FAIL(ORR_CORRUPT, "the tree of %s has %zu rows for %zu entities",
                         base->record->name, orr_rtree_rows(index->tree), count);
+    }
+    if (index->recorder != NULL && orr_past_validate(&index->recorder->past) != ORR_OK) {
+        return ORR_FAIL(ORR_CORRUPT, "%s: %s", base->record->name, orr_error_message());
     }
     return ORR_OK;
 }
@@ -343,5 +354,32 @@ orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component
     ORR_TRY(plant(made, world, &config, table));
     ORR_TRY(plant(twin, world, &config, table));
     *index = made;
+    return ORR_OK;
+}
+
+const orr_past *orr_spatial_past(const orr_spatial_index *index)
+{
+    return index->recorder != NULL ? &index->recorder->past : NULL;
+}
+
+uint64_t orr_spatial_past_edition(const orr_spatial_index *index)
+{
+    return index->past_editions + (index->recorder != NULL ? index->recorder->past.edition : 0);
+}
+
+orr_status orr_spatial_keep_past(orr_spatial_index *index, uint32_t ticks, double teleport_distance)
+{
+    const orr_past *past = orr_spatial_past(index);
+    orr_past_recorder *made = NULL;
+    if (past != NULL && past->ticks == ticks && past->teleport_distance == teleport_distance) {
+        return ORR_OK;
+    }
+    if (ticks > 0) {
+        ORR_TRY(
+            orr_past_recorder_create(index->heap, &index->config, ticks, teleport_distance, &made));
+    }
+    index->past_editions = orr_spatial_past_edition(index) + 1;
+    orr_past_recorder_destroy(index->recorder);
+    index->recorder = made;
     return ORR_OK;
 }

@@ -20,6 +20,9 @@ typedef struct orr_spatial_index {
     orr_grid_cache *grids; /* `own_grids`, which those with a const index add to. */
     orr_grid_cache own_grids;
     _Atomic uint64_t rebuilds; /* Each may have moved what a static tree had left where it was. */
+    /* The first twin's, for both. NULL if it keeps no past. */
+    struct orr_past_recorder *recorder;
+    uint64_t past_editions; /* Those of the pasts that it had before. */
 } orr_spatial_index;
 
 extern const orr_index_kind orr_spatial_index_kind;
@@ -27,6 +30,16 @@ extern const orr_index_kind orr_spatial_index_kind;
 /* Gives `component` the index on its spatial field, and that one's twin. */
 orr_status orr_spatial_index_add(orr_world *world, orr_component_data *component,
                                  uint32_t vector_path, orr_pool *pool, orr_spatial_index **index);
+
+/* With exclusive access, for the first twin: orr_keep_past(). */
+orr_status orr_spatial_keep_past(orr_spatial_index *index, uint32_t ticks,
+                                 double teleport_distance);
+
+/* NULL if it keeps none. */
+const struct orr_past *orr_spatial_past(const orr_spatial_index *index);
+
+/* A counter that rises whenever its past changes, or is replaced. */
+uint64_t orr_spatial_past_edition(const orr_spatial_index *index);
 
 /* The entries of a private index of this kind, or NULL if it has never had one. */
 static inline const orr_shape_set *orr_private_shapes(const orr_private_index *index)

@@ -54,6 +54,7 @@ target_sources(orrery_objects PRIVATE
   search_grid.c
   search_host.c
   search_many.c
+  search_past.c
   search_slots.c
   transact.c
   transaction.c

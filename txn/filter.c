@@ -21,6 +21,18 @@ static orr_status check_components(const orr_schema *schema, const orr_component
     return ORR_OK;
 }
 
+static orr_status check_fraction(const orr_filter *filter)
+{
+    if (!(filter->fraction > 0 && filter->fraction < 1)) {
+        return ORR_FAIL(ORR_INVALID, "orr_filter.fraction is %g, and not from 0 to below 1",
+                        filter->fraction);
+    }
+    return filter->as_of != 0
+               ? ORR_OK
+               : ORR_FAIL(ORR_INVALID, "the filter has a `fraction`, but its `as_of` "
+                                       "is 0, the present; the first tick is 1");
+}
+
 orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
                            const orr_filter *theirs, orr_filter *ours, orr_rows_wanted *rows)
 {
@@ -43,6 +55,18 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
             "the filter has categories, but the spatial field of %s names no category field",
             searched->name);
     }
+    ORR_TRY(ORR_UNLIKELY(ours->fraction != 0) ? check_fraction(ours) : ORR_OK);
     ORR_TRY(check_components(schema, ours->required, ours->required_count, "required"));
     return check_components(schema, ours->excluded, ours->excluded_count, "excluded");
+}
+
+orr_status orr_filter_read_present(const orr_schema *schema, const orr_record *searched,
+                                   const orr_filter *theirs, orr_filter *ours,
+                                   orr_rows_wanted *rows)
+{
+    ORR_TRY(orr_filter_read(schema, searched, theirs, ours, rows));
+    return ours->as_of == 0
+               ? ORR_OK
+               : ORR_FAIL(ORR_INVALID,
+                          "the filter has `as_of`, but only a search can ask the past");
 }

@@ -12,6 +12,11 @@
 orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
                            const orr_filter *theirs, orr_filter *ours, orr_rows_wanted *rows);
 
+/* The same for an observer or a join, which refuses one that asks the past. */
+orr_status orr_filter_read_present(const orr_schema *schema, const orr_record *searched,
+                                   const orr_filter *theirs, orr_filter *ours,
+                                   orr_rows_wanted *rows);
+
 static inline bool orr_filter_names_components(const orr_filter *filter)
 {
     return filter->required_count > 0 || filter->excluded_count > 0;

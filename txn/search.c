@@ -1,7 +1,9 @@
 /* The public spatial searches, one at a time. */
+#include "spatial/past/search.h"
 #include "base/results.h"
 #include "txn/search_callback.h"
 #include "txn/search_host.h"
+#include "txn/search_past.h"
 #include "txn/search_slots.h"
 
 /* An answer with more hits is put in order outside the call. */
@@ -163,8 +165,25 @@ static ORR_NOINLINE void feed_twin(orr_search *search, orr_searcher *self)
     self->excess = excess;
 }
 
+static orr_verdict admit_by_table(void *context, orr_entity entity, const orr_table *table)
+{
+    return judge(context, entity, table);
+}
+
+static void feed_past(orr_search *search, orr_searcher *self)
+{
+    const orr_past_question question = {self->filter->as_of, self->filter->fraction,
+                                        self->past_rows, self->judges ? admit_by_table : NULL,
+                                        self};
+    orr_search_past(search, orr_spatial_past(self->index), &question);
+}
+
 ORR_INLINE void feed_indexes(orr_search *search, orr_searcher *self)
 {
+    if (ORR_UNLIKELY(self->past_rows != 0)) {
+        feed_past(search, self);
+        return;
+    }
     feed_index(search, self);
     if (ORR_UNLIKELY(self->twin != NULL) && !search->stopped) {
         feed_twin(search, self);
@@ -191,7 +210,7 @@ ORR_INLINE orr_status complete(orr_search *search, orr_searcher *self)
     search->host_context = self;
     self->is_past_tree = false;
     if (self->judges || self->overlay != NULL || self->kept != NULL || self->twin != NULL ||
-        self->attempt == ORR_SLOT_ATTEMPT) {
+        self->attempt == ORR_SLOT_ATTEMPT || self->past_rows != 0) {
         feed_judging(search, self);
     } else {
         feed_tree(search, self, self->grid, NULL);
@@ -253,8 +272,9 @@ orr_status orr_searcher_run(orr_searcher *self, orr_probe *probe, orr_results *r
         probe->has_carried_shapes = self->index->config.has_obbs;
     }
     ORR_TRY(orr_search_begin(&search, self->txn->heap, probe, self->filter, results));
-    return orr_txn_is_serializable(self->txn) ? complete_serializable(&search, self)
-                                              : complete(&search, self);
+    return orr_txn_is_serializable(self->txn) && self->past_rows == 0
+               ? complete_serializable(&search, self)
+               : complete(&search, self);
 }
 
 /* A callback under an in-place tree may read any in-place value, and cannot wait once it runs. */
@@ -269,11 +289,19 @@ static orr_component values_read(const orr_searcher *self)
                : ORR_NO_VALUES;
 }
 
+ORR_INLINE orr_status enter_call(orr_searcher *self)
+{
+    return ORR_UNLIKELY(self->past_rows != 0)
+               ? orr_searcher_enter_past(self, values_read(self))
+               : orr_txn_enter_index(self->txn, &self->index->base, values_read(self));
+}
+
 orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
 {
     self->filter = NULL;
     self->twin = NULL;
     self->grid = NULL;
+    self->past_rows = 0;
     self->judges = self->gave_way = self->is_outside = false;
     self->attempt = ORR_FIRST_ATTEMPT;
     self->backlog = NULL;
@@ -283,30 +311,34 @@ orr_status orr_searcher_enter(orr_searcher *self, const orr_filter *filter)
         orr_rows_wanted rows;
         ORR_TRY(orr_filter_read(orr_txn_schema(self->txn), self->index->base.record, filter,
                                 &self->own_filter, &rows));
-        if (ORR_UNLIKELY(rows != ORR_ENABLED_ROWS)) {
+        if (ORR_UNLIKELY(self->own_filter.as_of != 0)) {
+            self->past_rows = rows;
+        } else if (ORR_UNLIKELY(rows != ORR_ENABLED_ROWS)) {
             *(rows == ORR_ALL_ROWS ? &self->twin : &self->index) = orr_spatial_twin(self->index);
         }
         self->filter = &self->own_filter;
         self->judges = orr_filter_needs_judging(self->filter);
     }
-    return orr_txn_enter_index(self->txn, &self->index->base, values_read(self));
+    return enter_call(self);
 }
 
 orr_status orr_searcher_return(orr_searcher *self)
 {
     if (self->is_outside) {
-        ORR_TRY(orr_txn_enter_index(self->txn, &self->index->base, values_read(self)));
+        ORR_TRY(enter_call(self));
         self->is_outside = false;
     }
     return ORR_OK;
 }
 
-/* Under a limit or a callback, a search can end early, and the tree gets there sooner. */
+/* Under a limit or a callback, a search can end early, and the tree gets there sooner. The past has
+ * no grid. */
 ORR_INLINE orr_status expect(orr_searcher *self, orr_searches coming)
 {
     orr_transaction *txn = self->txn;
     self->grid = NULL;
-    if ((self->filter != NULL && (self->filter->limit != 0 || self->filter->callback != NULL)) ||
+    if ((self->filter != NULL &&
+         (self->filter->limit != 0 || self->filter->callback != NULL || self->past_rows != 0)) ||
         !orr_tally_searches(&txn->tally, txn->declared != NULL, self->index, coming)) {
         return ORR_OK;
     }

@@ -48,6 +48,9 @@ bool orr_searcher_reads_deferred(const orr_searcher *self)
 /* Editions only rise, so the sum changes if either does. */
 static uint64_t edition_of(const orr_searcher *self)
 {
+    if (self->past_rows != 0) {
+        return orr_spatial_past_edition(self->index);
+    }
     return orr_rtree_edition(self->index->tree) +
            (self->twin != NULL ? orr_rtree_edition(self->twin->tree) : 0);
 }
@@ -64,7 +67,7 @@ static bool can_start_again(const orr_searcher *self)
     const orr_spatial_index *index = self->index;
     return self->attempt == ORR_FIRST_ATTEMPT ||
            (self->attempt == ORR_SECOND_ATTEMPT && index->base.follows == ORR_FOLLOWS_COMMITS &&
-            self->search->visited >= index->slots->limit / SLOTS_PER_NODE);
+            self->past_rows == 0 && self->search->visited >= index->slots->limit / SLOTS_PER_NODE);
 }
 
 /* The own overlay does not catch up meanwhile, so with a tree that is as it was, it still gives the

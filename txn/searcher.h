@@ -34,7 +34,8 @@ typedef struct orr_searcher {
     /* NULL, unless both twins are searched. While the second is, the two change places. */
     orr_spatial_index *twin;
     const orr_index_overlay *twin_overlay;
-    bool judges;     /* The filter needs more than the tree knows. */
+    orr_rows_wanted past_rows; /* 0, unless the filter asks the past. */
+    bool judges;               /* The filter needs more than the tree knows. */
     bool gave_way;   /* Since orr_searcher_look(), so `grid` and `overlay` are not good. */
     bool is_outside; /* It has left the call, to work on its answer. */
 
@@ -108,12 +109,17 @@ static inline orr_status orr_searcher_expect_more(orr_searcher *self, orr_search
 
 /* For the function below. */
 orr_status orr_searcher_look_overlaid(orr_searcher *self);
+orr_status orr_searcher_look_back(const orr_searcher *self);
 
-/* Sets the overlays. It may give way, and the searches after it are of the tree as it then is. */
+/* Sets the overlays, or checks that the past has the filter's tick. It may give way, and the
+ * searches after it are of the tree as it then is. */
 static inline orr_status orr_searcher_look(orr_searcher *self)
 {
     self->overlay = NULL;
     self->gave_way = false;
+    if (ORR_UNLIKELY(self->past_rows != 0)) {
+        return orr_searcher_look_back(self);
+    }
     return self->twin != NULL || orr_own_overlay_is_needed(self->txn, &self->index->base)
                ? orr_searcher_look_overlaid(self)
                : ORR_OK;

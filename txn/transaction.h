@@ -38,7 +38,7 @@ typedef struct orr_transaction {
     uint32_t depth;               /* Calls in progress: more than one inside a search's callback. */
     uint32_t stripe;              /* Of the latch. It stays for as long as this memory does. */
     orr_component in_place;       /* What the outermost reads: in-place values, */
-    orr_component fenced_index;   /* and an index that follows fences, or 0. */
+    orr_component fenced_index;   /* and a part that fences write, or 0. */
     bool is_exclusive;            /* It is playback's, whose thread has sole access. */
     bool is_managed;              /* It is lent to a body, which may not end it. */
     bool is_db_read_only;

@@ -54,7 +54,7 @@ static orr_status read_filter(orr_observers *owner, const orr_observer_desc *des
         const orr_schema *schema = orr_versions_schema(owner->versions);
         const orr_record *watched;
         ORR_TRY(orr_find_record(schema, desc->component, &watched));
-        ORR_TRY(orr_filter_read(schema, watched, desc->filter, ours, rows));
+        ORR_TRY(orr_filter_read_present(schema, watched, desc->filter, ours, rows));
     }
     if (ours->flags != 0 || ours->limit != 0) {
         return ORR_FAIL(ORR_INVALID, "an observer's filter has no flags and no limit, except "

@@ -120,8 +120,8 @@ static orr_status find_sides(const orr_query_state *query, orr_join_plan *plan)
     const orr_schema *schema = orr_world_schema(&state->world);
     plan->other_rows = ORR_ENABLED_ROWS;
     if (plan->desc.filter != NULL) {
-        ORR_TRY(orr_filter_read(schema, other->base.record, plan->desc.filter, &plan->filter,
-                                &plan->other_rows));
+        ORR_TRY(orr_filter_read_present(schema, other->base.record, plan->desc.filter,
+                                        &plan->filter, &plan->other_rows));
     }
     const orr_rows_wanted own_rows = (orr_rows_wanted)(ORR_ALL_ROWS & ~query->match.passed_over);
     /* A pair that both sides could list is given once only if they share a grid. */

@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "base/sized.h"
+#include "engine/tick/pasts.h"
 #include "txn/state/logging.h"
 #include "txn/state/references.h"
 
@@ -72,6 +73,9 @@ static void mark_pending(orr_pending *pending, const orr_state *state)
 {
     orr_pending_mark(pending, ORR_PENDING_EVENTS);
     orr_pending_mark(pending, ORR_LOCAL_TO_WORLD);
+    if (state->with_past.count > 0) {
+        orr_pending_mark(pending, ORR_PENDING_PAST);
+    }
     for (orr_component id = 1; id < component_limit(state); id++) {
         if (has_fenced_index(state->world.components[id])) {
             orr_pending_mark(pending, id);
@@ -103,6 +107,7 @@ static void end_passes(orr_fence_state *fence, orr_status status)
         orr_pending_clear(&fence->locks->pending, id);
     }
     orr_pending_clear(&fence->locks->pending, ORR_PENDING_EVENTS);
+    orr_pending_clear(&fence->locks->pending, ORR_PENDING_PAST);
 }
 
 /* The seconds since `*clock`, which moves on to now. */
@@ -126,6 +131,7 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
     stats->transform_seconds = lap(clock);
 
     ORR_TRY(refresh_indexes(fence, state, false, stats));
+    ORR_TRY(orr_pasts_prepare(state, versions->tick + 1));
     stats->index_seconds = lap(clock);
 
     /* After the indexes, which observers search. */
@@ -142,6 +148,18 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
     return ORR_OK;
 }
 
+/* A past takes a tick only once that has ended. Its time counts as the indexes'. */
+static void finish_pasts(orr_state *state, orr_status status, orr_fence_stats *stats, double *clock)
+{
+    if (state->with_past.count > 0) {
+        double start = orr_now();
+        orr_pasts_finish(state, status == ORR_OK);
+        const double seconds = lap(&start);
+        stats->index_seconds += seconds;
+        *clock += seconds;
+    }
+}
+
 /* With sole access. `reading` must last until the request leaves the gate. */
 static orr_status end_tick(orr_fence_state *fence, orr_gate_request *request, orr_access *reading,
                            orr_fence_stats *stats, double *clock)
@@ -156,6 +174,7 @@ static orr_status end_tick(orr_fence_state *fence, orr_gate_request *request, or
     begin_passes(fence, request, reading);
     stats->upkeep_seconds = lap(clock);
     const orr_status status = run_passes(fence, stats, clock);
+    finish_pasts(fence->versions->state, status, stats, clock);
     end_passes(fence, status);
     ORR_TRY(status);
 

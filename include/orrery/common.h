@@ -69,7 +69,7 @@ typedef enum orr_status {
     ORR_CANCELLED = 23,    /* A callback asked to stop. */
     ORR_UNSUPPORTED = 24,  /* This CPU or this release cannot do what was asked. */
     ORR_NO_COMPONENT = 25, /* The entity is alive, but lacks the component. */
-    ORR_GONE = 26,         /* That part of the log is no longer kept. Start again from a copy. */
+    ORR_GONE = 26,         /* That tick, or that part of the log, is no longer kept. */
     ORR_DIVERGED = 27,     /* The position is in another history. Start again from a copy. */
     ORR_REFERENCED = 28,   /* A field whose on_destroy rule is `refuse` refers to the entity. */
     ORR_USER = 1024        /* From this to ORR_USER + 1023 are for the caller's own callbacks. */

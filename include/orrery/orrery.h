@@ -14,6 +14,7 @@
 #include <orrery/join.h>
 #include <orrery/list.h>
 #include <orrery/log.h>
+#include <orrery/past.h>
 #include <orrery/pool.h>
 #include <orrery/query.h>
 #include <orrery/results.h>

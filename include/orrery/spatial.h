@@ -16,7 +16,7 @@
  * A search whose results can grow may allocate that grid; without memory for it, the tree answers.
  *
  * Threads: owner. Statuses: ORR_INVALID for a NaN, infinite or inverted argument, ORR_NOT_FOUND,
- * ORR_OVERFLOW, ORR_TOO_OLD, ORR_UNDECLARED, ORR_ITERATING. */
+ * ORR_OVERFLOW, ORR_TOO_OLD, ORR_UNDECLARED, ORR_ITERATING, and ORR_GONE for a past tick. */
 #ifndef ORRERY_SPATIAL_H
 #define ORRERY_SPATIAL_H
 
@@ -56,6 +56,8 @@ typedef struct orr_filter {
     orr_filter_fn *callback;
     void *context;
     orr_entity ignore; /* Never a hit: the shooter, say, or the watcher. */
+    uint64_t as_of;    /* A past tick to search: see <orrery/past.h>. 0 searches the present. */
+    double fraction;   /* Of the way from that tick to the next, from 0 to below 1. */
 } orr_filter;
 
 /* What touches the box from `min` to `max`. */

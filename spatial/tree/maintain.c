@@ -1,5 +1,6 @@
 /* Following rows that move. Workers sweep the changed ranges a wave at a time, while one of them
  * moves the escapees of the wave before, in the order of their rows. */
+#include "spatial/tree/box_tree.h"
 #include "spatial/tree/journal.h"
 #include "spatial/tree/notes.h"
 #include "spatial/tree/pack.h"
@@ -172,6 +173,20 @@ bool orr_rtree_update(orr_rtree *tree, uint32_t location)
     tree->recent_checked++;
     tree->recent_escaped += escaped;
     return escaped > 0;
+}
+
+void orr_box_tree_move(orr_rtree *tree, orr_node_entry *entries, size_t count)
+{
+    for (size_t first = 0; first < count; first += ORR_PAGE_ROWS) {
+        const size_t size = ORR_MIN(count - first, ORR_PAGE_ROWS);
+        const size_t far_count = tree->format.dimensions == 2
+                                     ? move_near(tree, entries + first, size, 2)
+                                     : move_near(tree, entries + first, size, 3);
+        for (size_t at = 0; at < far_count; at++) {
+            (void)move_far(tree, &entries[first + at]);
+        }
+    }
+    (void)orr_repack(tree, count);
 }
 
 typedef struct wave {

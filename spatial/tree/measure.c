@@ -35,6 +35,40 @@ void orr_rtree_bounds(const orr_rtree *tree, orr_row_range range, float *boxes)
     ORR_WITH_FIXED_FORMAT(tree->format, bound_rows(fixed, tree, range, boxes))
 }
 
+void orr_rtree_copy_rows(const orr_rtree *tree, orr_row_range range, uint8_t *rows)
+{
+    const size_t size = tree->format.size;
+    if (tree->shapes != NULL && tree->obbs == NULL) {
+        memcpy(rows, orr_pages_at(tree->shapes, range.first, size), range.count * size);
+        return;
+    }
+    const size_t obb_size = tree->obbs != NULL ? orr_obb_size(tree->format) : 0;
+    for (uint32_t row = 0; row < range.count; row++, rows += size + obb_size) {
+        orr_world_shape indexed;
+        if (orr_rtree_indexed_shape(tree, range.first + row, &indexed)) {
+            memcpy(rows, indexed.shape, size);
+            memcpy(rows + size, indexed.obb, obb_size);
+        } else {
+            memset(rows, 0xff, size + obb_size);
+        }
+    }
+}
+
+void orr_rtree_categories(const orr_rtree *tree, orr_row_range range, uint32_t *categories)
+{
+    if (tree->categories != NULL) {
+        memcpy(categories, orr_pages_at(tree->categories, range.first, sizeof *categories),
+               range.count * sizeof *categories);
+        return;
+    }
+    for (uint32_t row = 0; row < range.count; row++) {
+        const uint32_t location = range.first + row;
+        categories[row] = tree->has_categories && *orr_row_lane_id(tree, location) != ORR_NOWHERE
+                              ? orr_rtree_category(tree, location)
+                              : UINT32_MAX;
+    }
+}
+
 uint32_t orr_rtree_category(const orr_rtree *tree, uint32_t location)
 {
     if (tree->categories != NULL) {
@@ -47,44 +81,29 @@ uint32_t orr_rtree_category(const orr_rtree *tree, uint32_t location)
 void orr_rtree_body(const orr_rtree *tree, uint32_t location, orr_body *body)
 {
     const orr_shape_format format = tree->format;
-    body->is_turned = tree->obbs != NULL && orr_obb_slants(format, orr_row_obb(tree, location));
-    if (body->is_turned) {
-        orr_turned_box_of(format, orr_row_obb(tree, location), &body->box);
-    }
     if (tree->shapes != NULL) {
         const void *shape = orr_pages_at(tree->shapes, location, format.size);
-        ORR_WITH_FIXED_FORMAT(format, body->solid = orr_solid_of(fixed, shape))
+        const void *obb = tree->obbs != NULL ? orr_row_obb(tree, location) : NULL;
+        ORR_WITH_FIXED_FORMAT(format, orr_body_of(fixed, shape, obb, body))
         return;
     }
     const orr_node_entry entry =
         orr_lane_read(tree, *orr_row_lane_id(tree, location), format.dimensions);
+    body->is_turned = false;
     body->solid = (orr_solid){
         {entry.min[0], entry.min[1], entry.min[2]}, {entry.max[0], entry.max[1], entry.max[2]}, 0};
 }
 
-double orr_body_distance(const orr_body *body, const orr_probe *probe)
+float orr_rtree_leaf_width(const orr_rtree *tree, uint32_t location)
 {
-    return body->is_turned ? orr_turned_distance(probe, &body->solid, &body->box)
-                           : orr_exact_distance(probe, &body->solid, probe->dimensions);
-}
-
-double orr_bodies_distance(const orr_body *a, const orr_body *b, uint32_t dimensions)
-{
-    if (a->is_turned && !b->is_turned) {
-        return orr_bodies_distance(b, a, dimensions);
+    const uint32_t above = tree->links[*orr_row_lane_id(tree, location) / ORR_NODE_LANES].parent;
+    if (above == ORR_NOWHERE) {
+        return INFINITY;
     }
-    orr_probe probe = {.kind = ORR_PROBE_AROUND, .dimensions = dimensions};
-    orr_solid core = b->solid;
-    memcpy(probe.min, a->solid.min, sizeof probe.min);
-    memcpy(probe.max, a->solid.max, sizeof probe.max);
-    core.radius = 0;
-    double distance = orr_exact_distance(&probe, &core, dimensions);
-    if (b->is_turned) {
-        const double turned = a->is_turned ? orr_turned_pair_distance(&a->box, &b->box, dimensions)
-                                           : orr_turned_distance(&probe, &core, &b->box);
-        distance = ORR_MAX(turned, distance);
+    const orr_node_entry leaf = orr_lane_read(tree, above, tree->format.dimensions);
+    float width = 0;
+    for (size_t axis = 0; axis < 3; axis++) {
+        width = ORR_MAX(leaf.max[axis] - leaf.min[axis], width);
     }
-    /* Added first, so that the answer is the same from either side. */
-    const double radii = a->solid.radius + b->solid.radius;
-    return distance > radii ? distance - radii : 0;
+    return width;
 }

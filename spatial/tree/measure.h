@@ -2,7 +2,7 @@
 #ifndef ORR_SPATIAL_TREE_MEASURE_H
 #define ORR_SPATIAL_TREE_MEASURE_H
 
-#include "spatial/shapes/exact_turned.h"
+#include "spatial/shapes/body.h"
 #include "spatial/tree/rtree.h"
 
 /* The side column of shapes, if those are upright points or boxes of floats, or else NULL. */
@@ -12,22 +12,21 @@ const orr_pages *orr_rtree_float_shapes(const orr_rtree *tree);
  * out of the tree. */
 void orr_rtree_bounds(const orr_rtree *tree, orr_row_range range, float *boxes);
 
+/* Writes each row's shape and then any OBB, densely. The shape of a row that is out of the tree is
+ * not valid. */
+void orr_rtree_copy_rows(const orr_rtree *tree, orr_row_range range, uint8_t *rows);
+
+/* Writes each row's category, which means nothing if it is out of the tree. */
+void orr_rtree_categories(const orr_rtree *tree, orr_row_range range, uint32_t *categories);
+
 /* The rest are for rows that are in the tree. */
 
 uint32_t orr_rtree_category(const orr_rtree *tree, uint32_t location);
 
-typedef struct orr_body {
-    orr_solid solid; /* Only the bounds, if it is turned. */
-    bool is_turned;
-    orr_turned_box box;
-} orr_body;
-
 void orr_rtree_body(const orr_rtree *tree, uint32_t location, orr_body *body);
 
-/* From a box, radius or around probe, with the same bits as a search of the tree. */
-double orr_body_distance(const orr_body *body, const orr_probe *probe);
-
-/* Between the nearest points of two bodies. */
-double orr_bodies_distance(const orr_body *a, const orr_body *b, uint32_t dimensions);
+/* The longest side of the row's leaf, which tells how closely the rows lie there. INFINITY if that
+ * is the only leaf. */
+float orr_rtree_leaf_width(const orr_rtree *tree, uint32_t location);
 
 #endif

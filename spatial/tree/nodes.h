@@ -115,9 +115,14 @@ struct orr_rtree {
     uint32_t escape_passes; /* In a row, in which most rows escaped. */
 };
 
+/* Takes some of the locations of one leaf. */
+typedef void orr_candidates_fn(void *context, const uint32_t *locations, size_t count);
+
 /* The work that is compiled for each vector path and number of dimensions. */
 struct orr_kernels {
     void (*search[ORR_PROBE_SWEEP + 1])(orr_search *search, const orr_rtree *tree);
+    void (*search_candidates)(orr_search *search, const orr_rtree *tree, orr_candidates_fn *test,
+                              void *context);
     void (*sort_ids)(uint64_t *ids, size_t count);
 
     /* The lanes of a node that may hold a hit within the probe's whole reach. Sets for each a
@@ -203,6 +208,26 @@ ORR_INLINE float *orr_row_fat_box(const orr_rtree *tree, uint32_t location, size
 }
 
 /* The `dimensions` of the functions below are the tree's, as a constant where speed matters. */
+
+/* These two make an entry of lower and then upper floats. */
+ORR_INLINE void orr_node_entry_write(orr_node_entry *entry, const float *box, size_t dimensions,
+                                     uint32_t child, uint32_t categories)
+{
+    for (size_t axis = 0; axis < 3; axis++) {
+        entry->min[axis] = axis < dimensions ? box[axis] : 0;
+        entry->max[axis] = axis < dimensions ? box[dimensions + axis] : 0;
+    }
+    entry->child = child;
+    entry->categories = categories;
+}
+
+ORR_INLINE orr_node_entry orr_node_entry_of(const float *box, size_t dimensions, uint32_t child,
+                                            uint32_t categories)
+{
+    orr_node_entry entry;
+    orr_node_entry_write(&entry, box, dimensions, child, categories);
+    return entry;
+}
 
 ORR_INLINE orr_node_entry orr_lane_read(const orr_rtree *tree, uint32_t lane_id, size_t dimensions)
 {

@@ -31,17 +31,6 @@ ORR_INLINE uint32_t category_of(const orr_rtree *tree, const orr_shape_rows *row
     return category;
 }
 
-ORR_INLINE void write_entry(orr_node_entry *entry, const float *box, size_t dimensions,
-                            uint32_t location, uint32_t categories)
-{
-    for (size_t axis = 0; axis < 3; axis++) {
-        entry->min[axis] = axis < dimensions ? box[axis] : 0;
-        entry->max[axis] = axis < dimensions ? box[dimensions + axis] : 0;
-    }
-    entry->child = location;
-    entry->categories = categories;
-}
-
 ORR_INLINE void copy_shapes(orr_shape_format format, const orr_shape_rows *rows, size_t count,
                             uint8_t *indexed)
 {
@@ -74,7 +63,7 @@ ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, 
         const float margin = tree->margin * (piece.count >= CROWD ? orr_fat_stagger(location) : 1);
         if (tree->is_dynamic ? orr_fatten(format, shape, NULL, margin, box)
                              : orr_shape_bound(format, shape, box)) {
-            write_entry(&entries[count++], box, format.dimensions, location, category);
+            orr_node_entry_write(&entries[count++], box, format.dimensions, location, category);
         }
     }
     return count;
@@ -214,8 +203,8 @@ ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, or
                 moved += orr_fatten(format, shapes + row * format.size, indexed + row * format.size,
                                     margin, fat_box);
             }
-            write_entry(&entries[count++], fat_box, format.dimensions, piece.first + (uint32_t)row,
-                        category_of(tree, &rows, row));
+            orr_node_entry_write(&entries[count++], fat_box, format.dimensions,
+                                 piece.first + (uint32_t)row, category_of(tree, &rows, row));
         }
     }
     memcpy(indexed, shapes, (size_t)piece.count * format.size);

@@ -1,3 +1,4 @@
+#include "spatial/tree/box_tree.h"
 #include "spatial/tree/journal.h"
 #include "spatial/tree/pack.h"
 #include "spatial/tree/rows.h"
@@ -79,6 +80,17 @@ orr_status orr_rtree_create(orr_heap *heap, const orr_rtree_config *config,
     return ORR_OK;
 }
 
+orr_status orr_box_tree_create(orr_heap *heap, const orr_rtree_config *config,
+                               const orr_pages *lane_ids, orr_rtree **tree)
+{
+    const orr_rtree_config bare = {
+        .format = orr_shape_format_make(ORR_SHAPE_BOX, config->format.dimensions, false),
+        .has_categories = config->has_categories,
+        .vector_path = config->vector_path,
+        .pool = config->pool};
+    return orr_rtree_create(heap, &bare, &(orr_rtree_table){.sides = {lane_ids}}, tree);
+}
+
 void orr_rtree_destroy(orr_rtree *tree)
 {
     if (tree != NULL) {
@@ -158,6 +170,17 @@ static bool should_load(const orr_rtree *tree, size_t inserts)
            needed + tree->spare_nodes > tree->node_capacity - tree->node_count;
 }
 
+static void count_inserts(orr_rtree *tree, size_t inserts)
+{
+    tree->version += inserts;
+    tree->rows += inserts;
+    if (inserts >= tree->bulk_inserts) {
+        orr_scratch_trim(tree);
+    } else {
+        tree->bulk_inserts -= inserts;
+    }
+}
+
 void orr_rtree_insert(orr_rtree *tree, const orr_row_range *ranges, size_t range_count)
 {
     const size_t inserts = rows_in(ranges, range_count);
@@ -173,13 +196,22 @@ void orr_rtree_insert(orr_rtree *tree, const orr_row_range *ranges, size_t range
             orr_journal_note_row(tree, ranges[range].first + row, true);
         }
     }
-    tree->version += inserts;
-    tree->rows += inserts;
-    if (inserts >= tree->bulk_inserts) {
-        orr_scratch_trim(tree);
+    count_inserts(tree, inserts);
+}
+
+void orr_box_tree_insert(orr_rtree *tree, const orr_node_entry *entries, size_t count)
+{
+    if (should_load(tree, count)) {
+        const size_t kept = orr_unpack_root(tree, 0);
+        memcpy(tree->scratch.items + kept, entries, count * sizeof *entries);
+        orr_pack_all(tree, kept + count, NULL, 0);
     } else {
-        tree->bulk_inserts -= inserts;
+        for (size_t at = 0; at < count; at++) {
+            orr_nodes_insert(tree, &entries[at], 0);
+        }
+        tree->entries += count;
     }
+    count_inserts(tree, count);
 }
 
 orr_status orr_rtree_rebuild(orr_rtree *tree, const orr_row_range *ranges, size_t range_count)

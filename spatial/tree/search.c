@@ -1,6 +1,7 @@
 /* Hits are appended to the results until those are full. If a later hit can be a better one, the
  * list then becomes a heap with the worst on top. It is put in order once, at the end. */
 #include "base/results.h"
+#include "spatial/tree/box_tree.h"
 #include "spatial/tree/hits.h"
 #include "spatial/tree/measure.h"
 
@@ -145,6 +146,14 @@ void orr_search_tree(orr_search *search, const orr_rtree *tree, orr_admit_fn *ad
 {
     if (orr_search_turn_to(search, tree, admit, context)) {
         tree->kernels->search[search->probe->kind](search, tree);
+    }
+}
+
+void orr_box_tree_search(orr_search *search, const orr_rtree *tree, orr_candidates_fn *test,
+                         void *context)
+{
+    if (orr_search_turn_to(search, tree, NULL, NULL)) {
+        tree->kernels->search_candidates(search, tree, test, context);
     }
 }
 

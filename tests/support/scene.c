@@ -300,7 +300,11 @@ static void write_chunk(orr_batch *batch, void *context)
 static void write_in_place(scene *world)
 {
     const orr_term terms[] = {{SCENE_SHAPE, ORR_WRITE}, {ORR_LOCAL_TRANSFORM, ORR_WRITE}};
-    orr_query *query = game_query(world->db, terms, is_local(world) ? 2 : 1);
+    const orr_query_desc desc =
+        ORR_INIT(orr_query_desc, .terms = terms, .term_count = is_local(world) ? 2 : 1,
+                 .flags = ORR_WITH_DISABLED);
+    orr_query *query;
+    EXPECT_OK(orr_query_create(world->db, &desc, &query));
     game_iterate(query, NULL, write_chunk, world);
     orr_query_destroy(query);
 }

@@ -13,11 +13,14 @@
 #include <orrery/schema.h>
 #include <pthread.h>
 
-/* One more part: the observers' sets and events. */
-enum { ORR_PENDING_EVENTS = 0 };
+enum {
+    ORR_PENDING_EVENTS = 0,                    /* The observers' sets and events. */
+    ORR_PENDING_PAST = ORR_MAX_COMPONENTS + 1, /* The past of every component that keeps one. */
+    ORR_PENDING_PARTS
+};
 
 typedef struct orr_pending {
-    _Alignas(ORR_CACHE_LINE) atomic_bool parts[ORR_MAX_COMPONENTS + 1];
+    _Alignas(ORR_CACHE_LINE) atomic_bool parts[ORR_PENDING_PARTS];
     pthread_mutex_t mutex;
     pthread_cond_t cleared;
     orr_waits waits;

@@ -1,6 +1,7 @@
 #include "txn/state/state.h"
 
 #include "base/sort.h"
+#include "spatial/past/past.h"
 #include "storage/fenced.h"
 #include "storage/rows/field_index.h"
 #include "storage/rows/reference_index.h"
@@ -37,6 +38,7 @@ void orr_state_destroy(orr_state *state)
     if (state != NULL) {
         const orr_schema *schema = orr_world_schema(&state->world);
         orr_known_matrices_free(&state->known_matrices);
+        ORR_VEC_FREE(&state->with_past);
         orr_world_free(&state->world);
         orr_schema_release(schema);
         orr_free(state);
@@ -125,5 +127,34 @@ orr_status orr_state_build_indexes(orr_state *state)
     }
     state->is_derived = true;
     state->maintained = orr_world_stamp(world);
+    return ORR_OK;
+}
+
+orr_status orr_state_keep_past(orr_state *state, orr_component component, uint32_t ticks,
+                               double teleport_distance)
+{
+    orr_spatial_index *index;
+    orr_vec32 *listed = &state->with_past;
+    ORR_TRY(orr_state_tree(state, component, &index));
+    ORR_TRY(ORR_VEC_RESERVE(state->world.heap, listed, ticks > 0));
+    ORR_TRY(orr_spatial_keep_past(index, ticks, teleport_distance));
+    listed->count = 0;
+    for (orr_component id = 1; id <= ORR_MAX_COMPONENTS; id++) {
+        if (state->trees[id] != NULL && orr_spatial_past(state->trees[id]) != NULL) {
+            ORR_VEC_PUSH(listed, id);
+        }
+    }
+    return ORR_OK;
+}
+
+orr_status orr_state_keep_pasts_as(orr_state *state, const orr_state *old)
+{
+    for (size_t at = 0; at < old->with_past.count; at++) {
+        const orr_component id = old->with_past.items[at];
+        const orr_past *past = orr_spatial_past(old->trees[id]);
+        if (state->trees[id] != NULL) {
+            ORR_TRY(orr_state_keep_past(state, id, past->ticks, past->teleport_distance));
+        }
+    }
     return ORR_OK;
 }

@@ -18,6 +18,7 @@ typedef struct orr_state_config {
 typedef struct orr_state {
     orr_world world;
     orr_spatial_index *trees[ORR_MAX_COMPONENTS + 1]; /* A short cut by component; NULL for most. */
+    orr_vec32 with_past;                              /* The components that keep their past. */
     /* The child lists, described as an index on Parent so that they can have private indexes. It
      * has no entries and no component lists it: the world's links do that job. */
     orr_index child_lists;
@@ -53,6 +54,13 @@ void orr_state_prune_components(orr_state *state);
 /* Builds every index from the rows and their matrices, and marks the state derived.
  */
 orr_status orr_state_build_indexes(orr_state *state);
+
+/* orr_keep_past(), for settings that have been checked. Statuses: ORR_NOT_FOUND. */
+orr_status orr_state_keep_past(orr_state *state, orr_component component, uint32_t ticks,
+                               double teleport_distance);
+
+/* The same with the settings of the state that it will replace, for the trees that both have. */
+orr_status orr_state_keep_pasts_as(orr_state *state, const orr_state *old);
 
 /* Statuses: ORR_NOT_FOUND. */
 static inline orr_status orr_state_tree(const orr_state *state, orr_component component,

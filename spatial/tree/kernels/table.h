@@ -2,6 +2,7 @@
  * folder sets those three and includes this, so every kernel is written once. */
 #if VECTOR_WIDTH == 4 || defined(__x86_64__)
 
+#include "spatial/tree/kernels/candidates.h"
 #include "spatial/tree/kernels/nearest.h"
 #include "spatial/tree/kernels/ranked.h"
 #include "spatial/tree/kernels/regions.h"
@@ -20,6 +21,7 @@ const orr_kernels KERNELS = {
             [ORR_PROBE_NEAREST] = search_nearest,
             [ORR_PROBE_SWEEP] = search_sweep,
         },
+    .search_candidates = search_candidates,
     .sort_ids = sort_ids,
     .screen = screen_node,
     .meets = meets_lane,

@@ -1,0 +1,239 @@
+#include "spatial/past/copies.h"
+
+#include "spatial/tree/measure.h"
+
+enum {
+    WORD = 64,
+    PIECE = 256,        /* Rows whose bounds are on the stack at once. */
+    SHARED_CHUNKS = 256 /* Fewer do not repay waking the workers. */
+};
+
+typedef struct copying {
+    const orr_past *past;
+    const orr_past_source *source;
+    const orr_past_frame *newest;
+    orr_past_frame *next;
+    orr_chunk_copies *copies;
+} copying;
+
+static const orr_rtree *tree_of(const orr_past_source *source, const orr_chunk_copy *copy)
+{
+    return source->trees[orr_past_tree_for(copy->table)];
+}
+
+static const orr_past_chunk *chunk_of(const orr_past *past, const orr_chunk_copy *copy)
+{
+    return &past->chunks.items[orr_location_page(copy->rows.first)];
+}
+
+/* The rows that the chunk had and still has. */
+static uint32_t lasting_rows(const orr_past_chunk *chunk, const orr_chunk_copy *copy)
+{
+    return chunk->table == copy->table ? ORR_MIN(chunk->count, copy->rows.count) : 0;
+}
+
+bool orr_copy_breaks_track(const orr_past *past, const orr_past_source *source,
+                           const orr_chunk_copy *copy, uint32_t row)
+{
+    const orr_past_chunk *chunk = chunk_of(past, copy);
+    const orr_row_range one = {copy->rows.first + row, 1};
+    uint32_t category;
+    if (row >= lasting_rows(chunk, copy) ||
+        (copy->may_have_others &&
+         chunk->entities[row] != *orr_world_ids_at(source->world, one.first))) {
+        return true;
+    }
+    if (!past->config.has_categories) {
+        return false;
+    }
+    orr_rtree_categories(tree_of(source, copy), one, &category);
+    return category != chunk->categories[row];
+}
+
+/* On the workers */
+
+ORR_INLINE void mark_unequal(const void *a, const void *b, size_t size, size_t count,
+                             uint64_t *marks)
+{
+    for (size_t first = 0; first < count; first += WORD) {
+        const uint8_t *ours = (const uint8_t *)a + first * size;
+        const uint8_t *theirs = (const uint8_t *)b + first * size;
+        const size_t rows = ORR_MIN(count - first, WORD);
+        const bool differ = memcmp(ours, theirs, rows * size) != 0;
+        for (size_t row = 0; differ && row < rows; row++) {
+            marks[first / WORD] |=
+                (uint64_t)(memcmp(ours + row * size, theirs + row * size, size) != 0) << row;
+        }
+    }
+}
+
+ORR_INLINE void bound_arrivals(orr_shape_format format, const orr_past *past, const uint8_t *before,
+                               const uint8_t *after, size_t count, float *box)
+{
+    for (size_t at = 0; at < count * past->row_size; at += past->row_size) {
+        if (!orr_past_bound_arrival(past, format, before + at, after + at, box)) {
+            box[0] = NAN;
+        }
+        box += (size_t)2 * format.dimensions;
+    }
+}
+
+/* `marks` comes zeroed. */
+static void mark_escapees(const orr_past *past, const float *rooms, const uint8_t *before,
+                          const uint8_t *after, size_t count, uint8_t *marks)
+{
+    const orr_shape_format format = past->config.format;
+    const orr_kernels *kernels = past->trees[ORR_PAST_ENABLED]->kernels;
+    if (orr_shape_fits_floats(format) && !past->config.has_obbs) {
+        (format.kind == ORR_SHAPE_BOX ? kernels->find_escapees
+                                      : kernels->find_escaped_points)(after, rooms, count, marks);
+        return;
+    }
+    for (size_t first = 0; first < count; first += PIECE) {
+        const size_t offset = first * past->row_size;
+        const size_t rows = ORR_MIN(count - first, PIECE);
+        float boxes[PIECE * 6];
+        ORR_WITH_FIXED_FORMAT(
+            format, bound_arrivals(fixed, past, before + offset, after + offset, rows, boxes))
+        kernels->find_escapees(boxes, rooms + first * 2 * format.dimensions, rows,
+                               marks + first / 8);
+    }
+}
+
+/* Gives the frame the page before in place of its own, if their rows are the same. */
+static bool share_page(const copying *work, const orr_chunk_copy *copy, uint32_t had)
+{
+    const uint32_t id = orr_location_page(copy->rows.first);
+    uint8_t *before = orr_past_page(work->newest, id);
+    uint8_t **own = &work->next->pages.items[id];
+    if (copy->rows.count != had || memcmp(before, *own, had * work->past->row_size) != 0) {
+        return false;
+    }
+    orr_free(*own);
+    *own = before;
+    return true;
+}
+
+static void copy_chunk(void *context, size_t task, uint32_t worker)
+{
+    (void)worker;
+    const copying *work = context;
+    const orr_past *past = work->past;
+    orr_chunk_copy *copy = &work->copies->items[task];
+    const orr_past_chunk *chunk = chunk_of(past, copy);
+    const uint32_t id = orr_location_page(copy->rows.first);
+    const uint32_t lasting = lasting_rows(chunk, copy);
+    if (copy->rows.count > 0) {
+        orr_rtree_copy_rows(tree_of(work->source, copy), copy->rows, work->next->pages.items[id]);
+    }
+    if (lasting > 0 && !share_page(work, copy, chunk->count)) {
+        mark_escapees(past, chunk->rooms, work->newest->pages.items[id],
+                      work->next->pages.items[id], lasting, (uint8_t *)copy->marks);
+    }
+    if (lasting > 0 && copy->may_have_others) {
+        mark_unequal(chunk->entities, orr_world_ids_at(work->source->world, copy->rows.first),
+                     sizeof(orr_entity), lasting, copy->marks);
+    }
+    if (lasting > 0 && past->config.has_categories) {
+        uint32_t categories[ORR_PAGE_ROWS];
+        orr_rtree_categories(tree_of(work->source, copy),
+                             (orr_row_range){copy->rows.first, lasting}, categories);
+        mark_unequal(chunk->categories, categories, sizeof *categories, lasting, copy->marks);
+    }
+    for (size_t row = lasting; row < ORR_MAX(chunk->count, copy->rows.count); row++) {
+        copy->marks[row / WORD] |= (uint64_t)1 << row % WORD;
+    }
+}
+
+/* Before them */
+
+static orr_status reserve_rows(const orr_past *past, orr_past_chunk *chunk, uint32_t count)
+{
+    if (count <= chunk->capacity) {
+        return ORR_OK;
+    }
+    const size_t floats = (size_t)2 * past->config.format.dimensions;
+    const size_t has_categories = past->config.has_categories;
+    orr_past_chunk grown = {chunk->table, chunk->count, .capacity = 2};
+    while (grown.capacity < count) {
+        grown.capacity *= 2;
+    }
+    grown.rooms =
+        orr_alloc(past->heap, grown.capacity * (floats * sizeof(float) + sizeof(orr_entity) +
+                                                (1 + has_categories) * sizeof(uint32_t)));
+    if (grown.rooms == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    grown.entities = (orr_entity *)(grown.rooms + grown.capacity * floats);
+    grown.tracks = (uint32_t *)(grown.entities + grown.capacity);
+    grown.categories = grown.tracks + grown.capacity;
+    if (chunk->count > 0) {
+        memcpy(grown.rooms, chunk->rooms, chunk->count * floats * sizeof(float));
+        memcpy(grown.entities, chunk->entities, chunk->count * sizeof(orr_entity));
+        memcpy(grown.tracks, chunk->tracks, chunk->count * sizeof(uint32_t));
+        memcpy(grown.categories, chunk->categories,
+               has_categories * chunk->count * sizeof(uint32_t));
+    }
+    orr_free(chunk->rooms);
+    *chunk = grown;
+    return ORR_OK;
+}
+
+/* The component's rows in any chunk. With none, there is no table. */
+static orr_row_range rows_in(const orr_past_source *source, uint32_t id, const orr_table **table)
+{
+    if (orr_column_page(&source->component->values, id) != NULL) {
+        const orr_chunk chunk = source->world->directory.chunks.items[id];
+        if (chunk.position < orr_table_chunk_count(chunk.table)) {
+            *table = chunk.table;
+            return orr_table_chunk(chunk.table, chunk.position);
+        }
+    }
+    *table = NULL;
+    return (orr_row_range){orr_location(id, 0), 0};
+}
+
+static bool is_stamped(const orr_column *column, uint32_t id, uint64_t stamp)
+{
+    return column != NULL && orr_column_page(column, id) != NULL &&
+           *orr_column_stamp_of(column, id) > stamp;
+}
+
+static orr_status list_chunk(const copying *work, orr_past_chunk *chunk, uint32_t id,
+                             uint64_t stamp)
+{
+    const orr_past *past = work->past;
+    const orr_past_source *source = work->source;
+    const orr_table *table;
+    const orr_row_range rows = rows_in(source, id, &table);
+    const bool has_others = table != chunk->table || rows.count != chunk->count ||
+                            (table != NULL && is_stamped(&source->world->ids, id, stamp));
+    if (!has_others && (table == NULL || !(is_stamped(&source->component->values, id, stamp) ||
+                                           is_stamped(source->matrices, id, stamp)))) {
+        ORR_VEC_PUSH(&work->next->pages, orr_past_page(work->newest, id));
+        return ORR_OK;
+    }
+    ORR_TRY(reserve_rows(past, chunk, rows.count));
+    ORR_TRY(ORR_VEC_APPEND(past->heap, work->copies,
+                           (orr_chunk_copy){rows, table, .may_have_others = has_others}));
+    uint8_t *page = rows.count > 0 ? orr_alloc(past->heap, rows.count * past->row_size) : NULL;
+    ORR_VEC_PUSH(&work->next->pages, page);
+    return page != NULL || rows.count == 0 ? ORR_OK : ORR_NO_MEMORY;
+}
+
+orr_status orr_past_copy(orr_past *past, const orr_past_source *source, uint64_t stamp,
+                         orr_chunk_copies *copies)
+{
+    copying work = {past, source, orr_past_frame_of(past, past->newest),
+                    orr_past_frame_of(past, past->newest + 1), copies};
+    orr_pages *pages = &work.next->pages;
+    ORR_ASSERT(pages->count == 0 && copies->count == 0);
+    ORR_TRY(ORR_VEC_EXTEND(past->heap, &past->chunks, source->component->values.pages.count));
+    ORR_TRY(ORR_VEC_RESERVE(past->heap, pages, past->chunks.count));
+    for (uint32_t id = 0; id < past->chunks.count; id++) {
+        ORR_TRY(list_chunk(&work, &past->chunks.items[id], id, stamp));
+    }
+    orr_pool_run(copies->count >= SHARED_CHUNKS ? past->config.pool : NULL, copies->count,
+                 copy_chunk, &work);
+    return ORR_OK;
+}
