@@ -11,9 +11,6 @@
 
 enum { ORR_MAX_WORKERS = 256 };
 
-/* No two tasks of a loop run with the same `worker` at once. */
-typedef void orr_task_fn(void *context, size_t task, uint32_t worker);
-
 /* Checks a caller's number of workers, and turns 0 into the default. Statuses: ORR_LIMIT. */
 orr_status orr_pool_choose_workers(uint32_t *workers);
 

@@ -1,4 +1,10 @@
 target_sources(orrery_objects PRIVATE
+  events/backlog.c
+  events/compare.c
+  events/diff.c
+  events/selection.c
+  events/shadow.c
+  events/subscribers.c
   interest/members.c
   interest/moves.c
   interest/observer.c

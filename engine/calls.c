@@ -95,6 +95,40 @@ orr_status orr_observer_create(orr_db *db, const orr_observer_desc *desc, orr_ob
     return orr_observers_create(&db->observers, desc, observer);
 }
 
+orr_status orr_subscriber_create(orr_db *db, const orr_subscriber_desc *desc,
+                                 orr_subscriber **subscriber)
+{
+    ORR_REQUIRE(subscriber);
+    *subscriber = NULL;
+    ORR_REQUIRE_DB(db);
+    ORR_REQUIRE(desc);
+    return orr_subscribers_create(&db->subscribers, desc, subscriber);
+}
+
+typedef struct callers_loop {
+    orr_heap *heap;
+    orr_task_fn *task;
+    void *context;
+} callers_loop;
+
+static void run_callers_task(void *context, size_t task, uint32_t worker)
+{
+    const callers_loop *loop = context;
+    orr_callback_scope scope = {.heap = loop->heap, .name = "a task"};
+    orr_callback_enter(&scope);
+    loop->task(loop->context, task, worker);
+    orr_callback_leave(&scope);
+}
+
+orr_status orr_run_tasks(orr_db *db, size_t count, orr_task_fn *task, void *context)
+{
+    ORR_REQUIRE_DB(db);
+    ORR_REQUIRE(task);
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    orr_pool_run(db->pool, count, run_callers_task, &(callers_loop){&db->heap, task, context});
+    return ORR_OK;
+}
+
 orr_status orr_system_add(orr_db *db, const orr_system_desc *desc)
 {
     ORR_REQUIRE_DB(db);

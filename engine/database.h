@@ -27,6 +27,7 @@ struct orr_db {
     orr_command_queue commands;
     orr_queries queries;
     orr_observers observers;
+    orr_subscribers subscribers;
     orr_scheduler scheduler;
     orr_fence_state fence;
     orr_frames frames;

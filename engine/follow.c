@@ -80,8 +80,9 @@ static orr_status load_again(orr_db *db, orr_replica *replica)
     }
     ORR_TRY(enter(db, "refresh", &request));
     orr_db_adopt(db, replica);
+    const orr_status status = orr_subscribers_update(&db->subscribers, db->versions.tick);
     orr_locks_leave(&db->locks, &request);
-    return ORR_OK;
+    return status;
 }
 
 static orr_status refresh(orr_db *db)

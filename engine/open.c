@@ -85,6 +85,8 @@ static void wire_parts(orr_db *db)
     orr_queries_init(&db->queries);
     db->observers = (orr_observers){
         .heap = heap, .pool = db->pool, .locks = &db->locks, .versions = &db->versions};
+    db->subscribers = (orr_subscribers){
+        .heap = heap, .pool = db->pool, .locks = &db->locks, .versions = &db->versions};
     db->scheduler =
         (orr_scheduler){.heap = heap, .queries = &db->queries, .workers = options->workers};
     orr_scheduler_init(&db->scheduler);
@@ -94,6 +96,7 @@ static void wire_parts(orr_db *db)
                                   .durability = &db->durability,
                                   .commands = &db->commands,
                                   .observers = &db->observers,
+                                  .subscribers = &db->subscribers,
                                   .max_lag = (uint64_t)options->max_lag};
     orr_tick_times_init(&db->fence.times);
     db->frames = (orr_frames){.db = db,
@@ -157,6 +160,7 @@ static orr_status free_db(orr_db *db)
     orr_frames_free(&db->frames);
     orr_fence_forget(&db->fence);
     orr_scheduler_free(&db->scheduler);
+    orr_subscribers_free(&db->subscribers);
     orr_observers_free(&db->observers);
     orr_queries_free(&db->queries);
     orr_command_queue_free(&db->commands);

@@ -78,14 +78,7 @@ static void compare(orr_fenced_job *job, uint64_t stamp)
     }
     for (size_t first = 0; first < count; first += 64, values += 64 * size, fenced += 64 * size) {
         const size_t rows = ORR_MIN(count - first, (size_t)64);
-        uint64_t bits = 0;
-        /* The vector loop of libc passes over the many groups with no change. */
-        if (memcmp(values, fenced, rows * size) != 0) {
-            for (size_t row = 0; row < rows; row++) {
-                bits |= (uint64_t)orr_value_differs(values + row * size, fenced + row * size, size)
-                        << row;
-            }
-        }
+        const uint64_t bits = orr_differing_rows(values, fenced, size, rows);
         job->bits[first / 64] = bits;
         job->changed += (uint32_t)__builtin_popcountll(bits);
     }

@@ -138,8 +138,11 @@ static orr_status run_passes(orr_fence_state *fence, orr_fence_stats *stats, dou
     ORR_TRY(orr_observers_update(fence->observers, &stats->interest_events));
     stats->interest_seconds = lap(clock);
 
-    /* Last, so that the stored world is a whole tick. The tick ends only if it is handed over. */
     stats->tick = versions->tick + 1;
+    ORR_TRY(orr_subscribers_update(fence->subscribers, stats->tick));
+    stats->event_seconds = lap(clock);
+
+    /* Last, so that the stored world is a whole tick. The tick ends only if it is handed over. */
     if (stats->tick % fence->durability->store_interval == 0) {
         ORR_TRY(orr_log_in_place(fence->durability, &state->world, ORR_RECORD_FENCE, stats->tick,
                                  &stats->bytes_handed_off));
@@ -224,11 +227,13 @@ orr_status orr_fence_settle(orr_fence_state *fence)
     orr_fence_stats unused = {0};
     ORR_TRY(orr_transform_run(&fence->transforms, state, state->config.pool, &unused));
     give_memory_back(fence);
-    return refresh_indexes(fence, state, true, &unused);
+    ORR_TRY(refresh_indexes(fence, state, true, &unused));
+    return orr_subscribers_update(fence->subscribers, fence->versions->tick);
 }
 
 void orr_fence_forget(orr_fence_state *fence)
 {
+    orr_subscribers_forget(fence->subscribers);
     orr_transform_pass_free(&fence->transforms);
     ORR_VEC_FREE(&fence->changed_rows);
     fence->shrinker = (orr_shrinker){0};

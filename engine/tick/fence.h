@@ -5,6 +5,7 @@
 #ifndef ORR_ENGINE_TICK_FENCE_H
 #define ORR_ENGINE_TICK_FENCE_H
 
+#include "engine/events/subscribers.h"
 #include "engine/interest/observers.h"
 #include "engine/tick/shrink.h"
 #include "engine/tick/tick_times.h"
@@ -20,6 +21,7 @@ typedef struct orr_fence_state {
     orr_durability *durability;
     orr_command_queue *commands;
     orr_observers *observers;
+    orr_subscribers *subscribers;
     uint64_t max_lag;
 
     /* The passes' working memory. Used with the latch held. */

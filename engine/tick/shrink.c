@@ -67,6 +67,7 @@ static bool free_scratch(orr_fence_state *fence, size_t position, size_t *bytes)
     ORR_VEC_FREE(&fence->changed_rows);
     orr_applier_trim(&fence->versions->applier);
     orr_observers_trim(fence->observers);
+    orr_subscribers_trim(fence->subscribers);
     orr_transactions_trim(fence->commands->transactions);
     orr_command_queue_trim(fence->commands);
     orr_durability_trim(fence->durability);

@@ -79,6 +79,9 @@ typedef enum orr_status {
 typedef uint64_t orr_entity;
 #define ORR_NONE ((orr_entity)0)
 
+/* No two living entities share a slot, and slots are small numbers, so they can index an array. */
+#define ORR_SLOT_OF(entity) ((uint32_t)(entity))
+
 /* Registered components and named archetypes. 0 is none. Both keep their ids across reopenings. */
 typedef uint32_t orr_component;
 typedef uint32_t orr_archetype;

@@ -7,6 +7,7 @@
 #include <orrery/copy.h>
 #include <orrery/database.h>
 #include <orrery/disable.h>
+#include <orrery/events.h>
 #include <orrery/find.h>
 #include <orrery/hierarchy.h>
 #include <orrery/inspect.h>

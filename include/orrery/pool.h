@@ -43,4 +43,12 @@ ORR_API orr_status orr_pool_create(const orr_pool_desc *desc, orr_pool **pool);
  * Statuses: ORR_BUSY, which leaves it as it was, while a database that was given it is open. */
 ORR_API orr_status orr_pool_destroy(orr_pool *pool);
 
+/* `worker` is below orr_stats.workers, and no two tasks of one call have the same at once. */
+typedef void orr_task_fn(void *context, size_t task, uint32_t worker);
+
+/* Runs tasks 0 to `count` - 1 on the database's workers, the caller among them, and returns when
+ * all have ended. It takes no lock. A task must not call the library on the same database. Threads:
+ * any. Statuses: ORR_ITERATING. */
+ORR_API orr_status orr_run_tasks(orr_db *db, size_t count, orr_task_fn *task, void *context);
+
 #endif

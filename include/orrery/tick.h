@@ -34,13 +34,14 @@ typedef struct orr_fence_stats {
     double disk_wait_seconds;  /* Under `max_lag`. */
     /* No part of the fence: what the tick took before it, if orr_frame() ran that. */
     double systems_seconds;
+    double event_seconds; /* One more part of the fence: finding the subscribers' events. */
 } orr_fence_stats;
 
 /* Ends a tick: plays command buffers back, updates world matrices, brings dynamic trees and ordered
- * indexes up to the in-place writes, updates observers, and hands the changes to the writer.
- * orr_frame() calls it; a program without systems calls it itself. `stats` may be NULL. After
- * ORR_NO_MEMORY the tick has not ended, and calling again finishes it.
- * Threads: exclusive. Statuses: ORR_READ_ONLY, ORR_LIMIT, ORR_IO, ORR_FULL. */
+ * indexes up to the in-place writes, updates observers and subscribers, and hands the changes to
+ * the writer. orr_frame() calls it; a program without systems calls it itself. `stats` may be NULL.
+ * After ORR_NO_MEMORY the tick has not ended, and calling again finishes it. Threads: exclusive.
+ * Statuses: ORR_READ_ONLY, ORR_LIMIT, ORR_IO, ORR_FULL. */
 ORR_API orr_status orr_fence(orr_db *db, orr_fence_stats *stats);
 
 /* The number of the tick in progress, from 0: how many have ended. Threads: any. */

@@ -14,7 +14,7 @@
 #include <pthread.h>
 
 enum {
-    ORR_PENDING_EVENTS = 0,                    /* The observers' sets and events. */
+    ORR_PENDING_EVENTS = 0,                    /* The observers' sets, and all events. */
     ORR_PENDING_PAST = ORR_MAX_COMPONENTS + 1, /* The past of every component that keeps one. */
     ORR_PENDING_PARTS
 };
