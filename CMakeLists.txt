@@ -50,7 +50,7 @@ target_compile_options(orrery_objects PRIVATE -fno-math-errno -fno-semantic-inte
 target_include_directories(orrery_objects PRIVATE ${PROJECT_SOURCE_DIR} include)
 target_include_directories(orrery_objects SYSTEM PRIVATE ${ORRERY_CGLM_INCLUDE_DIR})
 target_link_libraries(orrery_objects PRIVATE PkgConfig::ORRERY_NEEDS Threads::Threads)
-foreach(folder base schema storage spatial txn engine)
+foreach(folder base schema storage spatial txn engine net)
   add_subdirectory(${folder})
 endforeach()
 

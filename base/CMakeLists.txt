@@ -18,6 +18,7 @@ target_sources(orrery_objects PRIVATE
   sort.c
   stripes.c
   thread.c
+  utf8.c
   uuid.c
   vec.c
   version.c)

@@ -174,3 +174,30 @@ void orr_discard(void *memory)
 {
     free_block(memory, true);
 }
+
+/* It comes straight from the hooks, which are only ever asked for whole cache lines. */
+#define HEAP_BYTES ORR_ROUND_UP(sizeof(orr_heap), ORR_CACHE_LINE)
+
+orr_status orr_heap_create(orr_allocate_fn *allocate, orr_release_fn *release, void *context,
+                           const char *name, orr_heap **heap)
+{
+    if ((allocate == NULL) != (release == NULL)) {
+        return ORR_FAIL(ORR_INVALID, "%s needs both `allocate` and `release`, or neither", name);
+    }
+    *heap = allocate != NULL ? allocate(context, HEAP_BYTES) : malloc(sizeof **heap);
+    if (*heap == NULL) {
+        refuse(HEAP_BYTES);
+        return ORR_NO_MEMORY;
+    }
+    **heap = (orr_heap){allocate, release, .context = context};
+    return ORR_OK;
+}
+
+void orr_heap_destroy(orr_heap *heap)
+{
+    if (heap->release != NULL) {
+        heap->release(heap->context, heap, HEAP_BYTES);
+    } else {
+        free(heap);
+    }
+}

@@ -18,6 +18,11 @@ typedef struct orr_heap {
     atomic_bool is_shrinking; /* While it is set, orr_free() is orr_discard(). */
 } orr_heap;
 
+/* A heap for something that is no part of a database. `name` is the struct that gave the hooks. */
+orr_status orr_heap_create(orr_allocate_fn *allocate, orr_release_fn *release, void *context,
+                           const char *name, orr_heap **heap);
+void orr_heap_destroy(orr_heap *heap);
+
 void *orr_alloc(orr_heap *heap, size_t size);
 void *orr_alloc_zeroed(orr_heap *heap, size_t size);
 

@@ -5,8 +5,6 @@
 #include "base/own_helpers.h"
 #include "base/sized.h"
 
-#include <stdlib.h>
-
 struct orr_pool {
     orr_loops loops;
     orr_heap *heap;
@@ -98,34 +96,7 @@ static orr_status read_desc(const orr_pool_desc *theirs, orr_pool_desc *ours)
     if ((ours->enqueue == NULL) != (ours->finish == NULL)) {
         return ORR_FAIL(ORR_INVALID, "orr_pool_desc needs both `enqueue` and `finish`, or neither");
     }
-    if ((ours->allocate == NULL) != (ours->release == NULL)) {
-        return ORR_FAIL(ORR_INVALID,
-                        "orr_pool_desc needs both `allocate` and `release`, or neither");
-    }
     return orr_pool_choose_workers(&ours->workers);
-}
-
-/* A shared pool has a heap of its own, which comes straight from the hooks. They are only ever
- * asked for whole cache lines. */
-#define HEAP_BYTES ORR_ROUND_UP(sizeof(orr_heap), ORR_CACHE_LINE)
-
-static orr_heap *make_heap(const orr_pool_desc *desc)
-{
-    orr_heap *heap = desc->allocate != NULL ? desc->allocate(desc->allocator_context, HEAP_BYTES)
-                                            : malloc(sizeof *heap);
-    if (heap != NULL) {
-        *heap = (orr_heap){desc->allocate, desc->release, .context = desc->allocator_context};
-    }
-    return heap;
-}
-
-static void free_heap(orr_heap *heap)
-{
-    if (heap->release != NULL) {
-        heap->release(heap->context, heap, HEAP_BYTES);
-    } else {
-        free(heap);
-    }
 }
 
 orr_status orr_pool_create(const orr_pool_desc *desc, orr_pool **pool)
@@ -134,13 +105,12 @@ orr_status orr_pool_create(const orr_pool_desc *desc, orr_pool **pool)
     ORR_REQUIRE(pool);
     *pool = NULL;
     ORR_TRY(read_desc(desc, &ours));
-    orr_heap *heap = make_heap(&ours);
-    if (heap == NULL) {
-        return ORR_FAIL(ORR_NO_MEMORY, "out of memory: could not allocate the pool");
-    }
+    orr_heap *heap;
+    ORR_TRY(orr_heap_create(ours.allocate, ours.release, ours.allocator_context, "orr_pool_desc",
+                            &heap));
     const orr_status status = make_pool(heap, &ours, pool);
     if (status != ORR_OK) {
-        free_heap(heap);
+        orr_heap_destroy(heap);
     }
     return status;
 }
@@ -157,7 +127,7 @@ orr_status orr_pool_destroy(orr_pool *pool)
     }
     orr_heap *heap = pool->heap;
     orr_pool_free(pool);
-    free_heap(heap);
+    orr_heap_destroy(heap);
     return ORR_OK;
 }
 

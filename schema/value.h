@@ -4,6 +4,7 @@
 #ifndef ORR_SCHEMA_VALUE_H
 #define ORR_SCHEMA_VALUE_H
 
+#include "base/utf8.h"
 #include "schema/record.h"
 
 #include <string.h>
@@ -89,9 +90,6 @@ static inline bool orr_is_continuation(uint8_t byte)
 {
     return (byte & 0xc0) == 0x80;
 }
-
-/* Of the bytes up to a NUL, or up to `capacity`. */
-bool orr_is_utf8(const uint8_t *text, size_t capacity);
 
 /* Whether two canonical values differ in a field, which may be NULL for none. */
 static inline bool orr_field_differs(const orr_field *field, const void *a, const void *b)

@@ -30,9 +30,9 @@ typedef double orr_weigh_fn(void *context, orr_entity entity);
 
 typedef struct orr_clients_desc {
     uint32_t struct_size;
-    /* Moves take fewer bits for a client that has acknowledged one of the last so many ticks. Set
+    /* Moves take fewer bits for a client that has acknowledged one of its last so many packets. Set
      * it to twice a usual round trip or more. Default 16. */
-    uint32_t recent_ticks;
+    uint32_t recent_packets;
     orr_weigh_fn *weigh;
     orr_allocate_fn *allocate; /* As in orr_options. */
     orr_release_fn *release;
@@ -91,9 +91,9 @@ ORR_API orr_status orr_client_relate(orr_client *client, orr_entity entity, uint
 typedef struct orr_packet {
     uint32_t struct_size;
     uint32_t session;
-    const void *bytes; /* They last until the next update, or the client's end. */
-    size_t size;       /* 0 if there is no packet. */
-    uint64_t tick;     /* orr_current_tick() after the fence that it tells of. */
+    const void *bytes;          /* They last until the next update, or the client's end. */
+    size_t size;                /* 0 if there is no packet. */
+    uint64_t tick;              /* orr_current_tick() after the fence that it tells of. */
     uint64_t acknowledged_tick; /* Of the newest packet that is known to have arrived, or 0. */
     uint64_t lost;              /* Packets so far. */
     uint32_t entities;          /* That the client sees. */

@@ -2,6 +2,7 @@
 #ifndef ORRERY_ORRERY_H
 #define ORRERY_ORRERY_H
 
+#include <orrery/clients.h>
 #include <orrery/commands.h>
 #include <orrery/common.h>
 #include <orrery/copy.h>

@@ -1,0 +1,11 @@
+target_sources(orrery_objects PRIVATE
+  checksum.c
+  clients.c
+  flights.c
+  layout.c
+  mirror.c
+  packet.c
+  parts.c
+  tracking.c
+  transfers.c
+  view.c)

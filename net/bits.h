@@ -1,0 +1,120 @@
+/* Writing the bits of docs/wire-format.md into a buffer of fixed size.
+ *
+ * Nothing is checked as it goes. Past its limit a writer only overwrites the buffer's slack, and
+ * orr_bits_overflowed() says so. Assigning an earlier copy of a writer takes back what followed. */
+#ifndef ORR_NET_BITS_H
+#define ORR_NET_BITS_H
+
+#include "base/assert.h"
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    ORR_WIRE_VERSION = 1,
+    ORR_BITS_SLACK = 16, /* Bytes that a buffer has beyond its limit. */
+    ORR_MOST_BITS = 56   /* In one put. */
+};
+
+typedef struct orr_bit_writer {
+    uint8_t *start;
+    uint8_t *at;
+    uint8_t *stop;  /* The byte after the one at its limit. */
+    uint64_t held;  /* The bits of the byte at `at`, */
+    uint32_t count; /* fewer than 8. */
+} orr_bit_writer;
+
+static inline orr_bit_writer orr_bits_into(uint8_t *buffer, size_t limit)
+{
+    return (orr_bit_writer){buffer, buffer, buffer + limit + 1, 0, 0};
+}
+
+static inline size_t orr_bits_written(const orr_bit_writer *out)
+{
+    return (size_t)(out->at - out->start) * 8 + out->count;
+}
+
+static inline bool orr_bits_overflowed(const orr_bit_writer *out)
+{
+    return out->at + (out->count > 0) >= out->stop;
+}
+
+static inline uint32_t orr_bit_length(uint64_t value)
+{
+    return 63 - (uint32_t)__builtin_clzll(value | 1) + (value != 0);
+}
+
+static inline uint64_t orr_low_bits(uint64_t value, uint32_t width)
+{
+    return value & (((uint64_t)1 << width) - 1);
+}
+
+ORR_INLINE void orr_put_bits(orr_bit_writer *out, uint64_t value, uint32_t width)
+{
+    ORR_ASSERT(width <= ORR_MOST_BITS && value >> width == 0);
+    const uint64_t held = out->held | value << out->count;
+    const uint32_t count = out->count + width;
+    uint8_t *next = out->at + count / 8;
+    memcpy(out->at, &held, sizeof held);
+    out->at = next < out->stop ? next : out->stop;
+    out->held = held >> (count & ~7u);
+    out->count = count % 8;
+}
+
+/* Copies `count` bits from the start of any bytes, of which 7 more may be read. */
+ORR_INLINE void orr_put_bit_run(orr_bit_writer *out, const uint8_t *bytes, size_t count)
+{
+    uint64_t word;
+    for (; count > ORR_MOST_BITS; count -= ORR_MOST_BITS, bytes += ORR_MOST_BITS / 8) {
+        memcpy(&word, bytes, sizeof word);
+        orr_put_bits(out, orr_low_bits(word, ORR_MOST_BITS), ORR_MOST_BITS);
+    }
+    memcpy(&word, bytes, sizeof word);
+    orr_put_bits(out, orr_low_bits(word, (uint32_t)count), (uint32_t)count);
+}
+
+static inline void orr_put_bytes(orr_bit_writer *out, const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size && out->at < out->stop; at += ORR_MOST_BITS / 8) {
+        const size_t part = ORR_MIN(size - at, (size_t)ORR_MOST_BITS / 8);
+        uint64_t word = 0;
+        memcpy(&word, (const uint8_t *)bytes + at, part);
+        orr_put_bits(out, word, (uint32_t)part * 8);
+    }
+}
+
+static inline void orr_put_number(orr_bit_writer *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7) {
+        orr_put_bits(out, (value & 0x7f) | 0x80, 8);
+    }
+    orr_put_bits(out, value, 8);
+}
+
+static inline void orr_put_signed(orr_bit_writer *out, int64_t value)
+{
+    orr_put_number(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+static inline void orr_put_id(orr_bit_writer *out, uint64_t entity)
+{
+    orr_put_number(out, entity & UINT32_MAX);
+    orr_put_number(out, entity >> 32);
+}
+
+ORR_INLINE void orr_put_gap(orr_bit_writer *out, uint32_t gap)
+{
+    const uint32_t top = 31 - (uint32_t)__builtin_clz(gap);
+    orr_put_bits(out, (orr_low_bits(gap, top) * 2 + 1) << top, 2 * top + 1);
+}
+
+/* Gives the bytes so far. */
+static inline size_t orr_put_padding(orr_bit_writer *out)
+{
+    orr_put_bits(out, 0, (8 - out->count) % 8);
+    return (size_t)(out->at - out->start);
+}
+
+#endif

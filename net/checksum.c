@@ -1,0 +1,44 @@
+#include "net/checksum.h"
+
+#include "base/cpu.h"
+
+#include <string.h>
+
+/* The remainders of each four bits. */
+#define SHIFTED(crc) ((crc) >> 1 ^ ((crc)&1 ? 0x82f63b78u : 0))
+#define OF(bits) SHIFTED(SHIFTED(SHIFTED(SHIFTED(bits##u))))
+static const uint32_t remainders[] = {OF(0), OF(1), OF(2),  OF(3),  OF(4),  OF(5),  OF(6),  OF(7),
+                                      OF(8), OF(9), OF(10), OF(11), OF(12), OF(13), OF(14), OF(15)};
+
+#if defined(__x86_64__)
+ORR_TARGET_AVX2 static uint32_t by_instruction(const uint8_t *bytes, size_t size)
+{
+    uint64_t crc = UINT32_MAX;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        crc = __builtin_ia32_crc32di(crc, word);
+    }
+    for (; at < size; at++) {
+        crc = __builtin_ia32_crc32qi((uint32_t)crc, bytes[at]);
+    }
+    return ~(uint32_t)crc;
+}
+#endif
+
+uint32_t orr_crc32c(uint32_t vector_path, const uint8_t *bytes, size_t size)
+{
+#if defined(__x86_64__)
+    if (vector_path != ORR_VECTOR_PORTABLE) {
+        return by_instruction(bytes, size);
+    }
+#endif
+    (void)vector_path;
+    uint32_t crc = UINT32_MAX;
+    for (size_t at = 0; at < size; at++) {
+        crc ^= bytes[at];
+        crc = crc >> 4 ^ remainders[crc & 15];
+        crc = crc >> 4 ^ remainders[crc & 15];
+    }
+    return ~crc;
+}

@@ -1,0 +1,386 @@
+/* A packet has every member that is due, in the order of their places. Only if they do not all fit
+ * are they weighed. */
+#include "net/packet.h"
+
+#include "base/sort.h"
+#include "net/checksum.h"
+#include "net/tracking.h"
+
+enum {
+    MOST_RECORDS = UINT16_MAX,
+    MOST_MISFITS = 8, /* Records that are tried in vain, before a packet counts as full. */
+    GAP_BYTES = 6,
+    MARK_ROUNDS = 256
+};
+
+/* A member that is due for a full packet. */
+typedef struct orr_candidate {
+    double urgency;
+    uint32_t place;
+    uint32_t offset; /* Once it is chosen: of its record among the others, */
+    uint32_t bits;   /* and that record's length. */
+} candidate;
+
+typedef struct maker {
+    const orr_packet_source *source;
+    const orr_mirror *mirror;
+    orr_sender *sender;
+    orr_view *view;
+    orr_packet_memory *memory;
+    orr_need need;       /* Of the members that are in step. */
+    bool takes_shared;   /* That is what the mirror's shared parts meet. */
+    size_t record_limit; /* In bytes, less the gap. It leaves half of a packet for a piece. */
+    uint32_t count;      /* Records so far. */
+    /* The large value that has waited longest, among those that can start. */
+    uint32_t queued_place;
+    uint32_t queued_index;
+    uint64_t queued_since;
+} maker;
+
+void orr_packet_memory_free(orr_packet_memory *memory)
+{
+    ORR_VEC_FREE(&memory->due);
+    ORR_VEC_FREE(&memory->candidates);
+    ORR_VEC_FREE(&memory->records);
+}
+
+/* Who is due */
+
+/* A transfer starts only once the client has the entity. */
+static void note_large_values(maker *make, uint32_t place)
+{
+    const orr_member *member = &make->view->members.items[place];
+    for (size_t at = 0; at < member->large.count; at++) {
+        const orr_large_value *value = &member->large.items[at];
+        make->sender->waiting += value->state != ORR_LARGE_ARRIVED;
+        if (value->state == ORR_LARGE_QUEUED && member->base != 0 &&
+            value->round < make->queued_since) {
+            make->queued_place = place;
+            make->queued_index = value->index;
+            make->queued_since = value->round;
+        }
+    }
+}
+
+static ORR_NOINLINE bool is_tracked_due(maker *make, uint32_t place)
+{
+    const orr_entity entity = make->view->members.items[place].entity;
+    orr_mirror_row *row = entity != ORR_NONE ? orr_mirror_find(make->mirror, entity) : NULL;
+    if (entity != ORR_NONE && row == NULL) {
+        /* It is newer than the mirror, so no packet has had it, and the next one will. */
+        orr_member_put_off(&make->view->members.items[place], make->mirror->round);
+        make->sender->waiting++;
+        return false;
+    }
+    const bool is_due =
+        orr_tracked_is_due(make->view, place, &make->sender->flights, make->mirror, row);
+    note_large_values(make, place);
+    return is_due;
+}
+
+/* Most members are passed over by their mark, with no branch. */
+static void find_due(maker *make)
+{
+    const orr_mirror *mirror = make->mirror;
+    const uint32_t *slots = make->view->slots.items;
+    const uint8_t *marks = mirror->marks.items;
+    const orr_mirror_row *rows = mirror->rows.items;
+    const uint32_t places = (uint32_t)make->view->slots.count;
+    const uint64_t since = make->need.since;
+    const uint32_t rounds = (uint32_t)ORR_MIN(mirror->round - since, (uint64_t)MARK_ROUNDS);
+    const uint8_t now = (uint8_t)mirror->round;
+    uint32_t *restrict due = make->memory->due.items;
+    size_t marked = 0, count = 0;
+    for (uint32_t place = 0; place < places; place++) {
+        const uint32_t slot = slots[place];
+        due[marked] = place;
+        marked += ((uint8_t)(now - marks[slot & ~ORR_TRACKED]) < rounds) | slot / ORR_TRACKED;
+    }
+    for (size_t at = 0; at < marked; at++) {
+        const uint32_t slot = slots[due[at]];
+        ORR_PREFETCH(slot != ORR_TRACKED ? (const void *)&rows[slot]
+                                         : &make->view->members.items[due[at]]);
+    }
+    for (size_t at = 0; at < marked; at++) {
+        const uint32_t place = due[at];
+        /* A tracked member may turn out to be in step. */
+        const bool is_due =
+            ORR_UNLIKELY(slots[place] == ORR_TRACKED) && is_tracked_due(make, place);
+        due[count] = place;
+        count += is_due | (rows[slots[place] & ~ORR_TRACKED].changed > since);
+    }
+    make->memory->due.count = count;
+}
+
+/* Records */
+
+ORR_INLINE const orr_mirror_row *row_if_shared(const maker *make, uint32_t place)
+{
+    const orr_mirror_row *row =
+        &make->mirror->rows.items[make->view->slots.items[place] & ~ORR_TRACKED];
+    return make->takes_shared && row->shared_bits > 0 && row->shared_bits <= 8 * make->record_limit
+               ? row
+               : NULL;
+}
+
+/* Writes a member's record, less the gap, into `record_limit` bytes and their slack. */
+static orr_status write_record(maker *make, uint32_t place, uint8_t *bytes, size_t *bits)
+{
+    orr_bit_writer out = orr_bits_into(bytes, make->record_limit);
+    const uint32_t slot = make->view->slots.items[place];
+    const orr_mirror_row *shared = row_if_shared(make, place);
+    if (shared != NULL) {
+        orr_put_bit_run(&out, shared->shared, shared->shared_bits);
+    } else if (slot != ORR_TRACKED) {
+        orr_put_update(&out, make->mirror, &make->mirror->rows.items[slot], make->need);
+    }
+    if (orr_bits_overflowed(&out)) {
+        orr_view_track(make->view, place, make->sender->flights.known);
+    }
+    if (make->view->slots.items[place] == ORR_TRACKED) {
+        out = orr_bits_into(bytes, make->record_limit);
+        ORR_TRY(orr_put_tracked(&out, &make->view->members.items[place], make->mirror));
+    }
+    *bits = orr_bits_written(&out);
+    return ORR_OK;
+}
+
+static void note_sent(maker *make, uint32_t place)
+{
+    if (make->view->slots.items[place] == ORR_TRACKED) {
+        orr_member_send(&make->view->members.items[place], make->mirror->round);
+    }
+}
+
+/* Stops at the first that does not fit. */
+static orr_status put_all(maker *make, orr_bit_writer *writer)
+{
+    const orr_vec32 due = make->memory->due;
+    uint8_t *record = make->memory->records.items;
+    orr_bit_writer out = *writer;
+    uint32_t next = 0;
+    for (size_t at = 0; at < due.count && !orr_bits_overflowed(&out); at++) {
+        const uint32_t place = due.items[at];
+        const orr_mirror_row *shared = row_if_shared(make, place);
+        orr_put_gap(&out, place + 1 - next);
+        next = place + 1;
+        if (ORR_LIKELY(shared != NULL)) {
+            orr_put_bit_run(&out, shared->shared, shared->shared_bits);
+        } else {
+            size_t bits;
+            const uint32_t later = due.items[ORR_MIN(at + 4, due.count - 1)];
+            ORR_PREFETCH(
+                make->mirror->rows.items[make->view->slots.items[later] & ~ORR_TRACKED].cells);
+            ORR_TRY(write_record(make, place, record, &bits));
+            orr_put_bit_run(&out, record, bits);
+        }
+    }
+    *writer = out;
+    return ORR_OK;
+}
+
+/* A full packet */
+
+static bool is_more_urgent(const candidate *a, const candidate *b)
+{
+    return a->urgency > b->urgency || (a->urgency == b->urgency && a->place < b->place);
+}
+
+static bool has_lower_place(const candidate *a, const candidate *b)
+{
+    return a->place < b->place;
+}
+
+ORR_DEFINE_SORT(sort_by_place, candidate, has_lower_place)
+
+/* A heap, since a crowd has far more candidates than a packet has records. */
+static void sift(candidate *heap, size_t at, size_t count)
+{
+    const candidate held = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && is_more_urgent(&heap[child + 1], &heap[child]);
+        if (!is_more_urgent(&heap[child], &held)) {
+            break;
+        }
+        heap[at] = heap[child];
+    }
+    heap[at] = held;
+}
+
+/* The weight is bounded, so whatever waits long enough comes first. */
+static double urgency_of(const maker *make, uint32_t place)
+{
+    const orr_member *member = &make->view->members.items[place];
+    const uint64_t waited =
+        member->waiting_since != 0 ? make->mirror->round - member->waiting_since : 0;
+    double weight = member->weight;
+    if (make->source->weigh != NULL && member->entity != ORR_NONE) {
+        weight *= make->source->weigh(make->sender->context, member->entity);
+    }
+    weight =
+        weight >= 1.0 / ORR_MAX_WEIGHT ? ORR_MIN(weight, ORR_MAX_WEIGHT) : 1.0 / ORR_MAX_WEIGHT;
+    return (double)(waited + 1) * weight;
+}
+
+/* No `count` gaps among so many places take more: the logarithm's sum is largest for equal ones. */
+static size_t most_gap_bits(size_t count, size_t places)
+{
+    return count * (2 * orr_bit_length((places + count - 1) / count - 1) + 1);
+}
+
+/* Writes the records of the most urgent that fit in `room` bits, and moves those to the end. Gives
+ * how many candidates are left before them. */
+static orr_status choose(maker *make, size_t room, size_t *left)
+{
+    candidate *all = make->memory->candidates.items;
+    const size_t count = make->memory->due.count;
+    size_t heap = count, offset = 0, bits = 0, misfits = 0;
+    *left = count;
+    for (size_t at = count / 2; at-- > 0;) {
+        sift(all, at, count);
+    }
+    while (heap > 0 && misfits < MOST_MISFITS && count - *left < MOST_RECORDS) {
+        candidate first = all[0];
+        size_t more;
+        all[0] = all[--heap];
+        sift(all, 0, heap);
+        all[heap] = first;
+        ORR_TRY(ORR_VEC_EXTEND(make->mirror->heap, &make->memory->records,
+                               offset + make->record_limit + ORR_BITS_SLACK));
+        ORR_TRY(write_record(make, first.place, make->memory->records.items + offset, &more));
+        if (bits + more + most_gap_bits(count - *left + 1, make->view->slots.count) > room) {
+            misfits++;
+            continue;
+        }
+        all[heap] = all[--*left];
+        all[*left] = (candidate){first.urgency, first.place, (uint32_t)offset, (uint32_t)more};
+        offset += (more + 7) / 8;
+        bits += more;
+    }
+    return ORR_OK;
+}
+
+static orr_status put_most_urgent(maker *make, orr_bit_writer *out, size_t room)
+{
+    const orr_vec32 due = make->memory->due;
+    size_t left;
+    ORR_TRY(ORR_VEC_RESERVE(make->mirror->heap, &make->memory->candidates, due.count));
+    candidate *all = make->memory->candidates.items;
+    for (size_t at = 0; at < due.count; at++) {
+        all[at] = (candidate){.urgency = urgency_of(make, due.items[at]), .place = due.items[at]};
+    }
+    ORR_TRY(choose(make, 8 * room, &left));
+    for (size_t at = 0; at < left; at++) {
+        if (make->view->slots.items[all[at].place] != ORR_TRACKED) {
+            orr_view_track(make->view, all[at].place, make->sender->flights.known);
+        }
+        orr_member_put_off(&make->view->members.items[all[at].place], make->mirror->round);
+    }
+    sort_by_place(all + left, due.count - left);
+    for (size_t at = left, next = 0; at < due.count; next = all[at++].place + 1) {
+        orr_put_gap(out, (uint32_t)(all[at].place + 1 - next));
+        orr_put_bit_run(out, make->memory->records.items + all[at].offset, all[at].bits);
+        note_sent(make, all[at].place);
+    }
+    make->count = (uint32_t)(due.count - left);
+    make->sender->waiting += (uint32_t)left;
+    return ORR_OK;
+}
+
+/* The packet */
+
+/* Into `room` bytes at `bytes`. Gives how many it has used. */
+static orr_status put_records(maker *make, uint8_t *bytes, size_t room, size_t *size)
+{
+    const orr_vec32 *due = &make->memory->due;
+    orr_bit_writer out = orr_bits_into(bytes, room);
+    ORR_TRY(put_all(make, &out));
+    if (orr_bits_overflowed(&out) || due->count > MOST_RECORDS) {
+        out = orr_bits_into(bytes, room);
+        ORR_TRY(put_most_urgent(make, &out, room));
+    } else {
+        make->count = (uint32_t)due->count;
+        for (size_t at = 0; at < due->count; at++) {
+            note_sent(make, due->items[at]);
+        }
+    }
+    ORR_ASSERT(!orr_bits_overflowed(&out));
+    *size = orr_put_padding(&out);
+    return ORR_OK;
+}
+
+static orr_status start_transfer(maker *make)
+{
+    if (make->queued_since == UINT64_MAX || make->sender->transfers.count == ORR_LANES) {
+        return ORR_OK;
+    }
+    const orr_member *member = &make->view->members.items[make->queued_place];
+    return orr_transfers_start(&make->sender->transfers, make->mirror, member, make->queued_place,
+                               orr_member_large(member, make->queued_index));
+}
+
+/* All but the count of records, which follows. Gives its size with that. */
+static size_t put_head(const maker *make)
+{
+    orr_bit_writer out = orr_bits_into(make->sender->bytes, make->sender->budget);
+    orr_put_bits(&out, 'P' | ORR_WIRE_VERSION << 8, 16);
+    orr_put_bits(&out, make->source->plan->schema_hash, 32);
+    orr_put_bits(&out, make->sender->flights.session, 32);
+    orr_put_number(&out, make->mirror->tick);
+    return orr_put_padding(&out) + sizeof(uint16_t);
+}
+
+static orr_status write_packet(maker *make)
+{
+    orr_sender *sender = make->sender;
+    orr_heap *heap = make->mirror->heap;
+    const size_t head = put_head(make);
+    const size_t room = sender->budget - head - ORR_CHECK_BYTES;
+    size_t piece_room, size;
+    /* Enough for an enter with no parts, at the least budget. */
+    make->record_limit = room / 2 - GAP_BYTES;
+    ORR_TRY(ORR_VEC_EXTEND(heap, &make->memory->records, make->record_limit + ORR_BITS_SLACK));
+    ORR_TRY(orr_transfers_choose(heap, &sender->transfers, &piece_room));
+    ORR_TRY(put_records(make, sender->bytes + head, room - ORR_MIN(piece_room, room / 2), &size));
+    memcpy(sender->bytes + head - sizeof(uint16_t), &make->count, sizeof(uint16_t));
+    if (piece_room > 0) {
+        orr_bit_writer out = orr_bits_into(sender->bytes + head + size, room - size);
+        orr_transfers_put_piece(&sender->transfers, &out, room - size, make->mirror->round);
+        size += orr_put_padding(&out);
+    }
+    size += head;
+    const uint32_t check = orr_crc32c(make->source->plan->vector_path, sender->bytes, size);
+    memcpy(sender->bytes + size, &check, ORR_CHECK_BYTES);
+    sender->size = (uint32_t)(size + ORR_CHECK_BYTES);
+    return ORR_OK;
+}
+
+orr_status orr_packet_make(const orr_packet_source *source, orr_sender *sender,
+                           orr_packet_memory *memory)
+{
+    const orr_mirror *mirror = source->mirror;
+    orr_flights *flights = &sender->flights;
+    const bool is_repair = flights->needs_repair;
+    const orr_need need = {is_repair ? flights->known : mirror->round - 1,
+                           .is_near = orr_mirror_is_recent(mirror, flights->known)};
+    maker make = {source,
+                  mirror,
+                  sender,
+                  &sender->view,
+                  memory,
+                  need,
+                  .takes_shared = need.is_near && need.since == mirror->round - 1,
+                  .queued_since = UINT64_MAX};
+    ORR_TRY(orr_view_tidy(&sender->view, mirror));
+    memory->due.count = 0;
+    ORR_TRY(ORR_VEC_RESERVE(mirror->heap, &memory->due, sender->view.slots.count));
+    sender->waiting = 0;
+    orr_transfers_resolve(&sender->transfers, &sender->view, flights, mirror);
+    find_due(&make);
+    ORR_TRY(start_transfer(&make));
+    ORR_TRY(write_packet(&make));
+    orr_flights_send(flights, mirror->round, is_repair);
+    sender->last_busy =
+        memory->due.count > 0 || sender->waiting > 0 ? mirror->round : sender->last_busy;
+    return ORR_OK;
+}

@@ -1,0 +1,40 @@
+/* Making one client's packet. Each client is used by one worker at a time. */
+#ifndef ORR_NET_PACKET_H
+#define ORR_NET_PACKET_H
+
+#include "net/transfers.h"
+
+/* What is kept for one client. */
+typedef struct orr_sender {
+    uint8_t *bytes; /* Of its packet, with room for the budget and the slack. */
+    uint32_t size;
+    uint32_t budget;
+    uint32_t waiting;   /* As in orr_packet. */
+    uint64_t last_busy; /* The last round in which anything was due. */
+    void *context;
+    orr_view view;
+    orr_transfers transfers;
+    orr_flights flights;
+} orr_sender;
+
+/* One worker's working memory. Zeroed, it is ready. */
+typedef struct orr_packet_memory {
+    orr_vec32 due;
+    ORR_VEC(struct orr_candidate) candidates;
+    orr_bytes records;
+} orr_packet_memory;
+
+void orr_packet_memory_free(orr_packet_memory *memory);
+
+/* What all packets of a round are made from. */
+typedef struct orr_packet_source {
+    const orr_mirror *mirror;
+    const orr_flight_plan *plan;
+    orr_weigh_fn *weigh;
+} orr_packet_source;
+
+/* Follows orr_flights_begin(). A failure counts as a packet that is lost. Statuses: ORR_LIMIT. */
+orr_status orr_packet_make(const orr_packet_source *source, orr_sender *sender,
+                           orr_packet_memory *memory);
+
+#endif

@@ -1,0 +1,273 @@
+#include "net/parts.h"
+
+#include "base/utf8.h"
+
+#include <orrery/pool.h>
+
+/* The choices, lowest bit first. */
+enum { PATCH = 0, WHOLE = 1, REMOVE = 3 };
+
+enum { RAW_WIDTH = 31, SLOTS_PER_TASK = 4096 };
+
+static bool has_field_news(const orr_sent_field *field, const orr_field_age *age, orr_need need)
+{
+    return age->changed > need.since && (need.is_owner || !field->is_private);
+}
+
+ORR_INLINE bool has_news(const orr_sent_component *component, const orr_cell *cell, orr_need need)
+{
+    if (component->is_private && !need.is_owner) {
+        return false;
+    }
+    if (cell->turned > need.since || !cell->is_present) {
+        return cell->turned > need.since && (cell->is_present || need.since > 0);
+    }
+    if (component->list != 0) {
+        return cell->ages[0].changed > need.since;
+    }
+    bool has_any = false;
+    for (size_t at = 0; at < component->fields.count; at++) {
+        has_any |= has_field_news(&component->fields.items[at], &cell->ages[at], need);
+    }
+    return has_any;
+}
+
+bool orr_cell_has_news(const orr_mirror *mirror, const orr_cell *cell, orr_need need)
+{
+    return has_news(&mirror->layout->components.items[cell->index], cell, need);
+}
+
+/* What was written in place was never checked, so a bool may be above 1 and a string not UTF-8. */
+static void put_scalar(orr_bit_writer *out, const orr_sent_field *field, const uint8_t *scalar)
+{
+    uint64_t bits = 0;
+    if (field->scalar == ORR_STRING) {
+        const size_t length = orr_utf8_length(scalar, field->scalar_size);
+        orr_put_number(out, length);
+        orr_put_bytes(out, scalar, length);
+        return;
+    }
+    memcpy(&bits, scalar, field->scalar_size);
+    switch (field->scalar) {
+    case ORR_BOOL:
+        orr_put_bits(out, bits != 0, 1);
+        break;
+    case ORR_I16:
+        orr_put_signed(out, (int16_t)bits);
+        break;
+    case ORR_I32:
+        orr_put_signed(out, (int32_t)bits);
+        break;
+    case ORR_I64:
+        orr_put_signed(out, (int64_t)bits);
+        break;
+    case ORR_U16:
+    case ORR_U32:
+    case ORR_U64:
+        orr_put_number(out, bits);
+        break;
+    case ORR_ENTITY:
+        orr_put_id(out, bits);
+        break;
+    default:
+        orr_put_bytes(out, scalar, field->scalar_size);
+    }
+}
+
+/* The bits that any of a stepped field's numbers needs, or RAW_WIDTH. */
+static uint32_t full_width(const orr_sent_field *field, const uint8_t *scalars)
+{
+    uint32_t any = 0, magnitudes = 0;
+    for (size_t at = 0; at < field->scalar_count; at++) {
+        const double steps = orr_steps_at(field, scalars, at);
+        if (!(fabs(steps) < ORR_MOST_STEPS)) {
+            return RAW_WIDTH;
+        }
+        const int32_t whole = (int32_t)steps;
+        any |= (uint32_t)whole;
+        magnitudes |= (uint32_t)(whole < 0 ? ~whole : whole);
+    }
+    return any != 0 ? orr_bit_length(magnitudes) + 1 : 0;
+}
+
+/* No value that the client may hold is more than `travel` steps from the present one. */
+ORR_INLINE void put_stepped(orr_bit_writer *out, const orr_sent_field *field,
+                            const uint8_t *scalars, uint32_t travel)
+{
+    const uint32_t near_width = orr_bit_length(travel) + 1;
+    const uint32_t far_width = full_width(field, scalars);
+    const bool is_near = near_width < far_width && far_width != RAW_WIDTH;
+    const uint32_t width = is_near ? near_width : far_width;
+    orr_put_bits(out, width << 1 | is_near, 6);
+    if (width == RAW_WIDTH) {
+        orr_put_bytes(out, scalars, (size_t)field->scalar_count * field->scalar_size);
+        return;
+    }
+    for (size_t at = 0; at < field->scalar_count; at++) {
+        orr_put_bits(out, orr_low_bits((uint32_t)(int32_t)orr_steps_at(field, scalars, at), width),
+                     width);
+    }
+}
+
+static ORR_NOINLINE void put_exact(orr_bit_writer *out, const orr_sent_field *field,
+                                   const uint8_t *scalars)
+{
+    for (size_t at = 0; at < field->scalar_count; at++) {
+        put_scalar(out, field, scalars + at * field->scalar_size);
+    }
+}
+
+ORR_INLINE void put_field(orr_bit_writer *out, const orr_sent_field *field, const uint8_t *value,
+                          uint32_t travel)
+{
+    if (field->is_stepped) {
+        put_stepped(out, field, value + field->offset, travel);
+    } else {
+        /* Through a copy, so that the caller's writer can stay in registers. */
+        orr_bit_writer copy = *out;
+        put_exact(&copy, field, value + field->offset);
+        *out = copy;
+    }
+}
+
+static void put_list(orr_bit_writer *out, const orr_sent_component *component,
+                     const orr_bytes *items)
+{
+    orr_put_number(out, items->count / component->size);
+    if (component->list != ORR_LIST_RECORDS) {
+        orr_put_bytes(out, items->items, items->count);
+        return;
+    }
+    for (size_t offset = 0; offset < items->count && !orr_bits_overflowed(out);
+         offset += component->size) {
+        for (size_t at = 0; at < component->fields.count; at++) {
+            put_field(out, &component->fields.items[at], items->items + offset, ORR_FAR);
+        }
+    }
+}
+
+ORR_INLINE void put_head(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
+                         uint32_t choice)
+{
+    const uint32_t bits = mirror->layout->index_bits;
+    orr_put_bits(out, 1 | cell->index << 1 | choice << (1 + bits),
+                 bits + (choice == PATCH ? 2 : 3));
+}
+
+void orr_put_whole_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
+                        bool is_owner)
+{
+    const orr_sent_component *component = &mirror->layout->components.items[cell->index];
+    put_head(out, mirror, cell, cell->is_present ? WHOLE : REMOVE);
+    if (cell->is_present && component->list != 0) {
+        put_list(out, component, (const orr_bytes *)orr_cell_value(mirror, cell));
+        return;
+    }
+    for (size_t at = 0; cell->is_present && at < component->fields.count; at++) {
+        const orr_sent_field *field = &component->fields.items[at];
+        const bool is_sent = is_owner || !field->is_private;
+        orr_put_bits(out, is_sent, 1);
+        if (is_sent) {
+            put_field(out, field, orr_cell_value(mirror, cell), ORR_FAR);
+        }
+    }
+}
+
+size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell)
+{
+    enum { HEAD_BYTES = 16 };
+    const orr_sent_component *component = &mirror->layout->components.items[cell->index];
+    const size_t size = component->list != 0
+                            ? ((const orr_bytes *)orr_cell_value(mirror, cell))->count
+                            : component->size;
+    /* A string of one byte grows most: to two, and a bit. */
+    return HEAD_BYTES + (component->fields.count > 0 ? 3 * size : size);
+}
+
+ORR_INLINE void put_part(orr_bit_writer *out, const orr_mirror *mirror,
+                         const orr_sent_component *component, const orr_cell *cell, orr_need need)
+{
+    if (ORR_UNLIKELY(cell->turned > need.since || component->list != 0)) {
+        orr_bit_writer copy = *out;
+        orr_put_whole_part(&copy, mirror, cell, need.is_owner);
+        *out = copy;
+        return;
+    }
+    put_head(out, mirror, cell, PATCH);
+    for (size_t at = 0; at < component->fields.count; at++) {
+        const orr_field_age *age = &cell->ages[at];
+        const bool is_sent = has_field_news(&component->fields.items[at], age, need);
+        orr_put_bits(out, is_sent, 1);
+        if (is_sent) {
+            put_field(out, &component->fields.items[at], orr_cell_value(mirror, cell),
+                      need.is_near ? age->travel + age->earlier_travel : ORR_FAR);
+        }
+    }
+}
+
+void orr_put_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
+                  orr_need need)
+{
+    orr_bit_writer copy = *out;
+    put_part(&copy, mirror, &mirror->layout->components.items[cell->index], cell, need);
+    *out = copy;
+}
+
+void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mirror_row *row,
+                    orr_need need)
+{
+    orr_bit_writer copy = *out;
+    orr_put_bits(&copy, ORR_UPDATE, 1);
+    for (const orr_cell *cell = row->cells; cell != NULL; cell = cell->next) {
+        const orr_sent_component *component = &mirror->layout->components.items[cell->index];
+        if (has_news(component, cell, need)) {
+            put_part(&copy, mirror, component, cell, need);
+        }
+    }
+    orr_put_bits(&copy, 0, 1);
+    *out = copy;
+}
+
+static void share(const orr_mirror *mirror, orr_mirror_row *row)
+{
+    uint8_t bytes[ORR_SHARED_BYTES + ORR_BITS_SLACK];
+    orr_bit_writer out =
+        orr_bits_into(bytes, ORR_SHARED_BYTES - 4); /* A copy reads past its end. */
+    orr_put_update(&out, mirror, row, (orr_need){mirror->round - 1, .is_near = true});
+    row->shared_bits = orr_bits_overflowed(&out) ? 0 : (uint32_t)orr_bits_written(&out);
+    memcpy(row->shared, bytes, ORR_SHARED_BYTES);
+}
+
+static void share_some(void *context, size_t task, uint32_t worker)
+{
+    (void)worker;
+    const orr_mirror *mirror = context;
+    const size_t first = task * SLOTS_PER_TASK;
+    const size_t slots = ORR_MIN(mirror->rows.count - first, (size_t)SLOTS_PER_TASK);
+    const uint8_t *marks = mirror->marks.items + first;
+    orr_mirror_row *rows = mirror->rows.items + first;
+    uint16_t marked[SLOTS_PER_TASK];
+    size_t count = 0;
+    if (memchr(marks, (uint8_t)mirror->round, slots) == NULL) {
+        return;
+    }
+    for (size_t at = 0; at < slots; at++) {
+        marked[count] = (uint16_t)at;
+        count += marks[at] == (uint8_t)mirror->round;
+    }
+    for (size_t at = 0; at < count; at++) {
+        ORR_PREFETCH_WRITE(&rows[marked[ORR_MIN(at + 16, count - 1)]]);
+        ORR_PREFETCH(rows[marked[ORR_MIN(at + 8, count - 1)]].cells);
+        orr_mirror_row *row = &rows[marked[at]];
+        row->shared_bits = 0;
+        if (row->changed == mirror->round && ORR_PEEK(row->is_seen)) {
+            share(mirror, row);
+        }
+    }
+}
+
+orr_status orr_share_parts(orr_mirror *mirror, orr_db *db)
+{
+    return orr_run_tasks(db, (mirror->rows.count + SLOTS_PER_TASK - 1) / SLOTS_PER_TASK, share_some,
+                         mirror);
+}

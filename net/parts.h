@@ -1,0 +1,37 @@
+/* The parts of a record: what has changed of an entity's components since some round. */
+#ifndef ORR_NET_PARTS_H
+#define ORR_NET_PARTS_H
+
+#include "net/bits.h"
+#include "net/mirror.h"
+
+/* The kinds of record, lowest bit first. */
+enum { ORR_UPDATE = 0, ORR_ENTER = 1, ORR_LEAVE = 3 };
+
+/* What one client needs of a cell. */
+typedef struct orr_need {
+    uint64_t since; /* The changes after this round. For 0, the value if there is one. */
+    bool is_owner;
+    bool is_near; /* Whatever it holds is of a recent round, so a move may be sent as low bits. */
+} orr_need;
+
+bool orr_cell_has_news(const orr_mirror *mirror, const orr_cell *cell, orr_need need);
+
+/* For a cell that has news. */
+void orr_put_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
+                  orr_need need);
+
+/* The same, but whole or removed, whatever has changed. It takes no more bytes than the second
+ * says. */
+void orr_put_whole_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
+                        bool is_owner);
+size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell);
+
+/* A whole update record, less its gap, for a client that has the entity. */
+void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mirror_row *row,
+                    orr_need need);
+
+/* Fills in `shared` for the rows that have changed in this round. `db` lends its workers. */
+orr_status orr_share_parts(orr_mirror *mirror, orr_db *db);
+
+#endif
