@@ -139,7 +139,8 @@ static orr_status write_record(maker *make, uint32_t place, uint8_t *bytes, size
     }
     if (make->view->slots.items[place] == ORR_TRACKED) {
         out = orr_bits_into(bytes, make->record_limit);
-        ORR_TRY(orr_put_tracked(&out, &make->view->members.items[place], make->mirror));
+        ORR_TRY(orr_put_tracked(&out, &make->view->members.items[place], make->mirror,
+                                &make->sender->waiting));
     }
     *bits = orr_bits_written(&out);
     return ORR_OK;

@@ -93,7 +93,8 @@ static orr_status queue_large(orr_member *member, const orr_mirror *mirror, uint
     return ORR_OK;
 }
 
-orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mirror *mirror)
+orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mirror *mirror,
+                           uint32_t *waiting)
 {
     if (member->entity == ORR_NONE) {
         orr_put_bits(out, ORR_LEAVE, 2);
@@ -113,9 +114,12 @@ orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mi
             orr_put_part(&longer, mirror, cell, need);
             orr_bit_writer ended = longer;
             orr_put_bits(&ended, 0, 1);
-            *out = orr_bits_overflowed(&ended) ? *out : longer;
-            ORR_TRY(orr_bits_overflowed(&ended) ? queue_large(member, mirror, cell->index)
-                                                : ORR_OK);
+            if (orr_bits_overflowed(&ended)) {
+                ORR_TRY(queue_large(member, mirror, cell->index));
+                ++*waiting;
+            } else {
+                *out = longer;
+            }
         }
     }
     orr_put_bits(out, 0, 1);

@@ -11,8 +11,10 @@
 bool orr_tracked_is_due(orr_view *view, uint32_t place, const orr_flights *flights,
                         const orr_mirror *mirror, orr_mirror_row *row);
 
-/* Writes its record, less the gap. What does not fit is queued as a large value. */
-orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mirror *mirror);
+/* Writes its record, less the gap. What does not fit is queued as a large value, and counted in
+ * `*waiting`. */
+orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mirror *mirror,
+                           uint32_t *waiting);
 
 /* One of these two follows, for each that is due. */
 void orr_member_send(orr_member *member, uint64_t round);

@@ -425,7 +425,7 @@ START_TEST(every_copy_equals_its_view_once_the_world_is_still)
 {
     start((uint64_t)_i, _i % 2 ? 60 : 10, PEERS, 1);
     world.fails = _i == 3;
-    for (size_t round = 0; round < test_scale(12); round++) {
+    for (size_t round = 0; round < test_scale(30); round++) {
         live(1 + below(120));
         settle();
     }
