@@ -46,7 +46,8 @@ command_fn run_begin, run_commit, run_rollback, run_fence, run_spawn, run_set, r
 command_fn run_copy, run_pack, run_unpack;
 command_fn run_find, run_range, run_referrers;
 command_fn run_get, run_list, run_count, run_tree, run_box, run_near, run_nearest, run_ray;
-command_fn run_schema, run_schema_load, run_schema_history, run_schema_save, run_schema_header;
+command_fn run_schema, run_schema_load, run_schema_history, run_schema_save, run_schema_header,
+    run_schema_wire;
 command_fn run_import, run_export, run_plot;
 command_fn run_info, run_archetypes, run_stats, run_hash, run_check, run_reindex, run_backup,
     run_refresh, run_help, run_quit;

@@ -72,11 +72,7 @@ bool run_copy(session *shell, const arguments *given)
 
 static bool write_parcel(session *shell, const orr_parcel *parcel, const char *path)
 {
-    new_file target;
-    TRY(new_file_open(&target, path, shell->path));
-    const bool is_written = fwrite(parcel->bytes, 1, parcel->size, target.file) == parcel->size ||
-                            FAIL_SYSTEM("write", path);
-    TRY(new_file_close(&target, is_written));
+    TRY(new_file_write(path, shell->path, parcel->bytes, parcel->size));
     add_columns(&shell->out, "entities bytes");
     put_count(&shell->out, parcel->entities);
     put_size(&shell->out, parcel->size);

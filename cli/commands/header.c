@@ -1,7 +1,8 @@
-/* schema header: the schema as C. The library keeps names apart from C's keywords and from each
- * other, so a name needs only its dots turned into underscores. */
+/* schema header: the schema as C. */
 #include "cli/commands/commands.h"
 
+#include "cli/commands/wire.h"
+#include "cli/model/c_struct.h"
 #include "cli/text/number.h"
 
 #include <ctype.h>
@@ -9,65 +10,14 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct c_name {
-    char text[ORR_MAX_NAME + 1];
-} c_name;
-
-static c_name spell(const char *name, bool in_capitals)
-{
-    c_name made = {{0}};
-    for (size_t at = 0; at < ORR_MAX_NAME && name[at] != '\0'; at++) {
-        const int letter = in_capitals ? toupper((unsigned char)name[at]) : name[at];
-        made.text[at] = (char)(letter == '.' ? '_' : letter);
-    }
-    return made;
-}
-
-#define C_NAME(name) (spell(name, false).text)
-#define CAPITALS(name) (spell(name, true).text)
-
-static const char *c_type(const value_type *type)
-{
-    static const char *const names[] = {
-        [ORR_BOOL] = "bool",        [ORR_I8] = "int8_t",    [ORR_I16] = "int16_t",
-        [ORR_I32] = "int32_t",      [ORR_I64] = "int64_t",  [ORR_U8] = "uint8_t",
-        [ORR_U16] = "uint16_t",     [ORR_U32] = "uint32_t", [ORR_U64] = "uint64_t",
-        [ORR_F32] = "float",        [ORR_F64] = "double",   [ORR_STRING] = "char",
-        [ORR_ENTITY] = "orr_entity"};
-    return names[type->scalar];
-}
-
 static void add_struct(buffer *to, const component *of)
 {
-    const c_name name = spell(of->desc.name, false);
     if (is_list_of_records(of)) {
         buffer_format(to, "/* One item. The component's value is an orr_list of up to %u. */\n",
                       of->desc.list_max);
     }
-    buffer_format(to, "typedef struct %s {\n", name.text);
-    for (size_t at = 0; at < of->desc.field_count; at++) {
-        const field *member = &of->fields[at];
-        buffer_format(to, "    %s %s", c_type(&member->type), member->desc.name);
-        if (member->desc.count > 1) {
-            buffer_format(to, "[%u]", member->desc.count);
-        }
-        if (member->type.scalar == ORR_STRING) {
-            buffer_format(to, "[%zu]", member->type.scalar_size);
-        }
-        if (member->type.parts > 1) {
-            buffer_format(to, "[%zu]; /* %s */\n", member->type.parts, member->type.name);
-        } else {
-            buffer_add_text(to, ";\n");
-        }
-    }
-    buffer_format(to, "} %s;\n", name.text);
-    buffer_format(to, "static_assert(sizeof(%s) == %u, \"the size of %s\");\n", name.text,
-                  of->desc.size, of->desc.name);
-    for (size_t at = 0; at < of->desc.field_count; at++) {
-        const field *member = &of->fields[at];
-        buffer_format(to, "static_assert(offsetof(%s, %s) == %u, \"the place of %s\");\n",
-                      name.text, member->desc.name, member->desc.offset, member->key);
-    }
+    add_c_struct(to, of, NULL);
+    add_c_layout_checks(to, of, NULL);
     buffer_add_char(to, '\n');
 }
 
@@ -186,7 +136,7 @@ static void add_id(header *parts, const char *kind, const char *name)
 
 static void add_indexes(header *parts, const orr_component_desc *desc)
 {
-    const c_name name = spell(desc->name, false);
+    const c_name name = c_spelling(desc->name, false);
     buffer_format(&parts->fields, "static const orr_index_desc %s_%s_indexes[] = {\n",
                   parts->prefix, name.text);
     for (size_t at = 0; at < desc->index_count; at++) {
@@ -217,7 +167,7 @@ static void add_component_options(buffer *to, const orr_component_desc *desc)
 
 static void add_component(header *parts, const component *of)
 {
-    const c_name name = spell(of->desc.name, false);
+    const c_name name = c_spelling(of->desc.name, false);
     buffer_format(
         &parts->components,
         "    {.struct_size = sizeof(orr_component_desc), .name = \"%s\", .revision = %u,\n"
@@ -347,6 +297,9 @@ bool run_schema_header(session *shell, const arguments *given)
     header parts = {.prefix = prefix != NULL ? prefix : "schema"};
     TRY(is_identifier(parts.prefix) ||
         FAIL("the prefix %s is not a C identifier", QUOTED(parts.prefix)));
+    if (has_option(given, "--client")) {
+        return put_client_header(shell, parts.prefix);
+    }
     const catalog *schema = &shell->schema;
     for (size_t at = 0; at < schema->subjects.count; at++) {
         const subject *each = &schema->subjects.items[at];

@@ -79,3 +79,12 @@ bool new_file_close(new_file *target, bool keep)
     release(target);
     return keep;
 }
+
+bool new_file_write(const char *path, const char *database, const void *bytes, size_t size)
+{
+    new_file target;
+    TRY(new_file_open(&target, path, database));
+    const bool is_written =
+        fwrite(bytes, 1, size, target.file) == size || FAIL_SYSTEM("write", path);
+    return new_file_close(&target, is_written);
+}

@@ -18,4 +18,7 @@ bool new_file_open(new_file *target, const char *path, const char *database);
 /* Puts the file in place if `keep`, and else removes it. Gives whether it is in place. */
 bool new_file_close(new_file *target, bool keep);
 
+/* Both at once, for a file that is ready in memory. */
+bool new_file_write(const char *path, const char *database, const void *bytes, size_t size);
+
 #endif

@@ -1,6 +1,7 @@
 #include "tests/cli/driver.h"
 
 #include <dlfcn.h>
+#include <orrery_decoder.h>
 
 static const char RICH[] =
     "{`components`: ["
@@ -71,27 +72,82 @@ static void create_rich_world(void)
     answer("schema load rich.json --merge");
 }
 
+/* Compiles module.c, and gives its function `start`. The module stays loaded. */
+static void *load_module(const char *standard, const char *includes)
+{
+    const outcome built = run_program(
+        "", (const char *const[]){COMPILER_PATH, standard, "-Wall", "-Wextra", "-Wpedantic",
+                                  "-Wconversion", "-Werror", "-I", includes, "-shared", "-fPIC",
+                                  "module.c", "-o", "module.so", NULL});
+    EXPECT_MSG(built.code == 0, "%s", built.err);
+    void *module = dlopen(test_path("module.so"), RTLD_NOW);
+    EXPECT_MSG(module != NULL, "%s", dlerror()); /* NOLINT(concurrency-mt-unsafe) */
+    return dlsym(module, "start");
+}
+
 START_TEST(a_generated_header_compiles_and_registers_the_same_schema)
 {
     create_rich_world();
     write_file("schema.h", SHELL("schema header --prefix game", "world").out);
     write_file("module.c", MODULE);
-    const outcome built = run_program(
-        "", (const char *const[]){COMPILER_PATH, "-std=c11", "-Wall", "-Wextra", "-Wpedantic",
-                                  "-Wconversion", "-Werror", "-I", INCLUDE_PATH, "-shared", "-fPIC",
-                                  "module.c", "-o", "module.so", NULL});
-    EXPECT_MSG(built.code == 0, "%s", built.err);
-    void *module = dlopen(test_path("module.so"), RTLD_NOW);
-    EXPECT_MSG(module != NULL, "%s", dlerror()); /* NOLINT(concurrency-mt-unsafe) */
     start_fn *start;
-    *(void **)&start = dlsym(module, "start");
+    *(void **)&start = load_module("-std=c11", INCLUDE_PATH);
 
     /* A read-only database accepts only records that it has already. */
     register_from(start, "world", ORR_OPEN_READ_ONLY);
     register_from(start, "fresh", ORR_OPEN_CREATE);
     expect_fresh_has_the_same_schema();
     EXPECT_HAS(answer("schema header"), "[{`header`:`/* Generated");
-    dlclose(module);
+}
+END_TEST
+
+static const char CLIENT[] = "#include `client.h`\n"
+                             "const uint8_t *start(size_t *sizes)\n"
+                             "{\n"
+                             "    sizes[0] = sizeof game_description;\n"
+                             "    sizes[1] = sizeof(Item);\n"
+                             "    sizes[2] = offsetof(Item, low);\n"
+                             "    sizes[3] = sizeof(Bag);\n"
+                             "    sizes[4] = sizeof(LocalTransform);\n"
+                             "    return game_description;\n"
+                             "}\n";
+
+START_TEST(a_clients_header_stands_alone_and_agrees_with_the_description)
+{
+    create_rich_world();
+    const char *header = SHELL("schema header --prefix game --client", "world").out;
+    EXPECT(strstr(header, "big") == NULL && strstr(header, "Body") == NULL);
+    write_file("client.h", header);
+    write_file("module.c", CLIENT);
+    const uint8_t *(*start)(size_t *);
+    *(void **)&start = load_module(_i == 0 ? "-std=c99" : "-std=c11", ".");
+    size_t sizes[5];
+    const uint8_t *description = start(sizes);
+
+    uint8_t written[4096];
+    answer("schema wire world.wire");
+    FILE *file = fopen(test_path("world.wire"), "rb");
+    EXPECT(file != NULL && fread(written, 1, sizeof written, file) == sizes[0]);
+    EXPECT(fclose(file) == 0 && memcmp(written, description, sizes[0]) == 0);
+
+    orr_decoder *decoder;
+    orr_decoder_component item, bag;
+    orr_decoder_field_info low = ORR_DECODER_INIT(orr_decoder_field_info);
+    EXPECT_EQ(orr_decoder_create(description, sizes[0], NULL, &decoder, NULL), ORR_DECODER_OK);
+    EXPECT_EQ(orr_decoder_find_component(decoder, "Item", sizes[1], &item, NULL), ORR_DECODER_OK);
+    EXPECT_EQ(orr_decoder_find_field(decoder, item, "low", 8, &low, NULL), ORR_DECODER_OK);
+    EXPECT(low.offset == sizes[2] && sizes[4] == sizeof(orr_transform));
+    EXPECT_EQ(orr_decoder_find_list(decoder, "Bag", sizes[3], &bag, NULL), ORR_DECODER_OK);
+    orr_decoder_destroy(decoder);
+}
+END_TEST
+
+START_TEST(a_description_of_nothing_comes_with_a_remark)
+{
+    create_world(NULL);
+    EXPECT_HAS(SHELL("schema wire world.wire", "world").err, "no send rules");
+    EXPECT_HAS(SHELL("schema header --client", "world").err, "no send rules");
+    EXPECT_FAILS("schema wire absent/world.wire", "absent/world.wire");
 }
 END_TEST
 
@@ -276,6 +332,8 @@ void test_register(void)
 {
     test_add(what_an_archetype_passes_over_for_a_further_component_is_counted_aloud);
     test_add(a_generated_header_compiles_and_registers_the_same_schema);
+    test_add_loop(a_clients_header_stands_alone_and_agrees_with_the_description, 2);
+    test_add(a_description_of_nothing_comes_with_a_remark);
     test_add(a_saved_schema_loads_as_the_same_one);
     test_add(a_bad_schema_file_is_refused_with_the_place_and_the_cause);
     test_add(lists_rules_indexes_pins_and_lasting_archetypes_are_shown);
