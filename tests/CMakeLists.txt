@@ -34,6 +34,8 @@ add_test(NAME checks.planted
 
 if(ORRERY_BUILD_EXAMPLES)
   add_test(NAME examples.boids COMMAND boids)
+  add_test(NAME examples.arena
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples/arena.sh $<TARGET_FILE:arena>)
 endif()
 
 if(ORRERY_BUILD_SHELL)

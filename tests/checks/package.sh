@@ -33,6 +33,10 @@ with_cmake from-tarball examples -DCMAKE_PREFIX_PATH="$work/tarball"
 cmake --install "$source/build" --prefix "$work/installed" >/dev/null
 mv installed moved
 with_cmake find-package examples -DCMAKE_PREFIX_PATH="$work/moved"
+cmake --build find-package --target arena >/dev/null
+find-package/bin/arena --bots 3 --ticks 30 >/dev/null
+cc -c moved/share/orrery/decoder/orrery_decoder.c
+echo "works: the decoder, as a library and as source"
 with_cmake find-package-static examples -DCMAKE_PREFIX_PATH="$work/moved" \
     -DORRERY_LIBRARY=orrery::orrery_static
 
