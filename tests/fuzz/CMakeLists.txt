@@ -20,6 +20,8 @@ orrery_fuzzer(block fuzz_block.c stored.c)
 orrery_fuzzer(parcel fuzz_parcel.c stored.c ../support/parcel_trial.c ../support/town_schema.c)
 orrery_fuzzer(decoder fuzz_decoder.c stored.c
   ../support/decoder_trial.c ../support/wire_sample.c ../support/wire_writer.c)
+orrery_fuzzer(acknowledgement fuzz_acknowledgement.c
+  ../support/acknowledgement_trial.c ../support/wire_writer.c)
 orrery_fuzzer(command fuzz_command.c)
 orrery_fuzzer(value fuzz_value.c)
 orrery_fuzzer(schema fuzz_schema.c)

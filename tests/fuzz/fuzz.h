@@ -14,6 +14,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
          ? (void)0                                                                                 \
          : (fprintf(stderr, "%s:%d: broken: %s\n", __FILE__, __LINE__, #condition), abort()))
 
+/* Takes what a trial of tests/support/ gives. */
+static inline void require_kept(const char *broken)
+{
+    if (broken != NULL) {
+        fprintf(stderr, "broken: %s\n", broken);
+        abort();
+    }
+}
+
 /* The input as a file to read. */
 static inline FILE *open_input(const uint8_t *data, size_t size)
 {

@@ -13,11 +13,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    size_t applied = 0;
-    const char *broken = trial_run_script(data, size, &applied);
-    if (broken != NULL) {
-        fprintf(stderr, "broken: %s\n", broken);
-        abort();
-    }
+    require_kept(trial_run_script(data, size, &(size_t){0}));
     return 0;
 }

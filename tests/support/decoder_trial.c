@@ -1,14 +1,9 @@
 #include "tests/support/decoder_trial.h"
 
+#include "tests/support/promise.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#define PROMISE(condition)                                                                         \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            return #condition;                                                                     \
-        }                                                                                          \
-    } while (0)
 
 enum { SCRIPT_MAX_BYTES = 1 << 17, DEFAULT_MAX_BYTES = 64 << 20 };
 
@@ -133,10 +128,7 @@ static const char *follow_changes(decoder_trial *trial)
             trial->digest -= digest_entity(change->entity);
         } else {
             PROMISE(!continues || change[-1].component < change->component);
-            const char *broken = follow_value(trial, change);
-            if (broken != NULL) {
-                return broken;
-            }
+            PROMISES_OF(follow_value(trial, change));
         }
     }
     return NULL;
@@ -202,8 +194,8 @@ const char *trial_apply(decoder_trial *trial, const void *packet, size_t size)
         orr_decoder_apply(trial->twin, bytes, is_applied ? size : 0, NULL);
     free(bytes);
     PROMISE(!is_applied || twins == ORR_DECODER_OK);
-    const char *broken = follow_changes(trial);
-    return broken != NULL ? broken : compare_with_twin(trial);
+    PROMISES_OF(follow_changes(trial));
+    return compare_with_twin(trial);
 }
 
 const char *trial_end(decoder_trial *trial)
