@@ -1,10 +1,11 @@
 #include "spatial/past/copies.h"
 
+#include "base/stream.h"
 #include "spatial/tree/measure.h"
 
 enum {
     WORD = 64,
-    PIECE = 256,        /* Rows whose bounds are on the stack at once. */
+    PIECE = 256,
     SHARED_CHUNKS = 256 /* Fewer do not repay waking the workers. */
 };
 
@@ -78,7 +79,7 @@ ORR_INLINE void bound_arrivals(orr_shape_format format, const orr_past *past, co
     }
 }
 
-/* `marks` comes zeroed. */
+/* For a piece, whose `marks` come zeroed. */
 static void mark_escapees(const orr_past *past, const float *rooms, const uint8_t *before,
                           const uint8_t *after, size_t count, uint8_t *marks)
 {
@@ -89,29 +90,40 @@ static void mark_escapees(const orr_past *past, const float *rooms, const uint8_
                                       : kernels->find_escaped_points)(after, rooms, count, marks);
         return;
     }
-    for (size_t first = 0; first < count; first += PIECE) {
-        const size_t offset = first * past->row_size;
-        const size_t rows = ORR_MIN(count - first, PIECE);
-        float boxes[PIECE * 6];
-        ORR_WITH_FIXED_FORMAT(
-            format, bound_arrivals(fixed, past, before + offset, after + offset, rows, boxes))
-        kernels->find_escapees(boxes, rooms + first * 2 * format.dimensions, rows,
-                               marks + first / 8);
-    }
+    float boxes[PIECE * 6];
+    ORR_WITH_FIXED_FORMAT(format, bound_arrivals(fixed, past, before, after, count, boxes))
+    kernels->find_escapees(boxes, rooms, count, marks);
 }
 
-/* Gives the frame the page before in place of its own, if their rows are the same. */
-static bool share_page(const copying *work, const orr_chunk_copy *copy, uint32_t had)
+/* Fills the page of a chunk that has rows, or gives it the one before if that has the same. */
+static void copy_shapes(const copying *work, orr_chunk_copy *copy)
 {
-    const uint32_t id = orr_location_page(copy->rows.first);
-    uint8_t *before = orr_past_page(work->newest, id);
-    uint8_t **own = &work->next->pages.items[id];
-    if (copy->rows.count != had || memcmp(before, *own, had * work->past->row_size) != 0) {
-        return false;
+    const orr_past *past = work->past;
+    const orr_past_chunk *chunk = chunk_of(past, copy);
+    const size_t count = copy->rows.count;
+    const size_t lasting = lasting_rows(chunk, copy);
+    uint8_t *before = orr_past_page(work->newest, orr_location_page(copy->rows.first));
+    uint8_t **page = &work->next->pages.items[orr_location_page(copy->rows.first)];
+    const uint8_t *rows = orr_rtree_rows_as_indexed(tree_of(work->source, copy), copy->rows, *page);
+    if (count == chunk->count && memcmp(before, rows, count * past->row_size) == 0) {
+        orr_free(*page);
+        *page = before;
+        return;
     }
-    orr_free(*own);
-    *own = before;
-    return true;
+    /* By pieces, so that each is copied while it is in the first-level cache. */
+    for (size_t first = 0; first < count; first += PIECE) {
+        const size_t offset = first * past->row_size;
+        if (first < lasting) {
+            mark_escapees(past, chunk->rooms + first * 2 * past->config.format.dimensions,
+                          before + offset, rows + offset, ORR_MIN(lasting - first, PIECE),
+                          (uint8_t *)&copy->marks[first / WORD]);
+        }
+        if (rows != *page) {
+            orr_stream(*page + offset, rows + offset,
+                       ORR_MIN(count - first, PIECE) * past->row_size);
+        }
+    }
+    orr_stream_end();
 }
 
 static void copy_chunk(void *context, size_t task, uint32_t worker)
@@ -121,14 +133,9 @@ static void copy_chunk(void *context, size_t task, uint32_t worker)
     const orr_past *past = work->past;
     orr_chunk_copy *copy = &work->copies->items[task];
     const orr_past_chunk *chunk = chunk_of(past, copy);
-    const uint32_t id = orr_location_page(copy->rows.first);
     const uint32_t lasting = lasting_rows(chunk, copy);
     if (copy->rows.count > 0) {
-        orr_rtree_copy_rows(tree_of(work->source, copy), copy->rows, work->next->pages.items[id]);
-    }
-    if (lasting > 0 && !share_page(work, copy, chunk->count)) {
-        mark_escapees(past, chunk->rooms, work->newest->pages.items[id],
-                      work->next->pages.items[id], lasting, (uint8_t *)copy->marks);
+        copy_shapes(work, copy);
     }
     if (lasting > 0 && copy->may_have_others) {
         mark_unequal(chunk->entities, orr_world_ids_at(work->source->world, copy->rows.first),
@@ -158,17 +165,19 @@ static orr_status reserve_rows(const orr_past *past, orr_past_chunk *chunk, uint
     while (grown.capacity < count) {
         grown.capacity *= 2;
     }
-    grown.rooms =
-        orr_alloc(past->heap, grown.capacity * (floats * sizeof(float) + sizeof(orr_entity) +
-                                                (1 + has_categories) * sizeof(uint32_t)));
+    grown.rooms = orr_alloc(past->heap, grown.capacity * (floats * sizeof(float) +
+                                                          sizeof(orr_anchor) + sizeof(orr_entity) +
+                                                          (1 + has_categories) * sizeof(uint32_t)));
     if (grown.rooms == NULL) {
         return ORR_NO_MEMORY;
     }
-    grown.entities = (orr_entity *)(grown.rooms + grown.capacity * floats);
+    grown.anchors = (orr_anchor *)(grown.rooms + grown.capacity * floats);
+    grown.entities = (orr_entity *)(grown.anchors + grown.capacity);
     grown.tracks = (uint32_t *)(grown.entities + grown.capacity);
     grown.categories = grown.tracks + grown.capacity;
     if (chunk->count > 0) {
         memcpy(grown.rooms, chunk->rooms, chunk->count * floats * sizeof(float));
+        memcpy(grown.anchors, chunk->anchors, chunk->count * sizeof(orr_anchor));
         memcpy(grown.entities, chunk->entities, chunk->count * sizeof(orr_entity));
         memcpy(grown.tracks, chunk->tracks, chunk->count * sizeof(uint32_t));
         memcpy(grown.categories, chunk->categories,

@@ -44,9 +44,6 @@ typedef struct orr_track {
     uint32_t location;
     uint32_t next; /* The entity's row at the tick after the last. */
     uint32_t link; /* The next track that its frame lists, or the next free one. */
-    /* Of an open track: where its shape's lower corner was when it was given its room, and when. */
-    float anchor[3];
-    uint64_t anchored;
 } orr_track;
 
 typedef struct orr_past_frame {
@@ -54,12 +51,19 @@ typedef struct orr_past_frame {
     uint32_t ended[ORR_PAST_TREES]; /* The first of the tracks whose last tick this is. */
 } orr_past_frame;
 
+/* Where a shape's lower corner was when its track was given its room, and when. */
+typedef struct orr_anchor {
+    float corner[3];
+    uint32_t tick; /* It wraps, which can only make a room seem younger than it is. */
+} orr_anchor;
+
 /* The rows of a chunk at the newest tick. The arrays are one block, which starts with `rooms`. */
 typedef struct orr_past_chunk {
     const orr_table *table;
     uint32_t count;
     uint32_t capacity;
     float *rooms; /* Lower and then upper floats. NaN first in a row that has no track. */
+    orr_anchor *anchors;
     orr_entity *entities;
     uint32_t *tracks;
     uint32_t *categories;

@@ -11,6 +11,7 @@ enum {
     GOES_ON = 8 /* With new room. */
 };
 
+enum { AHEAD = 8 };            /* Rows between a prefetch and its use. */
 enum { KEPT_BYTES = 1 << 20 }; /* Of each list, from one tick to the next. */
 
 typedef struct planner {
@@ -30,6 +31,11 @@ static orr_past_chunk *chunk_at(const orr_past *past, uint32_t location)
 static float *room_at(const orr_past *past, uint32_t location, size_t dimensions)
 {
     return chunk_at(past, location)->rooms + (size_t)orr_location_row(location) * 2 * dimensions;
+}
+
+static orr_anchor *anchor_at(const orr_past *past, uint32_t location)
+{
+    return &chunk_at(past, location)->anchors[orr_location_row(location)];
 }
 
 /* The row's track at the newest tick, or ORR_NO_TRACK. */
@@ -92,15 +98,14 @@ static orr_status plan_beginning(const planner *self, const orr_table *table, or
 }
 
 /* A row has another entity or category, or has gained or lost a valid shape. */
-static ORR_NOINLINE orr_status plan_break(const planner *self, const orr_chunk_copy *copy,
-                                          orr_row_plan *plan)
+static ORR_NOINLINE orr_status plan_break(const planner *self, orr_row_plan *plan)
 {
     const orr_past *past = self->past;
     const orr_shape_format format = past->config.format;
     const uint32_t number = track_at(past, plan->location);
     float box[6];
     ORR_TRY(number != ORR_NO_TRACK ? plan_ending(self, number, plan) : ORR_OK);
-    if (orr_location_row(plan->location) >= copy->rows.count ||
+    if (orr_location_row(plan->location) >= plan->copy->rows.count ||
         !orr_shape_bound(format, orr_past_row(past, self->next, plan->location), box)) {
         return ORR_OK;
     }
@@ -108,31 +113,34 @@ static ORR_NOINLINE orr_status plan_break(const planner *self, const orr_chunk_c
     memcpy(plan->corner, shape.min, sizeof plan->corner);
     plan->room = orr_room_around(&shape, format.dimensions, orr_splat4(0),
                                  self->margin / 2 * orr_fat_stagger(plan->location));
-    return plan_beginning(self, copy->table, plan);
+    return plan_beginning(self, plan->copy->table, plan);
+}
+
+ORR_INLINE orr_float4 lead_of(const planner *self, uint32_t location, const orr_node_entry *shape)
+{
+    return orr_room_lead(self->past, anchor_at(self->past, location), shape,
+                         (uint32_t)self->past->newest + 1, self->margin);
 }
 
 /* A long box would be in the way of many searches, and would swell the nodes above it. So a fast
  * mover gets a run of short tracks. `box` is what the track would need to go on. */
-static ORR_NOINLINE orr_status plan_long_move(const planner *self, uint32_t number,
-                                              const orr_node_entry *shape, orr_node_entry *box,
-                                              orr_row_plan *plan)
+static ORR_NOINLINE orr_status plan_long_move(const planner *self, const orr_table *table,
+                                              const orr_node_entry *shape,
+                                              const orr_node_entry *box, orr_row_plan *plan)
 {
-    const orr_past *past = self->past;
-    const size_t dimensions = past->config.format.dimensions;
-    const orr_track *track = &past->tracks.items[number];
+    const size_t dimensions = self->past->config.format.dimensions;
     const float leaf_width =
-        orr_rtree_leaf_width(self->source->trees[orr_past_tree_for(track->table)], plan->location);
+        orr_rtree_leaf_width(self->source->trees[orr_past_tree_for(table)], plan->location);
     const float limit = ORR_MAX(ORR_ROOM_MARGINS * self->margin, leaf_width);
     if (orr_room_excess(box, shape, dimensions) <= limit) {
         return ORR_OK;
     }
-    ORR_TRY(plan_ending(self, number, plan));
+    ORR_TRY(plan_ending(self, box->child, plan));
     const float excess = orr_room_excess(&plan->room, shape, dimensions);
     const float part = plan->next == ORR_LEAPS ? 0 : ORR_MIN(limit / excess, 1);
-    plan->room = orr_room_around(shape, dimensions,
-                                 part * orr_room_lead(past, track, shape, past->newest + 1),
+    plan->room = orr_room_around(shape, dimensions, part * lead_of(self, plan->location, shape),
                                  self->margin / 4);
-    return plan_beginning(self, track->table, plan);
+    return plan_beginning(self, table, plan);
 }
 
 /* A shape, now within `bounds`, has left its track's room. */
@@ -140,26 +148,24 @@ ORR_INLINE orr_status plan_move(size_t dimensions, const planner *self, uint32_t
                                 const float *bounds, orr_row_plan *plan)
 {
     const orr_past *past = self->past;
-    const orr_track *track = &past->tracks.items[number];
-    const size_t tree = orr_past_tree_for(track->table);
-    const uint64_t tick = past->newest + 1;
-    const uint32_t categories =
-        past->config.has_categories
-            ? chunk_at(past, plan->location)->categories[orr_location_row(plan->location)]
-            : UINT32_MAX;
+    const orr_past_chunk *chunk = chunk_at(past, plan->location);
+    const size_t row = orr_location_row(plan->location);
+    const size_t tree = orr_past_tree_for(chunk->table);
+    const uint32_t categories = past->config.has_categories ? chunk->categories[row] : UINT32_MAX;
     const orr_node_entry shape = orr_node_entry_of(bounds, dimensions, number, categories);
     memcpy(plan->corner, shape.min, sizeof plan->corner);
-    plan->room = orr_room_around(&shape, dimensions, orr_room_lead(past, track, &shape, tick),
+    plan->room = orr_room_around(&shape, dimensions, lead_of(self, plan->location, &shape),
                                  self->margin / 4);
-    /* The old room holds every tick since it was given, and the old box those before. */
-    orr_node_entry box =
-        tick - track->anchored + 1 >= past->ticks || track->anchored == track->first
-            ? orr_node_entry_of(room_at(past, plan->location, dimensions), dimensions, number,
-                                categories)
-            : orr_box_tree_entry(past->trees[tree], number);
+    /* The old room holds the ticks since it was given. Only the old box holds any before those. */
+    const uint64_t ticks_in_room =
+        (uint64_t)((uint32_t)past->newest - chunk->anchors[row].tick) + 1;
+    orr_node_entry box = ticks_in_room >= past->ticks - 1
+                             ? orr_node_entry_of(room_at(past, plan->location, dimensions),
+                                                 dimensions, number, categories)
+                             : orr_box_tree_entry(past->trees[tree], number);
     orr_node_entry_include(&box, &plan->room, dimensions);
     if (ORR_UNLIKELY(orr_room_excess(&box, &shape, dimensions) > ORR_ROOM_MARGINS * self->margin)) {
-        ORR_TRY(plan_long_move(self, number, &shape, &box, plan));
+        ORR_TRY(plan_long_move(self, chunk->table, &shape, &box, plan));
     }
     if (ORR_UNLIKELY(plan->steps & ENDS)) {
         return ORR_OK;
@@ -168,48 +174,53 @@ ORR_INLINE orr_status plan_move(size_t dimensions, const planner *self, uint32_t
     return ORR_VEC_APPEND(past->heap, &self->recorder->moves[tree], box);
 }
 
-ORR_INLINE orr_status plan_row(orr_shape_format format, const planner *self,
-                               const orr_chunk_copy *copy, orr_row_plan *plan)
+ORR_INLINE orr_status plan_row(orr_shape_format format, const planner *self, orr_row_plan *plan)
 {
     const orr_past *past = self->past;
     const uint32_t number = track_at(past, plan->location);
     float bounds[6];
     if (number == ORR_NO_TRACK ||
-        orr_copy_breaks_track(past, self->source, copy, orr_location_row(plan->location)) ||
+        orr_copy_breaks_track(past, self->source, plan->copy, orr_location_row(plan->location)) ||
         !orr_past_bound_arrival(past, format, orr_past_row(past, self->newest, plan->location),
                                 orr_past_row(past, self->next, plan->location), bounds)) {
-        return plan_break(self, copy, plan);
+        return plan_break(self, plan);
     }
     return plan_move(format.dimensions, self, number, bounds, plan);
 }
 
-ORR_INLINE orr_status plan_rows(orr_shape_format format, const planner *self,
-                                const orr_chunk_copy *copy, size_t first)
+ORR_INLINE void prefetch_row(size_t dimensions, const planner *self, const orr_row_plan *plan)
 {
-    for (size_t at = first; at < self->recorder->rows.count; at++) {
-        ORR_TRY(plan_row(format, self, copy, &self->recorder->rows.items[at]));
+    const orr_past *past = self->past;
+    const uint32_t row = orr_location_row(plan->location);
+    if (row < plan->copy->rows.count) {
+        ORR_PREFETCH(orr_past_row(past, self->next, plan->location));
+        ORR_PREFETCH(&chunk_at(past, plan->location)->tracks[row]);
+        ORR_PREFETCH_WRITE(anchor_at(past, plan->location));
+        ORR_PREFETCH_WRITE(room_at(past, plan->location, dimensions));
+    }
+}
+
+ORR_INLINE orr_status plan_rows(orr_shape_format format, const planner *self)
+{
+    orr_row_plan *plans = self->recorder->rows.items;
+    const size_t count = self->recorder->rows.count;
+    for (size_t at = 0; at < count; at++) {
+        prefetch_row(format.dimensions, self, &plans[ORR_MIN(at + AHEAD, count - 1)]);
+        ORR_TRY(plan_row(format, self, &plans[at]));
     }
     return ORR_OK;
 }
 
-static orr_status plan_chunk(const planner *self, const orr_chunk_copy *copy)
+static orr_status list_marked_rows(orr_past_recorder *recorder, const orr_chunk_copy *copy)
 {
-    const orr_past *past = self->past;
-    const size_t first = self->recorder->rows.count;
     for (size_t word = 0; word < ORR_COUNT_OF(copy->marks); word++) {
         ORR_EACH_BIT (bit, copy->marks[word]) {
             const uint32_t location = copy->rows.first + (uint32_t)(word * 64 + bit);
-            const uint32_t number = track_at(past, location);
-            ORR_TRY(ORR_VEC_APPEND(past->heap, &self->recorder->rows,
-                                   (orr_row_plan){.location = location}));
-            if (number != ORR_NO_TRACK) {
-                ORR_PREFETCH_WRITE(&past->tracks.items[number]);
-            }
+            ORR_TRY(ORR_VEC_APPEND(recorder->past.heap, &recorder->rows,
+                                   (orr_row_plan){copy, .location = location}));
         }
     }
-    orr_status status = ORR_OK;
-    ORR_WITH_FIXED_FORMAT(past->config.format, status = plan_rows(fixed, self, copy, first))
-    return status;
+    return ORR_OK;
 }
 
 static orr_status plan_tick(orr_past_recorder *recorder, const orr_past_source *source)
@@ -226,8 +237,9 @@ static orr_status plan_tick(orr_past_recorder *recorder, const orr_past_source *
     ORR_TRY(orr_past_copy(past, source, is_as_it_was ? UINT64_MAX : recorder->stamp,
                           &recorder->copies));
     for (size_t at = 0; at < recorder->copies.count; at++) {
-        ORR_TRY(plan_chunk(&self, &recorder->copies.items[at]));
+        ORR_TRY(list_marked_rows(recorder, &recorder->copies.items[at]));
     }
+    ORR_WITH_FIXED_FORMAT(past->config.format, ORR_TRY(plan_rows(fixed, &self)))
     size_t arrivals = 0;
     for (size_t tree = 0; tree < ORR_PAST_TREES; tree++) {
         arrivals += recorder->arrivals[tree].count;
@@ -305,17 +317,17 @@ static void end_track(orr_past_recorder *recorder, const orr_row_plan *plan, siz
     list_as_ended(past, orr_past_tree_for(track->table), number);
 }
 
-static void give_room(const orr_past *past, const orr_row_plan *plan, uint32_t number)
+static void give_room(const orr_past *past, const orr_row_plan *plan)
 {
     const size_t dimensions = past->config.format.dimensions;
-    orr_track *track = &past->tracks.items[number];
+    orr_anchor *anchor = anchor_at(past, plan->location);
     float *room = room_at(past, plan->location, dimensions);
     for (size_t axis = 0; axis < dimensions; axis++) {
         room[axis] = plan->room.min[axis];
         room[dimensions + axis] = plan->room.max[axis];
     }
-    memcpy(track->anchor, plan->corner, sizeof track->anchor);
-    track->anchored = past->newest + 1;
+    memcpy(anchor->corner, plan->corner, sizeof anchor->corner);
+    anchor->tick = (uint32_t)past->newest + 1;
 }
 
 /* Sets what the past knows of a row that the world has, and whose old track has ended. */
@@ -337,7 +349,7 @@ static void renew_row(orr_past_recorder *recorder, const orr_past_source *source
     if (plan->steps & BEGINS) {
         chunk->tracks[row] = orr_past_add_track(past, &track);
         recorder->arrivals[tree].items[arrived[tree]++].child = chunk->tracks[row];
-        give_room(past, plan, chunk->tracks[row]);
+        give_room(past, plan);
     } else {
         const size_t dimensions = past->config.format.dimensions;
         chunk->tracks[row] = ORR_NO_TRACK;
@@ -345,42 +357,40 @@ static void renew_row(orr_past_recorder *recorder, const orr_past_source *source
     }
 }
 
-/* Carries out the plans from `plan` on that are of one chunk, and gives the end of them. */
-static const orr_row_plan *publish_chunk(orr_past_recorder *recorder, const orr_past_source *source,
-                                         const orr_chunk_copy *copy, const orr_row_plan *plan,
-                                         size_t *arrived)
+static void publish_row(orr_past_recorder *recorder, const orr_past_source *source,
+                        const orr_row_plan *plan, size_t *arrived)
 {
-    const orr_past *past = &recorder->past;
-    orr_past_chunk *chunk = chunk_at(past, copy->rows.first);
-    for (size_t word = 0; word < ORR_COUNT_OF(copy->marks); word++) {
-        for (uint64_t marks = copy->marks[word]; marks != 0; marks &= marks - 1, plan++) {
-            if (plan->steps & ENDS) {
-                end_track(recorder, plan, arrived);
-            }
-            if (plan->steps & GOES_ON) {
-                give_room(past, plan, track_at(past, plan->location));
-            } else if (orr_location_row(plan->location) < copy->rows.count) {
-                renew_row(recorder, source, plan, arrived);
-            }
-        }
+    if (plan->steps & ENDS) {
+        end_track(recorder, plan, arrived);
     }
+    if (plan->steps & GOES_ON) {
+        give_room(&recorder->past, plan);
+    } else if (orr_location_row(plan->location) < plan->copy->rows.count) {
+        renew_row(recorder, source, plan, arrived);
+    }
+}
+
+static void publish_chunk(const orr_past *past, const orr_chunk_copy *copy)
+{
+    orr_past_chunk *chunk = chunk_at(past, copy->rows.first);
     chunk->table = copy->table;
     chunk->count = copy->rows.count;
     if (chunk->count == 0) {
         orr_free(chunk->rooms);
         *chunk = (orr_past_chunk){0};
     }
-    return plan;
 }
 
 void orr_past_publish(orr_past_recorder *recorder, const orr_past_source *source)
 {
     orr_past *past = &recorder->past;
-    const orr_row_plan *plan = recorder->rows.items;
     size_t arrived[ORR_PAST_TREES] = {0};
     ORR_ASSERT(recorder->is_prepared);
+    for (size_t at = 0; at < recorder->rows.count; at++) {
+        publish_row(recorder, source, &recorder->rows.items[at], arrived);
+    }
     for (size_t at = 0; at < recorder->copies.count; at++) {
-        plan = publish_chunk(recorder, source, &recorder->copies.items[at], plan, arrived);
+        publish_chunk(past, &recorder->copies.items[at]);
     }
     for (size_t tree = 0; tree < ORR_PAST_TREES; tree++) {
         ORR_ASSERT(arrived[tree] == recorder->arrivals[tree].count);

@@ -7,6 +7,7 @@
 
 /* A row whose track changes. */
 typedef struct orr_row_plan {
+    const orr_chunk_copy *copy;
     uint32_t location;
     uint32_t next;       /* For a track that ends. */
     uint8_t steps;       /* What becomes of it: see spatial/past/record.c. */

@@ -9,20 +9,25 @@
 #include "spatial/tree/fat_box.h"
 
 #define ORR_LEAST_ROOM_TICKS 32.0F
-#define ORR_ROOM_GROWTH 4.0F   /* A course is trusted for so many times as long as it has held. */
-#define ORR_ROOM_SIDE 0.0625F  /* Of the lead, for a course that bends. */
-#define ORR_ROOM_MARGINS 16.0F /* A box may always be so much longer than its shape. */
+#define ORR_LEAST_ROOM_LEAD 3.5F /* In margins. */
+#define ORR_ROOM_GROWTH 4.0F     /* A course is trusted for so many times as long as it has held. */
+#define ORR_ROOM_SIDE 0.0625F    /* Of the lead, for a course that bends. */
+#define ORR_ROOM_MARGINS 16.0F   /* A box may always be so much longer than its shape. */
 
-/* How far ahead of `shape` the room of its track should reach at `tick`, on each axis. */
-ORR_INLINE orr_float4 orr_room_lead(const orr_past *past, const orr_track *track,
-                                    const orr_node_entry *shape, uint64_t tick)
+/* How far ahead of `shape` its room should reach at `tick`, on each axis. One that has only just
+ * set off has a low mean speed, so it goes by the margin. */
+ORR_INLINE orr_float4 orr_room_lead(const orr_past *past, const orr_anchor *anchor,
+                                    const orr_node_entry *shape, uint32_t tick, float margin)
 {
-    const float held = (float)(int64_t)(tick - track->anchored);
+    const orr_float4 corner = {shape->min[0], shape->min[1], shape->min[2], 0};
+    const orr_float4 way =
+        corner - (orr_float4){anchor->corner[0], anchor->corner[1], anchor->corner[2], 0};
+    const orr_float4 lengths = orr_greater4(way, -way);
+    const float longest = ORR_MAX(ORR_MAX(lengths[0], lengths[1]), lengths[2]);
     const float wanted = ORR_MAX((float)past->ticks, ORR_LEAST_ROOM_TICKS);
-    const float scale = ORR_MIN(wanted / held, ORR_ROOM_GROWTH) *
-                        (1 + 0.5F * orr_fat_stagger(track->location + (uint32_t)tick));
-    return scale * (orr_float4){shape->min[0] - track->anchor[0], shape->min[1] - track->anchor[1],
-                                shape->min[2] - track->anchor[2], 0};
+    const float by_speed = ORR_MIN(wanted / (float)(tick - anchor->tick), ORR_ROOM_GROWTH);
+    const float by_margin = ORR_LEAST_ROOM_LEAD * margin / (longest + FLT_MIN);
+    return ORR_MAX(by_speed, by_margin) * (0.3F + orr_fat_stretch(corner)) * way;
 }
 
 /* `shape` with `side` all round it and `lead` ahead of it. A lead that is NaN counts as none. */

@@ -2,12 +2,18 @@
 
 #include "storage/rows/component.h"
 
+/* A leaf seldom has more than a few tracks in a search's way. They wait until they are so many, so
+ * that their cache misses overlap. */
+enum { BATCH = 12, MOST_WAITING = BATCH - 1 + ORR_NODE_LANES };
+
 typedef struct asking {
     orr_search *search;
     const orr_past *past;
     const orr_past_question *question;
     const orr_past_frame *frame;
     const orr_past_frame *next_frame; /* NULL at a whole tick. */
+    size_t waiting_count;
+    const orr_track *waiting[MOST_WAITING];
 } asking;
 
 /* A track of the tick, with its shape then and the one that it is on its way to. */
@@ -17,15 +23,16 @@ typedef struct candidate {
     const uint8_t *to;
 } candidate;
 
-/* Gives how many of the tracks may be hits. Their shapes are far apart, so it starts to load all.
+/* Gives how many of the waiting tracks may be hits. Their shapes are far apart, so it starts to
+ * load all.
  */
-static size_t gather(const asking *self, const uint32_t *numbers, size_t count, candidate *found)
+static size_t gather(const asking *self, candidate *found)
 {
     const orr_past *past = self->past;
     const uint64_t tick = self->question->tick;
     size_t kept = 0;
-    for (size_t at = 0; at < count; at++) {
-        const orr_track *track = &past->tracks.items[numbers[at]];
+    for (size_t at = 0; at < self->waiting_count; at++) {
+        const orr_track *track = self->waiting[at];
         if (tick < track->first || tick > track->last) {
             continue;
         }
@@ -80,13 +87,27 @@ static void test_candidate(const asking *self, const candidate *one)
     }
 }
 
-static void test_tracks(void *context, const uint32_t *numbers, size_t count)
+static void test_waiting(asking *self)
 {
-    const asking *self = context;
-    candidate found[ORR_NODE_LANES];
-    const size_t kept = gather(self, numbers, count, found);
-    for (size_t at = 0; at < kept && !self->search->stopped; at++) {
+    candidate found[MOST_WAITING];
+    const size_t count = gather(self, found);
+    for (size_t at = 0; at < count && !self->search->stopped; at++) {
         test_candidate(self, &found[at]);
+    }
+    self->waiting_count = 0;
+}
+
+static void add_tracks(void *context, const uint32_t *numbers, size_t count)
+{
+    asking *self = context;
+    for (size_t at = 0; at < count; at++) {
+        const orr_track *track = &self->past->tracks.items[numbers[at]];
+        ORR_PREFETCH(track);
+        ORR_PREFETCH(&track->next);
+        self->waiting[self->waiting_count++] = track;
+    }
+    if (self->waiting_count >= BATCH) {
+        test_waiting(self);
     }
 }
 
@@ -96,13 +117,16 @@ void orr_search_past(orr_search *search, const orr_past *past, const orr_past_qu
     ORR_ASSERT(question->tick >= orr_past_oldest(past) &&
                question->tick + is_between <= past->newest);
     asking self = {search, past, question, orr_past_frame_of(past, question->tick),
-                   is_between ? orr_past_frame_of(past, question->tick + 1) : NULL};
+                   .next_frame = is_between ? orr_past_frame_of(past, question->tick + 1) : NULL};
     const bool asks[ORR_PAST_TREES] = {[ORR_PAST_ENABLED] = question->rows & ORR_ENABLED_ROWS,
                                        [ORR_PAST_DISABLED] = question->rows & ORR_DISABLED_ROWS,
                                        [ORR_PAST_LEAPS] = is_between};
     for (size_t tree = 0; tree < ORR_PAST_TREES && !search->stopped; tree++) {
         if (asks[tree]) {
-            orr_box_tree_search(search, past->trees[tree], test_tracks, &self);
+            orr_box_tree_search(search, past->trees[tree], add_tracks, &self);
         }
+    }
+    if (!search->stopped) {
+        test_waiting(&self);
     }
 }

@@ -4,18 +4,12 @@
 #define PADDING 0x1p-40
 
 /* It never leaves the range of its ends, and so gives a value that stays as it is. */
-static double blend(double from, double to, double fraction)
+ORR_INLINE double blend(double from, double to, double fraction)
 {
     const double blended = from * (1 - fraction) + to * fraction;
     const double least = ORR_MIN(from, to);
     const double most = ORR_MAX(from, to);
     return ORR_MIN(ORR_MAX(blended, least), most);
-}
-
-static void solids_of(orr_shape_format format, const orr_shape_step *step, orr_solid ends[2])
-{
-    ends[0] = orr_solid_of(format, step->shapes[0]);
-    ends[1] = orr_solid_of(format, step->shapes[1]);
 }
 
 /* A turned box's own, which its rounded bounds would miss by a little. */
@@ -172,16 +166,24 @@ static void blend_boxes(orr_shape_format format, const orr_shape_step *step, dou
     bound_turned(format.dimensions, body);
 }
 
+ORR_INLINE orr_solid blend_solids(orr_shape_format format, const orr_shape_step *step,
+                                  double fraction)
+{
+    const orr_solid from = orr_solid_of(format, step->shapes[0]);
+    const orr_solid to = orr_solid_of(format, step->shapes[1]);
+    orr_solid solid = from;
+    for (size_t axis = 0; axis < format.dimensions; axis++) {
+        solid.min[axis] = blend(from.min[axis], to.min[axis], fraction);
+        solid.max[axis] = blend(from.max[axis], to.max[axis], fraction);
+    }
+    solid.radius = format.kind == ORR_SHAPE_SPHERE ? blend(from.radius, to.radius, fraction) : 0;
+    return solid;
+}
+
 void orr_step_body(orr_shape_format format, const orr_shape_step *step, double fraction,
                    orr_body *body)
 {
-    orr_solid ends[2];
-    solids_of(format, step, ends);
-    for (size_t axis = 0; axis < 3; axis++) {
-        body->solid.min[axis] = blend(ends[0].min[axis], ends[1].min[axis], fraction);
-        body->solid.max[axis] = blend(ends[0].max[axis], ends[1].max[axis], fraction);
-    }
-    body->solid.radius = blend(ends[0].radius, ends[1].radius, fraction);
+    ORR_WITH_FIXED_FORMAT(format, body->solid = blend_solids(fixed, step, fraction))
     body->is_turned = false;
     if (step->obbs[0] != NULL) {
         blend_boxes(format, step, fraction, body);

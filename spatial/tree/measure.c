@@ -35,13 +35,14 @@ void orr_rtree_bounds(const orr_rtree *tree, orr_row_range range, float *boxes)
     ORR_WITH_FIXED_FORMAT(tree->format, bound_rows(fixed, tree, range, boxes))
 }
 
-void orr_rtree_copy_rows(const orr_rtree *tree, orr_row_range range, uint8_t *rows)
+const uint8_t *orr_rtree_rows_as_indexed(const orr_rtree *tree, orr_row_range range,
+                                         uint8_t *scratch)
 {
     const size_t size = tree->format.size;
     if (tree->shapes != NULL && tree->obbs == NULL) {
-        memcpy(rows, orr_pages_at(tree->shapes, range.first, size), range.count * size);
-        return;
+        return orr_pages_at(tree->shapes, range.first, size);
     }
+    uint8_t *rows = scratch;
     const size_t obb_size = tree->obbs != NULL ? orr_obb_size(tree->format) : 0;
     for (uint32_t row = 0; row < range.count; row++, rows += size + obb_size) {
         orr_world_shape indexed;
@@ -52,6 +53,7 @@ void orr_rtree_copy_rows(const orr_rtree *tree, orr_row_range range, uint8_t *ro
             memset(rows, 0xff, size + obb_size);
         }
     }
+    return scratch;
 }
 
 void orr_rtree_categories(const orr_rtree *tree, orr_row_range range, uint32_t *categories)

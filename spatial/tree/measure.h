@@ -12,9 +12,10 @@ const orr_pages *orr_rtree_float_shapes(const orr_rtree *tree);
  * out of the tree. */
 void orr_rtree_bounds(const orr_rtree *tree, orr_row_range range, float *boxes);
 
-/* Writes each row's shape and then any OBB, densely. The shape of a row that is out of the tree is
- * not valid. */
-void orr_rtree_copy_rows(const orr_rtree *tree, orr_row_range range, uint8_t *rows);
+/* Gives each row's shape and then any OBB, densely: in `scratch`, unless the tree keeps them so.
+ * The shape of a row that is out of the tree is not valid. */
+const uint8_t *orr_rtree_rows_as_indexed(const orr_rtree *tree, orr_row_range range,
+                                         uint8_t *scratch);
 
 /* Writes each row's category, which means nothing if it is out of the tree. */
 void orr_rtree_categories(const orr_rtree *tree, orr_row_range range, uint32_t *categories);

@@ -177,6 +177,12 @@ START_TEST(a_fence_that_runs_out_of_memory_leaves_the_past_as_it_was)
     for (size_t nth = 1; nth <= test_scale(30); nth++) {
         past_scene_change(&past);
         scene_churn(&past.world, NULL, BODIES / 4);
+        /* Its first events take memory after the past has been prepared. */
+        orr_observer *observer;
+        EXPECT_OK(orr_observer_create(
+            past.world.db,
+            &ORR_INIT(orr_observer_desc, .component = SCENE_SHAPE, .enter_radius = 1e9),
+            &observer));
         allocator.fail_at = allocator.calls + 1 + nth % 30;
         const orr_status status = orr_fence(past.world.db, NULL);
         allocator.fail_at = 0;
@@ -191,8 +197,9 @@ START_TEST(a_fence_that_runs_out_of_memory_leaves_the_past_as_it_was)
         past_scene_note_fence(&past);
         try_every_search(&past, txn);
         orr_txn_rollback(txn);
+        orr_observer_destroy(observer);
     }
-    EXPECT(refused > 5);
+    EXPECT(refused > 5 && refused < test_scale(30));
     past_scene_close(&past);
 }
 END_TEST

@@ -130,7 +130,8 @@ scene past_scene_moment(const past_scene *past, const orr_filter *filter)
 {
     const saved_tick *then = &past->saved[filter->as_of % past->ticks];
     const scene *next = &past->saved[(filter->as_of + 1) % past->ticks].world;
-    const scene moment = scene_copy(&then->world);
+    scene moment = scene_copy(&then->world);
+    moment.is_between = filter->fraction > 0;
     for (size_t at = 0; at < moment.plan.count; at++) {
         scene_body *body = &moment.bodies[at];
         const scene_body *later = filter->fraction > 0 ? scene_find(next, body->entity) : NULL;

@@ -553,7 +553,12 @@ static double distance_to(const scene *world, const scene_body *body, const scen
         return INFINITY;
     }
     if (shape->angle != 0) {
-        return turned_distance(shape, region, growth);
+        scene_shape grown = *shape;
+        if (world->is_between && shape->max[2] - shape->min[2] > 2 * world->slack) {
+            grown.min[2] -= growth;
+            grown.max[2] += growth;
+        }
+        return turned_distance(&grown, region, growth);
     }
     double squared = 0;
     for (size_t axis = 0; axis < world->dimensions; axis++) {

@@ -78,10 +78,11 @@ typedef struct scene {
     orr_db *db;
     test_rng rng;
     size_t dimensions;
-    double side;  /* Of the cube that holds most of it. */
-    double unit;  /* A distance that has a few bodies within it. */
-    double slack; /* How far a turned box may be from where the array has it. */
-    size_t round; /* Of changes. */
+    double side;     /* Of the cube that holds most of it. */
+    double unit;     /* A distance that has a few bodies within it. */
+    double slack;    /* How far a turned box may be from where the array has it. */
+    bool is_between; /* It is a moment between two ticks, where that goes for its height too. */
+    size_t round;    /* Of changes. */
     scene_body *bodies;
     uint32_t *by_slot;
 } scene;
