@@ -165,6 +165,7 @@ uint64_t bench_digest_component(orr_db *db, orr_component component, size_t size
 /* Each runs those of its cases and variants that are wanted. */
 void bench_observers(void);
 void bench_grid(void);
+void bench_rewind(void);
 void bench_movers(void);
 void bench_static(void);
 void bench_entities(void);

@@ -40,6 +40,8 @@ static const struct {
     {"grid_search", 0.45},
     {"grid_search_many", 0.8},
     {"grid_search_tick", 0},
+    {"rewind", 0.25},
+    {"rewind_upkeep", 0.65},
     {"maintain", 8},
     {"box", 3},
     {"fence_tail", 0.5},
@@ -163,6 +165,7 @@ int main(int argc, char **argv)
     bench_start(&settings);
     bench_observers();
     bench_grid();
+    bench_rewind();
     bench_movers();
     bench_static();
     bench_entities();
