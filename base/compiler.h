@@ -7,6 +7,13 @@
 #define ORR_PREFETCH(address) __builtin_prefetch((address), 0)
 #define ORR_PREFETCH_WRITE(address) __builtin_prefetch((address), 1)
 #define ORR_INLINE static inline __attribute__((always_inline))
+/* For a large function that is specialised at many calls. Instrumenting every inlined copy would
+ * make a sanitized build several times slower. */
+#ifdef ORR_SANITIZED
+#define ORR_INLINE_LARGE static inline
+#else
+#define ORR_INLINE_LARGE ORR_INLINE
+#endif
 #define ORR_NOINLINE __attribute__((noinline))
 /* A function that writes nothing and is seldom called, so a hot loop need not reload around it. */
 #define ORR_RARE_LOOK_UP __attribute__((pure, cold))

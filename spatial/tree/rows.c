@@ -41,8 +41,9 @@ ORR_INLINE void copy_shapes(orr_shape_format format, const orr_shape_rows *rows,
     }
 }
 
-ORR_INLINE size_t capture_piece(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
-                                const orr_shape_rows *rows, orr_node_entry *entries)
+ORR_INLINE_LARGE size_t capture_piece(orr_shape_format format, const orr_rtree *tree,
+                                      orr_row_range piece, const orr_shape_rows *rows,
+                                      orr_node_entry *entries)
 {
     if (tree->shapes != NULL) {
         copy_shapes(format, rows, piece.count,
@@ -164,9 +165,9 @@ static void find_new_categories(const orr_rtree *tree, orr_row_range piece,
     }
 }
 
-ORR_INLINE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree, orr_row_range piece,
-                              piece_scratch *scratch, orr_node_entry *entries,
-                              uint32_t *escaped_count)
+ORR_INLINE_LARGE size_t sweep_piece(orr_shape_format format, const orr_rtree *tree,
+                                    orr_row_range piece, piece_scratch *scratch,
+                                    orr_node_entry *entries, uint32_t *escaped_count)
 {
     const orr_shape_rows rows = tree->read(tree->context, piece, scratch->shapes);
     const uint8_t *shapes = rows.shapes;

@@ -21,12 +21,7 @@
 #define TARGET
 #endif
 
-/* Instrumenting every inlined copy would make a sanitized build several times slower. */
-#ifdef ORR_SANITIZED
-#define KERNEL static inline TARGET
-#else
-#define KERNEL ORR_INLINE TARGET
-#endif
+#define KERNEL ORR_INLINE_LARGE TARGET
 
 enum { PARTS = ORR_NODE_LANES / VECTOR_WIDTH, ALL_LANES = (1 << ORR_NODE_LANES) - 1 };
 
