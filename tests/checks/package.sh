@@ -7,6 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$source/examples" "$work"
 cd "$work"
+export CCACHE_BASEDIR=$work
 
 # try NAME PROGRAM
 try() {

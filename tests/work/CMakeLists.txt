@@ -14,11 +14,15 @@ target_link_libraries(orrery_counted PUBLIC PkgConfig::ORRERY_NEEDS Threads::Thr
 set_target_properties(orrery_counted PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 file(GLOB job_sources CONFIGURE_DEPENDS ../bench/jobs*.c)
-add_executable(test_work_jobs test_jobs.c ../support/bench_fail.c ../support/test.c
-  ${job_sources})
+add_library(work_jobs OBJECT ../support/bench_fail.c ../support/test.c ${job_sources})
+target_link_libraries(work_jobs PUBLIC orrery_counted PkgConfig::CHECK)
+# Likewise, as parts of the benchmark and of the other suites.
+set_target_properties(work_jobs PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_executable(test_work_jobs test_jobs.c)
 set_target_properties(test_work_jobs PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(test_work_jobs PRIVATE orrery_counted PkgConfig::CHECK)
+target_link_libraries(test_work_jobs PRIVATE work_jobs)
 target_link_options(test_work_jobs PRIVATE LINKER:--wrap=memcpy,--wrap=memmove,--wrap=memset)
 add_test(NAME work.jobs COMMAND test_work_jobs)
 
