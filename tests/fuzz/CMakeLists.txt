@@ -13,6 +13,10 @@ endif()
 target_compile_options(orrery_objects PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(orrery_decoder PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(orrery_shell_parts PUBLIC -fsanitize=fuzzer-no-link)
+# Paths through these are not worth exploring, and tracing their loops over bits takes long.
+set_source_files_properties(
+  ../support/acknowledgement_trial.c ../support/decoder_trial.c ../support/wire_writer.c
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 add_custom_target(fuzzers)
 
 orrery_fuzzer(record fuzz_record.c stored.c)
