@@ -60,7 +60,7 @@ static double milliseconds(void)
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec * 1e-6;
 }
 
-/* The times are kept only while the game is on. */
+/* `times` may be NULL. */
 static void run_tick(server *host, bot *bots, tick_times *times)
 {
     const double now = 1000.0 * (double)orr_current_tick(host->arena.db) / TICKS_A_SECOND;
@@ -76,7 +76,7 @@ static void run_tick(server *host, bot *bots, tick_times *times)
     const double made = milliseconds();
     server_send(host);
     link_advance(&host->link, now + 1000.0 / TICKS_A_SECOND);
-    if (!host->is_over) {
+    if (times != NULL) {
         times->simulating[times->count] = simulated - start;
         times->making[times->count] = made - simulated;
         times->sending[times->count++] = milliseconds() - made;
