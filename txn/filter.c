@@ -4,6 +4,9 @@
 
 enum { SEARCH_FLAGS = ORR_ID_ORDER | ORR_COUNT_ONLY | ORR_ANY_HITS | ORR_MOVES_INTO };
 
+/* That of release 1.0, whose programs should search as fast as they did. */
+enum { FIRST_SIZE = offsetof(orr_filter, as_of) };
+
 static orr_status check_components(const orr_schema *schema, const orr_component *components,
                                    size_t count, const char *name)
 {
@@ -38,6 +41,9 @@ orr_status orr_filter_read(const orr_schema *schema, const orr_record *searched,
 {
     if (ORR_LIKELY(theirs->struct_size == sizeof *ours)) {
         *ours = *theirs;
+    } else if (theirs->struct_size == FIRST_SIZE) {
+        memcpy(ours, theirs, FIRST_SIZE);
+        memset((uint8_t *)ours + FIRST_SIZE, 0, sizeof *ours - FIRST_SIZE);
     } else {
         ORR_TRY(ORR_SIZED_READ(orr_filter, ours, theirs));
     }

@@ -108,6 +108,9 @@ START_TEST(a_moving_target_is_hit_only_where_it_was_at_that_tick)
     EXPECT_EQ(hit_at(150, AS_OF(15, .fraction = 0.3)), ORR_NONE);
     EXPECT_EQ(hit_at(153, AS_OF(15, .fraction = 0.3)), target);
     EXPECT_EQ(hit_at(200, AS_OF(0)), target);
+    /* What follows a filter of release 1.0 in memory is no part of it. */
+    EXPECT_EQ(hit_at(200, (orr_filter){offsetof(orr_filter, as_of), .as_of = 15, .fraction = 2}),
+              target);
     game_close(db);
 }
 END_TEST
