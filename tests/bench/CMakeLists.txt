@@ -4,7 +4,8 @@ file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
 add_executable(orrery_bench EXCLUDE_FROM_ALL ${bench_sources})
 set_target_properties(orrery_bench PROPERTIES
   OUTPUT_NAME orrery-bench RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(orrery_bench PRIVATE orrery_static PkgConfig::ORRERY_NEEDS Threads::Threads m)
+target_link_libraries(orrery_bench PRIVATE
+  orrery_static orrery_decoder PkgConfig::ORRERY_NEEDS Threads::Threads m)
 target_compile_definitions(orrery_bench PRIVATE BENCH_DEFAULT_FOLDER="${PROJECT_BINARY_DIR}")
 # These reach the peers and the loops that a user would write, and never the library.
 target_compile_options(orrery_bench PRIVATE -O3 -march=native -fno-math-errno)

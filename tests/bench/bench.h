@@ -173,6 +173,8 @@ void bench_transform(void);
 void bench_lists(void);
 void bench_prefabs(void);
 void bench_destroy_rule(void);
+void bench_events(void);
+void bench_deltas(void);
 void bench_commit(void);
 void bench_durable_tick(void);
 void bench_sparse_tick(void);

@@ -62,6 +62,9 @@ static const struct {
     {"lists", 0.7},
     {"copy", 0.5},
     {"destroy_rule", 0.25},
+    {"events", 5},
+    {"delta_bytes", 2},
+    {"delta_time", 1},
     {"commit_async", 15},
     {"commit_durable", 1.05},
     {"commit_group", 1.3},
@@ -173,6 +176,8 @@ int main(int argc, char **argv)
     bench_lists();
     bench_prefabs();
     bench_destroy_rule();
+    bench_events();
+    bench_deltas();
     bench_commit();
     bench_sparse_tick();
     bench_durable_tick();
