@@ -1,4 +1,5 @@
 target_sources(orrery_objects PRIVATE
+  bytes.c
   callback.c
   cores.c
   cpu.c

@@ -125,20 +125,7 @@ ORR_INLINE bool orr_value_differs(const void *first, const void *second, size_t 
 }
 
 /* A bit for each of up to 64 values that differs between two arrays. */
-ORR_INLINE uint64_t orr_differing_rows(const void *first, const void *second, size_t size,
-                                       size_t rows)
-{
-    const uint8_t *a = first;
-    const uint8_t *b = second;
-    uint64_t bits = 0;
-    /* The vector loop of libc passes over the many groups with no change. */
-    if (memcmp(a, b, rows * size) != 0) {
-        for (size_t row = 0; row < rows; row++) {
-            bits |= (uint64_t)orr_value_differs(a + row * size, b + row * size, size) << row;
-        }
-    }
-    return bits;
-}
+uint64_t orr_differing_rows(const void *first, const void *second, size_t size, size_t rows);
 
 /* Fills an array with `count` copies of one value. */
 static inline void orr_repeat_value(void *to, const void *value, size_t size, size_t count)

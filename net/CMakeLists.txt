@@ -2,6 +2,7 @@ target_sources(orrery_objects PRIVATE
   checksum.c
   clients.c
   flights.c
+  intake.c
   layout.c
   mirror.c
   packet.c

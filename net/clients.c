@@ -2,23 +2,23 @@
  * and shares the rest among the database's workers. */
 #include "base/handle.h"
 #include "base/sized.h"
+#include "net/intake.h"
 #include "net/packet.h"
-#include "net/parts.h"
 
 #include <orrery/inspect.h>
 #include <orrery/pool.h>
 #include <orrery/tick.h>
 
-enum { DEFAULT_BUDGET = 1200, DEFAULT_RECENT = 16, CLIENTS_PER_TASK = 16 };
+enum { DEFAULT_BUDGET = 1200, DEFAULT_RECENT = 16, CLIENTS_PER_TASK = 32 };
 
 typedef struct client_state {
+    orr_clients *owner;
     orr_observer *observer; /* Or NULL. */
     orr_events events;      /* Polled, and not yet in its view. */
+    uint8_t *retired;       /* Its last packet's bytes, if the budget has changed since. */
     orr_sender sender;
-    orr_clients *owner;
     orr_handle *handle;
-    size_t position;  /* In its owner's list. */
-    uint8_t *retired; /* Its last packet's bytes, if the budget has changed since. */
+    size_t position; /* In its owner's list. */
 } client_state;
 
 typedef struct worker_state {
@@ -39,6 +39,7 @@ struct orr_clients {
     orr_handle_table handles;
     uint32_t last_session;
     bool is_updating;
+    bool has_packets; /* The last update made some. */
     worker_state *workers;
     uint32_t worker_count;
 };
@@ -171,7 +172,7 @@ static orr_status check_layout(orr_clients *clients)
 static orr_status apply_events(orr_clients *clients)
 {
     ORR_TRY(check_layout(clients));
-    ORR_TRY(orr_mirror_apply(&clients->mirror, clients->db, &clients->events));
+    ORR_TRY(orr_mirror_take_events(&clients->mirror, clients->db, &clients->events));
     clients->events = ORR_INIT(orr_change_events);
     return ORR_OK;
 }
@@ -201,6 +202,28 @@ static orr_status poll(orr_clients *clients)
     return ORR_OK;
 }
 
+ORR_INLINE void prefetch_bytes(const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += ORR_CACHE_LINE) {
+        ORR_PREFETCH_WRITE((const uint8_t *)bytes + at);
+    }
+}
+
+/* Only within the task, since another worker may be changing the next one's clients. */
+ORR_INLINE void prefetch_after(const orr_clients *clients, size_t at, size_t end)
+{
+    enum { MOST_BYTES = 1024 };
+    prefetch_bytes(clients->all.items[ORR_MIN(at + 2, clients->all.count - 1)],
+                   sizeof(client_state));
+    if (at + 1 < end) {
+        const client_state *next = clients->all.items[at + 1];
+        prefetch_bytes(next->sender.view.slots.items,
+                       ORR_MIN(next->sender.view.slots.count * sizeof(uint32_t), MOST_BYTES));
+        prefetch_bytes(next->sender.bytes, ORR_MIN(next->sender.size, MOST_BYTES));
+        ORR_PREFETCH(next->events.events);
+    }
+}
+
 static void make_some(void *context, size_t task, uint32_t worker_number)
 {
     orr_clients *clients = context;
@@ -209,6 +232,10 @@ static void make_some(void *context, size_t task, uint32_t worker_number)
     const size_t end = ORR_MIN((task + 1) * CLIENTS_PER_TASK, clients->all.count);
     for (size_t at = task * CLIENTS_PER_TASK; at < end; at++) {
         client_state *client = clients->all.items[at];
+        prefetch_after(clients, at, end);
+        orr_free(client->retired);
+        client->retired = NULL;
+        client->sender.size = 0;
         orr_flights_begin(&client->sender.flights, clients->mirror.round);
         orr_status status = follow_view(client);
         status =
@@ -223,11 +250,11 @@ static void make_some(void *context, size_t task, uint32_t worker_number)
 static orr_status make_packets(orr_clients *clients)
 {
     orr_flight_plan *plan = &clients->plan;
-    ORR_TRY(orr_share_parts(&clients->mirror, clients->db));
     ORR_TRY(orr_run_tasks(clients->db,
                           (clients->all.count + CLIENTS_PER_TASK - 1) / CLIENTS_PER_TASK, make_some,
                           clients));
     plan->round = clients->mirror.round;
+    clients->has_packets = true;
     plan->ticks[plan->round % ORR_FLIGHTS] = clients->mirror.tick;
     orr_mirror_next_round(&clients->mirror);
     orr_status status = ORR_OK;
@@ -242,12 +269,7 @@ orr_status orr_clients_update(orr_clients *clients)
 {
     ORR_REQUIRE(clients);
     ORR_TRY(refuse_in_update(clients, __func__));
-    for (size_t at = 0; at < clients->all.count; at++) {
-        client_state *client = clients->all.items[at];
-        client->sender.size = 0;
-        orr_free(client->retired);
-        client->retired = NULL;
-    }
+    clients->has_packets = false;
     clients->is_updating = true;
     orr_status status = poll(clients);
     if (status == ORR_OK &&
@@ -412,7 +434,8 @@ orr_status orr_client_packet(orr_client *handle, orr_packet *packet)
     const orr_sender *sender = &client->sender;
     const orr_packet ours = ORR_INIT(
         orr_packet, .session = sender->flights.session,
-        .bytes = client->retired != NULL ? client->retired : sender->bytes, .size = sender->size,
+        .bytes = client->retired != NULL ? client->retired : sender->bytes,
+        .size = client->owner->has_packets ? sender->size : 0,
         .tick = plan->ticks[plan->round % ORR_FLIGHTS],
         .acknowledged_tick = sender->flights.acknowledged_tick, .lost = sender->flights.lost,
         .entities = (uint32_t)sender->view.places.count, .waiting = sender->waiting,

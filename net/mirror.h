@@ -5,10 +5,10 @@
 #ifndef ORR_NET_MIRROR_H
 #define ORR_NET_MIRROR_H
 
+#include "base/float4.h"
 #include "net/layout.h"
 
 #include <math.h>
-#include <orrery/events.h>
 
 /* A stepped number is sent as such only if it is fewer than this many steps from zero. */
 #define ORR_MOST_STEPS 0x1p29
@@ -32,7 +32,7 @@ typedef struct orr_cell {
     orr_field_age ages[];
 } orr_cell;
 
-enum { ORR_SHARED_BYTES = 32 };
+enum { ORR_SHARED_BYTES = 32, ORR_MARKED_ROUNDS = 128 };
 
 /* One cache line. Zeroed, it has no entity. */
 typedef struct orr_mirror_row {
@@ -42,9 +42,10 @@ typedef struct orr_mirror_row {
     /* What changed in that round, as a record less its gap, for every client that needs just that.
      * With a count of 0, each client makes its own. */
     uint8_t shared[ORR_SHARED_BYTES];
-    uint32_t shared_bits;
-    atomic_bool is_seen; /* Some client has had a use for `shared`. */
-    bool is_stale;       /* In a resynchronisation, it has not been heard of yet. */
+    uint16_t shared_bits;
+    uint16_t shared_index; /* Of its last part. */
+    atomic_bool is_seen;   /* Some client has had a use for `shared`. */
+    bool is_stale;         /* In a resynchronisation, it has not been heard of yet. */
 } orr_mirror_row;
 
 /* The cells of one component. */
@@ -66,7 +67,8 @@ typedef struct orr_mirror {
     uint64_t span_start; /* The first round of its span. */
     uint64_t tick;       /* Of the fence that it shows. */
     uint64_t destroyed;  /* The last round in which any entity was. */
-    /* These two are by slot. A mark is the low byte of a row's `changed`. */
+    /* These two are by slot. A mark is the low byte of a row's `changed`, or of some other round if
+     * both are at least ORR_MARKED_ROUNDS ago. */
     ORR_VEC(orr_mirror_row) rows;
     orr_bytes marks;
 } orr_mirror;
@@ -76,10 +78,21 @@ orr_status orr_mirror_init(orr_mirror *mirror, orr_heap *heap, const orr_layout 
                            uint32_t span);
 void orr_mirror_free(orr_mirror *mirror);
 
-/* After a failure, giving the same events again finishes it. `db` lends its workers. */
-orr_status orr_mirror_apply(orr_mirror *mirror, orr_db *db, const orr_change_events *events);
+/* Puts a zeroed cell at a link of a row's list. */
+orr_status orr_mirror_add_cell(orr_mirror *mirror, orr_cell **link, uint32_t index);
+
+/* Empties a cell's list, if it is one. */
+void orr_cell_free_items(const orr_mirror *mirror, orr_cell *cell);
+
+/* Ends its entity, if it has one. */
+void orr_mirror_clear_row(orr_mirror *mirror, orr_mirror_row *row);
 
 void orr_mirror_next_round(orr_mirror *mirror);
+
+static inline const orr_sent_component *orr_sent_at(const orr_mirror *mirror, uint32_t index)
+{
+    return &mirror->layout->components.items[index];
+}
 
 /* NULL unless the entity is there. */
 static inline orr_mirror_row *orr_mirror_find(const orr_mirror *mirror, orr_entity entity)
@@ -107,6 +120,25 @@ ORR_INLINE double orr_steps_at(const orr_sent_field *field, const uint8_t *scala
 {
     return field->per_step * (field->scalar == ORR_F32 ? ((const float *)scalars)[at]
                                                        : ((const double *)scalars)[at]);
+}
+
+/* Most stepped fields are up to four floats that are not many steps from zero. Those take one
+ * vector. This gives such a field in steps, with zeros after it, or else false. */
+ORR_INLINE bool orr_few_steps(const orr_sent_field *field, const uint8_t *scalars,
+                              orr_float4 *steps)
+{
+    const float *at = (const float *)scalars;
+    const uint32_t count = field->scalar_count;
+    if (field->scalar != ORR_F32 || count > 4) {
+        return false;
+    }
+    *steps =
+        (orr_float4){at[0], count > 1 ? at[1] : 0, count > 2 ? at[2] : 0, count > 3 ? at[3] : 0} *
+        (float)field->per_step;
+    const orr_int4 fits = (*steps < orr_splat4(0x1p22f)) & (*steps > orr_splat4(-0x1p22f));
+    uint64_t halves[2];
+    memcpy(halves, &fits, sizeof halves);
+    return (halves[0] & halves[1]) == UINT64_MAX;
 }
 
 #endif

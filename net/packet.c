@@ -9,8 +9,7 @@
 enum {
     MOST_RECORDS = UINT16_MAX,
     MOST_MISFITS = 8, /* Records that are tried in vain, before a packet counts as full. */
-    GAP_BYTES = 6,
-    MARK_ROUNDS = 256
+    GAP_BYTES = 6
 };
 
 /* A member that is due for a full packet. */
@@ -42,6 +41,12 @@ void orr_packet_memory_free(orr_packet_memory *memory)
     ORR_VEC_FREE(&memory->due);
     ORR_VEC_FREE(&memory->candidates);
     ORR_VEC_FREE(&memory->records);
+}
+
+/* That of slot 0, which never changes, unless the place has a member that is in step. */
+ORR_INLINE const orr_mirror_row *row_at(const maker *make, uint32_t place)
+{
+    return &make->mirror->rows.items[make->view->slots.items[place] & ~ORR_TRACKED];
 }
 
 /* Who is due */
@@ -78,46 +83,74 @@ static ORR_NOINLINE bool is_tracked_due(maker *make, uint32_t place)
     return is_due;
 }
 
-/* Most members are passed over by their mark, with no branch. */
+/* Lists the tracked, and those whose marks are recent. It has no branch, and starts fetching their
+ * rows. */
+static size_t find_marked(const maker *make, uint32_t rounds)
+{
+    const uint32_t *slots = make->view->slots.items;
+    const uint8_t *marks = make->mirror->marks.items;
+    const orr_mirror_row *rows = make->mirror->rows.items;
+    const uint32_t places = (uint32_t)make->view->slots.count;
+    const uint8_t now = (uint8_t)make->mirror->round;
+    uint32_t *restrict due = make->memory->due.items;
+    size_t count = 0;
+    for (uint32_t place = 0; place < places; place++) {
+        const uint32_t slot = slots[place] & ~ORR_TRACKED;
+        const uint32_t is_marked = (uint8_t)(now - marks[slot]) < rounds;
+        ORR_PREFETCH(&rows[slot & -is_marked]);
+        due[count] = place;
+        count += is_marked | slots[place] / ORR_TRACKED;
+    }
+    return count;
+}
+
 static void find_due(maker *make)
 {
-    const orr_mirror *mirror = make->mirror;
+    const uint64_t rounds = make->mirror->round - make->need.since;
+    const bool trusts_marks = rounds <= ORR_MARKED_ROUNDS;
+    const size_t marked = find_marked(make, trusts_marks ? (uint32_t)rounds : UINT32_MAX);
     const uint32_t *slots = make->view->slots.items;
-    const uint8_t *marks = mirror->marks.items;
-    const orr_mirror_row *rows = mirror->rows.items;
-    const uint32_t places = (uint32_t)make->view->slots.count;
-    const uint64_t since = make->need.since;
-    const uint32_t rounds = (uint32_t)ORR_MIN(mirror->round - since, (uint64_t)MARK_ROUNDS);
-    const uint8_t now = (uint8_t)mirror->round;
-    uint32_t *restrict due = make->memory->due.items;
-    size_t marked = 0, count = 0;
-    for (uint32_t place = 0; place < places; place++) {
-        const uint32_t slot = slots[place];
-        due[marked] = place;
-        marked += ((uint8_t)(now - marks[slot & ~ORR_TRACKED]) < rounds) | slot / ORR_TRACKED;
-    }
-    for (size_t at = 0; at < marked; at++) {
-        const uint32_t slot = slots[due[at]];
-        ORR_PREFETCH(slot != ORR_TRACKED ? (const void *)&rows[slot]
-                                         : &make->view->members.items[due[at]]);
-    }
+    uint32_t *due = make->memory->due.items;
+    size_t count = 0;
     for (size_t at = 0; at < marked; at++) {
         const uint32_t place = due[at];
-        /* A tracked member may turn out to be in step. */
-        const bool is_due =
-            ORR_UNLIKELY(slots[place] == ORR_TRACKED) && is_tracked_due(make, place);
+        bool is_due = true;
+        if (ORR_UNLIKELY(slots[place] == ORR_TRACKED || !trusts_marks)) {
+            /* A tracked member may turn out to be in step. */
+            is_due = slots[place] == ORR_TRACKED && is_tracked_due(make, place);
+            is_due |= row_at(make, place)->changed > make->need.since;
+        }
         due[count] = place;
-        count += is_due | (rows[slots[place] & ~ORR_TRACKED].changed > since);
+        count += is_due;
     }
     make->memory->due.count = count;
+}
+
+/* For a packet that cannot use the shared records: each step along the rows' cells is taken for all
+ * of them at once. */
+static void prefetch_cells(const maker *make)
+{
+    enum { MOST_ROWS = 256, MOST_STEPS = 3 };
+    const orr_cell *cells[MOST_ROWS];
+    const size_t count = ORR_MIN(make->memory->due.count, (size_t)MOST_ROWS);
+    for (size_t step = 0; step < MOST_STEPS; step++) {
+        for (size_t at = 0; at < count; at++) {
+            cells[at] = step == 0           ? row_at(make, make->memory->due.items[at])->cells
+                        : cells[at] != NULL ? cells[at]->next
+                                            : NULL;
+            if (cells[at] != NULL) {
+                ORR_PREFETCH(cells[at]);
+                ORR_PREFETCH((const uint8_t *)cells[at] + ORR_CACHE_LINE - 8);
+            }
+        }
+    }
 }
 
 /* Records */
 
 ORR_INLINE const orr_mirror_row *row_if_shared(const maker *make, uint32_t place)
 {
-    const orr_mirror_row *row =
-        &make->mirror->rows.items[make->view->slots.items[place] & ~ORR_TRACKED];
+    const orr_mirror_row *row = row_at(make, place);
     return make->takes_shared && row->shared_bits > 0 && row->shared_bits <= 8 * make->record_limit
                ? row
                : NULL;
@@ -169,9 +202,6 @@ static orr_status put_all(maker *make, orr_bit_writer *writer)
             orr_put_bit_run(&out, shared->shared, shared->shared_bits);
         } else {
             size_t bits;
-            const uint32_t later = due.items[ORR_MIN(at + 4, due.count - 1)];
-            ORR_PREFETCH(
-                make->mirror->rows.items[make->view->slots.items[later] & ~ORR_TRACKED].cells);
             ORR_TRY(write_record(make, place, record, &bits));
             orr_put_bit_run(&out, record, bits);
         }
@@ -378,6 +408,9 @@ orr_status orr_packet_make(const orr_packet_source *source, orr_sender *sender,
     sender->waiting = 0;
     orr_transfers_resolve(&sender->transfers, &sender->view, flights, mirror);
     find_due(&make);
+    if (!make.takes_shared) {
+        prefetch_cells(&make);
+    }
     ORR_TRY(start_transfer(&make));
     ORR_TRY(write_packet(&make));
     orr_flights_send(flights, mirror->round, is_repair);

@@ -12,9 +12,9 @@ typedef struct orr_sender {
     uint32_t waiting;   /* As in orr_packet. */
     uint64_t last_busy; /* The last round in which anything was due. */
     void *context;
+    orr_flights flights;
     orr_view view;
     orr_transfers transfers;
-    orr_flights flights;
 } orr_sender;
 
 /* One worker's working memory. Zeroed, it is ready. */

@@ -2,12 +2,10 @@
 
 #include "base/utf8.h"
 
-#include <orrery/pool.h>
-
 /* The choices, lowest bit first. */
 enum { PATCH = 0, WHOLE = 1, REMOVE = 3 };
 
-enum { RAW_WIDTH = 31, SLOTS_PER_TASK = 4096 };
+enum { RAW_WIDTH = 31 };
 
 static bool has_field_news(const orr_sent_field *field, const orr_field_age *age, orr_need need)
 {
@@ -34,7 +32,7 @@ ORR_INLINE bool has_news(const orr_sent_component *component, const orr_cell *ce
 
 bool orr_cell_has_news(const orr_mirror *mirror, const orr_cell *cell, orr_need need)
 {
-    return has_news(&mirror->layout->components.items[cell->index], cell, need);
+    return has_news(orr_sent_at(mirror, cell->index), cell, need);
 }
 
 /* What was written in place was never checked, so a bool may be above 1 and a string not UTF-8. */
@@ -90,15 +88,21 @@ static uint32_t full_width(const orr_sent_field *field, const uint8_t *scalars)
     return any != 0 ? orr_bit_length(magnitudes) + 1 : 0;
 }
 
-/* No value that the client may hold is more than `travel` steps from the present one. */
-ORR_INLINE void put_stepped(orr_bit_writer *out, const orr_sent_field *field,
-                            const uint8_t *scalars, uint32_t travel)
+/* Gives the width that it has chosen. No value that the client may hold is more than `travel` steps
+ * from the present one. */
+ORR_INLINE uint32_t put_width(orr_bit_writer *out, uint32_t far_width, uint32_t travel)
 {
     const uint32_t near_width = orr_bit_length(travel) + 1;
-    const uint32_t far_width = full_width(field, scalars);
     const bool is_near = near_width < far_width && far_width != RAW_WIDTH;
     const uint32_t width = is_near ? near_width : far_width;
     orr_put_bits(out, width << 1 | is_near, 6);
+    return width;
+}
+
+static void put_stepped(orr_bit_writer *out, const orr_sent_field *field, const uint8_t *scalars,
+                        uint32_t travel)
+{
+    const uint32_t width = put_width(out, full_width(field, scalars), travel);
     if (width == RAW_WIDTH) {
         orr_put_bytes(out, scalars, (size_t)field->scalar_count * field->scalar_size);
         return;
@@ -109,10 +113,29 @@ ORR_INLINE void put_stepped(orr_bit_writer *out, const orr_sent_field *field,
     }
 }
 
-static ORR_NOINLINE void put_exact(orr_bit_writer *out, const orr_sent_field *field,
-                                   const uint8_t *scalars)
+/* The same for a field that orr_few_steps() takes. Two of its numbers fit in one put. */
+ORR_INLINE void put_few(orr_bit_writer *out, uint32_t count, orr_float4 steps, uint32_t travel)
 {
-    for (size_t at = 0; at < field->scalar_count; at++) {
+    const orr_int4 whole = __builtin_convertvector(steps, orr_int4);
+    const orr_int4 signs_folded = (whole ^ whole >> 31) + (whole ^ whole >> 31) - (whole != 0);
+    const uint32_t width = put_width(out,
+                                     orr_bit_length((uint32_t)(signs_folded[0] | signs_folded[1] |
+                                                               signs_folded[2] | signs_folded[3])),
+                                     travel);
+    const orr_int4 low = whole & (int32_t)((1u << width) - 1);
+    orr_put_bits(out, (uint32_t)low[0] | (uint64_t)low[1] << width, ORR_MIN(count, 2u) * width);
+    if (count > 2) {
+        orr_put_bits(out, (uint32_t)low[2] | (uint64_t)low[3] << width, (count - 2) * width);
+    }
+}
+
+static ORR_NOINLINE void put_any(orr_bit_writer *out, const orr_sent_field *field,
+                                 const uint8_t *scalars, uint32_t travel)
+{
+    if (field->is_stepped) {
+        put_stepped(out, field, scalars, travel);
+    }
+    for (size_t at = 0; !field->is_stepped && at < field->scalar_count; at++) {
         put_scalar(out, field, scalars + at * field->scalar_size);
     }
 }
@@ -120,12 +143,13 @@ static ORR_NOINLINE void put_exact(orr_bit_writer *out, const orr_sent_field *fi
 ORR_INLINE void put_field(orr_bit_writer *out, const orr_sent_field *field, const uint8_t *value,
                           uint32_t travel)
 {
-    if (field->is_stepped) {
-        put_stepped(out, field, value + field->offset, travel);
+    orr_float4 steps;
+    if (field->is_stepped && orr_few_steps(field, value + field->offset, &steps)) {
+        put_few(out, field->scalar_count, steps, travel);
     } else {
         /* Through a copy, so that the caller's writer can stay in registers. */
         orr_bit_writer copy = *out;
-        put_exact(&copy, field, value + field->offset);
+        put_any(&copy, field, value + field->offset, travel);
         *out = copy;
     }
 }
@@ -157,7 +181,7 @@ ORR_INLINE void put_head(orr_bit_writer *out, const orr_mirror *mirror, const or
 void orr_put_whole_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
                         bool is_owner)
 {
-    const orr_sent_component *component = &mirror->layout->components.items[cell->index];
+    const orr_sent_component *component = orr_sent_at(mirror, cell->index);
     put_head(out, mirror, cell, cell->is_present ? WHOLE : REMOVE);
     if (cell->is_present && component->list != 0) {
         put_list(out, component, (const orr_bytes *)orr_cell_value(mirror, cell));
@@ -176,7 +200,7 @@ void orr_put_whole_part(orr_bit_writer *out, const orr_mirror *mirror, const orr
 size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell)
 {
     enum { HEAD_BYTES = 16 };
-    const orr_sent_component *component = &mirror->layout->components.items[cell->index];
+    const orr_sent_component *component = orr_sent_at(mirror, cell->index);
     const size_t size = component->list != 0
                             ? ((const orr_bytes *)orr_cell_value(mirror, cell))->count
                             : component->size;
@@ -209,7 +233,7 @@ void orr_put_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell 
                   orr_need need)
 {
     orr_bit_writer copy = *out;
-    put_part(&copy, mirror, &mirror->layout->components.items[cell->index], cell, need);
+    put_part(&copy, mirror, orr_sent_at(mirror, cell->index), cell, need);
     *out = copy;
 }
 
@@ -219,7 +243,7 @@ void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mir
     orr_bit_writer copy = *out;
     orr_put_bits(&copy, ORR_UPDATE, 1);
     for (const orr_cell *cell = row->cells; cell != NULL; cell = cell->next) {
-        const orr_sent_component *component = &mirror->layout->components.items[cell->index];
+        const orr_sent_component *component = orr_sent_at(mirror, cell->index);
         if (has_news(component, cell, need)) {
             put_part(&copy, mirror, component, cell, need);
         }
@@ -228,46 +252,21 @@ void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mir
     *out = copy;
 }
 
-static void share(const orr_mirror *mirror, orr_mirror_row *row)
+void orr_share_part(const orr_mirror *mirror, orr_mirror_row *row, const orr_cell *cell,
+                    size_t bits)
 {
     uint8_t bytes[ORR_SHARED_BYTES + ORR_BITS_SLACK];
     orr_bit_writer out =
         orr_bits_into(bytes, ORR_SHARED_BYTES - 4); /* A copy reads past its end. */
-    orr_put_update(&out, mirror, row, (orr_need){mirror->round - 1, .is_near = true});
-    row->shared_bits = orr_bits_overflowed(&out) ? 0 : (uint32_t)orr_bits_written(&out);
+    if (bits == 0) {
+        orr_put_bits(&out, ORR_UPDATE, 1);
+    } else {
+        orr_put_bit_run(&out, row->shared, bits - 1);
+    }
+    put_part(&out, mirror, orr_sent_at(mirror, cell->index), cell,
+             (orr_need){mirror->round - 1, .is_near = true});
+    orr_put_bits(&out, 0, 1);
+    row->shared_bits = orr_bits_overflowed(&out) ? 0 : (uint16_t)orr_bits_written(&out);
+    row->shared_index = (uint16_t)cell->index;
     memcpy(row->shared, bytes, ORR_SHARED_BYTES);
-}
-
-static void share_some(void *context, size_t task, uint32_t worker)
-{
-    (void)worker;
-    const orr_mirror *mirror = context;
-    const size_t first = task * SLOTS_PER_TASK;
-    const size_t slots = ORR_MIN(mirror->rows.count - first, (size_t)SLOTS_PER_TASK);
-    const uint8_t *marks = mirror->marks.items + first;
-    orr_mirror_row *rows = mirror->rows.items + first;
-    uint16_t marked[SLOTS_PER_TASK];
-    size_t count = 0;
-    if (memchr(marks, (uint8_t)mirror->round, slots) == NULL) {
-        return;
-    }
-    for (size_t at = 0; at < slots; at++) {
-        marked[count] = (uint16_t)at;
-        count += marks[at] == (uint8_t)mirror->round;
-    }
-    for (size_t at = 0; at < count; at++) {
-        ORR_PREFETCH_WRITE(&rows[marked[ORR_MIN(at + 16, count - 1)]]);
-        ORR_PREFETCH(rows[marked[ORR_MIN(at + 8, count - 1)]].cells);
-        orr_mirror_row *row = &rows[marked[at]];
-        row->shared_bits = 0;
-        if (row->changed == mirror->round && ORR_PEEK(row->is_seen)) {
-            share(mirror, row);
-        }
-    }
-}
-
-orr_status orr_share_parts(orr_mirror *mirror, orr_db *db)
-{
-    return orr_run_tasks(db, (mirror->rows.count + SLOTS_PER_TASK - 1) / SLOTS_PER_TASK, share_some,
-                         mirror);
 }

@@ -31,7 +31,8 @@ size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell);
 void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mirror_row *row,
                     orr_need need);
 
-/* Fills in `shared` for the rows that have changed in this round. `db` lends its workers. */
-orr_status orr_share_parts(orr_mirror *mirror, orr_db *db);
+/* Adds this round's news of a cell to the row's shared record, which has `bits` so far, or 0. */
+void orr_share_part(const orr_mirror *mirror, orr_mirror_row *row, const orr_cell *cell,
+                    size_t bits);
 
 #endif

@@ -15,7 +15,8 @@ typedef struct orr_compare_job {
     orr_row_range rows;
     uint32_t position; /* Of its first row. */
     uint32_t changed;
-    bool is_noted; /* Only the rows in `bits` can have changed. */
+    uint32_t words; /* A bit for each word of `bits` that is not 0, or has yet to be found. */
+    bool is_noted;  /* Only the rows in `bits` can have changed. */
     size_t first_event;
     size_t first_byte;
     uint64_t bits[ORR_PAGE_ROWS / 64];
@@ -179,7 +180,9 @@ static orr_status list_chunks(orr_comparison *comparison, orr_component_data *co
                 has_notes && *orr_column_stamp_of(&shadow->world->ids, chunk) <= shadow->stamp;
             ORR_TRY(ORR_VEC_APPEND(
                 shadow->world->heap, &comparison->jobs,
-                (compare_job){column, rows, (uint32_t)position, .is_noted = is_noted}));
+                (compare_job){column, rows, (uint32_t)position,
+                              .words = is_noted ? 0 : (1u << (rows.count + 63) / 64) - 1,
+                              .is_noted = is_noted}));
         }
     }
     return ORR_OK;
@@ -201,6 +204,7 @@ static void mark_noted(orr_comparison *comparison, const orr_component_data *com
         if (number != 0 && row < jobs[number - 1].rows.count) {
             compare_job *job = &jobs[number - 1];
             job->bits[row / 64] |= (uint64_t)1 << row % 64;
+            job->words |= 1u << row / 64;
             ORR_PREFETCH(orr_shadow_value(job->column, job->position + row));
             ORR_PREFETCH(orr_world_ids_at(comparison->shadow->world, location));
         }
@@ -231,13 +235,18 @@ static orr_status list_jobs(orr_comparison *comparison)
     return ORR_OK;
 }
 
+static size_t lowest_bit(uint64_t bits)
+{
+    return (size_t)__builtin_ctzll(bits);
+}
+
 /* Among `candidates` of 64 rows, those whose bytes differ. */
 static uint64_t confirm(uint64_t candidates, const uint8_t *values, const uint8_t *copies,
                         size_t size)
 {
     uint64_t bits = 0;
     for (; candidates != 0; candidates &= candidates - 1) {
-        const size_t row = (size_t)__builtin_ctzll(candidates);
+        const size_t row = lowest_bit(candidates);
         bits |= (uint64_t)orr_value_differs(values + row * size, copies + row * size, size) << row;
     }
     return bits;
@@ -255,12 +264,10 @@ static void compare_chunk(const orr_comparison *comparison, compare_job *job)
         job->position;
     const bool has_moved = *orr_column_stamp_of(&shadow->world->ids,
                                                 orr_location_page(job->rows.first)) > shadow->stamp;
-    for (size_t first = 0; first < job->rows.count; first += 64) {
+    for (uint32_t words = job->words; words != 0; words &= words - 1) {
+        const size_t first = 64 * lowest_bit(words);
         const size_t rows = ORR_MIN(job->rows.count - first, (size_t)64);
         uint64_t *bits = &job->bits[first / 64];
-        if (job->is_noted && *bits == 0) {
-            continue;
-        }
         *bits = job->is_noted
                     ? confirm(*bits, values + first * size, copies + first * size, size)
                     : orr_differing_rows(values + first * size, copies + first * size, size, rows);
@@ -268,15 +275,15 @@ static void compare_chunk(const orr_comparison *comparison, compare_job *job)
             *bits &= ~orr_differing_rows(ids + first, old_ids + first, sizeof *ids, rows);
         }
         job->changed += (uint32_t)__builtin_popcountll(*bits);
+        job->words &= ~((uint32_t)(*bits == 0) << first / 64);
     }
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `row` is declared. */
 #define EACH_CHANGED_ROW(row, job)                                                                 \
-    for (uint64_t word = 0, row; word * 64 < (job)->rows.count; word++)                            \
-        for (uint64_t bits = (job)->bits[word];                                                    \
-             bits != 0 && (row = word * 64 + (uint64_t)__builtin_ctzll(bits), true);               \
-             bits &= bits - 1)
+    for (uint64_t words = (job)->words, row; words != 0; words &= words - 1)                       \
+        for (uint64_t first = 64 * lowest_bit(words), bits = (job)->bits[first / 64];              \
+             bits != 0 && (row = first + lowest_bit(bits), true); bits &= bits - 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_of_lists(const compare_job *job)

@@ -117,7 +117,7 @@ void bench_events(void)
     }
     bench_contest contest = {"events", "1m", "us", .rounds = BENCH_MAX_ROUNDS};
     bench_enter(&contest, "Orrery", our_tick, &ours);
-    bench_enter(&contest, "ORR_CHANGED and a copy", their_tick, &theirs);
+    bench_enter(&contest, "ORR_CHANGED, a copy", their_tick, &theirs);
     bench_run(&contest);
     MUST(orr_close(ours.db));
     MUST(orr_close(theirs.db));

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SEEN = 512, MOST_LEAVES = 256, CLIENTS_PER_TASK = 16, MASK_SHIFT = 29 };
+enum { MOST_SEEN = 512, MOST_LEAVES = 256, CLIENTS_PER_TASK = 32, MASK_SHIFT = 29 };
 enum { SPOT = 1, VIGOUR = 2, FACING = 4, RING = DELTAS_ROUND_TRIP + 1 };
 
 typedef struct sent_values {
@@ -138,6 +138,27 @@ typedef struct update {
     uint64_t tick;
 } update;
 
+static inline __attribute__((always_inline)) void prefetch(const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += 64) {
+        __builtin_prefetch((const uint8_t *)bytes + at, 1);
+    }
+}
+
+/* Nothing of a client is still in the cache from the last tick. */
+static inline __attribute__((always_inline)) void prefetch_client(const update *all, size_t number)
+{
+    const hand_client *client = &all->clients[number];
+    prefetch(client + 1, 64);
+    prefetch(client->slots, client->count * sizeof *client->slots);
+    prefetch(client->forced, client->count);
+    prefetch(client->masks[all->tick % RING], client->count);
+    prefetch(client->sent, client->count * sizeof *client->sent);
+    prefetch(client->sent_facings,
+             all->scene->facings != NULL ? client->count * sizeof(Facing) : 0);
+    prefetch(client->packet, client->size);
+}
+
 static void make_packet(const update *all, size_t number)
 {
     hand_client *client = &all->clients[number];
@@ -157,12 +178,15 @@ static void make_packet(const update *all, size_t number)
     client->size = (uint32_t)(out - client->packet);
 }
 
-static void make_some(void *context, size_t task, uint32_t worker)
+static void make_packets(void *context, size_t task, uint32_t worker)
 {
     (void)worker;
     const update *all = context;
     for (size_t at = task * CLIENTS_PER_TASK; at < (task + 1) * CLIENTS_PER_TASK && at < all->count;
          at++) {
+        if ((at + 1) % CLIENTS_PER_TASK != 0 && at + 1 < all->count) {
+            prefetch_client(all, at + 1);
+        }
         make_packet(all, at);
     }
 }
@@ -174,7 +198,7 @@ void hand_clients_update(orr_db *db, hand_client *clients, size_t count, const d
     for (size_t at = 0; at < count; at++) {
         MUST(orr_observer_poll(clients[at].observer, &clients[at].events));
     }
-    MUST(orr_run_tasks(db, (count + CLIENTS_PER_TASK - 1) / CLIENTS_PER_TASK, make_some, &all));
+    MUST(orr_run_tasks(db, (count + CLIENTS_PER_TASK - 1) / CLIENTS_PER_TASK, make_packets, &all));
     *bytes = *seen = 0;
     for (size_t at = 0; at < count; at++) {
         *bytes += clients[at].size;
