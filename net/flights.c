@@ -22,12 +22,14 @@ static void resolve_next(orr_flights *flights, bool has_arrived)
     uint8_t *state = &flights->states[round % ORR_FLIGHTS];
     if (has_arrived && (*state & MADE)) {
         *state |= ARRIVED;
+        flights->keeps_repairing &= !(*state & IS_REPAIR);
         flights->known =
             (*state & IS_REPAIR) || flights->known == round - 1 ? round : flights->known;
     } else {
         flights->lost += (*state & MADE) != 0;
         /* A later repair that is under way makes up for this one too. */
         flights->needs_repair |= round >= flights->repaired;
+        flights->keeps_repairing |= round == flights->repaired;
     }
 }
 
@@ -36,7 +38,8 @@ void orr_flights_begin(orr_flights *flights, uint64_t round)
     if (round - flights->resolved >= ORR_FLIGHTS) {
         resolve_next(flights, false);
     }
-    flights->needs_repair |= !(flights->states[(round - 1) % ORR_FLIGHTS] & MADE);
+    flights->needs_repair |=
+        flights->keeps_repairing || !(flights->states[(round - 1) % ORR_FLIGHTS] & MADE);
     flights->states[round % ORR_FLIGHTS] = 0;
 }
 

@@ -22,9 +22,10 @@ typedef struct orr_flight_plan {
 typedef struct orr_flights {
     uint32_t session;
     bool needs_repair;
-    uint64_t known;    /* The client has all that was sent up to this round. 0 at first. */
-    uint64_t resolved; /* Up to this round, each packet has arrived or counts as lost. */
-    uint64_t repaired; /* The round of the last repair. */
+    bool keeps_repairing; /* A repair was lost, so every packet is one until one arrives. */
+    uint64_t known;       /* The client has all that was sent up to this round. 0 at first. */
+    uint64_t resolved;    /* Up to this round, each packet has arrived or counts as lost. */
+    uint64_t repaired;    /* The round of the last repair. */
     uint64_t acknowledged_tick;
     uint64_t lost;
     uint8_t states[ORR_FLIGHTS]; /* Like the ticks. */

@@ -2,6 +2,14 @@
 
 enum { SLAB_BYTES = 32 << 10 };
 
+orr_status orr_mirror_reach(orr_mirror *mirror, size_t slot)
+{
+    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->marks, slot + 1));
+    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->shared, slot + 1));
+    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->shared_rests, slot + 1));
+    return ORR_VEC_EXTEND(mirror->heap, &mirror->rows, slot + 1);
+}
+
 orr_status orr_mirror_init(orr_mirror *mirror, orr_heap *heap, const orr_layout *layout,
                            uint32_t span)
 {
@@ -19,8 +27,9 @@ orr_status orr_mirror_init(orr_mirror *mirror, orr_heap *heap, const orr_layout 
         pool->cell_size = pool->value_offset + ORR_ROUND_UP(size, sizeof(uint64_t));
     }
     /* Slot 0 is no entity's, and a client's empty places name it. */
-    ORR_TRY(ORR_VEC_EXTEND(heap, &mirror->rows, 1));
-    return ORR_VEC_APPEND(heap, &mirror->marks, ORR_MARKED_ROUNDS);
+    ORR_TRY(orr_mirror_reach(mirror, 0));
+    mirror->marks.items[0] = ORR_MARKED_ROUNDS;
+    return ORR_OK;
 }
 
 /* Each round renews a share of the old marks, so that none comes round to look new. */
@@ -112,5 +121,7 @@ void orr_mirror_free(orr_mirror *mirror)
     }
     orr_free(mirror->pools);
     ORR_VEC_FREE(&mirror->rows);
+    ORR_VEC_FREE(&mirror->shared);
+    ORR_VEC_FREE(&mirror->shared_rests);
     ORR_VEC_FREE(&mirror->marks);
 }

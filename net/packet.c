@@ -26,10 +26,11 @@ typedef struct maker {
     orr_sender *sender;
     orr_view *view;
     orr_packet_memory *memory;
-    orr_need need;       /* Of the members that are in step. */
-    bool takes_shared;   /* That is what the mirror's shared parts meet. */
-    size_t record_limit; /* In bytes, less the gap. It leaves half of a packet for a piece. */
-    uint32_t count;      /* Records so far. */
+    orr_need need;           /* Of the members that are in step. */
+    bool takes_shared;       /* That is what the mirror's shared records meet. */
+    size_t most_shared_bits; /* That it can use of those: none, or `record_limit`. */
+    size_t record_limit;     /* In bytes, less the gap. It leaves half of a packet for a piece. */
+    uint32_t count;          /* Records so far. */
     /* The large value that has waited longest, among those that can start. */
     uint32_t queued_place;
     uint32_t queued_index;
@@ -84,12 +85,12 @@ static ORR_NOINLINE bool is_tracked_due(maker *make, uint32_t place)
 }
 
 /* Lists the tracked, and those whose marks are recent. It has no branch, and starts fetching their
- * rows. */
+ * shared records. */
 static size_t find_marked(const maker *make, uint32_t rounds)
 {
     const uint32_t *slots = make->view->slots.items;
     const uint8_t *marks = make->mirror->marks.items;
-    const orr_mirror_row *rows = make->mirror->rows.items;
+    const orr_shared *shared = make->mirror->shared.items;
     const uint32_t places = (uint32_t)make->view->slots.count;
     const uint8_t now = (uint8_t)make->mirror->round;
     uint32_t *restrict due = make->memory->due.items;
@@ -97,7 +98,7 @@ static size_t find_marked(const maker *make, uint32_t rounds)
     for (uint32_t place = 0; place < places; place++) {
         const uint32_t slot = slots[place] & ~ORR_TRACKED;
         const uint32_t is_marked = (uint8_t)(now - marks[slot]) < rounds;
-        ORR_PREFETCH(&rows[slot & -is_marked]);
+        ORR_PREFETCH(&shared[slot & -is_marked]);
         due[count] = place;
         count += is_marked | slots[place] / ORR_TRACKED;
     }
@@ -128,11 +129,14 @@ static void find_due(maker *make)
 
 /* For a packet that cannot use the shared records: each step along the rows' cells is taken for all
  * of them at once. */
-static void prefetch_cells(const maker *make)
+ORR_INLINE void prefetch_cells(const maker *make)
 {
     enum { MOST_ROWS = 256, MOST_STEPS = 3 };
     const orr_cell *cells[MOST_ROWS];
     const size_t count = ORR_MIN(make->memory->due.count, (size_t)MOST_ROWS);
+    for (size_t at = 0; at < count; at++) {
+        ORR_PREFETCH(row_at(make, make->memory->due.items[at]));
+    }
     for (size_t step = 0; step < MOST_STEPS; step++) {
         for (size_t at = 0; at < count; at++) {
             cells[at] = step == 0           ? row_at(make, make->memory->due.items[at])->cells
@@ -148,12 +152,11 @@ static void prefetch_cells(const maker *make)
 
 /* Records */
 
-ORR_INLINE const orr_mirror_row *row_if_shared(const maker *make, uint32_t place)
+/* The length of the shared record that a place's slot can use, or 0. */
+ORR_INLINE uint32_t shared_bits(const maker *make, uint32_t slot)
 {
-    const orr_mirror_row *row = row_at(make, place);
-    return make->takes_shared && row->shared_bits > 0 && row->shared_bits <= 8 * make->record_limit
-               ? row
-               : NULL;
+    const uint32_t bits = orr_shared_bits(make->mirror, slot & ~ORR_TRACKED);
+    return bits <= make->most_shared_bits ? bits : 0;
 }
 
 /* Writes a member's record, less the gap, into `record_limit` bytes and their slack. */
@@ -161,9 +164,8 @@ static orr_status write_record(maker *make, uint32_t place, uint8_t *bytes, size
 {
     orr_bit_writer out = orr_bits_into(bytes, make->record_limit);
     const uint32_t slot = make->view->slots.items[place];
-    const orr_mirror_row *shared = row_if_shared(make, place);
-    if (shared != NULL) {
-        orr_put_bit_run(&out, shared->shared, shared->shared_bits);
+    if (shared_bits(make, slot) > 0) {
+        orr_put_shared(&out, make->mirror, slot, shared_bits(make, slot));
     } else if (slot != ORR_TRACKED) {
         orr_put_update(&out, make->mirror, &make->mirror->rows.items[slot], make->need);
     }
@@ -191,15 +193,16 @@ static orr_status put_all(maker *make, orr_bit_writer *writer)
 {
     const orr_vec32 due = make->memory->due;
     uint8_t *record = make->memory->records.items;
+    const uint32_t *slots = make->view->slots.items;
     orr_bit_writer out = *writer;
     uint32_t next = 0;
     for (size_t at = 0; at < due.count && !orr_bits_overflowed(&out); at++) {
         const uint32_t place = due.items[at];
-        const orr_mirror_row *shared = row_if_shared(make, place);
+        const uint32_t shared = shared_bits(make, slots[place]);
         orr_put_gap(&out, place + 1 - next);
         next = place + 1;
-        if (ORR_LIKELY(shared != NULL)) {
-            orr_put_bit_run(&out, shared->shared, shared->shared_bits);
+        if (ORR_LIKELY(shared > 0)) {
+            orr_put_shared(&out, make->mirror, slots[place], shared);
         } else {
             size_t bits;
             ORR_TRY(write_record(make, place, record, &bits));
@@ -370,6 +373,7 @@ static orr_status write_packet(maker *make)
     size_t piece_room, size;
     /* Enough for an enter with no parts, at the least budget. */
     make->record_limit = room / 2 - GAP_BYTES;
+    make->most_shared_bits = make->takes_shared ? 8 * make->record_limit : 0;
     ORR_TRY(ORR_VEC_EXTEND(heap, &make->memory->records, make->record_limit + ORR_BITS_SLACK));
     ORR_TRY(orr_transfers_choose(heap, &sender->transfers, &piece_room));
     ORR_TRY(put_records(make, sender->bytes + head, room - ORR_MIN(piece_room, room / 2), &size));
