@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOVERS = 100000, CLIENTS = 2000, CYCLE = 90, WARM_UP_TICKS = 40, TICKS = 64 };
+enum { MOVERS = 100000, CLIENTS = 2000, CYCLE = 90, WARM_UP_TICKS = 40, TICKS = 192 };
+
+/* Clients are other machines, so only a sample decode here. More would empty the server's caches.
+ */
+enum { DECODES_ONE_IN = 40 };
 
 static const double step = 0.01, rotation_step = 0.002;
 
@@ -32,6 +36,7 @@ typedef struct game {
     orr_clients *all;
     orr_client **clients;
     orr_decoder **decoders;
+    uint64_t *arrived; /* For each client, a bit for each of its last packets. */
     acknowledgement *under_way[DELTAS_ROUND_TRIP]; /* By tick, and then by client. */
     hand_client *by_hand;
 } game;
@@ -125,6 +130,7 @@ static void connect_clients(game *play)
     orr_observer **observers = bench_allocate(play->client_count, sizeof(orr_observer *));
     play->clients = bench_allocate(play->client_count, sizeof(orr_client *));
     play->decoders = bench_allocate(play->client_count, sizeof(orr_decoder *));
+    play->arrived = bench_allocate(play->client_count, sizeof(uint64_t));
     for (size_t at = 0; at < DELTAS_ROUND_TRIP; at++) {
         play->under_way[at] = bench_allocate(play->client_count, sizeof(acknowledgement));
     }
@@ -138,8 +144,9 @@ static void connect_clients(game *play)
                                &ORR_INIT(orr_client_desc, .view = &view, .budget = DELTAS_BUDGET),
                                &play->clients[at]));
         MUST(orr_observer_create(play->db, &view, &observers[at]));
-        if (orr_decoder_create(description, size, NULL, &play->decoders[at], NULL) !=
-            ORR_DECODER_OK) {
+        if (at % DECODES_ONE_IN == 0 &&
+            orr_decoder_create(description, size, NULL, &play->decoders[at], NULL) !=
+                ORR_DECODER_OK) {
             bench_fail("deltas: the decoder refuses the description");
         }
     }
@@ -184,6 +191,26 @@ static delta_lap their_packets(const game *play)
     return lap;
 }
 
+/* The acknowledgement that a decoder would make of a packet, by docs/wire-format.md. */
+static size_t acknowledge(const orr_packet *packet, uint64_t earlier, uint8_t *bytes)
+{
+    const uint8_t *head = packet->bytes;
+    size_t size = 11;
+    while (head[size - 1] & 0x80) {
+        size++;
+    }
+    memcpy(mempcpy(bytes, head, size), &earlier, sizeof earlier);
+    bytes[0] = 'A';
+    size += sizeof earlier;
+    uint32_t check = UINT32_MAX;
+    for (size_t bit = 0; bit < 8 * size; bit++) {
+        check = check >> 1 ^ (((check ^ bytes[bit / 8] >> bit % 8) & 1) * 0x82f63b78);
+    }
+    check = ~check;
+    memcpy(bytes + size, &check, sizeof check);
+    return size + sizeof check;
+}
+
 static void deliver(const game *play, bool loses)
 {
     const uint64_t tick = orr_current_tick(play->db);
@@ -191,13 +218,15 @@ static void deliver(const game *play, bool loses)
     for (size_t at = 0; at < play->client_count; at++) {
         orr_packet packet = ORR_INIT(orr_packet);
         orr_decoder_error error;
+        const bool arrives = !(loses && delta_is_lost(at, tick));
         MUST(orr_client_packet(play->clients[at], &packet));
-        if (!(loses && delta_is_lost(at, tick)) &&
+        if (arrives && play->decoders[at] != NULL &&
             orr_decoder_apply(play->decoders[at], packet.bytes, packet.size, &error) !=
                 ORR_DECODER_OK) {
             bench_fail("deltas: %s", error.message);
         }
-        sent[at].size = orr_decoder_acknowledge(play->decoders[at], sent[at].bytes);
+        sent[at].size = arrives ? acknowledge(&packet, play->arrived[at], sent[at].bytes) : 0;
+        play->arrived[at] = 2 * play->arrived[at] + arrives;
     }
 }
 
@@ -207,10 +236,13 @@ static void check_copies(game *play)
     size_t seen = 0, held = 0;
     for (size_t tick = 0; tick < 3 * DELTAS_ROUND_TRIP; tick++) {
         end_tick(play);
-        seen = our_packets(play, 0).seen;
+        our_packets(play, 0);
         deliver(play, false);
     }
-    for (size_t at = 0; at < play->client_count; at++) {
+    for (size_t at = 0; at < play->client_count; at += DECODES_ONE_IN) {
+        orr_packet packet = ORR_INIT(orr_packet);
+        MUST(orr_client_packet(play->clients[at], &packet));
+        seen += packet.entities;
         const orr_decoder *decoder = play->decoders[at];
         orr_decoder_component spot = 0;
         size_t count;
@@ -245,6 +277,7 @@ static void end_game(game *play)
     MUST(orr_close(play->db));
     free((void *)play->clients);
     free((void *)play->decoders);
+    free(play->arrived);
     free(play->scene.spots);
     free(play->scene.facings);
     free(play->scene.vigours);

@@ -7,11 +7,13 @@
 #include <string.h>
 
 enum { MOST_SEEN = 512, MOST_LEAVES = 256, CLIENTS_PER_TASK = 32, MASK_SHIFT = 29 };
+enum { AHEAD = 16 };
 enum { SPOT = 1, VIGOUR = 2, FACING = 4, RING = DELTAS_ROUND_TRIP + 1 };
 
 typedef struct sent_values {
-    Spot spot;
-    Vigour vigour;
+    uint64_t xy;
+    uint32_t z;
+    int32_t hp;
 } sent_values;
 
 struct hand_client {
@@ -100,17 +102,25 @@ static inline uint8_t *put_changes(hand_client *client, const delta_scene *scene
     const uint32_t count = client->count;
     for (uint32_t at = 0; at < count; at++) {
         const uint32_t slot = client->slots[at];
-        const sent_values now = {world.spots[slot], world.vigours[slot]};
-        uint32_t old[4], new[4];
-        memcpy(old, &client->sent[at], sizeof old);
-        memcpy(new, &now, sizeof new);
+        const uint32_t ahead = client->slots[(at + AHEAD) % MOST_SEEN];
+        __builtin_prefetch(&world.spots[ahead]);
+        __builtin_prefetch(&world.vigours[ahead]);
+        if (has_facings) {
+            __builtin_prefetch(&world.facings[ahead]);
+        }
+        sent_values *sent = &client->sent[at];
+        sent_values now;
+        memcpy(&now.xy, &world.spots[slot].at[0], sizeof now.xy);
+        memcpy(&now.z, &world.spots[slot].at[2], sizeof now.z);
+        now.hp = world.vigours[slot].hp;
         uint32_t mask = (client->forced[at] & (has_facings ? 7 : 3)) |
-                        (((old[0] ^ new[0]) | (old[1] ^ new[1]) | (old[2] ^ new[2])) != 0) |
-                        (uint32_t)(old[3] != new[3]) << 1;
+                        (((sent->xy ^ now.xy) | (sent->z ^ now.z)) != 0) |
+                        (uint32_t)(sent->hp != now.hp) << 1;
         uint8_t *next = out + sizeof slot;
-        memcpy(next, &now.spot, sizeof(Spot));
+        memcpy(next, &now.xy, sizeof now.xy);
+        memcpy(next + sizeof now.xy, &now.z, sizeof now.z);
         next += sizeof(Spot) * (mask & SPOT);
-        memcpy(next, &now.vigour, sizeof(Vigour));
+        memcpy(next, &now.hp, sizeof now.hp);
         next += sizeof(Vigour) / VIGOUR * (mask & VIGOUR);
         if (has_facings) {
             uint64_t was[2], is[2];
@@ -124,7 +134,7 @@ static inline uint8_t *put_changes(hand_client *client, const delta_scene *scene
         const uint32_t id = slot | mask << MASK_SHIFT;
         memcpy(out, &id, sizeof id);
         out += (size_t)(next - out) * (mask != 0);
-        client->sent[at] = now;
+        *sent = now;
         client->forced[at] = 0;
         masks[at] = (uint8_t)mask;
     }
