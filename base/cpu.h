@@ -8,12 +8,15 @@
  * path may use AVX2, BMI1, BMI2 and POPCNT; the AVX-512 path also F, VL, BW and DQ. */
 bool orr_cpu_has(uint32_t path);
 
-/* Compile a function for the AVX2 path, which the AVX-512 path can run too, or for that alone. */
+/* Compile a function for the AVX2 path, which the AVX-512 path can run too, or for that alone.
+ * The second is the AVX2 path with its instructions on bits. */
 #if defined(__x86_64__)
 #define ORR_TARGET_AVX2 __attribute__((target("avx2")))
+#define ORR_TARGET_BMI __attribute__((target("avx2,bmi,bmi2")))
 #define ORR_TARGET_AVX512 __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,bmi,bmi2")))
 #else
 #define ORR_TARGET_AVX2
+#define ORR_TARGET_BMI
 #define ORR_TARGET_AVX512
 #endif
 

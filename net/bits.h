@@ -14,8 +14,8 @@
 
 enum {
     ORR_WIRE_VERSION = 1,
-    ORR_BITS_SLACK = 16, /* Bytes that a buffer has beyond its limit. */
-    ORR_MOST_BITS = 56   /* In one put. */
+    ORR_BITS_SLACK = 9, /* Bytes that a buffer has beyond its limit. */
+    ORR_MOST_BITS = 56  /* In one put. */
 };
 
 typedef struct orr_bit_writer {
@@ -49,6 +49,14 @@ static inline uint32_t orr_bit_length(uint64_t value)
 static inline uint64_t orr_low_bits(uint64_t value, uint32_t width)
 {
     return value & (((uint64_t)1 << width) - 1);
+}
+
+/* Makes a new writer go on after the first `bits` that its buffer has. */
+static inline void orr_bits_resume(orr_bit_writer *out, size_t bits)
+{
+    out->at += bits / 8;
+    out->count = bits % 8;
+    out->held = orr_low_bits(*out->at, out->count);
 }
 
 ORR_INLINE void orr_put_bits(orr_bit_writer *out, uint64_t value, uint32_t width)

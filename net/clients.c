@@ -15,7 +15,6 @@ typedef struct client_state {
     orr_clients *owner;
     orr_observer *observer; /* Or NULL. */
     orr_events events;      /* Polled, and not yet in its view. */
-    uint8_t *retired;       /* Its last packet's bytes, if the budget has changed since. */
     orr_sender sender;
     orr_handle *handle;
     size_t position; /* In its owner's list. */
@@ -114,8 +113,6 @@ static void free_client(client_state *client)
     orr_observer_destroy(client->observer);
     orr_view_free(&client->sender.view);
     orr_transfers_free(&client->sender.transfers);
-    orr_free(client->sender.bytes);
-    orr_free(client->retired);
     orr_free(client);
 }
 
@@ -213,13 +210,13 @@ ORR_INLINE void prefetch_bytes(const void *bytes, size_t size)
 ORR_INLINE void prefetch_after(const orr_clients *clients, size_t at, size_t end)
 {
     enum { MOST_BYTES = 1024 };
-    prefetch_bytes(clients->all.items[ORR_MIN(at + 2, clients->all.count - 1)],
-                   sizeof(client_state));
+    const client_state *later = clients->all.items[ORR_MIN(at + 3, clients->all.count - 1)];
+    prefetch_bytes(later, offsetof(client_state, sender.flights.states));
+    ORR_PREFETCH_WRITE(&later->sender.flights.states[clients->mirror.round % ORR_FLIGHTS]);
     if (at + 1 < end) {
         const client_state *next = clients->all.items[at + 1];
         prefetch_bytes(next->sender.view.slots.items,
                        ORR_MIN(next->sender.view.slots.count * sizeof(uint32_t), MOST_BYTES));
-        prefetch_bytes(next->sender.bytes, ORR_MIN(next->sender.size, MOST_BYTES));
         ORR_PREFETCH(next->events.events);
     }
 }
@@ -233,8 +230,6 @@ static void make_some(void *context, size_t task, uint32_t worker_number)
     for (size_t at = task * CLIENTS_PER_TASK; at < end; at++) {
         client_state *client = clients->all.items[at];
         prefetch_after(clients, at, end);
-        orr_free(client->retired);
-        client->retired = NULL;
         client->sender.size = 0;
         orr_flights_begin(&client->sender.flights, clients->mirror.round);
         orr_status status = follow_view(client);
@@ -250,6 +245,9 @@ static void make_some(void *context, size_t task, uint32_t worker_number)
 static orr_status make_packets(orr_clients *clients)
 {
     orr_flight_plan *plan = &clients->plan;
+    for (uint32_t at = 0; at < clients->worker_count; at++) {
+        clients->workers[at].memory.packets.count = 0;
+    }
     ORR_TRY(orr_run_tasks(clients->db,
                           (clients->all.count + CLIENTS_PER_TASK - 1) / CLIENTS_PER_TASK, make_some,
                           clients));
@@ -311,24 +309,9 @@ static orr_status change_view(client_state *client, const orr_observer_desc *vie
 
 static orr_status configure(client_state *client, const orr_client_desc *desc)
 {
-    orr_sender *sender = &client->sender;
-    uint8_t *bytes = NULL;
-    if (desc->budget != sender->budget) {
-        bytes = orr_alloc(client->owner->heap, desc->budget + ORR_BITS_SLACK);
-        ORR_TRY(bytes != NULL ? ORR_OK : ORR_NO_MEMORY);
-    }
-    const orr_status status = change_view(client, desc->view);
-    if (status != ORR_OK) {
-        orr_free(bytes);
-        return status;
-    }
-    if (bytes != NULL) {
-        orr_free(client->retired != NULL ? sender->bytes : NULL);
-        client->retired = client->retired != NULL ? client->retired : sender->bytes;
-        sender->bytes = bytes;
-        sender->budget = desc->budget;
-    }
-    sender->context = desc->context;
+    ORR_TRY(change_view(client, desc->view));
+    client->sender.budget = desc->budget;
+    client->sender.context = desc->context;
     return ORR_OK;
 }
 
@@ -432,11 +415,11 @@ orr_status orr_client_packet(orr_client *handle, orr_packet *packet)
     ORR_REQUIRE(packet);
     const orr_flight_plan *plan = &client->owner->plan;
     const orr_sender *sender = &client->sender;
+    const bool has_packet = client->owner->has_packets && sender->size > 0;
     const orr_packet ours = ORR_INIT(
         orr_packet, .session = sender->flights.session,
-        .bytes = client->retired != NULL ? client->retired : sender->bytes,
-        .size = client->owner->has_packets ? sender->size : 0,
-        .tick = plan->ticks[plan->round % ORR_FLIGHTS],
+        .bytes = has_packet ? sender->packets->items + sender->offset : NULL,
+        .size = has_packet ? sender->size : 0, .tick = plan->ticks[plan->round % ORR_FLIGHTS],
         .acknowledged_tick = sender->flights.acknowledged_tick, .lost = sender->flights.lost,
         .entities = (uint32_t)sender->view.places.count, .waiting = sender->waiting,
         .is_settled = sender->waiting == 0 && sender->flights.known >= sender->last_busy);

@@ -32,7 +32,7 @@ ORR_INLINE void add_travel(const orr_mirror *mirror, orr_field_age *age, uint32_
 ORR_INLINE void stamp_row(const orr_mirror *mirror, orr_mirror_row *row)
 {
     row->changed = mirror->round;
-    mirror->shared.items[ORR_SLOT_OF(row->entity)].first &= ~(uint64_t)UINT8_MAX;
+    row->shared_bits = 0;
     mirror->marks.items[ORR_SLOT_OF(row->entity)] = (uint8_t)mirror->round;
 }
 
@@ -187,7 +187,7 @@ ORR_INLINE void set_and_share(const orr_mirror *mirror, orr_mirror_row *row, orr
 {
     if (set_fields(mirror, cell, value)) {
         const bool is_first = row->changed != mirror->round;
-        const size_t bits = is_first ? 0 : orr_shared_bits(mirror, ORR_SLOT_OF(row->entity));
+        const size_t bits = is_first ? 0 : row->shared_bits;
         stamp_row(mirror, row);
         if (ORR_PEEK(row->is_seen) && (is_first || (bits > 0 && row->shared_index < cell->index))) {
             orr_share_part(mirror, row, cell, bits);
@@ -204,9 +204,7 @@ static void set_some(void *context, size_t task, uint32_t worker)
     orr_mirror_row *rows = run->mirror->rows.items;
     const size_t last = ORR_MIN((task + 1) * SETS_PER_TASK, run->count) - 1;
     for (size_t at = task * SETS_PER_TASK; at <= last; at++) {
-        const uint32_t ahead = ORR_SLOT_OF(events[ORR_MIN(at + 18, last)].entity);
-        ORR_PREFETCH_WRITE(&rows[ahead]);
-        ORR_PREFETCH_WRITE(&run->mirror->shared.items[ahead]);
+        ORR_PREFETCH_WRITE(&rows[ORR_SLOT_OF(events[ORR_MIN(at + 18, last)].entity)]);
         const uint8_t *first =
             (uint8_t *)rows[ORR_SLOT_OF(events[ORR_MIN(at + 12, last)].entity)].cells;
         ORR_PREFETCH_WRITE(first);

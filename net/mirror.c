@@ -1,12 +1,11 @@
 #include "net/mirror.h"
 
-enum { SLAB_BYTES = 32 << 10 };
+/* A component's slabs double in size, up to what one huge page holds. */
+enum { FIRST_SLAB_BYTES = 8 << 10, MOST_DOUBLINGS = 8, SLAB_HEAD_BYTES = ORR_CACHE_LINE };
 
 orr_status orr_mirror_reach(orr_mirror *mirror, size_t slot)
 {
     ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->marks, slot + 1));
-    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->shared, slot + 1));
-    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->shared_rests, slot + 1));
     return ORR_VEC_EXTEND(mirror->heap, &mirror->rows, slot + 1);
 }
 
@@ -57,9 +56,12 @@ void orr_mirror_next_round(orr_mirror *mirror)
 
 static orr_status add_slab(orr_heap *heap, orr_cell_pool *pool)
 {
-    const size_t count = ORR_MAX(SLAB_BYTES / pool->cell_size, (size_t)1);
+    const size_t bytes =
+        ((size_t)FIRST_SLAB_BYTES << ORR_MIN(pool->slabs.count, (size_t)MOST_DOUBLINGS)) -
+        SLAB_HEAD_BYTES;
+    const size_t count = ORR_MAX(bytes / pool->cell_size, (size_t)1);
     ORR_TRY(ORR_VEC_RESERVE(heap, &pool->slabs, 1));
-    uint8_t *slab = orr_alloc(heap, count * pool->cell_size);
+    uint8_t *slab = orr_alloc(heap, ORR_MAX(bytes, pool->cell_size));
     if (slab == NULL) {
         return ORR_NO_MEMORY;
     }
@@ -121,7 +123,5 @@ void orr_mirror_free(orr_mirror *mirror)
     }
     orr_free(mirror->pools);
     ORR_VEC_FREE(&mirror->rows);
-    ORR_VEC_FREE(&mirror->shared);
-    ORR_VEC_FREE(&mirror->shared_rests);
     ORR_VEC_FREE(&mirror->marks);
 }

@@ -34,26 +34,17 @@ typedef struct orr_cell {
 
 enum { ORR_MARKED_ROUNDS = 128 };
 
-/* What changed of an entity in its last round of change, as a record less its gap, for every client
- * that needs just that. It is in up to four words of 56 bits. The two that most records fit in lie
- * apart from the rest, so that a packet reads little memory. */
-typedef struct orr_shared {
-    uint64_t first; /* Above 8 bits of length. With a length of 0, each client makes its own. */
-    uint64_t second;
-} orr_shared;
-
-typedef struct orr_shared_rest {
-    uint64_t third;
-    uint64_t fourth;
-} orr_shared_rest;
-
-/* Zeroed, it has no entity. */
+/* One cache line. Zeroed, it has no entity. */
 typedef struct orr_mirror_row {
     orr_entity entity;
     orr_cell *cells;
-    uint64_t changed;      /* When anything did that goes to all. */
-    uint16_t shared_index; /* Of the shared record's last part. */
-    atomic_bool is_seen;   /* Some client has had a use for that record. */
+    uint64_t changed; /* When anything did that goes to all. */
+    /* What changed in that round, as a record less its gap, for every client that needs just that.
+     * With no bits, each client makes its own. */
+    uint8_t shared[35]; /* With a writer's slack. */
+    uint8_t shared_bits;
+    uint16_t shared_index; /* Of its last part. */
+    atomic_bool is_seen;   /* Some client has had a use for `shared`. */
     bool is_stale;         /* In a resynchronisation, it has not been heard of yet. */
 } orr_mirror_row;
 
@@ -76,11 +67,9 @@ typedef struct orr_mirror {
     uint64_t span_start; /* The first round of its span. */
     uint64_t tick;       /* Of the fence that it shows. */
     uint64_t destroyed;  /* The last round in which any entity was. */
-    /* These are by slot. A mark is the low byte of a row's `changed`, or of some other round if
+    /* These two are by slot. A mark is the low byte of a row's `changed`, or of some other round if
      * both are at least ORR_MARKED_ROUNDS ago. */
     ORR_VEC(orr_mirror_row) rows;
-    ORR_VEC(orr_shared) shared;
-    ORR_VEC(orr_shared_rest) shared_rests;
     orr_bytes marks;
 } orr_mirror;
 
@@ -115,11 +104,6 @@ static inline orr_mirror_row *orr_mirror_find(const orr_mirror *mirror, orr_enti
     return slot < mirror->rows.count && mirror->rows.items[slot].entity == entity
                ? &mirror->rows.items[slot]
                : NULL;
-}
-
-static inline uint32_t orr_shared_bits(const orr_mirror *mirror, uint32_t slot)
-{
-    return (uint8_t)mirror->shared.items[slot].first;
 }
 
 /* Whether the travels cover every change after a round. */

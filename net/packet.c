@@ -2,6 +2,7 @@
  * are they weighed. */
 #include "net/packet.h"
 
+#include "base/cpu.h"
 #include "base/sort.h"
 #include "net/checksum.h"
 #include "net/tracking.h"
@@ -40,6 +41,7 @@ typedef struct maker {
 void orr_packet_memory_free(orr_packet_memory *memory)
 {
     ORR_VEC_FREE(&memory->due);
+    ORR_VEC_FREE(&memory->packets);
     ORR_VEC_FREE(&memory->candidates);
     ORR_VEC_FREE(&memory->records);
 }
@@ -84,23 +86,22 @@ static ORR_NOINLINE bool is_tracked_due(maker *make, uint32_t place)
     return is_due;
 }
 
-/* Lists the tracked, and those whose marks are recent. It has no branch, and starts fetching their
- * shared records. */
+/* Lists the tracked, and those whose marks are recent, with no branch. */
 static size_t find_marked(const maker *make, uint32_t rounds)
 {
     const uint32_t *slots = make->view->slots.items;
     const uint8_t *marks = make->mirror->marks.items;
-    const orr_shared *shared = make->mirror->shared.items;
-    const uint32_t places = (uint32_t)make->view->slots.count;
+    const size_t places = make->view->slots.count;
     const uint8_t now = (uint8_t)make->mirror->round;
     uint32_t *restrict due = make->memory->due.items;
     size_t count = 0;
-    for (uint32_t place = 0; place < places; place++) {
-        const uint32_t slot = slots[place] & ~ORR_TRACKED;
-        const uint32_t is_marked = (uint8_t)(now - marks[slot]) < rounds;
-        ORR_PREFETCH(&shared[slot & -is_marked]);
-        due[count] = place;
-        count += is_marked | slots[place] / ORR_TRACKED;
+#pragma GCC unroll 4
+    for (size_t place = 0; place < places; place++) {
+        const uint32_t slot = slots[place];
+        due[count] = (uint32_t)place;
+        /* The bit of a tracked place makes its age negative. */
+        count += (int32_t)((uint8_t)(now - marks[slot & ~ORR_TRACKED]) | (slot & ORR_TRACKED)) <
+                 (int32_t)rounds;
     }
     return count;
 }
@@ -109,11 +110,19 @@ static void find_due(maker *make)
 {
     const uint64_t rounds = make->mirror->round - make->need.since;
     const bool trusts_marks = rounds <= ORR_MARKED_ROUNDS;
-    const size_t marked = find_marked(make, trusts_marks ? (uint32_t)rounds : UINT32_MAX);
+    const size_t marked = find_marked(make, trusts_marks ? (uint32_t)rounds : INT32_MAX);
     const uint32_t *slots = make->view->slots.items;
+    const orr_mirror_row *rows = make->mirror->rows.items;
+    const orr_member *members = make->view->members.items;
     uint32_t *due = make->memory->due.items;
-    size_t count = 0;
+    bool has_doubts = !trusts_marks;
     for (size_t at = 0; at < marked; at++) {
+        const uint32_t slot = slots[due[at]];
+        ORR_PREFETCH(slot != ORR_TRACKED ? (const void *)&rows[slot] : &members[due[at]]);
+        has_doubts |= slot == ORR_TRACKED;
+    }
+    size_t count = has_doubts ? 0 : marked;
+    for (size_t at = 0; has_doubts && at < marked; at++) {
         const uint32_t place = due[at];
         bool is_due = true;
         if (ORR_UNLIKELY(slots[place] == ORR_TRACKED || !trusts_marks)) {
@@ -134,9 +143,6 @@ ORR_INLINE void prefetch_cells(const maker *make)
     enum { MOST_ROWS = 256, MOST_STEPS = 3 };
     const orr_cell *cells[MOST_ROWS];
     const size_t count = ORR_MIN(make->memory->due.count, (size_t)MOST_ROWS);
-    for (size_t at = 0; at < count; at++) {
-        ORR_PREFETCH(row_at(make, make->memory->due.items[at]));
-    }
     for (size_t step = 0; step < MOST_STEPS; step++) {
         for (size_t at = 0; at < count; at++) {
             cells[at] = step == 0           ? row_at(make, make->memory->due.items[at])->cells
@@ -152,22 +158,20 @@ ORR_INLINE void prefetch_cells(const maker *make)
 
 /* Records */
 
-/* The length of the shared record that a place's slot can use, or 0. */
-ORR_INLINE uint32_t shared_bits(const maker *make, uint32_t slot)
+ORR_INLINE bool can_share(const orr_mirror_row *row, size_t most_bits)
 {
-    const uint32_t bits = orr_shared_bits(make->mirror, slot & ~ORR_TRACKED);
-    return bits <= make->most_shared_bits ? bits : 0;
+    return row->shared_bits - (size_t)1 < most_bits;
 }
 
 /* Writes a member's record, less the gap, into `record_limit` bytes and their slack. */
 static orr_status write_record(maker *make, uint32_t place, uint8_t *bytes, size_t *bits)
 {
     orr_bit_writer out = orr_bits_into(bytes, make->record_limit);
-    const uint32_t slot = make->view->slots.items[place];
-    if (shared_bits(make, slot) > 0) {
-        orr_put_shared(&out, make->mirror, slot, shared_bits(make, slot));
-    } else if (slot != ORR_TRACKED) {
-        orr_put_update(&out, make->mirror, &make->mirror->rows.items[slot], make->need);
+    const orr_mirror_row *row = row_at(make, place);
+    if (can_share(row, make->most_shared_bits)) {
+        orr_put_bit_run(&out, row->shared, row->shared_bits);
+    } else if (make->view->slots.items[place] != ORR_TRACKED) {
+        orr_put_update(&out, make->mirror, row, make->need);
     }
     if (orr_bits_overflowed(&out)) {
         orr_view_track(make->view, place, make->sender->flights.known);
@@ -188,29 +192,48 @@ static void note_sent(maker *make, uint32_t place)
     }
 }
 
-/* Stops at the first that does not fit. */
-static orr_status put_all(maker *make, orr_bit_writer *writer)
+/* Copies the shared records of the due from `at` on, up to the first that has none. Gives where. */
+ORR_INLINE size_t put_shared(const maker *make, orr_bit_writer *writer, size_t at)
 {
     const orr_vec32 due = make->memory->due;
-    uint8_t *record = make->memory->records.items;
     const uint32_t *slots = make->view->slots.items;
+    const orr_mirror_row *rows = make->mirror->rows.items;
+    const size_t most_bits = make->most_shared_bits;
     orr_bit_writer out = *writer;
-    uint32_t next = 0;
-    for (size_t at = 0; at < due.count && !orr_bits_overflowed(&out); at++) {
-        const uint32_t place = due.items[at];
-        const uint32_t shared = shared_bits(make, slots[place]);
-        orr_put_gap(&out, place + 1 - next);
-        next = place + 1;
-        if (ORR_LIKELY(shared > 0)) {
-            orr_put_shared(&out, make->mirror, slots[place], shared);
-        } else {
-            size_t bits;
-            ORR_TRY(write_record(make, place, record, &bits));
-            orr_put_bit_run(&out, record, bits);
+    for (uint32_t last = at > 0 ? due.items[at - 1] : UINT32_MAX; at < due.count;
+         last = due.items[at++]) {
+        const orr_mirror_row *row = &rows[slots[due.items[at]] & ~ORR_TRACKED];
+        if (!can_share(row, most_bits)) {
+            break;
         }
+        orr_put_gap(&out, due.items[at] - last);
+        orr_put_bit_run(&out, row->shared, row->shared_bits);
     }
     *writer = out;
-    return ORR_OK;
+    return at;
+}
+
+/* Nearly all of that loop is shifts by a variable, which the AVX2 path has in one instruction. */
+ORR_TARGET_BMI static size_t put_shared_fast(const maker *make, orr_bit_writer *out, size_t at)
+{
+    return put_shared(make, out, at);
+}
+
+/* Gives up once they do not fit. `*has_own` tells whether any record was not a shared one. */
+static orr_status put_all(maker *make, orr_bit_writer *out, bool *has_own)
+{
+    const orr_vec32 due = make->memory->due;
+    for (size_t at = 0, bits;; at++) {
+        at = make->source->plan->vector_path != ORR_VECTOR_PORTABLE ? put_shared_fast(make, out, at)
+                                                                    : put_shared(make, out, at);
+        if (at == due.count || orr_bits_overflowed(out)) {
+            return ORR_OK;
+        }
+        ORR_TRY(write_record(make, due.items[at], make->memory->records.items, &bits));
+        orr_put_gap(out, due.items[at] - (at > 0 ? due.items[at - 1] : UINT32_MAX));
+        orr_put_bit_run(out, make->memory->records.items, bits);
+        *has_own = true;
+    }
 }
 
 /* A full packet */
@@ -328,13 +351,14 @@ static orr_status put_records(maker *make, uint8_t *bytes, size_t room, size_t *
 {
     const orr_vec32 *due = &make->memory->due;
     orr_bit_writer out = orr_bits_into(bytes, room);
-    ORR_TRY(put_all(make, &out));
+    bool has_own = false;
+    ORR_TRY(put_all(make, &out, &has_own));
     if (orr_bits_overflowed(&out) || due->count > MOST_RECORDS) {
         out = orr_bits_into(bytes, room);
         ORR_TRY(put_most_urgent(make, &out, room));
     } else {
         make->count = (uint32_t)due->count;
-        for (size_t at = 0; at < due->count; at++) {
+        for (size_t at = 0; has_own && at < due->count; at++) {
             note_sent(make, due->items[at]);
         }
     }
@@ -354,9 +378,9 @@ static orr_status start_transfer(maker *make)
 }
 
 /* All but the count of records, which follows. Gives its size with that. */
-static size_t put_head(const maker *make)
+static size_t put_head(const maker *make, uint8_t *bytes)
 {
-    orr_bit_writer out = orr_bits_into(make->sender->bytes, make->sender->budget);
+    orr_bit_writer out = orr_bits_into(bytes, make->sender->budget);
     orr_put_bits(&out, 'P' | ORR_WIRE_VERSION << 8, 16);
     orr_put_bits(&out, make->source->plan->schema_hash, 32);
     orr_put_bits(&out, make->sender->flights.session, 32);
@@ -368,7 +392,10 @@ static orr_status write_packet(maker *make)
 {
     orr_sender *sender = make->sender;
     orr_heap *heap = make->mirror->heap;
-    const size_t head = put_head(make);
+    orr_bytes *packets = &make->memory->packets;
+    ORR_TRY(ORR_VEC_RESERVE(heap, packets, (size_t)sender->budget + ORR_BITS_SLACK));
+    uint8_t *bytes = packets->items + packets->count;
+    const size_t head = put_head(make, bytes);
     const size_t room = sender->budget - head - ORR_CHECK_BYTES;
     size_t piece_room, size;
     /* Enough for an enter with no parts, at the least budget. */
@@ -376,17 +403,20 @@ static orr_status write_packet(maker *make)
     make->most_shared_bits = make->takes_shared ? 8 * make->record_limit : 0;
     ORR_TRY(ORR_VEC_EXTEND(heap, &make->memory->records, make->record_limit + ORR_BITS_SLACK));
     ORR_TRY(orr_transfers_choose(heap, &sender->transfers, &piece_room));
-    ORR_TRY(put_records(make, sender->bytes + head, room - ORR_MIN(piece_room, room / 2), &size));
-    memcpy(sender->bytes + head - sizeof(uint16_t), &make->count, sizeof(uint16_t));
+    ORR_TRY(put_records(make, bytes + head, room - ORR_MIN(piece_room, room / 2), &size));
+    memcpy(bytes + head - sizeof(uint16_t), &make->count, sizeof(uint16_t));
     if (piece_room > 0) {
-        orr_bit_writer out = orr_bits_into(sender->bytes + head + size, room - size);
+        orr_bit_writer out = orr_bits_into(bytes + head + size, room - size);
         orr_transfers_put_piece(&sender->transfers, &out, room - size, make->mirror->round);
         size += orr_put_padding(&out);
     }
     size += head;
-    const uint32_t check = orr_crc32c(make->source->plan->vector_path, sender->bytes, size);
-    memcpy(sender->bytes + size, &check, ORR_CHECK_BYTES);
+    const uint32_t check = orr_crc32c(make->source->plan->vector_path, bytes, size);
+    memcpy(bytes + size, &check, ORR_CHECK_BYTES);
     sender->size = (uint32_t)(size + ORR_CHECK_BYTES);
+    sender->packets = packets;
+    sender->offset = packets->count;
+    packets->count += sender->size;
     return ORR_OK;
 }
 

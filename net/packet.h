@@ -6,19 +6,21 @@
 
 /* What is kept for one client. */
 typedef struct orr_sender {
-    uint8_t *bytes; /* Of its packet, with room for the budget and the slack. */
+    const orr_bytes *packets; /* That its own is among, */
+    size_t offset;            /* and where. */
     uint32_t size;
     uint32_t budget;
     uint32_t waiting;   /* As in orr_packet. */
     uint64_t last_busy; /* The last round in which anything was due. */
     void *context;
-    orr_flights flights;
-    orr_view view;
     orr_transfers transfers;
+    orr_view view;
+    orr_flights flights;
 } orr_sender;
 
 /* One worker's working memory. Zeroed, it is ready. */
 typedef struct orr_packet_memory {
+    orr_bytes packets; /* All that it has made in this round. */
     orr_vec32 due;
     ORR_VEC(struct orr_candidate) candidates;
     orr_bytes records;

@@ -252,32 +252,18 @@ void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mir
     *out = copy;
 }
 
-static uint64_t word_at(const uint8_t *bytes, size_t position)
-{
-    uint64_t word;
-    memcpy(&word, bytes + position * ORR_MOST_BITS / 8, sizeof word);
-    return word & (((uint64_t)1 << ORR_MOST_BITS) - 1);
-}
-
 void orr_share_part(const orr_mirror *mirror, orr_mirror_row *row, const orr_cell *cell,
                     size_t bits)
 {
-    enum { LIMIT = 4 * ORR_MOST_BITS / 8 };
-    const uint32_t slot = ORR_SLOT_OF(row->entity);
-    uint8_t bytes[LIMIT + ORR_BITS_SLACK] = {0};
-    orr_bit_writer out = orr_bits_into(bytes, LIMIT);
+    orr_bit_writer out = orr_bits_into(row->shared, sizeof row->shared - ORR_BITS_SLACK);
     if (bits == 0) {
         orr_put_bits(&out, ORR_UPDATE, 1);
     } else {
-        orr_put_shared(&out, mirror, slot, (uint32_t)bits - 1); /* The last is its end, a 0. */
+        orr_bits_resume(&out, bits - 1); /* Over the bit that ends its parts. */
     }
     put_part(&out, mirror, orr_sent_at(mirror, cell->index), cell,
              (orr_need){mirror->round - 1, .is_near = true});
     orr_put_bits(&out, 0, 1);
-    bits = orr_bits_overflowed(&out) ? 0 : orr_bits_written(&out);
+    row->shared_bits = orr_bits_overflowed(&out) ? 0 : (uint8_t)orr_bits_written(&out);
     row->shared_index = (uint16_t)cell->index;
-    mirror->shared.items[slot] = (orr_shared){word_at(bytes, 0) << 8 | bits, word_at(bytes, 1)};
-    if (bits > 2 * ORR_MOST_BITS) {
-        mirror->shared_rests.items[slot] = (orr_shared_rest){word_at(bytes, 2), word_at(bytes, 3)};
-    }
 }

@@ -31,23 +31,6 @@ size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell);
 void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mirror_row *row,
                     orr_need need);
 
-/* Copies the first `bits` of a shared record, of which any others are 0. */
-ORR_INLINE void orr_put_shared(orr_bit_writer *out, const orr_mirror *mirror, uint32_t slot,
-                               uint32_t bits)
-{
-    const uint32_t most = ORR_MOST_BITS;
-    const orr_shared *shared = &mirror->shared.items[slot];
-    orr_put_bits(out, shared->first >> 8, ORR_MIN(bits, most));
-    if (bits > most) {
-        orr_put_bits(out, shared->second, ORR_MIN(bits - most, most));
-    }
-    if (ORR_UNLIKELY(bits > 2 * most)) {
-        const orr_shared_rest *rest = &mirror->shared_rests.items[slot];
-        orr_put_bits(out, rest->third, ORR_MIN(bits - 2 * most, most));
-        orr_put_bits(out, rest->fourth, bits - ORR_MIN(bits, 3 * most));
-    }
-}
-
 /* Adds this round's news of a cell to the row's shared record, which has `bits` so far, or 0. */
 void orr_share_part(const orr_mirror *mirror, orr_mirror_row *row, const orr_cell *cell,
                     size_t bits);

@@ -19,10 +19,11 @@ ORR_INLINE uint32_t orr_round_number(const orr_sent_field *field, double number,
     bool differs;
     if (field->scalar == ORR_F32) {
         const float narrow = (float)rounded;
-        differs = orr_value_differs(held + at * sizeof narrow, &narrow, sizeof narrow);
+        differs = memcmp(held + at * sizeof narrow, (const uint8_t *)&narrow, sizeof narrow) != 0;
         ((float *)held)[at] = narrow;
     } else {
-        differs = orr_value_differs(held + at * sizeof rounded, &rounded, sizeof rounded);
+        differs =
+            memcmp(held + at * sizeof rounded, (const uint8_t *)&rounded, sizeof rounded) != 0;
         ((double *)held)[at] = rounded;
     }
     if (ORR_LIKELY(is_near && fabs(old) < ORR_MOST_STEPS)) {

@@ -91,7 +91,7 @@ ORR_API orr_status orr_client_relate(orr_client *client, orr_entity entity, uint
 typedef struct orr_packet {
     uint32_t struct_size;
     uint32_t session;
-    const void *bytes;          /* They last until the next update, or the client's end. */
+    const void *bytes;          /* They last until the next update. */
     size_t size;                /* 0 if there is no packet. */
     uint64_t tick;              /* orr_current_tick() after the fence that it tells of. */
     uint64_t acknowledged_tick; /* Of the newest packet that is known to have arrived, or 0. */

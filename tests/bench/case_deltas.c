@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOVERS = 100000, CLIENTS = 2000, CYCLE = 90, WARM_UP_TICKS = 40, TICKS = 192 };
+enum { CLIENTS = 2000, CYCLE = 90, WARM_UP_TICKS = 40, TICKS = 192 };
 
 /* Clients are other machines, so only a sample decode here. More would empty the server's caches.
  */
@@ -14,14 +14,17 @@ enum { DECODES_ONE_IN = 40 };
 
 static const double step = 0.01, rotation_step = 0.002;
 
+/* In the town, each entity is seen by ten times as many clients. */
 static const struct delta_variant {
     const char *name;
+    size_t movers;
     bool has_facings;
     uint32_t workers;
-} variants[] = {{"positions", false, 1},
-                {"rotations", true, 1},
-                {"positions-all-cores", false, 0},
-                {"rotations-all-cores", true, 0}};
+} variants[] = {{"positions", 100000, false, 1},
+                {"rotations", 100000, true, 1},
+                {"positions-all-cores", 100000, false, 0},
+                {"rotations-all-cores", 100000, true, 0},
+                {"rotations-town", 10000, true, 1}};
 
 typedef struct acknowledgement {
     size_t size;
@@ -285,8 +288,8 @@ static void end_game(game *play)
 
 static void run_variant(const struct delta_variant *variant, bool wants_bytes, bool wants_time)
 {
-    game play = {bench_open(NULL, variant->workers, ORR_VECTOR_BEST), .count = bench_size(MOVERS),
-                 .client_count = bench_size(CLIENTS)};
+    game play = {bench_open(NULL, variant->workers, ORR_VECTOR_BEST),
+                 .count = bench_size(variant->movers), .client_count = bench_size(CLIENTS)};
     double seconds[2][TICKS], bytes[2] = {0, 0};
     build_world(&play, variant->has_facings);
     connect_clients(&play);
