@@ -5,6 +5,7 @@ target_sources(orrery_objects PRIVATE
   events/selection.c
   events/shadow.c
   events/subscribers.c
+  events/unread.c
   interest/members.c
   interest/moves.c
   interest/observer.c

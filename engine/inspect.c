@@ -22,6 +22,7 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
     memcpy(ours.uuid, db->uuid, sizeof ours.uuid);
     const orr_history *history = &db->versions.history;
     orr_latch_share(&db->locks.latch);
+    ours.is_read_only = db->durability.read_only;
     while (!orr_links_settle(&db->heap, &db->versions.state->world.links)) {
         if (orr_latch_is_awaited(&db->locks.latch)) {
             orr_latch_yield(&db->locks.latch);

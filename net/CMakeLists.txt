@@ -1,6 +1,8 @@
 target_sources(orrery_objects PRIVATE
   checksum.c
+  client.c
   clients.c
+  encodings.c
   flights.c
   intake.c
   layout.c

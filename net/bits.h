@@ -83,13 +83,27 @@ ORR_INLINE void orr_put_bit_run(orr_bit_writer *out, const uint8_t *bytes, size_
     orr_put_bits(out, orr_low_bits(word, (uint32_t)count), (uint32_t)count);
 }
 
+/* The same from any bit. It is for long runs, and stops at the limit. */
+static inline void orr_put_bits_from(orr_bit_writer *out, const uint8_t *bytes, size_t first,
+                                     size_t count)
+{
+    for (size_t at = first; at < first + count && out->at < out->stop; at += ORR_MOST_BITS) {
+        const uint32_t width = (uint32_t)ORR_MIN(first + count - at, (size_t)ORR_MOST_BITS);
+        uint64_t word;
+        memcpy(&word, bytes + at / 8, sizeof word);
+        orr_put_bits(out, orr_low_bits(word >> at % 8, width), width);
+    }
+}
+
+/* It reads no byte but those. */
 static inline void orr_put_bytes(orr_bit_writer *out, const void *bytes, size_t size)
 {
-    for (size_t at = 0; at < size && out->at < out->stop; at += ORR_MOST_BITS / 8) {
-        const size_t part = ORR_MIN(size - at, (size_t)ORR_MOST_BITS / 8);
-        uint64_t word = 0;
-        memcpy(&word, (const uint8_t *)bytes + at, part);
-        orr_put_bits(out, word, (uint32_t)part * 8);
+    const size_t last = ORR_MIN(size, (size_t)ORR_MOST_BITS / 8);
+    uint64_t word = 0;
+    orr_put_bits_from(out, bytes, 0, 8 * (size - last));
+    if (last > 0) {
+        memcpy(&word, (const uint8_t *)bytes + size - last, last);
+        orr_put_bits(out, word, (uint32_t)last * 8);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+enum { WINDOW = 64 }; /* An acknowledgement tells of so many ticks before its own. */
 enum { MADE = 1, IS_REPAIR = 2, ARRIVED = 4 };
 
 /* With a tick of one byte, and of ten. */
@@ -33,9 +34,26 @@ static void resolve_next(orr_flights *flights, bool has_arrived)
     }
 }
 
-void orr_flights_begin(orr_flights *flights, uint64_t round)
+static uint64_t age_of(const orr_flight_plan *plan, uint64_t tick)
 {
-    if (round - flights->resolved >= ORR_FLIGHTS) {
+    return plan->ticks[plan->round % ORR_FLIGHTS] - tick;
+}
+
+/* Whether the oldest packet is nearly too old for the next acknowledgement to tell of. To wait for
+ * that would starve a client that sends few. The wait varies, so that what is sent again cannot
+ * fall into step with them, and be just too old or too new each time. */
+static bool is_overdue(const orr_flights *flights, const orr_flight_plan *plan)
+{
+    const uint64_t wait = WINDOW - (flights->acknowledged_tick * 0x9e3779b97f4a7c15u >> 59);
+    return flights->acknowledged_tick != 0 && flights->resolved < plan->round &&
+           age_of(plan, plan->ticks[(flights->resolved + 1) % ORR_FLIGHTS]) >
+               wait + flights->round_trip;
+}
+
+void orr_flights_begin(orr_flights *flights, const orr_flight_plan *plan)
+{
+    const uint64_t round = plan->round + 1;
+    while (round - flights->resolved >= ORR_FLIGHTS || is_overdue(flights, plan)) {
         resolve_next(flights, false);
     }
     flights->needs_repair |=
@@ -117,28 +135,38 @@ static orr_status check_origin(const orr_flights *flights, const orr_flight_plan
     return ORR_OK;
 }
 
+static orr_status resolve_up_to(orr_flights *flights, const orr_flight_plan *plan,
+                                const acknowledgement *parsed)
+{
+    uint64_t newest = flights->resolved + 1;
+    while (newest <= plan->round && plan->ticks[newest % ORR_FLIGHTS] != parsed->tick) {
+        newest++;
+    }
+    if (newest > plan->round || !(flights->states[newest % ORR_FLIGHTS] & MADE)) {
+        return ORR_FAIL(ORR_CORRUPT,
+                        "the acknowledgement names tick %" PRIu64 ", which had no packet",
+                        parsed->tick);
+    }
+    while (flights->resolved < newest) {
+        const uint64_t age = parsed->tick - plan->ticks[(flights->resolved + 1) % ORR_FLIGHTS];
+        resolve_next(flights, age == 0 || (age <= WINDOW && (parsed->earlier >> (age - 1) & 1)));
+    }
+    return ORR_OK;
+}
+
 orr_status orr_flights_acknowledge(orr_flights *flights, const orr_flight_plan *plan,
                                    const void *bytes, size_t size)
 {
     acknowledgement parsed;
     ORR_TRY(parse(plan, bytes, size, &parsed));
     ORR_TRY(check_origin(flights, plan, &parsed));
-    if (parsed.tick <= plan->ticks[flights->resolved % ORR_FLIGHTS]) {
+    if (parsed.tick <= flights->acknowledged_tick) {
         return ORR_OK;
     }
-    uint64_t newest = flights->resolved + 1;
-    while (newest <= plan->round && plan->ticks[newest % ORR_FLIGHTS] != parsed.tick) {
-        newest++;
-    }
-    if (newest > plan->round || !(flights->states[newest % ORR_FLIGHTS] & MADE)) {
-        return ORR_FAIL(ORR_CORRUPT,
-                        "the acknowledgement names tick %" PRIu64 ", which had no packet",
-                        parsed.tick);
-    }
-    while (flights->resolved < newest) {
-        const uint64_t age = parsed.tick - plan->ticks[(flights->resolved + 1) % ORR_FLIGHTS];
-        resolve_next(flights, age == 0 || (age <= 64 && (parsed.earlier >> (age - 1) & 1)));
-    }
+    ORR_TRY(parsed.tick > plan->ticks[flights->resolved % ORR_FLIGHTS]
+                ? resolve_up_to(flights, plan, &parsed)
+                : ORR_OK);
     flights->acknowledged_tick = parsed.tick;
+    flights->round_trip = age_of(plan, parsed.tick);
     return ORR_OK;
 }

@@ -27,6 +27,7 @@ typedef struct orr_flights {
     uint64_t resolved;    /* Up to this round, each packet has arrived or counts as lost. */
     uint64_t repaired;    /* The round of the last repair. */
     uint64_t acknowledged_tick;
+    uint64_t round_trip; /* In ticks, as of the newest acknowledgement. */
     uint64_t lost;
     uint8_t states[ORR_FLIGHTS]; /* Like the ticks. */
 } orr_flights;
@@ -34,7 +35,7 @@ typedef struct orr_flights {
 void orr_flights_init(orr_flights *flights, const orr_flight_plan *plan, uint32_t session);
 
 /* In each round, for each client: the first, and then the second if a packet was made. */
-void orr_flights_begin(orr_flights *flights, uint64_t round);
+void orr_flights_begin(orr_flights *flights, const orr_flight_plan *plan);
 void orr_flights_send(orr_flights *flights, uint64_t round, bool is_repair);
 
 /* For a packet that is resolved, as of the round `now`. */

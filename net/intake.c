@@ -181,17 +181,20 @@ static set_run sets_at(const orr_mirror *mirror, const orr_change_events *events
     return run;
 }
 
-/* The shared record is written while the value is at hand. It can grow only at its end. */
+/* The shared record is written while the value is at hand. Mostly, that only adds to its end. */
 ORR_INLINE void set_and_share(const orr_mirror *mirror, orr_mirror_row *row, orr_cell *cell,
                               const void *value)
 {
-    if (set_fields(mirror, cell, value)) {
-        const bool is_first = row->changed != mirror->round;
-        const size_t bits = is_first ? 0 : row->shared_bits;
-        stamp_row(mirror, row);
-        if (ORR_PEEK(row->is_seen) && (is_first || (bits > 0 && row->shared_index < cell->index))) {
-            orr_share_part(mirror, row, cell, bits);
-        }
+    if (!set_fields(mirror, cell, value)) {
+        return;
+    }
+    const bool is_first = row->changed != mirror->round;
+    const size_t bits = is_first ? 0 : row->shared_bits;
+    stamp_row(mirror, row);
+    if (ORR_PEEK(row->is_seen) && (is_first || (bits > 0 && row->shared_index < cell->index))) {
+        orr_share_part(mirror, row, cell, bits);
+    } else if (ORR_PEEK(row->is_seen)) {
+        orr_share_all_parts(mirror, row);
     }
 }
 

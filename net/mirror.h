@@ -118,6 +118,26 @@ static inline uint8_t *orr_cell_value(const orr_mirror *mirror, const orr_cell *
     return (uint8_t *)cell + mirror->pools[cell->index].value_offset;
 }
 
+/* Of its value, or of its list's items. */
+static inline size_t orr_cell_bytes(const orr_mirror *mirror, const orr_cell *cell)
+{
+    const orr_sent_component *component = orr_sent_at(mirror, cell->index);
+    return component->list != 0 ? ((const orr_bytes *)orr_cell_value(mirror, cell))->count
+                                : component->size;
+}
+
+/* NULL if the entity is not there, or never had the component. */
+static inline const orr_cell *orr_mirror_cell(const orr_mirror *mirror, orr_entity entity,
+                                              uint32_t index)
+{
+    const orr_mirror_row *row = orr_mirror_find(mirror, entity);
+    const orr_cell *cell = row != NULL ? row->cells : NULL;
+    while (cell != NULL && cell->index != index) {
+        cell = cell->next;
+    }
+    return cell;
+}
+
 /* One of a stepped field's numbers, in steps. */
 ORR_INLINE double orr_steps_at(const orr_sent_field *field, const uint8_t *scalars, size_t at)
 {

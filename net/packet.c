@@ -54,6 +54,16 @@ ORR_INLINE const orr_mirror_row *row_at(const maker *make, uint32_t place)
 
 /* Who is due */
 
+static bool has_lane(const maker *make, const orr_member *member, const orr_large_value *value)
+{
+    const uint32_t taken = make->sender->transfers.count;
+    return taken < ORR_LONG_LANES ||
+           (taken < ORR_LANES &&
+            orr_cell_bytes(make->mirror,
+                           orr_mirror_cell(make->mirror, member->entity, value->index)) <=
+                (size_t)ORR_LONG_PACKETS * make->sender->budget);
+}
+
 /* A transfer starts only once the client has the entity. */
 static void note_large_values(maker *make, uint32_t place)
 {
@@ -62,7 +72,7 @@ static void note_large_values(maker *make, uint32_t place)
         const orr_large_value *value = &member->large.items[at];
         make->sender->waiting += value->state != ORR_LARGE_ARRIVED;
         if (value->state == ORR_LARGE_QUEUED && member->base != 0 &&
-            value->round < make->queued_since) {
+            value->round < make->queued_since && has_lane(make, member, value)) {
             make->queued_place = place;
             make->queued_index = value->index;
             make->queued_since = value->round;
@@ -369,11 +379,12 @@ static orr_status put_records(maker *make, uint8_t *bytes, size_t room, size_t *
 
 static orr_status start_transfer(maker *make)
 {
-    if (make->queued_since == UINT64_MAX || make->sender->transfers.count == ORR_LANES) {
+    if (make->queued_since == UINT64_MAX) {
         return ORR_OK;
     }
     const orr_member *member = &make->view->members.items[make->queued_place];
-    return orr_transfers_start(&make->sender->transfers, make->mirror, member, make->queued_place,
+    return orr_transfers_start(&make->sender->transfers, make->source->encodings, make->mirror,
+                               member, make->queued_place,
                                orr_member_large(member, make->queued_index));
 }
 

@@ -33,6 +33,7 @@ typedef struct orr_packet_source {
     const orr_mirror *mirror;
     const orr_flight_plan *plan;
     orr_weigh_fn *weigh;
+    orr_encodings *encodings;
 } orr_packet_source;
 
 /* Follows orr_flights_begin(). A failure counts as a packet that is lost. Statuses: ORR_LIMIT. */

@@ -197,17 +197,6 @@ void orr_put_whole_part(orr_bit_writer *out, const orr_mirror *mirror, const orr
     }
 }
 
-size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell)
-{
-    enum { HEAD_BYTES = 16 };
-    const orr_sent_component *component = orr_sent_at(mirror, cell->index);
-    const size_t size = component->list != 0
-                            ? ((const orr_bytes *)orr_cell_value(mirror, cell))->count
-                            : component->size;
-    /* A string of one byte grows most: to two, and a bit. */
-    return HEAD_BYTES + (component->fields.count > 0 ? 3 * size : size);
-}
-
 ORR_INLINE void put_part(orr_bit_writer *out, const orr_mirror *mirror,
                          const orr_sent_component *component, const orr_cell *cell, orr_need need)
 {
@@ -266,4 +255,12 @@ void orr_share_part(const orr_mirror *mirror, orr_mirror_row *row, const orr_cel
     orr_put_bits(&out, 0, 1);
     row->shared_bits = orr_bits_overflowed(&out) ? 0 : (uint8_t)orr_bits_written(&out);
     row->shared_index = (uint16_t)cell->index;
+}
+
+void orr_share_all_parts(const orr_mirror *mirror, orr_mirror_row *row)
+{
+    orr_bit_writer out = orr_bits_into(row->shared, sizeof row->shared - ORR_BITS_SLACK);
+    orr_put_update(&out, mirror, row, (orr_need){mirror->round - 1, .is_near = true});
+    row->shared_bits = orr_bits_overflowed(&out) ? 0 : (uint8_t)orr_bits_written(&out);
+    row->shared_index = UINT16_MAX;
 }

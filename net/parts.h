@@ -21,11 +21,9 @@ bool orr_cell_has_news(const orr_mirror *mirror, const orr_cell *cell, orr_need 
 void orr_put_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
                   orr_need need);
 
-/* The same, but whole or removed, whatever has changed. It takes no more bytes than the second
- * says. */
+/* The same, but whole or removed, whatever has changed. */
 void orr_put_whole_part(orr_bit_writer *out, const orr_mirror *mirror, const orr_cell *cell,
                         bool is_owner);
-size_t orr_whole_part_limit(const orr_mirror *mirror, const orr_cell *cell);
 
 /* A whole update record, less its gap, for a client that has the entity. */
 void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mirror_row *row,
@@ -34,5 +32,8 @@ void orr_put_update(orr_bit_writer *out, const orr_mirror *mirror, const orr_mir
 /* Adds this round's news of a cell to the row's shared record, which has `bits` so far, or 0. */
 void orr_share_part(const orr_mirror *mirror, orr_mirror_row *row, const orr_cell *cell,
                     size_t bits);
+
+/* Writes that record afresh. */
+void orr_share_all_parts(const orr_mirror *mirror, orr_mirror_row *row);
 
 #endif

@@ -93,6 +93,27 @@ static orr_status queue_large(orr_member *member, const orr_mirror *mirror, uint
     return ORR_OK;
 }
 
+/* Gives NULL if they fit, and otherwise the largest. That one goes by a transfer, so that a long
+ * text does not keep a position out. */
+static const orr_cell *put_parts(orr_bit_writer *out, const orr_member *member,
+                                 const orr_mirror *mirror)
+{
+    const orr_cell *largest = NULL;
+    for (const orr_cell *cell = mirror->rows.items[ORR_SLOT_OF(member->entity)].cells; cell != NULL;
+         cell = cell->next) {
+        orr_need need;
+        if (find_need(member, mirror, cell, member->base, &need)) {
+            orr_put_part(out, mirror, cell, need);
+            largest =
+                largest == NULL || orr_cell_bytes(mirror, cell) > orr_cell_bytes(mirror, largest)
+                    ? cell
+                    : largest;
+        }
+    }
+    orr_put_bits(out, 0, 1);
+    return orr_bits_overflowed(out) ? largest : NULL;
+}
+
 orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mirror *mirror,
                            uint32_t *waiting)
 {
@@ -106,24 +127,14 @@ orr_status orr_put_tracked(orr_bit_writer *out, orr_member *member, const orr_mi
     } else {
         orr_put_bits(out, ORR_UPDATE, 1);
     }
-    const orr_mirror_row *row = &mirror->rows.items[ORR_SLOT_OF(member->entity)];
-    for (const orr_cell *cell = row->cells; cell != NULL; cell = cell->next) {
-        orr_need need;
-        if (find_need(member, mirror, cell, member->base, &need)) {
-            orr_bit_writer longer = *out;
-            orr_put_part(&longer, mirror, cell, need);
-            orr_bit_writer ended = longer;
-            orr_put_bits(&ended, 0, 1);
-            if (orr_bits_overflowed(&ended)) {
-                ORR_TRY(queue_large(member, mirror, cell->index));
-                ++*waiting;
-            } else {
-                *out = longer;
-            }
+    for (const orr_bit_writer start = *out;; *out = start) {
+        const orr_cell *largest = put_parts(out, member, mirror);
+        if (largest == NULL) {
+            return ORR_OK;
         }
+        ORR_TRY(queue_large(member, mirror, largest->index));
+        ++*waiting;
     }
-    orr_put_bits(out, 0, 1);
-    return ORR_OK;
 }
 
 void orr_member_send(orr_member *member, uint64_t round)

@@ -3,13 +3,14 @@
 #include "net/parts.h"
 
 /* A piece's lane, a serial number below 2^56, and two numbers up to 2^27. */
-enum { MOST_HEAD_BYTES = 1 + 8 + 4 + 4, RECORD_BYTES = 8 };
+enum { MOST_HEAD_BYTES = 1 + 8 + 4 + 4 };
 
 static void end_transfer(orr_transfers *transfers, orr_transfer *transfer)
 {
     transfers->count -= transfer->serial != 0;
     transfer->serial = 0;
-    ORR_VEC_FREE(&transfer->bytes);
+    orr_encoding_release(transfer->encoding);
+    transfer->encoding = NULL;
     ORR_VEC_FREE(&transfer->missing);
 }
 
@@ -37,21 +38,11 @@ static void resolve_pieces(orr_transfer *transfer, const orr_flights *flights, u
     transfer->missing.count = kept;
 }
 
-static const orr_cell *cell_of(const orr_mirror *mirror, const orr_member *member, uint32_t index)
-{
-    const orr_mirror_row *row = orr_mirror_find(mirror, member->entity);
-    const orr_cell *cell = row != NULL ? row->cells : NULL;
-    while (cell != NULL && cell->index != index) {
-        cell = cell->next;
-    }
-    return cell;
-}
-
 /* The records that were sent meanwhile left the value out. If it has changed since it was copied,
  * none of them may count as having every change. */
 static void note_arrival(orr_member *member, orr_large_value *value, const orr_mirror *mirror)
 {
-    const orr_cell *cell = cell_of(mirror, member, value->index);
+    const orr_cell *cell = orr_mirror_cell(mirror, member->entity, value->index);
     const orr_need need = {value->round, .is_owner = member->is_owned};
     value->state = ORR_LARGE_ARRIVED;
     if (cell != NULL && orr_cell_has_news(mirror, cell, need)) {
@@ -83,24 +74,24 @@ void orr_transfers_resolve(orr_transfers *transfers, orr_view *view, const orr_f
     }
 }
 
-static orr_status fill(orr_transfer *transfer, const orr_mirror *mirror, const orr_member *member)
+static size_t gap_bits(const orr_transfer *transfer)
 {
-    const orr_cell *cell = cell_of(mirror, member, transfer->index);
-    const size_t limit = RECORD_BYTES + orr_whole_part_limit(mirror, cell);
-    ORR_TRY(ORR_VEC_RESERVE(mirror->heap, &transfer->bytes, limit + ORR_BITS_SLACK));
-    orr_bit_writer out = orr_bits_into(transfer->bytes.items, limit);
-    orr_put_gap(&out, transfer->place + 1);
-    orr_put_bits(&out, ORR_UPDATE, 1);
-    orr_put_whole_part(&out, mirror, cell, member->is_owned);
-    orr_put_bits(&out, 0, 1);
-    ORR_ASSERT(!orr_bits_overflowed(&out));
-    transfer->bytes.count = orr_put_padding(&out);
-    return ORR_VEC_APPEND(mirror->heap, &transfer->missing,
-                          (orr_piece){.size = (uint32_t)transfer->bytes.count});
+    return 2 * (size_t)orr_bit_length(transfer->place + 1) - 1;
 }
 
-orr_status orr_transfers_start(orr_transfers *transfers, const orr_mirror *mirror,
-                               const orr_member *member, uint32_t place, orr_large_value *value)
+static orr_status fill(orr_transfer *transfer, orr_encodings *encodings, const orr_mirror *mirror,
+                       const orr_member *member)
+{
+    ORR_TRY(orr_encoding_take(encodings, mirror, member->entity,
+                              orr_mirror_cell(mirror, member->entity, transfer->index),
+                              member->is_owned, &transfer->encoding));
+    transfer->size = (uint32_t)((gap_bits(transfer) + transfer->encoding->bits + 7) / 8);
+    return ORR_VEC_APPEND(mirror->heap, &transfer->missing, (orr_piece){.size = transfer->size});
+}
+
+orr_status orr_transfers_start(orr_transfers *transfers, orr_encodings *encodings,
+                               const orr_mirror *mirror, const orr_member *member, uint32_t place,
+                               orr_large_value *value)
 {
     if (transfers->lanes == NULL) {
         transfers->lanes = ORR_NEW_ARRAY(mirror->heap, orr_transfer, ORR_LANES);
@@ -111,7 +102,7 @@ orr_status orr_transfers_start(orr_transfers *transfers, const orr_mirror *mirro
         transfer++;
     }
     *transfer = (orr_transfer){.place = place, .index = value->index};
-    const orr_status status = fill(transfer, mirror, member);
+    const orr_status status = fill(transfer, encodings, mirror, member);
     if (status != ORR_OK) {
         end_transfer(transfers, transfer);
         return status;
@@ -147,6 +138,22 @@ orr_status orr_transfers_choose(orr_heap *heap, orr_transfers *transfers, size_t
     return ORR_OK;
 }
 
+/* The bits of its record from `first` to below `end`. */
+static void put_slice(orr_bit_writer *out, const orr_transfer *transfer, size_t first, size_t end)
+{
+    uint8_t gap[8 + ORR_BITS_SLACK] = {0};
+    orr_bit_writer head = orr_bits_into(gap, 8);
+    orr_put_gap(&head, transfer->place + 1);
+    const size_t start = gap_bits(transfer);
+    const size_t split = ORR_MAX(first, ORR_MIN(start, end));
+    orr_put_bits_from(out, gap, first, split - first);
+    if (split < end) {
+        orr_put_bits_from(out, transfer->encoding->bytes, split - start,
+                          ORR_MIN(end, start + transfer->encoding->bits) - split);
+    }
+    orr_put_padding(out);
+}
+
 void orr_transfers_put_piece(orr_transfers *transfers, orr_bit_writer *out, size_t room,
                              uint64_t round)
 {
@@ -156,10 +163,10 @@ void orr_transfers_put_piece(orr_transfers *transfers, orr_bit_writer *out, size
     ORR_ASSERT(piece != NULL && room > MOST_HEAD_BYTES);
     orr_put_bits(out, transfers->next_lane, 8);
     orr_put_number(out, transfer->serial);
-    orr_put_number(out, transfer->bytes.count);
+    orr_put_number(out, transfer->size);
     orr_put_number(out, piece->offset);
     const uint32_t size = (uint32_t)ORR_MIN(piece->size, room - (orr_put_padding(out) - start));
-    orr_put_bytes(out, transfer->bytes.items + piece->offset, size);
+    put_slice(out, transfer, 8 * (size_t)piece->offset, 8 * ((size_t)piece->offset + size));
     if (size < piece->size) {
         ORR_VEC_PUSH(&transfer->missing, (orr_piece){piece->offset + size, piece->size - size, 0});
     }

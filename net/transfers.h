@@ -1,4 +1,4 @@
-/* Transfers: one client's large values, each copied once and sent in pieces until all have arrived.
+/* Transfers: one client's large values, each sent in pieces until all have arrived.
  *
  * A transfer lasts only while its member lists it. So one whose entity has left, or has changed its
  * owner, sends no more. */
@@ -6,10 +6,12 @@
 #define ORR_NET_TRANSFERS_H
 
 #include "net/bits.h"
+#include "net/encodings.h"
 #include "net/flights.h"
 #include "net/view.h"
 
-enum { ORR_LANES = 8 };
+/* A value of many packets takes no lane beyond the second number, so shorter ones get by. */
+enum { ORR_LANES = 8, ORR_LONG_LANES = 6, ORR_LONG_PACKETS = 8 };
 
 typedef struct orr_piece {
     uint32_t offset;
@@ -21,7 +23,8 @@ typedef struct orr_transfer {
     uint64_t serial; /* 0 in a free lane. */
     uint32_t place;
     uint32_t index;
-    orr_bytes bytes;
+    uint32_t size; /* Of its record: the place's gap, the encoding, and zeros up to a byte. */
+    orr_encoding *encoding;
     ORR_VEC(orr_piece) missing; /* All that is not known to have arrived. */
 } orr_transfer;
 
@@ -41,8 +44,9 @@ void orr_transfers_resolve(orr_transfers *transfers, orr_view *view, const orr_f
                            const orr_mirror *mirror);
 
 /* Starts one for a queued value. There is a free lane. */
-orr_status orr_transfers_start(orr_transfers *transfers, const orr_mirror *mirror,
-                               const orr_member *member, uint32_t place, orr_large_value *value);
+orr_status orr_transfers_start(orr_transfers *transfers, orr_encodings *encodings,
+                               const orr_mirror *mirror, const orr_member *member, uint32_t place,
+                               orr_large_value *value);
 
 /* Chooses the lane of the next piece, and gives the most room that it could use, or 0 for none. */
 orr_status orr_transfers_choose(orr_heap *heap, orr_transfers *transfers, size_t *bytes);

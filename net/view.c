@@ -1,5 +1,9 @@
 #include "net/view.h"
 
+#include "base/sort.h"
+
+enum { SHRINK_EVERY = 32, SPARE_PLACES = 64 };
+
 void orr_view_free(orr_view *view)
 {
     for (size_t place = 0; place < view->members.count; place++) {
@@ -194,15 +198,21 @@ static void forget_the_dead(orr_view *view, const orr_mirror *mirror)
     }
 }
 
-/* No packet has named a place past the limit, so its member can move down unnoticed. */
-static void drop_high_places(orr_view *view)
+/* Of the free places. */
+static void keep_below(orr_view *view, size_t count)
 {
     size_t kept = 0;
     for (size_t at = 0; at < view->free.count; at++) {
         view->free.items[kept] = view->free.items[at];
-        kept += view->free.items[at] < ORR_MAX_VIEW;
+        kept += view->free.items[at] < count;
     }
     view->free.count = kept;
+}
+
+/* No packet has named a place past the limit, so its member can move down unnoticed. */
+static void drop_high_places(orr_view *view)
+{
+    keep_below(view, ORR_MAX_VIEW);
     for (size_t high = ORR_MAX_VIEW; high < view->members.count; high++) {
         if (view->members.items[high].entity != ORR_NONE) {
             const uint32_t place = take_place(view);
@@ -214,6 +224,55 @@ static void drop_high_places(orr_view *view)
     view->members.count = view->slots.count = ORR_MAX_VIEW;
 }
 
+static bool is_higher(const uint32_t *a, const uint32_t *b)
+{
+    return *a > *b;
+}
+
+ORR_DEFINE_SORT(sort_falling, uint32_t, is_higher)
+
+/* With no memory, it stays as it is. */
+static void cut_to(orr_heap *heap, void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+    void *memory;
+    memcpy(&memory, items, sizeof memory);
+    memory = *capacity > 4 * wanted ? orr_realloc(heap, memory, wanted * item_size) : NULL;
+    if (memory != NULL) {
+        memcpy(items, &memory, sizeof memory);
+        *capacity = wanted;
+    }
+}
+
+#define CUT_TO(heap, vec, wanted)                                                                  \
+    cut_to((heap), &(vec)->items, &(vec)->capacity, (wanted), ORR_VEC_ITEM_SIZE(vec))
+
+/* After a crowd: drops the empty places at the end, and has the lowest of the others taken first.
+ */
+static void shrink(orr_heap *heap, orr_view *view)
+{
+    orr_map places = {0};
+    size_t count = view->slots.count;
+    while (count > 0 && view->slots.items[count - 1] == 0) {
+        count--;
+    }
+    view->members.count = view->slots.count = count;
+    keep_below(view, count);
+    sort_falling(view->free.items, view->free.count);
+    CUT_TO(heap, &view->slots, count + SPARE_PLACES);
+    CUT_TO(heap, &view->members, count + SPARE_PLACES);
+    CUT_TO(heap, &view->free, count + SPARE_PLACES);
+    if (view->places.capacity > 8 * (count + SPARE_PLACES) &&
+        orr_map_reserve(heap, &places, count) == ORR_OK) {
+        for (size_t place = 0; place < count; place++) {
+            if (view->members.items[place].entity != ORR_NONE) {
+                *orr_map_put(&places, view->members.items[place].entity) = place;
+            }
+        }
+        orr_map_free(&view->places);
+        view->places = places;
+    }
+}
+
 orr_status orr_view_tidy(orr_view *view, const orr_mirror *mirror)
 {
     forget_the_dead(view, mirror);
@@ -223,6 +282,9 @@ orr_status orr_view_tidy(orr_view *view, const orr_mirror *mirror)
     }
     if (view->members.count > ORR_MAX_VIEW) {
         drop_high_places(view);
+    }
+    if (view->free.count > view->places.count + SPARE_PLACES && mirror->round % SHRINK_EVERY == 0) {
+        shrink(mirror->heap, view);
     }
     return ORR_OK;
 }

@@ -70,8 +70,8 @@ orr_status orr_view_follow(orr_heap *heap, orr_view *view, const orr_events *eve
 
 orr_status orr_view_relate(orr_heap *heap, orr_view *view, orr_relation relation);
 
-/* Before each packet: forgets the relations of destroyed entities, and keeps places below their
- * limit. Statuses: ORR_LIMIT. */
+/* Before each packet: forgets the relations of destroyed entities, keeps places below their limit,
+ * and gives back those that a crowd has left. Statuses: ORR_LIMIT. */
 orr_status orr_view_tidy(orr_view *view, const orr_mirror *mirror);
 
 /* Starts tracking a member that is in step, as of `known`. */

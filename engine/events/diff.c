@@ -47,6 +47,16 @@ void orr_spare_diff_free(orr_spare_diff *home)
     free_diff(atomic_exchange(home, NULL));
 }
 
+size_t orr_diff_bytes(const orr_diff *diff)
+{
+    size_t bytes = 0;
+    for (; diff != NULL; diff = diff->source) {
+        bytes +=
+            sizeof *diff + diff->events.capacity * sizeof(orr_change_event) + diff->values.capacity;
+    }
+    return bytes;
+}
+
 void orr_diff_mend_value(const orr_record *record, uint8_t *value)
 {
     orr_list *list = (orr_list *)value;

@@ -22,6 +22,7 @@ typedef struct orr_diff {
     struct orr_diff *source; /* If not NULL, it has a reference to this, whose values it names. */
     orr_spare_diff *home;
     atomic_size_t references;
+    uint64_t tick; /* Of its fence. */
 } orr_diff;
 
 /* An empty one, with one reference. `home` must outlive it. NULL if there is no memory. */
@@ -33,6 +34,9 @@ orr_diff *orr_diff_retain(orr_diff *diff);
 void orr_diff_release(orr_diff *diff);
 
 void orr_spare_diff_free(orr_spare_diff *home);
+
+/* The memory that a reference keeps in use. */
+size_t orr_diff_bytes(const orr_diff *diff);
 
 /* The bytes that a value takes among others. A list's items follow it. */
 static inline size_t orr_diff_value_size(const orr_record *record, const void *value)

@@ -54,6 +54,7 @@ orr_status orr_select_changes(const orr_selection *selection, const orr_comparis
     ORR_TRY(ORR_VEC_RESERVE(comparison->shadow->world->heap, &diff->events,
                             source->events.count + 2 * count));
     diff->source = orr_diff_retain(source);
+    diff->tick = source->tick;
     tell_values(selection, source, 0, comparison->removals, diff);
     for (size_t at = 0; at < count; at++) {
         tell_destroy(selection, &comparison->displaced.items[at], diff);

@@ -2,15 +2,15 @@
 
 #include "base/callback.h"
 #include "base/sized.h"
-#include "engine/events/backlog.h"
 #include "engine/events/selection.h"
+#include "engine/events/unread.h"
 
 #define DEFAULT_MAX_BYTES ((uint64_t)64 << 20)
 
 typedef enum subscriber_phase {
     WAITING,   /* The shadow does not have what it has chosen. */
     STARTING,  /* Its next poll gives the whole shadow. */
-    FOLLOWING, /* It is owed `backlog`, or else `unread`. */
+    FOLLOWING, /* It is owed `unread`. */
 } subscriber_phase;
 
 typedef struct orr_subscriber_state {
@@ -18,20 +18,21 @@ typedef struct orr_subscriber_state {
     orr_handle *handle;
     orr_selection selection;
     uint64_t max_bytes;
+    bool takes_each_fence;
+    orr_closing_fn *closing;
+    void *context;
     subscriber_phase phase;
     uint64_t tick;            /* That its events lead to. */
     const orr_schema *schema; /* Of their values. It lasts until closing. */
-    orr_diff *unread;         /* One fence's, or NULL. */
-    orr_backlog backlog;
+    orr_unread unread;
     orr_diff *polled;
+    uint64_t polled_tick;
     orr_spare_diff spare;
 } subscriber_state;
 
 static void drop_events(subscriber_state *subscriber, subscriber_phase phase)
 {
-    orr_diff_release(subscriber->unread);
-    subscriber->unread = NULL;
-    orr_backlog_free(&subscriber->backlog);
+    orr_unread_free(&subscriber->unread);
     subscriber->phase = phase;
 }
 
@@ -40,21 +41,8 @@ static void drop_events(subscriber_state *subscriber, subscriber_phase phase)
 /* Takes over the reference to `diff`. */
 static orr_status queue(subscriber_state *subscriber, orr_diff *diff)
 {
-    orr_heap *heap = subscriber->owner->heap;
-    if (subscriber->unread == NULL && orr_backlog_is_empty(&subscriber->backlog)) {
-        subscriber->unread = diff;
-        return ORR_OK;
-    }
-    orr_diff *const in_order[] = {subscriber->unread, diff};
-    orr_status status = ORR_OK;
-    subscriber->unread = NULL;
-    for (size_t at = 0; at < ORR_COUNT_OF(in_order); at++) {
-        if (in_order[at] != NULL && status == ORR_OK) {
-            status = orr_backlog_add(heap, &subscriber->backlog, subscriber->schema, in_order[at],
-                                     subscriber->max_bytes);
-        }
-        orr_diff_release(in_order[at]);
-    }
+    const orr_status status = orr_unread_add(subscriber->owner->heap, &subscriber->unread,
+                                             subscriber->schema, diff, subscriber->max_bytes);
     if (status == ORR_LIMIT) {
         drop_events(subscriber, STARTING);
         return ORR_OK;
@@ -79,12 +67,13 @@ static orr_status hand_out(subscriber_state *subscriber, const orr_comparison *c
     return queue(subscriber, diff);
 }
 
-static orr_status tell_changes(orr_subscribers *subscribers)
+static orr_status tell_changes(orr_subscribers *subscribers, uint64_t tick)
 {
     orr_diff *diff = orr_diff_make(subscribers->heap, &subscribers->spare);
     if (diff == NULL) {
         return ORR_NO_MEMORY;
     }
+    diff->tick = tick;
     orr_status status =
         orr_compare(&subscribers->comparison, &subscribers->shadow, subscribers->pool, diff);
     for (size_t at = 0; status == ORR_OK && at < subscribers->all.count; at++) {
@@ -125,7 +114,8 @@ orr_status orr_subscribers_update(orr_subscribers *subscribers, uint64_t tick)
         }
         return ORR_OK;
     }
-    orr_status status = subscribers->shadow.world != NULL ? tell_changes(subscribers) : ORR_OK;
+    orr_status status =
+        subscribers->shadow.world != NULL ? tell_changes(subscribers, tick) : ORR_OK;
     status = status == ORR_OK ? fit_shadow(subscribers) : status;
     if (status != ORR_OK) {
         orr_subscribers_forget(subscribers);
@@ -168,7 +158,15 @@ static void free_subscriber(subscriber_state *subscriber)
 void orr_subscribers_free(orr_subscribers *subscribers)
 {
     while (subscribers->all.count > 0) {
-        free_subscriber(subscribers->all.items[--subscribers->all.count]);
+        subscriber_state *subscriber = subscribers->all.items[--subscribers->all.count];
+        if (subscriber->closing != NULL) {
+            orr_callback_scope scope = {.heap = subscribers->heap,
+                                        .name = "a subscriber's `closing`"};
+            orr_callback_enter(&scope);
+            subscriber->closing(subscriber->context);
+            orr_callback_leave(&scope);
+        }
+        free_subscriber(subscriber);
     }
     orr_subscribers_forget(subscribers);
     ORR_VEC_FREE(&subscribers->all);
@@ -180,8 +178,8 @@ static orr_status read_desc(const orr_schema *schema, const orr_subscriber_desc 
 {
     orr_subscriber_desc desc;
     ORR_TRY(ORR_SIZED_READ(orr_subscriber_desc, &desc, theirs));
-    ORR_TRY(orr_check_flags(desc.flags, ORR_EVERY_ENTITY, "orr_subscriber_desc"));
-    if (desc.component_count > 0 ? desc.components == NULL : desc.flags == 0) {
+    ORR_TRY(orr_check_flags(desc.flags, ORR_EVERY_ENTITY | ORR_EACH_FENCE, "orr_subscriber_desc"));
+    if (desc.component_count > 0 ? desc.components == NULL : !(desc.flags & ORR_EVERY_ENTITY)) {
         return ORR_FAIL(ORR_INVALID, "a subscriber needs `components`, or ORR_EVERY_ENTITY");
     }
     for (size_t at = 0; at < desc.component_count; at++) {
@@ -190,6 +188,9 @@ static orr_status read_desc(const orr_schema *schema, const orr_subscriber_desc 
         orr_bitset_add(&subscriber->selection.components, record->id);
     }
     subscriber->selection.has_every_entity = desc.flags & ORR_EVERY_ENTITY;
+    subscriber->takes_each_fence = desc.flags & ORR_EACH_FENCE;
+    subscriber->closing = desc.closing;
+    subscriber->context = desc.context;
     subscriber->max_bytes = desc.max_bytes != 0 ? desc.max_bytes : DEFAULT_MAX_BYTES;
     return ORR_OK;
 }
@@ -272,17 +273,40 @@ static orr_status take_everything(subscriber_state *subscriber, orr_change_event
     return ORR_OK;
 }
 
-/* With no lock, so that a long backlog holds up no fence. */
-static orr_status take_backlog(subscriber_state *subscriber, orr_backlog *backlog,
-                               const orr_schema *schema)
+/* With the latch shared. A single fence becomes the polled one, and more go to `merging`. */
+static void take_unread(subscriber_state *subscriber, orr_unread *merging,
+                        orr_change_events *events)
 {
+    orr_unread *unread = &subscriber->unread;
+    const size_t count = orr_unread_count(unread);
+    events->has_more = subscriber->takes_each_fence && count > 1;
+    events->tick = subscriber->tick;
+    if (count > 0 && orr_backlog_is_empty(&unread->backlog) && (count == 1 || events->has_more)) {
+        subscriber->polled = orr_unread_pop(unread);
+        events->tick = events->has_more ? subscriber->polled->tick : events->tick;
+    } else if (events->has_more) {
+        merging->backlog = unread->backlog;
+        unread->backlog = (orr_backlog){0};
+        events->tick = unread->backlog_tick;
+    } else if (count > 0) {
+        *merging = *unread;
+        *unread = (orr_unread){0};
+    }
+}
+
+/* With no lock, so that a long backlog holds up no fence. */
+static orr_status take_merged(subscriber_state *subscriber, orr_unread *merging,
+                              const orr_schema *schema)
+{
+    orr_heap *heap = subscriber->owner->heap;
     orr_latch *latch = &subscriber->owner->locks->latch;
-    orr_status status = make_polled(subscriber);
+    orr_status status = orr_unread_merge(heap, merging, schema);
+    status = status == ORR_OK ? make_polled(subscriber) : status;
     if (status == ORR_OK) {
-        status = orr_backlog_take(subscriber->owner->heap, backlog, schema,
+        status = orr_backlog_take(heap, &merging->backlog, schema,
                                   subscriber->selection.has_every_entity, subscriber->polled);
     }
-    orr_backlog_free(backlog);
+    orr_unread_free(merging);
     if (status != ORR_OK) {
         orr_latch_hold(latch);
         drop_events(subscriber, subscriber->phase == WAITING ? WAITING : STARTING);
@@ -298,30 +322,32 @@ orr_status orr_subscriber_poll(orr_subscriber *handle, orr_change_events *events
     ORR_REQUIRE(events);
     ORR_TRY(orr_sized_check(events, "orr_change_events"));
     orr_locks *locks = subscriber->owner->locks;
+    orr_change_events ours = ORR_INIT(orr_change_events, .tick = subscriber->polled_tick);
+    orr_unread merging = {0};
     orr_diff_release(subscriber->polled);
+    subscriber->polled = NULL;
 
     orr_latch_share(&locks->latch);
     orr_pending_await(&locks->pending, ORR_PENDING_EVENTS);
-    orr_change_events ours = ORR_INIT(orr_change_events, .tick = subscriber->tick);
-    const bool starts = subscriber->phase == STARTING;
+    const subscriber_phase phase = subscriber->phase;
     const orr_schema *schema = subscriber->schema;
-    orr_backlog backlog = subscriber->backlog;
-    subscriber->backlog = (orr_backlog){0};
-    subscriber->polled = subscriber->unread;
-    subscriber->unread = NULL;
+    if (phase == FOLLOWING) {
+        take_unread(subscriber, &merging, &ours);
+    }
     orr_latch_unshare(&locks->latch);
 
-    if (starts) {
+    if (phase == STARTING) {
         orr_latch_hold(&locks->latch);
         const orr_status status = take_everything(subscriber, &ours);
         orr_latch_unhold(&locks->latch);
         ORR_TRY(status);
-    } else if (!orr_backlog_is_empty(&backlog)) {
-        ORR_TRY(take_backlog(subscriber, &backlog, schema));
+    } else if (orr_unread_count(&merging) > 0) {
+        ORR_TRY(take_merged(subscriber, &merging, schema));
     }
     if (subscriber->polled != NULL) {
         ours.events = subscriber->polled->events.items;
         ours.count = subscriber->polled->events.count;
     }
+    subscriber->polled_tick = ours.tick;
     return ORR_SIZED_WRITE(orr_change_events, events, &ours);
 }

@@ -40,7 +40,7 @@ typedef struct orr_clients_desc {
 } orr_clients_desc;
 
 /* Makes what a database's clients share. `desc` may be NULL. Threads: any. It lasts until
- * orr_clients_destroy(), which must come before orr_close().
+ * orr_clients_destroy(). After orr_close(), that is the only call that works.
  * Statuses: ORR_NOT_FOUND if the schema sends nothing. */
 ORR_API orr_status orr_clients_create(orr_db *db, const orr_clients_desc *desc,
                                       orr_clients **clients);
@@ -51,7 +51,7 @@ ORR_API void orr_clients_destroy(orr_clients *clients);
 /* Makes every client's packet for the last fence, on the database's workers. Call it after each
  * frame, or less often to send less often. With no fence since the last call, there are no packets.
  * It holds no lock meanwhile. After a failure some clients have no packet, and later ones make up
- * for it. Statuses: ORR_SCHEMA once the description has changed: make the clients again;
+ * for it. Statuses: ORR_SCHEMA from when what is sent has changed: make the clients again;
  * ORR_LIMIT if a client sees more than ORR_MAX_VIEW entities, which costs only that client. */
 ORR_API orr_status orr_clients_update(orr_clients *clients);
 
@@ -61,18 +61,20 @@ typedef struct orr_client_desc {
     /* What it sees. With NULL, only the entities that are always relevant to it. */
     const orr_observer_desc *view;
     void *context; /* For `weigh`. */
-    /* Tells its packets from others'. By default each client gets another. Only read at first. */
+    /* Tells its packets from others'. The default is random, and another for each client. */
     uint32_t session;
     uint32_t reserved;
 } orr_client_desc;
 
 /* A client is for one decoder: make a new one when a player reconnects. It lasts until
- * orr_client_destroy() or its owner's end. Statuses: those of orr_observer_create(). */
+ * orr_client_destroy() or its owner's end. Statuses: those of orr_observer_create(), and
+ * ORR_READ_ONLY for a view of a database that has no fences. */
 ORR_API orr_status orr_client_create(orr_clients *clients, const orr_client_desc *desc,
                                      orr_client **client);
 
-/* Replaces the budget, the view and the context. Statuses: those of orr_observer_change(). */
-ORR_API orr_status orr_client_change(orr_client *client, const orr_client_desc *desc);
+/* These replace what orr_client_desc gave. Statuses: as for orr_client_create(). */
+ORR_API orr_status orr_client_set_budget(orr_client *client, uint32_t budget);
+ORR_API orr_status orr_client_set_view(orr_client *client, const orr_observer_desc *view);
 
 /* NULL is harmless. Threads: owner of the orr_clients. */
 ORR_API void orr_client_destroy(orr_client *client);

@@ -29,6 +29,8 @@ typedef struct orr_stats {
     uint64_t file_bytes;    /* Of the data file, the log and what is retained. */
     uint64_t logged_bytes;  /* This and the next count from the opening. */
     uint64_t checkpoints;
+    uint32_t is_read_only; /* 1 also for a follower, until it is promoted. */
+    uint32_t reserved;
 } orr_stats;
 
 /* Threads: any. */

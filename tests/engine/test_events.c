@@ -112,6 +112,27 @@ START_TEST(a_change_that_is_undone_gives_no_event)
 }
 END_TEST
 
+START_TEST(each_fence_can_be_polled_by_itself)
+{
+    plain_copy copy;
+    orr_db *db = game_open(NULL, NULL);
+    const orr_entity entity = game_spawn(db, MOVER);
+    plain_copy_start(&copy, db, (orr_subscriber_desc){.flags = ORR_EACH_FENCE, CHOSEN(HEALTH)});
+    tick(&copy);
+    for (int32_t number = 2; number <= 4; number++) {
+        set_number(db, entity, HEALTH, number);
+        game_fence(db);
+    }
+    for (int32_t number = 2; number <= 4; number++) {
+        const orr_change_events events = plain_copy_poll(&copy);
+        EXPECT(events.count == 1 && events.tick == (uint64_t)number &&
+               events.has_more == (number < 4));
+        EXPECT_EQ(*(const int32_t *)events.events->after, number);
+    }
+    finish(&copy);
+}
+END_TEST
+
 START_TEST(a_subscriber_that_overruns_starts_again_and_costs_others_nothing)
 {
     static orr_entity entities[2000];
@@ -214,7 +235,7 @@ START_TEST(bad_arguments_are_refused)
         orr_subscriber_create(db, &ORR_INIT(orr_subscriber_desc, CHOSEN(HEALTH, 900)), &subscriber),
         ORR_NOT_FOUND);
     EXPECT_REFUSED(
-        orr_subscriber_create(db, &ORR_INIT(orr_subscriber_desc, .flags = 2), &subscriber),
+        orr_subscriber_create(db, &ORR_INIT(orr_subscriber_desc, .flags = 4), &subscriber),
         ORR_INVALID, "unknown flags");
     plain_copy_start(&copy, db, (orr_subscriber_desc){.flags = ORR_EVERY_ENTITY});
     EXPECT_STATUS(orr_subscriber_poll(copy.subscriber, &(orr_change_events){0}), ORR_INVALID);
@@ -252,7 +273,7 @@ static void subscribe_at_random(plain_copy *copy)
         count += test_below(&run.rng, share) == 0;
     }
     plain_copy_start(copy, run.db,
-                     (orr_subscriber_desc){.flags = test_below(&run.rng, 2),
+                     (orr_subscriber_desc){.flags = test_below(&run.rng, 4),
                                            .components = components,
                                            .component_count = count,
                                            .max_bytes = test_below(&run.rng, 3) == 0 ? 3000 : 0});
@@ -293,7 +314,12 @@ START_TEST(events_applied_to_a_plain_copy_give_the_whole_data_model)
         EXPECT_OK(town_fence(&run));
         for (uint32_t at = 0; at < LENGTH(copies); at++) {
             if (test_below(&run.rng, 1 + 4 * at) == 0) {
-                const orr_change_events events = plain_copy_poll(&copies[at]);
+                orr_change_events events = plain_copy_poll(&copies[at]);
+                while (events.has_more) {
+                    const uint64_t before = events.tick;
+                    events = plain_copy_poll(&copies[at]);
+                    EXPECT((copies[at].desc.flags & ORR_EACH_FENCE) && events.tick > before);
+                }
                 plain_copy_expect(&copies[at]);
                 for (size_t event = 0; event < events.count; event++) {
                     kinds[events.events[event].kind] += !events.resynchronise;
@@ -456,6 +482,7 @@ void test_register(void)
     test_add_loop(each_way_to_destroy_gives_removals_with_the_last_values, 2);
     test_add_loop(each_way_to_write_gives_before_and_after_in_each_mode, 3);
     test_add_loop(a_change_that_is_undone_gives_no_event, 2);
+    test_add(each_fence_can_be_polled_by_itself);
     test_add(a_subscriber_that_overruns_starts_again_and_costs_others_nothing);
     test_add(the_copy_goes_with_the_last_subscriber);
     test_add(a_read_only_handle_finds_events_at_each_refresh);

@@ -41,7 +41,7 @@ static orr_fence_stats last_fence(void)
     EXPECT_OK(orr_get_fence_stats(db, &stats));
     const double parts = stats.lock_wait_seconds + stats.playback_seconds + stats.upkeep_seconds +
                          stats.transform_seconds + stats.index_seconds + stats.interest_seconds +
-                         stats.durability_seconds;
+                         stats.event_seconds + stats.durability_seconds;
     EXPECT(parts > stats.seconds - 1e-6 && parts < stats.seconds + 1e-6);
     EXPECT(stats.checkpoint_seconds + stats.disk_wait_seconds <= stats.durability_seconds + 1e-6);
     return stats;

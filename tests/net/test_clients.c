@@ -12,12 +12,15 @@ static orr_clients *clients;
 static remote peer;
 static orr_entity hero;
 
+static test_allocator allocator;
+static const orr_clients_desc counted = {sizeof counted, .allocate = test_allocate,
+                                         .release = test_release, .allocator_context = &allocator};
 static const orr_observer_desc nearby = {sizeof nearby, PLACE, .enter_radius = 1000};
 
 static void start(uint32_t budget)
 {
     db = remote_open((orr_options){0});
-    clients = remote_clients(db);
+    EXPECT_OK(orr_clients_create(db, &counted, &clients));
     hero = game_spawn(db, WALKER);
     remote_start(&peer, db, clients, (orr_client_desc){.budget = budget, .view = &nearby});
 }
@@ -186,15 +189,7 @@ END_TEST
 
 START_TEST(a_client_that_is_silent_for_long_costs_no_more_and_then_converges)
 {
-    static test_allocator allocator;
-    db = remote_open((orr_options){0});
-    EXPECT_OK(
-        orr_clients_create(db,
-                           &ORR_INIT(orr_clients_desc, .allocate = test_allocate,
-                                     .release = test_release, .allocator_context = &allocator),
-                           &clients));
-    remote_start(&peer, db, clients, (orr_client_desc){.view = &nearby});
-    hero = game_spawn(db, WALKER);
+    start(0);
     const orr_entity stayer = game_spawn(db, WALKER);
     settle();
     size_t memory = 0;
@@ -337,6 +332,75 @@ START_TEST(a_large_value_that_never_stops_changing_still_arrives)
 }
 END_TEST
 
+static void put_text(orr_entity entity, size_t length, char letter)
+{
+    static char text[1 << 20];
+    town_put_list(db, entity, BIO, ORR_LIST((char *)memset(text, letter, length), length));
+}
+
+START_TEST(a_client_that_seldom_acknowledges_gets_large_values_too)
+{
+    start(0);
+    peer.delay = (uint32_t)_i * 3;
+    for (peer.quiet_ticks = 30; peer.quiet_ticks < 300; peer.quiet_ticks++) {
+        put_text(hero, peer.quiet_ticks % 2 ? 5000 : 5, 'a');
+        settle();
+        expect_entity(&peer, hero, false);
+        put_text(hero, 700, 'b');
+        settle();
+        expect_entity(&peer, hero, false);
+        peer.quiet_ticks += peer.quiet_ticks > 80 ? 16 : 0;
+    }
+    finish();
+}
+END_TEST
+
+START_TEST(long_values_keep_out_neither_a_position_nor_a_shorter_one)
+{
+    start(0);
+    for (size_t at = 0; at < 10; at++) {
+        put_text(game_spawn(db, WALKER), 200000, 'x');
+    }
+    for (size_t round = 0; round < 20; round++) {
+        tick_and_deliver();
+    }
+    /* It would fit a record by itself. */
+    hero = game_spawn(db, WALKER);
+    put_text(hero, 570, 'y');
+    move(hero, 500);
+    tick_and_deliver();
+    EXPECT(seen_x(hero) == 500 && seen_hp() == 0);
+    for (size_t round = 0; round < 10; round++) {
+        tick_and_deliver();
+    }
+    expect_entity(&peer, hero, false);
+    finish();
+}
+END_TEST
+
+START_TEST(clients_share_one_copy_of_a_large_value)
+{
+    static remote others[30];
+    start(ORR_MAX_PACKET);
+    for (size_t at = 0; at < LENGTH(others); at++) {
+        remote_start(&others[at], db, clients, (orr_client_desc){.view = &nearby});
+    }
+    put_text(hero, 1 << 20, 'z');
+    for (size_t round = 0; round < 25; round++) {
+        tick_and_deliver();
+        for (size_t at = 0; at < LENGTH(others); at++) {
+            remote_exchange(&others[at]);
+        }
+        EXPECT(allocator.live_bytes < 4 << 20);
+    }
+    expect_entity(&peer, hero, false);
+    for (size_t at = 0; at < LENGTH(others); at++) {
+        remote_end(&others[at]);
+    }
+    finish();
+}
+END_TEST
+
 /* Who is told what */
 
 /* At any position of its bits. */
@@ -425,6 +489,90 @@ START_TEST(an_always_relevant_entity_is_seen_anywhere_until_it_is_destroyed)
     EXPECT(!orr_decoder_contains(peer.decoder, late) && !remote_packet(&peer).is_settled);
     settle();
     expect_entity(&peer, late, false);
+    finish();
+}
+END_TEST
+
+START_TEST(a_client_is_not_settled_until_a_fence_has_run_its_view)
+{
+    start(0);
+    EXPECT_OK(orr_client_set_view(peer.client, NULL));
+    settle();
+    game_fence(db);
+    EXPECT_OK(orr_client_set_view(peer.client, &nearby));
+    EXPECT(!remote_packet(&peer).is_settled);
+    EXPECT_OK(orr_clients_update(clients));
+    remote_exchange(&peer);
+    EXPECT(remote_packet(&peer).entities == 0 && !remote_packet(&peer).is_settled);
+    settle();
+    expect_entity(&peer, hero, false);
+    finish();
+}
+END_TEST
+
+START_TEST(no_packet_claims_a_tick_whose_events_a_migration_has_dropped)
+{
+    start(0);
+    settle();
+    PUT(hero, Vitals, VITALS, .hp = 77);
+    game_fence(db);
+    EXPECT_OK(remote_try_migrate(db, 2));
+    EXPECT_OK(orr_clients_update(clients));
+    EXPECT_EQ(remote_packet(&peer).size, 0);
+    tick_and_deliver();
+    EXPECT_EQ(seen_hp(), 77);
+    finish();
+}
+END_TEST
+
+START_TEST(a_view_gives_its_memory_back_after_a_crowd)
+{
+    static orr_entity entities[5000];
+    static const orr_observer_desc afar = {sizeof afar, PLACE, .centre = {500}, .enter_radius = 1};
+    start(ORR_MAX_PACKET);
+    move(hero, 500);
+    EXPECT_OK(orr_client_set_view(peer.client, &afar));
+    settle();
+    game_spawn_many(db, WALKER, LENGTH(entities), entities);
+    settle();
+    const size_t before = allocator.live_bytes;
+    EXPECT_OK(orr_client_set_view(peer.client, &nearby));
+    settle();
+    const size_t crowded = allocator.live_bytes;
+    EXPECT_OK(orr_client_set_view(peer.client, &afar));
+    for (size_t round = 0; round < 40; round++) {
+        tick_and_deliver();
+    }
+    EXPECT(allocator.live_bytes - before < (crowded - before) / 3);
+    EXPECT_OK(orr_client_set_view(peer.client, &nearby));
+    settle();
+    EXPECT_EQ(remote_packet(&peer).entities, LENGTH(entities) + 1);
+    expect_entity(&peer, entities[4999], false);
+    finish();
+}
+END_TEST
+
+START_TEST(a_client_that_sees_too_many_costs_only_itself_and_recovers)
+{
+    static const orr_observer_desc afar = {sizeof afar, PLACE, .centre = {500}, .enter_radius = 1};
+    remote other;
+    start(ORR_MAX_PACKET);
+    remote_start(&other, db, clients, (orr_client_desc){.view = &afar});
+    game_destroy(db, hero);
+    game_spawn_many(db, WALKER, ORR_MAX_VIEW, NULL);
+    hero = game_spawn(db, WALKER);
+    move(hero, 500);
+    game_fence(db);
+    EXPECT_REFUSED(orr_clients_update(clients), ORR_LIMIT, "sees 1048577 entities");
+    EXPECT_EQ(remote_packet(&peer).size, 0);
+    remote_receive(&other);
+    expect_entity(&other, hero, false);
+
+    EXPECT_OK(orr_client_set_view(peer.client, &afar));
+    EXPECT_OK(orr_client_relate(peer.client, hero, 0, ORR_MAX_WEIGHT));
+    tick_and_deliver();
+    expect_entity(&peer, hero, false);
+    remote_end(&other);
     finish();
 }
 END_TEST
@@ -540,6 +688,10 @@ START_TEST(both_ends_are_told_of_another_schema)
 {
     uint8_t answer[ORR_DECODER_MAX_ACKNOWLEDGEMENT];
     start(0);
+    move(hero, 4);
+    settle();
+    change_rule((orr_send_rule)ORR_SEND("Bio", .to = ORR_SEND_OWNER));
+    change_rule((orr_send_rule)ORR_SEND("Bio"));
     settle();
     /* Nothing more is sent under rules that no longer hold, though the description is the same. */
     change_rule((orr_send_rule)ORR_SEND("Bio", .to = ORR_SEND_OWNER));
@@ -547,12 +699,9 @@ START_TEST(both_ends_are_told_of_another_schema)
     EXPECT_REFUSED(orr_clients_update(clients), ORR_SCHEMA, "make the clients again");
     EXPECT_EQ(remote_packet(&peer).size, 0);
     change_rule((orr_send_rule)ORR_SEND("Bio"));
-    move(hero, 4);
-    settle();
-    EXPECT(seen_x(hero) == 4);
+    EXPECT_STATUS(orr_clients_update(clients), ORR_SCHEMA);
 
     change_rule((orr_send_rule)ORR_SEND("Place", .step = 1));
-    EXPECT_STATUS(orr_clients_update(clients), ORR_SCHEMA);
     orr_clients_destroy(clients);
     clients = remote_clients(db);
     EXPECT_OK(
@@ -563,6 +712,53 @@ START_TEST(both_ends_are_told_of_another_schema)
         orr_client_acknowledge(peer.client, answer, orr_decoder_acknowledge(peer.decoder, answer)),
         ORR_SCHEMA);
     EXPECT(seen_x(hero) == 4);
+    finish();
+}
+END_TEST
+
+/* Both of the two pairs that it compares would have to collide. */
+START_TEST(two_zones_give_their_clients_other_sessions)
+{
+    uint32_t sessions[3];
+    for (size_t at = 0; at < LENGTH(sessions); at++) {
+        start(0);
+        EXPECT_OK(orr_client_create(clients, NULL, &peer.client));
+        sessions[at] = remote_packet(&peer).session;
+        finish();
+    }
+    EXPECT(sessions[0] != sessions[1] || sessions[0] != sessions[2]);
+}
+END_TEST
+
+START_TEST(the_database_may_be_closed_first)
+{
+    start(0);
+    put_text(hero, 5000, 'a');
+    tick_and_deliver();
+    tick_and_deliver();
+    game_close(db);
+    EXPECT_REFUSED(orr_clients_update(clients), ORR_INVALID, "the database is closed");
+    EXPECT_STATUS(orr_client_relate(peer.client, hero, 0, 0), ORR_INVALID);
+    remote_end(&peer);
+    orr_clients_destroy(clients);
+    EXPECT_EQ(allocator.live_bytes, 0);
+}
+END_TEST
+
+START_TEST(a_read_only_handle_refuses_a_view)
+{
+    orr_client *client;
+    start(0);
+    EXPECT_OK(orr_backup(db, test_path("copy")));
+    finish();
+    EXPECT_OK(orr_open(test_path("copy"), &ORR_INIT(orr_options, .flags = ORR_OPEN_FOLLOW), &db));
+    clients = remote_clients(db);
+    const orr_client_desc desc = ORR_INIT(orr_client_desc, .view = &nearby);
+    EXPECT_REFUSED(orr_client_create(clients, &desc, &client), ORR_READ_ONLY, "needs fences");
+    EXPECT_OK(orr_promote(db));
+    remote_start(&peer, db, clients, desc);
+    settle();
+    expect_entity(&peer, hero, false);
     finish();
 }
 END_TEST
@@ -610,8 +806,8 @@ START_TEST(bad_arguments_are_refused)
     EXPECT(tick().session == 77 && calls == LENGTH(entities));
 
     /* A packet outlives a change of budget, and a second update with no fence has none. */
-    EXPECT_OK(orr_client_change(peer.client, &ORR_INIT(orr_client_desc, .budget = 5000)));
-    EXPECT_OK(orr_client_change(peer.client, &ORR_INIT(orr_client_desc, .budget = 6000)));
+    EXPECT_OK(orr_client_set_budget(peer.client, 5000));
+    EXPECT_STATUS(orr_client_set_budget(peer.client, 70000), ORR_INVALID);
     remote_receive(&peer);
     EXPECT_OK(orr_clients_update(clients));
     EXPECT_EQ(remote_packet(&peer).size, 0);
@@ -624,17 +820,12 @@ END_TEST
 
 START_TEST(each_failed_allocation_of_a_new_client_is_reported_and_leaks_nothing)
 {
-    static test_allocator allocator;
     db = remote_open((orr_options){0});
     hero = game_spawn(db, WALKER);
     for (orr_status status = ORR_NO_MEMORY; status != ORR_OK;) {
         orr_client *client;
         allocator.fail_at = allocator.calls + allocator.failures + 1;
-        status =
-            orr_clients_create(db,
-                               &ORR_INIT(orr_clients_desc, .allocate = test_allocate,
-                                         .release = test_release, .allocator_context = &allocator),
-                               &clients);
+        status = orr_clients_create(db, &counted, &clients);
         status =
             status == ORR_OK
                 ? orr_client_create(clients, &ORR_INIT(orr_client_desc, .view = &nearby), &client)
@@ -669,6 +860,18 @@ void test_register(void)
     test_add_loop(under_a_full_budget_the_urgent_go_first_and_none_starves, 3);
     test_add(a_bad_acknowledgement_is_refused_and_changes_nothing);
     test_add(both_ends_are_told_of_another_schema);
+    test_add_loop(a_client_that_seldom_acknowledges_gets_large_values_too, 3);
+    test_add(long_values_keep_out_neither_a_position_nor_a_shorter_one);
+    test_add(clients_share_one_copy_of_a_large_value);
+    test_add(a_client_is_not_settled_until_a_fence_has_run_its_view);
+    test_add(no_packet_claims_a_tick_whose_events_a_migration_has_dropped);
+    test_add(a_view_gives_its_memory_back_after_a_crowd);
+    test_add(two_zones_give_their_clients_other_sessions);
+    test_add(the_database_may_be_closed_first);
+    test_add(a_read_only_handle_refuses_a_view);
+    if (test_scale(1) > 1) {
+        test_add(a_client_that_sees_too_many_costs_only_itself_and_recovers);
+    }
     test_add(bad_arguments_are_refused);
     test_add(each_failed_allocation_of_a_new_client_is_reported_and_leaks_nothing);
 }

@@ -224,7 +224,8 @@ static orr_client_desc choose_desc(player *who)
     who->view = ORR_INIT(orr_observer_desc, .component = PLACE,
                          .centre = {between(-30, 30), between(-30, 30)},
                          .enter_radius = between(5, 50), .max_events = below(2) * 3);
-    return ORR_INIT(orr_client_desc, .budget = budgets[below(LENGTH(budgets))],
+    return ORR_INIT(orr_client_desc, .session = 1 + below(UINT32_MAX),
+                    .budget = budgets[below(LENGTH(budgets))],
                     .view = who->has_view ? &who->view : NULL);
 }
 
@@ -235,6 +236,7 @@ static void choose_network(remote *peer)
     peer->percent_repeated = below(2) * 30;
     peer->delay = below(below(6) == 0 ? 25 : 4);
     peer->jitter = below(2) * below(6);
+    peer->quiet_ticks = below(8) == 0 ? below(below(4) == 0 ? 100 : 5) : 0;
 }
 
 static void join(player *who)
@@ -282,7 +284,8 @@ static void change_player(player *who)
         join(who);
     } else if (choice < 6) {
         const orr_client_desc desc = choose_desc(who);
-        EXPECT_OK(orr_client_change(who->peer.client, &desc));
+        EXPECT_OK(orr_client_set_view(who->peer.client, desc.view));
+        EXPECT_OK(orr_client_set_budget(who->peer.client, desc.budget));
         who->peer.budget = desc.budget;
     } else if (choice < 10) {
         choose_network(&who->peer);
@@ -396,7 +399,7 @@ static void live(size_t ticks)
         game_commit(txn);
         over_places(ORR_WRITE, walk, &percent_moving);
         if (below(300) == 0) {
-            remote_migrate(world.db, ++world.revision);
+            EXPECT_OK(remote_try_migrate(world.db, ++world.revision));
         }
         game_fence(world.db);
         over_places(ORR_READ, note_places, NULL);
@@ -425,7 +428,7 @@ START_TEST(every_copy_equals_its_view_once_the_world_is_still)
 {
     start((uint64_t)_i, _i % 2 ? 60 : 10, PEERS, 1);
     world.fails = _i == 3;
-    for (size_t round = 0; round < test_scale(30); round++) {
+    for (size_t round = 0; round < test_scale(60); round++) {
         live(1 + below(120));
         settle();
     }
@@ -443,7 +446,7 @@ static uint64_t digest_of_packets(uint32_t workers)
         const orr_observer_desc view = ORR_INIT(orr_observer_desc, .component = PLACE,
                                                 .follow = world.entities[at], .enter_radius = 6);
         remote_start(&watchers[at], world.db, world.clients,
-                     (orr_client_desc){.budget = 400, .view = &view});
+                     (orr_client_desc){.session = (uint32_t)at + 1, .budget = 400, .view = &view});
         choose_network(&watchers[at]);
     }
     for (size_t round = 0; round < test_scale(16); round++) {

@@ -67,16 +67,20 @@ orr_db *remote_open(orr_options options)
     return db;
 }
 
-void remote_migrate(orr_db *db, uint32_t revision)
+orr_status remote_try_migrate(orr_db *db, uint32_t revision)
 {
     const orr_component_desc unsent =
         NUMBER("Unsent", ORR_I32, .number = UNSENT, .revision = revision, .storage = revision % 2);
-    EXPECT_OK(
-        orr_register(db, &ORR_INIT(orr_schema_desc, .components = &unsent, .component_count = 1)));
+    return orr_register(db,
+                        &ORR_INIT(orr_schema_desc, .components = &unsent, .component_count = 1));
 }
+
+/* Not the random default, so that a seed replays. */
+static uint32_t sessions;
 
 orr_clients *remote_clients(orr_db *db)
 {
+    sessions = 0;
     orr_clients *clients;
     EXPECT_OK(orr_clients_create(db, NULL, &clients));
     return clients;
@@ -101,6 +105,7 @@ void remote_start(remote *peer, orr_db *db, orr_clients *clients, orr_client_des
     *peer = (remote){db, .decoder = remote_decoder(db),
                      .budget = desc.budget != 0 ? desc.budget : 1200};
     desc.struct_size = sizeof desc;
+    desc.session = desc.session != 0 ? desc.session : ++sessions;
     EXPECT_OK(orr_client_create(clients, &desc, &peer->client));
     peer->rng = test_rng_start(remote_packet(peer).session);
 }
@@ -178,7 +183,9 @@ void remote_exchange(remote *peer)
     peer->digest = XXH3_64bits_withSeed(packet.bytes, packet.size, peer->digest);
     post(peer, &peer->down, packet.bytes, packet.size);
     deliver(peer, &peer->down, take_packet);
-    post(peer, &peer->up, bytes, orr_decoder_acknowledge(peer->decoder, bytes));
+    if (peer->now % (peer->quiet_ticks + 1) == 0) {
+        post(peer, &peer->up, bytes, orr_decoder_acknowledge(peer->decoder, bytes));
+    }
     deliver(peer, &peer->up, take_acknowledgement);
     peer->now++;
 }

@@ -57,7 +57,7 @@ enum { WALKER = 1 /* Place, Vitals */ };
 orr_db *remote_open(orr_options options);
 
 /* Migrates Unsent, which is at revision 1. */
-void remote_migrate(orr_db *db, uint32_t revision);
+orr_status remote_try_migrate(orr_db *db, uint32_t revision);
 
 orr_clients *remote_clients(orr_db *db);
 orr_decoder *remote_decoder(orr_db *db);
@@ -80,6 +80,7 @@ typedef struct remote {
     uint32_t budget;
     /* Of each message in each direction. Ticks are counted by remote_exchange(). */
     uint32_t percent_lost, percent_repeated, delay, jitter;
+    uint32_t quiet_ticks; /* Between acknowledgements. */
     test_rng rng;
     /* If not NULL, it is told of each packet that is applied. */
     void (*on_packet)(struct remote *peer);

@@ -1,0 +1,46 @@
+/* One client, and what all of a database's clients share. */
+#ifndef ORR_NET_CLIENT_H
+#define ORR_NET_CLIENT_H
+
+#include "base/handle.h"
+#include "net/packet.h"
+
+#include <orrery/events.h>
+
+typedef struct orr_client_state {
+    orr_clients *owner;
+    orr_observer *observer; /* Or NULL. */
+    orr_events events;      /* Polled, and not yet in its view. */
+    uint64_t view_tick; /* In which its observer last changed. Only a later fence has run that. */
+    orr_sender sender;
+    orr_handle *handle;
+    size_t position; /* In its owner's list. */
+} orr_client_state;
+
+struct orr_clients {
+    orr_heap *heap;
+    orr_db *db; /* NULL once that is closed. */
+    orr_weigh_fn *weigh;
+    orr_subscriber *subscriber;
+    orr_change_events events; /* Polled, and not yet in the mirror. */
+    orr_layout layout;
+    orr_mirror mirror;
+    orr_encodings encodings;
+    orr_flight_plan plan;
+    ORR_VEC(orr_client_state *) all;
+    orr_handle_table handles;
+    uint32_t last_session;
+    bool was_read_only;
+    bool is_outdated; /* The schema has sent something else than `layout`. */
+    bool is_updating;
+    bool has_packets; /* The last update made some. */
+    struct orr_packet_worker *workers;
+    uint32_t worker_count;
+};
+
+/* Starts the public function `call`. */
+orr_status orr_clients_check_usable(const orr_clients *clients, const char *call);
+
+void orr_client_free(orr_client_state *client);
+
+#endif
