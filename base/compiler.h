@@ -6,6 +6,9 @@
 #define ORR_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ORR_PREFETCH(address) __builtin_prefetch((address), 0)
 #define ORR_PREFETCH_WRITE(address) __builtin_prefetch((address), 1)
+/* Reads a byte for nothing but to have it in the cache. In a burst to many pages, prefetches are
+ * dropped, while a short loop of these overlaps its misses. */
+#define ORR_TOUCH(address) ((void)*(const volatile unsigned char *)(address))
 #define ORR_INLINE static inline __attribute__((always_inline))
 /* For a large function that is specialised at many calls. Instrumenting every inlined copy would
  * make a sanitized build several times slower. */

@@ -205,8 +205,9 @@ static void mark_noted(orr_comparison *comparison, const orr_component_data *com
             compare_job *job = &jobs[number - 1];
             job->bits[row / 64] |= (uint64_t)1 << row % 64;
             job->words |= 1u << row / 64;
-            ORR_PREFETCH(orr_shadow_value(job->column, job->position + row));
-            ORR_PREFETCH(orr_world_ids_at(comparison->shadow->world, location));
+            ORR_TOUCH(orr_shadow_value(job->column, job->position + row));
+            ORR_TOUCH(orr_column_at(&component->values, location));
+            ORR_TOUCH(orr_world_ids_at(comparison->shadow->world, location));
         }
     }
     for (size_t at = first; at < comparison->jobs.count; at++) {

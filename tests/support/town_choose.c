@@ -85,7 +85,7 @@ static void choose_copy(town *run, town_manner manner, town_op *op)
     }
 }
 
-static town_op any_op(town *run, town_manner manner, size_t least_count)
+static town_op any_op(town *run, town_manner manner, bool prefers_spawns)
 {
     static const town_verb verbs[] = {
         TOWN_SPAWN,    TOWN_SPAWN,    TOWN_DESTROY, TOWN_DESTROY, TOWN_ADD,    TOWN_ADD,
@@ -97,7 +97,7 @@ static town_op any_op(town *run, town_manner manner, size_t least_count)
     const town_world *world = &run->view;
     town_op op = {.verb = verbs[test_below(&run->rng, ORR_COUNT_OF(verbs))], .component = MARK};
     op.entity = anyone(run, world, manner);
-    op.verb = op.entity == ORR_NONE || world->count < least_count ? TOWN_SPAWN : op.verb;
+    op.verb = prefers_spawns && (op.entity == ORR_NONE || world->count < 4) ? TOWN_SPAWN : op.verb;
     if (op.verb == TOWN_SPAWN) {
         op.archetype = test_below(&run->rng, TOWN_ARCHETYPES);
     } else if (op.verb == TOWN_DESTROY) {
@@ -129,7 +129,7 @@ town_refusals town_choose(town *run, town_manner manner, bool must_commit, town_
 {
     for (size_t tries = 0;; tries++) {
         /* A small world grows, unless no spawn will do, as when it has a repeated key. */
-        *op = any_op(run, manner, tries < 1000 ? 4 : 0);
+        *op = any_op(run, manner, tries < 1000);
         if (op->verb == TOWN_REPACK && manner == TOWN_IN_BUFFER) {
             continue;
         }
