@@ -145,7 +145,9 @@ static orr_status check_alive(orr_db *db, orr_entity entity)
     ORR_TRY(orr_txn_begin(db, &ORR_INIT(orr_txn_options, .flags = ORR_TXN_READ_ONLY), &txn));
     const orr_status status = orr_components_of(txn, entity, NULL, 0, &count);
     orr_txn_rollback(txn);
-    return status;
+    return status == ORR_NO_ENTITY
+               ? ORR_FAIL(status, "%s, or its spawn has not committed", orr_error_message())
+               : status;
 }
 
 orr_status orr_client_relate(orr_client *handle, orr_entity entity, uint32_t flags, double weight)

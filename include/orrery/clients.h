@@ -61,7 +61,7 @@ typedef struct orr_client_desc {
     /* What it sees. With NULL, only the entities that are always relevant to it. */
     const orr_observer_desc *view;
     void *context; /* For `weigh`. */
-    /* Tells its packets from others'. The default is random, and another for each client. */
+    /* Tells its packets from others'. By default they count up from a random number. */
     uint32_t session;
     uint32_t reserved;
 } orr_client_desc;
@@ -86,7 +86,7 @@ enum {
 
 /* Says what an entity is to a client, in place of anything said before, until the entity is
  * destroyed. When a packet is full, entities go by how long they have waited times their `weight`,
- * for which 0 stands for 1. Statuses: ORR_NO_ENTITY. */
+ * for which 0 stands for 1. Statuses: ORR_NO_ENTITY, also until its spawn has committed. */
 ORR_API orr_status orr_client_relate(orr_client *client, orr_entity entity, uint32_t flags,
                                      double weight);
 

@@ -70,6 +70,7 @@ typedef struct entry {
     tree_node by_place; /* Its key is the place after the packet. In the tree unless NOWHERE. */
     cell *cells;
     struct entry *next_touched;
+    uint64_t tick; /* Of the last packet before this one that had a record of it. */
     uint32_t place_before;
     uint32_t position; /* In the decoder's `ids`. */
     bool is_touched;
@@ -805,6 +806,7 @@ static void settle_entry(orr_decoder *decoder, entry *entity)
         }
     }
     entity->place_before = (uint32_t)entity->by_place.key;
+    entity->tick = entity->has_record ? decoder->tick : entity->tick;
     entity->is_touched = entity->has_record = false;
     if (!is_in_copy(entity)) {
         tree_remove(&decoder->by_id, &entity->by_id);
@@ -834,6 +836,7 @@ static void roll_back(orr_decoder *decoder)
     }
     for (entry *entity = decoder->first_touched; entity != NULL; entity = entity->next_touched) {
         move_to(decoder, entity, entity->place_before);
+        entity->has_record = false;
         for (cell *at = entity->cells; at != NULL; at = at->next) {
             replace(decoder, at, &at->after, at->before);
         }
@@ -1460,6 +1463,14 @@ bool orr_decoder_contains(const orr_decoder *decoder, orr_decoder_entity entity)
 {
     const entry *found = decoder != NULL ? entry_with_id(decoder, entity) : NULL;
     return found != NULL && is_in_copy(found);
+}
+
+uint64_t orr_decoder_tick_of(const orr_decoder *decoder, orr_decoder_entity entity)
+{
+    const entry *found = decoder != NULL ? entry_with_id(decoder, entity) : NULL;
+    return found == NULL || !is_in_copy(found) ? 0
+           : found->has_record                 ? decoder->tick
+                                               : found->tick;
 }
 
 static value find_value(const orr_decoder *decoder, orr_decoder_entity entity,

@@ -173,6 +173,10 @@ ORR_DECODER_API const orr_decoder_entity *orr_decoder_entities(const orr_decoder
 
 ORR_DECODER_API bool orr_decoder_contains(const orr_decoder *decoder, orr_decoder_entity entity);
 
+/* The tick of the last packet that updated or entered an entity, or 0 if the copy lacks it. It is
+ * behind orr_decoder_tick() if the entity has been still, or its news was lost or put off. */
+ORR_DECODER_API uint64_t orr_decoder_tick_of(const orr_decoder *decoder, orr_decoder_entity entity);
+
 /* Whether the copy has the entity with the component, which may be of any kind. */
 ORR_DECODER_API bool orr_decoder_has(const orr_decoder *decoder, orr_decoder_entity entity,
                                      orr_decoder_component component);

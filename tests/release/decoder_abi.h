@@ -9,6 +9,7 @@ FUNCTION(orr_decoder_find_list, orr_decoder_status, (const orr_decoder *, const 
 FUNCTION(orr_decoder_apply, orr_decoder_status, (orr_decoder *, const void *, size_t, orr_decoder_error *))
 FUNCTION(orr_decoder_acknowledge, size_t, (const orr_decoder *, uint8_t *))
 FUNCTION(orr_decoder_tick, uint64_t, (const orr_decoder *))
+FUNCTION(orr_decoder_tick_of, uint64_t, (const orr_decoder *, orr_decoder_entity))
 FUNCTION(orr_decoder_changes, const orr_decoder_change *, (const orr_decoder *, size_t *))
 FUNCTION(orr_decoder_entities, const orr_decoder_entity *, (const orr_decoder *, size_t *))
 FUNCTION(orr_decoder_contains, bool, (const orr_decoder *, orr_decoder_entity))
