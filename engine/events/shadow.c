@@ -6,7 +6,7 @@ enum { LEAST_NOTED = 256, ROWS_PER_NOTED = 16 };
 
 static bool holds_lists(const orr_shadow_column *column)
 {
-    return column->component->record->item != NULL;
+    return column->values != NULL && column->component->record->item != NULL;
 }
 
 orr_shadow_column *orr_shadow_column_of(orr_shadow_table *table, orr_component component)

@@ -237,7 +237,7 @@ static void deliver(const game *play, bool loses)
 static void check_copies(game *play)
 {
     size_t seen = 0, held = 0;
-    for (size_t tick = 0; tick < 3 * DELTAS_ROUND_TRIP; tick++) {
+    for (size_t tick = 0; tick < (size_t)3 * DELTAS_ROUND_TRIP; tick++) {
         end_tick(play);
         our_packets(play, 0);
         deliver(play, false);

@@ -106,7 +106,8 @@ static void change_vitals(orr_txn *txn, orr_entity entity)
     Vitals vitals = {0};
     (void)orr_get(txn, entity, VITALS, &vitals, sizeof vitals);
     const uint64_t bits = test_random(&world.rng) >> below(64);
-    const uint32_t which = below(256) & below(256);
+    uint32_t which = below(256);
+    which &= below(256);
     vitals.hp = which & 1 ? (int32_t)below(3) : vitals.hp;
     vitals.secret = which & 2 ? bits : vitals.secret;
     vitals.hidden = which & 4 ? bits : vitals.hidden;
