@@ -28,3 +28,9 @@ size_t orr_utf8_length(const uint8_t *text, size_t capacity)
     }
     return at;
 }
+
+bool orr_is_utf8(const uint8_t *text, size_t capacity)
+{
+    const size_t length = orr_utf8_length(text, capacity);
+    return length == capacity || text[length] == 0;
+}

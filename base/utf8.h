@@ -10,10 +10,6 @@
 size_t orr_utf8_length(const uint8_t *text, size_t capacity);
 
 /* Of the bytes up to a NUL, or up to `capacity`. */
-static inline bool orr_is_utf8(const uint8_t *text, size_t capacity)
-{
-    const size_t length = orr_utf8_length(text, capacity);
-    return length == capacity || text[length] == 0;
-}
+bool orr_is_utf8(const uint8_t *text, size_t capacity);
 
 #endif
