@@ -17,6 +17,7 @@ target_sources(orrery_objects PRIVATE
   sized.c
   skip_set.c
   sort.c
+  status.c
   stripes.c
   thread.c
   utf8.c

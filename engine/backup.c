@@ -189,7 +189,7 @@ static orr_status copy_catalog(void *context, const char *folder)
 }
 
 static orr_status write_copy(orr_db *db, const char *path, copy_maker *make,
-                             const orr_moment *moment)
+                             const orr_moment *moment, orr_position *position)
 {
     copy made = {db, .image.heap = &db->heap};
     orr_export target;
@@ -199,6 +199,9 @@ static orr_status write_copy(orr_db *db, const char *path, copy_maker *make,
     if (status == ORR_OK) {
         status = orr_export_write(&target, &made.image, &made.head,
                                   &(orr_catalog_maker){copy_catalog, &made});
+    }
+    if (status == ORR_OK && position != NULL) {
+        *position = made.head.last.position;
     }
     orr_schema_release(made.schema);
     orr_checkpoint_free(&made.image);
@@ -212,7 +215,18 @@ orr_status orr_backup(orr_db *db, const char *path)
     /* After a disk has failed, memory has the only whole copy. */
     const bool is_on_disk = db->durability.store != NULL &&
                             orr_durability_wait(&db->durability, ORR_EVERYTHING) == ORR_OK;
-    return write_copy(db, path, is_on_disk ? copy_newest : copy_memory, NULL);
+    return write_copy(db, path, is_on_disk ? copy_newest : copy_memory, NULL, NULL);
+}
+
+orr_status orr_seed_follower(orr_db *db, const char *path, orr_position *position)
+{
+    ORR_REQUIRE_DB(db);
+    ORR_REQUIRE(path);
+    ORR_REQUIRE(position);
+    ORR_TRY(orr_db_check_has_log(db, __func__));
+    /* No record leads on from a copy that is made from memory. */
+    ORR_TRY(orr_durability_wait(&db->durability, ORR_EVERYTHING));
+    return write_copy(db, path, copy_newest, NULL, position);
 }
 
 orr_status orr_restore(orr_db *db, const orr_moment *moment, const char *path)
@@ -230,5 +244,5 @@ orr_status orr_restore(orr_db *db, const orr_moment *moment, const char *path)
     ORR_TRY(orr_db_check_has_log(db, __func__));
     /* What a failed disk did store can still be restored. */
     orr_durability_wait(&db->durability, ORR_EVERYTHING);
-    return write_copy(db, path, copy_moment, &ours);
+    return write_copy(db, path, copy_moment, &ours, NULL);
 }

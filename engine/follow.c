@@ -131,7 +131,7 @@ static orr_status check_follows(const orr_position *own, const orr_position *bef
 /* With exclusive access. */
 static orr_status apply(orr_db *db, const orr_stored_record *record, const orr_position *before)
 {
-    if (!db->durability.read_only) {
+    if (!db->durability.read_only || db->durability.is_sealed) {
         return ORR_FAIL(ORR_INVALID, "only a read-only handle or a follower applies records");
     }
     if (!orr_position_equal(&db->position, &record->position)) {
@@ -171,7 +171,8 @@ orr_status orr_apply(orr_db *db, const void *bytes, size_t size, orr_log_change_
 static orr_status promote(orr_db *db)
 {
     orr_world *world = &db->versions.state->world;
-    if (!db->durability.read_only || !orr_durability_writes(&db->durability)) {
+    if (!db->durability.read_only || db->durability.is_sealed ||
+        !orr_durability_writes(&db->durability)) {
         return ORR_FAIL(ORR_INVALID,
                         "only a handle opened with ORR_OPEN_FOLLOW can be promoted, and only once");
     }
@@ -202,7 +203,7 @@ orr_status orr_promote(orr_db *db)
 
 static orr_position position_of(orr_db *db)
 {
-    if (!db->durability.read_only) {
+    if (!db->durability.read_only || db->durability.is_sealed) {
         return orr_writer_get_state(&db->durability.store->writer).end.position;
     }
     orr_latch_share(&db->locks.latch);

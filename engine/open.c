@@ -221,7 +221,7 @@ static orr_status store_everything(orr_db *db)
     orr_world *world = &db->versions.state->world;
     /* First, so that the stored list of free ids has those of unfinished spawns. */
     orr_transactions_abandon(&db->transactions);
-    /* A follower's log is its leader's, and gets no record of its own. */
+    /* A follower's log is its leader's, and gets no record of its own. A sealed one has had it. */
     orr_status status =
         durability->read_only
             ? ORR_OK
@@ -231,19 +231,54 @@ static orr_status store_everything(orr_db *db)
     return status;
 }
 
+/* Refuses `action` from inside the work that it would end. */
+static orr_status check_may_end(orr_db *db, const char *action)
+{
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    if (orr_transactions_in_body(&db->transactions)) {
+        return ORR_FAIL(ORR_INVALID, "the body of a transaction cannot %s its database", action);
+    }
+    if (orr_scheduler_is_running(&db->scheduler)) {
+        return ORR_FAIL(ORR_ITERATING, "a system cannot %s its database; let the frame end",
+                        action);
+    }
+    return ORR_OK;
+}
+
+static orr_status end_log(orr_db *db)
+{
+    orr_durability *durability = &db->durability;
+    orr_gate_request request;
+    ORR_TRY(orr_durability_check_writable(durability));
+    ORR_TRY(orr_commands_sync(&db->commands, NULL));
+    ORR_TRY(orr_locks_enter_sole(&db->locks, &request));
+    const orr_status status = orr_log_in_place(durability, &db->versions.state->world,
+                                               ORR_RECORD_CLOSE, db->versions.tick, NULL);
+    if (status == ORR_OK) {
+        /* In this order, so that nobody takes it for a follower. */
+        durability->is_sealed = true;
+        durability->read_only = true;
+    }
+    orr_locks_leave_sole(&db->locks, &request);
+    return status;
+}
+
+orr_status orr_seal(orr_db *db)
+{
+    ORR_REQUIRE_DB(db);
+    ORR_TRY(orr_db_check_has_log(db, __func__));
+    ORR_TRY(check_may_end(db, "seal"));
+    ORR_TRY(db->durability.is_sealed ? ORR_OK : end_log(db));
+    return orr_durability_wait(&db->durability, ORR_EVERYTHING);
+}
+
 orr_status orr_close(orr_db *db)
 {
     if (db == NULL) {
         return ORR_OK;
     }
     ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
-    if (orr_transactions_in_body(&db->transactions)) {
-        return ORR_FAIL(ORR_INVALID, "the body of a transaction cannot close its database");
-    }
-    if (orr_scheduler_is_running(&db->scheduler)) {
-        return ORR_FAIL(ORR_ITERATING, "a system cannot close its database; let the frame end");
-    }
+    ORR_TRY(check_may_end(db, "close"));
     /* The commands of closed iterations are promised to the next sync point, and this is the last.
      */
     orr_failure first = {0};

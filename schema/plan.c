@@ -212,6 +212,13 @@ static orr_status refuse_old_name(const planner *work, const orr_record *unliste
     return ORR_OK;
 }
 
+/* These hold the players who are between two zones, and no schema of the caller's lists them. */
+static bool is_clusters(const orr_record *record)
+{
+    static const char prefix[] = "orrery.cluster.";
+    return record != NULL && strncmp(record->name, prefix, sizeof prefix - 1) == 0;
+}
+
 static orr_status take_components(planner *work)
 {
     const orr_schema_desc *desc = &work->plan->desc;
@@ -223,8 +230,9 @@ static orr_status take_components(planner *work)
         if (current->components[id] != NULL && !orr_bitset_has(&work->listed, id)) {
             ORR_TRY(refuse_old_name(work, current->components[id]));
         }
-        const bool stays =
-            orr_bitset_has(&work->listed, id) || !(desc->flags & ORR_SCHEMA_COMPLETE);
+        const bool stays = orr_bitset_has(&work->listed, id) ||
+                           !(desc->flags & ORR_SCHEMA_COMPLETE) ||
+                           is_clusters(current->components[id]);
         if (stays && work->next->components[id] == NULL) {
             work->next->components[id] = orr_record_retain(current->components[id]);
         }

@@ -72,6 +72,10 @@ typedef enum orr_status {
     ORR_GONE = 26,         /* That tick, or that part of the log, is no longer kept. */
     ORR_DIVERGED = 27,     /* The position is in another history. Start again from a copy. */
     ORR_REFERENCED = 28,   /* A field whose on_destroy rule is `refuse` refers to the entity. */
+    ORR_UNREACHABLE = 29,  /* PostgreSQL did not answer, or could not do its part. */
+    ORR_DENIED = 30,       /* PostgreSQL refused the user, the password or a privilege. */
+    ORR_LEASE_LOST = 31,   /* Another process has become the zone's writer. */
+    ORR_TIMED_OUT = 32,    /* The time that the caller allowed has passed. */
     ORR_USER = 1024        /* From this to ORR_USER + 1023 are for the caller's own callbacks. */
 } orr_status;
 
@@ -102,5 +106,9 @@ ORR_API const char *orr_status_name(orr_status status);
 /* Why this thread's last failed call failed. Threads: any. The text lasts until the thread's next
  * call into the library. */
 ORR_API const char *orr_error_message(void);
+
+/* Makes a copy of `message` this thread's, up to 511 bytes, and gives `status`. So a callback, or a
+ * library on top of this one, can say why it failed. Threads: any. */
+ORR_API orr_status orr_fail(orr_status status, const char *message);
 
 #endif

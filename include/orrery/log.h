@@ -122,6 +122,16 @@ ORR_API orr_status orr_apply(orr_db *db, const void *bytes, size_t size,
  * Threads: exclusive. Statuses: ORR_BUSY while a transaction is open, ORR_IO, ORR_FULL. */
 ORR_API orr_status orr_promote(orr_db *db);
 
+/* orr_backup(), which also gives the copy's position, without opening it. Subscribe before the
+ * call, to keep the log from there. Threads: any. Statuses: those of orr_backup(). */
+ORR_API orr_status orr_seed_follower(orr_db *db, const char *path, orr_position *position);
+
+/* Ends the writer's log as orr_close() would, and leaves the handle open and read-only. So its
+ * feeds get the last in-place values, and a follower that is then promoted has lost nothing. A
+ * transaction that is open cannot commit. Sealing again is harmless. Threads: exclusive. Statuses:
+ * ORR_READ_ONLY, ORR_IO, ORR_FULL. */
+ORR_API orr_status orr_seal(orr_db *db);
+
 /* The past */
 
 /* With neither limit, which is the default, only what recovery needs is kept. */

@@ -263,7 +263,9 @@ typedef bool orr_progress_fn(void *context, uint64_t done, uint64_t total);
 enum {
     ORR_SCHEMA_DRY_RUN = 1,    /* Report the plan, lossy steps included, and change nothing. */
     ORR_SCHEMA_ALLOW_LOSS = 2, /* Consent to drop or narrow fields and to drop components. */
-    ORR_SCHEMA_COMPLETE = 4    /* Drop the components, archetypes and send rules not listed. */
+    /* Drop the components, archetypes and send rules that are not listed. The cluster library's
+     * components, whose names start with "orrery.cluster.", stay. */
+    ORR_SCHEMA_COMPLETE = 4
 };
 
 typedef struct orr_schema_desc {

@@ -10,7 +10,8 @@ orr_status orr_durability_check_writable(const orr_durability *durability)
 {
     if (durability->read_only) {
         return ORR_FAIL(ORR_READ_ONLY, "%s",
-                        orr_durability_writes(durability)
+                        durability->is_sealed ? "the database is sealed, and takes no more changes"
+                        : orr_durability_writes(durability)
                             ? "the database is a follower, and so read-only until it is promoted"
                             : "the database is open read-only");
     }

@@ -20,6 +20,7 @@ typedef struct orr_durability {
 
     /* Changed with the latch held, and read without it. */
     atomic_bool read_only; /* A follower is so too, until it is promoted. */
+    atomic_bool is_sealed; /* It was the writer, and is read-only for good. */
     atomic_bool wants_checkpoint;
 
     /* Used with the latch held. */

@@ -11,8 +11,15 @@ static orr_stored_record start_record(uint32_t kind, uint64_t tick, const void *
     return (orr_stored_record){kind, tick, orr_wall_clock(), .body = body, .body_size = body_size};
 }
 
+/* A change that was under way when the database was sealed gets this far. */
+static orr_status check_not_sealed(const orr_durability *durability)
+{
+    return ORR_UNLIKELY(durability->is_sealed) ? orr_durability_check_writable(durability) : ORR_OK;
+}
+
 static orr_status append(orr_durability *durability, const orr_stored_record *record)
 {
+    ORR_TRY(check_not_sealed(durability));
     ORR_TRY(orr_writer_append(&durability->store->writer, record));
     orr_durability_count(durability, record, 0);
     return ORR_OK;
@@ -46,6 +53,7 @@ orr_status orr_log_in_place(orr_durability *durability, orr_world *world, uint32
     orr_fenced_changes *changes = &durability->changes;
     orr_log_buffer *draft;
     uint8_t *body;
+    ORR_TRY(check_not_sealed(durability));
     ORR_TRY(orr_fenced_find(changes, world, durability->pool));
     const orr_stored_record record =
         start_record(kind, tick, NULL, sizeof(orr_id_bounds) + changes->size);
@@ -141,6 +149,7 @@ orr_status orr_log_migration(orr_durability *durability, orr_world *world, uint6
         return ORR_OK;
     }
     orr_checkpoint *image;
+    ORR_TRY(check_not_sealed(durability));
     ORR_TRY(orr_durability_begin_checkpoint(durability, &image));
     const orr_status status = queue_image(durability, world, tick, image);
     if (status == ORR_OK) {
