@@ -42,6 +42,10 @@ if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)
 endif()
 
+if(ORRERY_BUILD_CLUSTER)
+  add_subdirectory(cluster EXCLUDE_FROM_ALL)
+endif()
+
 option(ORRERY_BUILD_FUZZERS "Build the libFuzzer targets, with clang" OFF)
 if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_FUZZERS)
   add_subdirectory(fuzz)

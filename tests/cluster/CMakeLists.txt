@@ -1,0 +1,22 @@
+# The suites that need PostgreSQL. The target `cluster_suites` builds them, and they run only under
+# `postgres.sh ctest -C cluster`.
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+
+# An archive, so that a suite links only the helpers that it calls.
+file(GLOB helpers CONFIGURE_DEPENDS *.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+add_library(cluster_support STATIC ${helpers})
+target_link_libraries(cluster_support PUBLIC
+  $<TARGET_NAME_IF_EXISTS:orrery_cluster_checked> test_support PkgConfig::LIBPQ)
+
+add_custom_target(cluster_suites)
+file(GLOB suites CONFIGURE_DEPENDS test_*.c)
+foreach(suite ${suites})
+  string(REGEX REPLACE ".*/test_(.*)\\.c$" "\\1" name ${suite})
+  add_executable(test_cluster_${name} ${suite})
+  set_target_properties(test_cluster_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(test_cluster_${name} PRIVATE cluster_support)
+  add_dependencies(cluster_suites test_cluster_${name})
+  add_test(NAME cluster.${name} COMMAND test_cluster_${name} CONFIGURATIONS cluster)
+endforeach()
