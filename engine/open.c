@@ -231,13 +231,8 @@ static orr_status store_everything(orr_db *db)
     return status;
 }
 
-/* Refuses `action` from inside the work that it would end. */
-static orr_status check_may_end(orr_db *db, const char *action)
+static orr_status check_not_in_frame(orr_db *db, const char *action)
 {
-    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
-    if (orr_transactions_in_body(&db->transactions)) {
-        return ORR_FAIL(ORR_INVALID, "the body of a transaction cannot %s its database", action);
-    }
     if (orr_scheduler_is_running(&db->scheduler)) {
         return ORR_FAIL(ORR_ITERATING, "a system cannot %s its database; let the frame end",
                         action);
@@ -267,7 +262,8 @@ orr_status orr_seal(orr_db *db)
 {
     ORR_REQUIRE_DB(db);
     ORR_TRY(orr_db_check_has_log(db, __func__));
-    ORR_TRY(check_may_end(db, "seal"));
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    ORR_TRY(check_not_in_frame(db, "seal"));
     ORR_TRY(db->durability.is_sealed ? ORR_OK : end_log(db));
     return orr_durability_wait(&db->durability, ORR_EVERYTHING);
 }
@@ -278,7 +274,11 @@ orr_status orr_close(orr_db *db)
         return ORR_OK;
     }
     ORR_REQUIRE_DB(db);
-    ORR_TRY(check_may_end(db, "close"));
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    if (orr_transactions_in_body(&db->transactions)) {
+        return ORR_FAIL(ORR_INVALID, "the body of a transaction cannot close its database");
+    }
+    ORR_TRY(check_not_in_frame(db, "close"));
     /* The commands of closed iterations are promised to the next sync point, and this is the last.
      */
     orr_failure first = {0};

@@ -92,17 +92,19 @@ ORR_API orr_status orr_zone_open(const orr_zone_desc *desc, orr_zone **zone);
  * until orr_zone_close(), which closes it. Threads: any. */
 ORR_API orr_db *orr_zone_db(orr_zone *zone);
 
-/* A planned switch-over. The writer seals its database as orr_seal() does, waits up to `seconds`
- * until all of it is shipped, and gives up the lease, so that a standby takes over at once. After a
- * failure the database stays sealed, and the call may be repeated. A standby just stops following.
- * Threads: owner, exclusive. Statuses: ORR_TIMED_OUT, ORR_LEASE_LOST, and those of orr_seal(). */
+/* A planned switch-over. The writer posts what it has handed over, seals its database as orr_seal()
+ * does, waits up to `seconds` until all of it is shipped, and gives up the lease, so that a standby
+ * takes over at once. After a failure the database stays sealed, and the call may be repeated. A
+ * standby just stops following. Threads: owner, exclusive. Statuses: ORR_TIMED_OUT, ORR_LEASE_LOST,
+ * and those of orr_seal(). */
 ORR_API orr_status orr_zone_step_down(orr_zone *zone, double seconds);
 
 /* Steps down, waiting for up to one lease, and then closes the database and frees the zone. What is
  * not shipped stays in the folder. NULL is harmless.
  * Threads: exclusive, and no other call on the zone or its database may be running or follow.
- * Statuses: ORR_ITERATING and ORR_INVALID leave the zone open. With ORR_TIMED_OUT, or another of
- * orr_close(), it is closed. A zone that has ended already gives only those of orr_close(). */
+ * Statuses: after ORR_ITERATING or ORR_INVALID it is not closed. With another of
+ * orr_zone_step_down() or orr_close(), it is. A zone that has ended already gives only those of
+ * orr_close(). */
 ORR_API orr_status orr_zone_close(orr_zone *zone);
 
 /* Running */
@@ -146,6 +148,11 @@ ORR_API orr_status orr_zone_poll(orr_zone *zone, double seconds, orr_zone_state 
 
 /* Threads: any. */
 ORR_API orr_status orr_zone_get_state(orr_zone *zone, orr_zone_state *state);
+
+/* Runs `body` in a read-only transaction, and takes turns with the poll. So a standby goes on
+ * however many threads keep reading this way. `body` must not call it again. Threads: any.
+ * Statuses: those of orr_transact(). */
+ORR_API orr_status orr_zone_read(orr_zone *zone, orr_txn_fn *body, void *context);
 
 /* Waits up to `seconds` until the commit numbered `sequence` is in PostgreSQL, so that every later
  * writer has it. ORR_EVERYTHING is every commit and stored fence so far. A commit that is made with
