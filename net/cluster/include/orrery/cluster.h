@@ -45,8 +45,8 @@ typedef struct orr_arrival {
  * The first is a part of the transaction that unpacks the subtree, and as any body may be run
  * again. Any status but ORR_OK leaves the parcel in PostgreSQL, with orr_error_message() as the
  * reason, to be tried again after one lease. The second follows the commit. */
-typedef orr_status orr_admit_fn(void *context, orr_txn *txn, const orr_arrival *arrival);
-typedef void orr_arrived_fn(void *context, const orr_arrival *arrival);
+typedef orr_status orr_zone_admit_fn(void *context, orr_txn *txn, const orr_arrival *arrival);
+typedef void orr_zone_arrived_fn(void *context, const orr_arrival *arrival);
 
 #define ORR_MIN_LEASE_SECONDS 0.25
 #define ORR_MAX_LEASE_SECONDS 3600
@@ -73,8 +73,8 @@ typedef struct orr_zone_desc {
     /* For arrivals. What it points to must last as long as the zone. With neither `outside` nor
      * `map`, references out of the subtree are cleared. */
     const orr_copy_options *unpack;
-    orr_admit_fn *admit;
-    orr_arrived_fn *arrived;
+    orr_zone_admit_fn *admit;
+    orr_zone_arrived_fn *arrived;
     void *context; /* For those two. */
 } orr_zone_desc;
 
