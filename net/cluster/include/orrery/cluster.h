@@ -10,6 +10,7 @@
 #define ORRERY_CLUSTER_H
 
 #include <orrery/copy.h>
+#include <orrery/database.h>
 #include <orrery/log.h>
 
 typedef struct orr_zone orr_zone;
