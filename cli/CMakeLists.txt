@@ -4,6 +4,7 @@ find_path(ORRERY_CSV_INCLUDE_DIR csv.h REQUIRED)
 
 # Everything but main(), as an archive that the fuzz targets link too.
 file(GLOB shell_sources CONFIGURE_DEPENDS */*.c)
+list(FILTER shell_sources EXCLUDE REGEX "/cluster/[^/]*$")
 add_library(orrery_shell_parts STATIC ${shell_sources})
 target_include_directories(orrery_shell_parts PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(orrery_shell_parts SYSTEM PUBLIC ${ORRERY_CSV_INCLUDE_DIR})
@@ -14,6 +15,14 @@ add_executable(orrery_shell main.c)
 set_target_properties(orrery_shell PROPERTIES
   OUTPUT_NAME orrery RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(orrery_shell PRIVATE orrery_shell_parts)
+
+# A program of its own, so that the shell needs no libpq.
+if(ORRERY_BUILD_CLUSTER)
+  add_executable(orrery_cluster_command cluster/main.c cluster/snapshot.c cluster/status.c)
+  set_target_properties(orrery_cluster_command PROPERTIES
+    OUTPUT_NAME orrery-cluster RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(orrery_cluster_command PRIVATE orrery_shell_parts orrery_cluster_static)
+endif()
 
 # For the lint's check of rings.
 set(objects "$<TARGET_OBJECTS:orrery_objects>;$<TARGET_OBJECTS:orrery_shell_parts>")

@@ -1,9 +1,7 @@
 #include "cli/console/console.h"
+#include "cli/text/unicode.h"
 
 #include <getopt.h>
-#include <langinfo.h>
-#include <locale.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
@@ -38,7 +36,6 @@ typedef struct invocation {
 
 static bool take_option(invocation *call, int key, const char *word)
 {
-    static const char *const formats[] = {"table", "csv", "json", NULL};
     switch (key) {
     case 1:
         TRY(call->path == NULL ||
@@ -50,7 +47,7 @@ static bool take_option(invocation *call, int key, const char *word)
         call->flags = (call->flags & ORR_OPEN_CREATE) | (key == 'n' ? ORR_OPEN_CREATE : 0);
         return true;
     case 'f':
-        return choose_word("format", optarg, formats, &call->format);
+        return parse_format(optarg, &call->format);
     case 'c':
         LIST_ADD(&call->commands, optarg);
         return true;
@@ -82,17 +79,6 @@ static bool parse_invocation(int count, char **words, invocation *call)
     }
     return call->path != NULL || call->wants_help || call->wants_version ||
            FAIL("no database is named");
-}
-
-/* All text is UTF-8, whatever the environment says, and numbers keep C's spelling. */
-static void use_utf8(void)
-{
-    /* NOLINTBEGIN(concurrency-mt-unsafe): before any thread. */
-    setlocale(LC_CTYPE, "C.UTF-8");
-    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0) {
-        setlocale(LC_CTYPE, "");
-    }
-    /* NOLINTEND(concurrency-mt-unsafe) */
 }
 
 static bool report(bool ok)

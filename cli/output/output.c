@@ -17,6 +17,12 @@ enum { BLOCK_BYTES = 1 << 18, PAGE_ROWS = 1000 };
     (&(value_type){                                                                                \
         .type = (kind), .scalar = (kind), .scalar_size = (size), .parts = 1, .scalars = 1})
 
+bool parse_format(const char *word, size_t *format)
+{
+    static const char *const formats[] = {"table", "csv", "json", NULL};
+    return choose_word("format", word, formats, format);
+}
+
 void output_start(output *out, FILE *file, size_t format)
 {
     *out = (output){

@@ -31,6 +31,9 @@ typedef struct output {
     bool is_finished;
 } output;
 
+/* The value of a --format option. */
+bool parse_format(const char *word, size_t *format);
+
 void output_start(output *out, FILE *file, size_t format);
 
 /* Writes what is held back, or discards it if not `keep`. Harmless a second time. Fails if the file

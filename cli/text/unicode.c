@@ -1,5 +1,7 @@
 #include "cli/text/unicode.h"
 
+#include <langinfo.h>
+#include <locale.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -140,4 +142,14 @@ bool is_blank(const char *text)
     size_t length = strlen(text);
     trim(text, &length);
     return length == 0;
+}
+
+void use_utf8(void)
+{
+    /* NOLINTBEGIN(concurrency-mt-unsafe): before any thread. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0) {
+        setlocale(LC_CTYPE, "");
+    }
+    /* NOLINTEND(concurrency-mt-unsafe) */
 }

@@ -6,6 +6,10 @@
 
 #include <stdint.h>
 
+/* From here on all text is UTF-8, whatever the environment says, and numbers keep C's spelling.
+ * Call it before any thread starts. */
+void use_utf8(void);
+
 bool utf8_is_valid(const char *text, size_t length);
 
 /* How many bytes of `text` fit `room` columns of a terminal, and how many columns they take. */
