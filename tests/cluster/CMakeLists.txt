@@ -11,6 +11,9 @@ target_link_libraries(cluster_support PUBLIC
 
 add_custom_target(cluster_suites)
 file(GLOB suites CONFIGURE_DEPENDS test_*.c)
+if(NOT ORRERY_BUILD_SHELL)
+  list(FILTER suites EXCLUDE REGEX "/test_status_command\\.c$")
+endif()
 foreach(suite ${suites})
   string(REGEX REPLACE ".*/test_(.*)\\.c$" "\\1" name ${suite})
   add_executable(test_cluster_${name} ${suite})
@@ -20,3 +23,16 @@ foreach(suite ${suites})
   add_dependencies(cluster_suites test_cluster_${name})
   add_test(NAME cluster.${name} COMMAND test_cluster_${name} CONFIGURATIONS cluster)
 endforeach()
+
+if(ORRERY_BUILD_SHELL)
+  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+  target_link_libraries(test_cluster_status_command PRIVATE test_shell_driver PkgConfig::JANSSON)
+  target_compile_definitions(test_cluster_status_command PRIVATE
+    COMMAND_PATH="$<TARGET_FILE:orrery_cluster_command>")
+  add_dependencies(test_cluster_status_command orrery_cluster_command)
+endif()
+if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_EXAMPLES)
+  add_dependencies(cluster_suites cluster_server cluster_census)
+  add_test(NAME cluster.demo CONFIGURATIONS cluster COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh
+    $<TARGET_FILE_DIR:cluster_server> $<TARGET_FILE:orrery_cluster_command>)
+endif()
