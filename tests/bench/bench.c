@@ -38,13 +38,18 @@ size_t bench_finish(void)
     return rows_reported;
 }
 
-bool bench_wants(const char *case_name, const char *variant)
+bool bench_wants_case(const char *case_name)
 {
     bool named = settings.case_count == 0;
     for (size_t i = 0; i < settings.case_count; i++) {
         named |= strcmp(settings.cases[i], case_name) == 0;
     }
-    return named && fnmatch(settings.variant, variant, 0) == 0;
+    return named;
+}
+
+bool bench_wants(const char *case_name, const char *variant)
+{
+    return bench_wants_case(case_name) && fnmatch(settings.variant, variant, 0) == 0;
 }
 
 bool bench_wants_peer(const char *peer)
@@ -90,7 +95,8 @@ static void print_json(const char *name, const char *variant, const char *unit, 
 static void print_figure(double value, const char *unit)
 {
     const int decimals = value >= 100 ? 0 : value >= 10 ? 1 : value >= 1 ? 2 : 3;
-    printf(" %8.*f %-2s |", decimals, value, unit);
+    const int width = strlen(unit) > 2 ? 10 - (int)strlen(unit) : 8;
+    printf(" %*.*f %-2s |", width, decimals, value, unit);
 }
 
 static void print_row(const char *name, const char *variant, const char *unit, double orrery,
@@ -238,6 +244,13 @@ double bench_cpu_now(void)
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+void bench_sleep_until(double time)
+{
+    const struct timespec until = {(time_t)time, (long)((time - floor(time)) * 1e9)};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
+    }
+}
+
 static int compare_doubles(const void *left, const void *right)
 {
     const double a = *(const double *)left;
@@ -260,6 +273,12 @@ static bench_path join_path(const char *folder, const char *name)
     return path;
 }
 
+bool bench_is_in_memory(const char *path)
+{
+    struct statfs disk;
+    return statfs(path, &disk) == 0 && (disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC);
+}
+
 bench_path bench_disk_path(const char *name)
 {
     if (!scratch.text[0]) {
@@ -270,9 +289,7 @@ bench_path bench_disk_path(const char *name)
                        strerror_r(errno, reason, sizeof reason));
         }
         scratch = made;
-        struct statfs disk;
-        if (!settings.tiny && statfs(scratch.text, &disk) == 0 &&
-            (disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC)) {
+        if (!settings.tiny && bench_is_in_memory(scratch.text)) {
             bench_fail("%s is in memory, where a flush is free: name a disk with --folder",
                        settings.folder);
         }

@@ -26,6 +26,7 @@ void bench_start(const bench_settings *settings);
 size_t bench_finish(void);
 
 bool bench_wants(const char *case_name, const char *variant);
+bool bench_wants_case(const char *case_name);
 bool bench_wants_peer(const char *peer);
 bool bench_is_tiny(void);
 bool bench_warms_fully(void);
@@ -101,6 +102,9 @@ void *bench_allocate_huge(size_t count, size_t size);
 double bench_now(void);
 double bench_cpu_now(void);
 
+/* Until that time by bench_now(). */
+void bench_sleep_until(double time);
+
 /* Sorts `values`, and gives the least that `fraction` of them do not exceed. */
 double bench_quantile(double *values, size_t count, double fraction);
 
@@ -111,6 +115,8 @@ typedef struct bench_path {
 
 bench_path bench_disk_path(const char *name);
 void bench_clear_disk(void);
+
+bool bench_is_in_memory(const char *path);
 
 /* Removes a file, or a folder with all in it. */
 void bench_remove(const char *path);
@@ -140,6 +146,9 @@ uint64_t bench_digest(const void *records, size_t count, size_t size);
 
 /* Short ways to call the library. */
 
+/* The fixed step of each database. */
+#define BENCH_STEP (1.0 / 32)
+
 /* `path` is NULL for a database in memory, and 0 `workers` is one a core. */
 orr_db *bench_open(const char *path, uint32_t workers, uint32_t vector_path);
 
@@ -154,6 +163,9 @@ orr_stats bench_stats(orr_db *db);
 
 orr_query *bench_query(orr_db *db, const orr_term *terms, size_t term_count);
 void bench_iterate(orr_query *query, orr_chunk_fn *visit, void *context);
+
+/* The ids of the entities with a component, which must be `count`, in an array to free(). */
+orr_entity *bench_entities_with(orr_db *db, orr_component component, size_t count);
 
 /* Each gives the seconds that it took. The frame is one tick long. */
 double bench_fence(orr_db *db);
@@ -179,6 +191,7 @@ void bench_commit(void);
 void bench_durable_tick(void);
 void bench_sparse_tick(void);
 void bench_zone(void);
+void bench_cluster(const char *connection); /* Only in a build with the cluster library. */
 void bench_readers(void);
 void bench_worst_tick(void);
 void bench_memory(void);

@@ -1,13 +1,13 @@
 /* Short ways to call the library, for the cases. */
 #include "bench.h"
 
-static const double fixed_step = 1.0 / 32;
+#include <string.h>
 
 orr_db *bench_open(const char *path, uint32_t workers, uint32_t vector_path)
 {
     const orr_options options =
         ORR_INIT(orr_options, .flags = path ? ORR_OPEN_CREATE : 0, .workers = workers,
-                 .vector_path = vector_path, .fixed_step = fixed_step);
+                 .vector_path = vector_path, .fixed_step = BENCH_STEP);
     orr_db *db;
     MUST(orr_open(path, &options, &db));
     return db;
@@ -56,6 +56,33 @@ void bench_iterate(orr_query *query, orr_chunk_fn *visit, void *context)
     MUST(orr_batch_close(batch));
 }
 
+typedef struct listing {
+    orr_entity *entities;
+    size_t room, count;
+} listing;
+
+static void list_batch(orr_batch *batch, void *context)
+{
+    listing *list = context;
+    const size_t count = orr_batch_count(batch);
+    if (list->count + count <= list->room) {
+        memcpy(list->entities + list->count, orr_batch_entities(batch), count * sizeof(orr_entity));
+    }
+    list->count += count;
+}
+
+orr_entity *bench_entities_with(orr_db *db, orr_component component, size_t count)
+{
+    listing list = {bench_allocate(count, sizeof(orr_entity)), count, 0};
+    orr_query *query = bench_query(db, &(orr_term){component, ORR_READ}, 1);
+    bench_iterate(query, list_batch, &list);
+    orr_query_destroy(query);
+    if (list.count != count) {
+        bench_fail("component %u has %zu entities, and not %zu", component, list.count, count);
+    }
+    return list.entities;
+}
+
 double bench_fence(orr_db *db)
 {
     const double start = bench_now();
@@ -66,7 +93,7 @@ double bench_fence(orr_db *db)
 double bench_frame(orr_db *db)
 {
     const double start = bench_now();
-    MUST(orr_frame(db, fixed_step, NULL));
+    MUST(orr_frame(db, BENCH_STEP, NULL));
     return bench_now() - start;
 }
 

@@ -44,6 +44,22 @@ extern const ledger_peer orrery_ledger, sqlite_ledger, lmdb_ledger;
  * its own, or by whichever of the waiting threads finds none under way. */
 extern const ledger_peer sqlite_committer_ledger, sqlite_leader_ledger;
 
+enum { LEDGER_MAX_THREADS = 16, LEDGER_MAX_PEERS = 2 };
+
+typedef struct ledger_case {
+    const char *name;
+    const char *variant;
+    const ledger_peer *ours;
+    const ledger_peer *peers[LEDGER_MAX_PEERS];
+    bool durable;
+    size_t threads;
+    size_t transfers; /* By each thread in a round. */
+    size_t rounds;
+} ledger_case;
+
+/* Runs those of the cases that are wanted. */
+void ledger_run(const ledger_case *cases, size_t count);
+
 /* The wallets alone, for a database that holds more. */
 
 typedef struct orrery_wallets {
@@ -55,6 +71,12 @@ typedef struct orrery_wallets {
 } orrery_wallets;
 
 orrery_wallets orrery_wallets_make(orr_db *db, size_t count, bool durable);
+
+/* Those that were made in `db` before. Their commits are asynchronous. */
+orrery_wallets orrery_wallets_find(orr_db *db, size_t count);
+
+/* Gives the commit's sequence. */
+uint64_t orrery_wallets_pay(const orrery_wallets *wallets, transfer payment);
 
 typedef struct sqlite_wallets {
     sqlite3 *db;

@@ -26,6 +26,15 @@ orrery_wallets orrery_wallets_make(orr_db *db, size_t count, bool durable)
     return wallets;
 }
 
+orrery_wallets orrery_wallets_find(orr_db *db, size_t count)
+{
+    orrery_wallets wallets = {
+        .db = db, .count = count, .options = ORR_INIT(orr_txn_options, .flags = ORR_TXN_ASYNC)};
+    MUST(orr_component_find(db, "Wallet", &wallets.wallet));
+    wallets.entities = bench_entities_with(db, wallets.wallet, count);
+    return wallets;
+}
+
 static void *open_ledger(size_t count, bool durable)
 {
     const bench_path path = bench_disk_path("wallets");
@@ -60,11 +69,17 @@ static orr_status move_gold(void *context, orr_txn *txn)
     return ORR_OK;
 }
 
+uint64_t orrery_wallets_pay(const orrery_wallets *wallets, transfer payment)
+{
+    order job = {wallets, payment};
+    uint64_t sequence;
+    MUST(orr_transact(wallets->db, &wallets->options, move_gold, &job, &sequence));
+    return sequence;
+}
+
 static void pay(void *context, transfer payment)
 {
-    const orrery_wallets *wallets = context;
-    order job = {wallets, payment};
-    MUST(orr_transact(wallets->db, &wallets->options, move_gold, &job, NULL));
+    orrery_wallets_pay(context, payment);
 }
 
 static void flush(void *context)

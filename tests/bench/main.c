@@ -3,6 +3,7 @@
 
 #include <lmdb.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifndef BENCH_BOOST
@@ -71,6 +72,12 @@ static const struct {
     {"sparse_tick", 1},
     {"durable_tick", 0.5},
     {"zone", 2},
+    {"zone_shipped", 1 / 1.1},
+    {"commit_shipped", 0.5},
+    {"take_over", 1},
+    {"hand_over", 0},
+    {"ship_rate", 0},
+    {"cluster_load", 0},
     {"readers", 1.6},
     {"read_tail", 1},
     {"worst_tick", 1.0 / 3},
@@ -91,6 +98,30 @@ static size_t find_case(const char *name)
 double bench_target(const char *case_name)
 {
     return cases[find_case(case_name)].target;
+}
+
+/* False if it passes over a case that is wanted. */
+static bool run_cluster_cases(void)
+{
+#ifdef BENCH_CLUSTER
+    const char *const reason = "ORRERY_POSTGRES names no server";
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable. */
+    const char *connection = getenv("ORRERY_POSTGRES");
+    if (connection && connection[0]) {
+        bench_cluster(connection);
+        return true;
+    }
+#else
+    const char *const reason = "this build has no cluster library";
+#endif
+    bool is_whole = true;
+    for (size_t i = find_case("zone_shipped"); i <= find_case("cluster_load"); i++) {
+        if (bench_wants_case(cases[i].name)) {
+            fprintf(stderr, "Skipped %s: %s.\n", cases[i].name, reason);
+            is_whole = false;
+        }
+    }
+    return is_whole;
 }
 
 static void print_usage(void)
@@ -182,12 +213,13 @@ int main(int argc, char **argv)
     bench_sparse_tick();
     bench_durable_tick();
     bench_zone();
+    const bool is_whole = run_cluster_cases();
     bench_readers();
     bench_worst_tick();
     bench_memory();
     bench_kernels();
     bench_growth();
-    if (bench_finish() == 0) {
+    if (bench_finish() == 0 && is_whole) {
         bench_fail("no variant matches %s", settings.variant);
     }
     return 0;

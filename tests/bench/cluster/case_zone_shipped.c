@@ -1,0 +1,98 @@
+/* zone_shipped: the zone's tick with shipping, against the same tick with none. */
+#include "server.h"
+
+#include "tests/bench/zone.h"
+
+#include <stdio.h>
+
+enum { ROUNDS = 3 };
+
+typedef struct pace {
+    const char *variant;
+    double period; /* Or 0, for one tick straight after another. */
+    size_t ticks;  /* In a round, which is long enough to have checkpoints shipped in it. */
+} pace;
+
+static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 150}, {"550k-flat-out", 0, 300}};
+
+typedef struct side {
+    our_zone ours;
+    const pace *pace;
+    orr_zone *zone;           /* NULL for the side that does not ship. */
+    double drains[ROUNDS];    /* From each round's last tick until all of it was shipped. */
+    double worst_lag[ROUNDS]; /* In ticks. */
+} side;
+
+static bench_lap tick_round(void *state, size_t round)
+{
+    side *one = state;
+    const size_t ticks = bench_ticks(one->pace->ticks);
+    const double records_per_tick = (double)one->ours.plan->trades_per_tick + 1;
+    server_settle();
+    double seconds = 0;
+    uint64_t most_behind = 0;
+    const double first = bench_now();
+    for (size_t tick = 0; tick < ticks; tick++) {
+        bench_sleep_until(first + (double)tick * one->pace->period);
+        const double start = bench_now();
+        orr_zone_state now = ORR_INIT(orr_zone_state);
+        MUST(one->zone ? orr_zone_poll(one->zone, 0, &now) : ORR_OK);
+        our_zone_tick(&one->ours);
+        seconds += bench_now() - start;
+        most_behind = now.records_behind > most_behind ? now.records_behind : most_behind;
+    }
+    const double end = bench_now();
+    MUST(one->zone ? orr_zone_wait(one->zone, ORR_EVERYTHING, SERVER_PATIENCE) : ORR_OK);
+    one->drains[round] = bench_now() - end;
+    one->worst_lag[round] = (double)most_behind / records_per_tick;
+    return our_zone_end_lap(&one->ours, seconds / (double)ticks);
+}
+
+static void report_backlog(side *shipped)
+{
+    const size_t rounds = bench_is_tiny() ? 2 : ROUNDS;
+    char variant[64];
+    snprintf(variant, sizeof variant, "%s-worst-lag", shipped->pace->variant);
+    bench_report("zone_shipped", variant, "ticks", bench_quantile(shipped->worst_lag, rounds, 1),
+                 NULL, 0);
+    snprintf(variant, sizeof variant, "%s-drain", shipped->pace->variant);
+    bench_report("zone_shipped", variant, "ms", 1e3 * bench_quantile(shipped->drains, rounds, 1),
+                 NULL, 0);
+}
+
+static void run_pace(const pace *which)
+{
+    zone_plan plan = zone_plan_make();
+    const bench_path path = bench_disk_path("unshipped");
+    side shipped = {.pace = which,
+                    .zone = server_open_zone(&(zone_wish){.name = "zone", .process = "writer"})};
+    side alone = {.pace = which};
+    our_zone_open(&shipped.ours, &plan, orr_zone_db(shipped.zone));
+    our_zone_open(&alone.ours, &plan, bench_open(path.text, 0, ORR_VECTOR_BEST));
+    for (size_t tick = 0; tick < bench_ticks(MOVERS_SETTLED); tick++) {
+        our_zone_tick(&shipped.ours);
+        our_zone_tick(&alone.ours);
+    }
+    MUST(orr_zone_wait(shipped.zone, ORR_EVERYTHING, SERVER_PATIENCE));
+    bench_contest contest = {
+        .name = "zone_shipped", .variant = which->variant, .unit = "ms", .rounds = ROUNDS};
+    bench_enter(&contest, "Orrery", tick_round, &shipped);
+    bench_enter(&contest, "No shipping", tick_round, &alone);
+    bench_run(&contest);
+    report_backlog(&shipped);
+    MUST(orr_zone_close(shipped.zone));
+    MUST(orr_close(alone.ours.world.db));
+    our_zone_free(&shipped.ours);
+    our_zone_free(&alone.ours);
+    zone_plan_free(&plan);
+    server_clear();
+}
+
+void bench_zone_shipped(void)
+{
+    for (size_t i = 0; i < COUNT_OF(paces); i++) {
+        if (bench_wants("zone_shipped", paces[i].variant)) {
+            run_pace(&paces[i]);
+        }
+    }
+}
