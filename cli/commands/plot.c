@@ -114,8 +114,8 @@ static bool gather(plot_job *job, const component *of)
         }
     }
     if (source->shapes.count < count) {
-        output_note(&shell->out, "%s: left out %zu entities with invalid bounds", of->desc.name,
-                    count - source->shapes.count);
+        print_remark("%s: left out %zu entities with invalid bounds", of->desc.name,
+                     count - source->shapes.count);
     }
     return true;
 }

@@ -114,10 +114,10 @@ static bool stage_rows(session *shell, const subject *archetype, const imported 
 static bool report_import(session *shell, const imported *rows)
 {
     if (rows->ignored.length > 0) {
-        output_note(&shell->out, "ignored columns: %s", rows->ignored.bytes);
+        print_remark("ignored columns: %s", rows->ignored.bytes);
     }
     if (rows->skipped > 0) {
-        output_note(&shell->out, "rows skipped for missing values: %zu", rows->skipped);
+        print_remark("rows skipped for missing values: %zu", rows->skipped);
     }
     add_columns(&shell->out, "imported");
     put_count(&shell->out, rows->lines.count);

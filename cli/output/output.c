@@ -321,9 +321,9 @@ void print_message(const char *label, const char *text)
 
 static void PRINTF_LIKE(1, 0) print_formatted(const char *format, va_list arguments)
 {
-    char text[1024];
-    vsnprintf(text, sizeof text, format, arguments);
-    print_message("", text);
+    char *text;
+    print_message("", allocated(vasprintf(&text, format, arguments) >= 0 ? text : NULL));
+    free(text);
 }
 
 void print_remark(const char *format, ...)

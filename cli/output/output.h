@@ -65,10 +65,11 @@ bool end_row(output *out);
 /* Text that is a file of its own: printed as it is, or in JSON as the one key of one row. */
 bool put_document(output *out, const char *key, const char *text);
 
-/* A remark for a person, on standard error. Only the table format has them. */
+/* Tells a person, on standard error, that a command with no rows has done its work. Only the table
+ * format has these, so what was left out or changed is for print_remark(). */
 void output_note(const output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* A remark that a script's author needs too, so in every format. */
+/* Says what was skipped, filled in or ignored: whole, on standard error, in every format. */
 void print_remark(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Writes a line of standard error that cannot act on a terminal. */
