@@ -1,3 +1,4 @@
+#include "cli/commands/figures.h"
 #include "cli/console/console.h"
 #include "cli/text/unicode.h"
 
@@ -7,7 +8,8 @@
 enum { EXIT_USAGE = 2 };
 
 static const char USAGE[] =
-    "Usage: orrery [--write | --create] [--format table|csv|json] DATABASE [-c COMMAND]...\n";
+    "Usage: orrery [--write | --create] [--format table|csv|json] DATABASE [-c COMMAND]...\n"
+    "       orrery DATABASE --prometheus\n";
 
 static const char HELP[] =
     "\nOpens the database in the folder DATABASE. It is read-only by default, which is safe\n"
@@ -17,6 +19,7 @@ static const char HELP[] =
     "  --format FORMAT  table (the default), csv, or json with one line a command\n"
     "  -c COMMAND       run COMMAND; may be repeated. Without it, commands come from\n"
     "                   standard input, one a line\n"
+    "  --prometheus     print the server's figures for Prometheus, and load no world\n"
     "  --help           show this text\n"
     "  --version        show the version\n\n"
     "Examples:\n"
@@ -31,7 +34,7 @@ typedef struct invocation {
     uint32_t flags;
     size_t format;
     LIST(char *) commands;
-    bool wants_help, wants_version;
+    bool wants_help, wants_version, wants_prometheus;
 } invocation;
 
 static bool take_option(invocation *call, int key, const char *word)
@@ -51,6 +54,9 @@ static bool take_option(invocation *call, int key, const char *word)
     case 'c':
         LIST_ADD(&call->commands, optarg);
         return true;
+    case 'p':
+        call->wants_prometheus = true;
+        return true;
     case 'h':
     case 'v':
         *(key == 'h' ? &call->wants_help : &call->wants_version) = true;
@@ -64,10 +70,13 @@ static bool take_option(invocation *call, int key, const char *word)
 
 static bool parse_invocation(int count, char **words, invocation *call)
 {
-    static const struct option options[] = {
-        {"write", no_argument, NULL, 'w'},        {"create", no_argument, NULL, 'n'},
-        {"format", required_argument, NULL, 'f'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},      {0}};
+    static const struct option options[] = {{"write", no_argument, NULL, 'w'},
+                                            {"create", no_argument, NULL, 'n'},
+                                            {"format", required_argument, NULL, 'f'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {"prometheus", no_argument, NULL, 'p'},
+                                            {0}};
     for (int key, at = optind;
          /* NOLINTNEXTLINE(concurrency-mt-unsafe): before any thread. */
          (key = getopt_long(count, words, "-:c:h", options, NULL)) != -1; at = optind) {
@@ -77,6 +86,9 @@ static bool parse_invocation(int count, char **words, invocation *call)
         optarg = words[optind];
         TRY(take_option(call, 1, optarg));
     }
+    TRY(!call->wants_prometheus ||
+        (call->commands.count == 0 && call->flags == ORR_OPEN_READ_ONLY) ||
+        FAIL("--prometheus opens no database, so it goes without -c, --write and --create"));
     return call->path != NULL || call->wants_help || call->wants_version ||
            FAIL("no database is named");
 }
@@ -112,7 +124,7 @@ int main(int count, char **words)
         printf("%s%s", USAGE, HELP);
     } else if (call.wants_version) {
         printf("orrery %s\n", orr_version());
-    } else if (!run(&call)) {
+    } else if (call.wants_prometheus ? !report(print_prometheus(call.path, stdout)) : !run(&call)) {
         code = EXIT_FAILURE;
     }
     free(call.commands.items);

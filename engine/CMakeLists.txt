@@ -6,6 +6,9 @@ target_sources(orrery_objects PRIVATE
   events/shadow.c
   events/subscribers.c
   events/unread.c
+  figures/names.c
+  figures/prometheus.c
+  figures/publisher.c
   interest/members.c
   interest/moves.c
   interest/observer.c

@@ -3,6 +3,7 @@
 #ifndef ORR_ENGINE_DATABASE_H
 #define ORR_ENGINE_DATABASE_H
 
+#include "engine/figures/publisher.h"
 #include "engine/log/feeds.h"
 #include "engine/log/replica.h"
 #include "engine/query/queries.h"
@@ -18,6 +19,7 @@ struct orr_db {
     orr_logger logger;
     orr_pool *pool;
     uint8_t uuid[ORR_UUID_SIZE];
+    double opened; /* On the clock of orr_now(). */
 
     /* Each part uses only those above it. */
     orr_versions versions;
@@ -34,6 +36,7 @@ struct orr_db {
     orr_schemas schemas;
 
     orr_feeds feeds;
+    orr_publisher publisher;
 
     /* What was found in the folder, or applied since. Guarded by the latch. */
     orr_recovery recovery;

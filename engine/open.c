@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "engine/database.h"
 #include "engine/start.h"
+#include "engine/timings.h"
 #include "txn/state/logging.h"
 
 #include <math.h>
@@ -153,6 +154,7 @@ static void give_up_pool(orr_db *db)
 /* Gives the store's health. */
 static orr_status free_db(orr_db *db)
 {
+    orr_publisher_stop(&db->publisher);
     orr_teller_free(&db->teller);
     orr_replay_free(&db->replay);
     orr_reader_destroy(db->reader);
@@ -202,7 +204,12 @@ orr_status orr_open(const char *path, const orr_options *options, orr_db **db)
     }
     const orr_status has_pool = take_pool(made);
     wire_parts(made);
-    const orr_status status = has_pool == ORR_OK ? orr_db_start(made, path) : has_pool;
+    orr_status status = has_pool == ORR_OK ? orr_db_start(made, path) : has_pool;
+    made->opened = orr_now();
+    if (status == ORR_OK && orr_durability_writes(&made->durability)) {
+        status = orr_publisher_start(&made->publisher, made->durability.store->folder.text,
+                                     orr_db_take_reading, made);
+    }
     if (status != ORR_OK) {
         return free_after(made, status);
     }

@@ -70,6 +70,7 @@ static orr_status change_world(orr_transaction *txn)
             orr_references_clear(versions->state, set);
         }
         deferred->merged = sequence;
+        ORR_POST(versions->entities, versions->state->world.entity_count);
     }
     atomic_store_explicit(&versions->sequence, sequence, memory_order_release);
     ORR_POST(txn->owner->commits, ORR_PEEK(txn->owner->commits) + 1);

@@ -51,6 +51,7 @@ command_fn run_schema, run_schema_load, run_schema_history, run_schema_save, run
 command_fn run_import, run_export, run_plot;
 command_fn run_info, run_archetypes, run_stats, run_hash, run_check, run_reindex, run_backup,
     run_refresh, run_help, run_quit;
+command_fn run_figures;
 command_fn run_retain, run_log, run_restore, run_compact;
 
 #endif

@@ -216,7 +216,7 @@ orr_status orr_fence_run(orr_fence_state *fence, double systems_seconds, orr_fen
         ours.durability_seconds += ours.disk_wait_seconds;
     }
     ours.seconds = clock - start;
-    orr_tick_times_add(&fence->times, &ours);
+    orr_tick_times_add(&fence->times, &ours, clock);
     ORR_TRY(status);
     return stats != NULL ? ORR_SIZED_WRITE(orr_fence_stats, stats, &ours) : ORR_OK;
 }

@@ -229,6 +229,25 @@ orr_status orr_scheduler_remove(orr_scheduler *scheduler, const char *name)
     return unlock(scheduler, ORR_OK);
 }
 
+static double slowest_run(const orr_system *system)
+{
+    return fmax(system->slowest_seconds[0], system->slowest_seconds[1]);
+}
+
+uint32_t orr_scheduler_read_times(orr_scheduler *scheduler, orr_system_times times[ORR_MAX_SYSTEMS])
+{
+    pthread_mutex_lock(&scheduler->mutex);
+    const size_t count = scheduler->by_name.count;
+    for (size_t at = 0; at < count; at++) {
+        const orr_system *system = scheduler->by_name.items[at];
+        times[at] = (orr_system_times){"", (double)system->runs, system->total_seconds,
+                                       system->last_seconds, slowest_run(system)};
+        memcpy(times[at].name, system->name, sizeof system->name);
+    }
+    pthread_mutex_unlock(&scheduler->mutex);
+    return (uint32_t)count;
+}
+
 typedef struct description {
     orr_system_info info;
     char name[ORR_MAX_NAME + 1];
@@ -243,8 +262,7 @@ static void describe(const orr_system *system, description *copy)
     copy->info =
         ORR_INIT(orr_system_info, .group = system->group, .name = copy->name, .kind = kind,
                  .stage = system->stage, .runs = system->runs, .last_seconds = system->last_seconds,
-                 .total_seconds = system->total_seconds,
-                 .slowest_seconds = fmax(system->slowest_seconds[0], system->slowest_seconds[1]));
+                 .total_seconds = system->total_seconds, .slowest_seconds = slowest_run(system));
 }
 
 /* With the mutex. While a frame runs, the order is resolved and stays so. */

@@ -29,6 +29,19 @@ orr_status orr_scheduler_remove(orr_scheduler *scheduler, const char *name);
 orr_status orr_scheduler_visit(orr_scheduler *scheduler, orr_system_info_fn *callback,
                                void *context);
 
+/* A system's figures, as they are published. */
+typedef struct orr_system_times {
+    char name[ORR_MAX_NAME + 1];
+    double runs;
+    double total_seconds;
+    double last_seconds;
+    double slowest_seconds;
+} orr_system_times;
+
+/* Gives those of every system, by name, and their count. It neither allocates nor orders them. */
+uint32_t orr_scheduler_read_times(orr_scheduler *scheduler,
+                                  orr_system_times times[ORR_MAX_SYSTEMS]);
+
 /* Takes the systems for a frame, in order. Statuses: ORR_BUSY, ORR_NOT_FOUND. */
 orr_status orr_scheduler_start(orr_scheduler *scheduler);
 void orr_scheduler_stop(orr_scheduler *scheduler);

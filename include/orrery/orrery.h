@@ -9,6 +9,7 @@
 #include <orrery/database.h>
 #include <orrery/disable.h>
 #include <orrery/events.h>
+#include <orrery/figures.h>
 #include <orrery/find.h>
 #include <orrery/hierarchy.h>
 #include <orrery/inspect.h>

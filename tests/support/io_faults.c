@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -157,8 +159,18 @@ static ssize_t store(int file, const void *bytes, size_t size, off_t offset, boo
     return written;
 }
 
+/* It writes by the clock, and nothing of the database's. */
+static bool is_publisher(void)
+{
+    char name[16];
+    return prctl(PR_GET_NAME, name) == 0 && strcmp(name, "orrery-figures") == 0;
+}
+
 ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
 {
+    if (is_publisher()) {
+        return syscall(SYS_pwrite64, file, bytes, size, offset);
+    }
     /* LMDB writes its meta pages, and nothing else, through a descriptor that flushes by itself. */
     const bool is_meta = fcntl(file, F_GETFL) & O_DSYNC;
     const test_io_fault fault = count_call(is_meta ? 'm' : 'w');

@@ -24,6 +24,7 @@ void orr_versions_install(orr_versions *versions, orr_state *state)
     orr_state_destroy(versions->state);
     versions->state = state;
     versions->epoch++;
+    versions->entities = state->world.entity_count;
     atomic_store_explicit(&versions->schema, orr_world_schema(&state->world), memory_order_release);
 }
 
@@ -33,6 +34,7 @@ void orr_versions_move_to(orr_versions *versions, uint64_t sequence, uint64_t ti
     ORR_ASSERT(orr_history_is_empty(&versions->history));
     versions->sequence = versions->deferred.merged = versions->history.complete_from = sequence;
     versions->tick = tick;
+    versions->entities = versions->state->world.entity_count;
 }
 
 orr_snapshot orr_versions_of_world(const orr_versions *versions, uint32_t stripe)

@@ -18,6 +18,7 @@ typedef struct orr_versions {
     _Atomic(const orr_schema *) schema;
     _Atomic uint64_t sequence; /* The newest commit. */
     _Atomic uint64_t tick;
+    _Atomic uint64_t entities; /* The state's, for the figures. */
     orr_history history;
     orr_deferred deferred;
     orr_applier applier;
