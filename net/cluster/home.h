@@ -46,6 +46,7 @@ orr_status orr_home_move(const orr_home *home, const char *from, const char *to)
 /* What the folder has been to a zone. Zeroed, nothing. */
 typedef struct orr_membership {
     orr_name zone;
+    uint64_t identity;    /* The zone's. */
     uint8_t timeline[16]; /* Of the world that it speaks of. */
     uint64_t holder;      /* These two are 0 unless that world was last the writer's. */
     uint64_t epoch;

@@ -251,6 +251,9 @@ static orr_status try_joining(joining *join)
 {
     orr_zone_shared *shared = join->shared;
     ORR_TRY(orr_lease_look(&shared->pg, &shared->row));
+    if (join->member.identity != shared->row.identity) {
+        join->member = (orr_membership){0};
+    }
     if (shared->row.lineage == 0) {
         return found_zone(join);
     }

@@ -2,22 +2,17 @@
 
 #include <inttypes.h>
 
+#define LEASE ORR_PG_MICROSECONDS("lease")
+#define LEASE_LEFT ORR_PG_MICROSECONDS("heard + lease - clock_timestamp()")
 #define ROW_COLUMNS                                                                                \
-    " epoch, turn, holder, process, is_released, " ORR_PG_MICROSECONDS(                            \
-        "lease") ", " ORR_PG_MICROSECONDS("heard + lease - clock_timestamp()") ", lineage, head, " \
-                                                                               "shelf,"            \
-                                                                               " shelf_bytes, "    \
-                                                                               "checkpoint_shelf," \
-                                                                               " checkpoint_"      \
-                                                                               "number, "          \
-                                                                               "checkpoint_"       \
-                                                                               "record, "          \
-                                                                               "checkpoint_parts," \
-                                                                               " checkpoint_bytes"
+    " identity, epoch, turn, holder, process, is_released, " LEASE ", " LEASE_LEFT ", lineage,"    \
+    " head, shelf, shelf_bytes, checkpoint_shelf, checkpoint_number, checkpoint_record,"           \
+    " checkpoint_parts, checkpoint_bytes"
 
 static void read_row(const orr_pg *pg, orr_zone_row *row)
 {
     orr_pg_row in = orr_pg_row_at(pg, 0);
+    row->identity = orr_pg_next_number(&in);
     row->epoch = orr_pg_next_number(&in);
     row->turn = orr_pg_next_number(&in);
     row->holder = orr_pg_next_number(&in);

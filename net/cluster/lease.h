@@ -14,6 +14,7 @@
 #include <orrery/log.h>
 
 typedef struct orr_zone_row {
+    uint64_t identity; /* Tells it from a zone of the same name in another cluster. */
     uint64_t epoch;
     uint64_t turn;
     uint64_t holder; /* Names one orr_zone_open(). */

@@ -80,7 +80,8 @@ orr_position orr_shared_position(const orr_zone_shared *shared)
 orr_status orr_shared_enrol(const orr_zone_shared *shared, bool is_writer)
 {
     const orr_position position = orr_shared_position(shared);
-    orr_membership membership = {shared->name, .holder = is_writer ? shared->claimant.holder : 0,
+    orr_membership membership = {shared->name, shared->row.identity,
+                                 .holder = is_writer ? shared->claimant.holder : 0,
                                  .epoch = is_writer ? shared->row.epoch : 0};
     memcpy(membership.timeline, position.timeline, sizeof membership.timeline);
     return orr_home_write(&shared->home, &membership);

@@ -55,6 +55,7 @@ static const char make_tables[] =
     " INSERT INTO orrery_version VALUES (1);"
     " CREATE TABLE zones ("
     "  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name text NOT NULL UNIQUE,"
+    "  identity bigint NOT NULL DEFAULT (random() * 9e18)::bigint,"
     "  epoch bigint NOT NULL DEFAULT 0, turn bigint NOT NULL DEFAULT 0,"
     "  holder bigint NOT NULL DEFAULT 0, process text NOT NULL DEFAULT '',"
     "  lease interval NOT NULL DEFAULT '0', heard timestamptz NOT NULL DEFAULT clock_timestamp(),"
