@@ -105,7 +105,10 @@ orr_status orr_zone_checkpoint(orr_zone *zone)
 {
     ORR_REQUIRE(zone);
     orr_shared_lock(&zone->shared);
-    const orr_status status = check_was_writer(&zone->shared);
+    orr_status status = check_was_writer(&zone->shared);
+    if (zone->shared.phase == ORR_ENDED) {
+        status = ORR_FAIL(ORR_READ_ONLY, "zone %s has ended here", zone->shared.name.text);
+    }
     zone->shared.wants_checkpoint |= status == ORR_OK;
     orr_shared_unlock(&zone->shared);
     return status;
