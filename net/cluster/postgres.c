@@ -228,12 +228,16 @@ orr_status orr_pg_connect(orr_pg *pg)
     option_list list;
     orr_pg_close(pg);
     list_options(pg, &list);
-    /* Not PQconnectStart(), which never passes from a silent host to the next. */
-    pg->connection = PQconnectdbParams(list.keywords, list.values, 0);
+    /* libpq prints what the server says at the start, unless it has a receiver by then. The reset
+     * then connects as PQconnectdb() would: PQconnectPoll() never passes over a silent host. */
+    pg->connection = PQconnectStartParams(list.keywords, list.values, 0);
+    PQsetNoticeReceiver(pg->connection, receive_notice, pg);
+    if (PQstatus(pg->connection) != CONNECTION_BAD) {
+        PQreset(pg->connection);
+    }
     if (PQstatus(pg->connection) != CONNECTION_OK || PQsetnonblocking(pg->connection, 1) != 0) {
         return give_up(pg, PQerrorMessage(pg->connection));
     }
-    PQsetNoticeReceiver(pg->connection, receive_notice, pg);
     const orr_status status = ORR_PG_RUN(pg, settle_session, orr_pg_text(pg->address->schema.text));
     if (status != ORR_OK) {
         orr_pg_close(pg);
