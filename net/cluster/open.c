@@ -82,7 +82,7 @@ static orr_status start(orr_zone *zone, const orr_zone_desc *desc, const orr_opt
     ORR_TRY(name_process(&shared->claimant, desc->process));
     ORR_TRY(read_unpack(&zone->mail.unpack, desc->unpack));
     ORR_TRY(orr_address_parse(&zone->address, desc->connection, desc->schema));
-    ORR_TRY(orr_pg_connect_first(&shared->pg));
+    ORR_TRY(orr_pg_connect(&shared->pg));
     ORR_TRY(orr_home_open(&shared->home, desc->folder));
     orr_status status = orr_join_zone(shared, options, &joined);
     zone->has_lease = joined.has_won;

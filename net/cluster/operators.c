@@ -16,7 +16,7 @@ static orr_status run_errand(const char *connection, const char *schema, errand 
     orr_address address = {0};
     orr_pg pg = {&heap, &address, .patience = PATIENCE_SECONDS};
     orr_status status = orr_address_parse(&address, connection, schema);
-    status = status == ORR_OK ? orr_pg_connect_first(&pg) : status;
+    status = status == ORR_OK ? orr_pg_connect(&pg) : status;
     status = status == ORR_OK ? orr_tables_check(&pg) : status;
     status = status == ORR_OK ? body(&pg, argument) : status;
     orr_pg_close(&pg);

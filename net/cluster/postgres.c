@@ -223,6 +223,26 @@ static const char settle_session[] =
     " set_config('plan_cache_mode', 'force_generic_plan', false),"
     " set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)";
 
+/* libpq tells why the server refused only in a verbose message. That also says where in the
+ * server's source, which is left out. */
+static orr_status fail_to_connect(orr_pg *pg)
+{
+    /* The role, the password, a privilege and the database. */
+    static const char *const denials[] = {" 28000: ", " 28P01: ", " 42501: ", " 3D000: "};
+    char reason[TEXT_SIZE];
+    snprintf(reason, sizeof reason, "%s", PQerrorMessage(pg->connection));
+    bool is_denied = PQconnectionNeedsPassword(pg->connection);
+    for (size_t at = 0; at < ORR_COUNT_OF(denials); at++) {
+        is_denied |= strstr(reason, denials[at]) != NULL;
+    }
+    for (char *place; (place = strstr(reason, "\nLOCATION:")) != NULL;) {
+        const char *rest = strchrnul(place + 1, '\n');
+        memmove(place, rest, strlen(rest) + 1);
+    }
+    orr_pg_close(pg);
+    return orr_address_fail(pg->address, is_denied ? ORR_DENIED : ORR_UNREACHABLE, reason);
+}
+
 orr_status orr_pg_connect(orr_pg *pg)
 {
     option_list list;
@@ -232,29 +252,17 @@ orr_status orr_pg_connect(orr_pg *pg)
      * then connects as PQconnectdb() would: PQconnectPoll() never passes over a silent host. */
     pg->connection = PQconnectStartParams(list.keywords, list.values, 0);
     PQsetNoticeReceiver(pg->connection, receive_notice, pg);
+    PQsetErrorVerbosity(pg->connection, PQERRORS_VERBOSE);
     if (PQstatus(pg->connection) != CONNECTION_BAD) {
         PQreset(pg->connection);
     }
     if (PQstatus(pg->connection) != CONNECTION_OK || PQsetnonblocking(pg->connection, 1) != 0) {
-        return give_up(pg, PQerrorMessage(pg->connection));
+        return fail_to_connect(pg);
     }
+    PQsetErrorVerbosity(pg->connection, PQERRORS_DEFAULT);
     const orr_status status = ORR_PG_RUN(pg, settle_session, orr_pg_text(pg->address->schema.text));
     if (status != ORR_OK) {
         orr_pg_close(pg);
-    }
-    return status;
-}
-
-orr_status orr_pg_connect_first(orr_pg *pg)
-{
-    option_list list;
-    list_options(pg, &list);
-    orr_status status = orr_pg_connect(pg);
-    /* libpq gives no code for a failure to connect. The second try is for a server that has only
-     * just come up. */
-    if (status == ORR_UNREACHABLE && PQpingParams(list.keywords, list.values, 0) == PQPING_OK) {
-        status = orr_pg_connect(pg);
-        return status == ORR_UNREACHABLE ? ORR_DENIED : status;
     }
     return status;
 }

@@ -32,9 +32,6 @@ typedef struct orr_pg {
 orr_status orr_pg_connect(orr_pg *pg);
 void orr_pg_close(orr_pg *pg);
 
-/* The same, and tells a server that refuses from one that does not answer. */
-orr_status orr_pg_connect_first(orr_pg *pg);
-
 /* Parameters, by PostgreSQL's own numbers for their types. All travel as binary. */
 enum { ORR_PG_BYTEA = 17, ORR_PG_BIGINT = 20, ORR_PG_TEXT = 25 };
 
