@@ -1,5 +1,6 @@
 # The guards on what a release has promised, and the trial of the docs' samples.
 orrery_suite(release abi)
+target_include_directories(test_release_abi PRIVATE ${PROJECT_SOURCE_DIR}/net/cluster/include)
 foreach(suite format upgrade)
   orrery_suite(release ${suite})
   target_compile_definitions(test_release_${suite} PRIVATE
@@ -8,7 +9,8 @@ endforeach()
 
 if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
-    ${CMAKE_NM} $<TARGET_FILE:orrery> $<TARGET_FILE:orrery_static> ${PROJECT_SOURCE_DIR}/include)
+    ${CMAKE_NM} $<TARGET_FILE:orrery> $<TARGET_FILE:orrery_static> ${PROJECT_SOURCE_DIR}/include
+    ${CMAKE_CURRENT_SOURCE_DIR}/abi.h)
   add_test(NAME release.decoder.c99 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decoder.sh
     ${CMAKE_NM} ${CMAKE_C_COMPILER} -std=c99)
   find_program(ORRERY_CXX NAMES c++ g++ clang++)

@@ -1,12 +1,11 @@
 #!/usr/bin/env bash
-# exports.sh NM SHARED STATIC INCLUDE: the libraries and the headers have the names that abi.h lists,
-# and no others.
+# exports.sh NM SHARED STATIC INCLUDE LIST: the libraries and the headers have the names in LIST, such
+# as abi.h, and no others.
 set -euo pipefail
-nm=$1 shared=$2 static=$3 include=$4
-list="$(dirname "$0")/abi.h"
+nm=$1 shared=$2 static=$3 include=$4 list=$5
 
 listed() {
-    sed -n "s/^$1(\([A-Za-z0-9_]*\).*/\1/p" "$list" | sort
+    sed -n "s/^$1(\([A-Za-z0-9_]*\).*/\1/p" "${2:-$list}" | sort
 }
 
 diff <(listed FUNCTION) <("$nm" -D --defined-only "$shared" |
@@ -24,7 +23,13 @@ if "$nm" --defined-only --extern-only "$static" | awk 'NF == 3 { print $3 }' | g
     exit 1
 fi
 
-if "$nm" -D --undefined-only "$shared" | grep -E ' (abort|exit|__assert_fail|stdout|stderr)'; then
+imports=$("$nm" -D --undefined-only "$shared" | awk '{ sub(/@.*/, "", $2); print $2 }')
+if grep '^orr_' <<<"$imports" | grep -vxFf <(listed FUNCTION "$(dirname "$0")/abi.h"); then
+    echo "^ a library on top of liborrery may call only its public functions" >&2
+    exit 1
+fi
+
+if grep -xE 'abort|_?exit|__assert_fail|stdout|stderr|(__)?printf(_chk)?|puts|perror' <<<"$imports"; then
     echo "^ the library never aborts, prints or exits" >&2
     exit 1
 fi

@@ -25,7 +25,8 @@ for page in "$source"/README.md "$source"/docs/*.md; do
     fi
     if [[ -f samples.c ]]; then
         "$compiler" -std=c11 -Wall -Wpedantic -Werror -Wno-unused -fsyntax-only \
-            -I"$source/include" -I"$source/net/decoder" -include orrery/orrery.h samples.c ||
+            -I"$source/include" -I"$source/net/decoder" -I"$source/net/cluster/include" \
+            -include orrery/orrery.h samples.c ||
             { echo "in $page" && exit 1; }
         compiled=$((compiled + 1))
     fi

@@ -1,6 +1,7 @@
-/* Holds the public headers to abi.h and decoder_abi.h. A changed signature fails to compile. */
+/* Holds the public headers to abi.h, decoder_abi.h and cluster_abi.h. */
 #include "tests/support/test.h"
 
+#include <orrery/cluster.h>
 #include <orrery_decoder.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-sizeof-expression): types and members. */
@@ -33,6 +34,17 @@ START_TEST(the_decoders_are_unchanged_too)
 #include "tests/release/decoder_abi.h"
 }
 END_TEST
+
+/* That library is optional, so its functions are not linked here. One constant is a fraction. */
+#undef CONSTANT
+#define CONSTANT(name, value) EXPECT((name) == (value));
+#undef FUNCTION
+#define FUNCTION(name, result, parameters)                                                         \
+    EXPECT(_Generic(name, result(*) parameters : true, default : false));
+
+START_TEST(the_cluster_librarys_are_unchanged_too){
+#include "tests/release/cluster_abi.h"
+} END_TEST
 /* NOLINTEND(bugprone-macro-parentheses, bugprone-sizeof-expression) */
 
 START_TEST(a_shorter_struct_gets_defaults_and_is_not_written_past)
@@ -80,6 +92,7 @@ void test_register(void)
 {
     test_add(released_functions_structs_and_constants_are_unchanged);
     test_add(the_decoders_are_unchanged_too);
+    test_add(the_cluster_librarys_are_unchanged_too);
     test_add(a_shorter_struct_gets_defaults_and_is_not_written_past);
     test_add(a_longer_struct_is_taken_only_while_its_new_members_are_zero);
     test_add(a_field_description_never_grows);
