@@ -9,6 +9,12 @@ install(FILES net/decoder/orrery_decoder.h net/decoder/orrery_decoder.c
   DESTINATION ${CMAKE_INSTALL_DATADIR}/orrery/decoder)
 install(TARGETS orrery orrery_static orrery_decoder EXPORT orrery-targets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(ORRERY_BUILD_CLUSTER)
+  install(DIRECTORY net/cluster/include/orrery TYPE INCLUDE)
+  set_target_properties(orrery_cluster PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS orrery_cluster orrery_cluster_static EXPORT orrery-targets
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endif()
 install(EXPORT orrery-targets NAMESPACE orrery:: DESTINATION ${package_folder})
 write_basic_package_version_file(orrery-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES include/orrery-config.cmake ${PROJECT_BINARY_DIR}/orrery-config-version.cmake
@@ -20,12 +26,20 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
   BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE pc_include)
 configure_file(include/orrery.pc.in orrery.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/orrery.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+if(ORRERY_BUILD_CLUSTER)
+  configure_file(include/orrery-cluster.pc.in orrery-cluster.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/orrery-cluster.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
 
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(ORRERY_BUILD_SHELL)
   install(TARGETS orrery_shell)
   install(FILES cli/orrery.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+if(TARGET orrery_cluster_command)
+  install(TARGETS orrery_cluster_command)
 endif()
 
 set(CPACK_GENERATOR DEB TGZ)
