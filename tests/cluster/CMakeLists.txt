@@ -7,7 +7,13 @@ file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 add_library(cluster_support STATIC ${helpers})
 target_link_libraries(cluster_support PUBLIC
-  $<TARGET_NAME_IF_EXISTS:orrery_cluster_checked> test_support PkgConfig::LIBPQ)
+  orrery_cluster_checked test_support PkgConfig::LIBPQ)
+
+# orrery_cluster_test(NAME COMMAND...) makes the CTest test cluster.NAME.
+function(orrery_cluster_test name)
+  add_test(NAME cluster.${name} COMMAND ${ARGN} CONFIGURATIONS cluster)
+  set_tests_properties(cluster.${name} PROPERTIES LABELS cluster)
+endfunction()
 
 add_custom_target(cluster_suites)
 file(GLOB suites CONFIGURE_DEPENDS test_*.c)
@@ -21,7 +27,7 @@ foreach(suite ${suites})
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(test_cluster_${name} PRIVATE cluster_support)
   add_dependencies(cluster_suites test_cluster_${name})
-  add_test(NAME cluster.${name} COMMAND test_cluster_${name} CONFIGURATIONS cluster)
+  orrery_cluster_test(${name} test_cluster_${name})
 endforeach()
 
 if(ORRERY_BUILD_SHELL)
@@ -33,6 +39,23 @@ if(ORRERY_BUILD_SHELL)
 endif()
 if(ORRERY_BUILD_SHELL AND ORRERY_BUILD_EXAMPLES)
   add_dependencies(cluster_suites cluster_server cluster_census)
-  add_test(NAME cluster.demo CONFIGURATIONS cluster COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh
+  orrery_cluster_test(demo ${CMAKE_CURRENT_SOURCE_DIR}/demo.sh
     $<TARGET_FILE_DIR:cluster_server> $<TARGET_FILE:orrery_cluster_command>)
 endif()
+
+if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
+  set(release ${PROJECT_SOURCE_DIR}/tests/release)
+  add_dependencies(cluster_suites orrery_cluster orrery_cluster_static)
+  orrery_cluster_test(exports ${release}/exports.sh ${CMAKE_NM} $<TARGET_FILE:orrery_cluster>
+    $<TARGET_FILE:orrery_cluster_static> ${PROJECT_SOURCE_DIR}/net/cluster/include
+    ${release}/cluster_abi.h)
+  if(ORRERY_INSTALL AND ORRERY_BUILD_SHELL)
+    add_dependencies(cluster_suites orrery_shell orrery_decoder)
+    orrery_cluster_test(installed ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh
+      ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER})
+  endif()
+endif()
+
+# For the lint's check of rings.
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/cluster_objects.txt
+  CONTENT "$<JOIN:$<TARGET_OBJECTS:orrery_cluster_objects>,\n>\n")
