@@ -9,10 +9,11 @@ failed=0
 # of its own.
 layers=(base schema storage/rows storage/disk storage spatial/shapes spatial/tree spatial/grid
     spatial/pose spatial/past spatial txn/state txn txn/copy txn/commands engine/query
-    engine/interest engine/events engine/tick engine/figures engine/log engine net)
+    engine/interest engine/events engine/tick engine/figures engine/log engine net
+    net/cluster)
 declare -A only=([storage/disk]="base" [spatial/shapes]="base" [spatial/tree]="base spatial/shapes"
     [spatial/grid]="base spatial/shapes spatial/tree spatial/tree/kernels" [spatial/pose]="base"
-    [net]="base")
+    [net]="base" [net/cluster]="base")
 
 # check_includes PATTERN FILE...: each of their includes with a folder of ours matches PATTERN.
 check_includes() {
@@ -33,15 +34,16 @@ for folder in "${layers[@]}"; do
     done
     check_includes "$allowed" "$folder"/*.[ch] "$folder"/kernels/*.[ch]
 done
+others=(spatial/{tree,grid}/kernels net/decoder net/cluster/include{,/orrery})
 for folder in {base,schema,storage,spatial,txn,engine,net}/**/; do
-    if [[ "$below spatial/tree/kernels spatial/grid/kernels net/decoder " != *" ${folder%/} "* ]]; then
+    if [[ "$below ${others[*]} " != *" ${folder%/} "* ]]; then
         echo "$folder has no place among the layers in $0" >&2
         failed=1
     fi
 done
 
 # These have only the public headers, and their own.
-check_includes 'nothing/' include/**/*.h examples/**/*.[ch]
+check_includes 'nothing/' {,net/cluster/}include/**/*.h examples/**/*.[ch]
 check_includes 'cli/[a-z]+/' cli/**/*.[ch]
 check_includes 'tests/bench/' tests/bench/*.{c,h,cpp,hpp}
 

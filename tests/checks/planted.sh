@@ -21,7 +21,7 @@ echo 'int a(void); int c(void) { return a(); }' >ring.c
 "$checks/rings.sh" a.o b.o chain.o
 refused 'ring.o uses a' "$checks/rings.sh" a.o b.o ring.o
 
-mkdir -p tree/{txn/state,storage/disk,cli/sql,engine,net/decoder}
+mkdir -p tree/{txn/state,storage/disk,cli/sql,engine,net/{decoder,cluster}}
 echo '#include "txn/state/gate.h"' >tree/txn/sound.c
 "$checks/layers.sh" tree
 while read -r file header; do
@@ -36,6 +36,9 @@ storage/disk/aside.c "storage/rows/world.h"
 cli/sql/inside.c "base/vec.h"
 engine/up.c "net/wire.h"
 net/inside.c "engine/database.h"
+net/down.c "net/cluster/zone.h"
+net/cluster/inside.c "engine/database.h"
+net/cluster/aside.c "net/packet.h"
 net/decoder/ours.c "base/vec.h"
 net/decoder/public.c <orrery/common.h>
 net/decoder/posix.c <unistd.h>
