@@ -177,6 +177,12 @@ const command COMMANDS[] = {
      "tick, and --time is like 2026-03-01T18:30:00Z."},
     {"compact", "", 0, 0, WRITES | OUTSIDE, run_compact,
      "Give unused disk space back", "compact", NULL},
+    {"watch", "SECONDS COMMAND", 2, ANY_NUMBER, OUTSIDE, NULL,
+     "Repeat a command on fresh data, until Ctrl-C", "watch 2 SELECT sum(gold) FROM Wallet",
+     "A read-only shell refreshes before each round. It stops if the command fails, or if nothing "
+     "reads its output any more."},
+    {"timer", "on|off", 1, 1, 0, run_timer,
+     "Show how long each command takes", "timer on", "The times go to standard error."},
     {"help", "[COMMAND]", 0, 2, DESCRIBES, NULL,
      "The commands, or the usage and an example of one", "help import", NULL},
     {"quit", "", 0, 0, 0, run_quit,

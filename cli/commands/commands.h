@@ -22,7 +22,7 @@ typedef struct command {
     const char *usage;  /* What follows the name. Options and completion are read from it. */
     size_t least, most; /* Words after the name, options aside. */
     unsigned flags;
-    command_fn *run; /* NULL for help and for SQL. */
+    command_fn *run; /* NULL for help, watch and SQL. */
     const char *summary;
     const char *example;
     const char *details;
@@ -37,6 +37,18 @@ const command *find_command(char *const *words, size_t count, size_t *taken);
 bool fail_unknown_command(const char *word);
 bool is_sql(const char *line);
 
+/* The SQL that a line runs or watches, or NULL. */
+const char *statement_in(const char *line);
+
+/* Whether a line starts a command or a statement, and so cannot go on with a complete one. */
+bool starts_command(const char *line);
+
+/* Splits a line that is not SQL into words, up to its comment. */
+bool split_command(const char *line, word_list *words);
+
+/* Whether the word after `count` of these would be the value of an option of their command. */
+bool command_awaits_value(char *const *words, size_t count);
+
 /* Runs a command and prints its rows. A blank line or a comment prints nothing. After a failure
  * nothing has changed, and the user's transaction is open unless the message says otherwise. */
 bool run_line(session *shell, const char *line);
@@ -50,7 +62,7 @@ command_fn run_schema, run_schema_load, run_schema_history, run_schema_save, run
     run_schema_wire;
 command_fn run_import, run_export, run_plot;
 command_fn run_info, run_archetypes, run_stats, run_hash, run_check, run_reindex, run_backup,
-    run_refresh, run_help, run_quit;
+    run_refresh, run_timer, run_help, run_quit;
 command_fn run_figures;
 command_fn run_retain, run_log, run_restore, run_compact;
 

@@ -203,7 +203,16 @@ bool run_backup(session *shell, const arguments *given)
 bool run_refresh(session *shell, const arguments *given)
 {
     (void)given;
-    return succeeded(orr_refresh(shell->db)) && session_reload(shell);
+    return session_refresh(shell);
+}
+
+bool run_timer(session *shell, const arguments *given)
+{
+    size_t position;
+    TRY(choose_word("setting", given->words.items[0], (const char *const[]){"on", "off", NULL},
+                    &position));
+    shell->shows_times = position == 0;
+    return true;
 }
 
 bool run_quit(session *shell, const arguments *given)

@@ -2,6 +2,7 @@
 #include "cli/console/console.h"
 
 #include "cli/commands/commands.h"
+#include "cli/commands/watch.h"
 #include "cli/session/search.h"
 #include "cli/sql/sql.h"
 
@@ -217,6 +218,8 @@ static void sort_without_repeats(word_list *choices)
 
 size_t complete_line(const session *shell, const char *line, word_list *choices)
 {
+    const char *watched = watched_in(line);
+    line = watched != NULL && watched[-1] == ' ' ? watched : line;
     const bool in_sql = is_sql(line) && strchr(line, ' ') != NULL;
     completion word = {shell, line + strlen(line), choices};
     while (word.start > line && strchr(in_sql ? " (,.'\"=<>" : " ", word.start[-1]) == NULL) {
@@ -226,7 +229,7 @@ size_t complete_line(const session *shell, const char *line, word_list *choices)
     word_list before = {0};
     if (in_sql) {
         offer_sql_names(&word, line);
-    } else if (split_words(head, &before)) {
+    } else if (split_command(head, &before)) {
         if (before.count == 0) {
             offer_commands(&word, NULL);
         } else {

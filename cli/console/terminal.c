@@ -2,14 +2,17 @@
 #include "cli/console/console.h"
 
 #include "cli/commands/commands.h"
+#include "cli/console/gather.h"
 #include "cli/text/progress.h"
 #include "cli/text/unicode.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <histedit.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { HISTORY_LINES = 2000, MOST_CHOICES_LISTED = 200 };
@@ -21,6 +24,7 @@ typedef struct terminal {
     History *lines;
     buffer history_path; /* Empty to keep none. */
     buffer prompt;
+    gatherer gathered;
 } terminal;
 
 static terminal *terminal_of(EditLine *editor)
@@ -38,6 +42,11 @@ static char *make_prompt(EditLine *editor)
     add_visible(&console->prompt, shell->name, strlen(shell->name));
     buffer_format(&console->prompt, " tick %" PRIu64 "%s> ", orr_current_tick(shell->db),
                   shell->has_begun ? " (transaction)" : "");
+    if (console->gathered.lines > 0) {
+        const int width = (int)utf8_width(console->prompt.bytes);
+        buffer_cut(&console->prompt, 0);
+        buffer_format(&console->prompt, "%*s", width, "...> ");
+    }
     return console->prompt.bytes;
 }
 
@@ -82,7 +91,11 @@ static unsigned char complete(EditLine *editor, int key)
     (void)key;
     const terminal *console = terminal_of(editor);
     const LineInfo *info = el_line(editor);
-    char *line = allocated(strndup(info->buffer, (size_t)(info->cursor - info->buffer)));
+    buffer so_far = {0};
+    buffer_add(&so_far, buffer_text(&console->gathered.text), console->gathered.code_end);
+    buffer_add(&so_far, " ", console->gathered.lines > 0);
+    buffer_add(&so_far, info->buffer, (size_t)(info->cursor - info->buffer));
+    const char *line = so_far.bytes;
     word_list choices = {0};
     const size_t typed = complete_line(console->shell, line, &choices);
     unsigned char outcome = CC_REFRESH_BEEP;
@@ -100,7 +113,7 @@ static unsigned char complete(EditLine *editor, int key)
         outcome = CC_REDISPLAY;
     }
     words_free(&choices);
-    free(line);
+    buffer_free(&so_far);
     return outcome;
 }
 
@@ -157,34 +170,84 @@ static void start(terminal *console)
     el_source(editor, NULL);
 }
 
-static void remember(const terminal *console, const char *line)
+/* libedit sets the mode of whatever it saves to, so it saves to memory. A history that cannot be
+ * kept is not worth a message after every command. */
+static void save_history(const terminal *console)
 {
+    const int memory = memfd_create("history", MFD_CLOEXEC);
+    FILE *saved = memory >= 0 ? allocated(fdopen(memory, "w+")) : NULL;
     HistEvent event;
-    history(console->lines, &event, H_ENTER, line);
-    if (console->history_path.length > 0) {
-        history(console->lines, &event, H_SAVE, console->history_path.bytes);
+    if (saved != NULL && history(console->lines, &event, H_SAVE_FP, saved) >= 0) {
+        const int file =
+            open(console->history_path.bytes, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        char block[4096];
+        rewind(saved);
+        for (size_t length; file >= 0 && (length = fread(block, 1, sizeof block, saved)) > 0 &&
+                            write(file, block, length) == (ssize_t)length;) {
+        }
+        if (file >= 0) {
+            close(file);
+        }
+    }
+    if (saved != NULL) {
+        fclose(saved);
+    }
+}
+
+/* Puts the command in the history, whether or not it is to be run. */
+static void remember(const terminal *console)
+{
+    const char *text = buffer_text(&console->gathered.text);
+    HistEvent event;
+    if (!is_blank(text)) {
+        history(console->lines, &event, H_ENTER, text);
+        if (console->history_path.length > 0) {
+            save_history(console);
+        }
+    }
+}
+
+static void run_gathered(terminal *console)
+{
+    remember(console);
+    if (!run_line(console->shell, console->gathered.text.bytes)) {
+        print_message(progress_is_cancelled() ? "\n" : "error: ", failure_message());
+    }
+    gatherer_reset(&console->gathered);
+}
+
+static void take_line(terminal *console, const char *line)
+{
+    gatherer *gathered = &console->gathered;
+    if (!gatherer_takes(gathered, line)) {
+        run_gathered(console);
+    }
+    if (!gatherer_add(gathered, line)) {
+        print_message("error: ", failure_message());
+        gatherer_reset(gathered);
+    } else if (!gatherer_waits(gathered)) {
+        run_gathered(console);
     }
 }
 
 /* False at the end of the input. */
-static bool prompt_and_run(const terminal *console)
+static bool prompt_and_run(terminal *console)
 {
     int count;
     catch_interrupts(0);
     progress_start();
     const char *typed = el_gets(console->editor, &count);
     if (typed == NULL) {
+        const bool goes_on = progress_is_cancelled() || (count < 0 && errno == EINTR);
         fputc('\n', console->screen);
-        return progress_is_cancelled() || (count < 0 && errno == EINTR);
+        remember(console);
+        gatherer_reset(&console->gathered);
+        return goes_on;
     }
     catch_interrupts(SA_RESTART);
-    char *line = allocated(strndup(typed, strcspn(typed, "\n")));
-    if (!is_blank(line)) {
-        remember(console, line);
-    }
-    if (!run_line(console->shell, line)) {
-        print_message(progress_is_cancelled() ? "\n" : "error: ", failure_message());
-    }
+    const size_t length = strlen(typed);
+    char *line = allocated(strndup(typed, length - (length > 0 && typed[length - 1] == '\n')));
+    take_line(console, line);
     free(line);
     return true;
 }
@@ -192,7 +255,10 @@ static bool prompt_and_run(const terminal *console)
 bool run_terminal(session *shell)
 {
     /* With the answers going to a file, the prompt must still reach the user. */
-    terminal console = {.shell = shell, .screen = isatty(STDOUT_FILENO) ? stdout : stderr};
+    terminal console = {.shell = shell,
+                        .screen = isatty(STDOUT_FILENO) ? stdout : stderr,
+                        .gathered = {.shell = shell}};
+    shell->is_at_prompt = true;
     start(&console);
     fprintf(console.screen, "Orrery %s, %s. Try info, schema or help.\n", orr_version(),
             shell->is_writable ? "open for writing" : "read-only");

@@ -169,12 +169,25 @@ static bool parse_integer(const value_type *type, const char *text, void *scalar
     return true;
 }
 
+/* A command that ends in `as name;` succeeds, so its ';' is not dropped. */
+static bool find_named(const name_map *names, const char *name, size_t *entity)
+{
+    buffer ended = {0};
+    bool is_found = map_get(names, name, entity);
+    if (!is_found) {
+        buffer_format(&ended, "%s;", name);
+        is_found = map_get(names, ended.bytes, entity);
+    }
+    buffer_free(&ended);
+    return is_found;
+}
+
 bool parse_entity(const char *text, const name_map *names, orr_entity *entity)
 {
     *entity = ORR_NONE;
     if (text[0] == '$' && names != NULL) {
         size_t named;
-        if (!map_get(names, text + 1, &named)) {
+        if (!find_named(names, text + 1, &named)) {
             return FAIL("no entity is named %s; `spawn ... as NAME` gives a name", QUOTED(text));
         }
         *entity = named;

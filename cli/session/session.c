@@ -99,6 +99,11 @@ bool session_reload(session *shell)
     return catalog_load(&shell->schema, shell->db);
 }
 
+bool session_refresh(session *shell)
+{
+    return succeeded(orr_refresh(shell->db)) && session_reload(shell);
+}
+
 bool check_writable(const session *shell, const char *name)
 {
     return shell->is_writable ||

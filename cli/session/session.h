@@ -24,6 +24,8 @@ typedef struct session {
     bool has_begun;    /* `txn` is the user's, and outlasts the command. */
     bool has_unfenced; /* Changes since the last fence, which single_version indexes lack. */
     bool wants_to_quit;
+    bool is_at_prompt;
+    bool shows_times;
 
     FILE *file;
     size_t format;
@@ -54,6 +56,9 @@ bool session_abandon(session *shell);
 
 /* After anything that may have changed the schema. */
 bool session_reload(session *shell);
+
+/* Moves to the newest durable state. */
+bool session_refresh(session *shell);
 
 /* Fails unless the shell may write. `name` is of the command that wants to. */
 bool check_writable(const session *shell, const char *name);

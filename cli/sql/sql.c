@@ -171,6 +171,25 @@ static bool check_is_last(session *shell, const char *rest)
     return is_last || FAIL("a line holds one statement, but %s follows it", QUOTED(rest));
 }
 
+sql_state sql_state_of(session *shell, const char *text, size_t length)
+{
+    /* An earlier Ctrl-C must not break the parse off. */
+    progress_start();
+    sqlite3_stmt *statement = NULL;
+    const bool has_failed =
+        (shell->sql != NULL || open_connection(shell)) &&
+        sqlite3_prepare_v2(shell->sql, text, (int)length, &statement, NULL) != SQLITE_OK;
+    const char *message = has_failed ? sqlite3_errmsg(shell->sql) : "";
+    const sql_state state = strcmp(message, "incomplete input") == 0 ? SQL_INCOMPLETE
+                            : after(message, "no such column") != NULL ||
+                                    after(message, "no such table") != NULL ||
+                                    after(message, "no tables specified") != NULL
+                                ? SQL_UNRESOLVED
+                                : SQL_COMPLETE;
+    sqlite3_finalize(statement);
+    return state;
+}
+
 bool sql_run(session *shell, const char *text, size_t length)
 {
     TRY(shell->sql != NULL || open_connection(shell));

@@ -10,6 +10,15 @@
 /* Runs one statement that only reads, and puts its rows. */
 bool sql_run(session *shell, const char *text, size_t length);
 
+typedef enum sql_state {
+    SQL_COMPLETE,   /* Or wrong in a way that no more text could mend. */
+    SQL_INCOMPLETE, /* By the grammar. */
+    SQL_UNRESOLVED  /* It names a column or a table that it does not have. */
+} sql_state;
+
+/* Parses a statement that ends outside quotes, and runs nothing. */
+sql_state sql_state_of(session *shell, const char *text, size_t length);
+
 /* These set `shell->sql` up, and give SQLite's status. */
 int sql_add_tables(session *shell);
 int sql_add_searches(session *shell);

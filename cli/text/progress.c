@@ -14,7 +14,7 @@ static atomic_bool cancelled;
 static double next_draw;
 static bool is_drawn;
 
-static double seconds_now(void)
+double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* By a clock that never goes back. */
+double seconds_now(void);
+
 /* Safe in a signal handler. */
 void progress_cancel(void);
 bool progress_is_cancelled(void);

@@ -4,10 +4,9 @@
 #include "cli/text/number.h"
 #include "cli/text/unicode.h"
 
+#include <ctype.h>
 #include <jansson.h>
 #include <string.h>
-
-static const char SPACES[] = " \t\r\n";
 
 void words_free(word_list *words)
 {
@@ -50,16 +49,35 @@ static bool measure(const char *text, const char *stops, bool takes_json, size_t
     return !quoted || FAIL("a double quote is not closed in %s", QUOTED(text));
 }
 
-bool split_words(const char *line, word_list *words)
+bool is_comment(const char *text)
 {
-    if (!utf8_is_valid(line, strlen(line))) {
-        return FAIL("the command is not UTF-8");
+    return text[0] == '\0' || text[0] == '#' ||
+           (text[0] == '-' && text[1] == '-' && !isalpha((unsigned char)text[2]));
+}
+
+const char *command_start(const char *line)
+{
+    line += strspn(line, SPACES);
+    while (line[0] == '-' && line[1] == '-') {
+        line = strchrnul(line, '\n');
+        line += strspn(line, SPACES);
     }
-    for (line += strspn(line, SPACES); *line != '\0' && *line != '#';) {
-        size_t length;
-        TRY(measure(line, SPACES, true, &length));
-        LIST_ADD(words, allocated(strndup(line, length)));
-        line += length + strspn(line + length, SPACES);
+    return line;
+}
+
+bool take_word(const char **text, word_list *words)
+{
+    size_t length;
+    TRY(measure(*text, SPACES, true, &length));
+    LIST_ADD(words, allocated(strndup(*text, length)));
+    *text += length + strspn(*text + length, SPACES);
+    return true;
+}
+
+bool split_words(const char **text, word_list *words)
+{
+    for (*text += strspn(*text, SPACES); !is_comment(*text);) {
+        TRY(take_word(text, words));
     }
     return true;
 }
@@ -98,25 +116,6 @@ bool unquote(const char *word, buffer *text)
     return true;
 }
 
-size_t sql_length(const char *line)
-{
-    static const char *const brackets[][2] = {{"'", "'"}, {"\"", "\""}, {"`", "`"},
-                                              {"[", "]"}, {"/*", "*/"}, {"--", "\n"}};
-    const char *at = line;
-    while (*at != '\0' && *at != '#') {
-        const char *next = at + 1;
-        for (size_t kind = 0; kind < COUNT_OF(brackets); kind++) {
-            const char *opening = brackets[kind][0], *closing = brackets[kind][1];
-            if (strncmp(at, opening, strlen(opening)) == 0) {
-                const char *end = strstr(at + strlen(opening), closing);
-                next = end != NULL ? end + strlen(closing) : at + strlen(at);
-            }
-        }
-        at = next;
-    }
-    return (size_t)(at - line);
-}
-
 void usage_options(const char *usage, word_list *names)
 {
     for (const char *at = usage; (at = strstr(at, "--")) != NULL; at += 2) {
@@ -145,6 +144,16 @@ static const char *find_in_usage(const char *usage, const char *name)
         }
     }
     return NULL;
+}
+
+bool awaits_value(char *const *words, size_t count, const char *usage)
+{
+    bool awaits = false;
+    for (size_t at = 0; at < count; at++) {
+        const char *rest = awaits ? NULL : find_in_usage(usage, words[at]);
+        awaits = rest != NULL && *rest == ' ';
+    }
+    return awaits;
 }
 
 bool arguments_parse(char **words, size_t count, const char *usage, arguments *parsed)

@@ -12,9 +12,21 @@ typedef LIST(char *) word_list;
 
 void words_free(word_list *words);
 
-/* Splits at the spaces outside double quotes and JSON records, up to a word that starts with '#'.
- * The words keep their quotes. */
-bool split_words(const char *line, word_list *words);
+#define SPACES " \t\r\n"
+
+/* Whether a command ends where a word would start: at the line's end, at '#', or at "--" with no
+ * letter after it. With one it is an option, so that a misspelt --dry-run is never passed over. */
+bool is_comment(const char *text);
+
+/* Passes the spaces and the "--" comments before a command. */
+const char *command_start(const char *line);
+
+/* Adds a word, which keeps its quotes, and moves past it and its spaces. It ends at a space outside
+ * double quotes and JSON records. */
+bool take_word(const char **text, word_list *words);
+
+/* The same for every word up to a comment. */
+bool split_words(const char **text, word_list *words);
 
 /* Splits at the commas outside double quotes, and trims the pieces. */
 bool split_commas(const char *text, word_list *pieces);
@@ -22,9 +34,6 @@ bool split_commas(const char *text, word_list *pieces);
 /* Replaces `text` with what a word stands for: itself, or if it is in double quotes their content,
  * with JSON's escapes undone. */
 bool unquote(const char *word, buffer *text);
-
-/* The length of a line of SQL without its '#' comment. */
-size_t sql_length(const char *line);
 
 typedef struct given_option {
     const char *name; /* With its dashes. */
@@ -41,6 +50,9 @@ typedef struct arguments {
  * "[--dry-run]" a switch. Takes "--name value" and "--name=value". */
 bool arguments_parse(char **words, size_t count, const char *usage, arguments *parsed);
 void arguments_free(arguments *parsed);
+
+/* Whether the word after these would be an option's value. */
+bool awaits_value(char *const *words, size_t count, const char *usage);
 
 /* Adds the options that `usage` allows to `names`. */
 void usage_options(const char *usage, word_list *names);

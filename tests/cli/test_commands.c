@@ -210,10 +210,12 @@ START_TEST(every_command_has_an_example_that_runs)
             at += *at == '\\';
             example[length++] = *at;
         }
+        /* A watch never ends, so only what it repeats is run. */
+        const size_t skipped = strncmp(example, "watch 2 ", 8) == 0 ? 8 : 0;
         const bool ends = strcmp(example, "commit") == 0 || strcmp(example, "rollback") == 0;
         answer(text_of("spawn Account as alice\nadd $alice Bag Bag=[{}]\nspawn Joint as tank\n"
                        "%s\n%s\n%s",
-                       ends ? "begin" : "", example,
+                       ends ? "begin" : "", example + skipped,
                        strncmp(example, "begin", 5) == 0 ? "commit" : ""));
     }
     EXPECT(count > 30);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pty.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -195,8 +196,59 @@ START_TEST(a_wrapped_cell_goes_on_without_the_space_at_its_break)
 }
 END_TEST
 
+START_TEST(sql_over_several_lines_is_one_entry_of_history_and_ctrl_c_drops_it)
+{
+    terminal screen;
+    create_world(NULL);
+    answer("spawn Account Wallet.gold=6");
+    start(&screen, NULL);
+    EXPECT_HAS(enter(&screen, "SELECT gold * 7 -- why"), " ...> ");
+    EXPECT_HAS(enter(&screen, "FROM Walle\t"), "42");
+    EXPECT_HAS(enter(&screen, "\20"), "42");
+    EXPECT_HAS(enter(&screen, "SELECT 'open"), " ...> ");
+    type(&screen, "\3");
+    await(&screen, "tick 0> ");
+    EXPECT_HAS(enter(&screen, "SELECT 6 * 9;"), "54");
+    leave(&screen);
+}
+END_TEST
+
+START_TEST(ctrl_c_ends_a_watch_and_not_the_shell)
+{
+    terminal screen;
+    create_world(NULL);
+    start(&screen, NULL);
+    type(&screen, "watch 9999 SELECT 6 * 7\r");
+    await(&screen, "Z, tick 0");
+    await(&screen, "42");
+    press(&screen, "\3");
+    await(&screen, "> ");
+    EXPECT_HAS(enter(&screen, "SELECT 6 * 9"), "54");
+    leave(&screen);
+}
+END_TEST
+
+START_TEST(a_history_file_keeps_its_mode_and_a_new_one_is_private)
+{
+    create_world(NULL);
+    for (mode_t mode = 0600; mode <= 0640; mode += 040) {
+        terminal screen;
+        struct stat about;
+        start(&screen, NULL);
+        enter(&screen, text_of("#%o", mode));
+        leave(&screen);
+        EXPECT_HAS(read_file("history"), text_of("#%o", mode));
+        EXPECT(stat(test_path("history"), &about) == 0 && chmod(test_path("history"), 0640) == 0);
+        EXPECT_EQ(about.st_mode & 0777, mode);
+    }
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(sql_over_several_lines_is_one_entry_of_history_and_ctrl_c_drops_it);
+    test_add(ctrl_c_ends_a_watch_and_not_the_shell);
+    test_add(a_history_file_keeps_its_mode_and_a_new_one_is_private);
     test_add(the_prompt_shows_the_tick_and_a_transaction_that_outlives_mistakes);
     test_add(tab_completes_and_history_outlasts_the_shell);
     test_add(a_refused_set_or_copy_leaves_the_transaction_as_it_was);

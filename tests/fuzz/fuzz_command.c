@@ -1,8 +1,11 @@
 /* Scripts, run on a database in memory and carried on after each failure as at a terminal. The
- * first byte chooses the output format. SQL, which may run for ever, and commands that name files
- * or would make many copies are parsed and completed but not run. */
+ * first byte chooses the output format. SQL and watch, which may run for ever, and commands that
+ * name files or would make many copies are parsed and completed but not run. */
 #include "cli/commands/commands.h"
+#include "cli/commands/watch.h"
 #include "cli/console/console.h"
+#include "cli/console/gather.h"
+#include "cli/text/sql_tokens.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
@@ -56,17 +59,21 @@ static void register_schema(session *shell)
 /* `copied` is the most by which the copies so far can have multiplied the world. */
 static bool parses_and_is_safe(const char *line, size_t *copied)
 {
-    if (is_sql(line)) {
+    line = command_start(line);
+    if (is_sql(line) || watched_in(line) != NULL) {
         REQUIRE(sql_length(line) <= strlen(line));
         return false;
     }
     word_list words = {0};
     size_t taken;
-    const command *found = split_words(line, &words) && words.count > 0
+    const command *found = split_command(line, &words) && words.count > 0
                                ? find_command(words.items, words.count, &taken)
                                : NULL;
     bool is_safe = found == NULL || !(found->flags & USES_FILE);
     if (found != NULL && (!is_safe || found->run == run_copy)) {
+        /* A final ';' may be dropped, from a count too. */
+        char *last = words.items[words.count - 1];
+        last[strlen(last) - (last[strlen(last) - 1] == ';')] = '\0';
         arguments given = {0};
         size_t count = 1;
         arguments_parse(words.items + taken, words.count - taken, found->usage, &given);
@@ -92,7 +99,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     register_schema(&shell);
     size_t copied = 1;
     char *script = allocated(strndup((const char *)data + 1, size - 1)), *rest = script;
+    gatherer lines = {.shell = &shell, .looks_ahead = data[0] & 4};
     for (const char *line; (line = strsep(&rest, "\n")) != NULL;) {
+        if (!gatherer_takes(&lines, line)) {
+            gatherer_reset(&lines);
+        }
+        if (!gatherer_add(&lines, line) || !gatherer_waits(&lines)) {
+            gatherer_reset(&lines);
+        }
         word_list choices = {0};
         REQUIRE(complete_line(&shell, line, &choices) <= strlen(line));
         words_free(&choices);
@@ -100,6 +114,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             run_line(&shell, line);
         }
     }
+    gatherer_reset(&lines);
     session_rollback(&shell);
     REQUIRE(orr_fence(shell.db, NULL) == ORR_OK && orr_check(shell.db, NULL, NULL) == ORR_OK);
     REQUIRE(session_close(&shell));
