@@ -107,7 +107,12 @@ static orr_status report(orr_standby *standby, const orr_position *applied)
     const orr_status status = orr_lease_report(&shared->pg, &shared->claimant,
                                                !(shared->desc.flags & ORR_ZONE_FOLLOW_ONLY),
                                                shared->row.head.record - applied->record);
-    return status == ORR_BUSY ? ORR_OK : status;
+    if (status != ORR_BUSY) {
+        return status;
+    }
+    /* A stalled connection has the report locked. Waiting for that is no break. */
+    standby->heard = orr_now();
+    return ORR_OK;
 }
 
 static orr_status follow(orr_standby *standby, bool *has_won)
