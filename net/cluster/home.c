@@ -16,7 +16,7 @@
 /* What a subfolder and a file add to the folder's path. */
 enum { LONGEST_TAIL = 2 * sizeof(orr_name) + 2, OPEN_FOLDERS = 4 };
 
-_Static_assert(sizeof(orr_membership) == 104, "it is stored as it lies in memory");
+_Static_assert(sizeof(orr_membership) == 112, "it is stored as it lies in memory");
 
 orr_home_path orr_home_find(const orr_home *home, const char *subfolder, const char *file)
 {

@@ -50,6 +50,7 @@ typedef struct orr_membership {
     uint8_t timeline[16]; /* Of the world that it speaks of. */
     uint64_t holder;      /* These two are 0 unless that world was last the writer's. */
     uint64_t epoch;
+    uint64_t claimant; /* A later opening's, which may have taken that lease and written nothing. */
 } orr_membership;
 
 orr_status orr_home_read(const orr_home *home, orr_membership *membership);

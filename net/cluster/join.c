@@ -144,20 +144,27 @@ static orr_status catch_up(orr_zone_shared *shared)
 
 /* The lease */
 
+/* Whether nobody has been the writer since this folder's last process, whose lock we now have. */
+static bool is_own_lease(const joining *join)
+{
+    const uint64_t holder = join->shared->row.holder;
+    return holder != 0 && (holder == join->member.holder || holder == join->member.claimant) &&
+           !(join->shared->desc.flags & ORR_ZONE_FOLLOW_ONLY);
+}
+
 static orr_status claim(joining *join, bool is_foreign)
 {
     orr_zone_shared *shared = join->shared;
+    /* If this opening never learns that it has won, the next must, or it would lose the backlog. */
+    if (is_own_lease(join)) {
+        join->member.holder = shared->row.holder;
+        join->member.claimant = shared->claimant.holder;
+        ORR_TRY(orr_home_write(&shared->home, &join->member));
+    }
     ORR_TRY(orr_lease_claim(&shared->pg, &shared->claimant, join->member.holder, &shared->row));
     *join->joined = (orr_joined){true, is_foreign, 0};
     join->is_done = true;
     return shared->db == NULL ? make_world(join) : ORR_OK;
-}
-
-/* Whether nobody has been the writer since this folder's last process, whose lock we now have. */
-static bool is_own_lease(const joining *join)
-{
-    return join->member.holder != 0 && join->member.holder == join->shared->row.holder &&
-           !(join->shared->desc.flags & ORR_ZONE_FOLLOW_ONLY);
 }
 
 /* For a zone that has no checkpoint yet. */
