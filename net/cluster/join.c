@@ -23,12 +23,17 @@ typedef struct joining {
 
 /* The folder's world */
 
-static orr_status open_world(joining *join, uint32_t flags)
+static orr_status open_folder(joining *join, const char *subfolder, uint32_t flags)
 {
-    const orr_home_path path = orr_home_find(&join->shared->home, ORR_WORLD, NULL);
+    const orr_home_path path = orr_home_find(&join->shared->home, subfolder, NULL);
     orr_options options = *join->options;
     options.flags |= flags;
     return orr_open(path.text, &options, &join->shared->db);
+}
+
+static orr_status open_world(joining *join)
+{
+    return open_folder(join, ORR_WORLD, ORR_OPEN_FOLLOW);
 }
 
 static orr_status close_world(joining *join)
@@ -45,7 +50,7 @@ static orr_status find_world(joining *join)
     if (!orr_home_has(&shared->home, ORR_WORLD "/data.mdb")) {
         return ORR_OK;
     }
-    ORR_TRY(open_world(join, ORR_OPEN_FOLLOW));
+    ORR_TRY(open_world(join));
     ORR_TRY(orr_home_read(&shared->home, &join->member));
     const orr_position own = orr_shared_position(shared);
     if (memcmp(join->member.timeline, own.timeline, sizeof own.timeline) != 0) {
@@ -57,11 +62,17 @@ static orr_status find_world(joining *join)
     return ORR_OK;
 }
 
+/* A world that is made or loaded here is enrolled before it is in place. After a crash it would
+ * otherwise pass for one that the caller had put there. */
 static orr_status make_world(joining *join)
 {
-    ORR_TRY(open_world(join, ORR_OPEN_CREATE));
+    const orr_home *home = &join->shared->home;
+    ORR_TRY(orr_home_clear(home, ORR_INCOMING));
+    ORR_TRY(open_folder(join, ORR_INCOMING, ORR_OPEN_CREATE));
+    ORR_TRY(orr_shared_enrol(join->shared, true));
     ORR_TRY(close_world(join));
-    return open_world(join, ORR_OPEN_FOLLOW);
+    ORR_TRY(orr_home_move(home, ORR_INCOMING, ORR_WORLD));
+    return open_world(join);
 }
 
 static orr_status set_aside(joining *join, uint64_t shipped, uint64_t last)
@@ -109,10 +120,10 @@ static orr_status retire_world(joining *join, orr_status reason)
 
 static orr_status load_world(joining *join)
 {
+    ORR_TRY(orr_shared_enrol(join->shared, false));
     ORR_TRY(orr_download_world(join->shared));
     join->is_downloaded = true;
-    ORR_TRY(open_world(join, ORR_OPEN_FOLLOW));
-    ORR_TRY(orr_shared_enrol(join->shared, false));
+    ORR_TRY(open_world(join));
     return orr_home_read(&join->shared->home, &join->member);
 }
 

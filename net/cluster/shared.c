@@ -79,7 +79,8 @@ orr_position orr_shared_position(const orr_zone_shared *shared)
 
 orr_status orr_shared_enrol(const orr_zone_shared *shared, bool is_writer)
 {
-    const orr_position position = orr_shared_position(shared);
+    const orr_position position =
+        shared->db != NULL ? orr_shared_position(shared) : shared->row.head;
     orr_membership membership = {shared->name, shared->row.identity,
                                  .holder = is_writer ? shared->claimant.holder : 0,
                                  .epoch = is_writer ? shared->row.epoch : 0};

@@ -109,7 +109,8 @@ static inline double orr_renewal_seconds(const orr_zone_shared *shared)
 /* The database's last durable record. */
 orr_position orr_shared_position(const orr_zone_shared *shared);
 
-/* Stores that the folder's world is the zone's: a standby's, or the writer's in the row's epoch. */
+/* Stores that the folder's world is the zone's: a standby's, or the writer's in the row's epoch.
+ * With no database open, it speaks of the checkpoint that is to be loaded. */
 orr_status orr_shared_enrol(const orr_zone_shared *shared, bool is_writer);
 
 #endif
