@@ -46,4 +46,22 @@ static inline void child_await(pid_t child, int signal)
     EXPECT_EQ(WIFSTOPPED(status) ? WSTOPSIG(status) : WTERMSIG(status), signal);
 }
 
+/* Runs the variants of a test that mostly waits all at once, each in a child. */
+static inline void child_run_variants(void (*variant)(int number), int count)
+{
+    pid_t children[8];
+    EXPECT((size_t)count <= LENGTH(children));
+    for (int number = 0; number < count; number++) {
+        children[number] = fork();
+        EXPECT(children[number] >= 0);
+        if (children[number] == 0) {
+            variant(number);
+            _exit(0);
+        }
+    }
+    for (int number = 0; number < count; number++) {
+        child_await(children[number], 0);
+    }
+}
+
 #endif

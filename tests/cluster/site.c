@@ -124,6 +124,8 @@ site *site_new(test_cluster *cluster, const char *zone, const char *process, uin
 {
     EXPECT(cluster->count < MAX_SITES);
     site *one = &cluster->sites[cluster->count++];
+    char folder[128];
+    snprintf(folder, sizeof folder, "%s-%s", cluster->schema.name, process);
     *one = (site){.proxy = proxy_start(&cluster->address), .state = ORR_INIT(orr_zone_state)};
     pthread_mutex_init(&one->mutex, NULL);
     one->options = ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC, .workers = 1, .log = note_log,
@@ -131,7 +133,7 @@ site *site_new(test_cluster *cluster, const char *zone, const char *process, uin
     one->desc =
         ORR_INIT(orr_zone_desc, .flags = flags, .connection = proxy_address(one->proxy)->connection,
                  .schema = cluster->schema.name, .name = zone, .process = process,
-                 .folder = test_path(process), .options = &one->options,
+                 .folder = test_path(folder), .options = &one->options,
                  .lease_seconds = SHORT_LEASE, .arrived = note_arrival, .context = one);
     return one;
 }

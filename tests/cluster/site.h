@@ -71,7 +71,8 @@ int64_t cluster_parcels(test_cluster *cluster);
 /* The number of the zone that its tables' names have. */
 int64_t cluster_zone_id(test_cluster *cluster, const char *zone);
 
-/* A site that is not open yet, with a short lease. Its folder is named for `process`. */
+/* A site that is not open yet, with a short lease. Its folder is named for the schema and
+ * `process`. */
 site *site_new(test_cluster *cluster, const char *zone, const char *process, uint32_t flags);
 
 orr_status site_try_open(site *one);

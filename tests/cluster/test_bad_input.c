@@ -230,6 +230,7 @@ START_TEST(a_folder_of_another_database_or_zone_is_refused_and_left_as_it_was)
         test_remove(site_path(b, "zone"));
     }
     site *mistaken = site_new(cluster, "west", "b", ORR_ZONE_CREATE);
+    mistaken->desc.folder = b->desc.folder;
     EXPECT_REFUSED(site_try_open(mistaken), ORR_DIVERGED, b->desc.folder);
     EXPECT_EQ(player_count(site_reader(cluster, "west", "c")->db), 0);
     orr_db *world = test_open(site_path(b, "world"), ORR_OPEN_READ_ONLY);

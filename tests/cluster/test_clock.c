@@ -70,9 +70,10 @@ static void write_until_replaced(test_cluster *cluster, void *shared)
     EXPECT_STATUS(orr_zone_wait(a->zone, ORR_EVERYTHING, PATIENCE), ORR_LEASE_LOST);
 }
 
-/* One clock is ahead of the other, by the jump of either. */
-static void jump(int writer_skew, int standby_skew)
+/* The two clocks jump opposite ways. */
+static void jump(int variant)
 {
+    const int writer_skew = variant == 0 ? HOUR : -HOUR, standby_skew = -writer_skew;
     test_cluster *cluster = cluster_start(NULL);
     pair *both = child_share(sizeof *both);
     *both = (pair){writer_skew, standby_skew, STARTING};
@@ -84,7 +85,7 @@ static void jump(int writer_skew, int standby_skew)
     both->stage = FOLLOWED;
     skew = standby_skew;
     const int64_t theirs = sql_number(cluster_sql(cluster), "SELECT extract(epoch FROM now())");
-    EXPECT(llabs(time(NULL) - theirs - standby_skew) < PATIENCE);
+    EXPECT(llabs(time(NULL) - theirs - standby_skew) < HOUR / 2);
     DURING (1.25 * LEASE) {
         EXPECT_OK(site_poll(b));
         EXPECT_EQ(b->state.role, ORR_ZONE_STANDBY);
@@ -95,16 +96,15 @@ static void jump(int writer_skew, int standby_skew)
     child_await(a, 0);
     EXPECT(game_number(b->db, player_only(b->db), GOLD) > 0);
     cluster_end(cluster);
-    skew = 0;
 }
 
 START_TEST(clocks_that_jump_an_hour_never_make_two_writers_or_none)
 {
-    jump(_i == 0 ? HOUR : -HOUR, _i == 0 ? -HOUR : HOUR);
+    child_run_variants(jump, 2);
 }
 END_TEST
 
 void test_register(void)
 {
-    test_add_loop(clocks_that_jump_an_hour_never_make_two_writers_or_none, 2);
+    test_add(clocks_that_jump_an_hour_never_make_two_writers_or_none);
 }

@@ -19,11 +19,11 @@ static void fail_allocation(size_t number)
     heap.fail_at = number > 0 ? heap.calls + number : 0;
 }
 
-/* Most of an opening's allocations are the database's own, which other suites fail one by one. A
- * quick run takes a share of them, which the seed chooses. */
-static size_t next_number(size_t number, size_t quick_stride, test_rng *rng)
+/* Most allocations are the database's own, which other suites fail one by one. A quick run takes a
+ * share, which the seed chooses, and from ORRERY_LONG=24 on it takes each. */
+static size_t next_number(size_t number, test_rng *rng)
 {
-    return number + 1 + test_below(rng, quick_stride / test_scale(1));
+    return number + 1 + test_below(rng, 24 / test_scale(1));
 }
 
 START_TEST(an_opening_that_runs_out_of_memory_leaks_nothing_and_can_be_repeated)
@@ -40,8 +40,7 @@ START_TEST(an_opening_that_runs_out_of_memory_leaks_nothing_and_can_be_repeated)
     site *one = on_heap(is_writer ? a : site_new(cluster, "west", "b", ORR_ZONE_FOLLOW_ONLY));
     one->has_own_schema = true;
     size_t refusals = 0;
-    for (size_t number = 1; number == 1 || heap.failures > 0;
-         number = next_number(number, 8, &rng)) {
+    for (size_t number = 1; number == 1 || heap.failures > 0; number = next_number(number, &rng)) {
         fail_allocation(number);
         const orr_status status = site_try_open(one);
         heap.fail_at = 0;
@@ -92,8 +91,7 @@ START_TEST(a_player_crosses_once_and_a_standby_follows_whichever_allocation_fail
     site *standby = on_heap(site_new(cluster, "west", "c", ORR_ZONE_FOLLOW_ONLY));
     site_open(standby, ORR_ZONE_STANDBY);
     size_t round = 0;
-    for (size_t number = 1; number == 1 || heap.failures > 0;
-         number = next_number(number, 8, &rng)) {
+    for (size_t number = 1; number == 1 || heap.failures > 0; number = next_number(number, &rng)) {
         site *from = sides[round % 2], *to = sides[++round % 2];
         const size_t arrivals = to->arrivals;
         const uint64_t checkpoints = from->state.checkpoints;

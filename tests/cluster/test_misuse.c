@@ -195,7 +195,12 @@ END_TEST
 START_TEST(a_hand_over_of_the_largest_size_arrives)
 {
     test_cluster *cluster = cluster_start(NULL);
-    site *a = site_writer(cluster, "west", "a"), *b = site_writer(cluster, too_long + 1, "b");
+    site *a = site_new(cluster, "west", "a", ORR_ZONE_CREATE);
+    site *b = site_new(cluster, too_long + 1, "b", ORR_ZONE_CREATE);
+    for (site *one = a; one <= b; one++) {
+        one->desc.lease_seconds = LONG_LEASE; /* It gives a large request time. */
+        site_open(one, ORR_ZONE_WRITER);
+    }
     const orr_entity player = player_spawn(a->db, 10);
     orr_parcel parcel = ORR_INIT(orr_parcel);
     char *message = calloc(ORR_MAX_HAND_OVER_BYTES, 1);

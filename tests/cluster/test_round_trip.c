@@ -1,8 +1,6 @@
 /* A player goes east and straight back, and one zone's process is killed on the way. */
 #include "tests/cluster/child.h"
 
-#include <stdio.h>
-
 enum { WEST, EAST, SIDES };
 enum { AT_FIRST = 1, GOING_EAST = 10, GOING_HOME = 20 }; /* The player's gold, and its heat. */
 
@@ -48,10 +46,8 @@ static bool send_on(site *one, int side)
 
 static site *join(test_cluster *cluster, const trip *plan, int side, bool is_doomed)
 {
-    static char process[32];
     const bool is_successor = side == plan->victim && !is_doomed;
-    snprintf(process, sizeof process, "%s-%d-%d-%d", zones[side], plan->victim, plan->loses_folder,
-             is_successor && plan->loses_folder);
+    const char *process = is_successor && plan->loses_folder ? "successor" : zones[side];
     site *one = site_new(cluster, zones[side], process, ORR_ZONE_CREATE);
     one->desc.admit = is_doomed && plan->step == IN_ADMIT ? die : NULL;
     EXPECT_OK(site_try_open(one));
@@ -107,9 +103,14 @@ static void serve_other(test_cluster *cluster, void *shared)
     serve(cluster, plan, 1 - plan->victim, false);
 }
 
-static void travel(test_cluster *cluster, void *shared)
+static int step;
+
+/* Either side dies, and comes back with its folder or is replaced. */
+static void travel(int variant)
 {
-    trip *plan = shared;
+    test_cluster *cluster = cluster_start(NULL);
+    trip *plan = child_share(sizeof *plan);
+    *plan = (trip){variant % SIDES, step, .loses_folder = (variant / SIDES + step / 2) % 2};
     const pid_t other = child_start(cluster, serve_other, plan);
     child_await(child_start(cluster, serve_victim, plan), SIGKILL);
     plan->has_died = true;
@@ -131,23 +132,17 @@ static void travel(test_cluster *cluster, void *shared)
         }
     }
     EXPECT_EQ(cluster_parcels(cluster), 0);
+    cluster_end(cluster);
 }
 
-/* Either side dies, and comes back with its folder or is replaced. The four run at once, since they
- * mostly wait. */
 START_TEST(there_is_one_player_with_the_newest_values_whoever_dies_at_whichever_step)
 {
-    pid_t trips[2 * SIDES];
-    for (size_t at = 0; at < LENGTH(trips); at++) {
-        trip *plan = child_share(sizeof *plan);
-        *plan = (trip){.victim = (int)at / 2, .step = _i, .loses_folder = at % 2};
-        test_cluster *cluster = cluster_start(NULL);
-        trips[at] = child_start(cluster, travel, plan);
-        cluster_end(cluster);
-    }
-    for (size_t at = 0; at < LENGTH(trips); at++) {
-        child_await(trips[at], 0);
-    }
+    step = _i;
+#ifdef ORR_SANITIZED
+    child_run_variants(travel, SIDES); /* The folder is lost at half of the steps. */
+#else
+    child_run_variants(travel, 2 * SIDES);
+#endif
 }
 END_TEST
 

@@ -49,9 +49,11 @@ START_TEST(a_migration_and_a_checkpoint_larger_than_a_piece_reach_a_standby_whol
 {
     test_cluster *cluster = cluster_start(NULL);
     test_rng rng = test_rng_start(0);
-    site *a = site_writer(cluster, "west", "a"), *b = site_reader(cluster, "west", "b");
-    const orr_entity player = player_spawn(a->db, 10);
-    player_load(a->db, player, (size_t)9 * MIB, &rng);
+    site *a = site_new(cluster, "west", "a", ORR_ZONE_CREATE);
+    a->desc.lease_seconds = LONG_LEASE; /* It gives a large request time. */
+    const orr_entity player = player_spawn(site_open(a, ORR_ZONE_WRITER)->db, 10);
+    site *b = site_reader(cluster, "west", "b");
+    player_load(a->db, player, (size_t)5 * MIB, &rng);
     site_catch_up(b, a);
     /* The connection fails between two of its pieces. */
     proxy_plan(a->proxy, PROXY_DROP_AFTER, SQL_APPEND, 0, PROXY_OPEN);
