@@ -40,6 +40,7 @@ if(ORRERY_BUILD_SHELL)
 endif()
 if(TARGET orrery_cluster_command)
   install(TARGETS orrery_cluster_command)
+  install(FILES cli/cluster/orrery-cluster.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
 set(CPACK_GENERATOR DEB TGZ)
