@@ -10,13 +10,16 @@ target_compile_definitions(orrery_bench PRIVATE BENCH_DEFAULT_FOLDER="${PROJECT_
 # These reach the peers and the loops that a user would write, and never the library.
 target_compile_options(orrery_bench PRIVATE -O3 -march=native -fno-math-errno)
 
+# An archive, so that turning the option on or off compiles only main.c again.
 if(ORRERY_BUILD_CLUSTER)
-  pkg_check_modules(BENCH_LIBPQ REQUIRED IMPORTED_TARGET libpq)
+  pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
   file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.c)
-  target_sources(orrery_bench PRIVATE ${cluster_sources})
-  target_include_directories(orrery_bench PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(orrery_bench PRIVATE orrery_cluster_static PkgConfig::BENCH_LIBPQ)
-  target_compile_definitions(orrery_bench PRIVATE BENCH_CLUSTER)
+  add_library(orrery_bench_cluster STATIC EXCLUDE_FROM_ALL ${cluster_sources})
+  target_include_directories(orrery_bench_cluster PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(orrery_bench_cluster PRIVATE
+    orrery_cluster_static PkgConfig::ORRERY_NEEDS PkgConfig::LIBPQ)
+  target_link_libraries(orrery_bench PRIVATE orrery_bench_cluster)
+  set_source_files_properties(main.c PROPERTIES COMPILE_DEFINITIONS BENCH_CLUSTER)
 endif()
 
 if(NOT ORRERY_BENCH_PEERS)

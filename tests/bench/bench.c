@@ -127,6 +127,14 @@ void bench_report(const char *name, const char *variant, const char *unit, doubl
     rows_reported++;
 }
 
+void bench_report_part(const char *name, const char *variant, const char *part, const char *unit,
+                       double value)
+{
+    char both[64];
+    snprintf(both, sizeof both, "%s-%s", variant, part);
+    bench_report(name, both, unit, value, NULL, 0);
+}
+
 void bench_enter(bench_contest *contest, const char *name, bench_round_fn *round, void *state)
 {
     contest->sides[contest->side_count++] = (bench_side){name, round, state};

@@ -79,6 +79,10 @@ void bench_run(const bench_contest *contest);
 void bench_report(const char *name, const char *variant, const char *unit, double orrery,
                   const char *peer, double baseline);
 
+/* A row with no baseline, for one more figure of a variant. */
+void bench_report_part(const char *name, const char *variant, const char *part, const char *unit,
+                       double value);
+
 /* The ratio that a case is to reach, or 0. */
 double bench_target(const char *case_name);
 

@@ -56,6 +56,12 @@ if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   endif()
 endif()
 
+if(NOT ORRERY_SANITIZE)
+  add_dependencies(cluster_suites orrery_bench)
+  orrery_cluster_test(bench orrery_bench --tiny
+    zone_shipped commit_shipped take_over hand_over ship_rate cluster_load)
+endif()
+
 # For the lint's check of rings.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/cluster_objects.txt
   CONTENT "$<JOIN:$<TARGET_OBJECTS:orrery_cluster_objects>,\n>\n")

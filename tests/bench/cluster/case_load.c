@@ -109,9 +109,7 @@ static double shipped_bytes(const fleet *all)
 
 static void report(const fleet *all, const char *figure, const char *unit, double value)
 {
-    char variant[64];
-    snprintf(variant, sizeof variant, "%s-%s", all->load->variant, figure);
-    bench_report("cluster_load", variant, unit, value, NULL, 0);
+    bench_report_part("cluster_load", all->load->variant, figure, unit, value);
 }
 
 static void measure(const fleet *all)

@@ -3,7 +3,6 @@
 
 #include "tests/bench/scene.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The writer stays this near, so that no backlog is dropped in favour of a checkpoint. */
@@ -86,12 +85,10 @@ static void measure(const char *variant, bool is_noise)
     const double start = bench_now();
     run_ticks(&from, zone, bench_ticks(TICKS));
     const double scale = 1e-6 / (bench_now() - start);
-    char name[64];
-    snprintf(name, sizeof name, "%s-stored", variant);
     bench_report("ship_rate", variant, "MB/s",
                  scale * (double)(bench_stats(from.world.db).logged_bytes - logged), NULL, 0);
-    bench_report("ship_rate", name, "MB/s",
-                 scale * (double)(server_zone_state(zone).shipped_bytes - stored), NULL, 0);
+    bench_report_part("ship_rate", variant, "stored", "MB/s",
+                      scale * (double)(server_zone_state(zone).shipped_bytes - stored));
     MUST(orr_zone_close(zone));
     free(from.world.movers);
     movers_free(&crowd);

@@ -10,16 +10,13 @@
 
 enum { ROUNDS = 3 };
 
-/* From 2 s up, a longer lease makes a standby look no less often. */
-static double lease_seconds(void)
-{
-    return bench_is_tiny() ? 1 : 2;
-}
+/* Under a longer lease a standby looks just as often. */
+#define LEASE_SECONDS 2.0
 
 static orr_zone *open_zone(const char *process)
 {
     return server_open_zone(
-        &(zone_wish){.name = "zone", .process = process, .lease_seconds = lease_seconds()});
+        &(zone_wish){.name = "zone", .process = process, .lease_seconds = LEASE_SECONDS});
 }
 
 static _Noreturn void write_until_killed(const zone_plan *plan, int ready)
@@ -74,11 +71,11 @@ static double take_over(const zone_plan *plan)
     server_execute("SELECT");
     const pid_t writer = start_writer(plan);
     orr_zone *standby = open_zone("standby");
-    follow(standby, lease_seconds());
+    follow(standby, LEASE_SECONDS);
     kill(writer, SIGKILL);
     waitpid(writer, NULL, 0);
     /* A renewal may have been under way. */
-    follow(standby, lease_seconds() / 10);
+    follow(standby, LEASE_SECONDS / 10);
     const double lease_end = server_number("SELECT extract(epoch FROM heard + lease) FROM zones "
                                            "WHERE process = 'writer'");
     orr_zone_state state = ORR_INIT(orr_zone_state);

@@ -3,9 +3,9 @@
 
 #include "tests/bench/zone.h"
 
-#include <stdio.h>
+#include <math.h>
 
-enum { ROUNDS = 3 };
+enum { ROUNDS = 5 };
 
 typedef struct pace {
     const char *variant;
@@ -13,24 +13,25 @@ typedef struct pace {
     size_t ticks;  /* In a round, which is long enough to have checkpoints shipped in it. */
 } pace;
 
-static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 150}, {"550k-flat-out", 0, 300}};
+static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 120}, {"550k-flat-out", 0, 240}};
 
 typedef struct side {
     our_zone ours;
     const pace *pace;
-    orr_zone *zone;           /* NULL for the side that does not ship. */
-    double drains[ROUNDS];    /* From each round's last tick until all of it was shipped. */
-    double worst_lag[ROUNDS]; /* In ticks. */
+    orr_zone *zone; /* NULL for the side that does not ship. */
+    /* The worst of all rounds. */
+    double tick_seconds;
+    double records_behind;
+    double drain_seconds; /* From a round's last tick until all of it was shipped. */
 } side;
 
 static bench_lap tick_round(void *state, size_t round)
 {
+    (void)round;
     side *one = state;
     const size_t ticks = bench_ticks(one->pace->ticks);
-    const double records_per_tick = (double)one->ours.plan->trades_per_tick + 1;
     server_settle();
-    double seconds = 0;
-    uint64_t most_behind = 0;
+    double total = 0;
     const double first = bench_now();
     for (size_t tick = 0; tick < ticks; tick++) {
         bench_sleep_until(first + (double)tick * one->pace->period);
@@ -38,26 +39,26 @@ static bench_lap tick_round(void *state, size_t round)
         orr_zone_state now = ORR_INIT(orr_zone_state);
         MUST(one->zone ? orr_zone_poll(one->zone, 0, &now) : ORR_OK);
         our_zone_tick(&one->ours);
-        seconds += bench_now() - start;
-        most_behind = now.records_behind > most_behind ? now.records_behind : most_behind;
+        const double seconds = bench_now() - start;
+        total += seconds;
+        one->tick_seconds = fmax(one->tick_seconds, seconds);
+        one->records_behind = fmax(one->records_behind, (double)now.records_behind);
     }
     const double end = bench_now();
     MUST(one->zone ? orr_zone_wait(one->zone, ORR_EVERYTHING, SERVER_PATIENCE) : ORR_OK);
-    one->drains[round] = bench_now() - end;
-    one->worst_lag[round] = (double)most_behind / records_per_tick;
-    return our_zone_end_lap(&one->ours, seconds / (double)ticks);
+    one->drain_seconds = fmax(one->drain_seconds, bench_now() - end);
+    return our_zone_end_lap(&one->ours, total / (double)ticks);
 }
 
-static void report_backlog(side *shipped)
+static void report_worst(const side *shipped, const side *alone)
 {
-    const size_t rounds = bench_is_tiny() ? 2 : ROUNDS;
-    char variant[64];
-    snprintf(variant, sizeof variant, "%s-worst-lag", shipped->pace->variant);
-    bench_report("zone_shipped", variant, "ticks", bench_quantile(shipped->worst_lag, rounds, 1),
-                 NULL, 0);
-    snprintf(variant, sizeof variant, "%s-drain", shipped->pace->variant);
-    bench_report("zone_shipped", variant, "ms", 1e3 * bench_quantile(shipped->drains, rounds, 1),
-                 NULL, 0);
+    const char *variant = shipped->pace->variant;
+    const double records_per_tick = (double)shipped->ours.plan->trades_per_tick + 1;
+    bench_report_part("zone_shipped", variant, "worst", "ms", 1e3 * shipped->tick_seconds);
+    bench_report_part("zone_shipped", variant, "worst-alone", "ms", 1e3 * alone->tick_seconds);
+    bench_report_part("zone_shipped", variant, "lag", "ticks",
+                      shipped->records_behind / records_per_tick);
+    bench_report_part("zone_shipped", variant, "drain", "ms", 1e3 * shipped->drain_seconds);
 }
 
 static void run_pace(const pace *which)
@@ -79,7 +80,7 @@ static void run_pace(const pace *which)
     bench_enter(&contest, "Orrery", tick_round, &shipped);
     bench_enter(&contest, "No shipping", tick_round, &alone);
     bench_run(&contest);
-    report_backlog(&shipped);
+    report_worst(&shipped, &alone);
     MUST(orr_zone_close(shipped.zone));
     MUST(orr_close(alone.ours.world.db));
     our_zone_free(&shipped.ours);

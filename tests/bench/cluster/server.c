@@ -173,6 +173,15 @@ void server_settle(void)
     server_execute("CHECKPOINT");
 }
 
+/* A warning tells of an outage, or of a backlog that was dropped in favour of a checkpoint. */
+static void print_warning(void *context, uint32_t level, const char *message)
+{
+    (void)context;
+    if (level != ORR_LOG_INFO) {
+        fprintf(stderr, "Warning: %s\n", message);
+    }
+}
+
 orr_zone *server_open_zone(const zone_wish *wish)
 {
     reach();
@@ -181,7 +190,7 @@ orr_zone *server_open_zone(const zone_wish *wish)
     const bench_path path = bench_disk_path(folder);
     const orr_options options =
         ORR_INIT(orr_options, .workers = wish->workers, .fixed_step = BENCH_STEP,
-                 .store_interval = wish->store_interval);
+                 .store_interval = wish->store_interval, .log = print_warning);
     orr_zone *zone;
     MUST(orr_zone_open(&ORR_INIT(orr_zone_desc, .flags = ORR_ZONE_CREATE, .connection = connection,
                                  .schema = schema, .name = wish->name, .process = wish->process,
