@@ -1,4 +1,14 @@
 target_sources(orrery_objects PRIVATE
+  dump/cells.c
+  dump/compare.c
+  dump/file.c
+  dump/read.c
+  dump/read_entities.c
+  dump/read_schema.c
+  dump/scan.c
+  dump/tables.c
+  dump/write.c
+  dump/write_schema.c
   events/backlog.c
   events/compare.c
   events/diff.c
@@ -41,6 +51,7 @@ target_sources(orrery_objects PRIVATE
   calls.c
   check.c
   database.c
+  dump.c
   follow.c
   inspect.c
   open.c

@@ -1,5 +1,7 @@
 #include "engine/database.h"
 
+#include "txn/state/logging.h"
+
 orr_status orr_db_check_replaceable(orr_db *db, const char *action)
 {
     if (orr_snapshots_census(&db->versions.history.snapshots).count > 0 ||
@@ -21,6 +23,15 @@ orr_status orr_db_check_has_log(orr_db *db, const char *call)
                         db->durability.store->folder.text);
     }
     return ORR_OK;
+}
+
+orr_status orr_db_store_migration(orr_db *db, orr_state *state, uint64_t tick)
+{
+    const orr_schema *next = orr_world_schema(&state->world);
+    ORR_TRY(orr_schemas_keep(&db->schemas, next));
+    ORR_TRY(orr_catalog_append(db->schemas.catalog, orr_db_schema(db), next));
+    ORR_TRY(orr_log_migration(&db->durability, &state->world, tick));
+    return orr_durability_wait(&db->durability, ORR_EVERYTHING);
 }
 
 void orr_db_install(orr_db *db, orr_state *state)

@@ -65,6 +65,13 @@ static inline const orr_schema *orr_db_schema(const orr_db *db)
  * be done, as in "migrate". */
 orr_status orr_db_check_replaceable(orr_db *db, const char *action);
 
+/* With the schemas' mutex and exclusive access, after that check: makes a state of the next schema
+ * durable, as the world at `tick`, and keeps that schema. The caller then installs it.
+ *
+ * It waits for the disk under exclusive access: a commit in between would belong to neither world,
+ * and a disk that is too full for the new world must leave the old one in use. */
+orr_status orr_db_store_migration(orr_db *db, orr_state *state, uint64_t tick);
+
 /* With exclusive access, after that check: makes a derived state, whose schema is kept, the live
  * one. */
 void orr_db_install(orr_db *db, orr_state *state);

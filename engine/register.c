@@ -34,9 +34,6 @@ static orr_status add_records(orr_db *db, const orr_plan *plan)
     return ORR_OK;
 }
 
-/* Fills `state` and makes it durable. It waits for the disk under exclusive access: a
- * commit in between would belong to neither world, and a disk that is too full for the new world
- * must leave the old one in use. */
 static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *state)
 {
     ORR_TRY(orr_migration_copy(plan, &db->versions.state->world, &state->world));
@@ -46,10 +43,7 @@ static orr_status build_and_store(orr_db *db, const orr_plan *plan, orr_state *s
     ORR_TRY(orr_state_derive(state));
     ORR_TRY(orr_state_keep_pasts_as(state, db->versions.state));
     ORR_TRY(orr_migration_check_keys(&state->world));
-    ORR_TRY(orr_schemas_keep(&db->schemas, plan->next));
-    ORR_TRY(orr_catalog_append(db->schemas.catalog, plan->current, plan->next));
-    ORR_TRY(orr_log_migration(&db->durability, &state->world, db->versions.tick));
-    return orr_durability_wait(&db->durability, ORR_EVERYTHING);
+    return orr_db_store_migration(db, state, db->versions.tick);
 }
 
 /* With exclusive access. */

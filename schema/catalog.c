@@ -13,6 +13,9 @@
 /* SQLite takes 512 bytes of path, and must be able to add "-journal". */
 enum { PATH_SIZE = 504, FOLDER_LIMIT = PATH_SIZE - sizeof("/" ORR_CATALOG_FILE) };
 
+static const orr_sql_words words = {
+    "catalog", "damaged", "; restore it, or delete it to have it rebuilt without its history"};
+
 struct orr_catalog {
     orr_heap *heap;
     uint8_t uuid[16];
@@ -132,7 +135,7 @@ static orr_sql *enter_to_write(orr_catalog *catalog)
 {
     pthread_mutex_lock(&catalog->lock);
     if (!catalog->in_memory) {
-        orr_sql_open(&catalog->sql, catalog->path, false);
+        orr_sql_open(&catalog->sql, &words, catalog->path, false);
     }
     return &catalog->sql;
 }
@@ -147,7 +150,7 @@ static bool enter_to_read(orr_catalog *catalog)
         if (stat(catalog->path, &file) != 0 && errno == ENOENT) {
             return false;
         }
-        orr_sql_open(sql, catalog->path, catalog->read_only);
+        orr_sql_open(sql, &words, catalog->path, catalog->read_only);
     }
     orr_sql_script(sql, "BEGIN");
     if (has_tables(sql)) {
@@ -185,7 +188,7 @@ static orr_status attach(orr_catalog *catalog, const char *folder, const orr_sch
 {
     if (folder == NULL) {
         catalog->in_memory = true;
-        orr_sql_open(&catalog->sql, ":memory:", false);
+        orr_sql_open(&catalog->sql, &words, ":memory:", false);
     } else {
         ORR_TRY(find_path(folder, catalog->path));
         ORR_TRY(orr_catalog_check(catalog, live));
@@ -309,7 +312,7 @@ orr_status orr_catalog_copy(orr_catalog *catalog, const orr_schema *live, const 
     ORR_TRY(find_path(folder, path));
     ORR_TRY(orr_catalog_check(catalog, live));
     orr_sql copy;
-    orr_sql_open(&copy, path, false);
+    orr_sql_open(&copy, &words, path, false);
     if (enter_to_read(catalog) && copy.status == ORR_OK) {
         sqlite3_backup *backup =
             sqlite3_backup_init(copy.connection, "main", catalog->sql.connection, "main");

@@ -21,10 +21,8 @@ void orr_sql_damaged(orr_sql *sql, const char *format, ...)
     for (char *letter = reason; *letter != '\0'; letter++) {
         *letter = (char)(*letter >= ' ' && *letter <= '~' ? *letter : '?');
     }
-    sql->status = ORR_FAIL(ORR_CORRUPT,
-                           "the catalog %s is damaged: %s; restore it, or delete it to have it "
-                           "rebuilt without its history",
-                           sql->path, reason);
+    sql->status = ORR_FAIL(ORR_CORRUPT, "the %s %s is %s: %s%s", sql->words->noun, sql->path,
+                           sql->words->fault, reason, sql->words->advice);
 }
 
 void orr_sql_note(orr_sql *sql, int code)
@@ -51,7 +49,8 @@ void orr_sql_note(orr_sql *sql, int code)
     case SQLITE_READONLY:
     case SQLITE_PERM:
         if (number != 0) {
-            sql->status = orr_fail_system(number, "cannot use the catalog %s", sql->path);
+            sql->status =
+                orr_fail_system(number, "cannot use the %s %s", sql->words->noun, sql->path);
             return;
         }
         sql->status = ORR_IO;
@@ -60,17 +59,18 @@ void orr_sql_note(orr_sql *sql, int code)
         orr_sql_damaged(sql, "%s", sqlite3_errmsg(sql->connection));
         return;
     }
-    orr_set_message("cannot use the catalog %s: %s", sql->path, sqlite3_errstr(code));
+    orr_set_message("cannot use the %s %s: %s", sql->words->noun, sql->path, sqlite3_errstr(code));
 }
 
-void orr_sql_open(orr_sql *sql, const char *path, bool read_only)
+void orr_sql_open(orr_sql *sql, const orr_sql_words *words, const char *path, bool read_only)
 {
     /* A file from elsewhere runs no code of its own, and a misspelt name is an error. */
     static const int switched_off[] = {SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW,
                                        SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_DQS_DML};
     const int mode = read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-    *sql = (orr_sql){.path = path};
-    orr_sql_note(sql, sqlite3_open_v2(path, &sql->connection, mode, NULL));
+    *sql = (orr_sql){.words = words, .path = path};
+    /* One thread at a time uses a connection, so SQLite need not lock it for every cell. */
+    orr_sql_note(sql, sqlite3_open_v2(path, &sql->connection, mode | SQLITE_OPEN_NOMUTEX, NULL));
     if (sql->status != ORR_OK) {
         return;
     }
@@ -129,6 +129,18 @@ static sqlite3_stmt *prepare(orr_sql *sql, const char *text)
         sql->statements[sql->statement_count].text = text;
         sql->statements[sql->statement_count++].handle = statement;
     }
+    return statement;
+}
+
+sqlite3_stmt *orr_sql_prepare(orr_sql *sql, sqlite3_str *text)
+{
+    sqlite3_stmt *statement = NULL;
+    orr_sql_note(sql, sqlite3_str_errcode(text));
+    char *whole = sqlite3_str_finish(text);
+    if (sql->status == ORR_OK) {
+        orr_sql_note(sql, sqlite3_prepare_v2(sql->connection, whole, -1, &statement, NULL));
+    }
+    sqlite3_free(whole);
     return statement;
 }
 

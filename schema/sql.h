@@ -1,5 +1,5 @@
-/* A connection to the catalog that remembers its first failure and then does nothing, so a run of
- * statements needs one check at its end. */
+/* A connection to the catalog or a dump. It remembers its first failure and then does nothing, so a
+ * run of statements needs one check at its end. */
 #ifndef ORR_SCHEMA_SQL_H
 #define ORR_SCHEMA_SQL_H
 
@@ -9,7 +9,15 @@
 
 enum { ORR_SQL_STATEMENTS = 48 };
 
+/* How messages speak of a file: "the NOUN PATH is FAULT: why", and then the advice. */
+typedef struct orr_sql_words {
+    const char *noun;
+    const char *fault;
+    const char *advice;
+} orr_sql_words;
+
 typedef struct orr_sql {
+    const orr_sql_words *words;
     sqlite3 *connection;
     const char *path; /* Borrowed. */
     orr_status status;
@@ -22,7 +30,7 @@ typedef struct orr_sql {
 } orr_sql;
 
 /* Unless it is read-only, this makes a missing file. Close it even after a failure. */
-void orr_sql_open(orr_sql *sql, const char *path, bool read_only);
+void orr_sql_open(orr_sql *sql, const orr_sql_words *words, const char *path, bool read_only);
 void orr_sql_close(orr_sql *sql);
 
 /* Ends the open transaction, with a commit if nothing failed. Gives the failure and forgets it. */
@@ -30,6 +38,13 @@ orr_status orr_sql_finish(orr_sql *sql);
 
 /* Keeps a result code of SQLite's, if it is the first failure. */
 void orr_sql_note(orr_sql *sql, int code);
+
+/* Likewise for a status of ours, with the thread's message. Gives whether all is still well. */
+static inline bool orr_sql_keep(orr_sql *sql, orr_status status)
+{
+    sql->status = sql->status == ORR_OK ? status : sql->status;
+    return sql->status == ORR_OK;
+}
 
 /* Fails with ORR_CORRUPT, unless it has failed already. */
 void orr_sql_damaged(orr_sql *sql, const char *format, ...) ORR_PRINTF(2, 3);
@@ -41,6 +56,10 @@ void orr_sql_script(orr_sql *sql, const char *text);
  * parameter: u a uint32_t, l a uint64_t, d a double, t a text or NULL, b a pointer and a uint32_t
  * size. Texts and bytes are not copied. Gives NULL after a failure. */
 sqlite3_stmt *orr_sql_start(orr_sql *sql, const char *text, const char *types, ...);
+
+/* Prepares a statement that is not cached, and frees `text`. The caller finalizes it. Gives NULL
+ * after a failure. */
+sqlite3_stmt *orr_sql_prepare(orr_sql *sql, sqlite3_str *text);
 
 /* Steps the statement. False when it has no more rows, and after any failure. */
 bool orr_sql_row(orr_sql *sql, sqlite3_stmt *statement);

@@ -188,17 +188,13 @@ void orr_migration_copy_fenced(const orr_plan *plan, const orr_world *from, orr_
 
 orr_status orr_migration_check_keys(const orr_world *world)
 {
-    for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
-        const orr_component_data *component = world->components[id];
-        ORR_EACH_INDEX_AND_TWIN (index, component) {
-            orr_entity pair[2];
-            if (index->kind->find_duplicate != NULL && index->kind->find_duplicate(index, pair)) {
-                return ORR_FAIL(ORR_DUPLICATE,
-                                "%s.%s is unique, but after the migration entities %" PRIu64
-                                " and %" PRIu64 " would have the same value",
-                                index->record->name, index->key->name, pair[0], pair[1]);
-            }
-        }
+    orr_entity pair[2];
+    const orr_index *index = orr_world_find_duplicate(world, pair);
+    if (index != NULL) {
+        return ORR_FAIL(ORR_DUPLICATE,
+                        "%s.%s is unique, but after the migration entities %" PRIu64 " and %" PRIu64
+                        " would have the same value",
+                        index->record->name, index->key->name, pair[0], pair[1]);
     }
     return ORR_OK;
 }

@@ -164,6 +164,17 @@ const command COMMANDS[] = {
      "Pack a tree again, placing moved static entities", "reindex Position", NULL},
     {"backup", "FOLDER", 1, 1, USES_FILE, run_backup,
      "Copy the database into a new folder", "backup world-copy", NULL},
+    {"dump", "FILE.sqlite", 1, 1, USES_FILE | OUTSIDE, run_dump,
+     "Write the whole world as plain SQLite tables", "dump world.sqlite",
+     "It has the schema and every entity, as this shell shows them. It replaces an older dump, and "
+     "no other file."},
+    {"load", "FILE", 1, 1, USES_FILE | WRITES | OUTSIDE, run_load,
+     "Fill a new database from a dump, with the same ids", "load world.sqlite",
+     "The dump brings its schema. A load that fails leaves the database empty."},
+    {"diff", "FOLDER", 1, 1, USES_FILE | OUTSIDE, run_diff,
+     "The changes since another database, such as a backup", "diff world-copy",
+     "A row for each field, in order of entity. `before` is FOLDER's value, and `after` this "
+     "database's."},
     {"retain", "[DURATION|none] [--bytes N]", 0, 1, 0, run_retain,
      "Set how much history is kept, or show it", "retain 7d --bytes 20GB",
      "A duration is like 90s, 15m, 1h or 7d, and replaces the whole setting. --bytes is a limit that "

@@ -64,6 +64,7 @@ command_fn run_import, run_export, run_plot;
 command_fn run_info, run_archetypes, run_stats, run_hash, run_check, run_reindex, run_backup,
     run_refresh, run_timer, run_help, run_quit;
 command_fn run_figures;
+command_fn run_dump, run_load, run_diff;
 command_fn run_retain, run_log, run_restore, run_compact;
 
 #endif

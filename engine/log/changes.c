@@ -94,12 +94,12 @@ static void tell(telling *told, uint32_t kind, orr_entity entity, orr_component 
     if (told->table != NULL) {
         const orr_named_archetype *lasting =
             orr_schema_archetype(teller->schema, told->table->lasting);
-        change.lasting = lasting != NULL ? lasting->name : NULL;
+        change.lasting = change.before_lasting = lasting != NULL ? lasting->name : NULL;
         change.disabled = told->table->disabled;
     }
     if (component != 0) {
         const orr_record *record = teller->schema->components[component];
-        change.desc = &teller->descs[component];
+        change.desc = change.before_desc = &teller->descs[component];
         change.before = clean_copy(record, before, teller->values);
         change.after = clean_copy(record, after, teller->values + ORR_MAX_COMPONENT_SIZE);
         if (kind == ORR_CHANGE_SET &&

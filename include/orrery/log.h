@@ -84,6 +84,10 @@ typedef struct orr_log_change {
     const void *before;
     const void *after;
     const char *lasting; /* The name of the entity's lasting archetype, or NULL. */
+    /* The same as `desc` and `lasting`, but for an ORR_CHANGE_SET from orr_visit_differences(),
+     * where they are those of the first database. `before` is in this layout. */
+    const orr_component_desc *before_desc;
+    const char *before_lasting;
 } orr_log_change;
 
 /* Returns false to be told no more. It may not call the library on the same database. */

@@ -8,6 +8,7 @@
 #include <orrery/copy.h>
 #include <orrery/database.h>
 #include <orrery/disable.h>
+#include <orrery/dump.h>
 #include <orrery/events.h>
 #include <orrery/figures.h>
 #include <orrery/find.h>

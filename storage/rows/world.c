@@ -1,5 +1,7 @@
 #include "storage/rows/world.h"
 
+#include "base/sort.h"
+
 #include <inttypes.h>
 
 void orr_world_init(orr_world *world, orr_heap *heap, const orr_schema *schema)
@@ -262,5 +264,22 @@ orr_status orr_world_list_tables(const orr_world *world, orr_table_list *tables)
         }
     }
     orr_tables_sort(tables);
+    return ORR_OK;
+}
+
+orr_status orr_world_list_entities(const orr_world *world, const orr_table_list *tables,
+                                   orr_vec64 *entities)
+{
+    entities->count = 0;
+    for (size_t at = 0; at < tables->count; at++) {
+        const orr_table *table = tables->items[at];
+        if (table->count > 0) {
+            ORR_TRY(ORR_VEC_RESERVE(world->heap, entities, table->count));
+            orr_table_read(table, &world->ids, 0, entities->items + entities->count,
+                           table->count * sizeof(orr_entity));
+            entities->count += table->count;
+        }
+    }
+    orr_sort_u64(entities->items, entities->count);
     return ORR_OK;
 }

@@ -221,6 +221,10 @@ bool orr_world_close_hole(orr_world *world, uint32_t location, uint64_t stamp);
 /* Fills an empty list with the tables that have rows, in an order that no history affects. */
 orr_status orr_world_list_tables(const orr_world *world, orr_table_list *tables);
 
+/* Replaces `entities` with those of `tables`, ascending. */
+orr_status orr_world_list_entities(const orr_world *world, const orr_table_list *tables,
+                                   orr_vec64 *entities);
+
 /* For a child in `table`, under one in `parent`. Statuses: ORR_CORRUPT. */
 orr_status orr_check_inherits(orr_entity child, const orr_table *table, const orr_table *parent);
 
@@ -229,6 +233,9 @@ orr_status orr_world_link(orr_world *world);
 
 /* Statuses: ORR_CORRUPT. */
 orr_status orr_world_validate(orr_world *world);
+
+/* In an indexed world: a unique index in which the two of `pair` share a key, or NULL. */
+const orr_index *orr_world_find_duplicate(const orr_world *world, orr_entity pair[2]);
 
 /* For assertions about an indexed world: how many references its rows have to blocks of lists. */
 size_t orr_world_list_references(const orr_world *world);

@@ -134,6 +134,18 @@ orr_status orr_world_validate(orr_world *world)
     return walk_links(world, check_link);
 }
 
+const orr_index *orr_world_find_duplicate(const orr_world *world, orr_entity pair[2])
+{
+    for (size_t id = 0; id < ORR_COUNT_OF(world->components); id++) {
+        ORR_EACH_INDEX_AND_TWIN (index, world->components[id]) {
+            if (index->kind->find_duplicate != NULL && index->kind->find_duplicate(index, pair)) {
+                return index;
+            }
+        }
+    }
+    return NULL;
+}
+
 static size_t count_blocks(const orr_component_data *component, const orr_column *column)
 {
     size_t count = 0;

@@ -4,8 +4,8 @@
 
 const job *job_at(size_t number)
 {
-    const job *const lists[] = {hierarchy_jobs, history_jobs, key_jobs,     list_jobs, query_jobs,
-                                reference_jobs, space_jobs,   subtree_jobs, table_jobs};
+    const job *const lists[] = {hierarchy_jobs, history_jobs, key_jobs,     list_jobs,  query_jobs,
+                                reference_jobs, space_jobs,   subtree_jobs, table_jobs, dump_jobs};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (const job *one = lists[list]; one->name != NULL; one++) {
             if (number-- == 0) {
@@ -65,6 +65,7 @@ void job_finish(job_world *world)
     orr_results_free(&world->results);
     orr_query_destroy(world->query);
     orr_txn_rollback(world->txn);
+    MUST(orr_close(world->other));
     MUST(orr_close(world->db));
     free(world->entities);
 }

@@ -20,6 +20,7 @@ typedef struct job_world {
 
     /* For the job. Each is freed afterwards if it is set. */
     orr_entity *entities; /* Room for `size`. */
+    orr_db *other;
     orr_txn *txn;
     orr_query *query;
     orr_results results;
@@ -35,6 +36,7 @@ typedef struct job {
     bool is_sliced;
 } job;
 
+extern const job dump_jobs[];
 extern const job hierarchy_jobs[];
 extern const job history_jobs[];
 extern const job key_jobs[];

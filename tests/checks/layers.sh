@@ -9,7 +9,7 @@ failed=0
 # of its own.
 layers=(base schema storage/rows storage/disk storage spatial/shapes spatial/tree spatial/grid
     spatial/pose spatial/past spatial txn/state txn txn/copy txn/commands engine/query
-    engine/interest engine/events engine/tick engine/figures engine/log engine net
+    engine/interest engine/events engine/tick engine/figures engine/log engine/dump engine net
     net/cluster)
 declare -A only=([storage/disk]="base" [spatial/shapes]="base" [spatial/tree]="base spatial/shapes"
     [spatial/grid]="base spatial/shapes spatial/tree spatial/tree/kernels" [spatial/pose]="base"

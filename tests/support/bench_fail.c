@@ -14,3 +14,10 @@ void bench_fail(const char *format, ...)
     va_end(arguments);
     test_fail(__FILE__, __LINE__, "%s", text);
 }
+
+bench_path bench_disk_path(const char *name)
+{
+    bench_path path;
+    snprintf(path.text, sizeof path.text, "%s", test_path(name));
+    return path;
+}
