@@ -1,7 +1,7 @@
 #include "tests/cluster/chaos_fleet.h"
 
 #include "tests/cluster/chaos_audit.h"
-#include "tests/cluster/patience.h"
+#include "tests/cluster/child.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -143,9 +143,9 @@ void chaos_fleet_stop_postgres(chaos_fleet *fleet)
 
 void chaos_fleet_create(chaos_fleet *fleet)
 {
-    chaos_node *nodes = chaos_share(CHAOS_NODES * sizeof *nodes);
+    chaos_node *nodes = child_share(CHAOS_NODES * sizeof *nodes);
     int ends[2];
-    *fleet = (chaos_fleet){chaos_share(sizeof(chaos_ledger)), .rng = test_rng_start(1)};
+    *fleet = (chaos_fleet){child_share(sizeof(chaos_ledger)), .rng = test_rng_start(1)};
     for (uint32_t at = 0; at < CHAOS_NODES; at++) {
         fleet->machines[at].node = &nodes[at];
         nodes[at].number = at;

@@ -2,14 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-void *chaos_share(size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    EXPECT(memory != MAP_FAILED);
-    return memory;
-}
 
 void chaos_ledger_reset(chaos_ledger *ledger)
 {

@@ -75,9 +75,6 @@ typedef struct chaos_ledger {
     chaos_deed deeds[CHAOS_MAX_DEEDS];
 } chaos_ledger;
 
-/* Zeroed memory that children share. It lasts as long as the process. */
-void *chaos_share(size_t size);
-
 /* For a new cluster, while no server runs. The events go on counting. */
 void chaos_ledger_reset(chaos_ledger *ledger);
 
