@@ -1,5 +1,6 @@
 #include "cli/output/picture.h"
 
+#include "cli/output/png.h"
 #include "cli/text/unicode.h"
 
 #include <math.h>
@@ -15,14 +16,17 @@ enum {
     LEGEND_WIDTH = 250,
     LEGEND_ROW = 40,
     MOST_SHAPES = 60000, /* In all layers together; past its share, a layer is drawn as density. */
-    CELL = 3,            /* Pixels along a cell of the density grid. */
-    SHADES = 5,
+    CLOSE_UP_SIDE = 360,
+    MOST_IN_CLOSE_UP = 2500,
+    LEAST_ZOOM = 8,
+    MOST_ZOOM = 1 << 20,
+    GAP = 18,              /* Between the map and what is beside it. */
     SHAPES_PER_PATH = 2000 /* XML readers limit the length of an attribute. */
 };
 
 /* Okabe and Ito's colours, which stay apart for the colour-blind. */
-static const char *const COLOURS[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                                      "#e69f00", "#56b4e9", "#000000"};
+static const uint32_t COLOURS[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7,
+                                   0xe69f00, 0x56b4e9, 0x000000};
 
 typedef struct canvas {
     FILE *file;
@@ -31,7 +35,7 @@ typedef struct canvas {
     double size[2];
 } canvas;
 
-static const char *colour_of(const layer *drawn)
+static unsigned colour_of(const layer *drawn)
 {
     return COLOURS[drawn->colour % COUNT_OF(COLOURS)];
 }
@@ -65,7 +69,7 @@ static canvas make_canvas(const picture *plot, FILE *file)
     longer = fmax(longer > 1e-100 ? longer : 1, fmax(fabs(centre[0]), fabs(centre[1])) * 1e-9);
     made.scale = SIDE / longer;
     for (int axis = 0; axis < 2; axis++) {
-        made.size[axis] = CELL * ceil(fmax(span[axis] * made.scale, SHORTEST_SIDE) / CELL - 1e-6);
+        made.size[axis] = ceil(fmax(span[axis] * made.scale, SHORTEST_SIDE) - 1e-6);
         made.region.min[axis] = centre[axis] - made.size[axis] / 2 / made.scale;
         made.region.max[axis] = centre[axis] + made.size[axis] / 2 / made.scale;
     }
@@ -106,15 +110,16 @@ static void draw_shape(const canvas *on, const layer *drawn, const rectangle *sh
     }
 }
 
-static void draw_shapes(const canvas *on, const layer *drawn, size_t visible)
+/* `crowd` is how many shapes the dots must leave room for. */
+static void draw_shapes(const canvas *on, const layer *drawn, size_t crowd)
 {
     if (drawn->what != NULL) {
-        fprintf(on->file, "<g fill=\"none\" stroke=\"%s\" stroke-width=\"0.6\" opacity=\"0.6\">",
+        fprintf(on->file, "<g fill=\"none\" stroke=\"#%06x\" stroke-width=\"0.6\" opacity=\"0.6\">",
                 colour_of(drawn));
     } else {
-        fprintf(on->file, "<g fill=\"%s\" opacity=\"0.75\">", colour_of(drawn));
+        fprintf(on->file, "<g fill=\"#%06x\" opacity=\"0.75\">", colour_of(drawn));
     }
-    const double dot = visible <= 200 ? 6 : visible <= 3000 ? 3.5 : visible <= 15000 ? 2 : 1.2;
+    const double dot = crowd <= 200 ? 6 : crowd <= 3000 ? 3.5 : crowd <= 15000 ? 2 : 1.2;
     fputs("<path d=\"", on->file);
     for (size_t at = 0, count = 0; at < drawn->shapes.count; at++) {
         if (is_visible(on, &drawn->shapes.items[at])) {
@@ -125,91 +130,23 @@ static void draw_shapes(const canvas *on, const layer *drawn, size_t visible)
     fputs("\"/></g>\n", on->file);
 }
 
-typedef struct grid {
-    size_t columns, rows; /* Each one more than the map has, for the far corners of the sums. */
-    int64_t *counts;
-} grid;
-
-/* Marks the four corners of each shape and then sums, so a large shape costs no more than a dot. */
-static grid count_shapes(const canvas *on, const layer *drawn)
+/* Gives the most shapes that lie over one pixel. */
+static long draw_density(const canvas *on, const layer *drawn)
 {
-    grid made = {(size_t)on->size[0] / CELL + 1, (size_t)on->size[1] / CELL + 1, NULL};
-    int64_t *counts = made.counts = allocate(made.columns * made.rows, sizeof *counts);
+    density map = density_start((size_t)on->size[0], (size_t)on->size[1]);
     for (size_t at = 0; at < drawn->shapes.count; at++) {
         if (is_visible(on, &drawn->shapes.items[at])) {
-            const rectangle shape = to_pixels(on, &drawn->shapes.items[at], -0.01);
-            const size_t left = (size_t)shape.min[0] / CELL,
-                         right = (size_t)shape.max[0] / CELL + 1;
-            const size_t top = (size_t)shape.min[1] / CELL,
-                         bottom = (size_t)shape.max[1] / CELL + 1;
-            counts[top * made.columns + left]++;
-            counts[top * made.columns + right]--;
-            counts[bottom * made.columns + left]--;
-            counts[bottom * made.columns + right]++;
+            const rectangle pixels = to_pixels(on, &drawn->shapes.items[at], 1);
+            density_add(&map, &pixels);
         }
     }
-    for (size_t row = 0; row < made.rows; row++) {
-        int64_t across = 0;
-        for (size_t at = row * made.columns; at < (row + 1) * made.columns; at++) {
-            across += counts[at];
-            counts[at] = across + (row > 0 ? counts[at - made.columns] : 0);
-        }
-    }
-    return made;
-}
-
-static double shade_opacity(int shade)
-{
-    return 0.16 * shade;
-}
-
-static void draw_shade(const canvas *on, const grid *shades, int shade)
-{
-    fprintf(on->file, "<path opacity=\"%.2f\" d=\"M0 0.5", shade_opacity(shade));
-    long pen[2] = {0, 0};
-    for (size_t row = 0; row < shades->rows; row++) {
-        const int64_t *cells = shades->counts + row * shades->columns;
-        for (size_t column = 0; column < shades->columns; column++) {
-            const size_t start = column;
-            while (cells[column] == shade) {
-                column++;
-            }
-            if (column > start) {
-                fprintf(on->file, "m%ld %ldh%zu", (long)start - pen[0], (long)row - pen[1],
-                        column - start);
-                pen[0] = (long)column;
-                pen[1] = (long)row;
-            }
-        }
-    }
+    uint8_t *shades = density_finish(&map, PNG_SHADES);
+    fprintf(on->file, "<image width=\"%zu\" height=\"%zu\" opacity=\"0.85\" xlink:href=\"",
+            map.size[0], map.size[1]);
+    write_png_url(on->file, shades, map.size[0], map.size[1], colour_of(drawn));
     fputs("\"/>\n", on->file);
-}
-
-/* Shades by the logarithm of the count, so that a crowd does not hide the stragglers. Gives the
- * count of the fullest cell. */
-static int64_t draw_density(const canvas *on, const layer *drawn)
-{
-    const grid cells = count_shapes(on, drawn);
-    int64_t most = 1;
-    for (size_t at = 0; at < cells.columns * cells.rows; at++) {
-        most = cells.counts[at] > most ? cells.counts[at] : most;
-    }
-    for (size_t at = 0; at < cells.columns * cells.rows; at++) {
-        if (cells.counts[at] > 0) {
-            const double share = most > 1 ? log((double)cells.counts[at]) / log((double)most) : 1;
-            cells.counts[at] = 1 + (int64_t)(share * (SHADES - 0.001));
-        }
-    }
-    fprintf(
-        on->file,
-        "<g transform=\"scale(%d)\" fill=\"none\" stroke=\"%s\" shape-rendering=\"crispEdges\">",
-        CELL, colour_of(drawn));
-    for (int shade = 1; shade <= SHADES; shade++) {
-        draw_shade(on, &cells, shade);
-    }
-    fputs("</g>\n", on->file);
-    free(cells.counts);
-    return most;
+    free(shades);
+    return lround(map.most);
 }
 
 static void draw_axis(const canvas *on, int axis, char name)
@@ -241,24 +178,25 @@ static void draw_axis(const canvas *on, int axis, char name)
 }
 
 static void draw_legend_row(const canvas *on, const layer *drawn, size_t position, size_t visible,
-                            int64_t densest)
+                            long densest)
 {
-    fprintf(on->file, "<g transform=\"translate(%.0f %zu)\">", on->size[0] + 18,
+    fprintf(on->file, "<g transform=\"translate(%.0f %zu)\">", on->size[0] + GAP,
             position * LEGEND_ROW);
-    for (int shade = 1; densest > 0 && shade <= SHADES; shade++) {
-        fprintf(on->file, "<path d=\"M%d 0h4v16h-4z\" fill=\"%s\" opacity=\"%.2f\"/>",
-                4 * (shade - 1), colour_of(drawn), shade_opacity(shade));
+    for (int shade = 1; densest > 0 && shade <= 5; shade++) {
+        fprintf(on->file, "<path d=\"M%d 0h4v16h-4z\" fill=\"#%06x\" opacity=\"%.2f\"/>",
+                4 * (shade - 1), colour_of(drawn), 0.17 * shade);
     }
     if (densest == 0) {
         fprintf(on->file,
-                "<path d=\"M2 0h16v16h-16z\" fill=\"%s\" stroke=\"%s\" opacity=\"0.75\"/>",
-                drawn->what != NULL ? "none" : colour_of(drawn), colour_of(drawn));
+                "<path d=\"M2 0h16v16h-16z\" fill=\"#%06x\" fill-opacity=\"%d\" stroke=\"#%06x\" "
+                "opacity=\"0.75\"/>",
+                colour_of(drawn), drawn->what == NULL, colour_of(drawn));
     }
     fprintf(on->file, "<text x=\"28\" y=\"12\" font-weight=\"bold\">%s</text>", drawn->name);
     fprintf(on->file, "<text x=\"28\" y=\"28\" font-size=\"11\">%zu %s", visible,
             drawn->what != NULL ? drawn->what : "entities");
-    if (densest > 0) {
-        fprintf(on->file, ", 1 to %lld a cell", (long long)densest);
+    if (densest > 1) {
+        fprintf(on->file, ", 1 to %ld a pixel", densest);
     }
     fputs("</text></g>\n", on->file);
 }
@@ -291,6 +229,7 @@ static size_t count_visible(const canvas *on, const layer *drawn)
 typedef struct placed_layer {
     const layer *drawn;
     size_t visible;
+    bool is_crowded;
 } placed_layer;
 
 /* The most crowded go underneath, and outlines on top. */
@@ -306,52 +245,154 @@ static int compare_layers(const void *a, const void *b)
     return (left->drawn > right->drawn) - (left->drawn < right->drawn);
 }
 
-static void draw_layers(const canvas *on, const picture *plot)
+/* In the order of drawing. To be freed. */
+static placed_layer *place_layers(const canvas *on, const picture *plot)
 {
     const size_t count = plot->layers.count;
     placed_layer *order = allocate(count, sizeof *order);
     size_t remaining = 0;
     for (size_t at = 0; at < count; at++) {
-        order[at] =
-            (placed_layer){&plot->layers.items[at], count_visible(on, &plot->layers.items[at])};
+        order[at].drawn = &plot->layers.items[at];
+        order[at].visible = count_visible(on, order[at].drawn);
         remaining += order[at].visible;
     }
     qsort(order, count, sizeof *order, compare_layers);
     for (size_t at = 0; at < count; at++) {
-        const bool is_crowded = remaining > MOST_SHAPES && order[at].visible > MOST_SHAPES / count;
-        int64_t densest = 0;
+        order[at].is_crowded = remaining > MOST_SHAPES && order[at].visible > MOST_SHAPES / count;
+        remaining -= order[at].is_crowded ? order[at].visible : 0;
+    }
+    return order;
+}
+
+static void draw_layers(const canvas *on, const placed_layer *order, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        const size_t visible = order[at].visible;
+        long densest = 0;
         fputs("<g clip-path=\"url(#map)\">", on->file);
-        if (is_crowded) {
+        if (order[at].is_crowded) {
             densest = draw_density(on, order[at].drawn);
-            remaining -= order[at].visible;
         } else {
-            draw_shapes(on, order[at].drawn, order[at].visible);
+            /* Many large dots would hide a density below them. A few must stand out from it. */
+            const bool is_in_way = order[0].is_crowded && visible > 3000;
+            draw_shapes(on, order[at].drawn, is_in_way ? order[0].visible : visible);
         }
         fputs("</g>\n", on->file);
-        draw_legend_row(on, order[at].drawn, at, order[at].visible, densest);
+        draw_legend_row(on, order[at].drawn, at, visible, densest);
     }
-    free(order);
+}
+
+/* The middle, in pixels, of the visible shape that is nearest to the mean of them all. */
+static void find_typical_place(const canvas *on, const placed_layer *placed, double *place)
+{
+    double mean[2] = {0, 0}, nearest = INFINITY;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t at = 0; at < placed->drawn->shapes.count; at++) {
+            if (!is_visible(on, &placed->drawn->shapes.items[at])) {
+                continue;
+            }
+            const rectangle box = to_pixels(on, &placed->drawn->shapes.items[at], 0);
+            const double x = (box.min[0] + box.max[0]) / 2, y = (box.min[1] + box.max[1]) / 2;
+            const double squared = (x - mean[0]) * (x - mean[0]) + (y - mean[1]) * (y - mean[1]);
+            if (pass == 0) {
+                mean[0] += x / (double)placed->visible;
+                mean[1] += y / (double)placed->visible;
+            } else if (squared < nearest) {
+                nearest = squared;
+                place[0] = x;
+                place[1] = y;
+            }
+        }
+    }
+}
+
+/* Zooms in until few shapes are left. False if they lie in a heap. */
+static bool find_close_up(const canvas *on, const picture *plot, const placed_layer *around,
+                          canvas *close)
+{
+    double place[2] = {0, 0};
+    find_typical_place(on, around, place);
+    const double x = on->region.min[0] + place[0] / on->scale;
+    const double y = on->region.max[1] - place[1] / on->scale;
+    for (int zoom = LEAST_ZOOM; zoom <= MOST_ZOOM; zoom *= 2) {
+        const double scale = on->scale * zoom, reach = CLOSE_UP_SIDE / scale / 2;
+        *close = (canvas){on->file,
+                          {{x - reach, y - reach}, {x + reach, y + reach}},
+                          scale,
+                          {CLOSE_UP_SIDE, CLOSE_UP_SIDE}};
+        size_t visible = 0;
+        for (size_t at = 0; at < plot->layers.count; at++) {
+            visible += count_visible(close, &plot->layers.items[at]);
+        }
+        if (visible <= MOST_IN_CLOSE_UP) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void draw_close_up(const canvas *on, const canvas *close, const placed_layer *order,
+                          size_t count)
+{
+    FILE *file = on->file;
+    const rectangle mark = to_pixels(on, &close->region, 0), *region = &close->region;
+    fprintf(file,
+            "<path d=\"M%.1f %.1fH%.1fV%.1fH%.1fz\" fill=\"none\" stroke=\"#000\" "
+            "stroke-width=\"2\"/>\n",
+            mark.min[0] - 1, mark.min[1] - 1, mark.max[0] + 1, mark.max[1] + 1, mark.min[0] - 1);
+    fprintf(file,
+            "<g transform=\"translate(%.0f %zu)\">"
+            "<text y=\"-8\" font-weight=\"bold\">The marked square, %.0f times as large</text>"
+            "<text y=\"%d\" font-size=\"11\">--region ",
+            on->size[0] + GAP, (count + 1) * LEGEND_ROW, close->scale / on->scale,
+            CLOSE_UP_SIDE + GAP);
+    for (int at = 0; at < 4; at++) {
+        const double edge = (at < 2 ? region->min : region->max)[at % 2];
+        const double digits = ceil(log10(fmax(fabs(edge) * close->scale, 10)));
+        fprintf(file, "%s%.*g", at > 0 ? "," : "", (int)fmin(fmax(digits, 6), 17), edge);
+    }
+    fprintf(file, "</text>\n<svg width=\"%d\" height=\"%d\">", CLOSE_UP_SIDE, CLOSE_UP_SIDE);
+    for (size_t at = 0; at < count; at++) {
+        draw_shapes(close, order[at].drawn, order[at].visible / LEAST_ZOOM);
+    }
+    fprintf(file, "</svg><rect width=\"%d\" height=\"%d\" fill=\"none\" stroke=\"#000\"/></g>\n",
+            CLOSE_UP_SIDE, CLOSE_UP_SIDE);
+}
+
+static void draw_heading(const canvas *on, double width, double height)
+{
+    fprintf(on->file,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" "
+            "xmlns:xlink=\"http://www.w3.org/1999/xlink\" width=\"%.0f\" height=\"%.0f\" "
+            "viewBox=\"0 0 %.0f %.0f\" font-family=\"sans-serif\" font-size=\"13\" fill=\"#222\">\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+            "<g transform=\"translate(%d %d)\">\n"
+            "<clipPath id=\"map\"><rect width=\"%.0f\" height=\"%.0f\"/></clipPath>\n",
+            width, height, width, height, LEFT, TOP, on->size[0], on->size[1]);
 }
 
 void picture_write(const picture *plot, FILE *file)
 {
     const canvas on = make_canvas(plot, file);
-    const double width = LEFT + on.size[0] + LEGEND_WIDTH;
-    const double height = TOP + fmax(on.size[1], (double)plot->layers.count * LEGEND_ROW) + BOTTOM;
-    fprintf(file,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
-            "viewBox=\"0 0 %.0f %.0f\" font-family=\"sans-serif\" font-size=\"13\" fill=\"#222\">\n"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-            "<g transform=\"translate(%d %d)\">\n"
-            "<clipPath id=\"map\"><rect width=\"%.0f\" height=\"%.0f\"/></clipPath>\n",
-            width, height, width, height, LEFT, TOP, on.size[0], on.size[1]);
+    const size_t count = plot->layers.count;
+    placed_layer *order = place_layers(&on, plot);
+    canvas close;
+    const bool has_close_up =
+        count > 0 && order[0].is_crowded && find_close_up(&on, plot, order, &close);
+    const size_t beside = count * LEGEND_ROW + (has_close_up ? LEGEND_ROW + CLOSE_UP_SIDE : 0);
+    draw_heading(&on, LEFT + on.size[0] + (has_close_up ? CLOSE_UP_SIDE + 2 * GAP : LEGEND_WIDTH),
+                 TOP + fmax(on.size[1], (double)beside) + BOTTOM);
     draw_title(file, plot->title);
     draw_axis(&on, 0, plot->axes[0]);
     draw_axis(&on, 1, plot->axes[1]);
-    draw_layers(&on, plot);
+    draw_layers(&on, order, count);
+    if (has_close_up) {
+        draw_close_up(&on, &close, order, count);
+    }
     fprintf(file,
             "<rect width=\"%.0f\" height=\"%.0f\" fill=\"none\" stroke=\"#888\"/>\n</g></svg>\n",
             on.size[0], on.size[1]);
+    free(order);
 }
 
 void picture_free(picture *plot)

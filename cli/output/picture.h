@@ -1,15 +1,13 @@
-/* Draws layers of rectangles as an SVG with axes and a legend. A crowded layer is drawn as density
- * on a grid, so the file's size is bounded whatever the number of shapes. */
+/* Draws layers of rectangles as an SVG with axes and a legend. A crowded layer is drawn as an image
+ * of its density, so the file's size is bounded whatever the number of shapes. A close-up beside
+ * the map then shows the shapes of one typical place. */
 #ifndef CLI_OUTPUT_PICTURE_H
 #define CLI_OUTPUT_PICTURE_H
 
+#include "cli/output/density.h"
 #include "cli/text/memory.h"
 
 #include <stdio.h>
-
-typedef struct rectangle {
-    double min[2], max[2];
-} rectangle;
 
 typedef struct layer {
     const char *name; /* Free of the characters that XML escapes. */
