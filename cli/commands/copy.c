@@ -118,10 +118,10 @@ static bool unpack(session *shell, const buffer *bytes, const copy_job *job, orr
     if (succeeded(status)) {
         return true;
     }
-    if (status == ORR_INVALID && strstr(failure_message(), "outside the subtree") != NULL) {
-        return FAIL_HINT("; the option is --outside keep|clear");
-    }
-    return status == ORR_WOULD_LOSE && FAIL_HINT("; --allow-loss consents");
+    const bool is_outside =
+        status == ORR_INVALID && strstr(failure_message(), "outside the subtree") != NULL;
+    return is_outside && job->options.outside == 0 &&
+           FAIL_HINT("; the option is --outside keep|clear");
 }
 
 bool run_unpack(session *shell, const arguments *given)

@@ -91,10 +91,10 @@ static bool run_and_print(session *shell, const char *line, const word_list *wor
     progress_end();
     *left_trace = ok || shell->out.has_written || shell->out.is_finished ||
                   shell->has_begun != had_begun || progress_is_cancelled();
-    ok = output_finish(&shell->out, ok) && ok && remark_on_passed_over(shell);
+    ok = output_finish(&shell->out, ok) && ok && remark_on_reads(shell);
     arguments_free(&given);
     arena_free(&shell->scratch);
-    shell->shown.count = shell->archetypes_read.count = 0;
+    shell->shown.count = shell->archetypes_read.count = shell->transients_read.count = 0;
     shell->disabled_flags = 0;
     return ok;
 }

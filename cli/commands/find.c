@@ -88,6 +88,9 @@ bool run_find(session *shell, const arguments *given)
     assignments wanted;
     size_t limit, count, found = 0;
     TRY(read_conditions(shell, given->words.items, given->words.count, &wanted));
+    for (size_t at = 0; at < wanted.count; at++) {
+        note_values_read(shell, wanted.items[at].target->owner);
+    }
     add_columns(&shell->out, "entity");
     TRY(option_limit(given, &limit) && add_show_option(shell, given));
     char *value = session_scratch(shell, 1, ORR_MAX_COMPONENT_SIZE);
@@ -177,6 +180,25 @@ static bool put_referrers(session *shell, orr_entity target, const field *by, si
     return true;
 }
 
+static void remark_on_unruled(const catalog *schema)
+{
+    buffer names = {0};
+    for (size_t at = 0; at < schema->components.count; at++) {
+        const component *owner = schema->components.items[at]->record;
+        for (size_t each = 0;
+             !is_built_in(schema->components.items[at]) && each < owner->desc.field_count; each++) {
+            const field *by = &owner->fields[each];
+            if (by->type.scalar == ORR_ENTITY && by->desc.on_destroy == 0) {
+                buffer_join(&names, ", ", by->key);
+            }
+        }
+    }
+    if (names.length > 0) {
+        print_remark("not searched, for lack of an on_destroy rule: %s", names.bytes);
+    }
+    buffer_free(&names);
+}
+
 bool run_referrers(session *shell, const arguments *given)
 {
     const char *only = given->words.count > 1 ? given->words.items[1] : NULL;
@@ -193,6 +215,9 @@ bool run_referrers(session *shell, const arguments *given)
             TRY(put_referrers(shell, target, by, limit));
             asked++;
         }
+    }
+    if (only == NULL && asked > 0) {
+        remark_on_unruled(&shell->schema);
     }
     return asked > 0 ||
            FAIL("no field%s%s has an on_destroy rule; `find` looks up other references",

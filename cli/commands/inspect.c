@@ -195,8 +195,15 @@ bool run_reindex(session *shell, const arguments *given)
 bool run_backup(session *shell, const arguments *given)
 {
     const char *path = session_text(shell, given->words.items[0]);
-    TRY(path != NULL && succeeded(orr_backup(shell->db, path)));
-    output_note(&shell->out, "copied the database to %s", path);
+    orr_position saved, shown;
+    TRY(path != NULL && succeeded(orr_seed_follower(shell->db, path, &saved)));
+    print_remark("copied the database to %s, as of sequence %" PRIu64, path, saved.sequence);
+    if (!shell->is_writable && orr_get_position(shell->db, &shown) == ORR_OK &&
+        shown.record < saved.record) {
+        print_remark("the copy is newer than what this shell shows, which is sequence %" PRIu64
+                     " at tick %" PRIu64 "; `refresh` catches up",
+                     shown.sequence, orr_current_tick(shell->db));
+    }
     return true;
 }
 

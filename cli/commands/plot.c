@@ -102,6 +102,7 @@ static bool gather(plot_job *job, const component *of)
     size_t count;
     TRY(select_subject(shell, find_subject(&shell->schema, of->desc.name), shell->disabled_flags,
                        &shell->entities, &count));
+    note_values_read(shell, of);
     LIST_ADD(&job->sources, (gathered){.of = of});
     gathered *source = &job->sources.items[job->sources.count - 1];
     char *value = session_scratch(shell, 1, of->desc.size);

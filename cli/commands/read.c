@@ -170,6 +170,7 @@ static bool search(session *shell, const arguments *given, const search_kind *ki
     size_t limit;
     const component *of = find_spatial(&shell->schema, given->words.items[0]);
     TRY(of != NULL && read_numbers(kind, of, given->words.items + 1, numbers));
+    note_values_read(shell, of);
     add_columns(&shell->out, kind->has_distances ? "entity distance" : "entity");
     TRY(option_limit(given, &limit) && add_show_option(shell, given));
     const orr_results *hits = &shell->results;

@@ -277,7 +277,7 @@ static bool register_schema(session *shell, const arguments *given, orr_schema_d
         return session_reload(shell);
     }
     if (status == ORR_WOULD_LOSE) {
-        failure_append("; --dry-run shows the plan and --allow-loss consents%s",
+        failure_append("; --dry-run shows the plan%s",
                        merges ? "" : "; --merge keeps the components that the file leaves out");
     }
     return status == ORR_READ_ONLY && FAIL_HINT("; start the shell with --write");

@@ -63,6 +63,11 @@ static inline bool is_list_of_records(const component *of)
     return of->desc.list == ORR_LIST_RECORDS;
 }
 
+static inline bool is_transient(const component *of)
+{
+    return of->desc.storage == ORR_TRANSIENT;
+}
+
 /* Whether no other entity may share the key of `value`, a whole value of the index's component. */
 bool key_is_unique(const key_index *index, const void *value);
 

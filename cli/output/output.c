@@ -39,6 +39,14 @@ void add_column(output *out, const char *name, const value_type *type)
     table_add_column(&out->page, name);
 }
 
+void add_unstored_column(output *out, const char *name, const value_type *type)
+{
+    buffer heading = {0};
+    buffer_format(&heading, "%s%s", name, out->format == OUTPUT_TABLE ? " (not stored)" : "");
+    add_column(out, heading.bytes, type);
+    buffer_free(&heading);
+}
+
 void add_columns(output *out, const char *names)
 {
     for (size_t length; *names != '\0'; names += length + (names[length] == ' ')) {

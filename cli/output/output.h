@@ -43,6 +43,9 @@ bool output_finish(output *out, bool keep);
 /* `type` must last until the finish. */
 void add_column(output *out, const char *name, const value_type *type);
 
+/* The same for transient values, which a table marks. */
+void add_unstored_column(output *out, const char *name, const value_type *type);
+
 /* Columns of single scalars, with spaces between their names. */
 void add_columns(output *out, const char *names);
 

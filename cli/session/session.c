@@ -39,7 +39,8 @@ bool session_open(session *shell, const char *path, uint32_t flags, FILE *file, 
         if (status == ORR_NOT_FOUND && !(flags & ORR_OPEN_CREATE)) {
             failure_append("; --create makes a new database");
         } else if (status == ORR_BUSY && shell->is_writable) {
-            failure_append("; without --write the shell can read beside it");
+            failure_append("; without %s the shell can read beside it",
+                           flags & ORR_OPEN_CREATE ? "--create" : "--write");
         }
         return false;
     }
@@ -58,6 +59,7 @@ bool session_close(session *shell)
     free(shell->entities.items);
     free(shell->shown.items);
     free(shell->archetypes_read.items);
+    free(shell->transients_read.items);
     free(shell->name);
     buffer_free(&shell->word);
     return succeeded(orr_close(shell->db));
@@ -217,8 +219,24 @@ void note_subject_read(session *shell, const subject *of)
     }
 }
 
-bool remark_on_passed_over(session *shell)
+void note_values_read(session *shell, const component *of)
 {
+    bool is_new = is_transient(of);
+    for (size_t at = 0; is_new && at < shell->transients_read.count; at++) {
+        is_new = shell->transients_read.items[at]->id != of->id;
+    }
+    if (is_new) {
+        LIST_ADD(&shell->transients_read, of);
+    }
+}
+
+bool remark_on_reads(session *shell)
+{
+    for (size_t at = 0; at < shell->transients_read.count; at++) {
+        print_remark("%s is transient: a server's values are not stored, so these are defaults%s",
+                     shell->transients_read.items[at]->desc.name,
+                     shell->is_writable ? ", or what this shell set" : "");
+    }
     for (size_t at = 0; at < shell->archetypes_read.count; at++) {
         const subject *of = shell->archetypes_read.items[at];
         uint64_t count;
@@ -235,7 +253,12 @@ bool remark_on_passed_over(session *shell)
 void add_shown_columns(session *shell, const char *disabled_column)
 {
     for (size_t at = 0; at < shell->shown.count; at++) {
-        add_column(&shell->out, shell->shown.items[at]->key, &shell->shown.items[at]->type);
+        const field *shown = shell->shown.items[at];
+        (is_transient(shown->owner) ? add_unstored_column : add_column)(&shell->out, shown->key,
+                                                                        &shown->type);
+        if (shell->out.format != OUTPUT_TABLE) {
+            note_values_read(shell, shown->owner);
+        }
     }
     if (shell->disabled_flags != 0) {
         add_column(&shell->out, disabled_column, NULL);

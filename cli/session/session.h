@@ -18,6 +18,7 @@ typedef struct session {
     catalog schema;
     struct sqlite3 *sql;   /* Opened by the first statement. */
     name_map sql_disabled; /* The tables whose disabled entities the statement asks for. */
+    unsigned sql_traits;   /* Of the statement. */
     name_map names;        /* From `spawn ... as name`. */
 
     orr_txn *txn;
@@ -38,6 +39,7 @@ typedef struct session {
     field_list shown;
     uint32_t disabled_flags; /* ORR_WITH_DISABLED, ORR_ONLY_DISABLED or 0, from its options. */
     LIST(const subject *) archetypes_read;
+    component_list transients_read;
     buffer word;
 } session;
 
@@ -91,9 +93,12 @@ bool select_subject(session *shell, const subject *of, uint32_t flags, entity_li
 /* Notes that the command reads `of`, as select_subject() does. */
 void note_subject_read(session *shell, const subject *of);
 
-/* Says on standard error, in every format, how many entities the archetypes that the command has
- * read passed over for having further components. */
-bool remark_on_passed_over(session *shell);
+/* Notes that the command's answer depends on a component's values. */
+void note_values_read(session *shell, const component *of);
+
+/* Remarks on what those two noted: the entities that an archetype passed over for having further
+ * components, and values that are not stored. */
+bool remark_on_reads(session *shell);
 
 /* Declares a column for each of `shown`, and fills them for one entity. With `disabled_flags`, one
  * more says how the entity is disabled. */

@@ -6,12 +6,15 @@
 #include <string.h>
 
 enum { SHORT, QUALIFIED, DOTTED };
+enum { MOST_COLUMNS = 2000 }; /* SQLite's own limit. */
 
 static void spell(buffer *name, const sql_column *column, int style, bool in_lower_case)
 {
     buffer_cut(name, 0);
     buffer_add_text(name, style == SHORT ? column->source->desc.name : column->source->key);
-    add_part_name(name, &column->source->type, column->part, '.');
+    if (column->part != SQL_ALL_PARTS) {
+        add_part_name(name, &column->source->type, column->part, '.');
+    }
     for (char *at = name->bytes; *at != '\0'; at++) {
         const int letter = in_lower_case ? tolower((unsigned char)*at) : *at;
         *at = (char)(letter == '.' && style != DOTTED ? '_' : letter);
@@ -65,20 +68,39 @@ const component *sql_item_of(const subject *of)
                : NULL;
 }
 
-sql_column_list sql_columns(const subject *of, arena *memory)
+/* Lists the columns, with one for each field of more than `widest` scalars. Gives the most scalars
+ * of any other field. */
+static size_t list_columns(const subject *of, size_t widest, sql_column_list *columns)
 {
     const component *item = sql_item_of(of);
-    sql_column_list columns = {0};
+    size_t most = 0;
+    columns->count = 0;
     if (item != NULL) {
-        LIST_ADD(&columns, (sql_column){.name = "position"});
+        LIST_ADD(columns, (sql_column){.name = "position"});
     }
     for (size_t member = 0; member < of->components.count; member++) {
         const component *owner = item != NULL ? item : of->components.items[member];
         for (size_t at = 0; at < owner->desc.field_count; at++) {
-            for (size_t part = 0; part < owner->fields[at].type.scalars; part++) {
-                LIST_ADD(&columns, (sql_column){&owner->fields[at], part, member, NULL});
+            const size_t scalars = owner->fields[at].type.scalars;
+            if (scalars > widest) {
+                LIST_ADD(columns, (sql_column){&owner->fields[at], SQL_ALL_PARTS, member, NULL});
+                continue;
+            }
+            most = scalars > most ? scalars : most;
+            for (size_t part = 0; part < scalars; part++) {
+                LIST_ADD(columns, (sql_column){&owner->fields[at], part, member, NULL});
             }
         }
+    }
+    return most;
+}
+
+sql_column_list sql_columns(const subject *of, arena *memory)
+{
+    sql_column_list columns = {0};
+    size_t widest = list_columns(of, SIZE_MAX, &columns);
+    while (columns.count + 1 > MOST_COLUMNS && widest > 1) {
+        widest = list_columns(of, widest - 1, &columns);
     }
     arena_keep(memory, columns.items);
     choose_names(&columns, memory);

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { U64_DIGITS = 20 };
+
 const char *sql_declared_type(const value_type *type)
 {
     if (type->item != NULL) {
@@ -25,6 +27,53 @@ const char *sql_declared_type(const value_type *type)
     default:
         return is_real(type) ? "REAL" : "INTEGER";
     }
+}
+
+/* Whether a text could be what sql_result() makes of a u64. */
+static bool is_large_number(const char *text, size_t length)
+{
+    bool is_large = length == U64_DIGITS || (length == U64_DIGITS - 1 && text[0] == '9');
+    for (size_t at = 0; is_large && at < length; at++) {
+        is_large = text[at] >= '0' && text[at] <= '9';
+    }
+    return is_large;
+}
+
+static int compare_bytes(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    const int order = memcmp(a, b, least(a_length, b_length));
+    return order != 0 ? order : (a_length > b_length) - (a_length < b_length);
+}
+
+/* As bytes, but a large number that lacks a digit is compared as if it started with a zero. A UNION
+ * may bring other texts here, and they keep their order. */
+static int compare_large_numbers(void *context, int a_length, const void *a, int b_length,
+                                 const void *b)
+{
+    (void)context;
+    const char *texts[2] = {a, b};
+    size_t lengths[2] = {(size_t)a_length, (size_t)b_length};
+    char padded[2][U64_DIGITS] = {"0", "0"};
+    for (int side = 0; side < 2; side++) {
+        if (lengths[side] == U64_DIGITS - 1 && is_large_number(texts[side], lengths[side])) {
+            memcpy(padded[side] + 1, texts[side], lengths[side]++);
+            texts[side] = padded[side];
+        }
+    }
+    const int order = compare_bytes(texts[0], lengths[0], texts[1], lengths[1]);
+    return order != 0 ? order : a_length - b_length;
+}
+
+int sql_add_collation(sqlite3 *sql)
+{
+    return sqlite3_create_collation(sql, SQL_U64_ORDER, SQLITE_UTF8, NULL, compare_large_numbers);
+}
+
+void sql_result_json(sqlite3_context *context, const value_type *type, const void *value)
+{
+    buffer made = {0};
+    add_json_value(&made, type, value);
+    sqlite3_result_text64(context, made.bytes, made.length, free, SQLITE_UTF8);
 }
 
 static void list_result(sqlite3_context *context, const component *item, const orr_list *list)
@@ -63,17 +112,22 @@ void sql_result(sqlite3_context *context, const value_type *type, const void *sc
     }
 }
 
-/* Converts a copy, since the statement may use the value again as text. */
-static int read_number(sqlite3_value *value, int64_t *whole, double *real)
+/* Converts a copy, since the statement may use the value again as text. One from
+ * sqlite3_value_dup() will not do: it has no connection, and from SQLite 3.52 converting needs one.
+ */
+static int read_number(sqlite3_stmt *echo, sqlite3_value *value, int64_t *whole, double *real)
 {
-    const bool is_text = sqlite3_value_type(value) == SQLITE_TEXT;
-    sqlite3_value *number = is_text ? allocated(sqlite3_value_dup(value)) : value;
-    const int type = sqlite3_value_numeric_type(number);
-    *whole = sqlite3_value_int64(number);
-    *real = sqlite3_value_double(number);
-    if (is_text) {
-        sqlite3_value_free(number);
+    if (sqlite3_value_type(value) == SQLITE_TEXT) {
+        sqlite3_reset(echo);
+        const bool is_copied =
+            sqlite3_bind_value(echo, 1, value) == SQLITE_OK && sqlite3_step(echo) == SQLITE_ROW;
+        value = is_copied ? sqlite3_column_value(echo, 0) : NULL;
     }
+    const int type = value != NULL ? sqlite3_value_numeric_type(value) : SQLITE_NULL;
+    const bool is_number = type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+    *whole = is_number ? sqlite3_value_int64(value) : 0;
+    *real = is_number ? sqlite3_value_double(value) : 0;
+    sqlite3_reset(echo);
     return type;
 }
 
@@ -98,11 +152,14 @@ static uint64_t whole_bound(const value_type *type, int kind, int64_t whole, dou
     return (uint64_t)(whole > lowest ? whole : lowest);
 }
 
-bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void *key)
+bool sql_bound(sqlite3_stmt *echo, const value_type *type, sqlite3_value *value, bool is_upper,
+               void *key)
 {
     if (type->scalar == ORR_STRING) {
         TRY(sqlite3_value_type(value) == SQLITE_TEXT);
         const char *text = allocated((void *)sqlite3_value_text(value));
+        /* It may be a u64, which is compared with a text as a number. */
+        TRY(!is_large_number(text, strlen(text)));
         /* No stored key lies between a text and the part of it that the field could hold. */
         memset(key, 0, type->scalar_size);
         memcpy(key, text, strnlen(text, type->scalar_size));
@@ -110,7 +167,7 @@ bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void
     }
     int64_t whole;
     double real;
-    const int kind = read_number(value, &whole, &real);
+    const int kind = read_number(echo, value, &whole, &real);
     TRY(kind == SQLITE_INTEGER || kind == SQLITE_FLOAT);
     if (is_real(type)) {
         TRY(type->scalar == ORR_F64 || fabs(real) <= FLT_MAX);
@@ -121,11 +178,11 @@ bool sql_bound(const value_type *type, sqlite3_value *value, bool is_upper, void
     return true;
 }
 
-orr_entity sql_entity(sqlite3_value *value)
+orr_entity sql_entity(sqlite3_stmt *echo, sqlite3_value *value)
 {
     int64_t whole;
     double real;
-    const int kind = read_number(value, &whole, &real);
+    const int kind = read_number(echo, value, &whole, &real);
     return (kind == SQLITE_INTEGER || kind == SQLITE_FLOAT) && whole > 0 ? (orr_entity)whole
                                                                          : ORR_NONE;
 }

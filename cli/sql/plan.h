@@ -12,6 +12,7 @@ typedef struct world_table {
     const component *item; /* As sql_item_of() gives. */
     sql_column_list columns;
     bool has_disabled_column; /* After those. */
+    sqlite3_stmt *echo;       /* Of SQL_ECHO. */
     arena memory;
 } world_table;
 
@@ -24,6 +25,7 @@ typedef struct candidates {
     entity_list all; /* Kept for the next scan, as in a join. */
     bool has_all;
     orr_results found;
+    entity_list listed; /* All that was found for the values of an IN. */
     orr_entity single;
 } candidates;
 

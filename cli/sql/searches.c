@@ -97,6 +97,7 @@ static bool find_hits(const search_table *self, search_cursor *cursor, size_t co
     const component *of =
         find_spatial(&self->shell->schema, allocated((void *)sqlite3_value_text(values[0])));
     TRY(of != NULL);
+    note_values_read(self->shell, of);
     const size_t wanted = search_numbers(self->kind, of);
     TRY(count - 1 == wanted || FAIL("%s is %uD, so %zu numbers follow it, not %zu", of->desc.name,
                                     of->spatial->type.dimensions, wanted, count - 1));

@@ -1,8 +1,10 @@
 #include "cli/sql/sql.h"
 
 #include "cli/model/list.h"
+#include "cli/sql/keys.h"
 #include "cli/text/number.h"
 #include "cli/text/progress.h"
+#include "cli/text/sql_tokens.h"
 
 #include <string.h>
 
@@ -25,6 +27,7 @@ static bool open_connection(session *shell)
         sqlite3_progress_handler(shell->sql, STEPS_BETWEEN_CHECKS, is_cancelled, NULL);
         status = sql_add_searches(shell);
     }
+    status = status == SQLITE_OK ? sql_add_collation(shell->sql) : status;
     status = status == SQLITE_OK ? sql_add_tables(shell) : status;
     status = status == SQLITE_OK ? sql_watch_disabled(shell) : status;
     if (status != SQLITE_OK) {
@@ -58,7 +61,7 @@ static void hint_at_column(session *shell, const char *statement, const char *wa
             buffer_join(&listing, ", ", columns.items[column].name);
         }
     }
-    if ((search.distance == 0 && dot != NULL) || !suggestion_hint(&search)) {
+    if (!suggestion_hint(&search)) {
         failure_append("%.400s", buffer_text(&listing));
     }
     buffer_free(&listing);
@@ -84,11 +87,11 @@ static bool fail_statement(session *shell, const char *statement)
 
 static column_kind kind_of(const char *declared)
 {
-    return declared == NULL                    ? PLAIN
-           : strcmp(declared, SQL_ENTITY) == 0 ? ENTITY
-           : strcmp(declared, SQL_BOOL) == 0   ? BOOLEAN
-           : strcmp(declared, SQL_U64) == 0    ? UNSIGNED
-                                               : PLAIN;
+    return declared == NULL                      ? PLAIN
+           : after(declared, SQL_ENTITY) != NULL ? ENTITY
+           : after(declared, SQL_BOOL) != NULL   ? BOOLEAN
+           : after(declared, SQL_U64) != NULL    ? UNSIGNED
+                                                 : PLAIN;
 }
 
 /* JSON keys must differ, so a repeated name is numbered as SQLite numbers a subquery's. */
@@ -97,7 +100,8 @@ static void declare_columns(session *shell, sqlite3_stmt *statement, column_kind
     name_map seen = {0};
     buffer *name = &shell->word;
     for (int at = 0; at < sqlite3_column_count(statement); at++) {
-        kinds[at] = kind_of(sqlite3_column_decltype(statement, at));
+        const char *declared = sqlite3_column_decltype(statement, at);
+        kinds[at] = kind_of(declared);
         buffer_cut(name, 0);
         buffer_add_text(name, allocated((void *)sqlite3_column_name(statement, at)));
         const size_t length = name->length;
@@ -106,7 +110,8 @@ static void declare_columns(session *shell, sqlite3_stmt *statement, column_kind
             buffer_format(name, ":%zu", number);
         }
         map_put(&seen, name->bytes, 0);
-        add_column(&shell->out, name->bytes, NULL);
+        const bool is_unstored = declared != NULL && strstr(declared, SQL_TRANSIENT) != NULL;
+        (is_unstored ? add_unstored_column : add_column)(&shell->out, name->bytes, NULL);
     }
     map_free(&seen);
 }
@@ -190,11 +195,40 @@ sql_state sql_state_of(session *shell, const char *text, size_t length)
     return state;
 }
 
+static unsigned traits_of(const char *text)
+{
+    /* For each open bracket: whether it is a function's, and whether it has had a comma. */
+    enum { IS_CALL = 1, HAS_COMMA = 2 };
+    LIST(unsigned) open = {0};
+    unsigned traits = 0, closed = 0;
+    bool follows_name = false;
+    for (sql_token token; (token = sql_token_at(text)).kind != TOKEN_END; text = token.end) {
+        if (token_is_blank(&token)) {
+            continue;
+        }
+        traits |= token_is(&token, "collate") ? SQL_COLLATES : 0;
+        traits |= token_is(&token, "in") && closed == HAS_COMMA ? SQL_HAS_ROW_IN : 0;
+        if (token_is(&token, "(")) {
+            LIST_ADD(&open, follows_name ? IS_CALL : 0);
+        } else if (token_is(&token, ",") && open.count > 0) {
+            open.items[open.count - 1] |= HAS_COMMA;
+        }
+        /* A row may stand in more brackets than its own. */
+        const bool closes = token_is(&token, ")") && open.count > 0;
+        closed = closes ? open.items[--open.count] | (closed == HAS_COMMA ? HAS_COMMA : 0) : 0;
+        follows_name = token.kind == TOKEN_WORD &&
+                       !sqlite3_keyword_check(token.start, (int)(token.end - token.start));
+    }
+    free(open.items);
+    return traits;
+}
+
 bool sql_run(session *shell, const char *text, size_t length)
 {
     TRY(shell->sql != NULL || open_connection(shell));
     text = arena_keep(&shell->scratch, allocated(strndup(text, length)));
     map_free(&shell->sql_disabled);
+    shell->sql_traits = traits_of(text);
     sqlite3_stmt *statement;
     const char *rest;
     if (sqlite3_prepare_v2(shell->sql, text, -1, &statement, &rest) != SQLITE_OK) {

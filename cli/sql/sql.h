@@ -24,6 +24,12 @@ int sql_add_tables(session *shell);
 int sql_add_searches(session *shell);
 int sql_watch_disabled(session *shell);
 
+/* For `shell->sql_traits`: what a plan must know of the statement, and SQLite does not tell it. */
+enum {
+    SQL_COLLATES = 1,  /* It has a COLLATE. */
+    SQL_HAS_ROW_IN = 2 /* It has (a, b) IN. */
+};
+
 /* Hands the shell's failure to SQLite. */
 int sql_fail(sqlite3_vtab *base);
 
@@ -40,12 +46,17 @@ bool sql_result_disabled(session *shell, sqlite3_context *context, orr_entity en
 #define SQL_BOOL "BOOL_INT"
 #define SQL_U64 "UINT64"
 
+/* Follows the type of a column whose values are not stored. */
+#define SQL_TRANSIENT " TRANSIENT"
+
 #define SQL_DISABLED_DECLARATION ", " DISABLED_COLUMN " " SQL_BOOL " HIDDEN"
+
+#define SQL_ALL_PARTS SIZE_MAX
 
 /* A scalar of a field, or with no `source` an item's position in its list. */
 typedef struct sql_column {
     const field *source;
-    size_t part;
+    size_t part;   /* Or SQL_ALL_PARTS, for a whole array that would make the table too wide. */
     size_t member; /* Its component's position in the subject. */
     const char *name;
 } sql_column;

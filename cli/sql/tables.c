@@ -4,6 +4,7 @@
 #include "cli/sql/keys.h"
 #include "cli/sql/plan.h"
 
+#include <string.h>
 #include <strings.h>
 
 typedef struct table_source {
@@ -30,9 +31,21 @@ typedef struct world_cursor {
 
 static int table_disconnect(sqlite3_vtab *base)
 {
+    sqlite3_finalize(((world_table *)base)->echo);
     arena_free(&((world_table *)base)->memory);
     free(base);
     return SQLITE_OK;
+}
+
+static void declare_column(buffer *to, const sql_column *column)
+{
+    const field *source = column->source;
+    const char *type = source == NULL                  ? "INTEGER"
+                       : column->part == SQL_ALL_PARTS ? "TEXT"
+                                                       : sql_declared_type(&source->type);
+    buffer_format(to, ", \"%s\" %s%s%s", column->name, type,
+                  source != NULL && is_transient(source->owner) ? SQL_TRANSIENT : "",
+                  strcmp(type, SQL_U64) == 0 ? " COLLATE " SQL_U64_ORDER : "");
 }
 
 static int declare_table(sqlite3 *sql, world_table *self)
@@ -44,9 +57,7 @@ static int declare_table(sqlite3 *sql, world_table *self)
     buffer_add_text(&text, "CREATE TABLE x(entity " SQL_ENTITY);
     for (size_t at = 0; at < self->columns.count; at++) {
         const sql_column *column = &self->columns.items[at];
-        buffer_format(&text, ", \"%s\" %s", column->name,
-                      column->source != NULL ? sql_declared_type(&column->source->type)
-                                             : "INTEGER");
+        declare_column(&text, column);
         self->has_disabled_column &= strcasecmp(column->name, DISABLED_COLUMN) != 0;
     }
     buffer_add_text(&text, self->has_disabled_column ? SQL_DISABLED_DECLARATION : "");
@@ -82,8 +93,15 @@ static int table_connect(sqlite3 *sql, void *context, int count, const char *con
 
 static int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **made)
 {
+    world_table *self = (world_table *)base;
+    const int status = self->echo == NULL
+                           ? sqlite3_prepare_v2(self->shell->sql, SQL_ECHO, -1, &self->echo, NULL)
+                           : SQLITE_OK;
+    if (status != SQLITE_OK) {
+        return status;
+    }
     world_cursor *cursor = allocate(1, sizeof *cursor);
-    cursor->table = (world_table *)base;
+    cursor->table = self;
     cursor->rows.found = ORR_INIT(orr_results);
     if (cursor->table->has_disabled_column) {
         cursor->flags = sql_disabled_flags(cursor->table->shell, cursor->table->of->name);
@@ -106,6 +124,7 @@ static int cursor_close(sqlite3_vtab_cursor *base)
         buffer_free(&cursor->values[at].items);
     }
     free(cursor->rows.all.items);
+    free(cursor->rows.listed.items);
     orr_results_free(&cursor->rows.found);
     arena_free(&cursor->memory);
     free(cursor);
@@ -166,11 +185,6 @@ static int cursor_filter(sqlite3_vtab_cursor *base, int number, const char *name
     (void)name;
     world_cursor *cursor = (world_cursor *)base;
     cursor->position = cursor->rows.count = 0;
-    for (int at = 0; at < count; at++) {
-        if (sqlite3_value_type(values[at]) == SQLITE_NULL) {
-            return SQLITE_OK;
-        }
-    }
     return find_candidates(cursor->table, cursor->flags, number, (size_t)count, values,
                            &cursor->rows)
                ? settle(cursor)
@@ -215,8 +229,13 @@ static bool put_column(world_cursor *cursor, sqlite3_context *context, size_t po
     const void *value = load(cursor, column->member);
     TRY(value != NULL);
     const char *record = self->item != NULL ? list_item(self->item, value, cursor->item) : value;
-    sql_result(context, &source->type,
-               scalar_at(&source->type, record + source->desc.offset, column->part));
+    const char *start = record + source->desc.offset;
+    note_values_read(self->shell, source->owner);
+    if (column->part == SQL_ALL_PARTS) {
+        sql_result_json(context, &source->type, start);
+    } else {
+        sql_result(context, &source->type, scalar_at(&source->type, start, column->part));
+    }
     return true;
 }
 

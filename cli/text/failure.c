@@ -105,10 +105,12 @@ void suggestion_offer(suggestion *search, const char *name)
 
 bool suggestion_hint(const suggestion *search)
 {
-    if (search->best != NULL) {
+    /* A name that exists, but not where it was used, is no misspelling. */
+    const bool is_other = search->best != NULL && strcmp(search->best, search->wanted) != 0;
+    if (is_other) {
         failure_append("; did you mean %s?", search->best);
     }
-    return search->best != NULL;
+    return is_other;
 }
 
 bool choose_word(const char *what, const char *word, const char *const *names, size_t *position)

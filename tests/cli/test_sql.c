@@ -14,7 +14,7 @@ START_TEST(tables_have_a_typed_column_for_each_scalar)
                   "`big`:18446744073709551615,`on`:false,`Game_A_entity`:null}]");
     EXPECT_ANSWER("select B_BIG, '#' AS a, x'00ff' AS a FROM Both;",
                   "[{`B_BIG`:-1,`a`:`#`,`a:1`:`00ff`}]");
-    EXPECT_FAILS("SELECT * FROM Wide", "3001 columns");
+    EXPECT_ANSWER("SELECT v FROM Wide", "[]");
 }
 END_TEST
 
@@ -37,6 +37,10 @@ START_TEST(constraints_on_ids_keys_and_parents_use_no_scan)
         {"SELECT * FROM Label JOIN Wallet USING (entity)", ":id"},
         {"SELECT * FROM Account WHERE gold BETWEEN 1 AND 5", ":Wallet.gold"},
         {"SELECT * FROM Label JOIN Login ON user = text", ":Login.user"},
+        {"SELECT * FROM Login WHERE user IN (SELECT text FROM Label)", ":Login.user"},
+        {"SELECT * FROM Label JOIN Login ON user = text WHERE substr(text, 1, 1) IN ('a', 'b') "
+         "ORDER BY text COLLATE NOCASE",
+         ":Login.user"},
         {"SELECT * FROM Parent WHERE Parent_entity = 7", ":children"},
         {"SELECT * FROM Label JOIN search_near('Position', 0, 0, 1) USING (entity)", ":id"}};
     create_world(NULL);
@@ -146,8 +150,57 @@ START_TEST(searches_and_links_join_with_tables)
 }
 END_TEST
 
+START_TEST(a_u64_sorts_as_a_number)
+{
+    create_world("{`components`: [{`name`: `C`, `fields`: [{`name`: `k`, `type`: `u64`},"
+                 "{`name`: `s`, `type`: `string`, `length`: 4, `index`: `ordered`}]}],"
+                 "`archetypes`: [{`name`: `A`, `components`: [`C`]}]}");
+    answer("spawn A C.k=18446744073709551615\nspawn A C.k=9223372036854775808\n"
+           "spawn A C.k=18446744073709551614\nspawn A C.k=95 C.s=`99`");
+    const char *sorted = "[{`k`:95},{`k`:9223372036854775808},{`k`:18446744073709551614},"
+                         "{`k`:18446744073709551615}]";
+    EXPECT_ANSWER("SELECT k FROM C ORDER BY k", sorted);
+    EXPECT_ANSWER("SELECT k FROM (SELECT k FROM C UNION SELECT k FROM A) ORDER BY 1", sorted);
+    EXPECT_ANSWER("SELECT max(k) AS k FROM C", "[{`k`:`18446744073709551615`}]");
+    EXPECT_ANSWER("SELECT count(*) AS n FROM C a CROSS JOIN C b WHERE b.s < a.k", "[{`n`:3}]");
+}
+END_TEST
+
+START_TEST(in_converts_and_collates_on_an_indexed_text)
+{
+    create_world(NULL);
+    answer("spawn Player Login.user=`01`\nspawn Player Login.user=`1`\n"
+           "spawn Player Login.user=`abc`\nspawn Account Wallet.gold=1");
+    EXPECT_ANSWER("SELECT user FROM Login WHERE user IN (SELECT gold FROM Wallet)",
+                  "[{`user`:`01`},{`user`:`1`}]");
+    EXPECT_ANSWER("SELECT user FROM Login WHERE user IN (SELECT 'ABC' COLLATE NOCASE)",
+                  "[{`user`:`abc`}]");
+}
+END_TEST
+
+START_TEST(an_array_too_wide_for_a_table_is_one_column_of_json)
+{
+    create_world("{`components`: [{`name`: `Map`, `fields`: [{`name`: `at`, `type`: `vec2f`},"
+                 "{`name`: `tiles`, `type`: `u8`, `count`: 1998}]},"
+                 "{`name`: `Fits`, `fields`: [{`name`: `v`, `type`: `u8`, `count`: 1999}]}],"
+                 "`archetypes`: [{`name`: `A`, `components`: [`Map`, `Fits`]}]}");
+    const char *tiles = "7";
+    for (int at = 1; at < 1998; at++) {
+        tiles = text_of("%s,%d", tiles, at % 10);
+    }
+    answer(text_of("spawn A Map.at=1,2 Map.tiles=%s", tiles));
+    EXPECT_ANSWER("SELECT * FROM Map", text_of("[{`at_x`:1,`at_y`:2,`tiles`:`[%s]`}]", tiles));
+    EXPECT_ANSWER("SELECT v_1998 FROM Fits", "[{`v_1998`:0}]");
+    EXPECT_ANSWER("SELECT tiles ->> 1997 AS t, json_array_length(v) AS n FROM A",
+                  "[{`t`:7,`n`:1999}]");
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(a_u64_sorts_as_a_number);
+    test_add(in_converts_and_collates_on_an_indexed_text);
+    test_add(an_array_too_wide_for_a_table_is_one_column_of_json);
     test_add(tables_have_a_typed_column_for_each_scalar);
     test_add(mistakes_are_named_and_nothing_is_written);
     test_add(constraints_on_ids_keys_and_parents_use_no_scan);
