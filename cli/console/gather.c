@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Parsing a longer statement again after every line would take quadratic time. */
-enum { LONGEST_ALWAYS_PARSED = 8192 };
+enum { LONGEST_ALWAYS_PARSED = 2048 };
 
 static void note_token(gatherer *self, const sql_token *token)
 {

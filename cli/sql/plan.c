@@ -186,14 +186,17 @@ static bool look_up(const world_table *self, uint32_t flags, int number, size_t 
     return find_in_range(self->shell, index, range, found);
 }
 
-/* Whether every value of an IN, and each before it, narrows the search. A number does not: many
- * texts equal it. */
-static bool all_are_bounds(const world_table *self, const key_index *index, size_t count,
-                           sqlite3_value **values)
+/* Whether each value of an IN can be looked up by itself, and find what no other finds. A number
+ * cannot, since many texts equal it. Nor can any after a field that is only bounded. */
+static bool all_are_keys(const world_table *self, const key_index *index, size_t count,
+                         sqlite3_value **values)
 {
-    _Alignas(max_align_t) char key[ORR_MAX_COMPONENT_SIZE];
+    _Alignas(max_align_t) char key[ORR_MAX_COMPONENT_SIZE], high[ORR_MAX_COMPONENT_SIZE];
     for (size_t at = 0; at + 1 < count; at++) {
-        TRY(put_bound(self, index->fields[at], values[at], false, key));
+        const field *before = index->fields[at];
+        TRY(put_bound(self, before, values[at], false, key) &&
+            put_bound(self, before, values[at], true, high) &&
+            values_equal(&before->type, key + before->desc.offset, high + before->desc.offset));
     }
     sqlite3_value *each;
     int status = sqlite3_vtab_in_first(values[count - 1], &each);
@@ -261,7 +264,7 @@ bool find_candidates(const world_table *self, uint32_t flags, int plan_number, s
         return true;
     }
     if (plan_number & IN_TEXTS) {
-        if (all_are_bounds(self, index_of(self, plan_number), count, values)) {
+        if (all_are_keys(self, index_of(self, plan_number), count, values)) {
             return look_up_each(self, flags, plan_number, count, values, rows);
         }
         count--;

@@ -45,6 +45,11 @@ static const char *after(const char *text, const char *prefix)
 /* Suggests among the tables that the statement mentions. */
 static void hint_at_column(session *shell, const char *statement, const char *wanted)
 {
+    /* Newer releases of SQLite repeat a name's quotes, and add advice. */
+    if (wanted[0] == '"') {
+        wanted =
+            arena_keep(&shell->scratch, allocated(strndup(wanted + 1, strcspn(wanted + 1, "\""))));
+    }
     const char *dot = strrchr(wanted, '.');
     suggestion search = {.wanted = dot != NULL ? dot + 1 : wanted};
     suggestion_offer(&search, DISABLED_COLUMN);

@@ -196,8 +196,18 @@ START_TEST(an_array_too_wide_for_a_table_is_one_column_of_json)
 }
 END_TEST
 
+START_TEST(in_gives_no_row_twice_after_a_field_that_is_only_bounded)
+{
+    create_world(GAME);
+    EXPECT_ANSWER("spawn Chair Seat.row=1 Seat.place=`b`\n"
+                  "SELECT place FROM Seat WHERE row = 1.0 AND place IN ('a', 'b', 'c')",
+                  "[{`place`:`b`}]");
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(in_gives_no_row_twice_after_a_field_that_is_only_bounded);
     test_add(a_u64_sorts_as_a_number);
     test_add(in_converts_and_collates_on_an_indexed_text);
     test_add(an_array_too_wide_for_a_table_is_one_column_of_json);
