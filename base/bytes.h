@@ -147,16 +147,22 @@ static inline void orr_put_varint(orr_encoder *out, uint32_t value)
     orr_put(out, bytes, size);
 }
 
-static inline uint32_t orr_take_varint(orr_byte_reader *in)
+/* One that does not fit in `bits` counts as an overrun. */
+static inline uint64_t orr_take_varint_of(orr_byte_reader *in, uint32_t bits)
 {
     uint64_t value = 0;
     uint8_t byte = 0x80;
-    for (uint32_t shift = 0; shift < 35 && (byte & 0x80); shift += 7) {
+    for (uint32_t shift = 0; shift < bits && (byte & 0x80); shift += 7) {
         orr_take_into(in, &byte, 1);
         value |= (uint64_t)(byte & 0x7f) << shift;
+        in->overrun |= bits - shift <= 7 && byte >> (bits - shift) != 0;
     }
-    in->overrun |= (byte & 0x80) || value > UINT32_MAX;
-    return (uint32_t)value;
+    return value;
+}
+
+static inline uint32_t orr_take_varint(orr_byte_reader *in)
+{
+    return (uint32_t)orr_take_varint_of(in, 32);
 }
 
 #endif

@@ -81,18 +81,6 @@ typedef struct acknowledgement {
     uint64_t earlier;
 } acknowledgement;
 
-static uint64_t take_number(orr_byte_reader *in)
-{
-    uint64_t value = 0;
-    uint8_t byte = 0x80;
-    for (uint32_t shift = 0; shift < 64 && (byte & 0x80); shift += 7) {
-        orr_take_into(in, &byte, 1);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        in->overrun |= shift == 63 && byte > 1;
-    }
-    return value;
-}
-
 static orr_status parse(const orr_flight_plan *plan, const uint8_t *bytes, size_t size,
                         acknowledgement *parsed)
 {
@@ -111,7 +99,7 @@ static orr_status parse(const orr_flight_plan *plan, const uint8_t *bytes, size_
     orr_byte_reader in = {bytes + 2, size - 2, false};
     parsed->schema_hash = orr_take_u32(&in);
     parsed->session = orr_take_u32(&in);
-    parsed->tick = take_number(&in);
+    parsed->tick = orr_take_varint_of(&in, 64);
     parsed->earlier = orr_take_u64(&in);
     const uint32_t check = orr_take_u32(&in);
     if (in.overrun || in.left > 0 ||
