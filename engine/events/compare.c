@@ -3,7 +3,7 @@
 #include "engine/events/compare.h"
 
 enum {
-    JOBS_PER_TASK = 8,
+    JOBS_PER_TASK = 4,
     PARALLEL_ROWS = 32 << 10, /* For fewer, waking the workers costs more than the work. */
     ROWS_PER_EVENT = 4,       /* Writing an event costs as much as comparing so many. */
     KEPT_BYTES = 1 << 20
@@ -309,6 +309,39 @@ static orr_status tell_lists(orr_comparison *comparison, const compare_job *job)
     return ORR_OK;
 }
 
+/* The old values come first, and then the new, since many subscribers read only those. */
+static void tell_sets(const orr_comparison *comparison, const compare_job *job)
+{
+    enum { ROWS_AHEAD = 128, EVENTS_AHEAD = 64 };
+    const orr_component id = job->column->component->record->id;
+    const size_t size = job->column->component->values.size;
+    const size_t stride = ORR_ROUND_UP(size, sizeof(uint64_t));
+    const orr_entity *ids = orr_world_ids_at(comparison->shadow->world, job->rows.first);
+    const uint8_t *values = orr_column_at(&job->column->component->values, job->rows.first);
+    uint8_t *copies = orr_shadow_value(job->column, job->position);
+    orr_change_event *event = comparison->diff->events.items + job->first_event;
+    uint8_t *before = comparison->diff->values.items + job->first_byte;
+    uint8_t *after = before + job->changed * stride;
+    const bool is_dense = 8 * job->changed > job->rows.count;
+    EACH_CHANGED_ROW(row, job)
+    {
+        if (is_dense) {
+            ORR_PREFETCH(ids + row + ROWS_AHEAD);
+            ORR_PREFETCH(values + (row + ROWS_AHEAD) * size);
+            ORR_PREFETCH_WRITE(copies + (row + ROWS_AHEAD) * size);
+            ORR_PREFETCH_WRITE(event + EVENTS_AHEAD);
+            ORR_PREFETCH_WRITE(before + EVENTS_AHEAD * stride);
+            ORR_PREFETCH_WRITE(after + EVENTS_AHEAD * stride);
+        }
+        *event++ = (orr_change_event){ids[row], id, ORR_CHANGE_SET, before, after};
+        orr_copy_value(before, copies + row * size, size);
+        orr_copy_value(after, values + row * size, size);
+        orr_copy_value(copies + row * size, values + row * size, size);
+        before += stride;
+        after += stride;
+    }
+}
+
 /* Writes the events that are not told yet, and brings the shadow up. */
 static void take_chunk(const orr_comparison *comparison, compare_job *job)
 {
@@ -320,22 +353,7 @@ static void take_chunk(const orr_comparison *comparison, compare_job *job)
         }
         return;
     }
-    const orr_component id = job->column->component->record->id;
-    const size_t size = job->column->component->values.size;
-    const size_t stride = ORR_ROUND_UP(size, sizeof(uint64_t));
-    const orr_entity *ids = orr_world_ids_at(comparison->shadow->world, job->rows.first);
-    const uint8_t *values = orr_column_at(&job->column->component->values, job->rows.first);
-    uint8_t *copies = orr_shadow_value(job->column, job->position);
-    orr_change_event *event = comparison->diff->events.items + job->first_event;
-    uint8_t *out = comparison->diff->values.items + job->first_byte;
-    EACH_CHANGED_ROW(row, job)
-    {
-        *event++ = (orr_change_event){ids[row], id, ORR_CHANGE_SET, out, out + stride};
-        orr_copy_value(out, copies + row * size, size);
-        orr_copy_value(out + stride, values + row * size, size);
-        orr_copy_value(copies + row * size, values + row * size, size);
-        out += 2 * stride;
-    }
+    tell_sets(comparison, job);
 }
 
 typedef struct job_loop {
