@@ -59,33 +59,27 @@ static inline void orr_bits_resume(orr_bit_writer *out, size_t bits)
     out->held = orr_low_bits(*out->at, out->count);
 }
 
-ORR_INLINE void orr_put_bits(orr_bit_writer *out, uint64_t value, uint32_t width)
+/* For a caller that knows that they end before the writer's stop. */
+ORR_INLINE void orr_put_bits_within(orr_bit_writer *out, uint64_t value, uint32_t width)
 {
     ORR_ASSERT(width <= ORR_MOST_BITS && value >> width == 0);
     const uint64_t held = out->held | value << out->count;
     const uint32_t count = out->count + width;
-    uint8_t *next = out->at + count / 8;
     memcpy(out->at, &held, sizeof held);
-    out->at = next < out->stop ? next : out->stop;
+    out->at += count / 8;
     out->held = held >> (count & ~7u);
     out->count = count % 8;
 }
 
-/* Copies `count` bits from the start of any bytes, of which 7 more may be read. */
-ORR_INLINE void orr_put_bit_run(orr_bit_writer *out, const uint8_t *bytes, size_t count)
+ORR_INLINE void orr_put_bits(orr_bit_writer *out, uint64_t value, uint32_t width)
 {
-    uint64_t word;
-    for (; count > ORR_MOST_BITS; count -= ORR_MOST_BITS, bytes += ORR_MOST_BITS / 8) {
-        memcpy(&word, bytes, sizeof word);
-        orr_put_bits(out, orr_low_bits(word, ORR_MOST_BITS), ORR_MOST_BITS);
-    }
-    memcpy(&word, bytes, sizeof word);
-    orr_put_bits(out, orr_low_bits(word, (uint32_t)count), (uint32_t)count);
+    orr_put_bits_within(out, value, width);
+    out->at = out->at < out->stop ? out->at : out->stop;
 }
 
-/* The same from any bit. It is for long runs, and stops at the limit. */
-static inline void orr_put_bits_from(orr_bit_writer *out, const uint8_t *bytes, size_t first,
-                                     size_t count)
+/* Copies `count` bits of any bytes, from bit `first` on. 7 more bytes may be read. */
+static inline void orr_put_bit_run(orr_bit_writer *out, const uint8_t *bytes, size_t first,
+                                   size_t count)
 {
     for (size_t at = first; at < first + count && out->at < out->stop; at += ORR_MOST_BITS) {
         const uint32_t width = (uint32_t)ORR_MIN(first + count - at, (size_t)ORR_MOST_BITS);
@@ -100,7 +94,7 @@ static inline void orr_put_bytes(orr_bit_writer *out, const void *bytes, size_t 
 {
     const size_t last = ORR_MIN(size, (size_t)ORR_MOST_BITS / 8);
     uint64_t word = 0;
-    orr_put_bits_from(out, bytes, 0, 8 * (size - last));
+    orr_put_bit_run(out, bytes, 0, 8 * (size - last));
     if (last > 0) {
         memcpy(&word, (const uint8_t *)bytes + size - last, last);
         orr_put_bits(out, word, (uint32_t)last * 8);
@@ -126,10 +120,25 @@ static inline void orr_put_id(orr_bit_writer *out, uint64_t entity)
     orr_put_number(out, entity >> 32);
 }
 
+/* Some bits, the first of them lowest. */
+typedef struct orr_word {
+    uint64_t bits;
+    uint32_t width;
+} orr_word;
+
+ORR_INLINE orr_word orr_gap_word(uint32_t gap)
+{
+    /* Most are small, and some processors are slow to find the highest bit. */
+    static const uint8_t tops[32] = {0, 0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3,
+                                     4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4};
+    const uint32_t top = ORR_LIKELY(gap < sizeof tops) ? tops[gap] : orr_bit_length(gap) - 1;
+    return (orr_word){(orr_low_bits(gap, top) * 2 + 1) << top, 2 * top + 1};
+}
+
 ORR_INLINE void orr_put_gap(orr_bit_writer *out, uint32_t gap)
 {
-    const uint32_t top = 31 - (uint32_t)__builtin_clz(gap);
-    orr_put_bits(out, (orr_low_bits(gap, top) * 2 + 1) << top, 2 * top + 1);
+    const orr_word word = orr_gap_word(gap);
+    orr_put_bits(out, word.bits, word.width);
 }
 
 /* Gives the bytes so far. */

@@ -167,11 +167,25 @@ orr_status orr_client_relate(orr_client *handle, orr_entity entity, uint32_t fla
         (orr_relation){entity, flags, (float)weight, orr_current_tick(client->owner->db)});
 }
 
+/* A server mostly goes through its clients in the order in which it made them. */
+ORR_INLINE void prefetch_later(const orr_client_state *client, size_t first, size_t end)
+{
+    enum { AHEAD = 8 };
+    const orr_clients *owner = client->owner;
+    const uint8_t *later =
+        (uint8_t *)owner->all.items[ORR_MIN(client->position + AHEAD, owner->all.count - 1)];
+    ORR_PREFETCH(later);
+    for (size_t at = first / ORR_CACHE_LINE * ORR_CACHE_LINE; at < end; at += ORR_CACHE_LINE) {
+        ORR_PREFETCH(later + at);
+    }
+}
+
 orr_status orr_client_packet(orr_client *handle, orr_packet *packet)
 {
     orr_client_state *client;
     ORR_TRY(resolve(handle, __func__, &client));
     ORR_REQUIRE(packet);
+    prefetch_later(client, 0, offsetof(orr_client_state, sender.flights.states));
     const orr_flight_plan *plan = &client->owner->plan;
     const orr_sender *sender = &client->sender;
     const bool has_packet = client->owner->has_packets && sender->size > 0;
@@ -190,5 +204,7 @@ orr_status orr_client_acknowledge(orr_client *handle, const void *bytes, size_t 
     orr_client_state *client;
     ORR_TRY(resolve(handle, __func__, &client));
     ORR_REQUIRE(bytes);
+    prefetch_later(client, offsetof(orr_client_state, sender.flights),
+                   offsetof(orr_client_state, sender.flights.states));
     return orr_flights_acknowledge(&client->sender.flights, &client->owner->plan, bytes, size);
 }

@@ -9,12 +9,12 @@
 
 typedef struct orr_client_state {
     orr_clients *owner;
+    size_t position;        /* In its owner's list. */
     orr_observer *observer; /* Or NULL. */
     orr_events events;      /* Polled, and not yet in its view. */
     uint64_t view_tick; /* In which its observer last changed. Only a later fence has run that. */
     orr_sender sender;
     orr_handle *handle;
-    size_t position; /* In its owner's list. */
 } orr_client_state;
 
 struct orr_clients {
@@ -29,6 +29,7 @@ struct orr_clients {
     orr_flight_plan plan;
     ORR_VEC(orr_client_state *) all;
     orr_handle_table handles;
+    size_t places; /* In all views, as of the last poll. */
     uint32_t last_session;
     bool was_read_only;
     bool is_outdated; /* The schema has sent something else than `layout`. */

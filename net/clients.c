@@ -143,7 +143,8 @@ static orr_status apply_events(orr_clients *clients)
     if (clients->is_outdated) {
         return ORR_FAIL(ORR_SCHEMA, "what the schema sends has changed; make the clients again");
     }
-    ORR_TRY(orr_mirror_take_events(&clients->mirror, clients->db, &clients->events));
+    ORR_TRY(orr_mirror_take_events(&clients->mirror, clients->db, clients->plan.vector_path,
+                                   &clients->events));
     clients->events = ORR_INIT(orr_change_events);
     return ORR_OK;
 }
@@ -165,8 +166,10 @@ static orr_status poll(orr_clients *clients)
         has_more = clients->events.has_more;
         ORR_TRY(apply_events(clients));
     }
+    clients->places = 0;
     for (size_t at = 0; at < clients->all.count; at++) {
         orr_client_state *client = clients->all.items[at];
+        clients->places += client->sender.view.slots.count;
         ORR_PREFETCH_WRITE(clients->all.items[ORR_MIN(at + 4, clients->all.count - 1)]);
         ORR_TRY(client->events.count > 0 || client->events.resynchronise ? follow_view(client)
                                                                          : ORR_OK);
@@ -176,49 +179,85 @@ static orr_status poll(orr_clients *clients)
     return ORR_OK;
 }
 
-ORR_INLINE void prefetch_bytes(const void *bytes, size_t size)
+/* Nothing of a client is still in the cache from the last round, and each of its arrays is in a
+ * page of its own. Finding those pages overlaps only if the fetches are close together. */
+ORR_INLINE void prefetch_clients(orr_client_state *const *all, size_t count, uint64_t round)
 {
-    for (size_t at = 0; at < size; at += ORR_CACHE_LINE) {
-        ORR_PREFETCH_WRITE((const uint8_t *)bytes + at);
+    for (size_t at = 0; at < count; at++) {
+        for (size_t offset = 0; offset <= offsetof(orr_client_state, sender.flights.states);
+             offset += ORR_CACHE_LINE) {
+            ORR_TOUCH((const uint8_t *)all[at] + offset);
+        }
+        ORR_TOUCH(&all[at]->sender.flights.states[round % ORR_FLIGHTS]);
+    }
+    for (size_t at = 0; at < count; at++) {
+        const orr_vec32 *slots = &all[at]->sender.view.slots;
+        ORR_TOUCH(slots->count > 0 ? (const void *)slots->items : all);
+        ORR_TOUCH(all[at]->events.count > 0 ? (const void *)all[at]->events.events : all);
+    }
+    for (size_t at = 0; at < count; at++) {
+        if (all[at]->events.count > 0) {
+            orr_map_prefetch(&all[at]->sender.view.places, all[at]->events.events[0].entity);
+        }
     }
 }
 
-/* Only within the task, since another worker may be changing the next one's clients. */
-ORR_INLINE void prefetch_after(const orr_clients *clients, size_t at, size_t end)
+static orr_status prepare(const orr_packet_source *source, orr_client_state *client,
+                          orr_packet_memory *memory, orr_due_range *due)
 {
-    enum { MOST_BYTES = 1024 };
-    const orr_client_state *later = clients->all.items[ORR_MIN(at + 3, clients->all.count - 1)];
-    prefetch_bytes(later, offsetof(orr_client_state, sender.flights.states));
-    ORR_PREFETCH_WRITE(&later->sender.flights.states[clients->mirror.round % ORR_FLIGHTS]);
-    if (at + 1 < end) {
-        const orr_client_state *next = clients->all.items[at + 1];
-        prefetch_bytes(next->sender.view.slots.items,
-                       ORR_MIN(next->sender.view.slots.count * sizeof(uint32_t), MOST_BYTES));
-        ORR_PREFETCH(next->events.events);
-    }
+    client->sender.size = 0;
+    orr_flights_begin(&client->sender.flights, source->plan);
+    ORR_TRY(follow_view(client));
+    return orr_packet_prepare(source, &client->sender, memory, due);
 }
 
-static void make_some(void *context, size_t task, uint32_t worker_number)
+/* Gives whether the step went well. */
+static bool note_step(worker_state *worker, orr_client_state *client, orr_status status)
+{
+    const orr_mirror *mirror = &client->owner->mirror;
+    if (status != ORR_OK || client->view_tick >= mirror->tick) {
+        client->sender.last_busy = mirror->round + 1;
+    }
+    if (ORR_UNLIKELY(status != ORR_OK)) {
+        orr_failure_keep(&worker->failure, status);
+    }
+    return status == ORR_OK;
+}
+
+/* Makes the packets of the first few of `count` clients, and gives how many. */
+static size_t make_batch(const orr_packet_source *source, worker_state *worker,
+                         orr_client_state *const *all, size_t count)
+{
+    enum { MOST_DUE = 4096 };
+    orr_packet_memory *memory = &worker->memory;
+    orr_due_range due[CLIENTS_PER_TASK];
+    bool is_prepared[CLIENTS_PER_TASK];
+    size_t end = 0;
+    memory->due.count = memory->due.tracked_count = 0;
+    for (; end < count && memory->due.count < MOST_DUE; end++) {
+        memory->due.later = all[ORR_MIN(end + 2, count - 1)]->sender.view.slots.items;
+        is_prepared[end] =
+            note_step(worker, all[end], prepare(source, all[end], memory, &due[end]));
+    }
+    orr_due_fetch_tracked(&memory->due, source->mirror);
+    for (size_t at = 0; at < end; at++) {
+        if (is_prepared[at]) {
+            note_step(worker, all[at], orr_packet_make(source, &all[at]->sender, memory, due[at]));
+        }
+    }
+    return end;
+}
+
+static void make_some(void *context, size_t task, uint32_t worker)
 {
     orr_clients *clients = context;
-    worker_state *worker = &clients->workers[worker_number];
+    orr_client_state *const *all = clients->all.items + task * CLIENTS_PER_TASK;
+    const size_t count = ORR_MIN(clients->all.count - task * CLIENTS_PER_TASK, CLIENTS_PER_TASK);
     const orr_packet_source source = {&clients->mirror, &clients->plan, clients->weigh,
                                       &clients->encodings};
-    const size_t end = ORR_MIN((task + 1) * CLIENTS_PER_TASK, clients->all.count);
-    for (size_t at = task * CLIENTS_PER_TASK; at < end; at++) {
-        orr_client_state *client = clients->all.items[at];
-        prefetch_after(clients, at, end);
-        client->sender.size = 0;
-        orr_flights_begin(&client->sender.flights, &clients->plan);
-        orr_status status = follow_view(client);
-        status =
-            status == ORR_OK ? orr_packet_make(&source, &client->sender, &worker->memory) : status;
-        if (status != ORR_OK || client->view_tick >= clients->mirror.tick) {
-            client->sender.last_busy = clients->mirror.round + 1;
-        }
-        if (ORR_UNLIKELY(status != ORR_OK)) {
-            orr_failure_keep(&worker->failure, status);
-        }
+    prefetch_clients(all, count, clients->mirror.round);
+    for (size_t at = 0; at < count;) {
+        at += make_batch(&source, &clients->workers[worker], all + at, count - at);
     }
 }
 
@@ -228,6 +267,8 @@ static orr_status make_packets(orr_clients *clients)
     for (uint32_t at = 0; at < clients->worker_count; at++) {
         clients->workers[at].memory.packets.count = 0;
     }
+    ORR_TRY(orr_news_index(clients->heap, &clients->mirror.news, clients->mirror.round,
+                           clients->places));
     ORR_TRY(orr_run_tasks(clients->db,
                           (clients->all.count + CLIENTS_PER_TASK - 1) / CLIENTS_PER_TASK, make_some,
                           clients));

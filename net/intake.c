@@ -1,16 +1,14 @@
 #include "net/intake.h"
 
 #include "base/sort.h"
-#include "net/parts.h"
 #include "net/rounding.h"
+#include "net/sets.h"
 
 #include <orrery/list.h>
 #include <orrery/pool.h>
 
-enum { SETS_PER_TASK = 2048 };
-
 /* Where the row's cell is, or belongs. */
-ORR_INLINE orr_cell **link_to(orr_mirror_row *row, uint32_t index)
+static orr_cell **link_to(orr_mirror_row *row, uint32_t index)
 {
     orr_cell **link = &row->cells;
     while (*link != NULL && (*link)->index < index) {
@@ -19,37 +17,10 @@ ORR_INLINE orr_cell **link_to(orr_mirror_row *row, uint32_t index)
     return link;
 }
 
-ORR_INLINE void add_travel(const orr_mirror *mirror, orr_field_age *age, uint32_t moved)
+static void stamp_row(const orr_mirror *mirror, const orr_mirror_row *row)
 {
-    if (age->changed < mirror->span_start) {
-        age->earlier_travel = age->changed + mirror->span >= mirror->span_start ? age->travel : 0;
-        age->travel = 0;
-    }
-    age->travel = ORR_MIN(age->travel + moved, (uint32_t)ORR_FAR);
-    age->changed = mirror->round;
-}
-
-ORR_INLINE void stamp_row(const orr_mirror *mirror, orr_mirror_row *row)
-{
-    row->changed = mirror->round;
-    row->shared_bits = 0;
-    mirror->marks.items[ORR_SLOT_OF(row->entity)] = (uint8_t)mirror->round;
-}
-
-/* Gives whether anything has changed that goes to all. */
-ORR_INLINE bool set_fields(const orr_mirror *mirror, orr_cell *cell, const uint8_t *value)
-{
-    const orr_sent_component *component = orr_sent_at(mirror, cell->index);
-    uint8_t *held = orr_cell_value(mirror, cell);
-    bool tells_all = false;
-    for (size_t at = 0; at < component->fields.count; at++) {
-        const uint32_t moved = orr_copy_field(&component->fields.items[at], held, value);
-        if (moved > 0) {
-            add_travel(mirror, &cell->ages[at], moved);
-            tells_all |= !component->fields.items[at].is_private;
-        }
-    }
-    return tells_all;
+    orr_news_stamp(&mirror->news, ORR_SLOT_OF(row->entity), mirror->round);
+    orr_news_drop(&mirror->news, ORR_SLOT_OF(row->entity));
 }
 
 static orr_status set_list(const orr_mirror *mirror, orr_mirror_row *row, orr_cell *cell,
@@ -71,7 +42,8 @@ static orr_status set_list(const orr_mirror *mirror, orr_mirror_row *row, orr_ce
                                       (const uint8_t *)list->items + offset) > 0;
         }
     }
-    cell->ages[0].changed = differs ? mirror->round : cell->ages[0].changed;
+    orr_field_age *age = orr_cell_ages(mirror, cell);
+    age->changed = differs ? mirror->round : age->changed;
     if (differs && !component->is_private) {
         stamp_row(mirror, row);
     }
@@ -98,7 +70,7 @@ static orr_status put_value(orr_mirror *mirror, orr_mirror_row *row, uint32_t in
     const orr_sent_component *component = orr_sent_at(mirror, index);
     orr_cell **link = link_to(row, index);
     const bool is_new = *link == NULL || (*link)->index != index;
-    ORR_TRY(is_new ? orr_mirror_add_cell(mirror, link, index) : ORR_OK);
+    ORR_TRY(is_new ? orr_mirror_add_cell(mirror, ORR_SLOT_OF(row->entity), link, index) : ORR_OK);
     orr_cell *cell = *link;
     if (!cell->is_present) {
         turn(mirror, row, cell, true);
@@ -108,11 +80,9 @@ static orr_status put_value(orr_mirror *mirror, orr_mirror_row *row, uint32_t in
     }
     /* A removed cell keeps its value, so its travel also covers a client that missed the removal.
      */
-    if (set_fields(mirror, cell, value)) {
-        stamp_row(mirror, row);
-    }
+    orr_set_unshared(mirror, ORR_SLOT_OF(row->entity), index, value);
     if (is_new) {
-        memset(cell->ages, 0, component->fields.count * sizeof(orr_field_age));
+        memset(orr_cell_ages(mirror, cell), 0, component->fields.count * sizeof(orr_field_age));
     }
     return ORR_OK;
 }
@@ -159,94 +129,76 @@ static orr_status apply_one(orr_mirror *mirror, const orr_change_event *event)
     }
 }
 
-/* Sets of one component that is no list. They are of different rows, and need no memory. */
-typedef struct set_run {
-    const orr_mirror *mirror;
-    const orr_change_event *events;
-    size_t count;
-    uint32_t index;
-} set_run;
+/* Runs of sets */
 
-typedef ORR_VEC(set_run) set_runs;
+enum { BLOCK_EVENTS = 1024 };
 
-static set_run sets_at(const orr_mirror *mirror, const orr_change_events *events, size_t first)
+typedef struct run_finder {
+    const orr_change_events *events;
+    ORR_VEC(bool) is_run; /* For each whole block of events. The workers find this out. */
+    ORR_VEC(orr_set_run) runs;
+} run_finder;
+
+static bool is_set_of(const orr_change_event *event, orr_component id)
 {
-    const orr_component id = events->events[first].component;
-    set_run run = {mirror, events->events + first, 0, mirror->layout->index_of[id]};
-    const size_t most = orr_sent_at(mirror, run.index)->list == 0 ? events->count - first : 0;
-    while (run.count < most && run.events[run.count].kind == ORR_CHANGE_SET &&
-           run.events[run.count].component == id) {
-        run.count++;
-    }
-    return run;
+    return event->kind == ORR_CHANGE_SET && event->component == id;
 }
 
-/* The shared record is written while the value is at hand. Mostly, that only adds to its end. */
-ORR_INLINE void set_and_share(const orr_mirror *mirror, orr_mirror_row *row, orr_cell *cell,
-                              const void *value)
-{
-    if (!set_fields(mirror, cell, value)) {
-        return;
-    }
-    const bool is_first = row->changed != mirror->round;
-    const size_t bits = is_first ? 0 : row->shared_bits;
-    stamp_row(mirror, row);
-    if (ORR_PEEK(row->is_seen) && (is_first || (bits > 0 && row->shared_index < cell->index))) {
-        orr_share_part(mirror, row, cell, bits);
-    } else if (ORR_PEEK(row->is_seen)) {
-        orr_share_all_parts(mirror, row);
-    }
-}
-
-/* Each step of the way to a cell needs the one before, so they are fetched in stages. */
-static void set_some(void *context, size_t task, uint32_t worker)
+static void check_block(void *context, size_t block, uint32_t worker)
 {
     (void)worker;
-    const set_run *run = context;
-    const orr_change_event *events = run->events;
-    orr_mirror_row *rows = run->mirror->rows.items;
-    const size_t last = ORR_MIN((task + 1) * SETS_PER_TASK, run->count) - 1;
-    for (size_t at = task * SETS_PER_TASK; at <= last; at++) {
-        ORR_PREFETCH_WRITE(&rows[ORR_SLOT_OF(events[ORR_MIN(at + 18, last)].entity)]);
-        const uint8_t *first =
-            (uint8_t *)rows[ORR_SLOT_OF(events[ORR_MIN(at + 12, last)].entity)].cells;
-        ORR_PREFETCH_WRITE(first);
-        ORR_PREFETCH_WRITE(first + ORR_CACHE_LINE - 8);
-        const orr_cell *near = rows[ORR_SLOT_OF(events[ORR_MIN(at + 6, last)].entity)].cells;
-        if (near->index != run->index) {
-            ORR_PREFETCH_WRITE(near->next);
-            ORR_PREFETCH_WRITE((uint8_t *)near->next + ORR_CACHE_LINE - 8);
-        }
-        orr_mirror_row *row = &rows[ORR_SLOT_OF(events[at].entity)];
-        ORR_ASSERT(row->entity == events[at].entity);
-        set_and_share(run->mirror, row, *link_to(row, run->index), events[at].after);
+    const run_finder *finder = context;
+    const orr_change_event *events = finder->events->events + block * BLOCK_EVENTS;
+    size_t count = 0;
+    while (count < BLOCK_EVENTS && is_set_of(&events[count], events->component)) {
+        count++;
     }
+    finder->is_run.items[block] = count == BLOCK_EVENTS;
 }
 
-static bool has_lower_index(const set_run *a, const set_run *b)
+static orr_set_run sets_at(const orr_mirror *mirror, const run_finder *finder, size_t first)
+{
+    const orr_change_event *events = finder->events->events;
+    const orr_component id = events[first].component;
+    const uint32_t index = mirror->layout->index_of[id];
+    const size_t end = orr_sent_at(mirror, index)->list == 0 ? finder->events->count : first;
+    size_t at = first;
+    while (at < end && is_set_of(&events[at], id)) {
+        const size_t block = at / BLOCK_EVENTS;
+        at = block < finder->is_run.count && finder->is_run.items[block]
+                 ? (block + 1) * BLOCK_EVENTS
+                 : at + 1;
+    }
+    return (orr_set_run){events + first, at - first, index};
+}
+
+static bool has_lower_index(const orr_set_run *a, const orr_set_run *b)
 {
     return a->index < b->index;
 }
 
-ORR_DEFINE_SORT(sort_runs, set_run, has_lower_index)
+ORR_DEFINE_SORT(sort_runs, orr_set_run, has_lower_index)
 
 /* The sets come last, in the order that a record has its parts in. */
-static orr_status apply_all(orr_mirror *mirror, orr_db *db, const orr_change_events *events,
-                            set_runs *runs)
+static orr_status apply_all(orr_mirror *mirror, orr_db *db, uint32_t vector_path,
+                            run_finder *finder)
 {
+    const orr_change_events *events = finder->events;
+    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &finder->is_run, events->count / BLOCK_EVENTS));
+    ORR_TRY(finder->is_run.count > 0 ? orr_run_tasks(db, finder->is_run.count, check_block, finder)
+                                     : ORR_OK);
     for (size_t at = 0; at < events->count;) {
-        const set_run run = sets_at(mirror, events, at);
+        const orr_set_run run = sets_at(mirror, finder, at);
         if (run.count > 0) {
-            ORR_TRY(ORR_VEC_APPEND(mirror->heap, runs, run));
+            ORR_TRY(ORR_VEC_APPEND(mirror->heap, &finder->runs, run));
             at += run.count;
         } else {
             ORR_TRY(apply_one(mirror, &events->events[at++]));
         }
     }
-    sort_runs(runs->items, runs->count);
-    for (size_t at = 0; at < runs->count; at++) {
-        set_run *run = &runs->items[at];
-        ORR_TRY(orr_run_tasks(db, (run->count + SETS_PER_TASK - 1) / SETS_PER_TASK, set_some, run));
+    sort_runs(finder->runs.items, finder->runs.count);
+    for (size_t at = 0; at < finder->runs.count; at++) {
+        ORR_TRY(orr_apply_sets(mirror, db, vector_path, finder->runs.items[at]));
     }
     return ORR_OK;
 }
@@ -263,19 +215,29 @@ static void doubt_everything(orr_mirror *mirror)
     }
 }
 
-orr_status orr_mirror_take_events(orr_mirror *mirror, orr_db *db, const orr_change_events *events)
+orr_status orr_mirror_take_events(orr_mirror *mirror, orr_db *db, uint32_t vector_path,
+                                  const orr_change_events *events)
 {
     if (events->resynchronise) {
         doubt_everything(mirror);
     }
-    set_runs runs = {0};
-    const orr_status status = apply_all(mirror, db, events, &runs);
-    ORR_VEC_FREE(&runs);
+    /* A record is put together from the events of one fence. Where a round has more, it is written
+     * once they are all in. */
+    mirror->owes_records |= events->count > 0 && (events->has_more || mirror->has_taken_events);
+    mirror->has_taken_events |= events->count > 0;
+    run_finder finder = {events, {0}, {0}};
+    const orr_status status = apply_all(mirror, db, vector_path, &finder);
+    ORR_VEC_FREE(&finder.is_run);
+    ORR_VEC_FREE(&finder.runs);
     ORR_TRY(status);
     for (size_t slot = 0; events->resynchronise && slot < mirror->rows.count; slot++) {
         if (mirror->rows.items[slot].is_stale) {
             orr_mirror_clear_row(mirror, &mirror->rows.items[slot]);
         }
+    }
+    if (mirror->owes_records && !events->has_more) {
+        ORR_TRY(orr_share_changed_rows(mirror, db));
+        mirror->owes_records = false;
     }
     mirror->tick = ORR_MAX(mirror->tick, events->tick);
     return ORR_OK;

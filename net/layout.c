@@ -49,6 +49,7 @@ static orr_status read_field(orr_heap *heap, orr_db *db, rule_run rules, size_t 
     field.exponent = field.is_stepped ? ilogb(rule.step) : 0;
     field.step = ldexp(1, field.exponent);
     field.per_step = 1 / field.step;
+    field.few = (orr_few_field){(float)field.step, (float)field.per_step, desc.type == ORR_QUATF};
     return ORR_VEC_APPEND(heap, &component->fields, field);
 }
 

@@ -7,6 +7,13 @@
 
 #include <orrery/schema.h>
 
+/* What the vector code needs of a field. */
+typedef struct orr_few_field {
+    float step;
+    float per_step;
+    bool is_quaternion;
+} orr_few_field;
+
 typedef struct orr_sent_field {
     const char *name;
     uint32_t type;
@@ -19,6 +26,7 @@ typedef struct orr_sent_field {
     int exponent; /* Of its step, which is a power of two, so that rounding to it is exact. */
     double step;
     double per_step; /* 1 over that. */
+    orr_few_field few;
 } orr_sent_field;
 
 typedef struct orr_sent_component {

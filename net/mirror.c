@@ -1,11 +1,11 @@
 #include "net/mirror.h"
 
-/* A component's slabs double in size, up to what one huge page holds. */
+/* The slabs of cells double in size, up to what one huge page holds. */
 enum { FIRST_SLAB_BYTES = 8 << 10, MOST_DOUBLINGS = 8, SLAB_HEAD_BYTES = ORR_CACHE_LINE };
 
 orr_status orr_mirror_reach(orr_mirror *mirror, size_t slot)
 {
-    ORR_TRY(ORR_VEC_EXTEND(mirror->heap, &mirror->marks, slot + 1));
+    ORR_TRY(orr_news_reach(mirror->heap, &mirror->news, slot, mirror->round));
     return ORR_VEC_EXTEND(mirror->heap, &mirror->rows, slot + 1);
 }
 
@@ -13,77 +13,103 @@ orr_status orr_mirror_init(orr_mirror *mirror, orr_heap *heap, const orr_layout 
                            uint32_t span)
 {
     *mirror = (orr_mirror){heap, layout, span, .round = 1, .span_start = 1};
-    mirror->pools = ORR_NEW_ARRAY(heap, orr_cell_pool, layout->components.count);
-    if (mirror->pools == NULL) {
+    mirror->columns = ORR_NEW_ARRAY(heap, orr_mirror_column, layout->components.count);
+    if (mirror->columns == NULL) {
         return ORR_NO_MEMORY;
     }
     for (uint32_t index = 0; index < layout->components.count; index++) {
         const orr_sent_component *component = orr_sent_at(mirror, index);
         const size_t size = component->list != 0 ? sizeof(orr_bytes) : component->size;
         const size_t ages = component->list != 0 ? 1 : component->fields.count;
-        orr_cell_pool *pool = &mirror->pools[index];
-        pool->value_offset = sizeof(orr_cell) + ages * sizeof(orr_field_age);
-        pool->cell_size = pool->value_offset + ORR_ROUND_UP(size, sizeof(uint64_t));
+        orr_mirror_column *column = &mirror->columns[index];
+        column->value_offset = ages * sizeof(orr_field_age);
+        column->body_size =
+            column->value_offset + ORR_ROUND_UP(ORR_MAX(size, (size_t)1), sizeof(uint64_t));
     }
     /* Slot 0 is no entity's, and a client's empty places name it. */
-    ORR_TRY(orr_mirror_reach(mirror, 0));
-    mirror->marks.items[0] = ORR_MARKED_ROUNDS;
-    return ORR_OK;
+    return orr_mirror_reach(mirror, 0);
 }
 
-/* Each round renews a share of the old marks, so that none comes round to look new. */
-static void renew_marks(const orr_mirror *mirror)
+void orr_mirror_fetch(const orr_mirror *mirror, const uint32_t *slots, size_t count)
 {
-    enum { SHARES = ORR_MARKED_ROUNDS / 2, BLOCK = 1024 };
-    const uint8_t now = (uint8_t)mirror->round;
-    for (size_t first = mirror->round % SHARES * BLOCK; first < mirror->marks.count;
-         first += (size_t)SHARES * BLOCK) {
-        uint8_t *marks = mirror->marks.items + first;
-        const size_t count = ORR_MIN(mirror->marks.count - first, (size_t)BLOCK);
+    enum { MOST_STEPS = 4 };
+    const orr_cell *cells[ORR_FETCHED_ROWS];
+    for (size_t at = 0; at < count; at++) {
+        cells[at] = mirror->rows.items[slots[at]].cells;
+    }
+    for (size_t step = 0; step < MOST_STEPS; step++) {
         for (size_t at = 0; at < count; at++) {
-            marks[at] = (uint8_t)(now - ORR_MIN((uint8_t)(now - marks[at]), ORR_MARKED_ROUNDS));
+            if (cells[at] != NULL) {
+                ORR_PREFETCH(orr_cell_ages(mirror, cells[at]));
+                cells[at] = cells[at]->next;
+            }
         }
     }
 }
 
 void orr_mirror_next_round(orr_mirror *mirror)
 {
-    renew_marks(mirror);
+    orr_news_end_round(&mirror->news, mirror->round);
+    mirror->has_taken_events = false;
     if (++mirror->round == mirror->span_start + mirror->span) {
         mirror->span_start = mirror->round;
     }
 }
 
-static orr_status add_slab(orr_heap *heap, orr_cell_pool *pool)
+static orr_status add_slab(orr_mirror *mirror)
 {
     const size_t bytes =
-        ((size_t)FIRST_SLAB_BYTES << ORR_MIN(pool->slabs.count, (size_t)MOST_DOUBLINGS)) -
+        ((size_t)FIRST_SLAB_BYTES << ORR_MIN(mirror->slabs.count, (size_t)MOST_DOUBLINGS)) -
         SLAB_HEAD_BYTES;
-    const size_t count = ORR_MAX(bytes / pool->cell_size, (size_t)1);
-    ORR_TRY(ORR_VEC_RESERVE(heap, &pool->slabs, 1));
-    uint8_t *slab = orr_alloc(heap, ORR_MAX(bytes, pool->cell_size));
+    ORR_TRY(ORR_VEC_RESERVE(mirror->heap, &mirror->slabs, 1));
+    orr_cell *slab = orr_alloc(mirror->heap, bytes);
     if (slab == NULL) {
         return ORR_NO_MEMORY;
     }
-    ORR_VEC_PUSH(&pool->slabs, slab);
+    ORR_VEC_PUSH(&mirror->slabs, slab);
     /* Backwards, so that entities which come in order get cells in order. */
-    for (size_t at = count; at-- > 0;) {
-        orr_cell *cell = (orr_cell *)(slab + at * pool->cell_size);
-        cell->next = pool->free;
-        pool->free = cell;
+    for (size_t at = bytes / sizeof *slab; at-- > 0;) {
+        slab[at].next = mirror->free_cells;
+        mirror->free_cells = &slab[at];
     }
     return ORR_OK;
 }
 
-orr_status orr_mirror_add_cell(orr_mirror *mirror, orr_cell **link, uint32_t index)
+static orr_status reach_page(orr_heap *heap, orr_mirror_column *column, size_t page)
 {
-    orr_cell_pool *pool = &mirror->pools[index];
-    ORR_TRY(pool->free == NULL ? add_slab(mirror->heap, pool) : ORR_OK);
-    orr_cell *cell = pool->free;
-    pool->free = cell->next;
-    memset(cell, 0, pool->cell_size);
-    cell->index = index;
-    cell->next = *link;
+    ORR_TRY(ORR_VEC_EXTEND(heap, &column->pages, page + 1));
+    if (column->pages.items[page] == 0) {
+        const size_t number = ORR_MAX(column->numbers.count / ORR_PAGE_SLOTS, (size_t)1);
+        ORR_TRY(ORR_VEC_EXTEND(heap, &column->numbers, (number + 1) * ORR_PAGE_SLOTS));
+        column->pages.items[page] = (uint32_t)number;
+    }
+    return ORR_OK;
+}
+
+/* A zeroed one. */
+static orr_status take_body(orr_heap *heap, orr_mirror_column *column, uint32_t *number)
+{
+    if (column->free == 0) {
+        *number = (uint32_t)ORR_MAX(column->bodies.count / column->body_size, (size_t)1);
+        return ORR_VEC_EXTEND(heap, &column->bodies, ((size_t)*number + 1) * column->body_size);
+    }
+    *number = column->free;
+    memcpy(&column->free, orr_body_at(column, *number), sizeof column->free);
+    memset(orr_body_at(column, *number), 0, column->body_size);
+    return ORR_OK;
+}
+
+orr_status orr_mirror_add_cell(orr_mirror *mirror, size_t slot, orr_cell **link, uint32_t index)
+{
+    orr_mirror_column *column = &mirror->columns[index];
+    uint32_t body;
+    ORR_TRY(mirror->free_cells == NULL ? add_slab(mirror) : ORR_OK);
+    ORR_TRY(reach_page(mirror->heap, column, slot / ORR_PAGE_SLOTS));
+    ORR_TRY(take_body(mirror->heap, column, &body));
+    *orr_body_number(column, slot) = body;
+    orr_cell *cell = mirror->free_cells;
+    mirror->free_cells = cell->next;
+    *cell = (orr_cell){*link, .body = body, .index = (uint16_t)index};
     *link = cell;
     return ORR_OK;
 }
@@ -101,9 +127,13 @@ void orr_mirror_clear_row(orr_mirror *mirror, orr_mirror_row *row)
         orr_cell *cell = row->cells;
         row->cells = cell->next;
         orr_cell_free_items(mirror, cell);
-        cell->next = mirror->pools[cell->index].free;
-        mirror->pools[cell->index].free = cell;
+        orr_mirror_column *column = &mirror->columns[cell->index];
+        memcpy(orr_cell_ages(mirror, cell), &column->free, sizeof column->free);
+        column->free = cell->body;
+        cell->next = mirror->free_cells;
+        mirror->free_cells = cell;
     }
+    ORR_POST(mirror->news.seen.items[row - mirror->rows.items], false);
     mirror->destroyed = row->entity != ORR_NONE ? mirror->round : mirror->destroyed;
     memset(row, 0, sizeof *row);
 }
@@ -113,15 +143,17 @@ void orr_mirror_free(orr_mirror *mirror)
     for (size_t slot = 0; slot < mirror->rows.count; slot++) {
         orr_mirror_clear_row(mirror, &mirror->rows.items[slot]);
     }
-    for (size_t index = 0; mirror->pools != NULL && index < mirror->layout->components.count;
+    for (size_t index = 0; mirror->columns != NULL && index < mirror->layout->components.count;
          index++) {
-        orr_cell_pool *pool = &mirror->pools[index];
-        while (pool->slabs.count > 0) {
-            orr_free(pool->slabs.items[--pool->slabs.count]);
-        }
-        ORR_VEC_FREE(&pool->slabs);
+        ORR_VEC_FREE(&mirror->columns[index].bodies);
+        ORR_VEC_FREE(&mirror->columns[index].pages);
+        ORR_VEC_FREE(&mirror->columns[index].numbers);
     }
-    orr_free(mirror->pools);
+    while (mirror->slabs.count > 0) {
+        orr_free(mirror->slabs.items[--mirror->slabs.count]);
+    }
+    orr_free(mirror->columns);
+    ORR_VEC_FREE(&mirror->slabs);
     ORR_VEC_FREE(&mirror->rows);
-    ORR_VEC_FREE(&mirror->marks);
+    orr_news_free(&mirror->news);
 }

@@ -26,9 +26,11 @@ typedef struct maker {
     const orr_mirror *mirror;
     orr_sender *sender;
     orr_view *view;
+    orr_vec32 due;       /* Places, in the memory's list, */
+    uint32_t *due_slots; /* and their slots. */
     orr_packet_memory *memory;
     orr_need need;           /* Of the members that are in step. */
-    bool takes_shared;       /* That is what the mirror's shared records meet. */
+    bool takes_shared;       /* The records of the news can meet that. */
     size_t most_shared_bits; /* That it can use of those: none, or `record_limit`. */
     size_t record_limit;     /* In bytes, less the gap. It leaves half of a packet for a piece. */
     uint32_t count;          /* Records so far. */
@@ -40,16 +42,29 @@ typedef struct maker {
 
 void orr_packet_memory_free(orr_packet_memory *memory)
 {
-    ORR_VEC_FREE(&memory->due);
+    orr_due_list_free(&memory->due);
     ORR_VEC_FREE(&memory->packets);
     ORR_VEC_FREE(&memory->candidates);
     ORR_VEC_FREE(&memory->records);
 }
 
-/* That of slot 0, which never changes, unless the place has a member that is in step. */
-ORR_INLINE const orr_mirror_row *row_at(const maker *make, uint32_t place)
+static orr_need need_of(const orr_mirror *mirror, const orr_flights *flights)
 {
-    return &make->mirror->rows.items[make->view->slots.items[place] & ~ORR_TRACKED];
+    return (orr_need){flights->needs_repair ? flights->known : mirror->round - 1,
+                      .is_near = orr_mirror_is_recent(mirror, flights->known)};
+}
+
+/* Whether a slot's record has every change of so many rounds, up to this one. */
+ORR_INLINE bool reaches_back(const orr_news *news, uint32_t slot, uint64_t round, uint64_t rounds)
+{
+    return orr_news_age(news, slot, round) + orr_news_rounds(&news->tallies.items[slot]) >= rounds;
+}
+
+static bool can_share(const maker *make, uint32_t slot)
+{
+    const orr_mirror *mirror = make->mirror;
+    return (orr_news_bits(&mirror->news, slot) - (size_t)1 < make->most_shared_bits) &
+           reaches_back(&mirror->news, slot, mirror->round, mirror->round - make->need.since);
 }
 
 /* Who is due */
@@ -83,7 +98,7 @@ static void note_large_values(maker *make, uint32_t place)
 static ORR_NOINLINE bool is_tracked_due(maker *make, uint32_t place)
 {
     const orr_entity entity = make->view->members.items[place].entity;
-    orr_mirror_row *row = entity != ORR_NONE ? orr_mirror_find(make->mirror, entity) : NULL;
+    const orr_mirror_row *row = entity != ORR_NONE ? orr_mirror_find(make->mirror, entity) : NULL;
     if (entity != ORR_NONE && row == NULL) {
         /* It is newer than the mirror, so no packet has had it, and the next one will. */
         orr_member_put_off(&make->view->members.items[place], make->mirror->round);
@@ -96,92 +111,63 @@ static ORR_NOINLINE bool is_tracked_due(maker *make, uint32_t place)
     return is_due;
 }
 
-/* Lists the tracked, and those whose marks are recent, with no branch. */
-static size_t find_marked(const maker *make, uint32_t rounds)
+/* Keeps those of the listed places that are due. */
+static void settle_doubts(maker *make)
 {
+    const orr_mirror *mirror = make->mirror;
+    const bool trusts_marks = mirror->round - make->need.since <= ORR_MARKED_ROUNDS;
     const uint32_t *slots = make->view->slots.items;
-    const uint8_t *marks = make->mirror->marks.items;
-    const size_t places = make->view->slots.count;
-    const uint8_t now = (uint8_t)make->mirror->round;
-    uint32_t *restrict due = make->memory->due.items;
+    const orr_vec32 due = make->due;
+    uint32_t *due_slots = make->due_slots;
     size_t count = 0;
-#pragma GCC unroll 4
-    for (size_t place = 0; place < places; place++) {
-        const uint32_t slot = slots[place];
-        due[count] = (uint32_t)place;
-        /* The bit of a tracked place makes its age negative. */
-        count += (int32_t)((uint8_t)(now - marks[slot & ~ORR_TRACKED]) | (slot & ORR_TRACKED)) <
-                 (int32_t)rounds;
+    while (trusts_marks && count < due.count && due_slots[count] != 0) {
+        count++;
     }
-    return count;
-}
-
-static void find_due(maker *make)
-{
-    const uint64_t rounds = make->mirror->round - make->need.since;
-    const bool trusts_marks = rounds <= ORR_MARKED_ROUNDS;
-    const size_t marked = find_marked(make, trusts_marks ? (uint32_t)rounds : INT32_MAX);
-    const uint32_t *slots = make->view->slots.items;
-    const orr_mirror_row *rows = make->mirror->rows.items;
-    const orr_member *members = make->view->members.items;
-    uint32_t *due = make->memory->due.items;
-    bool has_doubts = !trusts_marks;
-    for (size_t at = 0; at < marked; at++) {
-        const uint32_t slot = slots[due[at]];
-        ORR_PREFETCH(slot != ORR_TRACKED ? (const void *)&rows[slot] : &members[due[at]]);
-        has_doubts |= slot == ORR_TRACKED;
-    }
-    size_t count = has_doubts ? 0 : marked;
-    for (size_t at = 0; has_doubts && at < marked; at++) {
-        const uint32_t place = due[at];
+    for (size_t at = count; at < due.count; at++) {
+        const uint32_t place = due.items[at];
+        uint32_t slot = due_slots[at];
         bool is_due = true;
-        if (ORR_UNLIKELY(slots[place] == ORR_TRACKED || !trusts_marks)) {
+        if (ORR_UNLIKELY(slot == 0 || !trusts_marks)) {
             /* A tracked member may turn out to be in step. */
             is_due = slots[place] == ORR_TRACKED && is_tracked_due(make, place);
-            is_due |= row_at(make, place)->changed > make->need.since;
+            slot = slots[place] != ORR_TRACKED ? slots[place] : 0;
+            is_due |= orr_news_last_change(&mirror->news, slot, mirror->round) > make->need.since;
         }
-        due[count] = place;
+        due.items[count] = place;
+        due_slots[count] = slot;
         count += is_due;
     }
-    make->memory->due.count = count;
-}
-
-/* For a packet that cannot use the shared records: each step along the rows' cells is taken for all
- * of them at once. */
-ORR_INLINE void prefetch_cells(const maker *make)
-{
-    enum { MOST_ROWS = 256, MOST_STEPS = 3 };
-    const orr_cell *cells[MOST_ROWS];
-    const size_t count = ORR_MIN(make->memory->due.count, (size_t)MOST_ROWS);
-    for (size_t step = 0; step < MOST_STEPS; step++) {
-        for (size_t at = 0; at < count; at++) {
-            cells[at] = step == 0           ? row_at(make, make->memory->due.items[at])->cells
-                        : cells[at] != NULL ? cells[at]->next
-                                            : NULL;
-            if (cells[at] != NULL) {
-                ORR_PREFETCH(cells[at]);
-                ORR_PREFETCH((const uint8_t *)cells[at] + ORR_CACHE_LINE - 8);
-            }
-        }
-    }
+    make->due.count = count;
 }
 
 /* Records */
 
-ORR_INLINE bool can_share(const orr_mirror_row *row, size_t most_bits)
+/* For a packet that needs more than this round's news. */
+static void fetch_unshared(const maker *make)
 {
-    return row->shared_bits - (size_t)1 < most_bits;
+    uint32_t slots[ORR_FETCHED_ROWS];
+    size_t count = 0;
+    for (size_t at = 0; at < make->due.count; at++) {
+        ORR_PREFETCH(&make->mirror->news.tallies.items[make->due_slots[at]]);
+    }
+    for (size_t at = 0; at < make->due.count && count < ORR_FETCHED_ROWS; at++) {
+        slots[count] = make->due_slots[at];
+        count += !can_share(make, make->due_slots[at]);
+    }
+    orr_mirror_fetch(make->mirror, slots, count);
 }
 
 /* Writes a member's record, less the gap, into `record_limit` bytes and their slack. */
 static orr_status write_record(maker *make, uint32_t place, uint8_t *bytes, size_t *bits)
 {
     orr_bit_writer out = orr_bits_into(bytes, make->record_limit);
-    const orr_mirror_row *row = row_at(make, place);
-    if (can_share(row, make->most_shared_bits)) {
-        orr_put_bit_run(&out, row->shared, row->shared_bits);
-    } else if (make->view->slots.items[place] != ORR_TRACKED) {
-        orr_put_update(&out, make->mirror, row, make->need);
+    const uint32_t slot = make->view->slots.items[place];
+    if (slot != ORR_TRACKED && can_share(make, slot)) {
+        orr_put_news(&out, &make->mirror->news, slot);
+    } else if (slot != ORR_TRACKED) {
+        orr_put_bits(&out, ORR_UPDATE, 1);
+        orr_put_parts(&out, make->mirror, &make->mirror->rows.items[slot], make->need);
+        orr_put_bits(&out, 0, 1);
     }
     if (orr_bits_overflowed(&out)) {
         orr_view_track(make->view, place, make->sender->flights.known);
@@ -202,25 +188,49 @@ static void note_sent(maker *make, uint32_t place)
     }
 }
 
-/* Copies the shared records of the due from `at` on, up to the first that has none. Gives where. */
-ORR_INLINE size_t put_shared(const maker *make, orr_bit_writer *writer, size_t at)
+/* Copies the shared records of the due from `at` on, up to the first that has none, or a long one.
+ * Gives where. */
+ORR_INLINE size_t put_short_news(const maker *make, orr_bit_writer *writer, size_t at,
+                                 bool is_repair)
 {
-    const orr_vec32 due = make->memory->due;
-    const uint32_t *slots = make->view->slots.items;
-    const orr_mirror_row *rows = make->mirror->rows.items;
-    const size_t most_bits = make->most_shared_bits;
+    enum { MOST_BYTES = GAP_BYTES + 2 * ORR_MOST_BITS / 8 };
+    const orr_vec32 due = make->due;
+    const uint32_t *slots = make->due_slots;
+    const orr_news news = make->mirror->news;
+    const uint64_t round = make->mirror->round, rounds = round - make->need.since;
+    const size_t most_bits = ORR_MIN(make->most_shared_bits, (size_t)2 * ORR_MOST_BITS);
     orr_bit_writer out = *writer;
     for (uint32_t last = at > 0 ? due.items[at - 1] : UINT32_MAX; at < due.count;
          last = due.items[at++]) {
-        const orr_mirror_row *row = &rows[slots[due.items[at]] & ~ORR_TRACKED];
-        if (!can_share(row, most_bits)) {
+        const uint32_t slot = slots[at];
+        const uint64_t first = news.words[0].items[slot];
+        const uint32_t bits = (uint8_t)first;
+        ORR_PREFETCH(&news.words[0].items[slots[at + ORR_DUE_AHEAD]]);
+        if (ORR_UNLIKELY(bits - (size_t)1 >= most_bits || out.stop - out.at <= MOST_BYTES ||
+                         (is_repair && !reaches_back(&news, slot, round, rounds)))) {
             break;
         }
-        orr_put_gap(&out, due.items[at] - last);
-        orr_put_bit_run(&out, row->shared, row->shared_bits);
+        const orr_word gap = orr_gap_word(due.items[at] - last);
+        if (bits + gap.width <= ORR_MOST_BITS) {
+            orr_put_bits_within(&out, gap.bits | first >> ORR_LENGTH_BITS << gap.width,
+                                gap.width + bits);
+            continue;
+        }
+        orr_put_bits_within(&out, gap.bits, gap.width);
+        orr_put_bits_within(&out, first >> ORR_LENGTH_BITS, ORR_MIN(bits, (uint32_t)ORR_MOST_BITS));
+        if (bits > ORR_MOST_BITS) {
+            ORR_PREFETCH(&news.words[1].items[slots[at + ORR_DUE_AHEAD]]);
+            orr_put_bits_within(&out, news.words[1].items[slot], bits - ORR_MOST_BITS);
+        }
     }
     *writer = out;
     return at;
+}
+
+ORR_INLINE size_t put_shared(const maker *make, orr_bit_writer *out, size_t at)
+{
+    return make->need.since + 1 < make->mirror->round ? put_short_news(make, out, at, true)
+                                                      : put_short_news(make, out, at, false);
 }
 
 /* Nearly all of that loop is shifts by a variable, which the AVX2 path has in one instruction. */
@@ -229,10 +239,11 @@ ORR_TARGET_BMI static size_t put_shared_fast(const maker *make, orr_bit_writer *
     return put_shared(make, out, at);
 }
 
-/* Gives up once they do not fit. `*has_own` tells whether any record was not a shared one. */
-static orr_status put_all(maker *make, orr_bit_writer *out, bool *has_own)
+/* Gives up once they do not fit. The `*own` places whose records it has written one by one
+ * are left at the start of `due_slots`, which it has passed. */
+static orr_status put_all(maker *make, orr_bit_writer *out, size_t *own)
 {
-    const orr_vec32 due = make->memory->due;
+    const orr_vec32 due = make->due;
     for (size_t at = 0, bits;; at++) {
         at = make->source->plan->vector_path != ORR_VECTOR_PORTABLE ? put_shared_fast(make, out, at)
                                                                     : put_shared(make, out, at);
@@ -241,8 +252,8 @@ static orr_status put_all(maker *make, orr_bit_writer *out, bool *has_own)
         }
         ORR_TRY(write_record(make, due.items[at], make->memory->records.items, &bits));
         orr_put_gap(out, due.items[at] - (at > 0 ? due.items[at - 1] : UINT32_MAX));
-        orr_put_bit_run(out, make->memory->records.items, bits);
-        *has_own = true;
+        orr_put_bit_run(out, make->memory->records.items, 0, bits);
+        make->due_slots[(*own)++] = due.items[at];
     }
 }
 
@@ -300,7 +311,7 @@ static size_t most_gap_bits(size_t count, size_t places)
 static orr_status choose(maker *make, size_t room, size_t *left)
 {
     candidate *all = make->memory->candidates.items;
-    const size_t count = make->memory->due.count;
+    const size_t count = make->due.count;
     size_t heap = count, offset = 0, bits = 0, misfits = 0;
     *left = count;
     for (size_t at = count / 2; at-- > 0;) {
@@ -329,7 +340,7 @@ static orr_status choose(maker *make, size_t room, size_t *left)
 
 static orr_status put_most_urgent(maker *make, orr_bit_writer *out, size_t room)
 {
-    const orr_vec32 due = make->memory->due;
+    const orr_vec32 due = make->due;
     size_t left;
     ORR_TRY(ORR_VEC_RESERVE(make->mirror->heap, &make->memory->candidates, due.count));
     candidate *all = make->memory->candidates.items;
@@ -346,7 +357,7 @@ static orr_status put_most_urgent(maker *make, orr_bit_writer *out, size_t room)
     sort_by_place(all + left, due.count - left);
     for (size_t at = left, next = 0; at < due.count; next = all[at++].place + 1) {
         orr_put_gap(out, (uint32_t)(all[at].place + 1 - next));
-        orr_put_bit_run(out, make->memory->records.items + all[at].offset, all[at].bits);
+        orr_put_bit_run(out, make->memory->records.items + all[at].offset, 0, all[at].bits);
         note_sent(make, all[at].place);
     }
     make->count = (uint32_t)(due.count - left);
@@ -359,17 +370,17 @@ static orr_status put_most_urgent(maker *make, orr_bit_writer *out, size_t room)
 /* Into `room` bytes at `bytes`. Gives how many it has used. */
 static orr_status put_records(maker *make, uint8_t *bytes, size_t room, size_t *size)
 {
-    const orr_vec32 *due = &make->memory->due;
+    const orr_vec32 *due = &make->due;
     orr_bit_writer out = orr_bits_into(bytes, room);
-    bool has_own = false;
-    ORR_TRY(put_all(make, &out, &has_own));
+    size_t own = 0;
+    ORR_TRY(put_all(make, &out, &own));
     if (orr_bits_overflowed(&out) || due->count > MOST_RECORDS) {
         out = orr_bits_into(bytes, room);
         ORR_TRY(put_most_urgent(make, &out, room));
     } else {
         make->count = (uint32_t)due->count;
-        for (size_t at = 0; has_own && at < due->count; at++) {
-            note_sent(make, due->items[at]);
+        for (size_t at = 0; at < own; at++) {
+            note_sent(make, make->due_slots[at]);
         }
     }
     ORR_ASSERT(!orr_bits_overflowed(&out));
@@ -412,6 +423,9 @@ static orr_status write_packet(maker *make)
     /* Enough for an enter with no parts, at the least budget. */
     make->record_limit = room / 2 - GAP_BYTES;
     make->most_shared_bits = make->takes_shared ? 8 * make->record_limit : 0;
+    if (!make->takes_shared || make->need.since + 1 < make->mirror->round) {
+        fetch_unshared(make);
+    }
     ORR_TRY(ORR_VEC_EXTEND(heap, &make->memory->records, make->record_limit + ORR_BITS_SLACK));
     ORR_TRY(orr_transfers_choose(heap, &sender->transfers, &piece_room));
     ORR_TRY(put_records(make, bytes + head, room - ORR_MIN(piece_room, room / 2), &size));
@@ -431,35 +445,40 @@ static orr_status write_packet(maker *make)
     return ORR_OK;
 }
 
+orr_status orr_packet_prepare(const orr_packet_source *source, orr_sender *sender,
+                              orr_packet_memory *memory, orr_due_range *due)
+{
+    const orr_mirror *mirror = source->mirror;
+    ORR_TRY(orr_view_tidy(&sender->view, mirror));
+    return orr_list_due(mirror, source->plan->vector_path, &sender->view,
+                        mirror->round - need_of(mirror, &sender->flights).since, &memory->due, due);
+}
+
 orr_status orr_packet_make(const orr_packet_source *source, orr_sender *sender,
-                           orr_packet_memory *memory)
+                           orr_packet_memory *memory, orr_due_range due)
 {
     const orr_mirror *mirror = source->mirror;
     orr_flights *flights = &sender->flights;
-    const bool is_repair = flights->needs_repair;
-    const orr_need need = {is_repair ? flights->known : mirror->round - 1,
-                           .is_near = orr_mirror_is_recent(mirror, flights->known)};
+    const orr_need need = need_of(mirror, flights);
     maker make = {source,
                   mirror,
                   sender,
                   &sender->view,
+                  {memory->due.places.items + due.first, due.count, 0},
+                  memory->due.slots.items + due.first,
                   memory,
                   need,
-                  .takes_shared = need.is_near && need.since == mirror->round - 1,
+                  .takes_shared = need.is_near,
                   .queued_since = UINT64_MAX};
-    ORR_TRY(orr_view_tidy(&sender->view, mirror));
-    memory->due.count = 0;
-    ORR_TRY(ORR_VEC_RESERVE(mirror->heap, &memory->due, sender->view.slots.count));
     sender->waiting = 0;
     orr_transfers_resolve(&sender->transfers, &sender->view, flights, mirror);
-    find_due(&make);
-    if (!make.takes_shared) {
-        prefetch_cells(&make);
+    if (due.has_doubts) {
+        settle_doubts(&make);
     }
     ORR_TRY(start_transfer(&make));
     ORR_TRY(write_packet(&make));
-    orr_flights_send(flights, mirror->round, is_repair);
+    orr_flights_send(flights, mirror->round, flights->needs_repair);
     sender->last_busy =
-        memory->due.count > 0 || sender->waiting > 0 ? mirror->round : sender->last_busy;
+        make.due.count > 0 || sender->waiting > 0 ? mirror->round : sender->last_busy;
     return ORR_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef ORR_NET_PACKET_H
 #define ORR_NET_PACKET_H
 
+#include "net/due.h"
 #include "net/transfers.h"
 
 /* What is kept for one client. */
@@ -21,7 +22,7 @@ typedef struct orr_sender {
 /* One worker's working memory. Zeroed, it is ready. */
 typedef struct orr_packet_memory {
     orr_bytes packets; /* All that it has made in this round. */
-    orr_vec32 due;
+    orr_due_list due;
     ORR_VEC(struct orr_candidate) candidates;
     orr_bytes records;
 } orr_packet_memory;
@@ -36,8 +37,12 @@ typedef struct orr_packet_source {
     orr_encodings *encodings;
 } orr_packet_source;
 
-/* Follows orr_flights_begin(). A failure counts as a packet that is lost. Statuses: ORR_LIMIT. */
+/* A packet takes two steps, and a worker takes the first for several clients before the second. The
+ * first follows orr_flights_begin(), and adds to `memory->due`. A failure of either counts as a
+ * packet that is lost. Statuses: ORR_LIMIT. */
+orr_status orr_packet_prepare(const orr_packet_source *source, orr_sender *sender,
+                              orr_packet_memory *memory, orr_due_range *due);
 orr_status orr_packet_make(const orr_packet_source *source, orr_sender *sender,
-                           orr_packet_memory *memory);
+                           orr_packet_memory *memory, orr_due_range due);
 
 #endif

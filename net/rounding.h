@@ -42,22 +42,36 @@ static inline double orr_lengthening(const float *parts)
     return square > 0 && square < 0.25 ? 1 / sqrt(square) : 1;
 }
 
-/* As the loop below, for a field that orr_few_steps() takes. */
-ORR_INLINE uint32_t orr_round_few(const orr_sent_field *field, orr_float4 exact, orr_float4 old,
-                                  float *held)
+/* As the loop below, for a field of `count` floats that orr_is_few(). Gives its new steps too.
+ * False, with nothing done, if it needs that loop. */
+ORR_INLINE bool orr_round_few(const orr_few_field *field, uint32_t count, uint8_t *held,
+                              const uint8_t *value, orr_int4 *whole, uint32_t *moved)
 {
+    orr_float4 exact, old;
+    if (ORR_UNLIKELY(!orr_few_steps(value, count, field->per_step, &exact) ||
+                     !orr_few_steps(held, count, field->per_step, &old))) {
+        return false;
+    }
+    /* A quaternion with a part of a half or more is not short. */
+    if (count == 4 && field->is_quaternion && orr_all_within(exact, field->per_step / 2) &&
+        orr_lengthening((const float *)value) != 1) {
+        return false;
+    }
     const orr_float4 steps = (exact + 0x1.8p23f) - 0x1.8p23f;
-    const orr_float4 rounded = steps * (float)field->step;
+    const orr_float4 rounded = steps * field->step;
     const orr_float4 moves = orr_greater4(steps - old, old - steps);
     const orr_float4 halves =
         orr_greater4(moves, (orr_float4){moves[2], moves[3], moves[0], moves[1]});
 #pragma GCC unroll 4
     for (uint32_t at = 0; at < 4; at++) {
-        if (at < field->scalar_count) {
-            held[at] = rounded[at];
+        if (at < count) {
+            ((float *)held)[at] = rounded[at];
         }
     }
-    return (uint32_t)ORR_MAX((int32_t)halves[0], (int32_t)halves[1]);
+    *whole = __builtin_convertvector(steps, orr_int4);
+    *moved = (uint32_t)(int32_t)orr_greater4(
+        halves, (orr_float4){halves[1], halves[0], halves[3], halves[2]})[0];
+    return true;
 }
 
 /* Brings one field of `held` up to `value`. Gives 0 if it stays the same, and otherwise how far it
@@ -72,12 +86,12 @@ ORR_INLINE uint32_t orr_copy_field(const orr_sent_field *field, uint8_t *held, c
         orr_copy_value(held, value, size);
         return differs;
     }
-    orr_float4 exact, old;
-    if (ORR_LIKELY(orr_few_steps(field, value, &exact) && orr_few_steps(field, held, &old)) &&
-        (field->type != ORR_QUATF || orr_lengthening((const float *)value) == 1)) {
-        return orr_round_few(field, exact, old, (float *)held);
-    }
+    orr_int4 whole;
     uint32_t moved = 0;
+    if (ORR_LIKELY(orr_is_few(field) &&
+                   orr_round_few(&field->few, field->scalar_count, held, value, &whole, &moved))) {
+        return moved;
+    }
     double scale = 1;
     for (size_t at = 0; at < field->scalar_count; at++) {
         if (field->type == ORR_QUATF && at % 4 == 0) {

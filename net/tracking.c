@@ -17,7 +17,8 @@ static bool has_news(const orr_member *member, const orr_mirror *mirror, const o
                      uint64_t since)
 {
     if (row == NULL || (!member->is_owned && member->large.count == 0)) {
-        return row != NULL && row->changed > since;
+        return row != NULL && orr_news_last_change(&mirror->news, ORR_SLOT_OF(member->entity),
+                                                   mirror->round) > since;
     }
     orr_need need;
     const orr_cell *cell = row->cells;
@@ -54,7 +55,7 @@ static void forget_arrived(orr_member *member, uint64_t known)
 }
 
 bool orr_tracked_is_due(orr_view *view, uint32_t place, const orr_flights *flights,
-                        const orr_mirror *mirror, orr_mirror_row *row)
+                        const orr_mirror *mirror, const orr_mirror_row *row)
 {
     orr_member *member = &view->members.items[place];
     count_arrivals(member, flights, mirror->round);
@@ -74,7 +75,7 @@ bool orr_tracked_is_due(orr_view *view, uint32_t place, const orr_flights *fligh
         member->large.count == 0) {
         view->slots.items[place] = ORR_SLOT_OF(member->entity);
         if (row != NULL) {
-            ORR_POST(row->is_seen, true);
+            ORR_POST(mirror->news.seen.items[ORR_SLOT_OF(member->entity)], true);
         }
         return false;
     }

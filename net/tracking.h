@@ -9,7 +9,7 @@
 /* Counts what has been acknowledged, and stops tracking a member that is in step again. `row` is
  * its own, or NULL if it has left. Gives whether it is due. It is called in every round. */
 bool orr_tracked_is_due(orr_view *view, uint32_t place, const orr_flights *flights,
-                        const orr_mirror *mirror, orr_mirror_row *row);
+                        const orr_mirror *mirror, const orr_mirror_row *row);
 
 /* Writes its record, less the gap. What does not fit is queued as a large value, and counted in
  * `*waiting`. */

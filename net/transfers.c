@@ -146,10 +146,10 @@ static void put_slice(orr_bit_writer *out, const orr_transfer *transfer, size_t 
     orr_put_gap(&head, transfer->place + 1);
     const size_t start = gap_bits(transfer);
     const size_t split = ORR_MAX(first, ORR_MIN(start, end));
-    orr_put_bits_from(out, gap, first, split - first);
+    orr_put_bit_run(out, gap, first, split - first);
     if (split < end) {
-        orr_put_bits_from(out, transfer->encoding->bytes, split - start,
-                          ORR_MIN(end, start + transfer->encoding->bits) - split);
+        orr_put_bit_run(out, transfer->encoding->bytes, split - start,
+                        ORR_MIN(end, start + transfer->encoding->bits) - split);
     }
     orr_put_padding(out);
 }

@@ -11,8 +11,8 @@
 
 #include <orrery/clients.h>
 
-/* In a place's slot. No entity's slot has this bit. */
-#define ORR_TRACKED ((uint32_t)1 << 31)
+/* In a place's slot. As an int32_t, it is -1 and every entity's slot is positive. */
+#define ORR_TRACKED UINT32_MAX
 
 typedef enum orr_large_state {
     ORR_LARGE_QUEUED,
