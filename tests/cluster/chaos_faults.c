@@ -98,11 +98,21 @@ static bool kill_at_arrival(blow *hit)
     return has_died;
 }
 
-static bool step_down(blow *hit)
+static bool order_writer(blow *hit, uint32_t order)
 {
     hit->victim = hit->writer;
-    hit->writer->node->orders |= ORDER_STEP_DOWN;
+    hit->writer->node->orders |= order;
     return hit->writer->node->epoch > 0;
+}
+
+static bool step_down(blow *hit)
+{
+    return order_writer(hit, ORDER_STEP_DOWN);
+}
+
+static bool load_cargo(blow *hit)
+{
+    return order_writer(hit, ORDER_CARGO);
 }
 
 static bool migrate(blow *hit)
@@ -285,6 +295,7 @@ static const struct {
     [FAULT_KILL_SETTLEMENT] = {"kill in a settlement", kill_in_settlement},
     [FAULT_KILL_ARRIVAL] = {"kill at an arrival", kill_at_arrival},
     [FAULT_STEP_DOWN] = {"order to step down", step_down},
+    [FAULT_LONG_COMMIT] = {"order for a long commit", load_cargo},
     [FAULT_MIGRATION] = {"new schema", migrate},
     [FAULT_POSTGRES_STOP] = {"PostgreSQL stopped", stop_postgres},
     [FAULT_POSTGRES_CRASH] = {"PostgreSQL crashed", crash_postgres},
