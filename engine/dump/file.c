@@ -151,6 +151,8 @@ static orr_status make_partial(orr_dump_file *file, const char *path)
     ORR_TRY(replaces ? check_is_dump(place, &old, path) : ORR_OK);
     ORR_TRY(check_has_no_journal(place, path));
     ORR_TRY(orr_uuid_generate(random));
+    /* A database in memory has not done this. */
+    orr_reserve_standard_descriptors();
     orr_path partial;
     sprintf(stpcpy(partial.text, place), ".%02x%02x%02x%02x.partial", random[0], random[1],
             random[2], random[3]);
