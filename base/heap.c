@@ -1,6 +1,7 @@
 #include "base/heap.h"
 
 #include "base/callback.h"
+#include "base/vacate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -173,6 +174,19 @@ void orr_free(void *memory)
 void orr_discard(void *memory)
 {
     free_block(memory, true);
+}
+
+void orr_vacate(void *memory, void *bytes, size_t size)
+{
+#ifdef ORR_CHECKED
+    memset((uint8_t *)bytes + size - ORR_MIN(size, (size_t)ORR_VACATE_STEP), 0xdb,
+           ORR_MIN(size, (size_t)ORR_VACATE_STEP));
+#endif
+    const header *block = (header *)memory - 1;
+    const size_t before = ORR_ROUND_UP((uintptr_t)bytes, HUGE_PAGE) - (uintptr_t)bytes;
+    if (is_mapped(block->heap, block->size) && before + HUGE_PAGE <= size) {
+        madvise((uint8_t *)bytes + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_DONTNEED);
+    }
 }
 
 /* It comes straight from the hooks, which are only ever asked for whole cache lines. */

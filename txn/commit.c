@@ -1,5 +1,6 @@
 #include "txn/commit.h"
 
+#include "base/vacate.h"
 #include "schema/value.h"
 #include "txn/poses.h"
 #include "txn/state/commit_body.h"
@@ -77,6 +78,15 @@ static orr_status change_world(orr_transaction *txn)
     return ORR_OK;
 }
 
+/* A set is applied without looking anything up in it, so these can make room for the new rows. */
+static void free_large_maps(orr_write_set *set)
+{
+    if (ORR_UNLIKELY(set->entities.capacity * sizeof(orr_map_slot) >= ORR_VACATE_STEP)) {
+        orr_map_free(&set->entities);
+        orr_map_free(&set->parents);
+    }
+}
+
 orr_status orr_txn_publish(orr_transaction *txn)
 {
     orr_latch *latch = &txn->locks->latch;
@@ -98,6 +108,7 @@ orr_status orr_txn_publish(orr_transaction *txn)
     }
 
     ORR_TRY(encodes_late(txn) ? encode(txn) : ORR_OK);
+    free_large_maps(&txn->writes);
     /* Readers are kept out for this step alone. */
     orr_latch_upgrade(latch);
     status = change_world(txn);

@@ -9,16 +9,23 @@ enum { LONG_CLIMB = 2 };
 enum { LONG_CLIMB = 32 };
 #endif
 
+/* In the corner of a spawn's matrix, until that is worked out. No real one has this there. */
+#define UNKNOWN_CORNER (-1.0f)
+
 typedef struct step {
     orr_entity entity;
     orr_transform local;
+    orr_matrix *cell; /* Where a spawn keeps its matrix, or NULL. */
 } step;
 
 typedef struct climber {
     orr_transaction *txn;
     ORR_VEC(step) steps; /* From an entity upwards. */
     size_t longest;
-    bool trusts_stored;        /* The LocalToWorld of every existing entity is fresh. */
+    bool trusts_stored; /* The LocalToWorld of every existing entity is fresh. */
+    /* Spawns remember their matrices in their own rows. No older entity is below one, so the known
+     * still have all their ancestors among them. */
+    bool uses_cells;
     orr_known_matrices *known; /* NULL if it remembers nothing. */
 } climber;
 
@@ -53,8 +60,15 @@ static orr_status climb_from(climber *climb, orr_entity entity, const orr_matrix
             *above = orr_view_value(txn, &ref, ORR_LOCAL_TO_WORLD);
             break;
         }
+        orr_matrix *cell = climb->uses_cells && ref.spawned != NULL
+                               ? orr_write_set_value(&txn->writes, &ref, ORR_LOCAL_TO_WORLD)
+                               : NULL;
+        if (cell != NULL && orr_ref_has(&ref, ORR_PARENT) && cell->m[15] != UNKNOWN_CORNER) {
+            *above = cell;
+            break;
+        }
         const orr_transform *local = orr_view_value(txn, &ref, ORR_LOCAL_TRANSFORM);
-        ORR_TRY(ORR_VEC_APPEND(txn->heap, &climb->steps, (step){entity, *local}));
+        ORR_TRY(ORR_VEC_APPEND(txn->heap, &climb->steps, (step){entity, *local, cell}));
         ORR_TRY(orr_txn_note_learned(txn, entity, ORR_PARENT));
         entity = orr_view_parent(txn, &ref);
     }
@@ -77,7 +91,9 @@ static orr_status matrix_of(climber *climb, orr_entity entity, orr_matrix *matri
         const step *next = &climb->steps.items[--climb->steps.count];
         orr_pose_matrix(*result, &next->local, matrix);
         *result = matrix;
-        if (known != NULL) {
+        if (next->cell != NULL) {
+            *next->cell = *matrix;
+        } else if (known != NULL) {
             ORR_TRY(orr_map_set(heap, &known->positions, next->entity, known->matrices.count));
             /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has items or no room. */
             ORR_TRY(ORR_VEC_APPEND(heap, &known->matrices, *matrix));
@@ -125,9 +141,26 @@ static orr_status stage_spawned_matrices(climber *climb, const orr_spawn_group *
     return ORR_OK;
 }
 
+/* Roots are left alone, since theirs are worked out whenever they are needed. */
+static void mark_unknown(const orr_spawn_group *spawned)
+{
+    if (orr_table_has(spawned->table, ORR_LOCAL_TRANSFORM) &&
+        orr_table_has(spawned->table, ORR_PARENT)) {
+        orr_matrix *matrices = orr_spawned_values(spawned, ORR_LOCAL_TO_WORLD);
+        for (size_t row = 0; row < spawned->count; row++) {
+            matrices[row].m[15] = UNKNOWN_CORNER;
+        }
+    }
+}
+
 static orr_status stage_all_matrices(climber *climb)
 {
     const orr_write_set *set = &climb->txn->writes;
+    for (size_t group = 0; climb->uses_cells && group < set->spawned.count; group++) {
+        if (set->spawned.items[group].count > 0) {
+            mark_unknown(&set->spawned.items[group]);
+        }
+    }
     for (size_t group = 0; group < set->spawned.count; group++) {
         const orr_spawn_group *spawned = &set->spawned.items[group];
         if (spawned->count > 0 && orr_table_has(spawned->table, ORR_LOCAL_TRANSFORM)) {
@@ -181,6 +214,7 @@ orr_status orr_stage_new_matrices(orr_transaction *txn)
     orr_known_matrices *known = &txn->state->known_matrices;
     climber climb = {.txn = txn,
                      .known = known,
+                     .uses_cells = !(txn->writes.effects & ORR_WRITES_POSES),
                      .trusts_stored = !txn->state->world.poses_stale &&
                                       !(txn->writes.effects & ORR_WRITES_POSES)};
     const bool inherits = !climb.trusts_stored && still_holds(known, txn);

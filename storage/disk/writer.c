@@ -2,12 +2,14 @@
 
 #include "base/cpu.h"
 #include "base/thread.h"
+#include "base/vacate.h"
 
 #define BATCH_SECONDS 0.002   /* How long records that nobody waits for may gather. */
 #define GATHER_SECONDS 0.0005 /* The most that a waiter holds back for others to join it. */
 #define IDLE_SECONDS 2.0      /* With nothing to write for this long, spare buffers are freed. */
 
 enum { LEAST_BUFFER = 64 << 10, GROWN_BUFFER = 512 << 10, QUEUED_DRAFTS = 3 };
+enum { ONE_OFF_BUFFER = 64 << 20 }; /* A commit so large is a load, and will not come each tick. */
 
 /* Only ever under the mutex, so it need not be one atomic step. */
 static void add_to(_Atomic uint64_t *counter, uint64_t amount)
@@ -391,7 +393,17 @@ static ORR_NOINLINE orr_status make_room(orr_writer *writer, size_t size)
     return ORR_OK;
 }
 
-orr_status orr_writer_append(orr_writer *writer, const orr_stored_record *record)
+static ORR_NOINLINE void move_body(uint8_t *to, uint8_t *from, size_t size)
+{
+    for (size_t done = 0, step; done < size; done += step) {
+        step = ORR_MIN(size - done, (size_t)ORR_VACATE_STEP);
+        memcpy(to + done, from + done, step);
+        orr_vacate(from, from, done + step);
+    }
+}
+
+/* `given_up` is the record's body, or NULL if that must stay as it is. */
+ORR_INLINE orr_status append(orr_writer *writer, const orr_stored_record *record, uint8_t *given_up)
 {
     pthread_mutex_lock(&writer->mutex);
     orr_log_buffer *buffer = writer->next.last;
@@ -405,13 +417,31 @@ orr_status orr_writer_append(orr_writer *writer, const orr_stored_record *record
     }
     uint8_t *start = buffer->bytes + buffer->size;
     uint8_t *body = orr_record_put_head(record, start);
-    memcpy(body, record->body, record->body_size);
+    if (ORR_UNLIKELY(record->body_size >= ORR_VACATE_FROM) && given_up != NULL) {
+        move_body(body, given_up, record->body_size);
+        if (record->body_size >= ONE_OFF_BUFFER) {
+            writer->trimmed_at = writer->queued.record + 1;
+        }
+    } else {
+        memcpy(body, record->body, record->body_size);
+    }
     const size_t size = (size_t)(body - start) + record->body_size;
     buffer->size += size;
     writer->next_copied_bytes += size;
     add_to(&writer->copied_bytes, size);
     count_record(writer, record->kind, size);
     return ORR_OK;
+}
+
+orr_status orr_writer_append(orr_writer *writer, const orr_stored_record *record)
+{
+    return append(writer, record, NULL);
+}
+
+orr_status orr_writer_move(orr_writer *writer, const orr_stored_record *record, orr_bytes *body)
+{
+    ORR_ASSERT(record->body == body->items);
+    return append(writer, record, body->items);
 }
 
 orr_status orr_writer_draft(orr_writer *writer, const orr_stored_record *record,

@@ -97,6 +97,9 @@ void orr_writer_fail(orr_writer *writer, orr_status status);
  * Statuses: ORR_NO_MEMORY, and those of orr_writer_health(). */
 orr_status orr_writer_append(orr_writer *writer, const orr_stored_record *record);
 
+/* The same for a record whose body is `body`, which holds nothing of use after a success. */
+orr_status orr_writer_move(orr_writer *writer, const orr_stored_record *record, orr_bytes *body);
+
 /* The same for a large record, without the copy. A draft has all but the body, which the caller
  * then writes at `*body`, and submits before anything else is appended. */
 orr_status orr_writer_draft(orr_writer *writer, const orr_stored_record *record,

@@ -1,5 +1,7 @@
 #include "txn/state/apply.h"
 
+#include "base/vacate.h"
+
 enum { KEPT_BYTES = 1 << 20, PREFETCH_AHEAD = 16 };
 
 static bool is_indexed(const orr_state *state, orr_component component)
@@ -345,22 +347,52 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
     }
 }
 
+/* Appends `count` of a group's rows, from `first` on, to its table. */
+static void append_rows(orr_world *world, const orr_spawn_group *spawned, size_t first,
+                        size_t count, uint64_t stamp)
+{
+    orr_table *table = spawned->table;
+    const size_t start = table->count;
+    orr_world_append(world, table, orr_spawned_ids(spawned) + first, count, stamp);
+    for (uint32_t at = 1; at <= table->component_count; at++) {
+        const orr_column *column = table->columns[at];
+        const orr_column *fenced =
+            orr_world_fenced(world, world->components[table->components[at - 1]]);
+        const void *values = orr_spawned_cell(spawned, at, first);
+        orr_table_write(table, column, start * column->size, values, count * column->size);
+        if (fenced != NULL) {
+            orr_table_write(table, fenced, start * column->size, values, count * column->size);
+        }
+    }
+}
+
+/* A large group gives its pages back as the table takes its own. Lists and links are read again. */
+static ORR_NOINLINE void move_rows(orr_world *world, const orr_spawn_group *spawned, uint64_t stamp)
+{
+    const orr_table *table = spawned->table;
+    const size_t step = 1 + ORR_VACATE_STEP / (spawned->bytes / spawned->capacity);
+    for (size_t done = 0; done < spawned->count;) {
+        const size_t count = ORR_MIN(step, spawned->count - done);
+        append_rows(world, spawned, done, count, stamp);
+        done += count;
+        for (uint32_t at = 1; at <= table->component_count; at++) {
+            const orr_record *record = world->components[table->components[at - 1]]->record;
+            if (record->item == NULL && record->id != ORR_PARENT) {
+                orr_vacate(spawned->memory, orr_spawned_column(spawned, at), done * record->size);
+            }
+        }
+    }
+}
+
 static void publish_spawned(orr_state *state, const orr_spawn_group *spawned, uint64_t stamp)
 {
     orr_world *world = &state->world;
     orr_table *table = spawned->table;
     const size_t start = table->count;
-    orr_world_append(world, table, orr_spawned_ids(spawned), spawned->count, stamp);
-    for (uint32_t at = 1; at <= table->component_count; at++) {
-        const orr_column *column = table->columns[at];
-        const orr_column *fenced =
-            orr_world_fenced(world, world->components[table->components[at - 1]]);
-        const void *values = orr_spawned_column(spawned, at);
-        orr_table_write(table, column, start * column->size, values, spawned->count * column->size);
-        if (fenced != NULL) {
-            orr_table_write(table, fenced, start * column->size, values,
-                            spawned->count * column->size);
-        }
+    if (ORR_UNLIKELY(spawned->bytes >= ORR_VACATE_FROM)) {
+        move_rows(world, spawned, stamp);
+    } else {
+        append_rows(world, spawned, 0, spawned->count, stamp);
     }
     for (uint32_t at = 0; at < table->list_count; at++) {
         const orr_list *lists = orr_spawned_values(spawned, table->lists[at]);

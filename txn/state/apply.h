@@ -21,7 +21,7 @@ typedef struct orr_applier {
 orr_status orr_apply_reserve(orr_applier *applier, orr_state *state, orr_write_set *set);
 
 /* Follows a successful orr_apply_reserve(). The ids of destroyed entities are the caller's to
- * release. */
+ * release. Of the set's spawns, only the ids may be read afterwards. */
 void orr_apply_publish(orr_applier *applier, orr_state *state, orr_write_set *set);
 
 /* Between two sets: frees the part whose size follows theirs. */

@@ -25,7 +25,7 @@ static orr_status append(orr_durability *durability, const orr_stored_record *re
     return ORR_OK;
 }
 
-orr_status orr_log_commit(orr_durability *durability, uint64_t tick, const orr_bytes *body,
+orr_status orr_log_commit(orr_durability *durability, uint64_t tick, orr_bytes *body,
                           const orr_bytes *note)
 {
     if (durability->store == NULL) {
@@ -35,7 +35,10 @@ orr_status orr_log_commit(orr_durability *durability, uint64_t tick, const orr_b
     orr_stored_record record = start_record(ORR_RECORD_COMMIT, tick, body->items, body->count);
     record.note = (const char *)note->items;
     record.note_size = note->count;
-    return append(durability, &record);
+    ORR_TRY(check_not_sealed(durability));
+    ORR_TRY(orr_writer_move(&durability->store->writer, &record, body));
+    orr_durability_count(durability, &record, 0);
+    return ORR_OK;
 }
 
 static uint8_t *put_bounds(uint8_t *body, orr_world *world)

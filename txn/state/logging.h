@@ -7,8 +7,9 @@
 
 #include "txn/state/durability.h"
 
-/* `body` is from orr_commit_encode(), and `note` is empty or ends in its NUL. */
-orr_status orr_log_commit(orr_durability *durability, uint64_t tick, const orr_bytes *body,
+/* `body` is from orr_commit_encode(), and is used up by a success. `note` is empty or ends in its
+ * NUL. */
+orr_status orr_log_commit(orr_durability *durability, uint64_t tick, orr_bytes *body,
                           const orr_bytes *note);
 
 /* A fence or a close, with the in-place changes since the last. `bytes` may be NULL. */

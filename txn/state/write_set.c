@@ -1,8 +1,9 @@
 #include "txn/state/write_set.h"
 
+#include "base/vacate.h"
 #include "schema/value.h"
 
-enum { KEPT_BYTES = 1 << 20, KEPT_GROUPS = 8, ROW_UNIT = 8 };
+enum { KEPT_BYTES = 1 << 20, KEPT_GROUPS = 8, ROW_UNIT = 8, VACATED_ROWS = ORR_VACATE_STEP / 256 };
 
 /* The map of entities holds a change's position, or this bit with a spawn's group and row. */
 #define SPAWNED ((uint64_t)1 << 63)
@@ -292,6 +293,17 @@ void orr_write_set_add_spawned(orr_write_set *set, orr_spawn_group *spawned, siz
     count_in(set, spawned, count);
 }
 
+/* Linking or disabling many new entities moves them out of their group, one by one. */
+static ORR_NOINLINE void vacate_spare_rows(const orr_spawn_group *spawned)
+{
+    /* The nearest are left, for a count that goes up and down. */
+    const size_t first = ORR_MIN(spawned->count + VACATED_ROWS / 8, spawned->capacity);
+    for (uint32_t at = 0; at <= spawned->table->component_count; at++) {
+        orr_vacate(spawned->memory, orr_spawned_cell(spawned, at, first),
+                   (spawned->capacity - first) * spawned->table->columns[at]->size);
+    }
+}
+
 /* The map has room for one more entity. */
 static void remove_spawn(orr_write_set *set, orr_spawn_group *spawned, size_t row)
 {
@@ -309,6 +321,9 @@ static void remove_spawn(orr_write_set *set, orr_spawn_group *spawned, size_t ro
                            spawned->table->columns[at]->size);
         }
         orr_write_set_map_spawn(set, spawned, row);
+    }
+    if (ORR_UNLIKELY(spawned->bytes >= ORR_VACATE_FROM) && last % VACATED_ROWS == 0) {
+        vacate_spare_rows(spawned);
     }
 }
 
