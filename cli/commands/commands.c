@@ -73,13 +73,15 @@ const command COMMANDS[] = {
      "To import it with its hierarchy, add --key entity --parent Parent.entity. Disabled "
      "entities that an option takes in are marked, and import disables them again."},
     {"import", "FILE ARCHETYPE [Component.field=COLUMN[,COLUMN]...]... [--key COLUMN] "
-     "[--parent COLUMN] [--missing error|default|skip] [--format csv|jsonl] [--encoding NAME] "
-     "[--delimiter CHARACTER] [--decimal point|comma] [--header-line N] [--first-line N] "
+     "[--parent COLUMN] [--remap] [--outside error|keep|clear] [--missing error|default|skip] "
+     "[--format csv|jsonl|json|geojson] [--encoding NAME] [--delimiter CHARACTER] "
+     "[--decimal point|comma] [--header-line N] [--no-header] [--skip-comments] [--first-line N] "
      "[--last-line N]", 2, ANY_NUMBER, READS | WRITES | USES_FILE, run_import,
      "Spawn an entity for each row of a file, all or none",
      "import places.csv Mover Label.text=name Position.at=lon,lat",
      "Columns that are named like fields need no mapping, and the rest are ignored. --key names "
-     "the column that identifies a row, and --parent the one that holds its parent's key."},
+     "the column that identifies a row, and --parent the one that holds its parent's key. With "
+     "--remap, entity fields hold keys too. The file is CSV, JSON Lines, a JSON array or GeoJSON."},
     {"begin", "[--note TEXT]", 0, 0, OUTSIDE, run_begin,
      "Start a transaction; outside one, each change commits", "begin --note \"refund, ticket 812\"",
      "The note is stored with the commit, and log shows it."},

@@ -1,83 +1,24 @@
-/* CSV as people save it. The delimiter and the header are the pair, among the first lines, under
- * which the most cells name something that the import wants. */
+/* CSV as people save it. */
 #include "cli/import/readers.h"
 
+#include "cli/import/header.h"
 #include "cli/import/records.h"
 #include "cli/text/formula.h"
 #include "cli/text/unicode.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-enum { SAMPLE_LINES = 50 };
-
-typedef struct header_guess {
-    char delimiter;
-    size_t line;
-    size_t matches;
-    size_t width;
-} header_guess;
-
-typedef struct csv_column {
-    char *name;
-    use_list uses;
-} csv_column;
 
 typedef struct csv_reader {
     row_builder *rows;
     header_guess header;
     record_parser records;
-    LIST(csv_column) columns;
+    column_list columns;
     buffer cell;
     size_t totals_line; /* Of the latest row, if it looks like a row of totals. */
+    bool is_comment;    /* The latest row starts like one. */
 } csv_reader;
-
-static size_t count_matches(const matcher *names, const record_parser *records)
-{
-    use_list uses = {0};
-    for (size_t at = 0; at < records->starts.count; at++) {
-        matcher_find(names, record_cell(records, at), &(name_map){0}, &uses);
-    }
-    free(uses.items);
-    return uses.count;
-}
-
-/* Each line is tried by itself, so that a stray quote in a title does not hide the header. */
-static void try_header(const row_builder *rows, const word_list *sample, size_t start,
-                       size_t first_line, char delimiter, header_guess *best)
-{
-    record_parser records;
-    records_start(&records, delimiter, MAX_LINE);
-    bool ok = true;
-    for (size_t at = start; ok && at < sample->count && (at == start || records.bytes > 0); at++) {
-        ok = records_feed(&records, sample->items[at], first_line + at);
-    }
-    if (ok && records.is_complete) {
-        const header_guess guess = {delimiter, records.line, count_matches(&rows->names, &records),
-                                    record_width(&records)};
-        const bool may_widen = guess.line == best->line || guess.matches == 0 || best->width == 1;
-        if (best->line == 0 || guess.matches > best->matches ||
-            (guess.matches == best->matches && may_widen && guess.width > best->width)) {
-            *best = guess;
-        }
-    }
-    records_free(&records);
-}
-
-static header_guess guess_header(const row_builder *rows, const word_list *sample,
-                                 size_t first_line)
-{
-    const import_options *options = rows->options;
-    const char chosen[] = {options->delimiter, '\0'};
-    const char *delimiters = options->delimiter != 0 ? chosen : ",;\t|";
-    header_guess best = {.delimiter = delimiters[0]};
-    for (size_t at = 0; at < sample->count && (at == 0 || options->header_line == 0); at++) {
-        for (const char *delimiter = delimiters; *delimiter != '\0'; delimiter++) {
-            try_header(rows, sample, at, first_line, *delimiter, &best);
-        }
-    }
-    return best;
-}
 
 static bool is_bound(const csv_reader *reader, const use *named)
 {
@@ -92,49 +33,56 @@ static bool is_bound(const csv_reader *reader, const use *named)
     return false;
 }
 
-static bool check_header(const csv_reader *reader, const char *listing)
+static bool fail_unbound(const csv_reader *reader, const char *wanted)
 {
-    const use_list *named = &reader->rows->names.named;
-    for (size_t at = 0; at < named->count; at++) {
-        if (is_bound(reader, &named->items[at])) {
-            continue;
-        }
-        suggestion search = {.wanted = named->items[at].wanted};
-        for (size_t each = 0; each < reader->columns.count; each++) {
-            suggestion_offer(&search, reader->columns.items[each].name);
-        }
-        failure_set("the header has no column %s", QUOTED(search.wanted));
-        return !suggestion_hint(&search) && FAIL_HINT("; it has %.300s", listing);
+    if (reader->rows->options->has_no_header) {
+        return FAIL("there is no column %s: with no header, they are numbered from 1 to %zu",
+                    QUOTED(wanted), reader->columns.count);
     }
-    return reader->header.matches > 0 || reader->rows->fields.count == 0 ||
-           rows_fail_unmatched(reader->rows, listing);
+    suggestion search = {.wanted = wanted};
+    for (size_t at = 0; at < reader->columns.count; at++) {
+        suggestion_offer(&search, reader->columns.items[at].name);
+    }
+    failure_set("the header has no column %s", QUOTED(wanted));
+    const bool is_number = wanted[strspn(wanted, "0123456789")] == '\0';
+    if (is_number || !suggestion_hint(&search)) {
+        failure_append("; it has ");
+        hint_at_columns(&reader->columns);
+    }
+    return is_number && FAIL_HINT("; to take columns by number, add --no-header");
+}
+
+static bool check_header(const csv_reader *reader)
+{
+    const row_builder *rows = reader->rows;
+    const use_list *named = &rows->names.named;
+    for (size_t at = 0; at < named->count; at++) {
+        TRY(is_bound(reader, &named->items[at]) || fail_unbound(reader, named->items[at].wanted));
+    }
+    if (reader->header.matches > 0 || named->count > 0 || rows->fields.count == 0) {
+        return true;
+    }
+    rows_fail_unmatched(rows, &reader->columns);
+    return !rows->options->has_no_header && rows->options->header_line == 0 &&
+           FAIL_HINT("; if it has no header, add --no-header and map them by number");
 }
 
 static bool bind_header(csv_reader *reader)
 {
     const record_parser *records = &reader->records;
-    name_map siblings = {0};
-    buffer listing = {0};
+    const bool is_numbered = reader->rows->options->has_no_header;
     for (size_t at = 0; at < records->starts.count; at++) {
-        LIST_ADD(&reader->columns, (csv_column){.name = copy_text(record_cell(records, at))});
-        map_put(&siblings, record_cell(records, at), at);
-        buffer_join(&listing, ", ", QUOTED(record_cell(records, at)));
+        char number[24];
+        snprintf(number, sizeof number, "%zu", at + 1);
+        const char *name = is_numbered ? number : record_cell(records, at);
+        LIST_ADD(&reader->columns, (bound_column){.name = copy_text(name)});
     }
-    bool ok = true;
-    for (size_t at = 0; ok && at < reader->columns.count; at++) {
-        csv_column *column = &reader->columns.items[at];
-        matcher_find(&reader->rows->names, column->name, &siblings, &column->uses);
-        for (size_t each = 0; ok && each < column->uses.count; each++) {
-            ok = matcher_check(&reader->rows->names, column->name, &column->uses.items[each]);
-        }
-        if (column->uses.count == 0) {
-            rows_note_ignored(reader->rows, column->name);
-        }
+    if (is_numbered) {
+        reader->header.line = records->line;
+        reader->header.width = records->starts.count;
     }
-    ok = ok && check_header(reader, buffer_text(&listing));
-    map_free(&siblings);
-    buffer_free(&listing);
-    return ok || FAIL_IN("line %zu", records->line);
+    return (rows_bind(reader->rows, &reader->columns) && check_header(reader)) ||
+           FAIL_IN("line %zu", records->line);
 }
 
 /* A whole vector in one cell: "1,2", or [1, 2], whose brackets tell it from a decimal comma. */
@@ -156,7 +104,7 @@ static bool put_list(csv_reader *reader, const use *target, const char *column, 
     char *inside = allocated(has_brackets ? strndup(start + 1, length - 2) : strdup(cell));
     word_list pieces = {0};
     bool ok = (split_commas(inside, &pieces) || row_fail(reader->rows, column)) &&
-              row_check_width(reader->rows, target, column, pieces.count);
+              row_expect_parts(reader->rows, target, column, pieces.count);
     buffer text = {0};
     for (use part = {.field = target->field}; ok && part.part < pieces.count; part.part++) {
         ok = (unquote(pieces.items[part.part], &text) || row_fail(reader->rows, column)) &&
@@ -191,14 +139,37 @@ static bool check_width(const csv_reader *reader)
     if (!is_long && (count >= wanted || reader->rows->options->missing != MISSING_ERROR)) {
         return true;
     }
-    failure_set("line %zu has %zu cell%s, starting with %s, but the header on line %zu has %zu",
+    const import_options *options = reader->rows->options;
+    failure_set("line %zu has %zu cell%s, starting with %s, but the %s on line %zu has %zu",
                 records->line, count, count == 1 ? "" : "s", QUOTED(record_cell(records, 0)),
-                reader->header.line, wanted);
-    return is_long ? FAIL_HINT("; put a cell that holds the delimiter in quotes, or name another "
-                               "with --delimiter")
-                   : FAIL_HINT("; if the data ends above it, add --last-line %zu, and if cells are "
-                               "left out, --missing default",
-                               records->line - 1);
+                options->has_no_header ? "row" : "header", reader->header.line, wanted);
+    if (reader->is_comment) {
+        return false;
+    }
+    if (is_long) {
+        return FAIL_HINT("; put a cell that holds the delimiter in quotes%s",
+                         options->delimiter == 0 ? ", or name another with --delimiter" : "");
+    }
+    if (options->last_line == 0) {
+        failure_append("; if the data ends above it, add --last-line %zu", records->line - 1);
+    }
+    return FAIL_HINT("; if cells are left out, add --missing default");
+}
+
+/* A header often ends in a delimiter, so a column with no name counts only once it has a value. */
+static void note_nameless(const csv_reader *reader, size_t position, const char *cell)
+{
+    if (cell != NULL && reader->columns.items[position].name[0] == '\0' && !is_blank(cell)) {
+        char name[48];
+        snprintf(name, sizeof name, "number %zu (no name)", position + 1);
+        rows_note_ignored(reader->rows, name);
+    }
+}
+
+static bool is_list_cell(const row_builder *rows, const use *target, const char *cell)
+{
+    return cell != NULL && (use_width(rows, target) > 1 ||
+                            (use_takes_axes(rows, target) && (cell[0] == '[' || cell[0] == '(')));
 }
 
 static bool read_row(csv_reader *reader)
@@ -208,13 +179,14 @@ static bool read_row(csv_reader *reader)
     reader->totals_line = looks_like_totals(records) ? records->line : 0;
     row_begin(reader->rows, records->line);
     for (size_t at = 0; at < reader->columns.count; at++) {
-        const csv_column *column = &reader->columns.items[at];
+        const bound_column *column = &reader->columns.items[at];
         const char *cell = at < records->starts.count
                                ? without_formula_guards(record_cell(records, at), &reader->cell)
                                : NULL;
+        note_nameless(reader, at, cell);
         for (size_t each = 0; each < column->uses.count; each++) {
             const use *target = &column->uses.items[each];
-            TRY(cell != NULL && use_width(reader->rows, target) > 1
+            TRY(is_list_cell(reader->rows, target, cell)
                     ? put_list(reader, target, column->name, cell)
                     : row_put(reader->rows, target, column->name, cell, true));
         }
@@ -222,32 +194,76 @@ static bool read_row(csv_reader *reader)
     return row_end(reader->rows);
 }
 
-static bool hint_at_totals(const csv_reader *reader)
+/* Offers only options that the command does not have yet. */
+static bool hint_at_row(const csv_reader *reader)
 {
-    return reader->totals_line != 0 &&
-           FAIL_HINT("; to leave out this row of totals, add --last-line %zu",
-                     reader->totals_line - 1);
+    const row_builder *rows = reader->rows;
+    const size_t line = reader->records.line;
+    if (reader->is_comment) {
+        return FAIL_HINT("; if this line is a comment, add --skip-comments");
+    }
+    if (rows->lacks_digits && rows->result->lines.count == 0 && rows->options->first_line == 0) {
+        failure_append("; if this is a row of %s, add --first-line %zu",
+                       rows->options->has_no_header ? "names" : "units", line + 1);
+    }
+    return reader->totals_line == line && rows->options->last_line == 0 &&
+           FAIL_HINT("; to leave out this row of totals, add --last-line %zu", line - 1);
+}
+
+/* For a line that would start a record. */
+static bool passes_over(const csv_reader *reader, const char *line, size_t number)
+{
+    const import_options *options = reader->rows->options;
+    imported *result = reader->rows->result;
+    const bool is_below_header = reader->columns.count > 0 || options->has_no_header;
+    if (is_below_header && !rows_want_line(reader->rows, number)) {
+        return true;
+    }
+    if (!is_below_header && number < reader->header.line) {
+        result->titles += !is_comment_line(line) && !is_blank(line);
+        return true;
+    }
+    const bool is_skipped = options->skips_comments && is_comment_line(line);
+    result->comments += is_skipped;
+    return is_skipped;
 }
 
 static bool read_line(csv_reader *reader, const char *line, size_t number)
 {
-    const bool has_header = reader->columns.count > 0;
-    const bool is_wanted =
-        has_header ? rows_want_line(reader->rows, number) : number >= reader->header.line;
-    if (!is_wanted && reader->records.bytes == 0) {
-        return true;
+    if (reader->records.bytes == 0) {
+        if (passes_over(reader, line, number)) {
+            return true;
+        }
+        reader->is_comment = is_comment_line(line);
     }
     TRY(records_feed(&reader->records, line, number));
     if (!reader->records.is_complete) {
         return true;
     }
-    return has_header ? read_row(reader) || hint_at_totals(reader) : bind_header(reader);
+    if (reader->columns.count == 0) {
+        TRY(bind_header(reader));
+        if (!reader->rows->options->has_no_header) {
+            return true;
+        }
+    }
+    return read_row(reader) || hint_at_row(reader);
 }
 
-static bool read_lines(csv_reader *reader, source *from, const word_list *sample, size_t first_line)
+static bool check_has_columns(const csv_reader *reader)
 {
-    for (size_t at = 0; at < sample->count; at++) {
-        TRY(read_line(reader, sample->items[at], first_line + at));
+    const import_options *options = reader->rows->options;
+    if (reader->columns.count > 0 || options->has_no_header) {
+        return true;
+    }
+    return options->header_line > 1
+               ? FAIL("the file ends before its header on line %zu", options->header_line)
+               : FAIL("the file has no header; is it empty?");
+}
+
+static bool read_lines(csv_reader *reader, source *from, const csv_sample *sample)
+{
+    for (size_t at = 0; at < sample->lines.count; at++) {
+        TRY(read_line(reader, sample->lines.items[at], sample->first_line + at));
     }
     for (;;) {
         TRY(source_next(from));
@@ -257,7 +273,7 @@ static bool read_lines(csv_reader *reader, source *from, const word_list *sample
         TRY(read_line(reader, from->line.bytes, from->line_number));
     }
     TRY(records_finish(&reader->records));
-    TRY(reader->columns.count > 0 || FAIL("the file has no header; is it empty?"));
+    TRY(check_has_columns(reader));
     if (reader->totals_line != 0 && reader->rows->options->last_line == 0) {
         return FAIL("line %zu looks like a row of totals; add --last-line %zu to leave it out, or "
                     "--last-line %zu to import it",
@@ -266,40 +282,20 @@ static bool read_lines(csv_reader *reader, source *from, const word_list *sample
     return true;
 }
 
-static bool take_sample(source *from, size_t first_line, word_list *sample)
-{
-    for (size_t bytes = 0; sample->count < SAMPLE_LINES && bytes < MAX_LINE;) {
-        TRY(source_next(from));
-        if (from->line.length == 0) {
-            break;
-        }
-        if (from->line_number >= first_line) {
-            LIST_ADD(sample, copy_text(from->line.bytes));
-            bytes += from->line.length;
-        }
-    }
-    return true;
-}
-
 bool read_csv(source *from, row_builder *rows)
 {
-    const size_t first_line = rows->options->header_line > 0 ? rows->options->header_line : 1;
-    word_list sample = {0};
+    csv_sample sample;
     csv_reader reader = {.rows = rows};
-    bool ok = take_sample(from, first_line, &sample);
+    bool ok =
+        take_sample(from, rows->options, &sample) && guess_header(rows, &sample, &reader.header);
     if (ok) {
-        reader.header = guess_header(rows, &sample, first_line);
         rows->marks.point_is_usual = reader.header.delimiter != ';';
         records_start(&reader.records, reader.header.delimiter, from->longest);
-        ok = read_lines(&reader, from, &sample, first_line);
+        ok = read_lines(&reader, from, &sample);
         records_free(&reader.records);
     }
-    for (size_t at = 0; at < reader.columns.count; at++) {
-        free(reader.columns.items[at].name);
-        free(reader.columns.items[at].uses.items);
-    }
-    free(reader.columns.items);
+    columns_free(&reader.columns);
     buffer_free(&reader.cell);
-    words_free(&sample);
+    words_free(&sample.lines);
     return ok;
 }

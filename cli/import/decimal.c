@@ -90,27 +90,27 @@ void decimal_hint(const decimal_marks *marks, const char *text)
 {
     bool is_certain;
     const char mark = infer_mark(text + (text[0] == '-'), &is_certain);
-    if (marks->declared != 0 && mark != 0) {
+    if (marks->declared != 0 && mark != 0 && mark != marks->declared) {
         failure_append(" with --decimal %s", MARK_NAMES[marks->declared == ',']);
-    } else if (!is_certain) {
+    } else if (marks->declared == 0 && !is_certain) {
         failure_append("; if the %s in %s groups thousands, add --decimal %s",
                        MARK_NAMES[mark == ','], QUOTED(text), MARK_NAMES[mark != ',']);
     }
 }
 
-static bool fail_at_sample(const decimal_sample *sample)
+static bool fail_at_sample(const decimal_marks *marks, const decimal_sample *sample)
 {
-    return FAIL_IN("line %zu, column %s", sample->line, sample->column.text);
+    return FAIL_IN("%s %zu, column %s", marks->unit, sample->line, sample->column.text);
 }
 
 bool decimal_check(const decimal_marks *marks)
 {
     const decimal_sample *point = &marks->proof[0], *comma = &marks->proof[1];
     if (point->line != 0 && comma->line != 0) {
-        failure_set("%s has a decimal comma, but %s on line %zu has a decimal point; a file must "
+        failure_set("%s has a decimal comma, but %s on %s %zu has a decimal point; a file must "
                     "keep to one",
-                    comma->text.text, point->text.text, point->line);
-        return fail_at_sample(comma);
+                    comma->text.text, point->text.text, marks->unit, point->line);
+        return fail_at_sample(marks, comma);
     }
     for (size_t mark = 0; mark < 2; mark++) {
         const decimal_sample *assumed = &marks->assumed[mark];
@@ -118,7 +118,7 @@ bool decimal_check(const decimal_marks *marks)
         if (assumed->line != 0 && marks->proof[mark].line == 0 && !is_usual) {
             failure_set("the %s in %s could mark decimals or thousands; %s", MARK_NAMES[mark],
                         assumed->text.text, OPTIONS);
-            return fail_at_sample(assumed);
+            return fail_at_sample(marks, assumed);
         }
     }
     return true;

@@ -14,6 +14,7 @@ typedef struct decimal_sample {
 
 typedef struct decimal_marks {
     char declared;           /* '.' or ',' from --decimal, else 0. */
+    const char *unit;        /* What a sample's `line` counts. */
     bool point_is_usual;     /* 1.234 needs no proof. */
     decimal_sample proof[2]; /* For the point and the comma: a number that shows it is the mark, */
     decimal_sample assumed[2]; /* and one in which it was taken to be. */

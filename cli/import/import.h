@@ -1,4 +1,4 @@
-/* Turns a CSV or JSON Lines file into columns of component values. The file is streamed and checked
+/* Turns a CSV or JSON file into columns of component values. The file is streamed and checked
  * to its end before anything is staged, so a bad one changes nothing. Needs no open database. */
 #ifndef CLI_IMPORT_IMPORT_H
 #define CLI_IMPORT_IMPORT_H
@@ -8,10 +8,10 @@
 
 #include <stdio.h>
 
-enum { FORMAT_CSV, FORMAT_JSONL, FORMAT_BY_CONTENT };
+/* FORMAT_JSON is any of the three kinds of JSON. */
+enum { FORMAT_CSV, FORMAT_JSONL, FORMAT_JSON, FORMAT_GEOJSON, FORMAT_BY_CONTENT };
 enum { MISSING_ERROR, MISSING_DEFAULT, MISSING_SKIP };
-
-extern const char *const FILE_FORMAT_NAMES[];
+enum { OUTSIDE_ERROR, OUTSIDE_KEEP, OUTSIDE_CLEAR };
 
 /* Component.field=COLUMN,COLUMN: one column for the whole value, or one for each scalar. */
 typedef struct mapping {
@@ -28,6 +28,9 @@ typedef struct import_options {
     char delimiter;     /* These two are 0 to detect them. */
     char decimal;
     size_t header_line, first_line, last_line; /* 0 for wherever they are. */
+    bool has_no_header, skips_comments;
+    bool remaps;    /* Entity fields hold the keys of rows. */
+    size_t outside; /* OUTSIDE_*, for those that no row has. */
 } import_options;
 
 /* Reads every option but the mappings, whose fields the caller looks up. */
@@ -45,20 +48,47 @@ typedef struct row_link {
     size_t child, parent;
 } row_link;
 
+/* A cell that is to hold the id of another row. It holds none until then. */
+typedef struct row_reference {
+    size_t row, component; /* Positions. */
+    const field *of;
+    void *cell;
+    size_t target;
+} row_reference;
+
 typedef struct imported {
-    component_list components; /* Those of the archetype that can be given values. */
-    buffer *columns;           /* For each of them, a value for each row. */
-    arena items;               /* Of the lists among those. */
-    index_list disabled;       /* The rows to disable. */
-    index_list lines;          /* Where each row starts in the file. */
-    LIST(row_link) links;      /* No row is given a parent before its own children are. */
-    size_t skipped;            /* By MISSING_SKIP. */
-    buffer ignored;            /* The names of some columns that were not used. */
+    component_list components;      /* Those of the archetype that can be given values. */
+    buffer *columns;                /* For each of them, a value for each row. */
+    arena items;                    /* Of the lists among those. */
+    index_list disabled;            /* The rows to disable. */
+    index_list lines;               /* Where each row starts in the file. */
+    const char *unit;               /* What those count: "line", or in JSON of one line its rows. */
+    LIST(row_link) links;           /* No row is given a parent before its own children are. */
+    LIST(row_reference) references; /* By row, and then by component. */
+
+    /* What was left out or filled in. */
+    size_t skipped;         /* Rows, by MISSING_SKIP. */
+    size_t defaulted;       /* Values, but for those of `unfilled`. */
+    size_t outside;         /* References that were not remapped. */
+    size_t titles;          /* Lines above the header that are not comments. */
+    size_t comments;        /* Lines below it. */
+    size_t heights_dropped; /* Rows. */
+    size_t heights_lacking;
+    buffer ignored;  /* The names of some columns that were not used, */
+    buffer unfilled; /* and of some fields that no column gave. */
 } imported;
+
+static inline char *imported_value(const imported *rows, size_t position, size_t row)
+{
+    return rows->columns[position].bytes + row * rows->components.items[position]->desc.size;
+}
 
 /* Free the result also after a failure. */
 bool import_read(FILE *file, const subject *archetype, const import_options *options,
                  imported *result);
 void imported_free(imported *result);
+
+/* Frees the columns, their lists and the references into them, ahead of the rest. */
+void imported_free_values(imported *result);
 
 #endif

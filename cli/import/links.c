@@ -17,7 +17,8 @@ bool linker_add(linker *links, const imported *rows, const char *key, const char
 {
     size_t earlier;
     if (map_get(&links->rows, key, &earlier)) {
-        return FAIL("the key %s is on line %zu too", QUOTED(key), rows->lines.items[earlier]);
+        return FAIL("the key %s is on %s %zu too", QUOTED(key), rows->unit,
+                    rows->lines.items[earlier]);
     }
     map_put(&links->rows, key, rows->lines.count);
     buffer_add(&links->parents, parent, strlen(parent) + 1);
@@ -70,7 +71,8 @@ bool linker_finish(const linker *links, const char *parent_column, imported *row
     const bool ok =
         find_parents(links, nodes, rows->lines.count, &row) && order_links(nodes, rows, &row);
     free(nodes);
-    return ok || FAIL_IN("line %zu, column %s", rows->lines.items[row], QUOTED(parent_column));
+    return ok ||
+           FAIL_IN("%s %zu, column %s", rows->unit, rows->lines.items[row], QUOTED(parent_column));
 }
 
 void linker_free(linker *links)

@@ -106,34 +106,35 @@ static bool parse_hex(const component *item, const char *text, arena *memory, or
     return true;
 }
 
-static bool parse_record(const component *item, const char *const *field_names, json_t *object,
-                         const name_map *names, char *record)
+static bool parse_record(const component *item, const char *const *field_names,
+                         const json_value *object, const name_map *names, char *record)
 {
-    TRY(json_is_object(object) || FAIL("found %s where an object belongs", json_kind(object)));
+    TRY(json_is(object, JSON_FORM_OBJECT) ||
+        FAIL("found %s where an object belongs", json_kind(object)));
     memcpy(record, item->defaults, item->desc.size);
-    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
+    for (size_t at = 0; at < object->children.count; at++) {
         size_t position;
-        TRY(choose_word("field", json_object_iter_key(at), field_names, &position));
+        TRY(choose_word("field", json_child(object, at)->key, field_names, &position));
         const field *member = &item->fields[position];
-        TRY(parse_json_value(&member->type, json_object_iter_value(at), names,
+        TRY(parse_json_value(&member->type, json_child(object, at), names,
                              record + member->desc.offset) ||
             FAIL_IN("%s", member->desc.name));
     }
     return true;
 }
 
-static bool parse_records(const component *item, json_t *given, const name_map *names,
-                          arena *memory, orr_list *list)
+bool parse_records(const component *item, const json_value *given, const name_map *names,
+                   arena *memory, orr_list *list)
 {
-    const bool is_one = json_is_object(given);
-    TRY(is_one || json_is_array(given) ||
+    const bool is_one = json_is(given, JSON_FORM_OBJECT);
+    TRY(is_one || json_is(given, JSON_FORM_ARRAY) ||
         FAIL("found %s where an array of objects belongs", json_kind(given)));
-    char *items = start_list(item, is_one ? 1 : json_array_size(given), memory, list);
+    char *items = start_list(item, is_one ? 1 : json_count(given), memory, list);
     TRY(items != NULL);
     const char *field_names[ORR_MAX_FIELDS + 1];
     list_field_names(item, field_names);
     for (size_t at = 0; at < list->count; at++) {
-        TRY(parse_record(item, field_names, is_one ? given : json_array_get(given, at), names,
+        TRY(parse_record(item, field_names, is_one ? given : json_child(given, at), names,
                          items + at * item->desc.size) ||
             FAIL_IN("item %zu", at));
     }
@@ -147,11 +148,11 @@ bool parse_list(const component *item, const char *text, const name_map *names, 
         return (item->desc.list == ORR_LIST_TEXT ? parse_text : parse_hex)(item, text, memory,
                                                                            list);
     }
-    json_t *given;
+    json_value given;
     TRY(parse_json(text, 0, &given) ||
         FAIL_HINT("; a list is JSON, as in [{\"%s\": ...}]", item->fields[0].desc.name));
-    const bool ok = parse_records(item, given, names, memory, list);
-    json_decref(given);
+    const bool ok = parse_records(item, &given, names, memory, list);
+    json_free(&given);
     return ok;
 }
 

@@ -24,6 +24,10 @@ size_t longest_list_text(const component *item);
 bool parse_list(const component *item, const char *text, const name_map *names, arena *memory,
                 orr_list *list);
 
+/* The same for a list of records whose JSON has been parsed. */
+bool parse_records(const component *item, const json_value *given, const name_map *names,
+                   arena *memory, orr_list *list);
+
 /* As parse_value() and values_equal(), for any field: a list too. */
 bool parse_field(const field *of, const char *text, const name_map *names, arena *memory,
                  void *value);

@@ -12,7 +12,7 @@
 
 typedef struct schema_file {
     orr_schema_desc desc; /* Points into the two below. */
-    json_t *document;
+    json_value document;
     arena memory;
 } schema_file;
 

@@ -145,7 +145,7 @@ static bool parse_string(const value_type *type, const char *text, void *scalar)
 
 static bool parse_bool(const value_type *type, const char *text, void *scalar)
 {
-    static const char *const words[] = {"false", "true", "0", "1", "no", "yes"};
+    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "f", "t"};
     for (size_t at = 0; at < COUNT_OF(words); at++) {
         if (strcasecmp(text, words[at]) == 0) {
             store_whole(type, at % 2, scalar);
@@ -262,31 +262,31 @@ bool parse_value(const value_type *type, const char *text, const name_map *names
     return ok;
 }
 
-static bool parse_json_scalar(const value_type *type, const json_t *given, const name_map *names,
-                              void *scalar)
+static bool parse_json_scalar(const value_type *type, const json_value *given,
+                              const name_map *names, void *scalar)
 {
     const bool is_entity = type->scalar == ORR_ENTITY;
-    if (is_entity && json_is_null(given)) {
+    if (is_entity && json_is(given, JSON_FORM_NULL)) {
         store_whole(type, ORR_NONE, scalar);
         return true;
     }
     buffer text = {0};
     const bool ok =
-        json_scalar_text(given, &text) &&
+        json_scalar_text(given, is_exact(type), &text) &&
         (is_entity && text.bytes[0] == '$' ? parse_piece(type, text.bytes, names, scalar)
                                            : parse_scalar(type, text.bytes, scalar));
     buffer_free(&text);
     return ok;
 }
 
-bool parse_json_value(const value_type *type, const json_t *given, const name_map *names,
+bool parse_json_value(const value_type *type, const json_value *given, const name_map *names,
                       void *value)
 {
-    if (type->scalars > 1 && json_array_size(given) != type->scalars) {
+    if (type->scalars > 1 && json_count(given) != type->scalars) {
         return FAIL("must be a flat array of %zu values", type->scalars);
     }
     for (size_t at = 0; at < type->scalars; at++) {
-        TRY(parse_json_scalar(type, type->scalars > 1 ? json_array_get(given, at) : given, names,
+        TRY(parse_json_scalar(type, type->scalars > 1 ? json_child(given, at) : given, names,
                               (char *)value + at * type->scalar_size));
     }
     return true;

@@ -42,6 +42,12 @@ static inline bool is_numeric(const value_type *type)
     return type->scalar >= ORR_I8 && type->scalar <= ORR_F64;
 }
 
+/* Whether no number may be rounded on its way in. */
+static inline bool is_exact(const value_type *type)
+{
+    return !is_real(type) && type->scalar != ORR_STRING;
+}
+
 static inline bool is_box(const value_type *type)
 {
     return type->type >= ORR_AABB2F && type->type <= ORR_AABB3D;
@@ -78,7 +84,7 @@ bool parse_scalar(const value_type *type, const char *text, void *scalar);
 void add_json_value(buffer *to, const value_type *type, const void *value);
 
 /* The reverse: one JSON value, or a flat array of them. `names` is as below. */
-bool parse_json_value(const value_type *type, const json_t *given, const name_map *names,
+bool parse_json_value(const value_type *type, const json_value *given, const name_map *names,
                       void *value);
 
 /* A value as it is written in a command. `names`, which may be NULL, resolves $name. */

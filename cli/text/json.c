@@ -4,65 +4,267 @@
 #include "cli/text/number.h"
 #include "cli/text/unicode.h"
 
+#include <math.h>
 #include <string.h>
+#include <yajl/yajl_parse.h>
 
-static size_t string_length(const char *text)
+enum { FEW_KEYS = 16, ESCAPE_LENGTH = 6 };
+
+/* The depth is bounded by MAX_JSON_DEPTH. */
+void json_free(json_value *value)
 {
-    size_t at = 1;
-    while (text[at] != '\0' && text[at] != '"') {
-        at += text[at] == '\\' && text[at + 1] != '\0' ? 2 : 1;
+    for (size_t at = 0; at < value->children.count; at++) {
+        json_free(&value->children.items[at]);
     }
-    return at + (text[at] == '"');
+    free(value->children.items);
+    free(value->key);
+    free(value->text);
+    *value = (json_value){0};
 }
 
-/* Jansson refuses an integer above INT64_MAX, so the long ones are handed to it in quotes. */
-static bool prepare(const char *text, size_t line, buffer *prepared)
+const json_value *json_member(const json_value *object, const char *key)
 {
-    const bool has_lines = line > 0;
-    const char *copied = text;
-    long depth = 0;
-    for (const char *at = text; *at != '\0';) {
-        size_t length = 1;
-        if (*at == '"') {
-            length = string_length(at);
-        } else if (*at == '-' || (*at >= '0' && *at <= '9')) {
-            length = strspn(at, "0123456789+-.eE");
-            if (length >= 19 && strspn(at, "-0123456789") == length) {
-                buffer_add(prepared, copied, (size_t)(at - copied));
-                buffer_format(prepared, "\"%.*s\"", (int)length, at);
-                copied = at + length;
-            }
-        } else {
-            line += *at == '\n';
-            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-            if (depth > MAX_JSON_DEPTH) {
-                failure_set("JSON is nested more than %d deep", MAX_JSON_DEPTH);
-                return has_lines && FAIL_IN("line %zu", line);
-            }
+    for (size_t at = 0; json_is(object, JSON_FORM_OBJECT) && at < object->children.count; at++) {
+        if (strcmp(json_child(object, at)->key, key) == 0) {
+            return json_child(object, at);
         }
-        at += length;
     }
-    buffer_add_text(prepared, copied);
+    return NULL;
+}
+
+const char *json_kind(const json_value *value)
+{
+    static const char *const kinds[] = {"null", "a boolean", "a number",
+                                        "text", "an array",  "an object"};
+    return kinds[value->form];
+}
+
+static void add_number(buffer *to, const char *number, bool is_exact)
+{
+    if (strpbrk(number, ".eE") == NULL) {
+        buffer_add_text(to, strcmp(number, "-0") == 0 ? "0" : number);
+        return;
+    }
+    bool negative;
+    uint64_t magnitude;
+    const double nearest = strtod(number, NULL);
+    if (is_exact && parse_printed_whole(number, &negative, &magnitude)) {
+        add_whole(to, negative && magnitude != 0, magnitude);
+    } else if (!isfinite(nearest) || (is_exact && nearest == floor(nearest))) {
+        /* Whoever wants a number is left to refuse it, by the digits that the file has. */
+        buffer_add_text(to, number);
+    } else {
+        add_real(to, nearest, false);
+    }
+}
+
+bool json_scalar_text(const json_value *value, bool is_exact, buffer *text)
+{
+    buffer_cut(text, 0);
+    TRY(value->text != NULL || FAIL("found %s where a single value belongs", json_kind(value)));
+    if (value->form == JSON_FORM_NUMBER) {
+        add_number(text, value->text, is_exact);
+    } else {
+        buffer_add_text(text, value->text);
+    }
     return true;
 }
 
-/* Names the habits from other languages that Jansson reports only as a bad token. */
-static const char *explain(const char *text, const json_error_t *error)
+/* Building the tree */
+
+/* Counts lines and characters up to `offset` in the piece. */
+static void locate(json_parser *parser, size_t offset)
 {
-    size_t length = strnlen(text, error->position > 0 ? (size_t)error->position : 0);
-    if (length == 0) {
-        return "";
+    for (const char *at; parser->located < offset; parser->located++) {
+        at = parser->piece + parser->located;
+        if (at[0] == '\0') {
+            break;
+        }
+        const bool ends_line = at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
+        parser->line += ends_line && parser->line > 0;
+        parser->column = ends_line ? 0 : parser->column + ((at[0] & 0xc0) != 0x80);
     }
-    if (strstr(error->text, "near 'NaN'") != NULL ||
-        strstr(error->text, "near 'Infinity'") != NULL) {
+}
+
+static bool fail_too_long(const json_parser *parser)
+{
+    return FAIL("a JSON value is longer than %zu MiB", parser->most_held >> 20);
+}
+
+static bool hold(json_parser *parser, size_t length)
+{
+    parser->undigested = 0;
+    parser->held += length + 1;
+    return parser->held <= parser->most_held || fail_too_long(parser);
+}
+
+static bool copy_token(const void *token, size_t length, char **copy)
+{
+    TRY(memchr(token, '\0', length) == NULL || FAIL("text cannot hold a NUL"));
+    *copy = allocated(strndup(token, length));
+    return true;
+}
+
+/* Adds a value to the tree, and leaves it in `open[depth]`. */
+static bool begin_value(json_parser *parser, json_form form, size_t length)
+{
+    const json_value made = {.form = form, .key = parser->key};
+    json_value *place = &parser->root;
+    if (parser->depth > 0) {
+        json_value *parent = parser->open[parser->depth - 1].value;
+        LIST_ADD(&parent->children, made);
+        place = &parent->children.items[parent->children.count - 1];
+    }
+    *place = made;
+    parser->key = NULL;
+    if (parser->visit != NULL) {
+        locate(parser, yajl_get_bytes_consumed(parser->yajl));
+    }
+    parser->open[parser->depth] = (json_level){place, parser->line, parser->held};
+    return hold(parser, length + (made.key != NULL ? strlen(made.key) + 3 : 0));
+}
+
+static bool end_value(json_parser *parser)
+{
+    parser->is_refused = parser->visit != NULL &&
+                         !parser->visit(parser->context, parser, parser->open[parser->depth].value);
+    return !parser->is_refused;
+}
+
+void json_parser_drop(json_parser *parser)
+{
+    json_free(parser->open[parser->depth].value);
+    parser->open[parser->depth - 1].value->children.count--;
+    parser->held = parser->open[parser->depth].held;
+}
+
+static bool add_scalar_value(json_parser *parser, json_form form, const void *token, size_t length)
+{
+    return begin_value(parser, form, length) &&
+           copy_token(token, length, &parser->open[parser->depth].value->text) && end_value(parser);
+}
+
+static bool open_value(json_parser *parser, json_form form)
+{
+    TRY(parser->depth < MAX_JSON_DEPTH || FAIL("JSON is nested more than %d deep", MAX_JSON_DEPTH));
+    TRY(begin_value(parser, form, 1));
+    parser->depth++;
+    return true;
+}
+
+static const char *find_repeated_key(const json_value *object)
+{
+    name_map seen = {0};
+    const char *repeated = NULL;
+    for (size_t at = 0, unused; repeated == NULL && at < object->children.count; at++) {
+        const char *key = json_child(object, at)->key;
+        if (object->children.count <= FEW_KEYS) {
+            repeated = json_member(object, key) != json_child(object, at) ? key : NULL;
+        } else {
+            repeated = map_get(&seen, key, &unused) ? key : NULL;
+            map_put(&seen, key, 0);
+        }
+    }
+    map_free(&seen);
+    return repeated;
+}
+
+static int on_null(void *parser)
+{
+    return begin_value(parser, JSON_FORM_NULL, 4) && end_value(parser);
+}
+
+static int on_boolean(void *parser, int is_true)
+{
+    const char *word = is_true ? "true" : "false";
+    return add_scalar_value(parser, JSON_FORM_BOOLEAN, word, strlen(word));
+}
+
+static int on_number(void *parser, const char *token, size_t length)
+{
+    return add_scalar_value(parser, JSON_FORM_NUMBER, token, length);
+}
+
+static int on_string(void *parser, const unsigned char *token, size_t length)
+{
+    return add_scalar_value(parser, JSON_FORM_STRING, token, length);
+}
+
+static int on_key(void *context, const unsigned char *token, size_t length)
+{
+    json_parser *parser = context;
+    parser->undigested = 0;
+    return copy_token(token, length, &parser->key);
+}
+
+static int on_object(void *parser)
+{
+    return open_value(parser, JSON_FORM_OBJECT);
+}
+
+static int on_array(void *parser)
+{
+    return open_value(parser, JSON_FORM_ARRAY);
+}
+
+static int on_close(void *context)
+{
+    json_parser *parser = context;
+    const json_value *closed = parser->open[--parser->depth].value;
+    const char *repeated = closed->form == JSON_FORM_OBJECT ? find_repeated_key(closed) : NULL;
+    return repeated != NULL ? FAIL("duplicate object key %s", QUOTED(repeated)) : end_value(parser);
+}
+
+/* Parsing */
+
+void json_parser_start(json_parser *parser, size_t first_line, size_t most_held,
+                       json_visitor *visit, void *context)
+{
+    static const yajl_callbacks callbacks = {.yajl_null = on_null,
+                                             .yajl_boolean = on_boolean,
+                                             .yajl_number = on_number,
+                                             .yajl_string = on_string,
+                                             .yajl_start_map = on_object,
+                                             .yajl_map_key = on_key,
+                                             .yajl_end_map = on_close,
+                                             .yajl_start_array = on_array,
+                                             .yajl_end_array = on_close};
+    *parser = (json_parser){.yajl = allocated(yajl_alloc(&callbacks, NULL, parser)),
+                            .visit = visit,
+                            .context = context,
+                            .most_held = most_held,
+                            .piece = "",
+                            .line = first_line};
+    yajl_config(parser->yajl, yajl_dont_validate_strings, 1);
+}
+
+void json_parser_free(json_parser *parser)
+{
+    yajl_free(parser->yajl);
+    json_free(&parser->root);
+    free(parser->key);
+}
+
+/* The last of the first `length` characters of the piece that is not a space, or of those before.
+ */
+static char mark_before(const json_parser *parser, size_t length)
+{
+    const char *text = trim(parser->piece, &length);
+    return (length > 0 ? text + length - 1 : &parser->last_mark)[0];
+}
+
+/* Names the habits from other languages that yajl reports only as a bad token. */
+static const char *explain(const json_parser *parser, size_t offset)
+{
+    const char *last = parser->piece + offset;
+    if (strncmp(last, "NaN", 3) == 0 || strncmp(last + (*last == '-'), "Infinity", 8) == 0) {
         return "; JSON has no such number, so write it in double quotes";
     }
-    const char last = text[--length];
-    text = trim(text, &length);
-    if ((last == ']' || last == '}') && length > 0 && text[length - 1] == ',') {
-        return "; JSON allows no comma after the last item";
-    }
-    switch (last) {
+    switch (*last) {
+    case ']':
+    case '}':
+        return mark_before(parser, offset) == ',' ? "; JSON allows no comma after the last item"
+                                                  : "";
     case '/':
     case '#':
         return "; JSON has no comments";
@@ -77,51 +279,84 @@ static const char *explain(const char *text, const json_error_t *error)
     }
 }
 
-bool parse_json(const char *text, size_t first_line, json_t **value)
+static bool fail_at(json_parser *parser, size_t offset)
 {
-    buffer prepared = {0};
-    *value = NULL;
-    if (prepare(text, first_line, &prepared)) {
-        json_error_t error;
-        *value = json_loads(prepared.bytes, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
-        if (*value == NULL) {
-            const bool has_nul = json_error_code(&error) == json_error_null_character;
-            failure_set("%s%s", has_nul ? "text cannot hold a NUL" : error.text,
-                        explain(prepared.bytes, &error));
-            if (first_line > 0) {
-                failure_prefix("line %zu, column %d", first_line + (size_t)error.line - 1,
-                               error.column);
-            }
-        }
-    }
-    buffer_free(&prepared);
-    return *value != NULL;
+    locate(parser, offset);
+    return parser->line > 0 && FAIL_IN("line %zu, column %zu", parser->line, parser->column + 1);
 }
 
-bool json_scalar_text(const json_t *value, buffer *text)
+static bool fail_parse(json_parser *parser, yajl_status status)
 {
-    buffer_cut(text, 0);
-    if (json_is_string(value)) {
-        buffer_add_text(text, json_string_value(value));
-    } else if (json_is_integer(value)) {
-        const json_int_t number = json_integer_value(value);
-        add_whole(text, number < 0, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
-    } else if (json_is_real(value)) {
-        add_real(text, json_real_value(value), false);
-    } else if (json_is_boolean(value)) {
-        buffer_add_text(text, json_is_true(value) ? "true" : "false");
-    } else {
-        return FAIL("found %s where a single value belongs", json_kind(value));
+    const size_t consumed = strnlen(parser->piece, yajl_get_bytes_consumed(parser->yajl));
+    /* yajl stops after the character at fault, but before a comment. */
+    const size_t offset = consumed - (consumed > 0 && parser->piece[consumed] != '/');
+    if (status == yajl_status_error) {
+        unsigned char *message = allocated(yajl_get_error(parser->yajl, 0, NULL, 0));
+        size_t length = strlen((const char *)message);
+        const char *words = trim((const char *)message, &length);
+        failure_set("%.*s%s", (int)(length - (length > 0 && words[length - 1] == '.')), words,
+                    explain(parser, offset));
+        yajl_free_error(parser->yajl, message);
+    }
+    return !parser->is_refused && fail_at(parser, offset);
+}
+
+/* 1 for the escape of a surrogate pair's first half, 2 for that of its second, else 0. */
+static int surrogate_half(const char *escape)
+{
+    if (escape[0] != '\\' || escape[1] != 'u' || (escape[2] | 0x20) != 'd' ||
+        strspn(escape + 3, "0123456789abcdefABCDEF") < 3) {
+        return 0;
+    }
+    return escape[3] < '8' ? 0 : (escape[3] | 0x20) < 'c' ? 1 : 2;
+}
+
+/* yajl would turn half of a pair into another character without a word. */
+static bool check_surrogates(json_parser *parser)
+{
+    for (const char *at = parser->piece; (at = strchr(at, '\\')) != NULL && at[1] != '\0';) {
+        const int half = surrogate_half(at);
+        if (half == 2 || (half == 1 && surrogate_half(at + ESCAPE_LENGTH) != 2)) {
+            failure_set("%.6s is half of a surrogate pair, which is no character", at);
+            return fail_at(parser, (size_t)(at - parser->piece));
+        }
+        at += half == 1 ? 2 * ESCAPE_LENGTH : 2;
     }
     return true;
 }
 
-const char *json_kind(const json_t *value)
+bool json_parser_feed(json_parser *parser, const char *piece)
 {
-    return json_is_object(value)    ? "an object"
-           : json_is_array(value)   ? "an array"
-           : json_is_string(value)  ? "text"
-           : json_is_number(value)  ? "a number"
-           : json_is_boolean(value) ? "a boolean"
-                                    : "null";
+    const size_t length = strlen(piece);
+    parser->piece = piece;
+    parser->located = 0;
+    parser->undigested += length;
+    TRY(check_surrogates(parser));
+    const yajl_status status = yajl_parse(parser->yajl, (const unsigned char *)piece, length);
+    TRY(status == yajl_status_ok || fail_parse(parser, status));
+    TRY(parser->undigested <= parser->most_held || fail_too_long(parser) || fail_at(parser, 0));
+    locate(parser, parser->line > 0 ? length : 0);
+    parser->last_mark = mark_before(parser, length);
+    parser->piece = "";
+    return true;
+}
+
+bool json_parser_finish(json_parser *parser)
+{
+    const yajl_status status = yajl_complete_parse(parser->yajl);
+    return status == yajl_status_ok || fail_parse(parser, status);
+}
+
+bool parse_json(const char *text, size_t first_line, json_value *value)
+{
+    json_parser parser;
+    json_parser_start(&parser, first_line, SIZE_MAX, NULL, NULL);
+    const bool ok = json_parser_feed(&parser, text) && json_parser_finish(&parser);
+    *value = (json_value){0};
+    if (ok) {
+        *value = parser.root;
+        parser.root = (json_value){0};
+    }
+    json_parser_free(&parser);
+    return ok;
 }

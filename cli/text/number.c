@@ -12,6 +12,9 @@ static const char DIGITS[] = "0123456789";
 /* From this size a spreadsheet shows a whole number as 1.23457E+11, and saves it so. */
 static const uint64_t ABBREVIATED = 100000000000u;
 
+/* From this size the 15 digits that are printed of a double may not be all of a whole number's. */
+static const uint64_t ROUNDED = 1000000000000000u;
+
 typedef struct decimal {
     const char *whole, *fraction;
     size_t whole_digits, fraction_digits;
@@ -52,7 +55,8 @@ static bool parse_hexadecimal(const char *text, const char *digits, uint64_t *ma
     return true;
 }
 
-bool parse_whole(const char *text, bool *negative, uint64_t *magnitude)
+/* From `suspect` on, a number such as 1.2e15 that leaves its last digits unwritten is refused. */
+static bool read_whole(const char *text, uint64_t suspect, bool *negative, uint64_t *magnitude)
 {
     *negative = text[0] == '-';
     *magnitude = 0;
@@ -75,10 +79,20 @@ bool parse_whole(const char *text, bool *negative, uint64_t *magnitude)
             return FAIL("%s does not fit 64 bits", QUOTED(text));
         }
     }
-    if (number.fraction_digits > 0 && point > written && *magnitude >= ABBREVIATED) {
+    if (number.fraction_digits > 0 && point > written && *magnitude >= suspect) {
         return FAIL("%s may have lost digits in a spreadsheet; write it in full", QUOTED(text));
     }
     return true;
+}
+
+bool parse_whole(const char *text, bool *negative, uint64_t *magnitude)
+{
+    return read_whole(text, ABBREVIATED, negative, magnitude);
+}
+
+bool parse_printed_whole(const char *text, bool *negative, uint64_t *magnitude)
+{
+    return read_whole(text, ROUNDED, negative, magnitude);
 }
 
 bool parse_count(const char *text, uint64_t *count)

@@ -9,6 +9,9 @@
 /* A whole number, also when it is written as 12.0, 1.2e3 or 0xff. Nothing is rounded. */
 bool parse_whole(const char *text, bool *negative, uint64_t *magnitude);
 
+/* The same for a number that a program printed, in which 1.5e11 has lost no digits. */
+bool parse_printed_whole(const char *text, bool *negative, uint64_t *magnitude);
+
 /* A whole number from 0 up. */
 bool parse_count(const char *text, uint64_t *count);
 

@@ -49,6 +49,13 @@ static void convert(source *from)
         }
     }
     drop_front(&from->raw, from->raw.length - left);
+    /* Some converters hold a letter back, in case an accent follows it. */
+    if (from->encoding != NULL && (from->is_exhausted || from->is_undecodable)) {
+        char held[64], *out = held;
+        size_t room = sizeof held;
+        iconv(from->converter, NULL, NULL, &out, &room);
+        buffer_add(&from->decoded, held, sizeof held - room);
+    }
 }
 
 static bool starts_with(const buffer *bytes, const char *mark, size_t length)
@@ -130,7 +137,7 @@ static bool refill(source *from)
     return true;
 }
 
-static bool read_line(source *from)
+static bool read_line(source *from, size_t enough)
 {
     for (;;) {
         TRY(refill(from));
@@ -138,7 +145,7 @@ static bool read_line(source *from)
             return !from->is_undecodable || fail_encoding(from);
         }
         const char *start = from->decoded.bytes + from->position;
-        const size_t length = strcspn(start, "\r\n");
+        const size_t length = strcspn(start, from->line.length >= enough ? "\r\n," : "\r\n");
         const char end = start[length];
         buffer_add(&from->line, start, length + (end != '\0'));
         from->position += length + (end != '\0');
@@ -152,6 +159,7 @@ static bool read_line(source *from)
             }
         }
         if (end != '\0') {
+            from->is_within_line = end == ',';
             return true;
         }
         if (from->position < from->decoded.length) {
@@ -160,16 +168,21 @@ static bool read_line(source *from)
     }
 }
 
-bool source_next(source *from)
+bool source_next_piece(source *from, size_t enough)
 {
     buffer_cut(&from->line, 0);
-    from->line_number++;
-    TRY(read_line(from));
+    from->line_number += !from->is_within_line;
+    TRY(read_line(from, enough));
     return utf8_is_valid(from->line.bytes, from->line.length) || fail_encoding(from);
 }
 
-char source_peek(const source *from)
+bool source_next(source *from)
+{
+    return source_next_piece(from, SIZE_MAX);
+}
+
+const char *source_peek(const source *from)
 {
     const char *text = buffer_text(&from->decoded) + from->position;
-    return text[strspn(text, " \t\r\n")];
+    return text + strspn(text, " \t\r\n");
 }

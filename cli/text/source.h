@@ -19,6 +19,7 @@ typedef struct source {
     buffer raw;     /* Read, and not yet converted. */
     buffer decoded; /* Converted, and given out up to `position`. */
     size_t position;
+    bool is_within_line;
     bool is_exhausted;
     bool is_undecodable; /* What follows `decoded` is not in the encoding. */
 } source;
@@ -31,7 +32,12 @@ void source_close(source *from);
 /* Moves to the next line. */
 bool source_next(source *from);
 
-/* The first character that is not a space, looking no further than the first block. */
-char source_peek(const source *from);
+/* The same for a file that may be one long line, which it cuts at a comma some way past `enough`
+ * bytes. `longest` then bounds the piece. */
+bool source_next_piece(source *from, size_t enough);
+
+/* Before the first line: the file's first block from its first character that is not a space. It is
+ * not validated. */
+const char *source_peek(const source *from);
 
 #endif

@@ -3,34 +3,18 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
-#include <wchar.h>
+#include <utf8proc.h>
 
-/* Decodes the character that starts `text`, which is not empty. Gives its bytes, or 0 if it is not
- * UTF-8. */
+/* Decodes the character that starts `text`, which is not empty. Gives its bytes, or else 0 and the
+ * stray byte. */
 static size_t utf8_decode(const char *text, size_t length, uint32_t *character)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char first = (unsigned char)text[0];
-    *character = first;
-    if (first < 0x80) {
-        return 1;
-    }
-    const size_t size = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-    if (first < 0xc0 || first > 0xf4 || size > length) {
-        return 0;
-    }
-    uint32_t code = first & (0x7fu >> size);
-    for (size_t at = 1; at < size; at++) {
-        if (((unsigned char)text[at] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | ((unsigned char)text[at] & 0x3fu);
-    }
-    if (code < smallest[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
-        return 0;
-    }
-    *character = code;
-    return size;
+    utf8proc_int32_t code = (unsigned char)text[0];
+    const utf8proc_ssize_t size = code < 0x80 ? 1
+                                              : utf8proc_iterate((const utf8proc_uint8_t *)text,
+                                                                 (utf8proc_ssize_t)length, &code);
+    *character = size > 0 ? (uint32_t)code : (unsigned char)text[0];
+    return size > 0 ? (size_t)size : 0;
 }
 
 bool utf8_is_valid(const char *text, size_t length)
@@ -51,8 +35,10 @@ size_t utf8_fit(const char *text, size_t room, size_t *width)
     for (*width = 0; text[at] != '\0';) {
         uint32_t character;
         const size_t size = utf8_decode(text + at, strnlen(text + at, 4), &character);
-        const int known = character < 0x80 ? 1 : wcwidth((wchar_t)character);
-        const size_t columns = known >= 0 ? (size_t)known : 1;
+        /* Controls have no width to utf8proc, but a column where a caller has left one in. */
+        const size_t columns = character < 0xa0 || size == 0
+                                   ? 1
+                                   : (size_t)utf8proc_charwidth((utf8proc_int32_t)character);
         if (*width + columns > room) {
             break;
         }
@@ -67,6 +53,12 @@ size_t utf8_width(const char *text)
     size_t width;
     utf8_fit(text, SIZE_MAX, &width);
     return width;
+}
+
+char *utf8_fold(const char *text)
+{
+    utf8proc_uint8_t *folded = utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)text);
+    return folded != NULL ? (char *)folded : copy_text(text);
 }
 
 /* C0 and C1 controls, line separators, and the overrides that reorder the rest of a line. */

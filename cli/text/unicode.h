@@ -16,6 +16,9 @@ bool utf8_is_valid(const char *text, size_t length);
 size_t utf8_fit(const char *text, size_t room, size_t *width);
 size_t utf8_width(const char *text);
 
+/* A copy that is the same for every case and composition of the letters. The caller frees it. */
+char *utf8_fold(const char *text);
+
 /* Adds text with its control characters and stray bytes spelled out, so that none acts on a
  * terminal. */
 void add_visible(buffer *to, const char *text, size_t length);

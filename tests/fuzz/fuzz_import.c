@@ -1,5 +1,5 @@
-/* The CSV reader or, by FUZZ_FORMAT, the JSON Lines reader. The first byte chooses the options.
- * Whatever is accepted must be fit to stage. */
+/* The CSV reader or, by FUZZ_FORMAT, that of JSON Lines, arrays and GeoJSON. The first two bytes
+ * choose the options. Whatever is accepted must be fit to stage. */
 #include "cli/import/import.h"
 #include "cli/model/list.h"
 #include "cli/text/unicode.h"
@@ -29,13 +29,14 @@ static const orr_field_desc FIELDS[] = {
 static const orr_component_desc THING = ORR_COMPONENT(Thing, FIELDS);
 
 static const orr_field_desc ITEM_FIELDS[] = {ORR_FIELD(Thing, name, ORR_STRING, .length = 12),
-                                             ORR_FIELD(Thing, at, ORR_VEC2F)};
+                                             ORR_FIELD(Thing, at, ORR_VEC2F),
+                                             ORR_FIELD(Thing, owner, ORR_ENTITY)};
 static const orr_component_desc LISTS[] = {ORR_TEXT("Bio", 16, .size = 1),
                                            ORR_BYTES("Icon", 4, .size = 1),
                                            {.name = "Bag",
-                                            .size = offsetof(Thing, gold),
+                                            .size = offsetof(Thing, tags),
                                             .fields = ITEM_FIELDS,
-                                            .field_count = 2,
+                                            .field_count = 3,
                                             .list = ORR_LIST_RECORDS,
                                             .list_max = 3}};
 
@@ -57,7 +58,8 @@ static void check_lists(const imported *rows)
     }
 }
 
-static void choose_options(uint8_t bits, const component *thing, import_options *options)
+static void choose_options(uint8_t bits, uint8_t more, const component *thing,
+                           import_options *options)
 {
     *options = (import_options){
         .format = FUZZ_FORMAT, .missing = (bits & 3u) % 3, .decimal = "\0\0.,"[bits >> 2 & 3]};
@@ -65,8 +67,13 @@ static void choose_options(uint8_t bits, const component *thing, import_options 
         buffer_add_text(&options->key, "id");
         buffer_add_text(&options->parent, "parent");
     }
+    options->remaps = (bits & 16) && (more & 1);
+    options->outside = (more >> 1 & 3u) % 3;
+    options->skips_comments = more & 8;
+    options->has_no_header = (more & 16) && bits >> 6 != 2;
     if (bits & 32) {
-        REQUIRE(import_options_map(options, thing->spatial, "lon,lat"));
+        const char *columns = options->has_no_header ? "1,2" : more & 32 ? "geometry" : "lon,lat";
+        REQUIRE(import_options_map(options, thing->spatial, columns));
     }
     if (bits >> 6 == 1) {
         buffer_add_text(&options->encoding, "UTF-16LE");
@@ -84,7 +91,13 @@ static void check_rows(const component *thing, const imported *rows)
         const Thing *value = (const Thing *)(const void *)rows->columns[0].bytes + row;
         size_t part;
         REQUIRE(check_bounds(&thing->spatial->type, value->at, &part));
+        REQUIRE(value->owner <= INT64_MAX);
         REQUIRE(utf8_is_valid(value->name, strnlen(value->name, sizeof value->name)));
+    }
+    for (size_t at = 0; at < rows->references.count; at++) {
+        const row_reference *each = &rows->references.items[at];
+        REQUIRE(each->target < rows->lines.count &&
+                load_whole(&each->of->type, each->cell) == ORR_NONE);
     }
     bool *has_parent = allocate(rows->lines.count, sizeof *has_parent);
     for (size_t at = 0; at < rows->links.count; at++) {
@@ -97,7 +110,7 @@ static void check_rows(const component *thing, const imported *rows)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size < 2) {
+    if (size < 3) {
         return 0;
     }
     arena memory = {0};
@@ -109,8 +122,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     arena_keep(&memory, archetype.components.items);
     import_options options;
-    choose_options(data[0], thing, &options);
-    FILE *file = open_input(data + 1, size - 1);
+    choose_options(data[0], data[1], thing, &options);
+    FILE *file = open_input(data + 2, size - 2);
     imported rows;
     if (import_read(file, &archetype, &options, &rows)) {
         check_rows(thing, &rows);
