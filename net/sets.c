@@ -51,7 +51,7 @@ static void share_some_rows(void *context, size_t task, uint32_t worker)
     const uint8_t *mark = marks + task * SLOTS_PER_TASK;
     const uint8_t *end = marks + ORR_MIN((task + 1) * SLOTS_PER_TASK, mirror->rows.count);
     while (mark != NULL) {
-        uint32_t slots[ORR_FETCHED_ROWS];
+        uint32_t slots[ORR_FETCHED_ROWS] = {0};
         size_t count = 0;
         for (; count < ORR_FETCHED_ROWS &&
                (mark = memchr(mark, (uint8_t)mirror->round, (size_t)(end - mark))) != NULL;
