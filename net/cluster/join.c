@@ -85,7 +85,7 @@ static orr_status set_aside(joining *join, uint64_t shipped, uint64_t last)
     } while (orr_home_has(&shared->home, name.text));
     ORR_TRY(orr_home_move(&shared->home, ORR_WORLD, name.text));
     const orr_home_path path = orr_home_find(&shared->home, name.text, NULL);
-    if (shipped > 0) {
+    if (shipped > 0 && last > shipped) {
         orr_log(&shared->logger, ORR_LOG_WARNING,
                 "zone %s has gone on without commits %" PRIu64 " to %" PRIu64
                 ", which were never shipped; they are set aside in %s",
@@ -99,9 +99,9 @@ static orr_status set_aside(joining *join, uint64_t shipped, uint64_t last)
     return ORR_OK;
 }
 
-/* Makes way for the zone's checkpoint. Only a world that may have commits of its own is kept for
- * good; of those that are merely out of date, the last is. */
-static orr_status retire_world(joining *join, orr_status reason)
+/* Makes way for the zone's checkpoint. A world that may have commits of its own, or whose timeline
+ * was replaced, is kept for good; of those that are merely out of date, only the last is. */
+static orr_status retire_world(joining *join, orr_status reason, bool is_foreign)
 {
     orr_zone_shared *shared = join->shared;
     const uint64_t last = orr_shared_position(shared).sequence;
@@ -111,7 +111,7 @@ static orr_status retire_world(joining *join, orr_status reason)
     ORR_TRY(was_writers ? orr_lease_last_sequence(&shared->pg, join->member.epoch, &shipped)
                         : ORR_OK);
     ORR_TRY(close_world(join));
-    if (was_writers ? last > shipped : !(was_standbys && reason == ORR_GONE)) {
+    if (is_foreign || (was_writers ? last > shipped : !(was_standbys && reason == ORR_GONE))) {
         return set_aside(join, shipped, last);
     }
     ORR_TRY(orr_home_clear(&shared->home, STALE));
@@ -257,7 +257,7 @@ static orr_status follow(joining *join)
                         orr_error_message());
     }
     if (status == ORR_GONE || status == ORR_DIVERGED) {
-        ORR_TRY(retire_world(join, status));
+        ORR_TRY(retire_world(join, status, false));
         return ORR_FAIL(ORR_GONE, "PostgreSQL prunes the log faster than this process loads it");
     }
     ORR_TRY(status);
@@ -291,7 +291,7 @@ static orr_status try_joining(joining *join)
     if (is_ahead) {
         return claim(join, is_foreign);
     }
-    return is_foreign ? retire_world(join, ORR_DIVERGED) : follow(join);
+    return is_foreign ? retire_world(join, ORR_DIVERGED, true) : follow(join);
 }
 
 static orr_status find_zone(orr_zone_shared *shared)
@@ -314,6 +314,13 @@ static orr_status join_zone(joining *join)
         const orr_status status = try_joining(join);
         const bool is_setback = status == ORR_CONFLICT || status == ORR_GONE || status == ORR_BUSY;
         ORR_TRY(is_setback && !join->is_done && ++setbacks < MOST_SETBACKS ? ORR_OK : status);
+    }
+    const orr_zone_shared *shared = join->shared;
+    if ((shared->desc.flags & ORR_ZONE_REPLACE) && !join->joined->is_foreign) {
+        orr_log(&shared->logger, ORR_LOG_WARNING,
+                "the world of zone %s was not replaced, since %s had none that is new to the zone; "
+                "to go back to a backup, put that in a new folder",
+                shared->name.text, shared->home.folder.text);
     }
     return ORR_OK;
 }

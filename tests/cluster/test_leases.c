@@ -328,6 +328,14 @@ START_TEST(a_restored_world_replaces_the_zones_only_when_asked_and_when_it_has_n
     site_close(restored);
     a->desc.flags = ORR_ZONE_REPLACE;
     EXPECT_EQ(game_number(site_open(a, ORR_ZONE_WRITER)->db, player, GOLD), 11);
+    EXPECT(site_has_logged(a, "was not replaced"));
+    EXPECT(!site_has_logged(restored, "was not replaced"));
+
+    /* It shipped everything, but its world and history are now the only ones of that timeline. */
+    EXPECT(site_has_logged(a, "another history"));
+    orr_db *aside = test_open(site_path(a, "aside-1"), ORR_OPEN_READ_ONLY);
+    EXPECT_EQ(game_number(aside, player, GOLD), 666);
+    game_close(aside);
     cluster_end(cluster);
 }
 END_TEST
