@@ -2,6 +2,7 @@
 
 #include "engine/dump/read_entities.h"
 #include "engine/dump/read_schema.h"
+#include "txn/values.h"
 
 #include <inttypes.h>
 
@@ -28,9 +29,11 @@ static void read_invalid_values(value_reader *self)
         if (name == NULL || record == NULL || strcmp(record->name, name) != 0) {
             record = orr_schema_find_component(orr_world_schema(self->world), name ? name : "");
         }
-        if (record == NULL || record->storage != ORR_SINGLE_VERSION ||
+        if (record == NULL ||
+            (record->storage != ORR_SINGLE_VERSION && !record->has_entity_fields) ||
             orr_world_value(self->world, entity, record->id) == NULL) {
-            orr_scan_refuse(&scan, "the entity has no single_version component of that name");
+            orr_scan_refuse(&scan,
+                            "the entity has no component of that name that could be invalid");
         } else if (orr_map_find(&self->invalid, orr_aspect_code(entity, record->id)) != NULL) {
             orr_scan_refuse(&scan, "it is repeated");
         } else {
@@ -46,7 +49,9 @@ static void read_invalid_values(value_reader *self)
 static orr_status admit(const value_reader *self, orr_entity entity, orr_items items)
 {
     const orr_record *record = self->record;
-    if (orr_map_find(&self->invalid, orr_aspect_code(entity, record->id)) != NULL) {
+    if (orr_map_find(&self->invalid, orr_aspect_code(entity, record->id)) == NULL) {
+        ORR_TRY(orr_refuse_placeholders(record, items));
+    } else if (record->storage == ORR_SINGLE_VERSION) {
         return ORR_OK;
     }
     if (self->layout.form == ORR_FORM_BYTES) {

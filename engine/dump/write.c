@@ -3,6 +3,7 @@
 #include "engine/dump/tables.h"
 #include "engine/dump/write_schema.h"
 #include "storage/rows/reference_index.h"
+#include "txn/values.h"
 
 typedef struct writer {
     orr_sql *sql;
@@ -119,14 +120,22 @@ static void write_scalars(writer *self, orr_entity entity, size_t position, cons
     }
 }
 
-/* A value that was written in place can be one that no commit would take. A load takes it only
- * because it is listed, and so can still refuse an edit that makes one. */
+/* A value that was written in place can be one that no commit would take. Any value can have a
+ * placeholder from a default or a migration's callback. */
+static bool is_invalid(const writer *self, const void *value)
+{
+    const orr_record *record = self->record;
+    return orr_refuse_placeholders(record, orr_items_of(record, value)) != ORR_OK ||
+           (record->storage == ORR_SINGLE_VERSION &&
+            (orr_values_admit(record, value, 1) != ORR_OK ||
+             (record->rule_count > 0 && orr_value_dangles(self->world, record, value))));
+}
+
+/* A load takes it only because it is listed, and so can still refuse an edit that makes one. */
 static void note_if_invalid(writer *self, orr_entity entity, const void *value)
 {
     const orr_record *record = self->record;
-    if (self->sql->status == ORR_OK && record->storage == ORR_SINGLE_VERSION &&
-        (orr_values_admit(record, value, 1) != ORR_OK ||
-         (record->rule_count > 0 && orr_value_dangles(self->world, record, value)))) {
+    if (self->sql->status == ORR_OK && is_invalid(self, value)) {
         ORR_SQL_RUN(self->sql, "INSERT INTO orr_invalid_values VALUES(?, ?)", "lt", entity,
                     record->name);
     }

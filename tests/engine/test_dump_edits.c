@@ -153,6 +153,11 @@ static const struct {
                                                 "0: item.1 must be an integer from -128 to 127"},
     {"UPDATE orr_items_Bag SET [Bag.entity] = 4 WHERE item = 1",
      "item 1: entity has an on_destroy rule, and there is no entity 4"},
+    {"UPDATE orr_fields SET on_destroy = 'none';"
+     "UPDATE orr_items_Bag SET [Bag.entity] = '9223372036854775808' WHERE item = 1",
+     "item 1: an entity field of Bag holds 9223372036854775808, which is no id"},
+    {"INSERT INTO orr_invalid_values VALUES(1, 'Bag'); UPDATE orr_items_Bag SET [Bag.entity] = 4",
+     "item 0: entity has an on_destroy rule, and there is no entity 4"},
     {"DELETE FROM orr_items_Bag WHERE item = 0", "item 1: item 0 is missing"},
     {"INSERT INTO orr_items_Bag VALUES(1, 2, 0, 0, 0)", "item 2: Bag holds at most 2"},
     {"DELETE FROM Bag WHERE entity = 1", "item 0: the entity has no row in table Bag"},
@@ -259,6 +264,26 @@ START_TEST(the_tables_of_a_wide_component_must_have_the_same_rows)
                    "table orr_more_1_Map, row with entity 3: table Map has no such row");
     EXPECT_OK(load_edited(db, "UPDATE orr_more_1_Map SET [tiles.1000] = 9 WHERE entity = 2"));
     EXPECT_EQ(count_differences(source, db), 1);
+    game_close(db);
+    game_close(source);
+}
+END_TEST
+
+START_TEST(a_reference_that_is_no_id_is_loaded_only_if_the_source_had_it)
+{
+    static const orr_entity no_id = UINT64_MAX;
+    orr_db *source = open_new(NULL, NULL), *db = open_new(NULL, NULL);
+    EXPECT_OK(orr_register(
+        source,
+        SCHEMA(RECORDS(RECORD("Aim", FIELDS(FIELD("at", ORR_ENTITY, .default_value = &no_id)))),
+               ARCHETYPES(ORR_ARCHETYPE("Gun", NULL, "Aim")))));
+    game_spawn_many(source, 1, 2, NULL);
+    EXPECT_OK(orr_dump(source, test_path("dump"), NULL));
+    keep_original();
+    EXPECT_REFUSED(load_edited(db, "DELETE FROM orr_invalid_values WHERE entity = 2"), ORR_CORRUPT,
+                   "table Aim, row with entity 2: an entity field of Aim holds");
+    EXPECT_OK(load_edited(db, ""));
+    EXPECT_EQ(count_differences(source, db), 0);
     game_close(db);
     game_close(source);
 }
@@ -377,6 +402,7 @@ void test_register(void)
     test_add(a_dump_of_format_1_loads_to_the_values_that_it_shows);
     test_add(an_invalid_edit_is_refused_with_its_table_and_row);
     test_add(a_valid_edit_is_loaded_and_views_triggers_and_indexes_are_passed_over);
+    test_add(a_reference_that_is_no_id_is_loaded_only_if_the_source_had_it);
     test_add(the_tables_of_a_wide_component_must_have_the_same_rows);
     test_add(a_mutated_dump_is_refused_or_gives_a_sound_world);
 }
