@@ -28,12 +28,18 @@ static bool is_feature(const json_value *object)
 static bool read_line(json_reader *reader, buffer *line, size_t number)
 {
     buffer_cut(line, strcspn(line->bytes, "\r\n"));
-    if (line->bytes[strspn(line->bytes, " \t")] == '[') {
+    const char *start = line->bytes + strspn(line->bytes, " \t");
+    if (start[0] == '[') {
         return FAIL("line %zu starts a JSON array, but JSON Lines has one object on each line%s",
                     number,
                     number == 1 && reader->objects.rows->options->format == FORMAT_JSONL
                         ? "; --format json reads an array"
                         : "");
+    }
+    if (start[0] == '{' && is_blank(start + 1)) {
+        return FAIL("line %zu starts an object of several lines, but JSON Lines has one object on "
+                    "each line; such rows need an array around them, and nothing around that",
+                    number);
     }
     json_value object;
     TRY(parse_json(line->bytes, number, &object));

@@ -280,6 +280,7 @@ START_TEST(a_json_array_is_read_however_it_is_laid_out)
         {"[{`name`:`a`},\n]", "Boat", "line 2, column 1"},
         {"[{`name`:`a`},\n]", "Boat", "no comma after the last item"},
         {"[{`name`:`a`}", "Boat", "premature EOF"},
+        {"{\n `rows`: [{`name`:`a`}]\n}", "Boat", "line 1 starts an object of several lines"},
         {"[{`name`:`a`}] x", "Boat", "line 1, column 16"},
         {"[{`name`:`a`,`name`:`b`}]", "Boat", "duplicate object key `name`"},
         {"[{`name`:`a\\u0000`}]", "Boat", "cannot hold a NUL"},
