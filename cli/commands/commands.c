@@ -16,7 +16,7 @@ const command COMMANDS[] = {
     {"stats", "", 0, 0, 0, run_stats,
      "Entities of each component, and the health of its tree", "stats",
      "fill is how full the leaves are, and overlap how much of their volume siblings share."},
-    {"figures", "[passes|systems|all|prometheus]", 0, 1, 0, run_figures,
+    {"figures", "[passes|systems|all|prometheus]", 0, 1, ASKS_SERVER, run_figures,
      "The server's tick times, conflicts, skips, lag and oldest snapshot", "figures systems",
      "passes and systems rank the parts of a tick, slowest first. Try watch 1 figures. "
      "The figures of a server that has stopped are marked as old."},

@@ -12,7 +12,8 @@ enum {
     WRITES = 2,  /* Needs --write. With READS, its own transaction is committed. */
     OUTSIDE = 4, /* Cannot run in the user's transaction. */
     USES_FILE = 8,
-    DESCRIBES = 16 /* It is help, which reads the table of commands, and so is run from above it. */
+    DESCRIBES = 16,  /* It is help, which reads the table of commands, so is run from above it. */
+    ASKS_SERVER = 32 /* It reads nothing of the shell's copy of the world. */
 };
 
 #define ANY_NUMBER SIZE_MAX

@@ -190,8 +190,19 @@ static bool run_once(session *shell, const char *line)
     return ok;
 }
 
+static bool reads_world(const char *line)
+{
+    char *word = allocated(strndup(line, strcspn(line, SPACES ";")));
+    size_t taken;
+    const command *found = find_command(&word, 1, &taken);
+    free(word);
+    return found == NULL || !(found->flags & ASKS_SERVER);
+}
+
 bool run_line(session *shell, const char *line)
 {
     line = command_start(line);
-    return watched_in(line) != NULL ? watch(shell, line, run_once) : run_once(shell, line);
+    const char *watched = watched_in(line);
+    return watched != NULL ? watch(shell, line, reads_world(watched), run_once)
+                           : run_once(shell, line);
 }

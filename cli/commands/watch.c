@@ -74,39 +74,44 @@ static bool wait_until(const session *shell, double due)
     return true;
 }
 
-static void print_heading(const session *shell)
+static void print_heading(const session *shell, bool has_tick)
 {
     const time_t now = time(NULL);
     struct tm parts;
     char text[32];
     if (shell->format == OUTPUT_TABLE &&
         strftime(text, sizeof text, "%FT%TZ", gmtime_r(&now, &parts)) > 0) {
-        fprintf(shell->file, "\n%s, tick %" PRIu64 "\n", text, orr_current_tick(shell->db));
+        fprintf(shell->file, "\n%s", text);
+        if (has_tick) {
+            fprintf(shell->file, ", tick %" PRIu64, orr_current_tick(shell->db));
+        }
+        fputc('\n', shell->file);
         fflush(shell->file);
     }
 }
 
-static bool run_round(session *shell, const char *watched, line_fn *run)
+static bool run_round(session *shell, const char *watched, bool needs_world, line_fn *run)
 {
     TRY(!shell->has_begun ||
         FAIL("watch cannot run inside a transaction; commit or rollback first"));
-    TRY(shell->is_writable || session_refresh(shell));
-    print_heading(shell);
+    TRY(shell->is_writable || !needs_world || session_refresh(shell));
+    print_heading(shell, needs_world);
     return run(shell, watched);
 }
 
-static bool repeat(session *shell, const char *watched, double period, line_fn *run)
+static bool repeat(session *shell, const char *watched, double period, bool needs_world,
+                   line_fn *run)
 {
     double due = seconds_now();
     do {
-        TRY(run_round(shell, watched, run));
+        TRY(run_round(shell, watched, needs_world, run));
         /* A slow round puts the later ones off, so that they do not come in a burst. */
         due = fmax(due + period, seconds_now());
     } while (!shell->wants_to_quit && wait_until(shell, due));
     return true;
 }
 
-bool watch(session *shell, const char *line, line_fn *run)
+bool watch(session *shell, const char *line, bool needs_world, line_fn *run)
 {
     double period;
     TRY(read_period(line, &period));
@@ -116,7 +121,7 @@ bool watch(session *shell, const char *line, line_fn *run)
     is_interrupted = false;
     sigaction(SIGINT, &stop, &old_interrupt);
     sigaction(SIGPIPE, &ignore, &old_pipe);
-    const bool ok = repeat(shell, watched_in(line), period, run);
+    const bool ok = repeat(shell, watched_in(line), period, needs_world, run);
     const bool has_no_reader = is_unread(shell, 0);
     sigaction(SIGPIPE, &old_pipe, NULL);
     sigaction(SIGINT, &old_interrupt, NULL);

@@ -10,7 +10,7 @@ typedef bool line_fn(session *shell, const char *line);
 const char *watched_in(const char *line);
 
 /* Runs the line's COMMAND until it fails, Ctrl-C is pressed or the output has no reader. The last
- * two are no failure, but they end a script. */
-bool watch(session *shell, const char *line, line_fn *run);
+ * two are no failure, but they end a script. With `needs_world`, a reader refreshes each round. */
+bool watch(session *shell, const char *line, bool needs_world, line_fn *run);
 
 #endif

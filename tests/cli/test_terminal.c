@@ -1,8 +1,11 @@
 #include "tests/cli/driver.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -228,6 +231,59 @@ START_TEST(ctrl_c_ends_a_watch_and_not_the_shell)
 }
 END_TEST
 
+START_TEST(a_watch_of_the_figures_leaves_the_shells_world_alone)
+{
+    terminal reader, writer;
+    create_world(NULL);
+    start(&writer, "--write");
+    start(&reader, NULL);
+    enter(&writer, "fence");
+    while (SHELL("", "world", "--prometheus").code != 0) {
+        usleep(50000);
+    }
+    type(&reader, "watch 9999 figures;\r");
+    EXPECT(strstr(await(&reader, "slowest_pass"), "Z, tick") == NULL);
+    press(&reader, "\3");
+    EXPECT_HAS(await(&reader, "> "), "tick 0> ");
+    leave(&reader);
+    leave(&writer);
+}
+END_TEST
+
+/* Makes a command slow, however fast the machine: the kernel stops the shell as it opens `name`, or
+ * a file in that folder, and it stays so for longer than progress is held back. */
+static const char *enter_slowly(terminal *screen, const char *keys, const char *name)
+{
+    int status;
+    const int events = inotify_init1(IN_CLOEXEC);
+    EXPECT(inotify_add_watch(events, test_path(name), IN_OPEN | IN_ONESHOT) >= 0);
+    EXPECT(fcntl(events, F_SETFL, O_ASYNC) == 0 && fcntl(events, F_SETOWN, screen->child) == 0 &&
+           fcntl(events, F_SETSIG, SIGSTOP) == 0);
+    type(screen, text_of("%s\r", keys));
+    EXPECT(waitpid(screen->child, &status, WUNTRACED) == screen->child && WIFSTOPPED(status));
+    close(events);
+    usleep(510000);
+    EXPECT(kill(screen->child, SIGCONT) == 0);
+    await(screen, "\n");
+    return await(screen, "> ");
+}
+
+START_TEST(a_slow_load_dump_and_diff_show_progress_and_wipe_it)
+{
+    terminal screen;
+    create_world(NULL);
+    answer("spawn Account\ndump world.sqlite");
+    EXPECT(rename(test_path("world"), test_path("old")) == 0 && mkdir(test_path("out"), 0700) == 0);
+    start(&screen, "--create");
+    EXPECT_HAS(enter_slowly(&screen, "load world.sqlite", "world.sqlite"),
+               "\rloading: 100%\033[K\r\033[K");
+    EXPECT_HAS(enter_slowly(&screen, "dump out/again.sqlite", "out"),
+               "\rdumping: 100%\033[K\r\033[K");
+    EXPECT_HAS(enter_slowly(&screen, "diff old", "old"), "\rcomparing: 100%\033[K\r\033[K");
+    leave(&screen);
+}
+END_TEST
+
 START_TEST(a_history_file_keeps_its_mode_and_a_new_one_is_private)
 {
     create_world(NULL);
@@ -248,6 +304,8 @@ void test_register(void)
 {
     test_add(sql_over_several_lines_is_one_entry_of_history_and_ctrl_c_drops_it);
     test_add(ctrl_c_ends_a_watch_and_not_the_shell);
+    test_add(a_watch_of_the_figures_leaves_the_shells_world_alone);
+    test_add(a_slow_load_dump_and_diff_show_progress_and_wipe_it);
     test_add(a_history_file_keeps_its_mode_and_a_new_one_is_private);
     test_add(the_prompt_shows_the_tick_and_a_transaction_that_outlives_mistakes);
     test_add(tab_completes_and_history_outlasts_the_shell);
