@@ -66,14 +66,19 @@ static orr_status check_was_writer(const orr_zone_shared *shared)
 }
 
 /* With the mutex. */
-static orr_status await_shipping(orr_zone_shared *shared, const orr_position *goal, double deadline)
+static orr_status await_shipping(orr_zone *zone, const orr_position *goal, double deadline)
 {
+    orr_zone_shared *shared = &zone->shared;
     while (!shared->has_shipped || shared->shipped.record < goal->record ||
            shared->shipped.sequence < goal->sequence) {
         if (shared->phase == ORR_ENDED || orr_now() >= deadline) {
             return orr_shared_explain_wait(shared, "the commit");
         }
-        orr_wait_until(&shared->for_callers, &shared->mutex, deadline);
+        if (shared->may_borrow && !shared->is_borrowed) {
+            orr_shipper_borrow(&zone->shipper, deadline);
+        } else {
+            orr_wait_until(&shared->for_callers, &shared->mutex, deadline);
+        }
     }
     return ORR_OK;
 }
@@ -88,14 +93,15 @@ orr_status orr_zone_wait(orr_zone *zone, uint64_t sequence, double seconds)
     orr_shared_lock(shared);
     orr_status status = check_was_writer(shared);
     shared->waiters++;
-    orr_shared_tell_thread(shared);
+    shared->last_wait = orr_now();
+    orr_shared_unlock(shared);
     /* This thread flushes it, which is sooner than the database's own would. */
     status = status == ORR_OK ? orr_wait_durable(shared->db, sequence) : status;
     if (status == ORR_OK && sequence == ORR_EVERYTHING) {
         status = orr_get_position(shared->db, &goal);
     }
     orr_shared_lock(shared);
-    status = status == ORR_OK ? await_shipping(shared, &goal, deadline) : status;
+    status = status == ORR_OK ? await_shipping(zone, &goal, deadline) : status;
     shared->waiters--;
     orr_shared_unlock(shared);
     return status;

@@ -33,7 +33,8 @@ static orr_status give_up(orr_pg *pg, const char *reason)
 static orr_status await_socket(orr_pg *pg, short events)
 {
     struct pollfd wanted = {PQsocket(pg->connection), events, 0};
-    const double deadline = orr_now() + pg->patience;
+    const double patient = orr_now() + pg->patience;
+    const double deadline = pg->deadline > 0 ? ORR_MIN(pg->deadline, patient) : patient;
     int ready;
     do {
         ready = poll(&wanted, 1, (int)(ORR_MAX(deadline - orr_now(), 0.0) * 1000));

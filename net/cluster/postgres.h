@@ -21,6 +21,7 @@ typedef struct orr_pg {
     orr_heap *heap;
     const orr_address *address;
     double patience; /* Seconds with no progress after which a request is given up. */
+    double deadline; /* If not 0, it is given up then too, on the clock of orr_now(). */
     int64_t zone;    /* What a statement's '#' stands for. */
     PGconn *connection;
     PGresult *result; /* Of the last request. */

@@ -1,7 +1,8 @@
 /* What a zone's two sides share: the caller's threads, and the zone's own.
  *
  * Only the caller's side changes the database or opens a transaction on it, so a migration never
- * meets one of ours. Only the zone's thread waits for the network, and never with the mutex. */
+ * meets one of ours. Only the zone's thread and orr_zone_wait() wait for the network, and never
+ * with the mutex. */
 #ifndef ORR_NET_CLUSTER_SHARED_H
 #define ORR_NET_CLUSTER_SHARED_H
 
@@ -51,7 +52,10 @@ typedef struct orr_zone_shared {
     uint64_t shipped_bytes;
     uint64_t checkpoints;
     uint64_t arrivals;
-    size_t waiters; /* For shipping. */
+    size_t waiters;   /* For shipping. */
+    double last_wait; /* When one last came, on the clock of orr_now(). */
+    bool may_borrow;  /* The thread is resting, and a waiter may use its connection and shipper. */
+    bool is_borrowed;
     bool wants_checkpoint;
     bool is_leaving;  /* The database is sealed: ship the rest, and release the lease. */
     bool is_stopping; /* End the thread, whatever is left. */

@@ -7,6 +7,9 @@
 
 /* A wait for the feed cannot be cut short, so other work waits this long at most. */
 #define FEED_SECONDS 0.02
+#define GLANCE_SECONDS 0.001 /* The same while a batch gathers. */
+#define LENDING_SECONDS 0.02 /* After the last wait. */
+#define LEAST_BORROWED_SECONDS 1.0
 /* The least time that a poll gets to promote the database. */
 #define PROMOTION_SECONDS 10.0
 
@@ -88,7 +91,7 @@ static void end_checkpoint(orr_shipper *shipper)
     orr_upload_end(&shipper->upload);
     orr_shared_lock(shared);
     shared->checkpoints++;
-    shared->shipped_bytes += shared->row.checkpoint_bytes;
+    shared->shipped_bytes += shipper->upload.stored_bytes;
     orr_shared_unlock(shared);
 }
 
@@ -120,20 +123,33 @@ static orr_status take_turn(orr_shipper *shipper)
 
 /* The log */
 
-/* Adds to the batch what is durable, waiting up to `seconds` for the first record. */
+static bool is_batch_full(const orr_shipper *shipper)
+{
+    return shipper->batch.count >= PART_BYTES / 2;
+}
+
+/* Adds to the batch what is durable, waiting up to `seconds` if nothing is. */
 static orr_status gather(orr_shipper *shipper, double seconds)
 {
     const orr_zone_shared *shared = shipper->shared;
-    orr_bytes *batch = &shipper->batch;
-    orr_log_record record = ORR_INIT(orr_log_record, .kind = 1);
-    orr_encoder out = {shared->heap, batch, ORR_OK};
-    for (; out.status == ORR_OK && record.kind != 0 && batch->count < PART_BYTES / 2; seconds = 0) {
-        out.status = orr_feed_next(shipper->feed, batch->count == 0 ? seconds : 0, &record);
-        if (out.status == ORR_OK && record.kind != 0) {
-            orr_put_u64(&out, record.size);
-            orr_put(&out, record.bytes, record.size);
-            shipper->batch_end = record.position;
+    orr_log_record record = ORR_INIT(orr_log_record);
+    orr_encoder out = {shared->heap, &shipper->batch, ORR_OK};
+    if (shipper->batch.count == 0) {
+        shipper->batch_end = shipper->head;
+        shipper->has_fence = false;
+    }
+    /* The position is cheaper to ask than a feed that has nothing more. */
+    for (; shipper->feed != NULL && out.status == ORR_OK && !is_batch_full(shipper) &&
+           (seconds > 0 || shipper->batch_end.record < orr_shared_position(shared).record);
+         seconds = 0) {
+        out.status = orr_feed_next(shipper->feed, seconds, &record);
+        if (out.status != ORR_OK || record.kind == 0) {
+            break;
         }
+        orr_put_u64(&out, record.size);
+        orr_put(&out, record.bytes, record.size);
+        shipper->batch_end = record.position;
+        shipper->has_fence |= record.kind == ORR_RECORD_FENCE;
     }
     if (out.status != ORR_OK) {
         drop_feed(shipper);
@@ -183,19 +199,6 @@ static orr_status ship_part(orr_shipper *shipper, size_t part, size_t parts)
     return ORR_OK;
 }
 
-/* Lets records gather while nobody waits for them, so that PostgreSQL has fewer commits. */
-static void hold_back(orr_shipper *shipper)
-{
-    orr_zone_shared *shared = shipper->shared;
-    const double until = ORR_MIN(shipper->next_batch, shipper->next_renewal);
-    orr_shared_lock(shared);
-    while (shared->waiters == 0 && shared->mail_step != ORR_MAIL_SUBMITTED && !shared->is_leaving &&
-           !shared->is_stopping && orr_now() < until) {
-        orr_wait_until(&shared->for_thread, &shared->mutex, until);
-    }
-    orr_shared_unlock(shared);
-}
-
 static orr_status ship_batch(orr_shipper *shipper)
 {
     const size_t parts = (shipper->batch.count + PART_BYTES - 1) / PART_BYTES;
@@ -209,22 +212,97 @@ static orr_status ship_batch(orr_shipper *shipper)
     return ORR_OK;
 }
 
+/* Whether anything waits for the log. */
+static bool is_urgent(orr_shipper *shipper)
+{
+    orr_zone_shared *shared = shipper->shared;
+    orr_shared_lock(shared);
+    const bool is_awaited = shared->waiters > 0 || shared->mail_step == ORR_MAIL_SUBMITTED ||
+                            shared->is_leaving || shared->is_stopping;
+    orr_shared_unlock(shared);
+    return is_awaited;
+}
+
+/* Lets records gather, so that PostgreSQL has fewer commits. A fence ends that, so that the work of
+ * shipping falls between two ticks. */
+static orr_status hold_back(orr_shipper *shipper)
+{
+    const double until =
+        ORR_MIN(orr_now() + shipper->shared->desc.ship_seconds, shipper->next_renewal);
+    while (shipper->batch.count > 0 && !is_batch_full(shipper) && orr_now() < until &&
+           !(shipper->has_fence && orr_now() >= shipper->next_batch) && !is_urgent(shipper)) {
+        ORR_TRY(gather(shipper, GLANCE_SECONDS));
+    }
+    return ORR_OK;
+}
+
+/* While commits are being waited for, the thread rests for up to `seconds` and lets the waiters
+ * ship them. That saves two wake-ups on each. False if none has waited lately. */
+static bool lend(orr_shipper *shipper, double seconds)
+{
+    orr_zone_shared *shared = shipper->shared;
+    const double until = orr_now() + seconds;
+    orr_shared_lock(shared);
+    const bool lends = orr_now() < shared->last_wait + LENDING_SECONDS && !shared->is_leaving;
+    shared->may_borrow = lends;
+    if (lends && shared->waiters > 0) {
+        pthread_cond_broadcast(&shared->for_callers);
+    }
+    while (shared->may_borrow && shared->mail_step != ORR_MAIL_SUBMITTED && !shared->is_leaving &&
+           !shared->is_stopping && orr_wait_until(&shared->for_thread, &shared->mutex, until)) {
+    }
+    shared->may_borrow = false;
+    while (shared->is_borrowed) {
+        pthread_cond_wait(&shared->for_thread, &shared->mutex);
+    }
+    orr_shared_unlock(shared);
+    return lends;
+}
+
+void orr_shipper_borrow(orr_shipper *shipper, double deadline)
+{
+    orr_zone_shared *shared = shipper->shared;
+    /* A request that meets its caller's deadline costs the connection. */
+    if (deadline - orr_now() < LEAST_BORROWED_SECONDS) {
+        shared->may_borrow = false;
+        pthread_cond_signal(&shared->for_thread);
+        return;
+    }
+    shared->is_borrowed = true;
+    orr_shared_unlock(shared);
+    shared->pg.deadline = deadline;
+    orr_status status = gather(shipper, 0);
+    const bool has_records = shipper->batch.count > 0;
+    status = status == ORR_OK ? ship_batch(shipper) : status;
+    shared->pg.deadline = 0;
+    shipper->is_in_turn &= status == ORR_OK;
+    orr_shared_lock(shared);
+    shared->is_borrowed = false;
+    /* The thread meets any trouble again, and knows what to do. */
+    shared->may_borrow &= status == ORR_OK && has_records;
+    pthread_cond_broadcast(&shared->for_callers);
+    if (!shared->may_borrow) {
+        pthread_cond_signal(&shared->for_thread);
+    }
+}
+
 static orr_status ship_log(orr_shipper *shipper)
 {
+    orr_zone_shared *shared = shipper->shared;
     const bool is_sending = shipper->upload.step == ORR_UPLOAD_SENDING;
-    const double seconds =
-        is_sending ? 0 : ORR_MIN(FEED_SECONDS, orr_look_seconds(shipper->shared));
+    const double seconds = is_sending ? 0 : ORR_MIN(FEED_SECONDS, orr_look_seconds(shared));
     if (shipper->feed == NULL) {
-        orr_shared_rest(shipper->shared, seconds);
+        orr_shared_rest(shared, seconds);
         return ORR_OK;
     }
-    ORR_TRY(gather(shipper, seconds));
-    if (shipper->batch.count > 0 && shipper->batch.count < PART_BYTES / 2 && !is_sending &&
-        orr_now() < shipper->next_batch) {
-        hold_back(shipper);
-        ORR_TRY(gather(shipper, 0));
+    if (is_sending || lend(shipper, shipper->was_full ? 0 : seconds)) {
+        ORR_TRY(shipper->is_in_turn ? gather(shipper, 0) : ORR_OK);
+    } else {
+        ORR_TRY(gather(shipper, shipper->batch.count == 0 ? seconds : 0));
+        ORR_TRY(hold_back(shipper));
     }
-    return ship_batch(shipper);
+    shipper->was_full = is_batch_full(shipper);
+    return shipper->is_in_turn ? ship_batch(shipper) : ORR_OK;
 }
 
 /* Checkpoints */

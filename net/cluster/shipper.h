@@ -19,6 +19,8 @@ typedef struct orr_shipper {
     orr_feed *feed; /* From the batch's end. NULL if only a checkpoint can go on from the head. */
     orr_bytes batch;
     orr_position batch_end;
+    bool has_fence; /* The batch has. */
+    bool was_full;  /* The last one was, so more is likely to be there. */
     orr_upload upload;
     /* On the clock of orr_now(). */
     double won_at;
@@ -35,6 +37,10 @@ orr_status orr_shipper_begin(orr_shipper *shipper, orr_zone_shared *shared, orr_
 /* Does what is due, and waits for records for a while. It may end the zone.
  * Statuses: those of lease.h, and of the feed. */
 orr_status orr_shipper_step(orr_shipper *shipper);
+
+/* For a waiter that has the mutex and finds `may_borrow` without `is_borrowed`: ships what is
+ * durable, or has the thread do so. It lets go of the mutex meanwhile. */
+void orr_shipper_borrow(orr_shipper *shipper, double deadline);
 
 /* For a writer that cannot go on: ships what it can in one try, and releases the lease. */
 void orr_shipper_give_up(orr_shipper *shipper);

@@ -4,9 +4,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <sys/resource.h>
 
 /* A commit that is waited for may queue behind one of these. */
 enum { PART_BYTES = 1 << 20 };
+enum { NICENESS = 10 };
 
 static orr_status list_file(orr_upload *upload, const char *text)
 {
@@ -46,6 +48,8 @@ static orr_status make_copy(orr_upload *upload)
 static void *run_copier(void *argument)
 {
     orr_upload *upload = argument;
+    /* So that it takes no core from a tick. On Linux this is the thread's alone. */
+    setpriority(PRIO_PROCESS, 0, ORR_MIN(getpriority(PRIO_PROCESS, 0) + NICENESS, 19));
     orr_failure_keep(&upload->failure, make_copy(upload));
     upload->has_copied = true;
     return NULL;
@@ -157,7 +161,8 @@ static orr_status send_part(orr_upload *upload)
                                 orr_pg_text(upload->files.items[upload->file].text),
                                 orr_pg_bytes(piece->items, piece->count))));
     upload->parts++;
-    upload->bytes += piece->count;
+    upload->bytes += size;
+    upload->stored_bytes += piece->count;
     upload->offset = size == PART_BYTES ? upload->offset + size : 0;
     upload->file += size < PART_BYTES;
     upload->step = upload->file < upload->files.count ? ORR_UPLOAD_SENDING : ORR_UPLOAD_SENT;

@@ -35,7 +35,8 @@ typedef struct orr_upload {
     size_t file;
     uint64_t offset;
     uint64_t parts;
-    uint64_t bytes;
+    uint64_t bytes; /* Of the files, by which the cost of making and of loading it goes. */
+    uint64_t stored_bytes;
     orr_bytes buffer;
 } orr_upload;
 
