@@ -19,11 +19,13 @@ typedef struct orr_subscriber {
     orr_store *store;
     orr_cursor cursor;
     orr_bytes wrapped;
+    orr_bytes foreseen;
 } orr_subscriber;
 
 static void free_subscriber(orr_subscriber *subscriber)
 {
     orr_cursor_free(&subscriber->cursor);
+    ORR_VEC_FREE(&subscriber->foreseen);
     ORR_VEC_FREE(&subscriber->wrapped);
     orr_free(subscriber);
 }
@@ -101,33 +103,71 @@ static orr_status await_record(orr_subscriber *subscriber, double seconds,
     return ORR_OK;
 }
 
-orr_status orr_feed_next(orr_feed *feed, double seconds, orr_log_record *record)
+/* Starts a call that gives a record. */
+static orr_status resolve(orr_feed *feed, const char *call, const orr_log_record *record,
+                          orr_subscriber **subscriber)
 {
-    orr_subscriber *subscriber = orr_handle_object(feed, __func__, "feed");
-    if (subscriber == NULL) {
+    *subscriber = orr_handle_object(feed, call, "feed");
+    if (*subscriber == NULL) {
         return ORR_INVALID;
     }
-    orr_cursor *cursor = &subscriber->cursor;
-    ORR_REQUIRE(record);
-    ORR_TRY(orr_sized_check(record, "orr_log_record"));
-    ORR_TRY(orr_refuse_in_hook(cursor->heap, __func__));
-    if (!(seconds >= 0)) {
-        return ORR_FAIL(ORR_INVALID, "seconds is %g; give 0 or more", seconds);
+    if (record == NULL) {
+        return ORR_FAIL(ORR_INVALID, "%s: `record` is NULL", call);
     }
-    orr_stored_record stored;
-    ORR_TRY(await_record(subscriber, seconds, &stored));
-    orr_log_record ours = ORR_INIT(orr_log_record, .position = cursor->position, .note = "");
-    if (stored.kind == 0) {
+    ORR_TRY(orr_sized_check(record, "orr_log_record"));
+    return orr_refuse_in_hook((*subscriber)->cursor.heap, call);
+}
+
+/* `stored` follows `before`, or has no kind. */
+static orr_status give(orr_subscriber *subscriber, const orr_position *before,
+                       const orr_stored_record *stored, orr_log_record *record)
+{
+    orr_log_record ours = ORR_INIT(orr_log_record, .position = *before, .note = "");
+    if (stored->kind == 0) {
         ORR_VEC_RECYCLE(&subscriber->wrapped, KEPT_BYTES);
     } else {
-        ORR_TRY(orr_record_wrap(cursor->heap, &stored, cursor->position.checksum,
+        ORR_TRY(orr_record_wrap(subscriber->cursor.heap, stored, before->checksum,
                                 &subscriber->wrapped));
-        orr_cursor_take(cursor, &stored);
-        ours = orr_record_describe_stored(&stored);
+        ours = orr_record_describe_stored(stored);
         ours.bytes = subscriber->wrapped.items;
         ours.size = subscriber->wrapped.count;
     }
     return ORR_SIZED_WRITE(orr_log_record, record, &ours);
+}
+
+orr_status orr_feed_next(orr_feed *feed, double seconds, orr_log_record *record)
+{
+    orr_subscriber *subscriber;
+    orr_stored_record stored;
+    ORR_TRY(resolve(feed, __func__, record, &subscriber));
+    if (!(seconds >= 0)) {
+        return ORR_FAIL(ORR_INVALID, "seconds is %g; give 0 or more", seconds);
+    }
+    ORR_TRY(await_record(subscriber, seconds, &stored));
+    ORR_TRY(give(subscriber, &subscriber->cursor.position, &stored, record));
+    if (stored.kind != 0) {
+        orr_cursor_take(&subscriber->cursor, &stored);
+    }
+    return ORR_OK;
+}
+
+orr_status orr_feed_foresee(orr_feed *feed, const orr_position *after, orr_log_record *record)
+{
+    orr_subscriber *subscriber;
+    orr_stored_record stored = {0};
+    ORR_TRY(resolve(feed, __func__, record, &subscriber));
+    ORR_REQUIRE(after);
+    if (!subscriber->store->is_started) {
+        return ORR_FAIL(ORR_READ_ONLY, "only a handle that writes to its folder has a queue");
+    }
+    const orr_position before = *after;
+    orr_bytes *bytes = &subscriber->foreseen;
+    ORR_TRY(orr_writer_copy_queued(&subscriber->store->writer, &before, bytes));
+    if (orr_record_take(&(orr_byte_reader){bytes->items, bytes->count, false}, &stored)) {
+        stored.position = before;
+        orr_position_advance(&stored.position, &stored);
+    }
+    return give(subscriber, &before, &stored, record);
 }
 
 void orr_feed_close(orr_feed *feed)

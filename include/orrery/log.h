@@ -109,6 +109,14 @@ ORR_API orr_status orr_feed_open(orr_db *db, const orr_position *after, orr_feed
  * ORR_CORRUPT, ORR_IO. */
 ORR_API orr_status orr_feed_next(orr_feed *feed, double seconds, orr_log_record *record);
 
+/* On the writer's own handle: gives the record that follows `after` while that is only queued, so
+ * that it can be sent elsewhere as it is flushed here. A crash may still lose it. `after` is the
+ * last durable record, or one that this call gave. `kind` is 0 if there is none, if it is being
+ * written, or if over 64 KiB are queued. The feed does not move.
+ * Threads: owner. Statuses: ORR_DIVERGED, ORR_READ_ONLY. */
+ORR_API orr_status orr_feed_foresee(orr_feed *feed, const orr_position *after,
+                                    orr_log_record *record);
+
 /* NULL is harmless. Threads: owner. */
 ORR_API void orr_feed_close(orr_feed *feed);
 

@@ -94,6 +94,10 @@ orr_status orr_zone_wait(orr_zone *zone, uint64_t sequence, double seconds)
     orr_status status = check_was_writer(shared);
     shared->waiters++;
     shared->last_wait = orr_now();
+    /* Alone, it has no flush to share with others. */
+    if (status == ORR_OK && shared->waiters == 1 && shared->may_borrow && !shared->is_borrowed) {
+        orr_shipper_borrow(&zone->shipper, deadline);
+    }
     orr_shared_unlock(shared);
     /* This thread flushes it, which is sooner than the database's own would. */
     status = status == ORR_OK ? orr_wait_durable(shared->db, sequence) : status;

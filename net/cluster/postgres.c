@@ -76,6 +76,9 @@ static orr_status finish(orr_pg *pg, int was_sent)
         ORR_TRY(is_left < 0 ? give_up(pg, PQerrorMessage(pg->connection)) : ORR_OK);
         ORR_TRY(is_left > 0 ? await_socket(pg, POLLIN | POLLOUT) : ORR_OK);
     }
+    if (pg->meanwhile != NULL) {
+        pg->meanwhile(pg->context);
+    }
     for (;;) {
         while (PQisBusy(pg->connection)) {
             ORR_TRY(await_socket(pg, POLLIN));

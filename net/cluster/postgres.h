@@ -23,6 +23,9 @@ typedef struct orr_pg {
     double patience; /* Seconds with no progress after which a request is given up. */
     double deadline; /* If not 0, it is given up then too, on the clock of orr_now(). */
     int64_t zone;    /* What a statement's '#' stands for. */
+    /* If not NULL, it is called between sending a request and waiting for the answer. */
+    void (*meanwhile)(void *context);
+    void *context;
     PGconn *connection;
     PGresult *result; /* Of the last request. */
     bool was_warned;

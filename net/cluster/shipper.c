@@ -128,39 +128,64 @@ static bool is_batch_full(const orr_shipper *shipper)
     return shipper->batch.count >= PART_BYTES / 2;
 }
 
-/* Adds to the batch what is durable, waiting up to `seconds` if nothing is. */
-static orr_status gather(orr_shipper *shipper, double seconds)
+static const orr_position *end_of_batch(const orr_shipper *shipper)
+{
+    return shipper->batch.count > 0 ? &shipper->batch_end : &shipper->head;
+}
+
+/* It passes over a record that was foreseen. */
+static orr_status add_record(orr_shipper *shipper, const orr_log_record *record)
+{
+    orr_encoder out = {shipper->shared->heap, &shipper->batch, ORR_OK};
+    if (record->position.record > end_of_batch(shipper)->record) {
+        shipper->has_fence =
+            (shipper->has_fence && shipper->batch.count > 0) || record->kind == ORR_RECORD_FENCE;
+        orr_put_u64(&out, record->size);
+        orr_put(&out, record->bytes, record->size);
+        shipper->batch_end = record->position;
+    }
+    return out.status;
+}
+
+static orr_status end_gathering(orr_shipper *shipper, orr_status status)
 {
     const orr_zone_shared *shared = shipper->shared;
-    orr_log_record record = ORR_INIT(orr_log_record);
-    orr_encoder out = {shared->heap, &shipper->batch, ORR_OK};
-    if (shipper->batch.count == 0) {
-        shipper->batch_end = shipper->head;
-        shipper->has_fence = false;
-    }
-    /* The position is cheaper to ask than a feed that has nothing more. */
-    for (; shipper->feed != NULL && out.status == ORR_OK && !is_batch_full(shipper) &&
-           (seconds > 0 || shipper->batch_end.record < orr_shared_position(shared).record);
-         seconds = 0) {
-        out.status = orr_feed_next(shipper->feed, seconds, &record);
-        if (out.status != ORR_OK || record.kind == 0) {
-            break;
-        }
-        orr_put_u64(&out, record.size);
-        orr_put(&out, record.bytes, record.size);
-        shipper->batch_end = record.position;
-        shipper->has_fence |= record.kind == ORR_RECORD_FENCE;
-    }
-    if (out.status != ORR_OK) {
+    if (status != ORR_OK) {
         drop_feed(shipper);
     }
-    if (out.status == ORR_GONE) {
+    if (status == ORR_GONE) {
         orr_log(&shared->logger, ORR_LOG_WARNING,
                 "zone %s is more than backlog_bytes ahead of PostgreSQL, and ships a checkpoint in "
                 "place of those records",
                 shared->name.text);
     }
-    return out.status == ORR_GONE ? ORR_OK : out.status;
+    return status == ORR_GONE ? ORR_OK : status;
+}
+
+/* Adds to the batch what is durable, waiting up to `seconds` if nothing is. */
+static orr_status gather(orr_shipper *shipper, double seconds)
+{
+    orr_log_record record = ORR_INIT(orr_log_record, .kind = 1);
+    orr_status status = ORR_OK;
+    for (; shipper->feed != NULL && status == ORR_OK && record.kind != 0 && !is_batch_full(shipper);
+         seconds = 0) {
+        status = orr_feed_next(shipper->feed, seconds, &record);
+        status = status == ORR_OK ? add_record(shipper, &record) : status;
+    }
+    return end_gathering(shipper, status);
+}
+
+/* Adds what is still queued. Nobody may hear that it is shipped before it is durable here too. */
+static orr_status foresee(orr_shipper *shipper)
+{
+    orr_log_record record = ORR_INIT(orr_log_record, .kind = 1);
+    orr_status status = ORR_OK;
+    while (shipper->feed != NULL && status == ORR_OK && record.kind != 0 &&
+           !is_batch_full(shipper)) {
+        status = orr_feed_foresee(shipper->feed, end_of_batch(shipper), &record);
+        status = status == ORR_OK ? add_record(shipper, &record) : status;
+    }
+    return end_gathering(shipper, status);
 }
 
 /* The head moves with a batch's last part. */
@@ -259,6 +284,29 @@ static bool lend(orr_shipper *shipper, double seconds)
     return lends;
 }
 
+/* After a failure the zone ends, and the record is the standby's alone. */
+static void flush_here(void *db)
+{
+    (void)orr_wait_durable(db, ORR_EVERYTHING);
+}
+
+/* If all that is durable is shipped, the queue goes to PostgreSQL and to the disk at once. */
+static orr_status ship_now(orr_shipper *shipper, bool *has_records)
+{
+    orr_zone_shared *shared = shipper->shared;
+    const bool is_level = end_of_batch(shipper)->record == orr_shared_position(shared).record;
+    ORR_TRY(is_level ? foresee(shipper) : gather(shipper, 0));
+    *has_records = shipper->batch.count > 0;
+    shared->pg.meanwhile = is_level ? flush_here : NULL;
+    shared->pg.context = shared->db;
+    const orr_status status = ship_batch(shipper);
+    shared->pg.meanwhile = NULL;
+    if (is_level && status != ORR_OK) {
+        flush_here(shared->db);
+    }
+    return status;
+}
+
 void orr_shipper_borrow(orr_shipper *shipper, double deadline)
 {
     orr_zone_shared *shared = shipper->shared;
@@ -271,9 +319,8 @@ void orr_shipper_borrow(orr_shipper *shipper, double deadline)
     shared->is_borrowed = true;
     orr_shared_unlock(shared);
     shared->pg.deadline = deadline;
-    orr_status status = gather(shipper, 0);
-    const bool has_records = shipper->batch.count > 0;
-    status = status == ORR_OK ? ship_batch(shipper) : status;
+    bool has_records = false;
+    const orr_status status = ship_now(shipper, &has_records);
     shared->pg.deadline = 0;
     shipper->is_in_turn &= status == ORR_OK;
     orr_shared_lock(shared);

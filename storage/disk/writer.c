@@ -293,6 +293,41 @@ void orr_writer_watch(orr_writer *writer, uint64_t record, double time)
     pthread_mutex_unlock(&writer->mutex);
 }
 
+/* With the mutex. */
+static bool find_queued(const orr_writer *writer, uint64_t number, orr_stored_record *record)
+{
+    uint64_t reached = writer->taken.record;
+    for (const orr_log_buffer *buffer = writer->next.first; buffer != NULL; buffer = buffer->next) {
+        for (orr_byte_reader in = {buffer->bytes, buffer->size, false};
+             orr_record_take(&in, record);) {
+            if (++reached == number) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+orr_status orr_writer_copy_queued(orr_writer *writer, const orr_position *after, orr_bytes *bytes)
+{
+    orr_stored_record record;
+    bytes->count = 0;
+    ORR_TRY(ORR_VEC_RESERVE(writer->heap, bytes, LEAST_BUFFER));
+    pthread_mutex_lock(&writer->mutex);
+    const orr_position durable = writer->end.position;
+    if (writer->queued.bytes - writer->taken.bytes <= LEAST_BUFFER &&
+        find_queued(writer, after->record + 1, &record)) {
+        memcpy(bytes->items, record.bytes, record.size);
+        bytes->count = record.size;
+    }
+    pthread_mutex_unlock(&writer->mutex);
+    if (!orr_same_timeline(after, &durable) ||
+        (after->record == durable.record && !orr_position_equal(after, &durable))) {
+        return ORR_FAIL(ORR_DIVERGED, "the position is not of this database's history");
+    }
+    return ORR_OK;
+}
+
 orr_progress orr_writer_mark(orr_writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);

@@ -120,6 +120,10 @@ orr_status orr_writer_wait_fences(orr_writer *writer, uint64_t lag);
 /* Waits until a record after `record` is durable, or until `time` on the clock of orr_now(). */
 void orr_writer_watch(orr_writer *writer, uint64_t record, double time);
 
+/* Replaces `bytes` with the record after `after`, if that is in the next batch and the batch is
+ * small, and otherwise empties it. Statuses: ORR_DIVERGED. */
+orr_status orr_writer_copy_queued(orr_writer *writer, const orr_position *after, orr_bytes *bytes);
+
 /* Marks the last record so far, in place of the last mark. Gives how far the queue has come. */
 orr_progress orr_writer_mark(orr_writer *writer);
 

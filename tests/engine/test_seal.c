@@ -1,5 +1,6 @@
-/* What a switch-over needs of the core: a copy with its position, and a log that ends while its
- * handle is open. */
+/* What the cluster needs of the core: a copy with its position, records before they are flushed,
+ * and a log that ends while its handle is open. */
+#include "base/bytes.h"
 #include "tests/support/log_files.h"
 #include "tests/support/sample_db.h"
 
@@ -84,6 +85,39 @@ START_TEST(a_sealed_database_refuses_every_change_also_one_under_way)
 }
 END_TEST
 
+START_TEST(a_foreseen_record_is_the_one_that_the_feed_gives_later)
+{
+    orr_db *db = sample_open(test_path("db"), &ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC));
+    orr_log_record record = ORR_INIT(orr_log_record);
+    orr_position after = test_position(db);
+    orr_feed *feed;
+    uint8_t bytes[512];
+    EXPECT_OK(orr_feed_open(db, NULL, &feed));
+    /* The database's own thread may be first to take one. */
+    for (size_t foreseen = 0; foreseen < 20; after = record.position) {
+        sample_spawn_now(db, TRADER, 1);
+        EXPECT_OK(orr_feed_foresee(feed, &after, &record));
+        const orr_log_record early = record;
+        EXPECT(early.size <= sizeof bytes);
+        orr_copy_value(bytes, early.bytes, early.size);
+        EXPECT_OK(orr_feed_foresee(feed, &early.position, &record));
+        EXPECT_EQ(record.kind, 0);
+        EXPECT_OK(orr_wait_durable(db, ORR_EVERYTHING));
+        EXPECT_OK(orr_feed_foresee(feed, &after, &record));
+        EXPECT_EQ(record.kind, 0);
+        EXPECT_OK(orr_feed_next(feed, 0, &record));
+        EXPECT_EQ(record.position.record, after.record + 1);
+        if (early.kind != 0) {
+            EXPECT(early.size == record.size && memcmp(bytes, record.bytes, early.size) == 0);
+            foreseen++;
+        }
+    }
+    after.checksum++;
+    EXPECT_STATUS(orr_feed_foresee(feed, &after, &record), ORR_DIVERGED);
+    sample_close(db);
+}
+END_TEST
+
 static orr_status refuse_politely(void *context, orr_txn *txn)
 {
     (void)txn;
@@ -111,5 +145,6 @@ void test_register(void)
 {
     test_add(a_follower_of_a_sealed_writer_has_lost_nothing);
     test_add(a_sealed_database_refuses_every_change_also_one_under_way);
+    test_add(a_foreseen_record_is_the_one_that_the_feed_gives_later);
     test_add(a_callback_can_say_why_it_failed);
 }

@@ -943,4 +943,5 @@ MEMBER(orr_figures, memory, 32, 8)
 CONSTANT(ORR_FIGURES_LIVE, 1)
 CONSTANT(ORR_FIGURES_SILENT, 2)
 CONSTANT(ORR_FIGURES_STOPPED, 3)
+FUNCTION(orr_feed_foresee, orr_status, (orr_feed *, const orr_position *, orr_log_record *))
 /* clang-format on */
