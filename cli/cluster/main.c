@@ -4,18 +4,22 @@
 #include "cli/text/failure.h"
 #include "cli/text/unicode.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
 enum { EXIT_USAGE = 2, EXIT_ALERT = 3 };
 
 static const char USAGE[] = "Usage: orrery-cluster status [zones|standbys|parcels] [OPTION]...\n"
-                            "       orrery-cluster drop ZONE [OPTION]...\n";
+                            "       orrery-cluster drop ZONE [OPTION]...\n"
+                            "       orrery-cluster send PARCEL ZONE [OPTION]...\n"
+                            "       orrery-cluster discard PARCEL [OPTION]...\n";
 
 static const char HELP[] =
     "\n`status` shows each zone's writer, lease and lag, its standbys, and the parcels under\n"
-    "way. `drop` removes a zone that has no writer from PostgreSQL, with its log and "
-    "checkpoints.\n\n"
+    "way. `drop` removes a zone that has no writer from PostgreSQL, with its log and\n"
+    "checkpoints. `send` gives a stuck parcel a target, and `discard` deletes one for good.\n\n"
     "  --connection TEXT  for libpq, as one word. Default: what PGHOST and its like say.\n"
     "                     Keep the password in ~/.pgpass, where other users cannot see it\n"
     "  --schema NAME      PostgreSQL's schema for the tables. Default: orrery\n"
@@ -28,7 +32,7 @@ static const char HELP[] =
     "Exits with 1 when the command fails, and with 2 for wrong usage. `status` exits with 3\n"
     "when a zone has no writer or a parcel is stuck.\n";
 
-enum { STATUS, DROP };
+enum { STATUS, DROP, SEND, DISCARD };
 
 typedef struct invocation {
     const char *connection, *schema;
@@ -37,6 +41,7 @@ typedef struct invocation {
     size_t command; /* The first operand. */
     size_t table;   /* The second, of `status`. */
     const char *zone;
+    uint64_t parcel;
     bool wants_help, wants_version;
 } invocation;
 
@@ -48,18 +53,30 @@ static bool may_have_password(const char *word)
            strstr(word, "postgresql://") != NULL;
 }
 
+static bool take_parcel(invocation *call, const char *word)
+{
+    char *end;
+    errno = 0;
+    call->parcel = strtoull(word, &end, 10);
+    return (isdigit((unsigned char)word[0]) && *end == '\0' && errno == 0) ||
+           FAIL("%s is not the number of a parcel", QUOTED(word));
+}
+
 static bool take_operand(invocation *call, const char *word)
 {
-    static const char *const commands[] = {"status", "drop", NULL};
-    switch (call->operands++) {
-    case 0:
+    static const char *const commands[] = {"status", "drop", "send", "discard", NULL};
+    const size_t position = call->operands++;
+    if (position == 0) {
         return choose_word("command", word, commands, &call->command);
-    case 1:
-        call->zone = word;
-        return call->command == DROP || choose_word("table", word, STATUS_NAMES, &call->table);
-    default:
+    }
+    if (position > (call->command == SEND ? 2 : 1)) {
         return FAIL("%s is one word too many", QUOTED(word));
     }
+    if (call->command == STATUS) {
+        return choose_word("table", word, STATUS_NAMES, &call->table);
+    }
+    call->zone = call->command == DROP || position == 2 ? word : NULL;
+    return call->zone != NULL || take_parcel(call, word);
 }
 
 static bool take_option(invocation *call, int key, const char *word, const char *value)
@@ -105,7 +122,9 @@ static bool parse_invocation(int count, char **words, invocation *call)
         return true;
     }
     TRY(call->operands > 0 || FAIL("no command is given"));
-    return call->command != DROP || call->zone != NULL || FAIL("drop needs the name of a zone");
+    TRY(call->command < SEND || call->operands > 1 || FAIL("the number of a parcel is missing"));
+    return call->command == STATUS || call->command == DISCARD || call->zone != NULL ||
+           FAIL("%s needs the name of a zone", call->command == DROP ? "drop" : "send");
 }
 
 static int fail(int code)
@@ -134,6 +153,16 @@ static int drop_zone(const invocation *call)
     return EXIT_SUCCESS;
 }
 
+static int send_parcel(const invocation *call)
+{
+    if (!succeeded(
+            orr_cluster_send_parcel(call->connection, call->schema, call->parcel, call->zone))) {
+        return fail(EXIT_FAILURE);
+    }
+    print_remark("%s the parcel", call->command == SEND ? "sent" : "discarded");
+    return EXIT_SUCCESS;
+}
+
 int main(int count, char **words)
 {
     use_utf8();
@@ -148,7 +177,9 @@ int main(int count, char **words)
     } else if (call.wants_version) {
         printf("orrery-cluster %s\n", orr_version());
     } else {
-        return call.command == DROP ? drop_zone(&call) : show_status(&call);
+        return call.command == DROP     ? drop_zone(&call)
+               : call.command == STATUS ? show_status(&call)
+                                        : send_parcel(&call);
     }
     return EXIT_SUCCESS;
 }

@@ -114,6 +114,10 @@ static orr_status retire_world(joining *join, orr_status reason, bool is_foreign
     if (is_foreign || (was_writers ? last > shipped : !(was_standbys && reason == ORR_GONE))) {
         return set_aside(join, shipped, last);
     }
+    orr_log(&shared->logger, ORR_LOG_INFO,
+            "zone %s has gone on without this folder's world, which has no commit of its own, and "
+            "is kept as " STALE " until the next",
+            shared->name.text);
     ORR_TRY(orr_home_clear(&shared->home, STALE));
     return orr_home_move(&shared->home, ORR_WORLD, STALE);
 }

@@ -89,7 +89,7 @@ static orr_status take_row(orr_pg *pg, orr_status status, orr_zone_row *row)
 static const char claim[] =
     "WITH z AS (UPDATE zones SET" ORR_RENEWED ", epoch = epoch + 1, turn = turn + 1, holder = $4,"
     "  process = $5, lease = $6 * interval '1 microsecond', is_released = false,"
-    "  written_record = head_record WHERE id = # AND epoch = $1 AND head = $2"
+    "  is_settled = false, written_record = head_record WHERE id = # AND epoch = $1 AND head = $2"
     "  AND (is_released OR heard + lease <= clock_timestamp() OR holder = $3) RETURNING *),"
     " noted AS (INSERT INTO epochs (zone, epoch, holder, process, after_record, after_sequence)"
     "  SELECT id, epoch, holder, process, head_record, head_sequence FROM z),"
@@ -134,11 +134,13 @@ orr_status orr_lease_renew(orr_pg *pg, const orr_zone_row *row, uint64_t written
     return orr_lease_check(pg, ORR_PG_RUN(pg, renew, ORR_TURN_OF(row), orr_pg_number(written)));
 }
 
-orr_status orr_lease_release(orr_pg *pg, const orr_zone_row *row)
+orr_status orr_lease_release(orr_pg *pg, const orr_zone_row *row, bool is_settled)
 {
-    static const char release[] = "UPDATE zones SET" ORR_RENEWED ", is_released = true,"
-                                  " turn = turn + 1" ORR_IN_TURN " RETURNING id";
-    return orr_lease_check(pg, ORR_PG_RUN(pg, release, ORR_TURN_OF(row)));
+    static const char release[] =
+        "UPDATE zones SET" ORR_RENEWED ", is_released = true,"
+        " is_settled = $3 <> 0, turn = turn + 1" ORR_IN_TURN " RETURNING id";
+    return orr_lease_check(pg,
+                           ORR_PG_RUN(pg, release, ORR_TURN_OF(row), orr_pg_number(is_settled)));
 }
 
 static uint64_t only_number(const orr_pg *pg)

@@ -77,7 +77,8 @@ orr_status orr_lease_resume(orr_pg *pg, const orr_claimant *claimant, orr_zone_r
 
 /* `written` is the writer's last record, for operators. */
 orr_status orr_lease_renew(orr_pg *pg, const orr_zone_row *row, uint64_t written);
-orr_status orr_lease_release(orr_pg *pg, const orr_zone_row *row);
+/* It `is_settled` if PostgreSQL has heard of every receipt in the world. */
+orr_status orr_lease_release(orr_pg *pg, const orr_zone_row *row, bool is_settled);
 
 /* The last commit that was shipped in `epoch`, or 0 if that is no longer known. */
 orr_status orr_lease_last_sequence(orr_pg *pg, uint64_t epoch, uint64_t *sequence);

@@ -14,14 +14,15 @@ static const orr_txn_options at_once = {sizeof at_once, .flags = ORR_TXN_ASYNC};
 
 orr_status orr_mail_register(orr_mail *mail)
 {
-    const orr_field_desc target = ORR_INIT(orr_field_desc, .type = ORR_STRING, .name = "target",
-                                           .length = sizeof(orr_name), .index = ORR_INDEX_ORDERED);
+    const orr_field_desc label[] = {
+        ORR_FIELD(orr_label, target, ORR_STRING, .index = ORR_INDEX_ORDERED),
+        ORR_FIELD(orr_label, is_held, ORR_BOOL)};
     const orr_field_desc receipt[] = {
         ORR_FIELD(orr_receipt, number, ORR_U64, .index = ORR_INDEX_ORDERED),
         ORR_FIELD(orr_receipt, salt, ORR_U64)};
     orr_component_desc components[] = {
-        ORR_INIT(orr_component_desc, .name = "orrery.cluster.Outgoing", .fields = &target,
-                 .field_count = 1, .id = &mail->outgoing),
+        ORR_INIT(orr_component_desc, .name = "orrery.cluster.Outgoing", .fields = label,
+                 .field_count = ORR_COUNT_OF(label), .id = &mail->outgoing),
         ORR_BYTES("orrery.cluster.Contents", ORR_MAX_LIST_BYTES, .id = &mail->contents),
         ORR_INIT(orr_component_desc, .name = "orrery.cluster.Receipt", .fields = receipt,
                  .field_count = ORR_COUNT_OF(receipt), .id = &mail->receipt)};
@@ -39,6 +40,25 @@ orr_status orr_mail_register(orr_mail *mail)
     }
     return orr_register(db, &ORR_INIT(orr_schema_desc, .components = components,
                                       .component_count = ORR_COUNT_OF(components)));
+}
+
+static orr_status hold_each(void *context, orr_txn *txn)
+{
+    orr_mail *mail = context;
+    ORR_TRY(orr_find_range(txn, mail->outgoing, "target",
+                           &ORR_INIT(orr_range, .flags = ORR_WITH_DISABLED), &mail->found));
+    for (size_t at = 0; at < mail->found.count; at++) {
+        orr_label label;
+        ORR_TRY(orr_get(txn, mail->found.entities[at], mail->outgoing, &label, sizeof label));
+        label.is_held = true;
+        ORR_TRY(orr_set(txn, mail->found.entities[at], mail->outgoing, &label, sizeof label));
+    }
+    return ORR_OK;
+}
+
+orr_status orr_mail_hold_outgoing(orr_mail *mail)
+{
+    return orr_transact(mail->shared->db, &at_once, hold_each, mail, NULL);
 }
 
 /* Handing over */
@@ -65,7 +85,7 @@ static orr_status enclose(orr_heap *heap, orr_txn *txn, orr_entity root, const v
 
 /* The destroy comes last, and a parcel with no target is never posted. So a caller who commits
  * after a failure has neither lost the subtree nor doubled it. */
-static orr_status stage(const orr_mail *mail, orr_txn *txn, orr_entity root, const orr_name *target,
+static orr_status stage(const orr_mail *mail, orr_txn *txn, orr_entity root, const orr_label *label,
                         const orr_bytes *contents)
 {
     const orr_list list = ORR_LIST(contents->items, contents->count);
@@ -74,12 +94,11 @@ static orr_status stage(const orr_mail *mail, orr_txn *txn, orr_entity root, con
     ORR_TRY(orr_spawn(txn, 0, &entity));
     orr_status status = orr_add(txn, entity, mail->contents, &list, sizeof list);
     status = status == ORR_OK ? orr_disable(txn, entity) : status;
-    status =
-        status == ORR_OK ? orr_add(txn, entity, mail->outgoing, target, sizeof *target) : status;
+    status = status == ORR_OK ? orr_add(txn, entity, mail->outgoing, label, sizeof *label) : status;
     status = status == ORR_OK ? orr_destroy(txn, root, 0) : status;
     orr_failure_keep(&first, status);
     if (status != ORR_OK) {
-        orr_set(txn, entity, mail->outgoing, &(orr_name){0}, sizeof(orr_name));
+        orr_set(txn, entity, mail->outgoing, &(orr_label){0}, sizeof *label);
         orr_destroy(txn, entity, 0);
     }
     return orr_failure_raise(&first);
@@ -88,11 +107,11 @@ static orr_status stage(const orr_mail *mail, orr_txn *txn, orr_entity root, con
 orr_status orr_mail_stage(const orr_mail *mail, orr_txn *txn, orr_entity root, const char *target,
                           const void *message, size_t size)
 {
-    orr_name name;
+    orr_label label = {0};
     orr_bytes contents = {0};
-    ORR_TRY(orr_name_take(&name, target, "the target's name"));
+    ORR_TRY(orr_name_take(&label.target, target, "the target's name"));
     orr_status status = enclose(mail->shared->heap, txn, root, message, size, &contents);
-    status = status == ORR_OK ? stage(mail, txn, root, &name, &contents) : status;
+    status = status == ORR_OK ? stage(mail, txn, root, &label, &contents) : status;
     ORR_VEC_FREE(&contents);
     return status;
 }
@@ -200,7 +219,8 @@ static orr_status take_answer(orr_mail *mail, orr_mail_mode mode)
     orr_mailbag *bag = &mail->bag;
     if (mode == ORR_MAIL_SEALED) {
         /* An earlier list is not the start of the sealed world's. */
-        mail->kept += mail->listed_in == ORR_MAIL_SEALED ? bag->outgoing.count : 0;
+        mail->has_settled_sealed = mail->listed_in == ORR_MAIL_SEALED;
+        mail->kept += mail->has_settled_sealed ? bag->outgoing.count : 0;
     } else {
         ORR_TRY(orr_transact(mail->shared->db, &at_once, drop_settled, bag, NULL));
     }
@@ -222,9 +242,9 @@ static orr_status list_parcel(orr_mail *mail, orr_txn *txn, orr_entity entity)
     orr_outgoing parcel = {entity, .offset = bag->bytes.count};
     orr_encoder out = {mail->shared->heap, &bag->bytes, ORR_OK};
     orr_list contents;
-    ORR_TRY(orr_get(txn, entity, mail->outgoing, &parcel.target, sizeof parcel.target));
+    ORR_TRY(orr_get(txn, entity, mail->outgoing, &parcel.label, sizeof parcel.label));
     ORR_TRY(orr_get(txn, entity, mail->contents, &contents, sizeof contents));
-    parcel.target.text[ORR_MAX_NAME] = '\0';
+    parcel.label.target.text[ORR_MAX_NAME] = '\0';
     parcel.size = contents.count;
     orr_put(&out, contents.items, contents.count);
     ORR_TRY(out.status);
@@ -284,7 +304,7 @@ orr_status orr_mail_exchange(orr_mail *mail, orr_mail_mode mode)
                          list_unsettled, mail, &bag->sequence));
     mail->listed_in = mode;
     const bool has_chores = bag->receipts.count + bag->refusals.count > 0;
-    if (bag->outgoing.count > 0 || (mode != ORR_MAIL_SEALED && has_chores) ||
+    if (bag->outgoing.count > 0 || (has_chores && !mail->has_settled_sealed) ||
         (mode == ORR_MAIL_BOTH_WAYS && (has_mail || !mail->is_unmarked))) {
         set_step(shared, ORR_MAIL_SUBMITTED);
     }

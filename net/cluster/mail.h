@@ -25,6 +25,7 @@ typedef struct orr_mail {
     orr_mail_mode listed_in; /* When the bag was filled. */
     bool is_unmarked;        /* PostgreSQL has no mark of a parcel that the world has dropped. */
     size_t kept; /* Outgoing parcels that are posted, but that a sealed world cannot drop. */
+    bool has_settled_sealed; /* So its receipts, which it cannot drop either, are known. */
     orr_results found;
     orr_packer packer;
     orr_bytes opened;
@@ -32,6 +33,9 @@ typedef struct orr_mail {
 
 /* For a database that has just become writable. Statuses: those of orr_register(). */
 orr_status orr_mail_register(orr_mail *mail);
+
+/* Next, for a world that is new to the zone: no mark says which of its parcels were posted. */
+orr_status orr_mail_hold_outgoing(orr_mail *mail);
 
 /* orr_zone_hand_over(), for any thread. */
 orr_status orr_mail_stage(const orr_mail *mail, orr_txn *txn, orr_entity root, const char *target,

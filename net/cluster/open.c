@@ -86,6 +86,7 @@ static orr_status start(orr_zone *zone, const orr_zone_desc *desc, const orr_opt
     ORR_TRY(orr_home_open(&shared->home, desc->folder));
     orr_status status = orr_join_zone(shared, options, &joined);
     zone->has_lease = joined.has_won;
+    zone->is_foreign = joined.is_foreign;
     ORR_TRY(status);
     if (zone->has_lease) {
         ORR_TRY(orr_shipper_begin(&zone->shipper, shared, &zone->mail.bag, joined.is_foreign));

@@ -3,6 +3,7 @@
 #include "net/cluster/lease.h"
 #include "net/cluster/tables.h"
 
+#include <inttypes.h>
 #include <orrery/cluster.h>
 
 #define PATIENCE_SECONDS 10.0
@@ -158,4 +159,48 @@ orr_status orr_cluster_drop_zone(const char *connection, const char *schema, con
     orr_name zone;
     ORR_TRY(orr_name_take(&zone, name, "a zone's name"));
     return run_errand(connection, schema, drop_zone, zone.text);
+}
+
+typedef struct sending {
+    uint64_t number;
+    orr_name target; /* Empty to discard it. */
+} sending;
+
+/* A zone that did not step down may have a receipt that PostgreSQL has not heard of. The lock on
+ * its row keeps a new writer out meanwhile. */
+static const char redirect[] =
+    "WITH p AS (SELECT number, target, retry_at FROM parcels WHERE number = $1 FOR UPDATE),"
+    " z AS (SELECT is_settled FROM zones WHERE name = (SELECT target FROM p) FOR UPDATE),"
+    " stuck AS (SELECT number FROM p"
+    "  WHERE retry_at = 'infinity' OR NOT EXISTS (SELECT FROM z WHERE NOT is_settled)),"
+    " sent AS (UPDATE parcels SET target = $2, retry_at = '-infinity', problem = ''"
+    "  WHERE $2 <> '' AND number IN (SELECT number FROM stuck)),"
+    " discarded AS (DELETE FROM parcels WHERE $2 = '' AND number IN (SELECT number FROM stuck))"
+    " SELECT target, EXISTS (SELECT FROM stuck) FROM p";
+
+static orr_status send_parcel(orr_pg *pg, const void *argument)
+{
+    const sending *order = argument;
+    ORR_TRY(
+        ORR_PG_RUN(pg, redirect, orr_pg_number(order->number), orr_pg_text(order->target.text)));
+    if (orr_pg_rows(pg) == 0) {
+        return ORR_FAIL(ORR_NOT_FOUND, "no parcel %" PRIu64 " is under way", order->number);
+    }
+    orr_pg_row in = orr_pg_row_at(pg, 0);
+    const orr_name target = orr_pg_next_name(&in);
+    if (!orr_pg_next_number(&in)) {
+        return ORR_FAIL(ORR_BUSY,
+                        "the zone \"%s\" may have unpacked parcel %" PRIu64
+                        "; stop its standbys, and have its writer step down first",
+                        target.text, order->number);
+    }
+    return ORR_OK;
+}
+
+orr_status orr_cluster_send_parcel(const char *connection, const char *schema, uint64_t number,
+                                   const char *target)
+{
+    sending order = {.number = number};
+    ORR_TRY(target != NULL ? orr_name_take(&order.target, target, "the target's name") : ORR_OK);
+    return run_errand(connection, schema, send_parcel, &order);
 }

@@ -8,9 +8,10 @@ static const char settle[] =
     "WITH z AS (UPDATE zones SET" ORR_RENEWED ORR_IN_TURN " RETURNING id, name, lease),"
     " marked AS (INSERT INTO posted SELECT z.id, entity FROM z, unnest($3) AS entity"
     "  ON CONFLICT DO NOTHING RETURNING entity),"
-    " sent AS (INSERT INTO parcels (source, target, old_root, bytes)"
-    "  SELECT z.name, o.target, o.root, o.bytes"
-    "  FROM z, unnest($3, $4, $5, $6) AS o (entity, target, root, bytes)"
+    " sent AS (INSERT INTO parcels (source, target, old_root, bytes, retry_at, problem)"
+    "  SELECT z.name, o.target, o.root, o.bytes,"
+    "   CASE o.problem WHEN '' THEN '-infinity' ELSE 'infinity' END::timestamptz, o.problem"
+    "  FROM z, unnest($3, $4, $5, $6, $12) AS o (entity, target, root, bytes, problem)"
     "  WHERE o.entity IN (SELECT entity FROM marked)),"
     " unmarked AS (DELETE FROM posted USING z WHERE zone = # AND $7 <> 0 AND entity <> ALL ($3)),"
     " taken AS (DELETE FROM parcels p USING z, unnest($8, $9) AS r (number, salt)"
@@ -24,7 +25,10 @@ static const char settle[] =
     "  AND number <> ALL ($8) AND number <> ALL ($10) ORDER BY retry_at, number LIMIT 256) AS p"
     " ON p.total - octet_length(p.bytes) < 4194304";
 
-enum { ENTITIES, TARGETS, ROOTS, PIECES, TAKEN, SALTS, REFUSED, REASONS, ARRAY_COUNT };
+enum { ENTITIES, TARGETS, ROOTS, PIECES, TAKEN, SALTS, REFUSED, REASONS, HOLDS, ARRAY_COUNT };
+
+static const char held[] = "it is held, since it came with a restored or moved world and may have "
+                           "arrived before; send it or discard it";
 
 static orr_status list_outgoing(orr_zone_shared *shared, const orr_mailbag *bag,
                                 const orr_outgoing *parcel, orr_pg_array *arrays)
@@ -35,8 +39,10 @@ static orr_status list_outgoing(orr_zone_shared *shared, const orr_mailbag *bag,
     const orr_entity root = orr_take_u64(&(orr_byte_reader){bytes, parcel->size, false});
     ORR_TRY(orr_piece_make(&shared->packer, bytes, parcel->size, 0));
     ORR_TRY(orr_pg_array_add(heap, &arrays[ENTITIES], orr_pg_number(parcel->entity)));
-    ORR_TRY(orr_pg_array_add(heap, &arrays[TARGETS], orr_pg_text(parcel->target.text)));
+    ORR_TRY(orr_pg_array_add(heap, &arrays[TARGETS], orr_pg_text(parcel->label.target.text)));
     ORR_TRY(orr_pg_array_add(heap, &arrays[ROOTS], orr_pg_number(root)));
+    ORR_TRY(orr_pg_array_add(heap, &arrays[HOLDS],
+                             orr_pg_bytes(held, parcel->label.is_held ? strlen(held) : 0)));
     return orr_pg_array_add(heap, &arrays[PIECES], orr_pg_bytes(piece->items, piece->count));
 }
 
@@ -65,7 +71,7 @@ static orr_status send_bag(orr_zone_shared *shared, const orr_mailbag *bag, orr_
                    orr_pg_array_value(&arrays[ROOTS]), orr_pg_array_value(&arrays[PIECES]),
                    orr_pg_number(bag->has_all_outgoing), orr_pg_array_value(&arrays[TAKEN]),
                    orr_pg_array_value(&arrays[SALTS]), orr_pg_array_value(&arrays[REFUSED]),
-                   orr_pg_array_value(&arrays[REASONS])));
+                   orr_pg_array_value(&arrays[REASONS]), orr_pg_array_value(&arrays[HOLDS])));
 }
 
 static orr_status take_incoming(orr_heap *heap, orr_mailbag *bag, orr_pg_row in)
@@ -88,7 +94,7 @@ orr_status orr_parcels_settle(orr_zone_shared *shared, orr_mailbag *bag)
     orr_pg_array arrays[ARRAY_COUNT] = {0};
     for (size_t at = 0; at < ARRAY_COUNT; at++) {
         arrays[at].type = at == TARGETS                   ? ORR_PG_TEXT
-                          : at == PIECES || at == REASONS ? ORR_PG_BYTEA
+                          : at == PIECES || at >= REASONS ? ORR_PG_BYTEA
                                                           : ORR_PG_BIGINT;
     }
     const orr_status status = send_bag(shared, bag, arrays);

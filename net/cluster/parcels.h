@@ -28,9 +28,17 @@ typedef struct orr_receipt {
     uint64_t salt;
 } orr_receipt;
 
+/* An outgoing parcel's value in the world. */
+typedef struct orr_label {
+    orr_name target;
+    /* It came with a world that was restored or moved, so it may have been delivered before. It is
+     * posted, but waits for an operator. */
+    bool is_held;
+} orr_label;
+
 typedef struct orr_outgoing {
     orr_entity entity;
-    orr_name target;
+    orr_label label;
     size_t offset; /* In the bag's `bytes`. */
     size_t size;
 } orr_outgoing;

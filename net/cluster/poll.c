@@ -45,6 +45,7 @@ orr_status orr_zone_promote(orr_zone *zone)
     ORR_TRY(zone->is_promoted ? ORR_OK : orr_promote(shared->db));
     zone->is_promoted = true;
     ORR_TRY(orr_mail_register(&zone->mail));
+    ORR_TRY(zone->is_foreign ? orr_mail_hold_outgoing(&zone->mail) : ORR_OK);
     orr_shared_lock(shared);
     shared->phase = shared->phase == ORR_WON ? ORR_WRITING : shared->phase;
     shared->was_writer = true;

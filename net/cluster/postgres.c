@@ -40,7 +40,7 @@ static orr_status await_socket(orr_pg *pg, short events)
         ready = poll(&wanted, 1, (int)(ORR_MAX(deadline - orr_now(), 0.0) * 1000));
     } while (ready < 0 && errno == EINTR);
     if (ready <= 0) {
-        return give_up(pg, "the server has stopped answering");
+        return give_up(pg, "the server has stopped answering, or waits for a synchronous replica");
     }
     return PQconsumeInput(pg->connection) ? ORR_OK : give_up(pg, PQerrorMessage(pg->connection));
 }

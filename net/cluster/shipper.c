@@ -464,7 +464,7 @@ static orr_status work(orr_shipper *shipper, bool *is_leaving)
     ORR_TRY(tend_lease(shipper));
     ORR_TRY(is_submitted ? settle(shipper) : ORR_OK);
     if (*is_leaving && has_shipped_all(shipper)) {
-        ORR_TRY(orr_lease_release(&shared->pg, &shared->row));
+        ORR_TRY(orr_lease_release(&shared->pg, &shared->row, true));
         return orr_shared_end(shared, ORR_OK);
     }
     ORR_TRY(is_promoted ? tend_checkpoint(shipper, is_asked, *is_leaving) : ORR_OK);
@@ -492,7 +492,7 @@ void orr_shipper_give_up(orr_shipper *shipper)
                   ship_batch(shipper) == ORR_OK;
     }
     /* If this fails too, the lease ends by itself. */
-    (void)orr_lease_release(&shared->pg, &shared->row);
+    (void)orr_lease_release(&shared->pg, &shared->row, false);
 }
 
 void orr_shipper_free(orr_shipper *shipper)

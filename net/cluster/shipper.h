@@ -38,8 +38,8 @@ orr_status orr_shipper_begin(orr_shipper *shipper, orr_zone_shared *shared, orr_
  * Statuses: those of lease.h, and of the feed. */
 orr_status orr_shipper_step(orr_shipper *shipper);
 
-/* For a waiter that has the mutex and finds `may_borrow` without `is_borrowed`: ships what is
- * durable, or has the thread do so. It lets go of the mutex meanwhile. */
+/* For a waiter that has the mutex and finds `may_borrow` without `is_borrowed`: ships what it
+ * can, or has the thread do so. It lets go of the mutex meanwhile. */
 void orr_shipper_borrow(orr_shipper *shipper, double deadline);
 
 /* For a writer that cannot go on: ships what it can in one try, and releases the lease. */

@@ -59,7 +59,7 @@ static const char make_tables[] =
     "  epoch bigint NOT NULL DEFAULT 0, turn bigint NOT NULL DEFAULT 0,"
     "  holder bigint NOT NULL DEFAULT 0, process text NOT NULL DEFAULT '',"
     "  lease interval NOT NULL DEFAULT '0', heard timestamptz NOT NULL DEFAULT clock_timestamp(),"
-    "  is_released boolean NOT NULL DEFAULT true,"
+    "  is_released boolean NOT NULL DEFAULT true, is_settled boolean NOT NULL DEFAULT true,"
     "  lineage bigint NOT NULL DEFAULT 0, head bytea NOT NULL DEFAULT '',"
     "  head_record bigint NOT NULL DEFAULT 0, head_sequence bigint NOT NULL DEFAULT 0,"
     "  written_record bigint NOT NULL DEFAULT 0,"

@@ -55,7 +55,7 @@ static void leave(orr_zone *zone)
     const bool was_writer = shared->was_writer;
     orr_shared_unlock(shared);
     if (zone->has_lease && !was_writer) {
-        (void)orr_lease_release(&shared->pg, &shared->row);
+        (void)orr_lease_release(&shared->pg, &shared->row, false);
     } else if (!zone->has_lease && zone->standby.next_report > 0) {
         (void)orr_lease_withdraw(&shared->pg, &shared->claimant);
     }

@@ -20,6 +20,7 @@ struct orr_zone {
     /* The polling thread's. */
     orr_mail mail;
     size_t inbox_offset;
+    bool is_foreign; /* The world was not the zone's before this opening. */
     bool is_promoted;
     bool is_sealed;
     atomic_bool is_polling;

@@ -209,6 +209,7 @@ START_TEST(drops_only_a_zone_with_no_writer)
     expect_failure(COMMAND("drop", "--", "-doomed"), 1, "-doomed");
     const outcome left = COMMAND("status");
     EXPECT(left.code == 0 && strstr(left.out, "kept") && !strstr(left.out, "doomed"));
+    expect_failure(COMMAND("send", "7", "kept"), 1, "no parcel 7");
     EXPECT_OK(orr_zone_close(kept));
 }
 END_TEST
@@ -246,6 +247,10 @@ START_TEST(explains_wrong_usage)
     expect_failure(COMMAND("status", "--format", "xml"), 2, "unknown format `xml`");
     expect_failure(COMMAND("status", "--schema"), 2, "--schema needs a value");
     expect_failure(COMMAND("drop"), 2, "drop needs the name of a zone");
+    expect_failure(COMMAND("send", "7"), 2, "send needs the name of a zone");
+    expect_failure(COMMAND("discard"), 2, "the number of a parcel is missing");
+    expect_failure(COMMAND("discard", "7x"), 2, "`7x` is not the number of a parcel");
+    expect_failure(COMMAND("discard", "7", "north"), 2, "one word too many");
     expect_failure(COMMAND("drop", "a", "b"), 2, "`b` is one word too many");
     EXPECT_HAS(RUN("--help").out, "exits with 3");
     EXPECT_HAS(RUN("--version").out, orr_version());

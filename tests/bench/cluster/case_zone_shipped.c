@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { ROUNDS = 5 };
+enum { ROUNDS = 3 };
 
 typedef struct pace {
     const char *variant;
@@ -13,7 +13,7 @@ typedef struct pace {
     size_t ticks;  /* In a round, which is long enough to have checkpoints shipped in it. */
 } pace;
 
-static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 120}, {"550k-flat-out", 0, 240}};
+static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 750}, {"550k-flat-out", 0, 750}};
 
 typedef struct side {
     our_zone ours;
@@ -23,6 +23,7 @@ typedef struct side {
     double tick_seconds;
     double records_behind;
     double drain_seconds; /* From a round's last tick until all of it was shipped. */
+    uint64_t checkpoints; /* That ended during the ticks of all rounds. */
 } side;
 
 static bench_lap tick_round(void *state, size_t round)
@@ -32,11 +33,13 @@ static bench_lap tick_round(void *state, size_t round)
     const size_t ticks = bench_ticks(one->pace->ticks);
     server_settle();
     double total = 0;
+    orr_zone_state now = ORR_INIT(orr_zone_state);
+    MUST(one->zone ? orr_zone_get_state(one->zone, &now) : ORR_OK);
+    const uint64_t checkpoints = now.checkpoints;
     const double first = bench_now();
     for (size_t tick = 0; tick < ticks; tick++) {
         bench_sleep_until(first + (double)tick * one->pace->period);
         const double start = bench_now();
-        orr_zone_state now = ORR_INIT(orr_zone_state);
         MUST(one->zone ? orr_zone_poll(one->zone, 0, &now) : ORR_OK);
         our_zone_tick(&one->ours);
         const double seconds = bench_now() - start;
@@ -45,6 +48,7 @@ static bench_lap tick_round(void *state, size_t round)
         one->records_behind = fmax(one->records_behind, (double)now.records_behind);
     }
     const double end = bench_now();
+    one->checkpoints += now.checkpoints - checkpoints;
     MUST(one->zone ? orr_zone_wait(one->zone, ORR_EVERYTHING, SERVER_PATIENCE) : ORR_OK);
     one->drain_seconds = fmax(one->drain_seconds, bench_now() - end);
     return our_zone_end_lap(&one->ours, total / (double)ticks);
@@ -59,6 +63,8 @@ static void report_worst(const side *shipped, const side *alone)
     bench_report_part("zone_shipped", variant, "lag", "ticks",
                       shipped->records_behind / records_per_tick);
     bench_report_part("zone_shipped", variant, "drain", "ms", 1e3 * shipped->drain_seconds);
+    bench_report_part("zone_shipped", variant, "checkpoints", "a round",
+                      (double)shipped->checkpoints / ROUNDS);
 }
 
 static void run_pace(const pace *which)

@@ -213,7 +213,7 @@ typedef struct orr_parcel_info {
     orr_entity old_root;
     uint64_t bytes;
     double age;
-    const char *problem; /* Why the target has refused it, or "". */
+    const char *problem; /* Why the target has refused it or it is held, or "". */
 } orr_parcel_info;
 
 typedef void orr_zone_info_fn(void *context, const orr_zone_info *zone);
@@ -235,6 +235,12 @@ typedef struct orr_cluster_visitor {
  * in orr_zone_desc. It waits for the network. Threads: any. Statuses: ORR_NOT_FOUND. */
 ORR_API orr_status orr_cluster_visit(const char *connection, const char *schema,
                                      const orr_cluster_visitor *visitor);
+
+/* Sends a stuck parcel to the zone `target`, or for NULL discards it for good. Its present target
+ * must be unable to unpack it meanwhile: the parcel is held, or that zone is missing or has stepped
+ * down. Threads: any. Statuses: ORR_NOT_FOUND, ORR_BUSY. */
+ORR_API orr_status orr_cluster_send_parcel(const char *connection, const char *schema,
+                                           uint64_t number, const char *target);
 
 /* Removes a zone, with its log and checkpoints, from PostgreSQL. Its folders, and the parcels to
  * and from it, stay. Threads: any. Statuses: ORR_NOT_FOUND, ORR_BUSY while it has a writer. */
