@@ -133,8 +133,10 @@ START_TEST(a_failed_disk_ends_the_zone_and_lets_a_standby_take_over)
     EXPECT(a->status == failure && a->state.problem == failure);
     test_io_plan(TEST_IO_NONE, 0);
 
+    /* The waiter may have sent the commit while its flush failed. */
+    const bool was_shipped = a->state.shipped_sequence == test_stats(a->db).sequence;
     site *b = site_successor(cluster, "west", "b");
-    EXPECT_EQ(game_number(b->db, player, GOLD), 10);
+    EXPECT_EQ(game_number(b->db, player, GOLD), was_shipped ? 11 : 10);
     orr_zone_close(a->zone);
     a->zone = NULL;
     player_set_gold(b->db, player, 12);

@@ -158,8 +158,8 @@ ORR_API orr_status orr_zone_read(orr_zone *zone, orr_txn_fn *body, void *context
  * writer has it. ORR_EVERYTHING is every commit and stored fence so far. A commit that is made with
  * ORR_TXN_ASYNC and then waited for here is acknowledged soonest.
  * Threads: any. Statuses: ORR_READ_ONLY for a standby; ORR_TIMED_OUT, after which it may still be
- * shipped; and what has ended the zone, such as ORR_LEASE_LOST, after which only the next writer
- * shows whether it was. */
+ * shipped; and what has ended the zone, such as ORR_LEASE_LOST or ORR_IO, after which only the next
+ * writer shows whether it was. */
 ORR_API orr_status orr_zone_wait(orr_zone *zone, uint64_t sequence, double seconds);
 
 /* Has the writer ship a checkpoint soon, whether or not one is due. The state counts them.
