@@ -10,6 +10,9 @@ foreach(suite ${suites})
   add_dependencies(test_cli_${name} orrery_shell)
 endforeach()
 
+add_test(NAME cli.operations COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/operations.sh
+  $<TARGET_FILE:orrery_shell> ${PROJECT_SOURCE_DIR}/docs/operations.md)
+
 # This suite compiles a generated header into a module, which calls back into the suite's library.
 set_target_properties(test_cli_schema PROPERTIES ENABLE_EXPORTS ON)
 target_link_options(test_cli_schema PRIVATE LINKER:--undefined=orr_register)
