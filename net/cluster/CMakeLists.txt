@@ -14,6 +14,7 @@ add_library(orrery_cluster_objects OBJECT
   piece.c
   poll.c
   postgres.c
+  sender.c
   shared.c
   shipper.c
   standby.c

@@ -75,7 +75,7 @@ static orr_status await_shipping(orr_zone *zone, const orr_position *goal, doubl
             return orr_shared_explain_wait(shared, "the commit");
         }
         if (shared->may_borrow && !shared->is_borrowed) {
-            orr_shipper_borrow(&zone->shipper, deadline);
+            orr_sender_borrow(&zone->shipper.log, deadline);
         } else {
             orr_wait_until(&shared->for_callers, &shared->mutex, deadline);
         }
@@ -96,7 +96,7 @@ orr_status orr_zone_wait(orr_zone *zone, uint64_t sequence, double seconds)
     shared->last_wait = orr_now();
     /* Alone, it has no flush to share with others. */
     if (status == ORR_OK && shared->waiters == 1 && shared->may_borrow && !shared->is_borrowed) {
-        orr_shipper_borrow(&zone->shipper, deadline);
+        orr_sender_borrow(&zone->shipper.log, deadline);
     }
     orr_shared_unlock(shared);
     /* This thread flushes it, which is sooner than the database's own would. */

@@ -54,7 +54,7 @@ typedef struct orr_zone_shared {
     uint64_t arrivals;
     size_t waiters;   /* For shipping. */
     double last_wait; /* When one last came, on the clock of orr_now(). */
-    bool may_borrow;  /* The thread is resting, and a waiter may use its connection and shipper. */
+    bool may_borrow;  /* The thread is resting, and a waiter may use its connection and sender. */
     bool is_borrowed;
     bool wants_checkpoint;
     bool is_leaving;  /* The database is sealed: ship the rest, and release the lease. */
