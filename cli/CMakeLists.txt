@@ -1,5 +1,5 @@
 pkg_check_modules(ORRERY_SHELL_NEEDS REQUIRED IMPORTED_TARGET
-  libedit jansson yajl libutf8proc sqlite3>=3.38 libxxhash)
+  libedit yajl libutf8proc sqlite3>=3.38 libxxhash)
 find_library(ORRERY_CSV_LIBRARY csv REQUIRED)
 find_path(ORRERY_CSV_INCLUDE_DIR csv.h REQUIRED)
 

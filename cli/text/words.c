@@ -1,11 +1,11 @@
 #include "cli/text/words.h"
 
 #include "cli/text/failure.h"
+#include "cli/text/json.h"
 #include "cli/text/number.h"
 #include "cli/text/unicode.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <string.h>
 
 void words_free(word_list *words)
@@ -104,15 +104,11 @@ bool unquote(const char *word, buffer *text)
         buffer_add_text(text, word);
         return true;
     }
-    json_error_t error;
-    json_t *string = json_loads(word, JSON_DECODE_ANY, &error);
-    if (string == NULL) {
-        return json_error_code(&error) == json_error_null_character
-                   ? FAIL("text cannot hold a NUL")
-                   : FAIL("bad quoted text: %s", error.text);
-    }
-    buffer_add_text(text, json_string_value(string));
-    json_decref(string);
+    json_value string;
+    TRY(utf8_is_valid(word, strlen(word)) || FAIL("bad quoted text: it is not valid UTF-8"));
+    TRY(parse_json(word, 0, &string) || FAIL_IN("bad quoted text"));
+    buffer_add_text(text, json_text(&string));
+    json_free(&string);
     return true;
 }
 
