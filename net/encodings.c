@@ -31,7 +31,8 @@ static orr_status find_or_make(orr_encodings *encodings, const orr_mirror *mirro
                                orr_entity entity, const orr_cell *cell, bool is_owner,
                                orr_encoding **encoding)
 {
-    const uint64_t key = (uint64_t)ORR_SLOT_OF(entity) << 32 | cell->index << 1 | is_owner;
+    const uint64_t key =
+        (uint64_t)ORR_SLOT_OF(entity) << 32 | (uint64_t)cell->index << 1 | is_owner;
     orr_encoding *found = newest_of(encodings, key);
     if (found == NULL || found->entity != entity ||
         orr_cell_has_news(mirror, cell, (orr_need){found->round, .is_owner = is_owner})) {

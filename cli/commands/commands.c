@@ -168,8 +168,8 @@ const command COMMANDS[] = {
      "Copy the database into a new folder", "backup world-copy", NULL},
     {"dump", "FILE.sqlite", 1, 1, USES_FILE | OUTSIDE, run_dump,
      "Write the whole world as plain SQLite tables", "dump world.sqlite",
-     "It has the schema and every entity, as this shell shows them. It replaces an older dump, and "
-     "no other file."},
+     "It has the schema and every entity, as this shell shows them. It replaces an older dump or "
+     "an empty file, and no other."},
     {"load", "FILE", 1, 1, USES_FILE | WRITES | OUTSIDE, run_load,
      "Fill a new database from a dump, with the same ids", "load world.sqlite",
      "The dump brings its schema. A load that fails leaves the database empty."},

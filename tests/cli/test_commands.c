@@ -210,6 +210,10 @@ START_TEST(every_command_has_an_example_that_runs)
             at += *at == '\\';
             example[length++] = *at;
         }
+        if (strncmp(example, "load ", 5) == 0) {
+            EXPECT_EQ(SHELL(example, "--create", "loaded").code, 0);
+            continue;
+        }
         /* A watch never ends, so only what it repeats is run. */
         const size_t skipped = strncmp(example, "watch 2 ", 8) == 0 ? 8 : 0;
         const bool ends = strcmp(example, "commit") == 0 || strcmp(example, "rollback") == 0;
@@ -265,8 +269,23 @@ START_TEST(a_plot_has_a_legend_and_stays_small_when_crowded)
 }
 END_TEST
 
+START_TEST(quoted_text_has_jsons_escapes_and_nothing_else)
+{
+    create_world(NULL);
+    EXPECT_ANSWER("spawn Account Label.text=`\\u00e9\\ud83d\\ude00\\t\\`` as a\n"
+                  "SELECT hex(text) AS bytes FROM Label",
+                  "[{`bytes`:`C3A9F09F98800922`}]");
+    EXPECT_FAILS("spawn Account Label.text=`a\\q`", "bad quoted text");
+    EXPECT_FAILS("spawn Account Label.text=`a`b", "bad quoted text");
+    EXPECT_FAILS("spawn Account Label.text=`\\ud83d`", "bad quoted text");
+    EXPECT_FAILS("spawn Account Label.text=`a\\u0000`", "cannot hold a NUL");
+    EXPECT_FAILS("spawn Account Label.text=`\xff`", "UTF-8");
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(quoted_text_has_jsons_escapes_and_nothing_else);
     test_add(wrong_usage_exits_2_and_a_mistyped_path_creates_nothing);
     test_add(a_script_prints_a_line_a_command_and_stops_at_its_first_error);
     test_add(mistakes_are_named_and_change_nothing);
