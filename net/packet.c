@@ -63,8 +63,10 @@ ORR_INLINE bool reaches_back(const orr_news *news, uint32_t slot, uint64_t round
 static bool can_share(const maker *make, uint32_t slot)
 {
     const orr_mirror *mirror = make->mirror;
-    return (orr_news_bits(&mirror->news, slot) - (size_t)1 < make->most_shared_bits) &
-           reaches_back(&mirror->news, slot, mirror->round, mirror->round - make->need.since);
+    const bool fits = orr_news_bits(&mirror->news, slot) - (size_t)1 < make->most_shared_bits;
+    const bool reaches =
+        reaches_back(&mirror->news, slot, mirror->round, mirror->round - make->need.since);
+    return fits & reaches;
 }
 
 /* Who is due */
