@@ -93,9 +93,11 @@ bool put_geometry(row_builder *rows, const use *target, const geometry *shape)
     rows->drops_height |= type->dimensions == 2 && shape->heights > 0;
     rows->lacks_height |= type->dimensions == 3 && shape->heights < shape->positions;
     for (use part = {.field = target->field}; part.part < type->parts; part.part++) {
-        const double *corner = part.part < type->dimensions ? shape->low : shape->high;
+        const double value = part.part < type->dimensions
+                                 ? shape->low[part.part]
+                                 : shape->high[part.part - type->dimensions];
         buffer_cut(&rows->number, 0);
-        add_real(&rows->number, corner[part.part % type->dimensions], false);
+        add_real(&rows->number, value, false);
         TRY(row_put(rows, &part, GEOMETRY_COLUMN, rows->number.bytes, false));
     }
     return true;

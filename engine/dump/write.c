@@ -30,8 +30,8 @@ static void create_table(orr_sql *sql, const orr_dump_table *table)
         sqlite3_str_appendf(text, ", %s\"%w\"", at > 0 ? "" : "PRIMARY KEY(",
                             table->columns[at].name);
     }
-    static const char *const endings[] = {")", "))", ")) WITHOUT ROWID"};
-    sqlite3_str_appendall(text, endings[table->key_count]);
+    sqlite3_str_appendall(text, table->key_count > 0 ? "))" : ")");
+    sqlite3_str_appendall(text, table->key_count > 1 ? " WITHOUT ROWID" : "");
     sqlite3_stmt *create = orr_sql_prepare(sql, text);
     orr_sql_row(sql, create);
     sqlite3_finalize(create);

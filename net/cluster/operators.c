@@ -125,7 +125,8 @@ static orr_status visit(orr_pg *pg, const void *argument)
     /* Before any callback, since an open snapshot keeps the zones' rows from being pruned. */
     orr_pg_close(pg);
     for (size_t at = 0; at < ORR_COUNT_OF(lists); at++) {
-        for (int row = 0; status == ORR_OK && row < PQntuples(results[at]); row++) {
+        for (int row = 0; status == ORR_OK && lists[at].is_wanted && row < PQntuples(results[at]);
+             row++) {
             lists[at].tell(visitor, (orr_pg_row){results[at], row, 0});
         }
         PQclear(results[at]);
