@@ -64,7 +64,7 @@ void test_folder_each(const char *folder, void (*visit)(void *context, const cha
     const int count = scandir(folder, &entries, NULL, alphasort);
     EXPECT_MSG(count >= 0, "%s cannot be listed", folder);
     for (int at = 0; at < count; at++) {
-        if (entries[at]->d_name[0] != '.') {
+        if (entries[at]->d_name[0] != '.' && strcmp(entries[at]->d_name, "live.figures") != 0) {
             visit(context, entries[at]->d_name);
         }
         free(entries[at]);

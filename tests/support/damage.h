@@ -19,7 +19,8 @@ void test_file_save(const char *path, const void *bytes, size_t size);
 /* Inverts the bits of `mask` in one byte, so that a second call undoes the first. */
 void test_file_flip(const char *path, size_t offset, uint8_t mask);
 
-/* Calls `visit` with the name of each entry of a folder, in order. */
+/* Calls `visit` with the name of each entry of a folder, in order. It leaves out the published
+ * figures, which change by the clock and are no part of the database. */
 void test_folder_each(const char *folder, void (*visit)(void *context, const char *name),
                       void *context);
 
