@@ -27,6 +27,7 @@ target_sources(orrery_objects PRIVATE
   log/changes.c
   log/feeds.c
   log/link_check.c
+  log/moment.c
   log/replay.c
   log/replica.c
   query/batch.c

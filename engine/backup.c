@@ -1,10 +1,8 @@
 /* Copying a database into a new folder: as it is now, or as it was. */
 #include "base/cpu.h"
-#include "base/sized.h"
 #include "engine/database.h"
+#include "engine/log/moment.h"
 #include "storage/disk/new_file.h"
-
-#include <inttypes.h>
 
 /* What is to be written. */
 typedef struct copy {
@@ -135,32 +133,10 @@ static orr_status read_log_end(orr_db *db, log_end *end)
     return status;
 }
 
-/* For a replica that has come to the end of the log. */
-static orr_status check_has_come(const orr_replica *replica, const orr_moment *moment)
-{
-    const uint64_t sequence = orr_replica_position(replica)->sequence;
-    const orr_tick_time time = replica->summary.time;
-    const uint64_t tick = ORR_MAX(time.tick, time.resume_tick - (time.resume_tick > 0));
-    if (moment->by == ORR_AT_SEQUENCE && moment->value > sequence) {
-        return ORR_FAIL(ORR_NOT_FOUND, "there is no commit %" PRIu64 " yet: the last is %" PRIu64,
-                        moment->value, sequence);
-    }
-    if (moment->by == ORR_AT_TICK && moment->value > tick) {
-        return ORR_FAIL(ORR_NOT_FOUND, "tick %" PRIu64 " is not stored yet: the last is %" PRIu64,
-                        moment->value, tick);
-    }
-    if (moment->by == ORR_AT_TIME && moment->value > (uint64_t)orr_wall_clock()) {
-        return ORR_FAIL(ORR_NOT_FOUND, "that time has not come yet");
-    }
-    return ORR_OK;
-}
-
 static orr_status take_moment(copy *made, const orr_moment *moment, orr_replica *replica)
 {
-    bool has_more;
     log_end end;
-    ORR_TRY(orr_replica_load_moment(replica, orr_db_side_reader(made->db), moment, &has_more));
-    ORR_TRY(has_more ? ORR_OK : check_has_come(replica, moment));
+    ORR_TRY(orr_replica_load_moment(replica, orr_db_side_reader(made->db), moment));
     ORR_TRY(read_log_end(made->db, &end));
     orr_world *world = &replica->state->world;
     orr_position position = *orr_replica_position(replica);
@@ -235,12 +211,7 @@ orr_status orr_restore(orr_db *db, const orr_moment *moment, const char *path)
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(moment);
     ORR_REQUIRE(path);
-    ORR_TRY(ORR_SIZED_READ(orr_moment, &ours, moment));
-    if (ours.by < ORR_AT_SEQUENCE || ours.by > ORR_AT_TIME) {
-        return ORR_FAIL(ORR_INVALID,
-                        "a moment is by ORR_AT_SEQUENCE, ORR_AT_TICK or ORR_AT_TIME, not %u",
-                        ours.by);
-    }
+    ORR_TRY(orr_moment_read(moment, &ours));
     ORR_TRY(orr_db_check_has_log(db, __func__));
     /* What a failed disk did store can still be restored. */
     orr_durability_wait(&db->durability, ORR_EVERYTHING);

@@ -70,11 +70,13 @@ orr_status orr_state_derive(orr_state *state)
     return orr_state_build_indexes(state);
 }
 
-orr_status orr_db_load(orr_db *db, orr_replica *replica)
+orr_status orr_db_load(orr_db *db, const orr_moment *moment, orr_replica *replica)
 {
     replica->config = orr_db_state_config(db);
     replica->known = orr_db_schema(db);
-    ORR_TRY(orr_replica_load(replica, orr_store_reader(&db->heap, db->durability.store)));
+    const orr_reader reader = orr_store_reader(&db->heap, db->durability.store);
+    ORR_TRY(moment != NULL ? orr_replica_load_moment(replica, reader, moment)
+                           : orr_replica_load(replica, reader));
     orr_world *world = &replica->state->world;
     /* Only after the last record is it known which slots are neither alive nor free. */
     ORR_TRY(orr_ids_reclaim(&db->heap, &world->allocator, &world->slots));

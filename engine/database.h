@@ -45,6 +45,7 @@ struct orr_db {
 
     /* For following a log. Guarded by the schemas' mutex. */
     orr_reader *reader; /* A read-only handle's. */
+    bool has_sought;    /* Since its last refresh, so it may be far back in the history. */
     orr_replay replay;
     orr_change_teller teller;
 };
@@ -86,9 +87,9 @@ orr_state_config orr_db_state_config(orr_db *db);
  */
 orr_status orr_state_derive(orr_state *state);
 
-/* With the schemas' mutex: loads and derives the folder's newest durable state, for this handle.
- * `replica` is zeroed, and the caller frees it. */
-orr_status orr_db_load(orr_db *db, orr_replica *replica);
+/* With the schemas' mutex: loads and derives a moment of the folder for this handle, or for NULL
+ * its newest durable state. `replica` is zeroed, and the caller frees it. */
+orr_status orr_db_load(orr_db *db, const orr_moment *moment, orr_replica *replica);
 
 /* With exclusive access, after the check: takes that state. */
 void orr_db_adopt(orr_db *db, orr_replica *replica);

@@ -2,6 +2,7 @@
  * brings.
  */
 #include "engine/database.h"
+#include "engine/log/moment.h"
 #include "txn/state/logging.h"
 #include "txn/state/references.h"
 
@@ -56,54 +57,90 @@ static orr_status take_record(void *context, const orr_stored_record *record)
     return ORR_OK;
 }
 
-/* Refreshing */
+/* Refreshing and seeking. A NULL moment is the newest. */
 
-static orr_status catch_up(orr_db *db)
+static orr_status catch_up(orr_db *db, const orr_moment *moment)
 {
     orr_gate_request request;
     orr_failure first = {0};
-    ORR_TRY(enter(db, "refresh", &request));
+    bool has_more = true;
+    ORR_TRY(enter(db, moment != NULL ? "seek" : "refresh", &request));
     const orr_position position = db->position;
-    orr_failure_keep(&first, orr_reader_catch_up(db->reader, &position,
-                                                 &(orr_log_visitor){NULL, take_record, db}));
+    orr_failure_keep(&first,
+                     orr_reader_catch_up(db->reader, &position, moment,
+                                         &(orr_log_visitor){NULL, take_record, db}, &has_more));
     orr_failure_keep(&first, orr_fence_settle(&db->fence));
+    if (moment != NULL && !has_more) {
+        orr_failure_keep(&first, orr_moment_check_has_come(moment, db->position.sequence,
+                                                           &db->durability.summary));
+    }
     orr_locks_leave(&db->locks, &request);
     return orr_failure_raise(&first);
 }
 
-static orr_status load_again(orr_db *db, orr_replica *replica)
+static orr_status replace_state(orr_db *db, const orr_moment *moment, orr_replica *replica)
 {
     orr_gate_request request;
-    ORR_TRY(orr_db_load(db, replica));
+    ORR_TRY(orr_db_load(db, moment, replica));
     if (memcmp(replica->reader->data.head.uuid, db->uuid, sizeof db->uuid) != 0) {
         return ORR_FAIL(ORR_DIVERGED, "%s now holds another database", replica->reader->folder);
     }
-    ORR_TRY(enter(db, "refresh", &request));
+    ORR_TRY(enter(db, moment != NULL ? "seek" : "refresh", &request));
     orr_db_adopt(db, replica);
     const orr_status status = orr_subscribers_update(&db->subscribers, db->versions.tick);
     orr_locks_leave(&db->locks, &request);
     return status;
 }
 
-static orr_status refresh(orr_db *db)
+static orr_status load_again(orr_db *db, const orr_moment *moment)
 {
-    orr_status status = catch_up(db);
-    if (status == ORR_GONE || status == ORR_DIVERGED) {
-        orr_replica replica = {0};
-        status = load_again(db, &replica);
-        orr_replica_free(&replica);
+    orr_replica replica = {0};
+    const orr_status status = replace_state(db, moment, &replica);
+    orr_replica_free(&replica);
+    return status;
+}
+
+/* With the schemas' mutex, which every change to a read-only handle holds. */
+static orr_status move_to(orr_db *db, const orr_moment *moment)
+{
+    bool is_near = true;
+    db->has_sought |= moment != NULL;
+    if (db->has_sought) {
+        ORR_TRY(orr_reader_is_near(db->reader, &db->position, db->durability.summary.date, moment,
+                                   &is_near));
     }
+    orr_status status = is_near ? catch_up(db, moment) : ORR_GONE;
+    status = status == ORR_GONE || status == ORR_DIVERGED ? load_again(db, moment) : status;
+    db->has_sought &= moment != NULL || status != ORR_OK;
+    return status;
+}
+
+static orr_status lock_and_move(orr_db *db, const orr_moment *moment)
+{
+    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
+    ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
+    const orr_status status = db->reader != NULL ? move_to(db, moment) : ORR_OK;
+    orr_schemas_unlock(&db->schemas);
     return status;
 }
 
 orr_status orr_refresh(orr_db *db)
 {
     ORR_REQUIRE_DB(db);
-    ORR_TRY(orr_gate_refuse_iterating(&db->locks.gate));
-    ORR_TRY(orr_schemas_lock(&db->schemas, &db->locks.gate));
-    const orr_status status = db->reader != NULL ? refresh(db) : ORR_OK;
-    orr_schemas_unlock(&db->schemas);
-    return status;
+    return lock_and_move(db, NULL);
+}
+
+orr_status orr_seek(orr_db *db, const orr_moment *moment)
+{
+    orr_moment ours;
+    ORR_REQUIRE_DB(db);
+    ORR_REQUIRE(moment);
+    ORR_TRY(orr_moment_read(moment, &ours));
+    ORR_TRY(orr_db_check_has_log(db, __func__));
+    if (!(db->options.flags & ORR_OPEN_READ_ONLY)) {
+        return ORR_FAIL(ORR_INVALID, "only a handle opened with ORR_OPEN_READ_ONLY can seek");
+    }
+    return lock_and_move(db, &ours);
 }
 
 /* Applying */

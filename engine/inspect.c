@@ -37,6 +37,7 @@ orr_status orr_get_stats(orr_db *db, orr_stats *stats)
     ours.commits = db->transactions.commits;
     ours.conflicts = db->transactions.conflicts;
     ours.journal_bytes = db->durability.commit_bytes;
+    ours.record_time = db->durability.record_time;
     orr_latch_unshare(&db->locks.latch);
     ours.memory_bytes = sizeof *db + atomic_load_explicit(&db->heap.bytes, memory_order_relaxed);
     orr_store *store = db->durability.store;

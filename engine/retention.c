@@ -1,6 +1,7 @@
 /* What the folder keeps: setting that, looking back through it, and giving the rest back. */
 #include "base/sized.h"
 #include "engine/database.h"
+#include "engine/log/moment.h"
 
 /* A follower keeps a folder of its own, so it may decide this too. */
 static orr_status check_owns_folder(orr_db *db, const char *call)
@@ -38,28 +39,47 @@ orr_status orr_get_retained(orr_db *db, orr_retained *retained)
     return ORR_SIZED_WRITE(orr_retained, retained, &ours);
 }
 
+static orr_status visit_history(orr_db *db, const orr_history_desc *desc)
+{
+    /* What a failed disk did store can still be read. */
+    orr_durability_wait(&db->durability, ORR_EVERYTHING);
+    orr_replica replica = {.config.heap = &db->heap};
+    const orr_status status = orr_replica_tell_history(&replica, orr_db_side_reader(db), desc);
+    orr_replica_free(&replica);
+    return status;
+}
+
+orr_status orr_visit_history(orr_db *db, const orr_history_desc *desc)
+{
+    orr_history_desc ours;
+    orr_moment after;
+    ORR_REQUIRE_DB(db);
+    ORR_REQUIRE(desc);
+    ORR_TRY(ORR_SIZED_READ(orr_history_desc, &ours, desc));
+    ORR_TRY(orr_check_reserved(ours.reserved, "orr_history_desc"));
+    ORR_REQUIRE(ours.change);
+    if (ours.after != NULL) {
+        ORR_TRY(orr_moment_read(ours.after, &after));
+        ours.after = &after;
+    }
+    ORR_TRY(orr_db_check_has_log(db, __func__));
+    return visit_history(db, &ours);
+}
+
 orr_status orr_visit_changes(orr_db *db, uint64_t from_sequence, orr_entity entity,
                              orr_log_change_fn *callback, void *context)
 {
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(callback);
     ORR_TRY(orr_db_check_has_log(db, __func__));
-    /* What a failed disk did store can still be read. */
-    orr_durability_wait(&db->durability, ORR_EVERYTHING);
     const orr_moment before =
         ORR_INIT(orr_moment, .by = ORR_AT_SEQUENCE, .value = from_sequence - 1);
-    orr_replica replica = {.config.heap = &db->heap};
-    bool has_more;
-    orr_status status = orr_replica_load_moment(&replica, orr_db_side_reader(db),
-                                                from_sequence > 0 ? &before : NULL, &has_more);
+    const orr_status status =
+        visit_history(db, &ORR_INIT(orr_history_desc, .after = from_sequence > 0 ? &before : NULL,
+                                    .entity = entity, .change = callback, .context = context));
     if (status == ORR_GONE && from_sequence > 0) {
         orr_set_message("%s; changes start at the commit after that", orr_error_message());
     }
-    if (status == ORR_OK && has_more) {
-        replica.teller = (orr_change_teller){callback, context, .entity = entity};
-        status = orr_replica_tell_rest(&replica);
-    }
-    orr_replica_free(&replica);
     return status;
 }
 

@@ -53,8 +53,8 @@ static orr_status upgrade(orr_db *db, orr_reader *loaded)
     orr_checkpoint_free(&changes);
     ORR_TRY(status);
     orr_summary_note_checkpoint(summary);
-    orr_durability_post(&db->durability);
     summary->date = loaded->date;
+    orr_durability_post(&db->durability);
     db->format_version = ORR_FORMAT_VERSION;
     db->position = loaded->cursor.position;
     orr_log(&db->logger, ORR_LOG_INFO, "%s was upgraded to format %d", loaded->folder,
@@ -99,7 +99,7 @@ orr_status orr_db_start(orr_db *db, const char *path)
     ORR_TRY(orr_catalog_check_folder(path));
     ORR_TRY(orr_store_open(&db->heap, path, &options, &db->durability.store));
     orr_replica replica = {0};
-    orr_status status = orr_db_load(db, &replica);
+    orr_status status = orr_db_load(db, NULL, &replica);
     if (status == ORR_OK) {
         memcpy(db->uuid, replica.reader->data.head.uuid, sizeof db->uuid);
         orr_db_adopt(db, &replica);

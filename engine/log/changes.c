@@ -194,7 +194,10 @@ void orr_tell_changes(orr_change_teller *teller, const orr_replay *replay, const
     telling told = {teller, world, .record = orr_record_describe_stored(replay->record)};
     orr_callback_scope scope = {.heap = world->heap, .name = "a callback for the changes of a log"};
     orr_callback_enter(&scope);
-    if (replay->record->kind == ORR_RECORD_COMMIT) {
+    if (teller->record_callback != NULL &&
+        !teller->record_callback(teller->context, &told.record)) {
+        teller->callback = NULL;
+    } else if (replay->record->kind == ORR_RECORD_COMMIT) {
         tell_of_commit(&told, &replay->set);
     } else if (orr_record_stores_in_place(replay->record)) {
         orr_fenced_visit(&replay->fenced, world, tell_of_rows, &told);

@@ -9,7 +9,8 @@ typedef struct orr_change_teller {
     /* The user's to set. The callback becomes NULL when it asks for no more. */
     orr_log_change_fn *callback;
     void *context;
-    orr_entity entity; /* The only one to tell of, or ORR_NONE. */
+    orr_entity entity;                  /* The only one to tell of, or ORR_NONE. */
+    orr_log_record_fn *record_callback; /* May be NULL. */
 
     const orr_schema *schema;  /* Which `descs` describe, by id. */
     orr_component_desc *descs; /* One block with their fields, and with `values`. */

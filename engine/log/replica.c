@@ -1,5 +1,7 @@
 #include "engine/log/replica.h"
 
+#include "engine/log/moment.h"
+
 enum { RECORDS_AHEAD = 16 };
 
 static orr_status take_checkpoint(void *context, const orr_head *head, orr_block_source *blocks)
@@ -73,14 +75,24 @@ orr_status orr_replica_load(orr_replica *replica, orr_reader reader)
                            &(orr_log_visitor){take_checkpoint, take_record, replica});
 }
 
-orr_status orr_replica_load_moment(orr_replica *replica, orr_reader reader,
-                                   const orr_moment *moment, bool *has_more)
+static orr_status load_up_to(orr_replica *replica, const orr_reader *reader,
+                             const orr_moment *moment, bool *has_more)
 {
     const orr_log_visitor visitor = {take_checkpoint, take_record, replica};
-    ORR_TRY(place_reader(replica, &reader));
+    ORR_TRY(place_reader(replica, reader));
     ORR_TRY(orr_reader_load_base(replica->reader, moment, &visitor));
     *has_more = true;
     return moment != NULL ? orr_reader_run(replica->reader, moment, &visitor, has_more) : ORR_OK;
+}
+
+orr_status orr_replica_load_moment(orr_replica *replica, orr_reader reader,
+                                   const orr_moment *moment)
+{
+    bool has_more;
+    ORR_TRY(load_up_to(replica, &reader, moment, &has_more));
+    return has_more ? ORR_OK
+                    : orr_moment_check_has_come(moment, orr_replica_position(replica)->sequence,
+                                                &replica->summary);
 }
 
 static orr_status tell_record(void *context, const orr_stored_record *record)
@@ -89,8 +101,16 @@ static orr_status tell_record(void *context, const orr_stored_record *record)
     return replica->teller.callback != NULL ? take_record(context, record) : ORR_CANCELLED;
 }
 
-orr_status orr_replica_tell_rest(orr_replica *replica)
+orr_status orr_replica_tell_history(orr_replica *replica, orr_reader reader,
+                                    const orr_history_desc *desc)
 {
+    bool has_more;
+    ORR_TRY(load_up_to(replica, &reader, desc->after, &has_more));
+    if (!has_more) {
+        return ORR_OK;
+    }
+    replica->teller = (orr_change_teller){desc->change, desc->context, .entity = desc->entity,
+                                          .record_callback = desc->record};
     const orr_status status =
         orr_reader_run(replica->reader, NULL, &(orr_log_visitor){NULL, tell_record, replica}, NULL);
     return replica->teller.callback != NULL ? status : ORR_OK;

@@ -31,13 +31,14 @@ typedef struct orr_replica {
  * orr_reader_load(). */
 orr_status orr_replica_load(orr_replica *replica, orr_reader reader);
 
-/* Loads `moment`, or for NULL the oldest that is kept. `has_more` tells whether records follow it.
- * Statuses: ORR_GONE, and those of loading. */
+/* Loads `moment`. Statuses: ORR_GONE, ORR_NOT_FOUND, and those of loading. */
 orr_status orr_replica_load_moment(orr_replica *replica, orr_reader reader,
-                                   const orr_moment *moment, bool *has_more);
+                                   const orr_moment *moment);
 
-/* Then goes on to the end, and tells the teller's callback. It stops if that asks for no more. */
-orr_status orr_replica_tell_rest(orr_replica *replica);
+/* Loads where `desc` starts, and goes on from there until a callback asks for no more.
+ * Statuses: ORR_GONE, and those of loading. */
+orr_status orr_replica_tell_history(orr_replica *replica, orr_reader reader,
+                                    const orr_history_desc *desc);
 
 static inline const orr_position *orr_replica_position(const orr_replica *replica)
 {

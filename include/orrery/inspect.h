@@ -31,6 +31,7 @@ typedef struct orr_stats {
     uint64_t checkpoints;
     uint32_t is_read_only; /* 1 also for a follower, until it is promoted. */
     uint32_t reserved;
+    int64_t record_time; /* Of its last record of the log, in microseconds since 1970, or 0. */
 } orr_stats;
 
 /* Threads: any. */

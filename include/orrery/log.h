@@ -192,6 +192,31 @@ typedef struct orr_moment {
     uint64_t value;
 } orr_moment;
 
+/* Returns false to be told no more. It may not call the library on the same database. */
+typedef bool orr_log_record_fn(void *context, const orr_log_record *record);
+
+typedef struct orr_history_desc {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const orr_moment *after; /* Default: the oldest that is kept. */
+    orr_entity entity;       /* Default: all. */
+    orr_log_change_fn *change;
+    /* If not NULL, is told of each record before its changes, even if it has none for `entity`. So
+     * a visit can end at a given time, or be cancelled. */
+    orr_log_record_fn *record;
+    void *context;
+} orr_history_desc;
+
+/* As orr_visit_changes(), from any moment. Threads: any. Statuses: the same. */
+ORR_API orr_status orr_visit_history(orr_db *db, const orr_history_desc *desc);
+
+/* Moves a handle that was opened with ORR_OPEN_READ_ONLY to `moment`, and writes nothing.
+ * orr_refresh() brings it back. A short step forward costs what has changed, and any other a load.
+ * A failure may leave it part of the way.
+ * Threads: exclusive. Statuses: ORR_GONE, ORR_NOT_FOUND for a moment that has not come, and those
+ * of orr_refresh(). */
+ORR_API orr_status orr_seek(orr_db *db, const orr_moment *moment);
+
 /* Writes the world as it was at `moment` into `path`, a new or empty folder. The copy starts a new
  * timeline, and hands out no id that this one's durable records have used.
  * Threads: any. Statuses: ORR_GONE, ORR_NOT_FOUND for a moment that has not come, and those of

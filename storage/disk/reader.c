@@ -212,7 +212,8 @@ static bool has_sound_data_file(const char *folder)
 }
 
 orr_status orr_reader_catch_up(orr_reader *reader, const orr_position *position,
-                               const orr_log_visitor *visitor)
+                               const orr_moment *moment, const orr_log_visitor *visitor,
+                               bool *has_more)
 {
     orr_cursor *cursor = &reader->cursor;
     if (!has_sound_data_file(reader->folder) ||
@@ -225,7 +226,7 @@ orr_status orr_reader_catch_up(orr_reader *reader, const orr_position *position,
         orr_cursor_free(cursor);
         orr_cursor_init(cursor, reader->heap, reader->folder, reader->data.head.uuid, position);
     }
-    return orr_reader_run(reader, NULL, visitor, NULL);
+    return orr_reader_run(reader, moment, visitor, has_more);
 }
 
 /* The past */
@@ -295,6 +296,19 @@ orr_status orr_oldest_head(orr_heap *heap, const char *folder, orr_head *head)
 {
     orr_file_name name;
     return choose_base(heap, folder, NULL, &name, head);
+}
+
+orr_status orr_reader_is_near(const orr_reader *reader, const orr_position *position,
+                              orr_record_date date, const orr_moment *moment, bool *is_near)
+{
+    const orr_moment end = {.by = ORR_AT_SEQUENCE, .value = UINT64_MAX};
+    orr_file_name name;
+    orr_head base;
+    ORR_TRY(
+        choose_base(reader->heap, reader->folder, moment != NULL ? moment : &end, &name, &base));
+    *is_near = base.last.position.record <= position->record &&
+               !is_after(moment, position->sequence, date);
+    return ORR_OK;
 }
 
 orr_status orr_reader_load_base(orr_reader *reader, const orr_moment *moment,

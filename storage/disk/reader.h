@@ -37,10 +37,16 @@ orr_status orr_reader_load(orr_reader *reader, const orr_log_visitor *visitor);
  */
 void orr_reader_rest(orr_reader *reader);
 
-/* After a load: visits the records that have come after `position`. ORR_GONE and ORR_DIVERGED mean
- * that only a new load can go on. */
+/* After a load: visits the records that have come after `position`, as far as orr_reader_run()
+ * would. ORR_GONE and ORR_DIVERGED mean that only a new load can go on. */
 orr_status orr_reader_catch_up(orr_reader *reader, const orr_position *position,
-                               const orr_log_visitor *visitor);
+                               const orr_moment *moment, const orr_log_visitor *visitor,
+                               bool *has_more);
+
+/* Whether catching up from a record to `moment`, or for NULL to the end, reads no more of the log
+ * than a load would. Statuses: ORR_GONE, ORR_CORRUPT, ORR_IO. */
+orr_status orr_reader_is_near(const orr_reader *reader, const orr_position *position,
+                              orr_record_date date, const orr_moment *moment, bool *is_near);
 
 /* Visits the newest checkpoint or base that is not after `moment`, or for NULL the oldest.
  * Statuses: ORR_GONE, and those of loading. */

@@ -77,6 +77,100 @@ START_TEST(every_stored_fence_and_every_commit_can_be_restored)
 }
 END_TEST
 
+static void expect_seeks(orr_db *db, uint32_t by, uint64_t value, uint64_t record)
+{
+    orr_position position;
+    EXPECT_OK(orr_seek(db, &ORR_INIT(orr_moment, .by = by, .value = value)));
+    EXPECT_OK(orr_get_position(db, &position));
+    EXPECT_EQ(position.record, record);
+    chronicle_expect(db, &notes, record);
+}
+
+START_TEST(a_handle_seeks_back_and_forth_across_migrations_and_refreshes_to_the_end)
+{
+    test_rng rng = test_rng_start(7);
+    notes.has_town = _i == 0;
+    chronicle_open(&run, test_path("db"),
+                   (orr_options){.flags = ORR_OPEN_ASYNC, .journal_bytes = 4000}, &notes, 0);
+    test_retain(run.db, HOUR, 0);
+    for (size_t step = 1; step <= ORR_MIN(test_scale(120), 2000); step++) {
+        step % 40 == 0 ? chronicle_do(&run, CHRONICLE_MIGRATION) : chronicle_step(&run);
+    }
+    EXPECT_REFUSED(orr_seek(run.db, &ORR_INIT(orr_moment, .by = ORR_AT_TICK)), ORR_INVALID,
+                   "ORR_OPEN_READ_ONLY");
+    chronicle_do(&run, CHRONICLE_CLOSE);
+    orr_db *db = test_open(test_path("db"), ORR_OPEN_READ_ONLY);
+    size_t seeks = 0;
+    for (uint64_t round = 0, record = 1; round < test_scale(250); round++) {
+        /* Mostly short steps forward, which load nothing. */
+        record = round % 5 == 0 ? test_below(&rng, run.record) : record + test_below(&rng, 3);
+        record = 1 + record % (run.record - 1);
+        const chronicle_entry *entry = chronicle_entry_of(&notes, record);
+        if (entry->activity == CHRONICLE_FENCE) {
+            expect_seeks(db, ORR_AT_TICK, entry->tick, record);
+            seeks++;
+        } else if (chronicle_entry_of(&notes, record + 1)->activity == CHRONICLE_COMMIT) {
+            expect_seeks(db, ORR_AT_SEQUENCE, entry->sequence, record);
+            seeks++;
+        } else if (round % 3 == 0) {
+            EXPECT_OK(orr_refresh(db));
+            chronicle_expect(db, &notes, run.record);
+        }
+    }
+    EXPECT(seeks > 50);
+    for (int round = 0; round < 2; round++) {
+        EXPECT_REFUSED(
+            orr_seek(db, &ORR_INIT(orr_moment, .by = ORR_AT_SEQUENCE, .value = run.sequence + 1)),
+            ORR_NOT_FOUND, "the last is");
+        EXPECT_OK(orr_refresh(db));
+    }
+    EXPECT_STATUS(orr_seek(db, &ORR_INIT(orr_moment, .by = ORR_AT_TIME, .value = 1)), ORR_GONE);
+    EXPECT_STATUS(orr_seek(db, &ORR_INIT(orr_moment)), ORR_INVALID);
+    orr_txn *txn = sample_begin(db, 0);
+    EXPECT_STATUS(orr_seek(db, &ORR_INIT(orr_moment, .by = ORR_AT_SEQUENCE, .value = 2)), ORR_BUSY);
+    orr_txn_rollback(txn);
+    chronicle_expect(db, &notes, run.record);
+    sample_close(db);
+}
+END_TEST
+
+START_TEST(a_seek_that_fails_at_any_allocation_can_be_made_again)
+{
+    chronicle_open(&run, test_path("db"), (orr_options){0}, &notes, 0);
+    test_retain(run.db, HOUR, 0);
+    uint64_t records[4];
+    for (size_t at = 0; at < ORR_COUNT_OF(records); at++) {
+        chronicle_do(&run, CHRONICLE_COMMIT);
+        chronicle_do(&run, CHRONICLE_FENCE);
+        records[at] = run.record;
+    }
+    chronicle_do(&run, CHRONICLE_COMMIT);
+    test_allocator allocator = {0};
+    orr_db *db;
+    EXPECT_OK(
+        orr_open(test_path("db"),
+                 &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY, .allocate = test_allocate,
+                           .release = test_release, .allocator_context = &allocator),
+                 &db));
+    const uint64_t from = records[_i == 0 ? 0 : 3], to = records[2];
+    const orr_moment moment =
+        ORR_INIT(orr_moment, .by = ORR_AT_TICK, .value = chronicle_entry_of(&notes, to)->tick);
+    size_t call = 0;
+    for (orr_status status = ORR_NO_MEMORY; status != ORR_OK;) {
+        expect_seeks(db, ORR_AT_TICK, chronicle_entry_of(&notes, from)->tick, from);
+        allocator.fail_at = allocator.calls + ++call;
+        status = orr_seek(db, &moment);
+        EXPECT_STATUS(status, status == ORR_OK ? ORR_OK : ORR_NO_MEMORY);
+        allocator.fail_at = 0;
+        expect_seeks(db, ORR_AT_TICK, moment.value, to);
+    }
+    EXPECT(call > 1);
+    sample_close(db);
+    EXPECT_EQ(allocator.live_bytes, 0);
+    chronicle_do(&run, CHRONICLE_CLOSE);
+}
+END_TEST
+
 /* Changes as text: "5 set 1 Purse 10>20;". */
 typedef struct story {
     char text[1024];
@@ -122,6 +216,44 @@ static void set_in_place(orr_db *db, int32_t amount)
     ((sample_value *)orr_batch_write(batch, 0))->amount = amount;
     EXPECT_OK(orr_batch_close(batch));
 }
+
+static bool stop_at_fourth_commit(void *context, const orr_log_record *record)
+{
+    ((story *)context)->time = record->time;
+    return record->position.sequence < 4;
+}
+
+START_TEST(a_visit_starts_after_a_time_and_is_stopped_by_a_record_that_has_nothing_for_it)
+{
+    orr_db *db = sample_open(test_path("db"), NULL);
+    const orr_entity first = sample_spawn_now(db, WALKER, 10);
+    orr_stats stats[5];
+    for (int32_t at = 0; at < 5; at++) {
+        stats[at] = ORR_INIT(orr_stats);
+        EXPECT_OK(orr_get_stats(db, &stats[at]));
+        usleep(2);
+        orr_txn *txn = sample_begin(db, 0);
+        EXPECT_OK(at == 2 ? orr_txn_note(txn, "other")
+                          : orr_set(txn, first, BODY, &(sample_value){.amount = at},
+                                    sizeof(sample_value)));
+        EXPECT_OK(orr_txn_commit(txn, NULL));
+    }
+    story told = {.most = SIZE_MAX};
+    const orr_moment after =
+        ORR_INIT(orr_moment, .by = ORR_AT_TIME, .value = (uint64_t)stats[1].record_time);
+    orr_history_desc desc =
+        ORR_INIT(orr_history_desc, .after = &after, .entity = first, .change = add_to_story,
+                 .record = stop_at_fourth_commit, .context = &told);
+    EXPECT_OK(orr_visit_history(db, &desc));
+    char wanted[64];
+    snprintf(wanted, sizeof wanted, "3 set %llu Body 0>1;", (unsigned long long)first);
+    EXPECT_MSG(strcmp(told.text, wanted) == 0, "the changes are: %s", told.text);
+    EXPECT_EQ(told.time, stats[3].record_time);
+    desc.change = NULL;
+    EXPECT_STATUS(orr_visit_history(db, &desc), ORR_INVALID);
+    sample_close(db);
+}
+END_TEST
 
 START_TEST(changes_come_with_their_notes_and_what_they_replace)
 {
@@ -352,6 +484,9 @@ void test_register(void)
 {
     test_io_skip_flushes();
     test_add_loop(every_stored_fence_and_every_commit_can_be_restored, 2);
+    test_add_loop(a_handle_seeks_back_and_forth_across_migrations_and_refreshes_to_the_end, 2);
+    test_add_loop(a_seek_that_fails_at_any_allocation_can_be_made_again, 2);
+    test_add(a_visit_starts_after_a_time_and_is_stopped_by_a_record_that_has_nothing_for_it);
     test_add(changes_come_with_their_notes_and_what_they_replace);
     test_add_loop(a_note_is_text_of_a_stated_length, 2);
     test_add(the_oldest_retained_commit_is_whole_and_the_one_before_it_is_gone);

@@ -26,7 +26,9 @@ typedef struct orr_durability {
     /* Used with the latch held. */
     _Alignas(ORR_CACHE_LINE) orr_log_summary summary;
     orr_fenced_changes changes;
-    _Atomic uint64_t commit_bytes; /* The summary's, for those who do not hold it. */
+    /* The summary's, for those who do not hold it. */
+    _Atomic uint64_t commit_bytes;
+    _Atomic int64_t record_time;
 } orr_durability;
 
 /* Whether there is a store, and this handle writes to it, as a follower does. */
@@ -55,6 +57,7 @@ static inline orr_status orr_durability_throttle(const orr_durability *durabilit
 static inline void orr_durability_post(orr_durability *durability)
 {
     ORR_POST(durability->commit_bytes, durability->summary.commit_bytes);
+    ORR_POST(durability->record_time, durability->summary.date.time);
 }
 
 /* With the latch held: counts in a record that has been queued. */
