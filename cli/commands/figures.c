@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-static const char *state_of(const orr_figures *figures)
+const char *server_state_name(const orr_figures *figures)
 {
     return figures->state == ORR_FIGURES_LIVE     ? "live"
            : figures->state == ORR_FIGURES_SILENT ? "silent"
@@ -125,7 +125,7 @@ static bool put_summary(output *out, const orr_figures *figures)
         add_column(out, cells[at].column, NULL);
     }
     add_columns(out, "slowest_pass slowest_system disk_failed old");
-    put_text(out, state_of(figures));
+    put_text(out, server_state_name(figures));
     put_rounded(out, figures->age_seconds);
     for (size_t at = 0; at < COUNT_OF(cells); at++) {
         const double value = orr_figure_value(figures, cells[at].figure, NULL);

@@ -7,4 +7,7 @@
 /* Prints those of the folder `path` in Prometheus's text format. */
 bool print_prometheus(const char *path, FILE *file);
 
+/* "live", "silent" or "stopped". */
+const char *server_state_name(const orr_figures *figures);
+
 #endif

@@ -4,6 +4,7 @@
 #include "cli/output/new_file.h"
 #include "cli/output/picture.h"
 #include "cli/session/search.h"
+#include "cli/session/solid.h"
 #include "cli/text/path.h"
 #include "cli/text/progress.h"
 
@@ -11,15 +12,10 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const PLANES[] = {"xy", "xz", "yz", NULL};
-enum { PLANE_XY, PLANE_XZ, PLANE_YZ, PLANE_BY_EXTENT };
+enum { PLANE_BY_EXTENT = PLANE_YZ + 1 };
 
 /* More outlines than this would hide what they outline. */
 enum { MOST_NODES = 5000, MOST_LEVELS = 32 };
-
-typedef struct bounds {
-    double min[3], max[3];
-} bounds;
 
 typedef struct gathered {
     const component *of;
@@ -33,69 +29,6 @@ typedef struct plot_job {
     picture plot;
 } plot_job;
 
-static bounds bounds_of(const value_type *type, const char *value)
-{
-    bounds made = {{0}, {0}};
-    const size_t dimensions = type->dimensions;
-    const double radius = is_sphere(type) ? load_real(type, scalar_at(type, value, dimensions)) : 0;
-    for (size_t axis = 0; axis < dimensions; axis++) {
-        made.min[axis] = load_real(type, scalar_at(type, value, axis)) - radius;
-        made.max[axis] =
-            load_real(type, scalar_at(type, value, is_box(type) ? dimensions + axis : axis)) +
-            radius;
-    }
-    return made;
-}
-
-static bounds carry_into_world(const bounds *local, const orr_matrix *pose, bool is_round)
-{
-    const float *m = pose->m;
-    const double scale = sqrt((double)m[0] * m[0] + (double)m[1] * m[1] + (double)m[2] * m[2]);
-    bounds world;
-    for (int row = 0; row < 3; row++) {
-        double centre = m[12 + row], reach = 0;
-        for (int axis = 0; axis < 3; axis++) {
-            centre += m[4 * axis + row] * (local->min[axis] + local->max[axis]) / 2;
-            reach += fabsf(m[4 * axis + row]) * (local->max[axis] - local->min[axis]) / 2;
-        }
-        reach = is_round ? scale * (local->max[0] - local->min[0]) / 2 : reach;
-        world.min[row] = centre - reach;
-        world.max[row] = centre + reach;
-    }
-    return world;
-}
-
-static bool read_shape(session *shell, const component *of, orr_entity entity, char *value,
-                       bounds *shape)
-{
-    const field *spatial = of->spatial;
-    *shape = (bounds){{0}, {0}};
-    if (spatial != NULL) {
-        TRY(succeeded(orr_get(shell->txn, entity, of->id, value, of->desc.size)));
-        *shape = bounds_of(&spatial->type, value + spatial->desc.offset);
-    }
-    if (spatial == NULL || spatial->desc.space == ORR_SPACE_LOCAL) {
-        orr_matrix pose;
-        const orr_status status =
-            orr_get(shell->txn, entity, ORR_LOCAL_TO_WORLD, &pose, sizeof pose);
-        TRY(status == ORR_NO_COMPONENT || succeeded(status));
-        if (status == ORR_OK) {
-            *shape = carry_into_world(shape, &pose, spatial != NULL && is_sphere(&spatial->type));
-        }
-    }
-    return true;
-}
-
-static bool is_drawable(const bounds *shape)
-{
-    bool ok = true;
-    for (int axis = 0; axis < 3; axis++) {
-        ok &= isfinite(shape->min[axis]) && isfinite(shape->max[axis]) &&
-              shape->min[axis] <= shape->max[axis];
-    }
-    return ok;
-}
-
 static bool gather(plot_job *job, const component *of)
 {
     session *shell = job->shell;
@@ -105,11 +38,11 @@ static bool gather(plot_job *job, const component *of)
     note_values_read(shell, of);
     LIST_ADD(&job->sources, (gathered){.of = of});
     gathered *source = &job->sources.items[job->sources.count - 1];
-    char *value = session_scratch(shell, 1, of->desc.size);
     for (size_t at = 0; at < count; at++) {
-        bounds shape;
+        solid body;
         TRY(progress_step("plotting", at, count) &&
-            read_shape(shell, of, shell->entities.items[at], value, &shape));
+            read_solid(shell->txn, of, shell->entities.items[at], &body));
+        const bounds shape = bounds_of(&body);
         if (is_drawable(&shape)) {
             LIST_ADD(&source->shapes, shape);
         }
@@ -138,8 +71,7 @@ static bool gather_all(plot_job *job, const arguments *given)
     return job->sources.count > 0 || gather(job, transforms);
 }
 
-/* Some worlds have y up and some z. Up is the one along which the world is flatter. */
-static size_t plane_from_above(const plot_job *job)
+static size_t choose_plane(const plot_job *job)
 {
     double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
     for (size_t at = 0; at < job->sources.count; at++) {
@@ -151,7 +83,7 @@ static size_t plane_from_above(const plot_job *job)
             }
         }
     }
-    return high[2] - low[2] > 2 * (high[1] - low[1]) ? PLANE_XZ : PLANE_XY;
+    return plane_from_above(high[1] - low[1], high[2] - low[2]);
 }
 
 static rectangle flatten(size_t plane, const double *min, const double *max)
@@ -241,7 +173,7 @@ static bool draw(plot_job *job, const arguments *given, const char *path)
     session *shell = job->shell;
     TRY(option_choice(given, "--axes", PLANES, &job->plane) && read_region(given, &job->plot));
     TRY(gather_all(job, given));
-    job->plane = job->plane == PLANE_BY_EXTENT ? plane_from_above(job) : job->plane;
+    job->plane = job->plane == PLANE_BY_EXTENT ? choose_plane(job) : job->plane;
     memcpy(job->plot.axes, PLANES[job->plane], sizeof job->plot.axes);
     for (size_t at = 0; at < job->sources.count; at++) {
         TRY(add_layers(job, given, at));

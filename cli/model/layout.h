@@ -63,9 +63,10 @@ static inline bool is_list_of_records(const component *of)
     return of->desc.list == ORR_LIST_RECORDS;
 }
 
+/* Whether a reader has only its defaults. LocalToWorld is not stored either, but is computed. */
 static inline bool is_transient(const component *of)
 {
-    return of->desc.storage == ORR_TRANSIENT;
+    return of->desc.storage == ORR_TRANSIENT && of->id != ORR_LOCAL_TO_WORLD;
 }
 
 /* Whether no other entity may share the key of `value`, a whole value of the index's component. */

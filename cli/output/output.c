@@ -1,6 +1,7 @@
 #include "cli/output/output.h"
 
 #include "cli/model/list.h"
+#include "cli/output/cells.h"
 #include "cli/text/failure.h"
 #include "cli/text/formula.h"
 #include "cli/text/progress.h"
@@ -12,6 +13,8 @@
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 1 << 18, PAGE_ROWS = 1000 };
+
+static _Thread_local buffer *collected;
 
 #define SCALAR(kind, size)                                                                         \
     (&(value_type){                                                                                \
@@ -25,8 +28,10 @@ bool parse_format(const char *word, size_t *format)
 
 void output_start(output *out, FILE *file, size_t format)
 {
-    *out = (output){
-        .file = file, .format = format, .delimiter = ',', .is_terminal = isatty(fileno(file))};
+    *out = (output){.file = file,
+                    .format = format,
+                    .delimiter = ',',
+                    .is_terminal = file != NULL && isatty(fileno(file))};
     table_start(&out->page, out->is_terminal ? terminal_width(fileno(file)) : 0);
 }
 
@@ -178,6 +183,11 @@ static void put_cell(output *out, const value_type *type, const void *value)
 
 void put_value(output *out, const value_type *type, const void *value)
 {
+    if (out->format == OUTPUT_CELLS) {
+        buffer_add_char(&out->pending, out->cell++ == 0 ? '[' : ',');
+        add_cell(&out->pending, type, value);
+        return;
+    }
     const bool is_json = out->format == OUTPUT_JSON || out->format == OUTPUT_JSONL;
     if (value == NULL || type->item == NULL || (is_json && is_list_of_records(type->item))) {
         put_cell(out, type, value);
@@ -256,12 +266,27 @@ static bool flush(output *out)
     return ok || FAIL_SYSTEM("write", "the output");
 }
 
+static bool check_fits(output *out)
+{
+    out->is_cut = (out->most_rows > 0 && out->rows > out->most_rows) ||
+                  (out->most_bytes > 0 && out->pending.length > out->most_bytes);
+    if (out->is_cut) {
+        const char *end = memrchr(out->pending.bytes, '\n', out->pending.length - 1);
+        buffer_cut(&out->pending, end != NULL ? (size_t)(end + 1 - out->pending.bytes) : 0);
+        out->rows--;
+    }
+    return !out->is_cut || FAIL("the answer is too long");
+}
+
 bool end_row(output *out)
 {
-    static const char *const endings[] = {"", "\n", "}", "}\n"};
+    static const char *const endings[] = {"", "\n", "}", "}\n", "]\n"};
     buffer_add_text(&out->pending, endings[out->format]);
     out->cell = 0;
     out->rows++;
+    if (out->format == OUTPUT_CELLS) {
+        return check_fits(out) && keep_going();
+    }
     if (out->format == OUTPUT_TABLE && out->rows % PAGE_ROWS == 0) {
         table_render(&out->page, &out->pending);
         TRY(flush(out));
@@ -317,8 +342,17 @@ bool output_finish(output *out, bool keep)
     return ok;
 }
 
+void collect_remarks(buffer *lines)
+{
+    collected = lines;
+}
+
 void print_message(const char *label, const char *text)
 {
+    if (collected != NULL) {
+        buffer_format(collected, "%s%s\n", label, text);
+        return;
+    }
     buffer line = {0};
     buffer_add_text(&line, label);
     add_visible(&line, text, strlen(text));

@@ -9,7 +9,9 @@
 
 #include <stdio.h>
 
-enum { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON, OUTPUT_JSONL };
+/* OUTPUT_CELLS is for the explorer, and has no file: each row stays in `pending` as a line, which
+ * is an array of what cells.h makes. */
+enum { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_JSON, OUTPUT_JSONL, OUTPUT_CELLS };
 
 typedef struct output_column {
     char *name;
@@ -25,6 +27,9 @@ typedef struct output {
     LIST(output_column) columns;
     size_t cell; /* The next in its row. */
     size_t rows;
+    /* For OUTPUT_CELLS, or 0: the row that would pass one is dropped, and ends the command. */
+    size_t most_rows, most_bytes;
+    bool is_cut;
     buffer pending, text;
     table page;
     bool has_written;
@@ -74,6 +79,9 @@ void output_note(const output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Says what was skipped, filled in or ignored: whole, on standard error, in every format. */
 void print_remark(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Until it is given NULL, this thread's remarks go into `lines` instead. */
+void collect_remarks(buffer *lines);
 
 /* Writes a line of standard error that cannot act on a terminal. */
 void print_message(const char *label, const char *text);

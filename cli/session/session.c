@@ -22,39 +22,56 @@ static char *folder_name(const char *path)
     return name;
 }
 
-bool session_open(session *shell, const char *path, uint32_t flags, FILE *file, size_t format)
+bool open_database(const char *path, uint32_t flags, orr_db **db)
 {
-    *shell = (session){.path = path,
-                       .is_writable = !(flags & ORR_OPEN_READ_ONLY),
-                       .file = file,
-                       .format = format,
-                       .results = ORR_INIT(orr_results)};
+    const bool is_writable = !(flags & ORR_OPEN_READ_ONLY);
     /* A reader leaves the other cores to the server. A fence, like a commit, is reported only when
      * it is durable. */
     const orr_options options =
-        ORR_INIT(orr_options, .flags = flags, .workers = shell->is_writable ? 0 : 1,
-                 .max_lag = ORR_NO_LAG, .log = print_log);
-    const orr_status status = orr_open(path, &options, &shell->db);
+        ORR_INIT(orr_options, .flags = flags, .workers = is_writable ? 0 : 1, .max_lag = ORR_NO_LAG,
+                 .log = print_log);
+    const orr_status status = orr_open(path, &options, db);
     if (!succeeded(status)) {
         if (status == ORR_NOT_FOUND && !(flags & ORR_OPEN_CREATE)) {
             failure_append("; --create makes a new database");
-        } else if (status == ORR_BUSY && shell->is_writable) {
+        } else if (status == ORR_BUSY && is_writable) {
             failure_append("; without %s the shell can read beside it",
                            flags & ORR_OPEN_CREATE ? "--create" : "--write");
         }
         return false;
     }
-    shell->name = folder_name(path);
+    return true;
+}
+
+void session_start(session *shell, const char *path, FILE *file, size_t format)
+{
+    *shell =
+        (session){.path = path, .file = file, .format = format, .results = ORR_INIT(orr_results)};
+}
+
+bool session_attach(session *shell, orr_db *db)
+{
+    shell->db = db;
+    shell->name = folder_name(shell->path);
     return session_reload(shell);
 }
 
-bool session_close(session *shell)
+bool session_open(session *shell, const char *path, uint32_t flags, FILE *file, size_t format)
+{
+    orr_db *db;
+    session_start(shell, path, file, format);
+    shell->is_writable = !(flags & ORR_OPEN_READ_ONLY);
+    return open_database(path, flags, &db) && session_attach(shell, db);
+}
+
+void session_end(session *shell)
 {
     session_rollback(shell);
     sqlite3_close(shell->sql);
     catalog_free(&shell->schema);
     map_free(&shell->names);
     map_free(&shell->sql_disabled);
+    arena_free(&shell->scratch);
     orr_results_free(&shell->results);
     free(shell->entities.items);
     free(shell->shown.items);
@@ -62,6 +79,11 @@ bool session_close(session *shell)
     free(shell->transients_read.items);
     free(shell->name);
     buffer_free(&shell->word);
+}
+
+bool session_close(session *shell)
+{
+    session_end(shell);
     return succeeded(orr_close(shell->db));
 }
 

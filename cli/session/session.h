@@ -19,6 +19,7 @@ typedef struct session {
     struct sqlite3 *sql;   /* Opened by the first statement. */
     name_map sql_disabled; /* The tables whose disabled entities the statement asks for. */
     unsigned sql_traits;   /* Of the statement. */
+    bool sql_is_confined;  /* It runs beside others in one process, so it has limits. */
     name_map names;        /* From `spawn ... as name`. */
 
     orr_txn *txn;
@@ -48,6 +49,12 @@ bool session_open(session *shell, const char *path, uint32_t flags, FILE *file, 
 
 /* Rolls back an open transaction. */
 bool session_close(session *shell);
+
+/* The parts of those two, for read-only sessions that share a database. */
+bool open_database(const char *path, uint32_t flags, orr_db **db);
+void session_start(session *shell, const char *path, FILE *file, size_t format);
+bool session_attach(session *shell, orr_db *db);
+void session_end(session *shell);
 
 bool session_begin(session *shell);
 bool session_commit(session *shell);

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 enum { SHORT, QUALIFIED, DOTTED };
 enum { MOST_COLUMNS = 2000 }; /* SQLite's own limit. */
@@ -105,4 +106,13 @@ sql_column_list sql_columns(const subject *of, arena *memory)
     arena_keep(memory, columns.items);
     choose_names(&columns, memory);
     return columns;
+}
+
+bool sql_has_disabled_column(const sql_column_list *columns)
+{
+    bool has_room = columns->count + 1 < MOST_COLUMNS;
+    for (size_t at = 0; at < columns->count; at++) {
+        has_room &= strcasecmp(columns->items[at].name, DISABLED_COLUMN) != 0;
+    }
+    return has_room;
 }

@@ -3,20 +3,11 @@
 
 #include <string.h>
 
-/* SQLite asks this of every column that a statement names, before it optimises any away. */
-static int note_column(void *context, int action, const char *table_name, const char *column,
-                       const char *database, const char *view)
+void sql_note_column(session *shell, const char *table_name, const char *column)
 {
-    (void)database, (void)view;
-    if (action == SQLITE_READ && strcmp(column, DISABLED_COLUMN) == 0) {
-        map_put(&((session *)context)->sql_disabled, table_name, 0);
+    if (strcmp(column, DISABLED_COLUMN) == 0) {
+        map_put(&shell->sql_disabled, table_name, 0);
     }
-    return SQLITE_OK;
-}
-
-int sql_watch_disabled(session *shell)
-{
-    return sqlite3_set_authorizer(shell->sql, note_column, shell);
 }
 
 uint32_t sql_disabled_flags(const session *shell, const char *table_name)

@@ -8,13 +8,43 @@
 
 #include <string.h>
 
-enum { STEPS_BETWEEN_CHECKS = 20000 };
+enum {
+    STEPS_BETWEEN_CHECKS = 20000,
+    MOST_CONFINED_VALUE = 64 << 20,
+    MOST_CONFINED_MEMORY = 1 << 30
+};
 typedef enum { PLAIN, ENTITY, BOOLEAN, UNSIGNED } column_kind;
 
 static int is_cancelled(void *context)
 {
     (void)context;
     return progress_is_cancelled();
+}
+
+/* A sort stays in memory, since it would otherwise fill the server's disk. The limit on that is for
+ * all of the process's statements together. */
+static int confine(sqlite3 *sql)
+{
+    sqlite3_hard_heap_limit64(MOST_CONFINED_MEMORY);
+    sqlite3_limit(sql, SQLITE_LIMIT_LENGTH, MOST_CONFINED_VALUE);
+    sqlite3_limit(sql, SQLITE_LIMIT_ATTACHED, 0);
+    return sqlite3_exec(sql, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL);
+}
+
+/* SQLite asks this of every column that a statement names, before it optimises any away. */
+static int authorise(void *context, int action, const char *name, const char *column,
+                     const char *database, const char *view)
+{
+    (void)database, (void)view;
+    session *shell = context;
+    if (action == SQLITE_READ) {
+        sql_note_column(shell, name, column);
+    }
+    /* A pragma acts as it is parsed, even under EXPLAIN, and some act on the whole process. */
+    return action == SQLITE_PRAGMA && shell->sql_is_confined &&
+                   sqlite3_strlike("table%info", name, 0) != 0
+               ? SQLITE_DENY
+               : SQLITE_OK;
 }
 
 static bool open_connection(session *shell)
@@ -29,7 +59,8 @@ static bool open_connection(session *shell)
     }
     status = status == SQLITE_OK ? sql_add_collation(shell->sql) : status;
     status = status == SQLITE_OK ? sql_add_tables(shell) : status;
-    status = status == SQLITE_OK ? sql_watch_disabled(shell) : status;
+    status = status == SQLITE_OK && shell->sql_is_confined ? confine(shell->sql) : status;
+    status = status == SQLITE_OK ? sqlite3_set_authorizer(shell->sql, authorise, shell) : status;
     if (status != SQLITE_OK) {
         sqlite3_close(shell->sql);
         shell->sql = NULL;
@@ -82,7 +113,9 @@ static bool fail_statement(session *shell, const char *statement)
         return FAIL_IN("no such table");
     }
     failure_set("%s", message);
-    if (table_name != NULL) {
+    if (shell->sql_is_confined && sqlite3_errcode(shell->sql) == SQLITE_NOMEM) {
+        failure_append("; statements may take %d MiB in all", MOST_CONFINED_MEMORY >> 20);
+    } else if (table_name != NULL) {
         failure_append("; a name with a dot goes in double quotes");
     } else if (column_name != NULL) {
         hint_at_column(shell, statement, column_name);
@@ -108,7 +141,8 @@ static void declare_columns(session *shell, sqlite3_stmt *statement, column_kind
         const char *declared = sqlite3_column_decltype(statement, at);
         kinds[at] = kind_of(declared);
         buffer_cut(name, 0);
-        buffer_add_text(name, allocated((void *)sqlite3_column_name(statement, at)));
+        const char *heading = sqlite3_column_name(statement, at);
+        buffer_add_text(name, heading != NULL ? heading : "?");
         const size_t length = name->length;
         for (size_t number = 1, unused; map_get(&seen, name->bytes, &unused); number++) {
             buffer_cut(name, length);

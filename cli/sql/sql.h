@@ -22,7 +22,6 @@ sql_state sql_state_of(session *shell, const char *text, size_t length);
 /* These set `shell->sql` up, and give SQLite's status. */
 int sql_add_tables(session *shell);
 int sql_add_searches(session *shell);
-int sql_watch_disabled(session *shell);
 
 /* For `shell->sql_traits`: what a plan must know of the statement, and SQLite does not tell it. */
 enum {
@@ -36,6 +35,9 @@ int sql_fail(sqlite3_vtab *base);
 /* ORR_WITH_DISABLED if the running statement names the DISABLED_COLUMN of a table, and else 0. The
  * statement's text decides this, so that no plan can change which rows a table has. */
 uint32_t sql_disabled_flags(const session *shell, const char *table_name);
+
+/* Is told of each column that the statement names. */
+void sql_note_column(session *shell, const char *table_name, const char *column);
 
 /* Gives that column's value. */
 bool sql_result_disabled(session *shell, sqlite3_context *context, orr_entity entity);
@@ -69,5 +71,8 @@ const component *sql_item_of(const subject *of);
 
 /* The columns of a table after `entity`. The list and its names last as long as `memory`. */
 sql_column_list sql_columns(const subject *of, arena *memory);
+
+/* The hidden column gives way to the user's, in name and in number. */
+bool sql_has_disabled_column(const sql_column_list *columns);
 
 #endif

@@ -5,7 +5,6 @@
 #include "cli/sql/plan.h"
 
 #include <string.h>
-#include <strings.h>
 
 typedef struct table_source {
     session *shell;
@@ -50,15 +49,11 @@ static void declare_column(buffer *to, const sql_column *column)
 
 static int declare_table(sqlite3 *sql, world_table *self)
 {
-    /* The hidden column gives way to the user's, in name and in number. */
-    self->has_disabled_column =
-        self->columns.count + 1 < (size_t)sqlite3_limit(sql, SQLITE_LIMIT_COLUMN, -1);
+    self->has_disabled_column = sql_has_disabled_column(&self->columns);
     buffer text = {0};
     buffer_add_text(&text, "CREATE TABLE x(entity " SQL_ENTITY);
     for (size_t at = 0; at < self->columns.count; at++) {
-        const sql_column *column = &self->columns.items[at];
-        declare_column(&text, column);
-        self->has_disabled_column &= strcasecmp(column->name, DISABLED_COLUMN) != 0;
+        declare_column(&text, &self->columns.items[at]);
     }
     buffer_add_text(&text, self->has_disabled_column ? SQL_DISABLED_DECLARATION : "");
     /* SQLite tells rows apart by their rowid, and an id would not do for that among items. */

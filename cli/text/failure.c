@@ -8,7 +8,7 @@
 
 enum { MESSAGE_SIZE = 4096, LONGEST_EXCERPT = 80, LONGEST_SUGGESTION = 130 };
 
-static char message[MESSAGE_SIZE];
+static _Thread_local char message[MESSAGE_SIZE];
 
 void failure_set(const char *format, ...)
 {

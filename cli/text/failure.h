@@ -1,5 +1,5 @@
 /* Why a command failed. A function that can fail returns false and leaves its cause here, and its
- * callers add where it happened. */
+ * callers add where it happened. Each thread has its own. */
 #ifndef CLI_TEXT_FAILURE_H
 #define CLI_TEXT_FAILURE_H
 

@@ -13,6 +13,7 @@ static const double QUIET_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
 static atomic_bool cancelled;
 static double next_draw;
 static bool is_drawn;
+static _Thread_local const canceller *own_canceller;
 
 double seconds_now(void)
 {
@@ -26,9 +27,14 @@ void progress_cancel(void)
     cancelled = true;
 }
 
+void progress_use_canceller(const canceller *asked)
+{
+    own_canceller = asked;
+}
+
 bool progress_is_cancelled(void)
 {
-    return cancelled;
+    return cancelled || (own_canceller != NULL && own_canceller->ask(own_canceller->context));
 }
 
 void progress_start(void)
@@ -47,7 +53,7 @@ void progress_end(void)
 
 bool keep_going(void)
 {
-    return !cancelled || FAIL("cancelled");
+    return !progress_is_cancelled() || FAIL("cancelled");
 }
 
 bool progress_report(const char *activity, uint64_t done, uint64_t total)

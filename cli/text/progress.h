@@ -12,6 +12,14 @@ double seconds_now(void);
 void progress_cancel(void);
 bool progress_is_cancelled(void);
 
+typedef struct canceller {
+    bool (*ask)(void *context);
+    void *context;
+} canceller;
+
+/* Until it is given NULL, this thread's work is also cancelled when `asked` says so. */
+void progress_use_canceller(const canceller *asked);
+
 /* Brackets a command. The end wipes the progress line. */
 void progress_start(void);
 void progress_end(void);

@@ -47,6 +47,17 @@ START_TEST(transient_values_are_marked_in_tables_and_remarked_on_elsewhere)
 }
 END_TEST
 
+START_TEST(world_matrices_are_computed_so_they_are_not_called_transient)
+{
+    create_world("{`archetypes`: [{`name`: `Joint`, `components`: [`LocalTransform`]}]}");
+    const char *id = id_from("spawn Joint LocalTransform.position=7,0,0");
+    const char *shown = SHELL(text_of("get %s", id), "world").out;
+    EXPECT_HAS(shown, "LocalToWorld.matrix");
+    EXPECT(strstr(shown, "not stored") == NULL);
+    EXPECT_SAME(SHELL("list LocalToWorld", "--format", "csv", "world").err, "");
+}
+END_TEST
+
 START_TEST(referrers_names_the_fields_that_it_cannot_search)
 {
     create_world(HEAT);
@@ -91,6 +102,7 @@ END_TEST
 void test_register(void)
 {
     test_add(transient_values_are_marked_in_tables_and_remarked_on_elsewhere);
+    test_add(world_matrices_are_computed_so_they_are_not_called_transient);
     test_add(referrers_names_the_fields_that_it_cannot_search);
     test_add(a_backup_says_which_moment_it_saved);
     test_add(no_hint_offers_what_was_just_given);
