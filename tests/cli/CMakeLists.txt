@@ -10,6 +10,21 @@ foreach(suite ${suites})
   add_dependencies(test_cli_${name} orrery_shell)
 endforeach()
 
+if(ORRERY_BUILD_EXPLORER)
+  add_library(test_explorer_client STATIC explore/client.c)
+  target_link_libraries(test_explorer_client PUBLIC test_shell_driver)
+  target_compile_definitions(test_explorer_client PUBLIC
+    RELEASE_FOLDER="${PROJECT_SOURCE_DIR}/tests/release")
+  foreach(name http map moments)
+    add_executable(test_explore_${name} explore/test_${name}.c)
+    set_target_properties(test_explore_${name} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(test_explore_${name} PRIVATE test_explorer_client)
+    add_dependencies(test_explore_${name} orrery_shell)
+    add_test(NAME explore.${name} COMMAND test_explore_${name})
+  endforeach()
+endif()
+
 add_test(NAME cli.operations COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/operations.sh
   $<TARGET_FILE:orrery_shell> ${PROJECT_SOURCE_DIR}/docs/operations.md)
 
