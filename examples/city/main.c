@@ -1,4 +1,4 @@
-/* city FOLDER [--ticks N] [--live]: runs the city, or goes on from where it last stopped. */
+/* city FOLDER [--ticks N] [--live] [--history]: runs the city, or goes on from where it stopped. */
 #include "city.h"
 
 #include <inttypes.h>
@@ -83,12 +83,14 @@ static orr_status simulate(city *town, uint64_t ticks, bool live)
     return orr_visit_systems(town->db, print_system, NULL);
 }
 
-static bool read_arguments(int count, char **arguments, uint64_t *ticks, bool *live)
+static bool read_arguments(int count, char **arguments, uint64_t *ticks, bool *live, bool *history)
 {
     for (int at = 2; at < count; at++) {
         char *end = NULL;
         if (strcmp(arguments[at], "--live") == 0) {
             *live = true;
+        } else if (strcmp(arguments[at], "--history") == 0) {
+            *history = true;
         } else if (strcmp(arguments[at], "--ticks") != 0 || ++at == count ||
                    (*ticks = strtoull(arguments[at], &end, 10)) == 0 || *end != '\0') {
             return false;
@@ -103,18 +105,22 @@ static bool read_arguments(int count, char **arguments, uint64_t *ticks, bool *l
 int main(int count, char **arguments)
 {
     uint64_t ticks = 0;
-    bool live = false;
-    if (!read_arguments(count, arguments, &ticks, &live)) {
-        fprintf(stderr, "usage: city FOLDER [--ticks N] [--live]\n"
-                        "  --live  run in real time until Ctrl-C, to inspect with the shell\n");
+    bool live = false, history = false;
+    if (!read_arguments(count, arguments, &ticks, &live, &history)) {
+        fprintf(stderr,
+                "usage: city FOLDER [--ticks N] [--live] [--history]\n"
+                "  --live     run in real time until Ctrl-C, to inspect with the shell\n"
+                "  --history  keep the last 4 GB of the log, with movers at every fifth tick\n");
         return 2;
     }
     signal(SIGINT, interrupt);
     city town = {0};
-    const orr_options options =
-        ORR_INIT(orr_options, .flags = ORR_OPEN_CREATE | ORR_OPEN_SKIP_INVALID, .max_lag = 8,
-                 .fixed_step = 1.0 / TICKS_A_SECOND, .log = print_log);
+    const orr_options options = ORR_INIT(
+        orr_options, .flags = ORR_OPEN_CREATE | ORR_OPEN_SKIP_INVALID, .max_lag = 8,
+        .fixed_step = 1.0 / TICKS_A_SECOND, .log = print_log, .store_interval = history ? 5 : 1);
+    const orr_retention kept = ORR_INIT(orr_retention, .bytes = 4000000000);
     if (orr_open(arguments[1], &options, &town.db) != ORR_OK ||
+        (history && orr_set_retention(town.db, &kept) != ORR_OK) ||
         simulate(&town, ticks, live) != ORR_OK) {
         fprintf(stderr, "city: %s\n", orr_error_message());
         orr_close(town.db);

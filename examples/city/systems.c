@@ -136,6 +136,7 @@ static orr_status give(city *town, orr_txn *txn, orr_entity giver, orr_entity ta
     to.gold += from.gold / 10;
     from.gold -= from.gold / 10;
     town->gifts++;
+    TRY(orr_txn_note(txn, "gifts between players who met"));
     TRY(orr_set(txn, giver, town->account, &from, sizeof from));
     return orr_set(txn, taker, town->account, &to, sizeof to);
 }

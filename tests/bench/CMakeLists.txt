@@ -10,6 +10,10 @@ target_compile_definitions(orrery_bench PRIVATE BENCH_DEFAULT_FOLDER="${PROJECT_
 # These reach the peers and the loops that a user would write, and never the library.
 target_compile_options(orrery_bench PRIVATE -O3 -march=native -fno-math-errno)
 
+add_executable(explored_server EXCLUDE_FROM_ALL ../explorer/server.c)
+set_target_properties(explored_server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(explored_server PRIVATE orrery_static m)
+
 # An archive, so that turning the option on or off compiles only main.c again.
 if(ORRERY_BUILD_CLUSTER)
   pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
