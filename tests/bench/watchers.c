@@ -134,8 +134,8 @@ uint64_t watchers_poll(orr_observer *const *observers, size_t count, orr_entity 
     for (size_t observer = 0; observer < count; observer++) {
         orr_events polled = ORR_INIT(orr_events);
         MUST(orr_observer_poll(observers[observer], &polled));
-        for (const orr_event *event = polled.events, *end = event + polled.count; event < end;
-             event++) {
+        for (size_t at = 0; at < polled.count; at++) {
+            const orr_event *event = &polled.events[at];
             digest = digest_event(digest, observer, event->entity - first, event->kind);
         }
     }
