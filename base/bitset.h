@@ -70,6 +70,14 @@ static inline uint32_t orr_bitset_next(const orr_bitset *set, uint32_t from)
     return ORR_BITSET_END;
 }
 
+/* The numbers of the bits that are set in one word, from the lowest. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `bit` is declared. */
+#define ORR_EACH_BIT(bit, mask)                                                                    \
+    for (uint64_t bit##_rest = (mask), bit;                                                        \
+         bit##_rest != 0 && (bit = (uint64_t)__builtin_ctzll(bit##_rest), true);                   \
+         bit##_rest &= bit##_rest - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `member` is declared. */
 #define ORR_BITSET_EACH(member, set)                                                               \
     for (uint32_t member = orr_bitset_next((set), 0); member < ORR_BITSET_END;                     \

@@ -1,5 +1,6 @@
-/* Rows that hold another entity than before are matched up by id, one by one. The values of all the
- * rest are compared where they lie, a chunk at a time, on the workers. */
+/* Rows that hold another entity than before are matched up by id, one by one. So are the values
+ * that commits have noted. All other values that may have changed are compared where they lie, a
+ * chunk at a time, on the workers. */
 #include "engine/events/compare.h"
 
 enum {
@@ -15,12 +16,24 @@ typedef struct orr_compare_job {
     orr_row_range rows;
     uint32_t position; /* Of its first row. */
     uint32_t changed;
-    uint32_t words; /* A bit for each word of `bits` that is not 0, or has yet to be found. */
-    bool is_noted;  /* Only the rows in `bits` can have changed. */
     size_t first_event;
     size_t first_byte;
     uint64_t bits[ORR_PAGE_ROWS / 64];
 } compare_job;
+
+/* One that a commit has written, in a row that has not moved. */
+typedef struct orr_noted_value {
+    orr_entity entity;
+    const orr_shadow_column *column;
+    uint32_t position;
+    uint32_t location;
+} noted_value;
+
+/* Whether rows have come to a chunk, or moved in it. */
+static bool has_moved_rows(const orr_shadow *shadow, uint32_t location)
+{
+    return *orr_column_stamp_of(&shadow->world->ids, orr_location_page(location)) > shadow->stamp;
+}
 
 /* Rows that hold another entity */
 
@@ -54,8 +67,7 @@ static orr_status compare_ids(orr_comparison *comparison, orr_shadow_table *tabl
     const orr_shadow *shadow = comparison->shadow;
     for (size_t chunk = 0; chunk < orr_table_chunk_count(table->table); chunk++) {
         const orr_row_range rows = orr_table_chunk(table->table, chunk);
-        if (*orr_column_stamp_of(&shadow->world->ids, orr_location_page(rows.first)) <=
-            shadow->stamp) {
+        if (!has_moved_rows(shadow, rows.first)) {
             continue;
         }
         const orr_entity *ids = orr_world_ids_at(shadow->world, rows.first);
@@ -162,7 +174,52 @@ static orr_status copy_displaced(const orr_comparison *comparison)
     return ORR_OK;
 }
 
-/* Rows that hold the same entity */
+/* Values that commits have noted */
+
+/* Lists each once. A row can also get a value by arriving, which is not noted, so a chunk in which
+ * rows have moved is left to be compared whole. */
+static orr_status list_noted(orr_comparison *comparison, const orr_component_data *component)
+{
+    const orr_shadow *shadow = comparison->shadow;
+    const orr_world *world = shadow->world;
+    const orr_vec64 written = component->written;
+    const orr_table *table = NULL;
+    const orr_shadow_column *column = NULL;
+    orr_map_clear(&comparison->noted_entities);
+    ORR_TRY(orr_map_reserve(world->heap, &comparison->noted_entities, written.count));
+    ORR_TRY(ORR_VEC_RESERVE(world->heap, &comparison->noted, written.count));
+    for (size_t at = 0; at < written.count; at++) {
+        const orr_entity entity = written.items[at];
+        const uint32_t location = orr_world_find(world, entity);
+        if (location == ORR_NO_LOCATION || has_moved_rows(shadow, location) ||
+            (*orr_map_put(&comparison->noted_entities, entity))++ > 0) {
+            continue;
+        }
+        if (column == NULL || orr_world_table_at(world, location) != table) {
+            table = orr_world_table_at(world, location);
+            column = orr_shadow_column_of(orr_shadow_of(shadow, table), component->record->id);
+        }
+        const noted_value value = {entity, column, (uint32_t)orr_world_position(world, location),
+                                   location};
+        ORR_PREFETCH_WRITE(orr_shadow_value(column, value.position));
+        ORR_PREFETCH(orr_column_at(&component->values, location));
+        ORR_VEC_PUSH(&comparison->noted, value);
+    }
+    return ORR_OK;
+}
+
+/* A list that has moved may still have the same items. */
+static orr_status tell_if_changed(orr_comparison *comparison, noted_value value)
+{
+    const orr_component_data *component = value.column->component;
+    const void *before = orr_shadow_value(value.column, value.position);
+    const void *after = orr_column_at(&component->values, value.location);
+    return orr_values_are_equal(component->record, before, after)
+               ? ORR_OK
+               : tell(comparison, value.entity, ORR_CHANGE_SET, value.column, before, after);
+}
+
+/* Chunks */
 
 static orr_status list_chunks(orr_comparison *comparison, orr_component_data *component,
                               const orr_table *table, bool has_notes)
@@ -173,84 +230,36 @@ static orr_status list_chunks(orr_comparison *comparison, orr_component_data *co
     const size_t shared = ORR_MIN(copy->count, table->count);
     for (size_t position = 0; position < shared; position += orr_table_chunk_rows(table)) {
         const orr_row_range rows = orr_table_range(table, position, shared);
-        const uint32_t chunk = orr_location_page(rows.first);
-        if (orr_chunk_changed(table, &component->values, chunk, shadow->stamp)) {
-            /* A note names a location, which is no use once rows have moved. */
-            const bool is_noted =
-                has_notes && *orr_column_stamp_of(&shadow->world->ids, chunk) <= shadow->stamp;
-            ORR_TRY(ORR_VEC_APPEND(
-                shadow->world->heap, &comparison->jobs,
-                (compare_job){column, rows, (uint32_t)position,
-                              .words = is_noted ? 0 : (1u << (rows.count + 63) / 64) - 1,
-                              .is_noted = is_noted}));
+        if (has_notes ? has_moved_rows(shadow, rows.first)
+                      : orr_chunk_changed(table, &component->values, orr_location_page(rows.first),
+                                          shadow->stamp)) {
+            ORR_TRY(ORR_VEC_APPEND(shadow->world->heap, &comparison->jobs,
+                                   (compare_job){column, rows, .position = (uint32_t)position}));
         }
     }
     return ORR_OK;
 }
 
-static void mark_noted(orr_comparison *comparison, const orr_component_data *component,
-                       size_t first)
-{
-    uint32_t *job_of_chunk = comparison->job_of_chunk.items;
-    compare_job *jobs = comparison->jobs.items;
-    for (size_t at = first; at < comparison->jobs.count; at++) {
-        job_of_chunk[orr_location_page(jobs[at].rows.first)] =
-            jobs[at].is_noted ? (uint32_t)at + 1 : 0;
-    }
-    for (size_t at = 0; at < component->written_rows.count; at++) {
-        const uint32_t location = component->written_rows.items[at];
-        const uint32_t number = job_of_chunk[orr_location_page(location)];
-        const uint32_t row = orr_location_row(location);
-        if (number != 0 && row < jobs[number - 1].rows.count) {
-            compare_job *job = &jobs[number - 1];
-            job->bits[row / 64] |= (uint64_t)1 << row % 64;
-            job->words |= 1u << row / 64;
-            ORR_TOUCH(orr_shadow_value(job->column, job->position + row));
-            ORR_TOUCH(orr_column_at(&component->values, location));
-            ORR_TOUCH(orr_world_ids_at(comparison->shadow->world, location));
-        }
-    }
-    for (size_t at = first; at < comparison->jobs.count; at++) {
-        job_of_chunk[orr_location_page(jobs[at].rows.first)] = 0;
-    }
-}
-
-static orr_status list_jobs(orr_comparison *comparison)
+/* Lists the noted values and the jobs. */
+static orr_status list_suspects(orr_comparison *comparison)
 {
     const orr_shadow *shadow = comparison->shadow;
-    const orr_world *world = shadow->world;
-    ORR_TRY(ORR_VEC_EXTEND(world->heap, &comparison->job_of_chunk, world->directory.chunks.count));
     ORR_BITSET_EACH (id, &shadow->components) {
-        orr_component_data *component = world->components[id];
+        orr_component_data *component = shadow->world->components[id];
         if (component == NULL || component->values.size == 0 ||
             component->values.newest <= shadow->stamp) {
             continue;
         }
-        const bool has_notes = component->written_rows.count < component->written_rows.capacity;
-        const size_t first = comparison->jobs.count;
+        const bool has_notes = component->written.count < component->written.capacity;
+        ORR_TRY(has_notes ? list_noted(comparison, component) : ORR_OK);
         for (size_t at = 0; at < component->tables.count; at++) {
-            ORR_TRY(list_chunks(comparison, component, component->tables.items[at], has_notes));
+            const orr_table *table = component->tables.items[at];
+            if (!has_notes || table->stamp > shadow->stamp) {
+                ORR_TRY(list_chunks(comparison, component, table, has_notes));
+            }
         }
-        mark_noted(comparison, component, first);
     }
     return ORR_OK;
-}
-
-static size_t lowest_bit(uint64_t bits)
-{
-    return (size_t)__builtin_ctzll(bits);
-}
-
-/* Among `candidates` of 64 rows, those whose bytes differ. */
-static uint64_t confirm(uint64_t candidates, const uint8_t *values, const uint8_t *copies,
-                        size_t size)
-{
-    uint64_t bits = 0;
-    for (; candidates != 0; candidates &= candidates - 1) {
-        const size_t row = lowest_bit(candidates);
-        bits |= (uint64_t)orr_value_differs(values + row * size, copies + row * size, size) << row;
-    }
-    return bits;
 }
 
 static void compare_chunk(const orr_comparison *comparison, compare_job *job)
@@ -263,97 +272,91 @@ static void compare_chunk(const orr_comparison *comparison, compare_job *job)
     const orr_entity *old_ids =
         orr_shadow_of(shadow, orr_world_table_at(shadow->world, job->rows.first))->ids +
         job->position;
-    const bool has_moved = *orr_column_stamp_of(&shadow->world->ids,
-                                                orr_location_page(job->rows.first)) > shadow->stamp;
-    for (uint32_t words = job->words; words != 0; words &= words - 1) {
-        const size_t first = 64 * lowest_bit(words);
+    const bool has_moved = has_moved_rows(shadow, job->rows.first);
+    for (size_t first = 0; first < job->rows.count; first += 64) {
         const size_t rows = ORR_MIN(job->rows.count - first, (size_t)64);
-        uint64_t *bits = &job->bits[first / 64];
-        *bits = job->is_noted
-                    ? confirm(*bits, values + first * size, copies + first * size, size)
-                    : orr_differing_rows(values + first * size, copies + first * size, size, rows);
-        if (has_moved && *bits != 0) {
-            *bits &= ~orr_differing_rows(ids + first, old_ids + first, sizeof *ids, rows);
+        uint64_t bits =
+            orr_differing_rows(values + first * size, copies + first * size, size, rows);
+        if (has_moved && bits != 0) {
+            bits &= ~orr_differing_rows(ids + first, old_ids + first, sizeof *ids, rows);
         }
-        job->changed += (uint32_t)__builtin_popcountll(*bits);
-        job->words &= ~((uint32_t)(*bits == 0) << first / 64);
+        job->bits[first / 64] = bits;
+        job->changed += (uint32_t)__builtin_popcountll(bits);
     }
 }
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `row` is declared. */
-#define EACH_CHANGED_ROW(row, job)                                                                 \
-    for (uint64_t words = (job)->words, row; words != 0; words &= words - 1)                       \
-        for (uint64_t first = 64 * lowest_bit(words), bits = (job)->bits[first / 64];              \
-             bits != 0 && (row = first + lowest_bit(bits), true); bits &= bits - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_of_lists(const compare_job *job)
 {
     return job->column->component->record->item != NULL;
 }
 
-/* A list that has moved may still have the same items. */
 static orr_status tell_lists(orr_comparison *comparison, const compare_job *job)
 {
-    const orr_component_data *component = job->column->component;
-    EACH_CHANGED_ROW(row, job)
-    {
-        const uint32_t location = job->rows.first + (uint32_t)row;
-        const void *before = orr_shadow_value(job->column, job->position + row);
-        const void *after = orr_column_at(&component->values, location);
-        if (!orr_values_are_equal(component->record, before, after)) {
-            ORR_TRY(tell(comparison, *orr_world_ids_at(comparison->shadow->world, location),
-                         ORR_CHANGE_SET, job->column, before, after));
+    const orr_entity *ids = orr_world_ids_at(comparison->shadow->world, job->rows.first);
+    for (size_t first = 0; first < job->rows.count; first += 64) {
+        ORR_EACH_BIT (bit, job->bits[first / 64]) {
+            const size_t row = first + bit;
+            ORR_TRY(tell_if_changed(comparison, (noted_value){ids[row], job->column,
+                                                              job->position + (uint32_t)row,
+                                                              job->rows.first + (uint32_t)row}));
         }
     }
     return ORR_OK;
 }
 
 /* The old values come first, and then the new, since many subscribers read only those. */
-static void tell_sets(const orr_comparison *comparison, const compare_job *job)
+ORR_INLINE void tell_sets(const orr_comparison *comparison, const compare_job *job, size_t size)
 {
-    enum { ROWS_AHEAD = 128, EVENTS_AHEAD = 64 };
+    enum { ROWS_AHEAD = 96, EVENTS_AHEAD = 32 };
     const orr_component id = job->column->component->record->id;
-    const size_t size = job->column->component->values.size;
-    const size_t stride = ORR_ROUND_UP(size, sizeof(uint64_t));
     const orr_entity *ids = orr_world_ids_at(comparison->shadow->world, job->rows.first);
     const uint8_t *values = orr_column_at(&job->column->component->values, job->rows.first);
     uint8_t *copies = orr_shadow_value(job->column, job->position);
     orr_change_event *event = comparison->diff->events.items + job->first_event;
+    const size_t stride = ORR_ROUND_UP(size, sizeof(uint64_t));
     uint8_t *before = comparison->diff->values.items + job->first_byte;
     uint8_t *after = before + job->changed * stride;
     const bool is_dense = 8 * job->changed > job->rows.count;
-    EACH_CHANGED_ROW(row, job)
-    {
-        if (is_dense) {
-            ORR_PREFETCH(ids + row + ROWS_AHEAD);
-            ORR_PREFETCH(values + (row + ROWS_AHEAD) * size);
-            ORR_PREFETCH_WRITE(copies + (row + ROWS_AHEAD) * size);
-            ORR_PREFETCH_WRITE(event + EVENTS_AHEAD);
-            ORR_PREFETCH_WRITE(before + EVENTS_AHEAD * stride);
-            ORR_PREFETCH_WRITE(after + EVENTS_AHEAD * stride);
+    for (size_t first = 0; first < job->rows.count; first += 64) {
+        ORR_EACH_BIT (bit, job->bits[first / 64]) {
+            const size_t row = first + bit;
+            if (is_dense) {
+                ORR_PREFETCH(ids + row + ROWS_AHEAD);
+                ORR_PREFETCH(values + (row + ROWS_AHEAD) * size);
+                ORR_PREFETCH_WRITE(copies + (row + ROWS_AHEAD) * size);
+                ORR_PREFETCH_WRITE(event + EVENTS_AHEAD);
+                ORR_PREFETCH_WRITE(before + EVENTS_AHEAD * stride);
+                ORR_PREFETCH_WRITE(after + EVENTS_AHEAD * stride);
+            }
+            *event++ = (orr_change_event){ids[row], id, ORR_CHANGE_SET, before, after};
+            orr_copy_value(before, copies + row * size, size);
+            orr_copy_value(after, values + row * size, size);
+            orr_copy_value(copies + row * size, values + row * size, size);
+            before += stride;
+            after += stride;
         }
-        *event++ = (orr_change_event){ids[row], id, ORR_CHANGE_SET, before, after};
-        orr_copy_value(before, copies + row * size, size);
-        orr_copy_value(after, values + row * size, size);
-        orr_copy_value(copies + row * size, values + row * size, size);
-        before += stride;
-        after += stride;
     }
 }
 
 /* Writes the events that are not told yet, and brings the shadow up. */
 static void take_chunk(const orr_comparison *comparison, compare_job *job)
 {
+    const size_t size = job->column->component->values.size;
     if (job->changed == 0 || is_of_lists(job)) {
-        EACH_CHANGED_ROW(row, job)
-        {
-            orr_shadow_copy_value(job->column, job->position + row,
-                                  job->rows.first + (uint32_t)row);
+        for (size_t first = 0; first < job->rows.count; first += 64) {
+            ORR_EACH_BIT (bit, job->bits[first / 64]) {
+                const size_t row = first + bit;
+                orr_shadow_copy_value(job->column, job->position + row,
+                                      job->rows.first + (uint32_t)row);
+            }
         }
-        return;
+    } else if (size == 12) {
+        tell_sets(comparison, job, 12);
+    } else if (size == 16) {
+        tell_sets(comparison, job, 16);
+    } else {
+        tell_sets(comparison, job, size);
     }
-    tell_sets(comparison, job);
 }
 
 typedef struct job_loop {
@@ -416,20 +419,27 @@ orr_status orr_compare(orr_comparison *comparison, orr_shadow *shadow, orr_pool 
     comparison->diff = diff;
     comparison->jobs.count = 0;
     ORR_VEC_RECYCLE(&comparison->displaced, KEPT_BYTES);
+    ORR_VEC_RECYCLE(&comparison->noted, KEPT_BYTES);
     orr_map_clear(&comparison->by_entity);
     ORR_TRY(orr_shadow_add_tables(shadow));
 
     ORR_TRY(compare_displaced(comparison));
-    ORR_TRY(list_jobs(comparison));
+    ORR_TRY(list_suspects(comparison));
+    for (size_t at = 0; at < comparison->noted.count; at++) {
+        ORR_TRY(tell_if_changed(comparison, comparison->noted.items[at]));
+    }
     for (size_t at = 0; at < comparison->jobs.count; at++) {
-        compared_rows +=
-            comparison->jobs.items[at].is_noted ? 0 : comparison->jobs.items[at].rows.count;
+        compared_rows += comparison->jobs.items[at].rows.count;
     }
     run_jobs((job_loop){comparison, compare_chunk}, pool, compared_rows);
 
     /* The shadow changes only once the diff has its own copy of the old values. */
     ORR_TRY(place_jobs(comparison));
     run_jobs((job_loop){comparison, take_chunk}, pool, diff->events.count * ROWS_PER_EVENT);
+    for (size_t at = 0; at < comparison->noted.count; at++) {
+        const noted_value *value = &comparison->noted.items[at];
+        orr_shadow_copy_value(value->column, value->position, value->location);
+    }
     ORR_TRY(copy_displaced(comparison));
     orr_shadow_settle(shadow);
     return ORR_OK;
@@ -439,6 +449,7 @@ void orr_comparison_free(orr_comparison *comparison)
 {
     ORR_VEC_FREE(&comparison->displaced);
     ORR_VEC_FREE(&comparison->jobs);
-    ORR_VEC_FREE(&comparison->job_of_chunk);
+    ORR_VEC_FREE(&comparison->noted);
+    orr_map_free(&comparison->noted_entities);
     orr_map_free(&comparison->by_entity);
 }

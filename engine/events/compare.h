@@ -20,8 +20,9 @@ typedef struct orr_comparison {
     ORR_VEC(orr_displaced) displaced;
     size_t removals; /* So many of the diff's events, at its start. */
     orr_map by_entity;
+    ORR_VEC(struct orr_noted_value) noted;
+    orr_map noted_entities; /* Of one component. */
     ORR_VEC(struct orr_compare_job) jobs;
-    orr_vec32 job_of_chunk; /* Plus one. All 0 between comparisons. */
     orr_shadow *shadow;
     orr_diff *diff;
 } orr_comparison;

@@ -136,11 +136,11 @@ orr_status orr_shadow_add_tables(orr_shadow *shadow)
 static void start_noting(orr_heap *heap, orr_component_data *component)
 {
     size_t rows = 0;
-    component->written_rows.count = 0;
+    component->written.count = 0;
     for (size_t at = 0; at < component->tables.count; at++) {
         rows += component->tables.items[at]->count;
     }
-    (void)ORR_VEC_RESERVE(heap, &component->written_rows, LEAST_NOTED + rows / ROWS_PER_NOTED);
+    (void)ORR_VEC_RESERVE(heap, &component->written, LEAST_NOTED + rows / ROWS_PER_NOTED);
 }
 
 void orr_shadow_settle(orr_shadow *shadow)
@@ -190,7 +190,7 @@ void orr_shadow_free(orr_shadow *shadow)
     }
     ORR_BITSET_EACH (id, &shadow->components) {
         if (shadow->world->components[id] != NULL) {
-            ORR_VEC_FREE(&shadow->world->components[id]->written_rows);
+            ORR_VEC_FREE(&shadow->world->components[id]->written);
         }
     }
     ORR_VEC_FREE(&shadow->tables);

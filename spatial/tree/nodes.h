@@ -11,6 +11,7 @@
 #ifndef ORR_SPATIAL_TREE_NODES_H
 #define ORR_SPATIAL_TREE_NODES_H
 
+#include "base/bitset.h"
 #include "spatial/shapes/solid.h"
 #include "spatial/tree/search.h"
 
@@ -152,13 +153,6 @@ struct orr_kernels {
 extern const orr_kernels orr_kernels_portable_2d, orr_kernels_portable_3d;
 extern const orr_kernels orr_kernels_avx2_2d, orr_kernels_avx2_3d;
 extern const orr_kernels orr_kernels_avx512_2d, orr_kernels_avx512_3d;
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `bit` is declared. */
-#define ORR_EACH_BIT(bit, mask)                                                                    \
-    for (uint64_t bit##_rest = (mask), bit;                                                        \
-         bit##_rest != 0 && (bit = (uint64_t)__builtin_ctzll(bit##_rest), true);                   \
-         bit##_rest &= bit##_rest - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 ORR_INLINE uint32_t orr_lane_id(uint32_t node, size_t lane)
 {

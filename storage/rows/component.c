@@ -43,7 +43,7 @@ void orr_component_destroy(orr_component_data *component)
     orr_column_free(&component->values);
     ORR_VEC_FREE(&component->tables);
     ORR_VEC_FREE(&component->list_groups);
-    ORR_VEC_FREE(&component->written_rows);
+    ORR_VEC_FREE(&component->written);
     orr_record_release(component->record);
     orr_free(component);
 }

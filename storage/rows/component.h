@@ -29,9 +29,9 @@ typedef struct orr_component_data {
     ORR_VEC(orr_list_group) list_groups; /* Of a list that is stored: for all of its rows' slots. */
     orr_table_list tables;               /* The listed ones that have it. */
     size_t disabled_tables;              /* Among those. */
-    /* The locations that commits have written, for as long as this has room. Only the shadow
-     * (engine/events/shadow.h) gives it any. */
-    orr_vec32 written_rows;
+    /* The entities whose values commits have written, for as long as this has room. Only the
+     * shadow (engine/events/shadow.h) gives it any. */
+    orr_vec64 written;
 } orr_component_data;
 
 /* An index of a component, which may be NULL, or NULL after its last. */

@@ -189,8 +189,29 @@ START_TEST(pool_runs_each_task_once)
 }
 END_TEST
 
+START_TEST(a_change_to_any_byte_marks_its_row_and_no_other)
+{
+    enum { LARGEST = 40 };
+    static const size_t counts[] = {1, 63, 64};
+    static uint8_t first[64 * LARGEST], second[64 * LARGEST];
+    size_t wrong = 0;
+    for (size_t size = 1; size <= LARGEST; size++) {
+        for (size_t at = 0; at < ORR_COUNT_OF(counts); at++) {
+            for (size_t byte = 0; byte < 64 * size; byte++) {
+                second[byte] = (uint8_t)(1 << byte % 8);
+                wrong += orr_differing_rows(first, second, size, counts[at]) !=
+                         (uint64_t)(byte / size < counts[at]) << byte / size;
+                second[byte] = 0;
+            }
+        }
+    }
+    EXPECT_EQ(wrong, 0);
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(a_change_to_any_byte_marks_its_row_and_no_other);
     test_add(map_matches_an_array);
     test_add(vector_keeps_its_items_as_it_grows_into_mapped_memory);
     test_add(sort_matches_qsort);

@@ -335,8 +335,8 @@ static void publish_change(orr_applier *applier, orr_state *state, const orr_wri
                        !orr_table_has(change->from, staged->component));
         }
         write_value(&component->values, change->location, staged + 1, stamp);
-        if (component->written_rows.count < component->written_rows.capacity) {
-            ORR_VEC_PUSH(&component->written_rows, change->location);
+        if (component->written.count < component->written.capacity) {
+            ORR_VEC_PUSH(&component->written, change->entity);
         }
         if (fenced != NULL) {
             write_value(fenced, change->location, staged + 1, stamp);
