@@ -126,12 +126,23 @@ typedef struct orr_word {
     uint32_t width;
 } orr_word;
 
-ORR_INLINE orr_word orr_gap_word(uint32_t gap)
+ORR_INLINE orr_word orr_gap_word(size_t gap)
 {
-    /* Most are small, and some processors are slow to find the highest bit. */
-    static const uint8_t tops[32] = {0, 0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3,
-                                     4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4};
-    const uint32_t top = ORR_LIKELY(gap < sizeof tops) ? tops[gap] : orr_bit_length(gap) - 1;
+    /* Most are short, and are looked up. */
+#define ORR_TOP(n) (((n) > 1) + ((n) > 3) + ((n) > 7) + ((n) > 15) + ((n) > 31))
+#define ORR_GAP(n)                                                                                 \
+    {                                                                                              \
+        ((n) % (1u << ORR_TOP(n)) * 2 + 1) << ORR_TOP(n), 2 * ORR_TOP(n) + 1                       \
+    }
+#define ORR_4_GAPS(n) ORR_GAP(n), ORR_GAP((n) + 1), ORR_GAP((n) + 2), ORR_GAP((n) + 3)
+#define ORR_16_GAPS(n) ORR_4_GAPS(n), ORR_4_GAPS((n) + 4), ORR_4_GAPS((n) + 8), ORR_4_GAPS((n) + 12)
+    static const struct {
+        uint16_t bits, width;
+    } words[] = {ORR_16_GAPS(0), ORR_16_GAPS(16), ORR_16_GAPS(32), ORR_16_GAPS(48)};
+    if (ORR_LIKELY(gap < ORR_COUNT_OF(words))) {
+        return (orr_word){words[gap].bits, words[gap].width};
+    }
+    const uint32_t top = orr_bit_length(gap) - 1;
     return (orr_word){(orr_low_bits(gap, top) * 2 + 1) << top, 2 * top + 1};
 }
 

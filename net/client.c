@@ -6,7 +6,7 @@
 #include <orrery/inspect.h>
 #include <orrery/tick.h>
 
-enum { DEFAULT_BUDGET = 1200 };
+enum { DEFAULT_BUDGET = 1200, FEWEST_IN_SLAB = 4, MOST_IN_SLAB = 1024 };
 
 orr_status orr_clients_check_usable(const orr_clients *clients, const char *call)
 {
@@ -23,7 +23,23 @@ void orr_client_free(orr_client_state *client)
     orr_observer_destroy(client->observer);
     orr_view_free(&client->sender.view);
     orr_transfers_free(&client->sender.transfers);
-    orr_free(client);
+    ORR_VEC_PUSH(&client->owner->unused, client);
+}
+
+static orr_status add_slab(orr_clients *clients)
+{
+    const size_t count = ORR_MIN(FEWEST_IN_SLAB + clients->all.count, (size_t)MOST_IN_SLAB);
+    ORR_TRY(ORR_VEC_RESERVE(clients->heap, &clients->slabs, 1));
+    ORR_TRY(ORR_VEC_RESERVE(clients->heap, &clients->unused, clients->all.count + count));
+    orr_client_state *slab = orr_alloc(clients->heap, count * sizeof *slab);
+    if (slab == NULL) {
+        return ORR_NO_MEMORY;
+    }
+    ORR_VEC_PUSH(&clients->slabs, slab);
+    for (size_t at = count; at-- > 0;) {
+        ORR_VEC_PUSH(&clients->unused, &slab[at]);
+    }
+    return ORR_OK;
 }
 
 static orr_status set_budget(orr_client_state *client, uint32_t budget)
@@ -90,12 +106,9 @@ orr_status orr_client_create(orr_clients *clients, const orr_client_desc *desc, 
     ORR_TRY(orr_clients_check_usable(clients, __func__));
     ORR_TRY(ORR_SIZED_READ(orr_client_desc, &ours, desc));
     ORR_TRY(orr_check_reserved(ours.reserved, "orr_client_desc"));
-    orr_client_state *made = ORR_NEW(clients->heap, orr_client_state);
-    if (made == NULL) {
-        return ORR_NO_MEMORY;
-    }
-    made->owner = clients;
-    made->events = ORR_INIT(orr_events);
+    ORR_TRY(clients->unused.count == 0 ? add_slab(clients) : ORR_OK);
+    orr_client_state *made = clients->unused.items[--clients->unused.count];
+    *made = (orr_client_state){clients, .events = ORR_INIT(orr_events)};
     const orr_status status = enlist(clients, made, &ours);
     if (status != ORR_OK) {
         orr_client_free(made);
@@ -167,25 +180,14 @@ orr_status orr_client_relate(orr_client *handle, orr_entity entity, uint32_t fla
         (orr_relation){entity, flags, (float)weight, orr_current_tick(client->owner->db)});
 }
 
-/* A server mostly goes through its clients in the order in which it made them. */
-ORR_INLINE void prefetch_later(const orr_client_state *client, size_t first, size_t end)
-{
-    enum { AHEAD = 8 };
-    const orr_clients *owner = client->owner;
-    const uint8_t *later =
-        (uint8_t *)owner->all.items[ORR_MIN(client->position + AHEAD, owner->all.count - 1)];
-    ORR_PREFETCH(later);
-    for (size_t at = first / ORR_CACHE_LINE * ORR_CACHE_LINE; at < end; at += ORR_CACHE_LINE) {
-        ORR_PREFETCH(later + at);
-    }
-}
-
 orr_status orr_client_packet(orr_client *handle, orr_packet *packet)
 {
     orr_client_state *client;
     ORR_TRY(resolve(handle, __func__, &client));
     ORR_REQUIRE(packet);
-    prefetch_later(client, 0, offsetof(orr_client_state, sender.flights.states));
+    orr_client_prefetch_later(client, offsetof(orr_client_state, owner));
+    orr_client_prefetch_later(client, offsetof(orr_client_state, sender.view.places.count));
+    orr_client_prefetch_later(client, offsetof(orr_client_state, sender.flights.lost));
     const orr_flight_plan *plan = &client->owner->plan;
     const orr_sender *sender = &client->sender;
     const bool has_packet = client->owner->has_packets && sender->size > 0;
@@ -204,7 +206,11 @@ orr_status orr_client_acknowledge(orr_client *handle, const void *bytes, size_t 
     orr_client_state *client;
     ORR_TRY(resolve(handle, __func__, &client));
     ORR_REQUIRE(bytes);
-    prefetch_later(client, offsetof(orr_client_state, sender.flights),
-                   offsetof(orr_client_state, sender.flights.states));
+    const size_t next_state = (client->sender.flights.resolved + 1) % ORR_FLIGHTS;
+    orr_client_prefetch_later(client, offsetof(orr_client_state, owner));
+    orr_client_prefetch_later(client, offsetof(orr_client_state, sender.flights));
+    orr_client_prefetch_later(client, offsetof(orr_client_state, sender.flights.lost));
+    orr_client_prefetch_later(client,
+                              offsetof(orr_client_state, sender.flights.states) + next_state);
     return orr_flights_acknowledge(&client->sender.flights, &client->owner->plan, bytes, size);
 }

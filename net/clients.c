@@ -108,6 +108,11 @@ void orr_clients_destroy(orr_clients *clients)
     }
     orr_subscriber_destroy(clients->subscriber);
     orr_free(clients->workers);
+    while (clients->slabs.count > 0) {
+        orr_free(clients->slabs.items[--clients->slabs.count]);
+    }
+    ORR_VEC_FREE(&clients->slabs);
+    ORR_VEC_FREE(&clients->unused);
     ORR_VEC_FREE(&clients->all);
     orr_handle_table_free(&clients->handles);
     orr_mirror_free(&clients->mirror);
@@ -156,27 +161,34 @@ static orr_status follow_view(orr_client_state *client)
     return ORR_OK;
 }
 
-/* The observers come second, so that none is behind the mirror: no view then has an entity that the
- * mirror has seen destroyed. Events that are left from a failure go first. */
-static orr_status poll(orr_clients *clients)
+static orr_status poll_observers(orr_clients *clients)
 {
-    ORR_TRY(apply_events(clients));
-    for (bool has_more = true; has_more;) {
-        ORR_TRY(orr_subscriber_poll(clients->subscriber, &clients->events));
-        has_more = clients->events.has_more;
-        ORR_TRY(apply_events(clients));
-    }
     clients->places = 0;
     for (size_t at = 0; at < clients->all.count; at++) {
         orr_client_state *client = clients->all.items[at];
+        orr_client_prefetch_later(client, offsetof(orr_client_state, events));
+        orr_client_prefetch_later(client, offsetof(orr_client_state, sender.view.slots.count));
+        ORR_PREFETCH(clients->all.items[ORR_MIN(at + 4, clients->all.count - 1)]->observer);
         clients->places += client->sender.view.slots.count;
-        ORR_PREFETCH_WRITE(clients->all.items[ORR_MIN(at + 4, clients->all.count - 1)]);
         ORR_TRY(client->events.count > 0 || client->events.resynchronise ? follow_view(client)
                                                                          : ORR_OK);
         ORR_TRY(client->observer != NULL ? orr_observer_poll(client->observer, &client->events)
                                          : ORR_OK);
     }
     return ORR_OK;
+}
+
+/* The observers come after the subscriber, so that none is behind the mirror: no view then has an
+ * entity that the mirror has seen destroyed. Events that are left from a failure go first. The last
+ * fence's go last, so that the workers stay awake from there to the last packet. */
+static orr_status poll(orr_clients *clients)
+{
+    do {
+        ORR_TRY(apply_events(clients));
+        ORR_TRY(orr_subscriber_poll(clients->subscriber, &clients->events));
+    } while (clients->events.has_more);
+    ORR_TRY(poll_observers(clients));
+    return apply_events(clients);
 }
 
 /* Nothing of a client is still in the cache from the last round, and each of its arrays is in a
@@ -253,8 +265,9 @@ static void make_some(void *context, size_t task, uint32_t worker)
     orr_clients *clients = context;
     orr_client_state *const *all = clients->all.items + task * CLIENTS_PER_TASK;
     const size_t count = ORR_MIN(clients->all.count - task * CLIENTS_PER_TASK, CLIENTS_PER_TASK);
-    const orr_packet_source source = {&clients->mirror, &clients->plan, clients->weigh,
-                                      &clients->encodings};
+    const orr_packet_source source = {
+        &clients->mirror, &clients->plan, clients->weigh, &clients->encodings,
+        orr_packet_head_of(clients->plan.schema_hash, clients->mirror.tick)};
     prefetch_clients(all, count, clients->mirror.round);
     for (size_t at = 0; at < count;) {
         at += make_batch(&source, &clients->workers[worker], all + at, count - at);

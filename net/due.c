@@ -60,18 +60,45 @@ ORR_TARGET_BMI ORR_INLINE uint32_t top_bits(__m256i lanes)
     return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes));
 }
 
-/* The top bit of each lane tells whether its slot has changed in the last `rounds`, or for 0 in
- * this round by `fresh`. */
-ORR_TARGET_BMI ORR_INLINE __m256i test_slots(const orr_news *news, __m256i slots, uint64_t round,
-                                             uint32_t rounds)
+/* The four bytes at an offset, in every lane. */
+ORR_TARGET_BMI ORR_INLINE __m256i spread(const uint8_t *bytes, uint32_t offset)
+{
+    int32_t word;
+    memcpy(&word, bytes + offset, sizeof word);
+    return _mm256_set1_epi32(word);
+}
+
+/* On some processors the instruction for this is three times slower. */
+ORR_TARGET_BMI ORR_INLINE __m256i gather(const uint8_t *bytes, const uint32_t *offsets)
+{
+    __m256i pairs[LANES / 2];
+#pragma GCC unroll 4
+    for (size_t at = 0; at < LANES / 2; at++) {
+        pairs[at] = _mm256_blend_epi32(spread(bytes, offsets[2 * at]),
+                                       spread(bytes, offsets[2 * at + 1]), 0xaa);
+    }
+    return _mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0xcc),
+                              _mm256_blend_epi32(pairs[2], pairs[3], 0xcc), 0xf0);
+}
+
+/* Of each slot's mark, or if `rounds` is 0, of its word of `fresh`. */
+ORR_TARGET_BMI ORR_INLINE __m256i offsets_of(__m256i slots, uint32_t rounds)
 {
     const __m256i in_step = _mm256_max_epi32(slots, _mm256_setzero_si256());
+    return rounds == 0 ? _mm256_slli_epi32(_mm256_srli_epi32(in_step, 5), 2) : in_step;
+}
+
+/* The top bit of each lane tells whether its slot has changed in the last `rounds`, or for 0 in
+ * this round. */
+ORR_TARGET_BMI ORR_INLINE __m256i test_slots(const orr_news *news, __m256i slots,
+                                             const uint32_t *offsets, uint64_t round,
+                                             uint32_t rounds)
+{
     if (rounds == 0) {
-        const __m256i words = _mm256_i32gather_epi32((const int *)news->fresh.items,
-                                                     _mm256_srli_epi32(in_step, 5), 4);
-        return _mm256_sllv_epi32(words, _mm256_andnot_si256(slots, _mm256_set1_epi32(31)));
+        return _mm256_sllv_epi32(gather((const uint8_t *)news->fresh.items, offsets),
+                                 _mm256_andnot_si256(slots, _mm256_set1_epi32(31)));
     }
-    const __m256i marks = _mm256_i32gather_epi32((const int *)news->marks.items, in_step, 1);
+    const __m256i marks = gather(news->marks.items, offsets);
     const __m256i ages = _mm256_and_si256(
         _mm256_sub_epi32(_mm256_set1_epi32((uint8_t)round), marks), _mm256_set1_epi32(UINT8_MAX));
     return _mm256_sub_epi32(ages, _mm256_set1_epi32((int)rounds));
@@ -86,13 +113,17 @@ ORR_TARGET_BMI ORR_INLINE void list_groups(const orr_mirror *mirror, const orr_v
     const __m256i *slots = (const __m256i *)(view->slots.items + first);
     uint32_t *places = list->places.items, *listed_slots = list->slots.items;
     const uint32_t *later = list->later != NULL ? list->later : view->slots.items;
-    uint32_t listed[MOST_GROUPS];
+    uint32_t offsets[MOST_GROUPS][LANES], listed[MOST_GROUPS];
     size_t count = list->count;
     for (size_t at = 0; at < groups; at++) {
-        const __m256i some = _mm256_loadu_si256(slots + at);
         ORR_PREFETCH(later + first + at * LANES);
-        listed[at] =
-            top_bits(_mm256_or_si256(some, test_slots(&mirror->news, some, mirror->round, rounds)));
+        _mm256_storeu_si256((__m256i *)offsets[at],
+                            offsets_of(_mm256_loadu_si256(slots + at), rounds));
+    }
+    for (size_t at = 0; at < groups; at++) {
+        const __m256i some = _mm256_loadu_si256(slots + at);
+        listed[at] = top_bits(_mm256_or_si256(
+            some, test_slots(&mirror->news, some, offsets[at], mirror->round, rounds)));
     }
     for (size_t at = 0; at < groups; at++, first += LANES) {
         const __m256i some = _mm256_loadu_si256(slots + at);
@@ -151,10 +182,19 @@ orr_status orr_list_due(const orr_mirror *mirror, uint32_t vector_path, const or
 void orr_due_fetch_tracked(const orr_due_list *list, const orr_mirror *mirror)
 {
     uint32_t slots[ORR_FETCHED_ROWS];
+    size_t count = 0;
     for (size_t at = 0; at < list->tracked_count; at++) {
-        const uint32_t slot = ORR_SLOT_OF(list->tracked[at]->entity);
+        ORR_TOUCH(list->tracked[at]);
         ORR_TOUCH(&list->tracked[at]->large.capacity);
-        slots[at] = slot < mirror->rows.count ? slot : 0;
     }
-    orr_mirror_fetch(mirror, slots, list->tracked_count);
+    for (size_t at = 0; at < list->tracked_count; at++) {
+        const orr_member *member = list->tracked[at];
+        const uint32_t slot = ORR_SLOT_OF(member->entity);
+        slots[count] = slot < mirror->rows.count ? slot : 0;
+        ORR_PREFETCH(&mirror->rows.items[slots[count]]);
+        /* Most of the others only wait for an acknowledgement, and need no value. */
+        const bool has_changed = orr_news_age(&mirror->news, slots[count], mirror->round) == 0;
+        count += member->is_doubted | has_changed;
+    }
+    orr_mirror_fetch(mirror, slots, count);
 }

@@ -10,6 +10,7 @@
 enum {
     MOST_RECORDS = UINT16_MAX,
     MOST_MISFITS = 8, /* Records that are tried in vain, before a packet counts as full. */
+    SESSION_OFFSET = 6,
     GAP_BYTES = 6
 };
 
@@ -195,12 +196,12 @@ static void note_sent(maker *make, uint32_t place)
 ORR_INLINE size_t put_short_news(const maker *make, orr_bit_writer *writer, size_t at,
                                  bool is_repair)
 {
-    enum { MOST_BYTES = GAP_BYTES + 2 * ORR_MOST_BITS / 8 };
+    enum { MOST_BYTES = 2 * ORR_MOST_BITS / 8 };
     const orr_vec32 due = make->due;
     const uint32_t *slots = make->due_slots;
     const orr_news news = make->mirror->news;
     const uint64_t round = make->mirror->round, rounds = round - make->need.since;
-    const size_t most_bits = ORR_MIN(make->most_shared_bits, (size_t)2 * ORR_MOST_BITS);
+    const size_t most_bits = make->most_shared_bits;
     orr_bit_writer out = *writer;
     for (uint32_t last = at > 0 ? due.items[at - 1] : UINT32_MAX; at < due.count;
          last = due.items[at++]) {
@@ -213,17 +214,20 @@ ORR_INLINE size_t put_short_news(const maker *make, orr_bit_writer *writer, size
             break;
         }
         const orr_word gap = orr_gap_word(due.items[at] - last);
-        if (bits + gap.width <= ORR_MOST_BITS) {
-            orr_put_bits_within(&out, gap.bits | first >> ORR_LENGTH_BITS << gap.width,
-                                gap.width + bits);
+        const uint32_t width = gap.width + bits;
+        const uint64_t start = gap.bits | first >> ORR_LENGTH_BITS << gap.width;
+        if (width <= ORR_MOST_BITS) {
+            orr_put_bits_within(&out, start, width);
             continue;
         }
-        orr_put_bits_within(&out, gap.bits, gap.width);
-        orr_put_bits_within(&out, first >> ORR_LENGTH_BITS, ORR_MIN(bits, (uint32_t)ORR_MOST_BITS));
-        if (bits > ORR_MOST_BITS) {
-            ORR_PREFETCH(&news.words[1].items[slots[at + ORR_DUE_AHEAD]]);
-            orr_put_bits_within(&out, news.words[1].items[slot], bits - ORR_MOST_BITS);
+        if (ORR_UNLIKELY(width > 2 * ORR_MOST_BITS)) {
+            break;
         }
+        /* A second word that the record does not reach is masked off. */
+        ORR_PREFETCH(&news.words[1].items[slots[at + ORR_DUE_AHEAD]]);
+        const uint64_t rest = first >> (64 - gap.width) | news.words[1].items[slot] << gap.width;
+        orr_put_bits_within(&out, orr_low_bits(start, ORR_MOST_BITS), ORR_MOST_BITS);
+        orr_put_bits_within(&out, orr_low_bits(rest, width - ORR_MOST_BITS), width - ORR_MOST_BITS);
     }
     *writer = out;
     return at;
@@ -401,15 +405,17 @@ static orr_status start_transfer(maker *make)
                                orr_member_large(member, make->queued_index));
 }
 
-/* All but the count of records, which follows. Gives its size with that. */
-static size_t put_head(const maker *make, uint8_t *bytes)
+orr_packet_head orr_packet_head_of(uint32_t schema_hash, uint64_t tick)
 {
-    orr_bit_writer out = orr_bits_into(bytes, make->sender->budget);
+    orr_packet_head head = {0};
+    orr_bit_writer out = orr_bits_into(head.bytes, sizeof head.bytes - ORR_BITS_SLACK);
     orr_put_bits(&out, 'P' | ORR_WIRE_VERSION << 8, 16);
-    orr_put_bits(&out, make->source->plan->schema_hash, 32);
-    orr_put_bits(&out, make->sender->flights.session, 32);
-    orr_put_number(&out, make->mirror->tick);
-    return orr_put_padding(&out) + sizeof(uint16_t);
+    orr_put_bits(&out, schema_hash, 32);
+    ORR_ASSERT(orr_bits_written(&out) == (size_t)8 * SESSION_OFFSET);
+    orr_put_bits(&out, 0, 32);
+    orr_put_number(&out, tick);
+    head.size = orr_put_padding(&out) + sizeof(uint16_t);
+    return head;
 }
 
 static orr_status write_packet(maker *make)
@@ -419,9 +425,11 @@ static orr_status write_packet(maker *make)
     orr_bytes *packets = &make->memory->packets;
     ORR_TRY(ORR_VEC_RESERVE(heap, packets, (size_t)sender->budget + ORR_BITS_SLACK));
     uint8_t *bytes = packets->items + packets->count;
-    const size_t head = put_head(make, bytes);
+    const size_t head = make->source->head.size;
     const size_t room = sender->budget - head - ORR_CHECK_BYTES;
     size_t piece_room, size;
+    memcpy(bytes, make->source->head.bytes, sizeof make->source->head.bytes);
+    memcpy(bytes + SESSION_OFFSET, &sender->flights.session, sizeof sender->flights.session);
     /* Enough for an enter with no parts, at the least budget. */
     make->record_limit = room / 2 - GAP_BYTES;
     make->most_shared_bits = make->takes_shared ? 8 * make->record_limit : 0;

@@ -5,17 +5,18 @@
 #include "net/due.h"
 #include "net/transfers.h"
 
-/* What is kept for one client. */
+/* What is kept for one client. What the caller asks for between rounds is close together: the end
+ * of the view, up to the start of the flights. */
 typedef struct orr_sender {
+    void *context;
+    orr_transfers transfers;
+    orr_view view;
     const orr_bytes *packets; /* That its own is among, */
     size_t offset;            /* and where. */
     uint32_t size;
     uint32_t budget;
     uint32_t waiting;   /* As in orr_packet. */
     uint64_t last_busy; /* The last round in which anything was due. */
-    void *context;
-    orr_transfers transfers;
-    orr_view view;
     orr_flights flights;
 } orr_sender;
 
@@ -29,12 +30,21 @@ typedef struct orr_packet_memory {
 
 void orr_packet_memory_free(orr_packet_memory *memory);
 
+/* How every packet of a round starts, with zeros for the session and the count of records. */
+typedef struct orr_packet_head {
+    uint8_t bytes[32];
+    size_t size;
+} orr_packet_head;
+
+orr_packet_head orr_packet_head_of(uint32_t schema_hash, uint64_t tick);
+
 /* What all packets of a round are made from. */
 typedef struct orr_packet_source {
     const orr_mirror *mirror;
     const orr_flight_plan *plan;
     orr_weigh_fn *weigh;
     orr_encodings *encodings;
+    orr_packet_head head;
 } orr_packet_source;
 
 /* A packet takes two steps, and a worker takes the first for several clients before the second. The

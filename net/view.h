@@ -57,10 +57,10 @@ typedef struct orr_view {
     orr_vec32 slots; /* By place: the entity's slot, ORR_TRACKED, or 0 if it is empty. */
     ORR_VEC(orr_member) members; /* By place. */
     orr_vec32 free;              /* Places. It has room for all. */
-    orr_map places;              /* By entity. */
     ORR_VEC(orr_relation) relations;
     orr_map relation_positions;  /* By entity. */
     uint64_t relations_sound_at; /* The round in which all were in the mirror, or 0. */
+    orr_map places;              /* By entity. */
 } orr_view;
 
 void orr_view_free(orr_view *view);
