@@ -1,5 +1,6 @@
 #include "spatial/past/copies.h"
 
+#include "base/bytes.h"
 #include "base/stream.h"
 #include "spatial/tree/measure.h"
 
@@ -53,18 +54,12 @@ bool orr_copy_breaks_track(const orr_past *past, const orr_past_source *source,
 
 /* On the workers */
 
-ORR_INLINE void mark_unequal(const void *a, const void *b, size_t size, size_t count,
-                             uint64_t *marks)
+static void mark_unequal(const void *a, const void *b, size_t size, size_t count, uint64_t *marks)
 {
     for (size_t first = 0; first < count; first += WORD) {
-        const uint8_t *ours = (const uint8_t *)a + first * size;
-        const uint8_t *theirs = (const uint8_t *)b + first * size;
-        const size_t rows = ORR_MIN(count - first, WORD);
-        const bool differ = memcmp(ours, theirs, rows * size) != 0;
-        for (size_t row = 0; differ && row < rows; row++) {
-            marks[first / WORD] |=
-                (uint64_t)(memcmp(ours + row * size, theirs + row * size, size) != 0) << row;
-        }
+        marks[first / WORD] |=
+            orr_differing_rows((const uint8_t *)a + first * size, (const uint8_t *)b + first * size,
+                               size, ORR_MIN(count - first, WORD));
     }
 }
 
@@ -134,6 +129,10 @@ static void copy_chunk(void *context, size_t task, uint32_t worker)
     orr_chunk_copy *copy = &work->copies->items[task];
     const orr_past_chunk *chunk = chunk_of(past, copy);
     const uint32_t lasting = lasting_rows(chunk, copy);
+    if (task + 1 < work->copies->count) {
+        /* It was streamed, so it is in no cache. */
+        ORR_PREFETCH(orr_past_page(work->newest, orr_location_page(copy[1].rows.first)));
+    }
     if (copy->rows.count > 0) {
         copy_shapes(work, copy);
     }
@@ -161,7 +160,8 @@ static orr_status reserve_rows(const orr_past *past, orr_past_chunk *chunk, uint
     }
     const size_t floats = (size_t)2 * past->config.format.dimensions;
     const size_t has_categories = past->config.has_categories;
-    orr_past_chunk grown = {chunk->table, chunk->count, .capacity = 2};
+    orr_past_chunk grown = *chunk;
+    grown.capacity = 2;
     while (grown.capacity < count) {
         grown.capacity *= 2;
     }
@@ -208,6 +208,13 @@ static bool is_stamped(const orr_column *column, uint32_t id, uint64_t stamp)
            *orr_column_stamp_of(column, id) > stamp;
 }
 
+static uint8_t *take_spare(orr_past_chunk *chunk)
+{
+    uint8_t *page = chunk->spare;
+    chunk->spare = NULL;
+    return page;
+}
+
 static orr_status list_chunk(const copying *work, orr_past_chunk *chunk, uint32_t id,
                              uint64_t stamp)
 {
@@ -225,7 +232,10 @@ static orr_status list_chunk(const copying *work, orr_past_chunk *chunk, uint32_
     ORR_TRY(reserve_rows(past, chunk, rows.count));
     ORR_TRY(ORR_VEC_APPEND(past->heap, work->copies,
                            (orr_chunk_copy){rows, table, .may_have_others = has_others}));
-    uint8_t *page = rows.count > 0 ? orr_alloc(past->heap, rows.count * past->row_size) : NULL;
+    uint8_t *page = rows.count == chunk->count ? take_spare(chunk) : NULL;
+    if (page == NULL && rows.count > 0) {
+        page = orr_alloc(past->heap, rows.count * past->row_size);
+    }
     ORR_VEC_PUSH(&work->next->pages, page);
     return page != NULL || rows.count == 0 ? ORR_OK : ORR_NO_MEMORY;
 }
@@ -241,6 +251,7 @@ orr_status orr_past_copy(orr_past *past, const orr_past_source *source, uint64_t
     ORR_TRY(ORR_VEC_RESERVE(past->heap, pages, past->chunks.count));
     for (uint32_t id = 0; id < past->chunks.count; id++) {
         ORR_TRY(list_chunk(&work, &past->chunks.items[id], id, stamp));
+        orr_free(take_spare(&past->chunks.items[id]));
     }
     orr_pool_run(copies->count >= SHARED_CHUNKS ? past->config.pool : NULL, copies->count,
                  copy_chunk, &work);

@@ -44,6 +44,7 @@ void orr_past_free(orr_past *past)
     }
     for (size_t chunk = 0; chunk < past->chunks.count; chunk++) {
         orr_free(past->chunks.items[chunk].rooms);
+        orr_free(past->chunks.items[chunk].spare);
     }
     for (size_t tree = 0; tree < ORR_PAST_TREES; tree++) {
         orr_rtree_destroy(past->trees[tree]);
@@ -86,10 +87,25 @@ uint32_t orr_past_add_track(orr_past *past, const orr_track *track)
     return number;
 }
 
+/* Takes from the oldest frame those of its own pages that would do for the next tick. */
+static void keep_spares(const orr_past *past, orr_past_frame *frame, const orr_past_frame *beside)
+{
+    for (size_t id = 0; id < frame->pages.count; id++) {
+        orr_past_chunk *chunk = &past->chunks.items[id];
+        if (chunk->count > 0 && chunk->resized <= orr_past_oldest(past) &&
+            frame->pages.items[id] != orr_past_page(beside, id)) {
+            ORR_ASSERT(chunk->spare == NULL);
+            chunk->spare = frame->pages.items[id];
+            frame->pages.items[id] = NULL;
+        }
+    }
+}
+
 static void drop_oldest(orr_past *past)
 {
     const uint64_t oldest = orr_past_oldest(past);
     orr_past_frame *frame = orr_past_frame_of(past, oldest);
+    keep_spares(past, frame, orr_past_frame_of(past, oldest + 1));
     orr_past_drop_pages(frame, orr_past_frame_of(past, oldest + 1));
     for (size_t tree = 0; tree < ORR_PAST_TREES; tree++) {
         for (uint32_t number = frame->ended[tree], next; number != ORR_NO_TRACK; number = next) {

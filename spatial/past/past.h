@@ -57,7 +57,7 @@ typedef struct orr_anchor {
     uint32_t tick; /* It wraps, which can only make a room seem younger than it is. */
 } orr_anchor;
 
-/* The rows of a chunk at the newest tick. The arrays are one block, which starts with `rooms`. */
+/* The rows of a chunk at the newest tick. Its arrays are one block, which starts with `rooms`. */
 typedef struct orr_past_chunk {
     const orr_table *table;
     uint32_t count;
@@ -67,6 +67,8 @@ typedef struct orr_past_chunk {
     orr_entity *entities;
     uint32_t *tracks;
     uint32_t *categories;
+    uint64_t resized; /* The first tick at which it had `count` rows. */
+    uint8_t *spare;   /* A page for so many, which the last fence has dropped. Or NULL. */
 } orr_past_chunk;
 
 typedef struct orr_past {

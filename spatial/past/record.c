@@ -11,7 +11,7 @@ enum {
     GOES_ON = 8 /* With new room. */
 };
 
-enum { AHEAD = 8 };            /* Rows between a prefetch and its use. */
+enum { BATCH = 64 };           /* Rows that are fetched together. */
 enum { KEPT_BYTES = 1 << 20 }; /* Of each list, from one tick to the next. */
 
 typedef struct planner {
@@ -143,6 +143,13 @@ static ORR_NOINLINE orr_status plan_long_move(const planner *self, const orr_tab
     return plan_beginning(self, table, plan);
 }
 
+/* A room holds the ticks since it was given. Only the track's box holds any before those. */
+ORR_INLINE bool room_holds_trail(const orr_past *past, uint32_t location)
+{
+    const uint32_t age = (uint32_t)past->newest - anchor_at(past, location)->tick;
+    return (uint64_t)age + 1 >= past->ticks - 1;
+}
+
 /* A shape, now within `bounds`, has left its track's room. */
 ORR_INLINE orr_status plan_move(size_t dimensions, const planner *self, uint32_t number,
                                 const float *bounds, orr_row_plan *plan)
@@ -153,13 +160,12 @@ ORR_INLINE orr_status plan_move(size_t dimensions, const planner *self, uint32_t
     const size_t tree = orr_past_tree_for(chunk->table);
     const uint32_t categories = past->config.has_categories ? chunk->categories[row] : UINT32_MAX;
     const orr_node_entry shape = orr_node_entry_of(bounds, dimensions, number, categories);
-    memcpy(plan->corner, shape.min, sizeof plan->corner);
+    for (size_t axis = 0; axis < dimensions; axis++) {
+        plan->corner[axis] = bounds[axis];
+    }
     plan->room = orr_room_around(&shape, dimensions, lead_of(self, plan->location, &shape),
                                  self->margin / 4);
-    /* The old room holds the ticks since it was given. Only the old box holds any before those. */
-    const uint64_t ticks_in_room =
-        (uint64_t)((uint32_t)past->newest - chunk->anchors[row].tick) + 1;
-    orr_node_entry box = ticks_in_room >= past->ticks - 1
+    orr_node_entry box = room_holds_trail(past, plan->location)
                              ? orr_node_entry_of(room_at(past, plan->location, dimensions),
                                                  dimensions, number, categories)
                              : orr_box_tree_entry(past->trees[tree], number);
@@ -188,15 +194,40 @@ ORR_INLINE orr_status plan_row(orr_shape_format format, const planner *self, orr
     return plan_move(format.dimensions, self, number, bounds, plan);
 }
 
-ORR_INLINE void prefetch_row(size_t dimensions, const planner *self, const orr_row_plan *plan)
+/* Nothing that a row needs is in the cache, so each step of the way is taken for many at once. */
+ORR_INLINE void fetch_rows(size_t dimensions, const planner *self, const orr_row_plan *plans,
+                           size_t count)
 {
     const orr_past *past = self->past;
-    const uint32_t row = orr_location_row(plan->location);
-    if (row < plan->copy->rows.count) {
-        ORR_PREFETCH(orr_past_row(past, self->next, plan->location));
-        ORR_PREFETCH(&chunk_at(past, plan->location)->tracks[row]);
-        ORR_PREFETCH_WRITE(anchor_at(past, plan->location));
-        ORR_PREFETCH_WRITE(room_at(past, plan->location, dimensions));
+    for (const orr_row_plan *plan = plans; plan < plans + count; plan++) {
+        const orr_past_chunk *chunk = chunk_at(past, plan->location);
+        const uint32_t row = orr_location_row(plan->location);
+        if (row < plan->copy->rows.count) {
+            ORR_PREFETCH(orr_past_row(past, self->next, plan->location));
+            ORR_PREFETCH(&chunk->tracks[row]);
+            ORR_PREFETCH_WRITE(&chunk->anchors[row]);
+            ORR_PREFETCH_WRITE(room_at(past, plan->location, dimensions));
+            if (plan->copy->may_have_others) {
+                ORR_PREFETCH(&chunk->entities[row]);
+                ORR_PREFETCH(orr_world_ids_at(self->source->world, plan->location));
+            }
+        }
+    }
+    for (const orr_row_plan *plan = plans; plan < plans + count; plan++) {
+        const uint32_t number = track_at(past, plan->location);
+        if (number != ORR_NO_TRACK) {
+            ORR_PREFETCH(orr_row_lane_id(past->trees[ORR_PAST_ENABLED], number));
+            if (plan->copy->may_have_others) {
+                ORR_PREFETCH_WRITE(&past->tracks.items[number]);
+            }
+        }
+    }
+    for (const orr_row_plan *plan = plans; plan < plans + count; plan++) {
+        const uint32_t number = track_at(past, plan->location);
+        if (number != ORR_NO_TRACK && !room_holds_trail(past, plan->location)) {
+            const size_t tree = orr_past_tree_for(chunk_at(past, plan->location)->table);
+            orr_box_tree_prefetch(past->trees[tree], number, dimensions);
+        }
     }
 }
 
@@ -205,7 +236,9 @@ ORR_INLINE orr_status plan_rows(orr_shape_format format, const planner *self)
     orr_row_plan *plans = self->recorder->rows.items;
     const size_t count = self->recorder->rows.count;
     for (size_t at = 0; at < count; at++) {
-        prefetch_row(format.dimensions, self, &plans[ORR_MIN(at + AHEAD, count - 1)]);
+        if (at % BATCH == 0) {
+            fetch_rows(format.dimensions, self, plans + at, ORR_MIN(count - at, BATCH));
+        }
         ORR_TRY(plan_row(format, self, &plans[at]));
     }
     return ORR_OK;
@@ -374,6 +407,7 @@ static void publish_chunk(const orr_past *past, const orr_chunk_copy *copy)
 {
     orr_past_chunk *chunk = chunk_at(past, copy->rows.first);
     chunk->table = copy->table;
+    chunk->resized = chunk->count != copy->rows.count ? past->newest + 1 : chunk->resized;
     chunk->count = copy->rows.count;
     if (chunk->count == 0) {
         orr_free(chunk->rooms);

@@ -25,6 +25,14 @@ static inline orr_node_entry orr_box_tree_entry(const orr_rtree *tree, uint32_t 
     return orr_lane_read(tree, *orr_row_lane_id(tree, location), tree->format.dimensions);
 }
 
+ORR_INLINE void orr_box_tree_prefetch(const orr_rtree *tree, uint32_t location, size_t dimensions)
+{
+    const float *lane = orr_lane_floats(tree, *orr_row_lane_id(tree, location));
+    for (size_t plane = 0; plane <= 2 * dimensions; plane++) {
+        ORR_PREFETCH(lane + plane * ORR_NODE_LANES);
+    }
+}
+
 /* Gives `test` every entry whose box may hold a hit within the search's horizon, the nearest leaves
  * first. `test` takes the hits, with orr_search_settle(). */
 void orr_box_tree_search(orr_search *search, const orr_rtree *tree, orr_candidates_fn *test,
