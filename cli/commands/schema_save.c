@@ -123,7 +123,8 @@ bool run_schema_save(session *shell, const arguments *given)
         if (each->archetype != 0) {
             buffer_join(&archetypes, ",", "\n");
             add_archetype_record(&archetypes, each);
-        } else if (!is_built_in(each->components.items[0])) {
+        } else if (!is_built_in(each->components.items[0]) &&
+                   !is_clusters(each->components.items[0])) {
             buffer_join(&components, ",", "\n");
             add_component_record(&components, each->components.items[0]->record);
         }

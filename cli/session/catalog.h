@@ -5,6 +5,8 @@
 
 #include "cli/model/layout.h"
 
+#include <string.h>
+
 typedef struct catalog {
     component_list components; /* In id order. */
     LIST(subject) subjects;    /* One for each of those, in the same order; then the archetypes. */
@@ -49,6 +51,13 @@ void add_index_fields(buffer *to, const orr_index_desc *index);
 static inline bool is_built_in(const component *of)
 {
     return of->id <= ORR_PARENT;
+}
+
+/* The cluster library registers these itself, and they are no part of a game's schema. */
+static inline bool is_clusters(const component *of)
+{
+    static const char prefix[] = "orrery.cluster.";
+    return strncmp(of->desc.name, prefix, sizeof prefix - 1) == 0;
 }
 
 #endif

@@ -163,6 +163,15 @@ START_TEST(a_saved_schema_loads_as_the_same_one)
 }
 END_TEST
 
+START_TEST(a_saved_schema_leaves_out_the_clusters_components_and_loading_it_keeps_them)
+{
+    create_world("{`components`: [{`name`: `orrery.cluster.Receipt`, `fields`: []}]}");
+    EXPECT_ANSWER("schema save saved.json\nschema load saved.json", "[]");
+    EXPECT_SAME(read_file("saved.json"), "{\n  `components`: [\n  ],\n  `archetypes`: [\n  ]\n}\n");
+    EXPECT_HAS(answer("schema"), "orrery.cluster.Receipt");
+}
+END_TEST
+
 START_TEST(a_bad_schema_file_is_refused_with_the_place_and_the_cause)
 {
     static const char *const cases[][2] = {
@@ -335,6 +344,7 @@ void test_register(void)
     test_add_loop(a_clients_header_stands_alone_and_agrees_with_the_description, 2);
     test_add(a_description_of_nothing_comes_with_a_remark);
     test_add(a_saved_schema_loads_as_the_same_one);
+    test_add(a_saved_schema_leaves_out_the_clusters_components_and_loading_it_keeps_them);
     test_add(a_bad_schema_file_is_refused_with_the_place_and_the_cause);
     test_add(lists_rules_indexes_pins_and_lasting_archetypes_are_shown);
     test_add(a_bad_list_index_or_archetype_is_refused);
