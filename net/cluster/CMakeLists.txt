@@ -3,7 +3,9 @@ pkg_check_modules(ORRERY_CLUSTER_NEEDS REQUIRED IMPORTED_TARGET libpq libzstd li
 add_library(orrery_cluster_objects OBJECT
   address.c
   calls.c
+  chain.c
   download.c
+  forecast.c
   home.c
   join.c
   lease.c

@@ -93,65 +93,125 @@ orr_status orr_download_world(orr_zone_shared *shared)
 
 /* Rows past the head may be the first parts of a batch that was never finished. */
 static const char read_log[] =
-    "SELECT first_record, last_record, part, parts, bytes FROM ("
-    " SELECT *, sum(octet_length(bytes)) OVER (ORDER BY last_record, part) AS total FROM ("
+    "SELECT first_record, last_record, part, parts, chain, bytes FROM ("
+    " SELECT *, sum(weight) OVER (ORDER BY last_record, part) AS total FROM ("
     "  (SELECT * FROM log_#_0" AFTER_CURSOR " UNION ALL (SELECT * FROM log_#_1" AFTER_CURSOR
     "  ORDER BY last_record, part LIMIT 512) AS next) AS sized"
-    " WHERE total - octet_length(bytes) < 4194304 ORDER BY last_record, part";
+    " WHERE total - weight < 2097152 ORDER BY last_record, part";
 
-enum { ENOUGH_BYTES = 8 << 20 };
+typedef struct log_row {
+    uint64_t first;
+    uint64_t last;
+    uint64_t part;
+    uint64_t parts;
+    uint64_t chain;
+    orr_byte_reader piece;
+} log_row;
 
 typedef struct log_reading {
     orr_zone_shared *shared;
     orr_bytes *records;
-    size_t whole;   /* Of those, the bytes of whole batches. */
-    uint64_t last;  /* Of the last whole batch. */
-    uint64_t batch; /* The last record of the one that is being read. */
-    uint64_t parts; /* Of that, so far. */
+    uint64_t known; /* The last record that the caller had. */
+    uint64_t last;  /* Of the last whole batch. Back at a chain's start, it is before that. */
+    bool has_gone_back;
+    /* The batch that is being read. */
+    orr_bytes batch;
+    uint64_t batch_end;
+    uint64_t parts; /* So far. */
 } log_reading;
 
-/* Checks the batch at the end of the records, and drops those of it that the reader has. */
-static orr_status end_batch(log_reading *reading, uint64_t first)
+enum { KEPT_BYTES = 32 << 20 };
+
+static log_row read_row(const orr_pg *pg, int number)
+{
+    orr_pg_row in = orr_pg_row_at(pg, number);
+    log_row row;
+    row.first = orr_pg_next_number(&in);
+    row.last = orr_pg_next_number(&in);
+    row.part = orr_pg_next_number(&in);
+    row.parts = orr_pg_next_number(&in);
+    row.chain = orr_pg_next_number(&in);
+    row.piece = orr_pg_next_bytes(&in);
+    return row;
+}
+
+/* The first record that the caller lacks. */
+static uint64_t wanted(const log_reading *reading)
+{
+    return ORR_MAX(reading->known, reading->last) + 1;
+}
+
+/* Adds the records of a whole batch, but for those that the caller has. */
+static orr_status take_batch(log_reading *reading, const log_row *row)
 {
     orr_bytes *records = reading->records;
-    uint8_t *start = records->items + reading->whole;
-    orr_byte_reader in = {start, records->count - reading->whole, false};
-    orr_byte_reader wanted = in;
-    uint64_t record = first;
-    for (; in.left > 0 && !in.overrun; record++) {
-        orr_take_shipped(&in);
-        wanted = record <= reading->last ? in : wanted;
+    orr_byte_reader in = {reading->batch.items, reading->batch.count, false};
+    uint64_t record = row->first;
+    for (; in.left > 0; record++) {
+        const size_t before = records->count;
+        ORR_TRY(orr_chain_take(&reading->shared->fetched, &in, records));
+        records->count = record >= wanted(reading) ? records->count : before;
     }
-    if (in.overrun || record != reading->batch + 1) {
-        return ORR_FAIL(ORR_CORRUPT, "its row in PostgreSQL has other records than it says");
+    return record == row->last + 1
+               ? ORR_OK
+               : ORR_FAIL(ORR_CORRUPT, "its row in PostgreSQL has other records than it says");
+}
+
+static orr_status end_batch(log_reading *reading, const log_row *row)
+{
+    orr_zone_shared *shared = reading->shared;
+    const size_t before = reading->records->count;
+    if (row->chain == row->first) {
+        orr_chain_start(&shared->fetched, row->chain);
     }
-    if (wanted.at != start) {
-        memmove(start, wanted.at, wanted.left);
+    const orr_status status = take_batch(reading, row);
+    if (status != ORR_OK) {
+        reading->records->count = before;
+        orr_chain_start(&shared->fetched, 0);
+        return status;
     }
-    reading->whole = records->count = reading->whole + wanted.left;
-    reading->last = reading->batch;
-    reading->parts = 0;
+    reading->last = shared->fetched_record = row->last;
+    reading->parts = reading->batch.count = 0;
     return ORR_OK;
 }
 
-static orr_status take_part(log_reading *reading, orr_pg_row in)
+static orr_status take_part(log_reading *reading, const log_row *row)
 {
-    const uint64_t first = orr_pg_next_number(&in);
-    const uint64_t last = orr_pg_next_number(&in);
-    const uint64_t part = orr_pg_next_number(&in);
-    const uint64_t parts = orr_pg_next_number(&in);
-    if (first > reading->last + 1 || part != reading->parts ||
-        (part > 0 && last != reading->batch)) {
-        return explain_gap(reading->shared, false, reading->last + 1);
+    if (row->first > reading->last + 1 || row->part != reading->parts ||
+        (row->part > 0 && row->last != reading->batch_end)) {
+        return explain_gap(reading->shared, false, wanted(reading));
     }
-    reading->batch = last;
+    reading->batch_end = row->last;
     reading->parts++;
-    orr_status status = orr_piece_open(&reading->shared->packer, orr_pg_next_bytes(&in),
-                                       orr_piece_seed(last, part), reading->records);
-    status = status == ORR_OK && reading->parts == parts ? end_batch(reading, first) : status;
+    orr_status status = orr_piece_open(&reading->shared->packer, row->piece,
+                                       orr_piece_seed(row->last, row->part), &reading->batch);
+    status = status == ORR_OK && reading->parts == row->parts ? end_batch(reading, row) : status;
     return status == ORR_OK
                ? ORR_OK
                : ORR_FAIL(status, "record %" PRIu64 ": %s", reading->last + 1, orr_error_message());
+}
+
+/* Whether the row comes next, but needs batches of its chain that have not been read here. */
+static bool is_in_mid_chain(const log_reading *reading, const log_row *row)
+{
+    const orr_zone_shared *shared = reading->shared;
+    return row->first <= reading->last + 1 && row->chain != row->first &&
+           (row->chain != shared->fetched.first || row->first != shared->fetched_record + 1);
+}
+
+static orr_status go_back(log_reading *reading, const log_row *row)
+{
+    if (reading->has_gone_back || row->chain == 0 || row->chain > row->first) {
+        return ORR_FAIL(ORR_CORRUPT,
+                        "record %" PRIu64
+                        ": its row in PostgreSQL is not of the chain that it says",
+                        row->first);
+    }
+    reading->has_gone_back = true;
+    reading->known = wanted(reading) - 1;
+    reading->last = row->chain - 1;
+    reading->parts = reading->batch.count = 0;
+    return ORR_OK;
 }
 
 static orr_status read_rows(log_reading *reading)
@@ -159,26 +219,34 @@ static orr_status read_rows(log_reading *reading)
     orr_zone_shared *shared = reading->shared;
     const bool is_in_batch = reading->parts > 0;
     ORR_TRY(ORR_PG_RUN(&shared->pg, read_log, orr_pg_number(shared->row.lineage),
-                       orr_pg_number(is_in_batch ? reading->batch : reading->last),
+                       orr_pg_number(is_in_batch ? reading->batch_end : reading->last),
                        orr_pg_number(is_in_batch ? reading->parts - 1 : INT32_MAX),
                        orr_pg_number(shared->row.head.record)));
     const int rows = orr_pg_rows(&shared->pg);
-    for (int row = 0; row < rows && reading->whole < ENOUGH_BYTES; row++) {
-        ORR_TRY(take_part(reading, orr_pg_row_at(&shared->pg, row)));
+    for (int number = 0; number < rows; number++) {
+        const log_row row = read_row(&shared->pg, number);
+        if (is_in_mid_chain(reading, &row)) {
+            return go_back(reading, &row);
+        }
+        ORR_TRY(take_part(reading, &row));
     }
-    return rows > 0 ? ORR_OK : explain_gap(shared, false, reading->last + 1);
+    return rows > 0 ? ORR_OK : explain_gap(shared, false, wanted(reading));
 }
 
 orr_status orr_download_records(orr_zone_shared *shared, uint64_t *last, orr_bytes *records)
 {
-    log_reading reading = {shared, records, .last = *last};
+    log_reading reading = {shared, records, .known = *last, .last = *last};
     orr_status status = ORR_OK;
-    ORR_VEC_RECYCLE(records, (size_t)4 * ENOUGH_BYTES);
-    while (status == ORR_OK && reading.whole == 0) {
+    ORR_VEC_RECYCLE(records, KEPT_BYTES);
+    while (status == ORR_OK && records->count == 0) {
         status = read_rows(&reading);
     }
+    ORR_VEC_FREE(&reading.batch);
     /* What came before a failure is good, and the next call meets the failure first. */
-    records->count = reading.whole;
-    *last = reading.last;
-    return reading.whole > 0 ? ORR_OK : status;
+    *last = wanted(&reading) - 1;
+    if (records->count == 0 && status == ORR_CORRUPT && *last < shared->row.checkpoint_record) {
+        return ORR_FAIL(ORR_GONE, "%s; open the zone again, to start from the checkpoint after it",
+                        orr_error_message());
+    }
+    return records->count > 0 ? ORR_OK : status;
 }

@@ -10,14 +10,7 @@
 orr_status orr_download_world(orr_zone_shared *shared);
 
 /* Replaces `records` with some megabytes of those after `*last`, which is before the head, and
- * moves that on. */
+ * moves that on. They are for orr_take_shipped(). */
 orr_status orr_download_records(orr_zone_shared *shared, uint64_t *last, orr_bytes *records);
-
-/* Takes one of those, or of a batch: each is a u64 size and the feed's bytes. */
-static inline orr_byte_reader orr_take_shipped(orr_byte_reader *records)
-{
-    const size_t size = orr_take_u64(records);
-    return (orr_byte_reader){orr_take(records, size), size, records->overrun};
-}
 
 #endif

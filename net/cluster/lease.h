@@ -26,7 +26,7 @@ typedef struct orr_zone_row {
     uint64_t lineage;
     orr_position head; /* The last record that is shipped. */
     int64_t shelf;     /* That records go to. If it is not the checkpoint's, one is unfinished. */
-    uint64_t shelf_bytes;
+    uint64_t shelf_bytes; /* The weights of its log's rows. */
     int64_t checkpoint_shelf;
     uint64_t checkpoint_number;
     uint64_t checkpoint_record;

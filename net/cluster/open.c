@@ -63,6 +63,7 @@ static void wire_parts(orr_zone *zone, orr_heap *heap, const orr_zone_desc *desc
 {
     orr_zone_shared *shared = &zone->shared;
     shared->heap = shared->packer.heap = zone->mail.packer.heap = heap;
+    shared->fetched.forecast.heap = heap;
     shared->logger = (orr_logger){options->log, options->log_context, heap};
     shared->desc = *desc;
     shared->claimant.lease = desc->lease_seconds;
@@ -111,6 +112,7 @@ static void free_zone(orr_zone *zone, bool has_unshipped)
     orr_standby_free(&zone->standby);
     orr_mail_free(&zone->mail);
     orr_packer_free(&shared->packer);
+    orr_chain_free(&shared->fetched);
     ORR_VEC_FREE(&shared->inbox);
     orr_address_free(&zone->address);
     pthread_cond_destroy(&shared->for_thread);

@@ -9,7 +9,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-enum { MOST_VALUES = 12, MOST_OPTIONS = 96, TEXT_SIZE = 4096 };
+enum { MOST_VALUES = 16, MOST_OPTIONS = 96, TEXT_SIZE = 4096 };
 
 void orr_pg_close(orr_pg *pg)
 {

@@ -11,7 +11,14 @@
 #define LENDING_SECONDS 0.02 /* After the last wait. */
 #define LEAST_BORROWED_SECONDS 1.0
 
-enum { PART_BYTES = 4 << 20 };
+enum {
+    PART_BYTES = 4 << 20,
+    /* A standby that starts in the middle of a chain reads it from its start. */
+    LONGEST_CHAIN = 256,
+    /* However few bytes a log is stored in, a new standby has to replay it all. So a row weighs at
+     * least its records' size over this. */
+    MOST_SHRINKAGE = 4
+};
 
 void orr_sender_confirm(orr_sender *sender, double sent_at, uint64_t bytes)
 {
@@ -29,6 +36,7 @@ static void drop_feed(orr_sender *sender)
     orr_feed_close(sender->feed);
     sender->feed = NULL;
     sender->batch.count = 0;
+    orr_chain_start(&sender->chain, 0);
 }
 
 orr_status orr_sender_find_place(orr_sender *sender)
@@ -43,7 +51,8 @@ orr_status orr_sender_find_place(orr_sender *sender)
     }
     if (sender->batch.count > 0 && orr_is_same_position(&row->head, &sender->batch_end)) {
         sender->batch.count = 0;
-    } else if (!orr_is_same_position(&row->head, &sender->head)) {
+    } else if (!orr_is_same_position(&row->head, &sender->head) ||
+               (sender->batch.count > 0 && sender->shelf != row->shelf)) {
         drop_feed(sender);
     }
     sender->head = row->head;
@@ -56,7 +65,7 @@ orr_status orr_sender_find_place(orr_sender *sender)
 
 static bool is_batch_full(const orr_sender *sender)
 {
-    return sender->batch.count >= PART_BYTES / 2;
+    return sender->batch.count > 0 && sender->logged >= PART_BYTES / 2;
 }
 
 static const orr_position *end_of_batch(const orr_sender *sender)
@@ -64,18 +73,31 @@ static const orr_position *end_of_batch(const orr_sender *sender)
     return sender->batch.count > 0 ? &sender->batch_end : &sender->head;
 }
 
+static void begin_batch(orr_sender *sender)
+{
+    const int64_t shelf = sender->shared->row.shelf;
+    const size_t fences = sender->chain.fences;
+    if (fences == 0 || fences >= LONGEST_CHAIN || sender->shelf != shelf) {
+        orr_chain_start(&sender->chain, sender->head.record + 1);
+    }
+    sender->shelf = shelf;
+    sender->logged = 0;
+    sender->has_fence = false;
+}
+
 /* It passes over a record that was foreseen. */
 static orr_status add_record(orr_sender *sender, const orr_log_record *record)
 {
-    orr_encoder out = {sender->shared->heap, &sender->batch, ORR_OK};
-    if (record->position.record > end_of_batch(sender)->record) {
-        sender->has_fence =
-            (sender->has_fence && sender->batch.count > 0) || record->kind == ORR_RECORD_FENCE;
-        orr_put_u64(&out, record->size);
-        orr_put(&out, record->bytes, record->size);
-        sender->batch_end = record->position;
+    if (record->position.record <= end_of_batch(sender)->record) {
+        return ORR_OK;
     }
-    return out.status;
+    if (sender->batch.count == 0) {
+        begin_batch(sender);
+    }
+    sender->has_fence |= record->kind == ORR_RECORD_FENCE;
+    sender->logged += record->size;
+    sender->batch_end = record->position;
+    return orr_chain_put(&sender->chain, record, &sender->batch);
 }
 
 static orr_status end_gathering(orr_sender *sender, orr_status status)
@@ -125,9 +147,10 @@ static const char append[] =
     "WITH z AS (UPDATE zones SET" ORR_RENEWED ", head = $4, written_record = $5,"
     "  head_record = CASE WHEN $8 + 1 = $9 THEN $6 ELSE head_record END,"
     "  head_sequence = CASE WHEN $8 + 1 = $9 THEN $7 ELSE head_sequence END,"
-    "  shelf_bytes = shelf_bytes + octet_length($11)" ORR_IN_TURN
+    "  shelf_bytes = shelf_bytes + $12" ORR_IN_TURN
     "  AND head = $3 AND shelf = ^ RETURNING lineage, epoch)"
-    " INSERT INTO log_#_^ SELECT lineage, $6, $8, $9, $10, epoch, $11 FROM z RETURNING part";
+    " INSERT INTO log_#_^ SELECT lineage, $6, $8, $9, $10, epoch, $11, $12, $13 FROM z"
+    " RETURNING part";
 
 static orr_status ship_part(orr_sender *sender, size_t part, size_t parts)
 {
@@ -141,16 +164,17 @@ static orr_status ship_part(orr_sender *sender, size_t part, size_t parts)
                            ORR_MIN(sender->batch.count - offset, (size_t)PART_BYTES),
                            orr_piece_seed(end->record, part)));
     const uint64_t written = orr_shared_position(shared).record;
+    const uint64_t weight = ORR_MAX(piece->count, sender->logged / parts / MOST_SHRINKAGE);
     const double now = orr_now();
-    ORR_TRY(orr_lease_check(&shared->pg,
-                            ORR_PG_RUN_ON(&shared->pg, append, row->shelf, ORR_TURN_OF(row),
-                                          orr_pg_bytes(&sender->head, sizeof next),
-                                          orr_pg_bytes(&next, sizeof next), orr_pg_number(written),
-                                          orr_pg_number(end->record), orr_pg_number(end->sequence),
-                                          orr_pg_number(part), orr_pg_number(parts),
-                                          orr_pg_number(sender->head.record + 1),
-                                          orr_pg_bytes(piece->items, piece->count))));
-    row->shelf_bytes += piece->count;
+    ORR_TRY(orr_lease_check(
+        &shared->pg,
+        ORR_PG_RUN_ON(&shared->pg, append, sender->shelf, ORR_TURN_OF(row),
+                      orr_pg_bytes(&sender->head, sizeof next), orr_pg_bytes(&next, sizeof next),
+                      orr_pg_number(written), orr_pg_number(end->record),
+                      orr_pg_number(end->sequence), orr_pg_number(part), orr_pg_number(parts),
+                      orr_pg_number(sender->head.record + 1), orr_pg_number(sender->chain.first),
+                      orr_pg_number(weight), orr_pg_bytes(piece->items, piece->count))));
+    row->shelf_bytes += weight;
     sender->head = next;
     orr_sender_confirm(sender, now, piece->count);
     return ORR_OK;
@@ -297,4 +321,5 @@ void orr_sender_free(orr_sender *sender)
 {
     drop_feed(sender);
     ORR_VEC_FREE(&sender->batch);
+    orr_chain_free(&sender->chain);
 }

@@ -2,20 +2,25 @@
  * that has borrowed it.
  *
  * What always holds: the shared `shipped` position moves only once PostgreSQL has confirmed a write
- * of this connection's turn, and the batch, if there is one, follows that position.
+ * of this connection's turn, and the batch, if there is one, follows that position. The chain, if
+ * there is one, leads up to the batch's end, and all of it goes on one shelf.
  * Statuses: those of lease.h, and of the feed. */
 #ifndef ORR_NET_CLUSTER_SENDER_H
 #define ORR_NET_CLUSTER_SENDER_H
 
+#include "net/cluster/chain.h"
 #include "net/cluster/shared.h"
 
-/* Zeroed but for the first, it has no place in the log. */
+/* Zeroed but for `shared` and its chain's heap, it has no place in the log. */
 typedef struct orr_sender {
     orr_zone_shared *shared;
     bool is_in_turn; /* No request has failed since the turn was taken. */
     orr_position head;
     orr_feed *feed; /* NULL if only a checkpoint can go on from the head. */
+    orr_chain chain;
+    int64_t shelf; /* The chain's. */
     orr_bytes batch;
+    size_t logged; /* The size of the batch's records, as the feed gave them. */
     orr_position batch_end;
     bool has_fence; /* The batch has. */
     bool was_full;  /* The last one was, so more is likely to be there. */

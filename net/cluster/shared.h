@@ -7,6 +7,7 @@
 #define ORR_NET_CLUSTER_SHARED_H
 
 #include "base/log.h"
+#include "net/cluster/chain.h"
 #include "net/cluster/home.h"
 #include "net/cluster/lease.h"
 #include "net/cluster/piece.h"
@@ -38,6 +39,8 @@ typedef struct orr_zone_shared {
     orr_pg pg;
     orr_packer packer;
     orr_zone_row row;
+    orr_chain fetched;       /* The chain that was last read, */
+    uint64_t fetched_record; /* and how far. */
 
     pthread_mutex_t mutex;     /* Guards all below. */
     pthread_cond_t for_thread; /* These two are told of any change that the other side makes. */

@@ -24,9 +24,10 @@ orr_status orr_shipper_begin(orr_shipper *shipper, orr_zone_shared *shared, orr_
                              bag,
                              .is_foreign = is_foreign,
                              .lineage = shared->row.lineage,
-                             .log.shared = shared,
+                             .log = {shared, .chain.forecast.heap = shared->heap},
                              .upload.shared = shared,
                              .won_at = orr_now()};
+    orr_chain_free(&shared->fetched);
     ORR_TRY(orr_shared_enrol(shared, true));
     /* Now, so that the log from the head is kept. With no memory, the first step tries again. */
     const orr_status status = find_place(shipper);

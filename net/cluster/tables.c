@@ -97,6 +97,7 @@ static const char make_zone[] =
     " FOREACH shelf IN ARRAY ARRAY[made || '_0', made || '_1'] LOOP EXECUTE format('"
     "  CREATE TABLE log_%1$s (lineage bigint, last_record bigint, part integer,"
     "   parts integer NOT NULL, first_record bigint NOT NULL, epoch bigint NOT NULL,"
+    "   chain bigint NOT NULL, weight bigint NOT NULL,"
     "   bytes bytea NOT NULL, PRIMARY KEY (lineage, last_record, part))"
     "   WITH (autovacuum_enabled = false, toast_tuple_target = 8160);"
     "  ALTER TABLE log_%1$s ALTER bytes SET STORAGE EXTERNAL;"

@@ -68,7 +68,8 @@ typedef struct orr_zone_desc {
     const orr_options *options;
     double lease_seconds; /* Default 10. */
     double ship_seconds;  /* How long records that nobody waits for may gather. Default 0.02. */
-    /* The stored log at which to ship a checkpoint. Default 64 MiB, or 8 backups if more. */
+    /* The stored log at which to ship a checkpoint. Records count as at least a quarter of their
+     * size, however few bytes they are stored in. Default 64 MiB, or 8 backups if more. */
     uint64_t checkpoint_bytes;
     /* For arrivals. What it points to must last as long as the zone. With neither `outside` nor
      * `map`, references out of the subtree are cleared. */
