@@ -1,6 +1,7 @@
 /* Fences that are shipped as differences from those before them. */
 #include "tests/cluster/site.h"
 #include "tests/support/log_files.h"
+#include "tests/support/records.h"
 
 enum { PLAYERS = 2000, FENCE_BYTES = PLAYERS * sizeof(int32_t) };
 
@@ -124,6 +125,62 @@ START_TEST(a_chain_outlasts_a_lost_request_or_answer_and_never_spans_two_shelves
 }
 END_TEST
 
+START_TEST(a_chain_goes_on_across_a_migration_and_a_new_writer_starts_its_own)
+{
+    test_cluster *cluster = cluster_start(NULL);
+    site *a = crowd_writer(cluster, 0), *reader = site_reader(cluster, "west", "reader");
+    ship_ticks(a, 3);
+    /* It starts inside the chain, and has to keep to the schema that it finds. */
+    site *b = site_new(cluster, "west", "b", 0);
+    b->desc.lease_seconds = LONG_LEASE;
+    b->has_own_schema = true;
+    site_open(b, ORR_ZONE_STANDBY);
+    EXPECT_OK(orr_register(
+        a->db, SCHEMA(RECORDS(RECORD("Heat", .revision = 2, .storage = ORR_SINGLE_VERSION,
+                                     FIELDS(FIELD("degrees", ORR_I32), FIELD("fuel", ORR_I32)))))));
+    for (size_t left = 3; left > 0; left--) {
+        ship_ticks(a, 1);
+        expect_same(reader, a);
+    }
+    const uint64_t hash = test_hash(a->db);
+    site_close(a);
+    POLL_UNTIL(cluster, b->state.role == ORR_ZONE_WRITER);
+    EXPECT_EQ(test_hash(b->db), hash);
+    for (size_t left = 3; left > 0; left--) {
+        ship_ticks(b, 1);
+        expect_same(reader, b);
+    }
+    expect_same(site_open(a, ORR_ZONE_STANDBY), b);
+    expect_same(site_reader(cluster, "west", "late"), b);
+    cluster_end(cluster);
+}
+END_TEST
+
+START_TEST(a_chain_that_is_pruned_while_a_standby_goes_back_in_it_is_no_damage)
+{
+    test_cluster *cluster = cluster_start(NULL);
+    site *a = crowd_writer(cluster, 0), *b = site_reader(cluster, "west", "b");
+    ship_ticks(a, 3);
+    expect_same(b, a);
+    site_close(b);
+    site_open(b, ORR_ZONE_STANDBY);
+    /* Its first request finds a row in the middle of the chain, and its second goes back. */
+    proxy_plan(b->proxy, PROXY_DROP_BEFORE, SQL_FETCH, 1, PROXY_CUT);
+    ship_ticks(a, 1);
+    AWAIT(proxy_struck(b->proxy));
+    for (size_t left = 2; left > 0; left--) {
+        site_checkpoint(a);
+        ship_ticks(a, 3);
+    }
+    proxy_set(b->proxy, PROXY_OPEN);
+    AWAIT(site_poll(b) != ORR_OK);
+    EXPECT_REFUSED(site_poll(b), ORR_GONE, "no longer has record");
+    site_close(b);
+    expect_same(site_open(b, ORR_ZONE_STANDBY), a);
+    cluster_end(cluster);
+}
+END_TEST
+
 static const struct {
     const char *verb;
     const char *change;
@@ -158,5 +215,7 @@ void test_register(void)
     test_add(steady_change_takes_few_bytes_and_still_brings_checkpoints);
     test_add(a_standby_starts_anywhere_in_a_chain_and_no_chain_is_endless);
     test_add_loop(a_chain_outlasts_a_lost_request_or_answer_and_never_spans_two_shelves, 4);
+    test_add(a_chain_goes_on_across_a_migration_and_a_new_writer_starts_its_own);
+    test_add(a_chain_that_is_pruned_while_a_standby_goes_back_in_it_is_no_damage);
     test_add_loop(a_damaged_chain_is_named_and_the_next_checkpoint_mends_it, LENGTH(damages));
 }
