@@ -77,7 +77,7 @@ movers movers_make(const movers_variant *variant)
     const double reach = movers_query_side(dimensions) + 1;
     const double side = reach * pow((double)count / QUERY_HITS, 1 / (double)dimensions);
     const movers crowd =
-        movers_scatter((arena){dimensions, (float)side, variant->teleports, 0}, count, 1);
+        movers_scatter((arena){dimensions, (float)side, .teleports = variant->teleports}, count, 1);
     uint64_t random = 2;
     for (size_t key = 0; variant->clustered && key < count; key++) {
         place_in_cluster(&crowd.arena, crowd.boxes + 2 * dimensions * key, &random);
@@ -118,8 +118,31 @@ static inline void glide(arena space, size_t dimensions, float *boxes, Motion *m
     }
 }
 
+/* From -1 to 1, by the low 16 of `bits`. */
+static float sway(uint64_t bits)
+{
+    return (float)(bits & 0xffff) / 0x8000 - 1;
+}
+
+/* Turns by up to about 0.2 radians in the plane, and draws a speed within a tenth of the usual. */
+static void wander(uint32_t tick, Motion *motions, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        float *velocity = motions[i].velocity;
+        const uint64_t random = bench_mix((uint64_t)tick << 32 | motions[i].key);
+        const float turn = 0.2f * sway(random);
+        const float x = velocity[0] - turn * velocity[1], y = velocity[1] + turn * velocity[0];
+        const float scale = (float)speed * (1 + 0.1f * sway(random >> 16)) / sqrtf(x * x + y * y);
+        velocity[0] = scale * x;
+        velocity[1] = scale * y;
+    }
+}
+
 void movers_move(const arena *space, float *boxes, Motion *motions, size_t count)
 {
+    if (space->wanders) {
+        wander(space->tick, motions, count);
+    }
     if (space->dimensions == 2) {
         glide(*space, 2, boxes, motions, count);
     } else {

@@ -26,6 +26,7 @@ typedef struct arena {
     float side;
     bool teleports;
     uint32_t tick;
+    bool wanders; /* In every tick each mover turns, and changes its speed, at random. */
 } arena;
 
 typedef struct movers {

@@ -13,9 +13,13 @@ typedef struct load {
     const char *variant;
     size_t zones;
     uint64_t store_interval; /* 0 for a zone that neither ticks nor commits. */
+    bool wanders;
 } load;
 
-static const load loads[] = {{"idle", 32, 0}, {"interval-30", 16, 30}, {"interval-1", 8, 1}};
+static const load loads[] = {{"idle", 32, 0, false},
+                             {"interval-30", 16, 30, true},
+                             {"interval-1", 8, 1, true},
+                             {"interval-1-straight", 8, 1, false}};
 
 typedef struct pair {
     orr_zone *writer, *standby;
@@ -135,6 +139,7 @@ static void run_load(const load *which)
     fleet all = {.load = which, .count = bench_is_tiny() ? 2 : which->zones};
     all.pairs = bench_allocate(all.count, sizeof(pair));
     movers crowd = movers_make(&(movers_variant){.count = MOVERS, .dimensions = 2});
+    crowd.arena.wanders = which->wanders;
     for (size_t i = 0; i < all.count; i++) {
         open_pair(&all.pairs[i], which, i, &crowd);
     }

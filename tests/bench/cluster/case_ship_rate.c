@@ -65,15 +65,18 @@ static void run_ticks(source *from, orr_zone *zone, size_t ticks)
     MUST(orr_zone_wait(zone, ORR_EVERYTHING, SERVER_PATIENCE));
 }
 
-static void measure(const char *variant, bool is_noise)
+typedef enum change { STRAIGHT, WANDERING, NOISE } change;
+
+static void measure(const char *variant, change kind)
 {
     if (!bench_wants("ship_rate", variant)) {
         return;
     }
     orr_zone *zone = server_open_zone(&(zone_wish){.name = "zone", .process = "writer"});
     movers crowd = movers_make(&(movers_variant){.count = MOVERS, .dimensions = 2});
+    crowd.arena.wanders = kind == WANDERING;
     source from = {.world = scene_open(orr_zone_db(zone), crowd.arena)};
-    if (is_noise) {
+    if (kind == NOISE) {
         add_noise(&from, crowd.count);
     } else {
         scene_add_movers(&from.world, &crowd);
@@ -97,6 +100,7 @@ static void measure(const char *variant, bool is_noise)
 
 void bench_ship_rate(void)
 {
-    measure("movers", false);
-    measure("random", true);
+    measure("movers", STRAIGHT);
+    measure("wandering", WANDERING);
+    measure("random", NOISE);
 }

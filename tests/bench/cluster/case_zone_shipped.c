@@ -11,9 +11,13 @@ typedef struct pace {
     const char *variant;
     double period; /* Or 0, for one tick straight after another. */
     size_t ticks;  /* In a round, which is long enough to have checkpoints shipped in it. */
+    bool wanders;
 } pace;
 
-static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 750}, {"550k-flat-out", 0, 750}};
+static const pace paces[] = {{"550k-30hz", 1.0 / TICKS_A_SECOND, 750, false},
+                             {"550k-flat-out", 0, 750, false},
+                             {"wandering-30hz", 1.0 / TICKS_A_SECOND, 750, true},
+                             {"wandering-flat-out", 0, 750, true}};
 
 typedef struct side {
     our_zone ours;
@@ -23,7 +27,11 @@ typedef struct side {
     double tick_seconds;
     double records_behind;
     double drain_seconds; /* From a round's last tick until all of it was shipped. */
-    uint64_t checkpoints; /* That ended during the ticks of all rounds. */
+    /* The sums of all rounds. */
+    uint64_t checkpoints; /* That ended during the ticks. */
+    uint64_t ticks;
+    uint64_t logged_bytes;
+    uint64_t stored_bytes;
 } side;
 
 static bench_lap tick_round(void *state, size_t round)
@@ -31,14 +39,16 @@ static bench_lap tick_round(void *state, size_t round)
     (void)round;
     side *one = state;
     const size_t ticks = bench_ticks(one->pace->ticks);
+    const double period = one->pace->period / (bench_is_tiny() ? 10 : 1);
     server_settle();
     double total = 0;
     orr_zone_state now = ORR_INIT(orr_zone_state);
     MUST(one->zone ? orr_zone_get_state(one->zone, &now) : ORR_OK);
-    const uint64_t checkpoints = now.checkpoints;
+    const orr_zone_state before = now;
+    const uint64_t logged = bench_stats(one->ours.world.db).logged_bytes;
     const double first = bench_now();
     for (size_t tick = 0; tick < ticks; tick++) {
-        bench_sleep_until(first + (double)tick * one->pace->period);
+        bench_sleep_until(first + (double)tick * period);
         const double start = bench_now();
         MUST(one->zone ? orr_zone_poll(one->zone, 0, &now) : ORR_OK);
         our_zone_tick(&one->ours);
@@ -48,9 +58,13 @@ static bench_lap tick_round(void *state, size_t round)
         one->records_behind = fmax(one->records_behind, (double)now.records_behind);
     }
     const double end = bench_now();
-    one->checkpoints += now.checkpoints - checkpoints;
+    one->checkpoints += now.checkpoints - before.checkpoints;
     MUST(one->zone ? orr_zone_wait(one->zone, ORR_EVERYTHING, SERVER_PATIENCE) : ORR_OK);
     one->drain_seconds = fmax(one->drain_seconds, bench_now() - end);
+    one->ticks += ticks;
+    one->logged_bytes += bench_stats(one->ours.world.db).logged_bytes - logged;
+    one->stored_bytes +=
+        one->zone ? server_zone_state(one->zone).shipped_bytes - before.shipped_bytes : 0;
     return our_zone_end_lap(&one->ours, total / (double)ticks);
 }
 
@@ -65,11 +79,16 @@ static void report_worst(const side *shipped, const side *alone)
     bench_report_part("zone_shipped", variant, "drain", "ms", 1e3 * shipped->drain_seconds);
     bench_report_part("zone_shipped", variant, "checkpoints", "a round",
                       (double)shipped->checkpoints / ROUNDS);
+    bench_report_part("zone_shipped", variant, "logged", "kB/tick",
+                      1e-3 * (double)shipped->logged_bytes / (double)shipped->ticks);
+    bench_report_part("zone_shipped", variant, "stored", "kB/tick",
+                      1e-3 * (double)shipped->stored_bytes / (double)shipped->ticks);
 }
 
 static void run_pace(const pace *which)
 {
     zone_plan plan = zone_plan_make();
+    plan.crowd.arena.wanders = which->wanders;
     const bench_path path = bench_disk_path("unshipped");
     side shipped = {.pace = which,
                     .zone = server_open_zone(&(zone_wish){.name = "zone", .process = "writer"})};
