@@ -65,7 +65,8 @@ orr_status orr_sender_find_place(orr_sender *sender)
 
 static bool is_batch_full(const orr_sender *sender)
 {
-    return sender->batch.count > 0 && sender->logged >= PART_BYTES / 2;
+    return sender->batch.count > 0 &&
+           ORR_MAX(sender->batch.count, sender->logged / MOST_SHRINKAGE) >= PART_BYTES / 2;
 }
 
 static const orr_position *end_of_batch(const orr_sender *sender)
