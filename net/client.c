@@ -180,6 +180,20 @@ orr_status orr_client_relate(orr_client *handle, orr_entity entity, uint32_t fla
         (orr_relation){entity, flags, (float)weight, orr_current_tick(client->owner->db)});
 }
 
+ORR_INLINE orr_packet packet_of(const orr_client_state *client)
+{
+    const orr_flight_plan *plan = &client->owner->plan;
+    const orr_sender *sender = &client->sender;
+    const bool has_packet = client->owner->has_packets && sender->size > 0;
+    return ORR_INIT(
+        orr_packet, .session = sender->flights.session,
+        .bytes = has_packet ? sender->packets->items + sender->offset : NULL,
+        .size = has_packet ? sender->size : 0, .tick = plan->ticks[plan->round % ORR_FLIGHTS],
+        .acknowledged_tick = sender->flights.acknowledged_tick, .lost = sender->flights.lost,
+        .entities = (uint32_t)sender->view.places.count, .waiting = sender->waiting,
+        .is_settled = sender->waiting == 0 && sender->flights.known >= sender->last_busy);
+}
+
 orr_status orr_client_packet(orr_client *handle, orr_packet *packet)
 {
     orr_client_state *client;
@@ -188,16 +202,12 @@ orr_status orr_client_packet(orr_client *handle, orr_packet *packet)
     orr_client_prefetch_later(client, offsetof(orr_client_state, owner));
     orr_client_prefetch_later(client, offsetof(orr_client_state, sender.view.places.count));
     orr_client_prefetch_later(client, offsetof(orr_client_state, sender.flights.lost));
-    const orr_flight_plan *plan = &client->owner->plan;
-    const orr_sender *sender = &client->sender;
-    const bool has_packet = client->owner->has_packets && sender->size > 0;
-    const orr_packet ours = ORR_INIT(
-        orr_packet, .session = sender->flights.session,
-        .bytes = has_packet ? sender->packets->items + sender->offset : NULL,
-        .size = has_packet ? sender->size : 0, .tick = plan->ticks[plan->round % ORR_FLIGHTS],
-        .acknowledged_tick = sender->flights.acknowledged_tick, .lost = sender->flights.lost,
-        .entities = (uint32_t)sender->view.places.count, .waiting = sender->waiting,
-        .is_settled = sender->waiting == 0 && sender->flights.known >= sender->last_busy);
+    /* A copy would have to wait for its own stores, which is a third of this call. */
+    if (ORR_LIKELY(packet->struct_size == sizeof *packet)) {
+        *packet = packet_of(client);
+        return ORR_OK;
+    }
+    const orr_packet ours = packet_of(client);
     return ORR_SIZED_WRITE(orr_packet, packet, &ours);
 }
 

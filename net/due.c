@@ -30,13 +30,16 @@ static void list_marked(const orr_mirror *mirror, const orr_view *view, size_t f
     const orr_news news = mirror->news;
     const orr_vec32 slots = view->slots;
     const uint64_t round = mirror->round;
+    const bool is_by_fresh = rounds == 1 && news.fresh.count > 0;
     size_t count = list->count;
     for (size_t place = first; place < slots.count; place++) {
         const bool is_tracked = slots.items[place] == ORR_TRACKED;
         const uint32_t slot = is_tracked ? 0 : slots.items[place];
         list->places.items[count] = (uint32_t)place;
         list->slots.items[count] = slot;
-        count += (orr_news_age(&news, slot, round) < rounds) | is_tracked;
+        const bool has_changed = is_by_fresh ? news.fresh.items[slot / 32] >> slot % 32 & 1
+                                             : orr_news_age(&news, slot, round) < rounds;
+        count += has_changed | is_tracked;
         if (ORR_UNLIKELY(is_tracked)) {
             note_tracked(list, view, place, range);
         }
