@@ -31,16 +31,39 @@
 #define ORR_VERSION_MINOR 0
 #define ORR_VERSION_PATCH 0
 
+/* A name that ends in an underscore is a part of another macro, and may change. */
+#define ORR_UNWRAP_(...) __VA_ARGS__
 #ifdef __cplusplus
+#include <orrery/cpp/macros.h>
 #define ORR_API extern "C" __attribute__((visibility("default")))
 #else
 #define ORR_API __attribute__((visibility("default")))
+#define ORR_CAST_(type, value) ((type)value) /* NOLINT(bugprone-macro-parentheses) */
+#define ORR_FLOAT_(value) (value)
+#define ORR_VALUE_(type, ...) ((type){__VA_ARGS__})
+#define ORR_BRACES_(type, ...)                                                                     \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
+#define ORR_MEMBER_SIZE_(owner, member) sizeof(((owner *)0)->member)
+#define ORR_NAMES_(...)                                                                            \
+    (const char *const[])                                                                          \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
+#define ORR_NAME_COUNT_(...) sizeof(ORR_NAMES_(__VA_ARGS__)) / sizeof(const char *)
+#define ORR_RECORD_(own, ...) ORR_INITIALIZER_(orr_component_desc, ORR_UNWRAP_ own, __VA_ARGS__)
 #endif
 
 /* ORR_INIT(orr_options, .workers = 4) is an orr_options with its size set and the rest zero.
- * In C++, write `orr_options options{sizeof options};` and assign the members. */
+ * ORR_INITIALIZER() is the same for a static variable, or an element of a static array.
+ *
+ * In C++, these and the other macros take members in their struct's order, and what ORR_INIT()
+ * makes has no address until it is put in a variable. */
 #define ORR_INIT(...) ORR_INIT_(__VA_ARGS__, )
-#define ORR_INIT_(type, ...) ((type){.struct_size = sizeof(type), __VA_ARGS__})
+#define ORR_INIT_(type, ...) ORR_VALUE_(type, .struct_size = sizeof(type), __VA_ARGS__)
+#define ORR_INITIALIZER(...) ORR_INITIALIZER_(__VA_ARGS__, )
+#define ORR_INITIALIZER_(type, ...) ORR_BRACES_(type, .struct_size = sizeof(type), __VA_ARGS__)
 
 typedef enum orr_status {
     ORR_OK = 0,
@@ -81,17 +104,19 @@ typedef enum orr_status {
 
 /* The top bit of an id is clear, and 0 is no entity. An id is never given out twice. */
 typedef uint64_t orr_entity;
-#define ORR_NONE ((orr_entity)0)
+#define ORR_NONE ORR_CAST_(orr_entity, 0)
 
 /* No two living entities share a slot, and slots are small numbers, so they can index an array. */
-#define ORR_SLOT_OF(entity) ((uint32_t)(entity))
+#define ORR_SLOT_OF(entity) ORR_CAST_(uint32_t, (entity))
 
 /* Registered components and named archetypes. 0 is none. Both keep their ids across reopenings. */
 typedef uint32_t orr_component;
 typedef uint32_t orr_archetype;
 
-/* Flags of a query, a filter or a range, which otherwise leave disabled entities out. */
-enum { ORR_WITH_DISABLED = 1024, ORR_ONLY_DISABLED = 2048 };
+/* Flags of a query, a filter or a range, which otherwise leave disabled entities out. They are
+ * no enum, since C++ does not let those of two be combined. */
+#define ORR_WITH_DISABLED 1024
+#define ORR_ONLY_DISABLED 2048
 
 typedef struct orr_db orr_db;
 typedef struct orr_pool orr_pool;

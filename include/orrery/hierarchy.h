@@ -4,10 +4,11 @@
 
 #include <orrery/results.h>
 
-/* The built-in components. */
-#define ORR_LOCAL_TRANSFORM ((orr_component)1) /* orr_transform; single_version. */
-#define ORR_LOCAL_TO_WORLD ((orr_component)2)  /* orr_matrix; comes and goes with the above. */
-#define ORR_PARENT ((orr_component)3)          /* orr_entity; set only by orr_reparent(). */
+/* The built-in components. LocalToWorld comes and goes with LocalTransform, and Parent is set only
+ * by orr_reparent(). */
+#define ORR_LOCAL_TRANSFORM ORR_CAST_(orr_component, 1) /* orr_transform; single_version. */
+#define ORR_LOCAL_TO_WORLD ORR_CAST_(orr_component, 2)  /* orr_matrix */
+#define ORR_PARENT ORR_CAST_(orr_component, 3)          /* orr_entity */
 
 /* Scale, then rotate, then move, in the parent's frame. A parent that has no LocalTransform counts
  * as the world's origin. */
@@ -18,7 +19,8 @@ typedef struct orr_transform {
 } orr_transform;
 
 /* ORR_TRANSFORM_AT(x, y, z) has no rotation and a scale of 1. */
-#define ORR_TRANSFORM_AT(x, y, z) ((orr_transform){{(x), (y), (z)}, 1, {0, 0, 0, 1}})
+#define ORR_TRANSFORM_AT(x, y, z)                                                                  \
+    ORR_VALUE_(orr_transform, {ORR_FLOAT_(x), ORR_FLOAT_(y), ORR_FLOAT_(z)}, 1, {0, 0, 0, 1})
 
 /* Column-major: the position is m[12], m[13], m[14]. */
 typedef struct orr_matrix {

@@ -27,7 +27,8 @@ typedef struct orr_list {
 
 /* ORR_LIST(items, 3) is the first three of a typed array, and ORR_LIST(text, strlen(text)) a text.
  */
-#define ORR_LIST(array, how_many) ((orr_list){(array), (uint32_t)(how_many), sizeof *(array)})
+#define ORR_LIST(array, how_many)                                                                  \
+    ORR_VALUE_(orr_list, (array), ORR_CAST_(uint32_t, (how_many)), sizeof *(array))
 
 /* As a position, the list's end. As a count, all from the position on. */
 #define ORR_LIST_END SIZE_MAX

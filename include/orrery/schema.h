@@ -100,10 +100,9 @@ typedef struct orr_field_desc {
 /* ORR_FIELD(Health, points, ORR_I32, .index = ORR_INDEX_ORDERED) describes a struct's member. */
 #define ORR_FIELD(...) ORR_FIELD_(__VA_ARGS__, )
 #define ORR_FIELD_(owner, member, field_type, ...)                                                 \
-    {                                                                                              \
-        .struct_size = sizeof(orr_field_desc), .type = (field_type), .name = #member,              \
-        .offset = offsetof(owner, member), .size = sizeof(((owner *)0)->member), __VA_ARGS__       \
-    }
+    ORR_INITIALIZER_(orr_field_desc, .type = (field_type), .name = #member,                        \
+                     .offset = offsetof(owner, member), .size = ORR_MEMBER_SIZE_(owner, member),   \
+                     __VA_ARGS__)
 
 /* An index over one or more fields, ordered by the first, then the second and so on. A look-up
  * names it as it would an indexed field. */
@@ -117,11 +116,9 @@ typedef struct orr_index_desc {
 
 /* ORR_INDEX("by_slot", ORR_INDEX_UNIQUE, "owner", "slot") */
 #define ORR_INDEX(index_name, index_kind, ...)                                                     \
-    {                                                                                              \
-        .struct_size = sizeof(orr_index_desc), .kind = (index_kind), .name = (index_name),         \
-        .fields = (const char *const[]){__VA_ARGS__},                                              \
-        .field_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *)           \
-    }
+    ORR_INITIALIZER_(orr_index_desc, .kind = (index_kind), .name = (index_name),                   \
+                     .fields = ORR_NAMES_(__VA_ARGS__),                                            \
+                     .field_count = ORR_NAME_COUNT_(__VA_ARGS__))
 
 /* One stored value, in the layout that it is being migrated from. */
 typedef struct orr_old_value orr_old_value;
@@ -167,28 +164,20 @@ typedef struct orr_component_desc {
 /* ORR_COMPONENT(Health, health_fields, .id = &health) describes a struct, under its own name. */
 #define ORR_COMPONENT(...) ORR_COMPONENT_(__VA_ARGS__, )
 #define ORR_COMPONENT_(owner, field_array, ...)                                                    \
-    {                                                                                              \
-        .struct_size = sizeof(orr_component_desc), .name = #owner, .size = sizeof(owner),          \
-        .fields = (field_array), .field_count = sizeof(field_array) / sizeof((field_array)[0]),    \
-        __VA_ARGS__                                                                                \
-    }
+    ORR_RECORD_((.name = #owner, .size = sizeof(owner), .fields = (field_array),                   \
+                 .field_count = sizeof(field_array) / sizeof((field_array)[0])),                   \
+                __VA_ARGS__)
 
 /* ORR_TAG("Frozen", .id = &frozen) describes a component with no fields. */
 #define ORR_TAG(...) ORR_TAG_(__VA_ARGS__, )
-#define ORR_TAG_(tag_name, ...)                                                                    \
-    {                                                                                              \
-        .struct_size = sizeof(orr_component_desc), .name = (tag_name), __VA_ARGS__                 \
-    }
+#define ORR_TAG_(tag_name, ...) ORR_RECORD_((.name = (tag_name)), __VA_ARGS__)
 
 /* ORR_TEXT("Bio", 500, .id = &bio) describes a list of up to 500 bytes of UTF-8, and ORR_BYTES()
  * one of any bytes. */
 #define ORR_TEXT(...) ORR_FLAT_LIST_(ORR_LIST_TEXT, __VA_ARGS__, )
 #define ORR_BYTES(...) ORR_FLAT_LIST_(ORR_LIST_BYTES, __VA_ARGS__, )
 #define ORR_FLAT_LIST_(of, list_name, max, ...)                                                    \
-    {                                                                                              \
-        .struct_size = sizeof(orr_component_desc), .name = (list_name), .list = (of),              \
-        .list_max = (max), __VA_ARGS__                                                             \
-    }
+    ORR_RECORD_((.name = (list_name), .list = (of), .list_max = (max)), __VA_ARGS__)
 
 enum { ORR_ARCHETYPE_LASTING = 1 };
 
@@ -208,21 +197,16 @@ typedef struct orr_archetype_desc {
 
 /* ORR_ARCHETYPE("Tank", &tank, "Health", "LocalTransform") */
 #define ORR_ARCHETYPE(archetype_name, id_pointer, ...)                                             \
-    {                                                                                              \
-        .struct_size = sizeof(orr_archetype_desc), .name = (archetype_name),                       \
-        .components = (const char *const[]){__VA_ARGS__},                                          \
-        .component_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *),      \
-        .id = (id_pointer)                                                                         \
-    }
+    ORR_INITIALIZER_(orr_archetype_desc, .name = (archetype_name),                                 \
+                     .components = ORR_NAMES_(__VA_ARGS__),                                        \
+                     .component_count = ORR_NAME_COUNT_(__VA_ARGS__), .id = (id_pointer))
 
 /* ORR_LASTING("Player", 1, &player, "Account", "LocalTransform") is at revision 1. */
 #define ORR_LASTING(archetype_name, its_revision, id_pointer, ...)                                 \
-    {                                                                                              \
-        .struct_size = sizeof(orr_archetype_desc), .name = (archetype_name),                       \
-        .components = (const char *const[]){__VA_ARGS__},                                          \
-        .component_count = sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *),      \
-        .id = (id_pointer), .flags = ORR_ARCHETYPE_LASTING, .revision = (its_revision)             \
-    }
+    ORR_INITIALIZER_(orr_archetype_desc, .name = (archetype_name),                                 \
+                     .components = ORR_NAMES_(__VA_ARGS__),                                        \
+                     .component_count = ORR_NAME_COUNT_(__VA_ARGS__), .id = (id_pointer),          \
+                     .flags = ORR_ARCHETYPE_LASTING, .revision = (its_revision))
 
 enum { ORR_SEND_ALL = 1, ORR_SEND_OWNER = 2, ORR_SEND_NOBODY = 3 };
 
@@ -243,9 +227,7 @@ typedef struct orr_send_rule {
 /* ORR_SEND("Health"), or ORR_SEND("LocalTransform", .field = "position", .step = 0.01) */
 #define ORR_SEND(...) ORR_SEND_(__VA_ARGS__, )
 #define ORR_SEND_(component_name, ...)                                                             \
-    {                                                                                              \
-        .component = (component_name), __VA_ARGS__                                                 \
-    }
+    ORR_BRACES_(orr_send_rule, .component = (component_name), __VA_ARGS__)
 
 /* One line of a migration's plan. It and its texts last for the callback. */
 typedef struct orr_plan_step {

@@ -38,9 +38,9 @@
 #endif
 
 /* ORR_DECODER_INIT(orr_decoder_options, .session = 7) has its size set and the rest zero.
- * In C++, write `orr_decoder_options options{sizeof options};` and assign the members. */
+ * In C++ it takes members in their struct's order, and with a compiler other than gcc or clang it
+ * needs C++20. */
 #define ORR_DECODER_INIT(...) ORR_DECODER_INIT_(__VA_ARGS__, )
-#define ORR_DECODER_INIT_(type, ...) ((type){.struct_size = sizeof(type), __VA_ARGS__})
 
 typedef enum orr_decoder_status {
     ORR_DECODER_OK = 0,
@@ -265,5 +265,25 @@ typedef struct orr_decoder_stats {
 ORR_DECODER_API orr_decoder_status orr_decoder_get_stats(const orr_decoder *decoder,
                                                          orr_decoder_stats *stats,
                                                          orr_decoder_error *error);
+
+/* The pragmas keep C++ from warning of the members that are left as zero. That for gcc holds to the
+ * end of the file, so this comes last. */
+#if !defined(__cplusplus)
+#define ORR_DECODER_INIT_(type, ...) ((type){.struct_size = sizeof(type), __VA_ARGS__})
+#elif defined(__clang__)
+// clang-format off
+#define ORR_DECODER_INIT_(type, ...)                                                               \
+    (_Pragma("clang diagnostic push")                                                              \
+     _Pragma("clang diagnostic ignored \"-Wmissing-field-initializers\"")                          \
+     __extension__ type{.struct_size = sizeof(type), __VA_ARGS__}                                  \
+     _Pragma("clang diagnostic pop"))
+// clang-format on
+#elif defined(__GNUC__)
+#pragma GCC system_header
+#define ORR_DECODER_INIT_(type, ...)                                                               \
+    (__extension__ static_cast<type>(type{.struct_size = sizeof(type), __VA_ARGS__}))
+#else
+#define ORR_DECODER_INIT_(type, ...) (type{.struct_size = sizeof(type), __VA_ARGS__})
+#endif
 
 #endif
