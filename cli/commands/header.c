@@ -1,4 +1,5 @@
-/* schema header: the schema as C. */
+/* schema header: the schema as C that is also C++. So it has no compound literal, and names the
+ * members of each struct in their order. */
 #include "cli/commands/commands.h"
 
 #include "cli/commands/wire.h"
@@ -10,14 +11,23 @@
 #include <math.h>
 #include <string.h>
 
-static void add_struct(buffer *to, const component *of)
+/* The header's parts, which grow side by side. */
+typedef struct header {
+    const char *prefix;
+    c_names names;
+    buffer structs, fields, components, archetypes, ids, lookups;
+    size_t component_count, archetype_count;
+} header;
+
+static void add_struct(header *parts, const component *of)
 {
+    buffer *to = &parts->structs;
     if (is_list_of_records(of)) {
         buffer_format(to, "/* One item. The component's value is an orr_list of up to %u. */\n",
                       of->desc.list_max);
     }
-    add_c_struct(to, of, NULL);
-    add_c_layout_checks(to, of, NULL);
+    add_c_struct(to, &parts->names, of, NULL);
+    add_c_layout_checks(to, &parts->names, of, NULL);
     buffer_add_char(to, '\n');
 }
 
@@ -63,29 +73,57 @@ static void add_c_scalar(buffer *to, const value_type *type, const char *scalar)
     }
 }
 
-/* At file scope a compound literal lasts as long as the program. */
-static void add_default(buffer *to, const field *of)
+/* C++ has no literal for a string that fills its array. */
+static void add_c_letters(buffer *to, const char *text, size_t length)
 {
-    const value_type *type = &of->type;
-    const bool is_text = type->scalar == ORR_STRING, has_braces = !is_text || type->scalars > 1;
-    buffer_add_text(to, ", .default_value = ");
-    if (has_braces && is_text) {
-        buffer_format(to, "(const char[][%zu]){", type->scalar_size);
-    } else if (has_braces) {
-        buffer_format(to, "(const %s[]){", c_type(type));
+    for (size_t at = 0; at < length; at++) {
+        buffer_format(to, "%s'\\%03o'", at == 0 ? "{" : ", ", (unsigned char)text[at]);
     }
-    for (size_t at = 0; at < type->scalars; at++) {
-        buffer_add_text(to, at > 0 ? ", " : "");
-        add_c_scalar(to, type, scalar_at(type, of->desc.default_value, at));
-    }
-    buffer_add(to, "}", has_braces);
+    buffer_add_char(to, '}');
 }
 
-static void add_field_record(buffer *to, const field *of)
+static void add_default(header *parts, const field *of, const char *name)
+{
+    buffer *to = &parts->fields;
+    const value_type *type = &of->type;
+    const bool is_text = type->scalar == ORR_STRING, has_braces = !is_text || type->scalars > 1;
+    buffer_format(to, "static const %s %s[]", c_type(type), name);
+    if (has_braces && is_text) {
+        buffer_format(to, "[%zu]", type->scalar_size);
+    }
+    buffer_add_text(to, has_braces ? " = {" : " = ");
+    for (size_t at = 0; at < type->scalars; at++) {
+        const char *scalar = scalar_at(type, of->desc.default_value, at);
+        buffer_add_text(to, at > 0 ? ", " : "");
+        if (has_braces && is_text && memchr(scalar, '\0', type->scalar_size) == NULL) {
+            add_c_letters(to, scalar, type->scalar_size);
+        } else {
+            add_c_scalar(to, type, scalar);
+        }
+    }
+    buffer_add_text(to, has_braces ? "};\n" : ";\n");
+}
+
+/* ORR_FIELD() names a field after its member, so it does not serve for one that may be renamed. */
+static void open_field_record(buffer *to, c_names *names, const field *of)
+{
+    const c_name owner = c_identifier(names, of->owner->desc.name);
+    const c_name member = c_identifier(names, of->desc.name);
+    if (strcmp(member.text, of->desc.name) == 0) {
+        buffer_format(to, "    ORR_FIELD(%s, %s, ORR_%s", owner.text, member.text,
+                      CAPITALS(of->type.name));
+    } else {
+        buffer_format(to,
+                      "    ORR_INITIALIZER(orr_field_desc, .type = ORR_%s, .name = \"%s\", "
+                      ".offset = %u, .size = %u",
+                      CAPITALS(of->type.name), of->desc.name, of->desc.offset, of->desc.size);
+    }
+}
+
+/* The rest of a field's record. `default_name` is that of its default's array, if it has one. */
+static void add_field_options(buffer *to, const field *of, const char *default_name)
 {
     const orr_field_desc *desc = &of->desc;
-    buffer_format(to, "    ORR_FIELD(%s, %s, ORR_%s", C_NAME(of->owner->desc.name), desc->name,
-                  CAPITALS(of->type.name));
     if (desc->type == ORR_STRING) {
         buffer_format(to, ", .length = %u", desc->length);
     }
@@ -93,7 +131,7 @@ static void add_field_record(buffer *to, const field *of)
         buffer_format(to, ", .count = %u", desc->count);
     }
     if (has_default(of)) {
-        add_default(to, of);
+        buffer_format(to, ", .default_value = %s", default_name);
     }
     if (desc->renamed_from != NULL) {
         buffer_format(to, ", .renamed_from = \"%s\"", desc->renamed_from);
@@ -119,19 +157,36 @@ static void add_field_record(buffer *to, const field *of)
     buffer_add_text(to, "),\n");
 }
 
-/* The header's parts, which grow side by side. */
-typedef struct header {
-    const char *prefix;
-    buffer structs, fields, components, archetypes, ids, lookups;
-    size_t component_count, archetype_count;
-} header;
+static void add_field_records(header *parts, const component *of)
+{
+    const c_name name = c_spelling(of->desc.name, false);
+    buffer records = {0}, default_name = {0};
+    for (size_t at = 0; at < of->desc.field_count; at++) {
+        buffer_cut(&default_name, 0);
+        buffer_format(&default_name, "%s_%s_default_%zu", parts->prefix, name.text, at);
+        if (has_default(&of->fields[at])) {
+            add_default(parts, &of->fields[at], default_name.bytes);
+        }
+        open_field_record(&records, &parts->names, &of->fields[at]);
+        add_field_options(&records, &of->fields[at], default_name.bytes);
+    }
+    buffer_format(&parts->fields, "static const orr_field_desc %s_%s_fields[] = {\n%s};\n\n",
+                  parts->prefix, name.text, records.bytes);
+    buffer_format(&parts->components,
+                  ", .size = sizeof(%s),\n        .fields = %s_%s_fields, .field_count = %zu",
+                  C_IDENTIFIER(&parts->names, of->desc.name), parts->prefix, name.text,
+                  of->desc.field_count);
+    buffer_free(&records);
+    buffer_free(&default_name);
+}
 
 static void add_id(header *parts, const char *kind, const char *name)
 {
-    buffer_format(&parts->ids, "    orr_%s %s;\n", kind, C_NAME(name));
+    const c_name member = c_identifier(&parts->names, name);
+    buffer_format(&parts->ids, "    orr_%s %s;\n", kind, member.text);
     buffer_format(&parts->lookups,
                   "    status = status != ORR_OK ? status : orr_%s_find(db, \"%s\", &ids->%s);\n",
-                  kind, name, C_NAME(name));
+                  kind, name, member.text);
 }
 
 static void add_indexes(header *parts, const orr_component_desc *desc)
@@ -147,49 +202,36 @@ static void add_indexes(header *parts, const orr_component_desc *desc)
         buffer_add_text(&parts->fields, "),\n");
     }
     buffer_add_text(&parts->fields, "};\n\n");
-    buffer_format(&parts->components, ",\n     .indexes = %s_%s_indexes, .index_count = %zu",
+    buffer_format(&parts->components, ",\n        .indexes = %s_%s_indexes, .index_count = %zu",
                   parts->prefix, name.text, desc->index_count);
-}
-
-static void add_component_options(buffer *to, const orr_component_desc *desc)
-{
-    if (desc->list != 0) {
-        buffer_format(to, ", .list = ORR_LIST_%s, .list_max = %u",
-                      CAPITALS(LIST_NAMES[desc->list - 1]), desc->list_max);
-    }
-    if (desc->number != 0) {
-        buffer_format(to, ", .number = %u", desc->number);
-    }
-    if (desc->renamed_from != NULL) {
-        buffer_format(to, ", .renamed_from = \"%s\"", desc->renamed_from);
-    }
 }
 
 static void add_component(header *parts, const component *of)
 {
-    const c_name name = c_spelling(of->desc.name, false);
-    buffer_format(
-        &parts->components,
-        "    {.struct_size = sizeof(orr_component_desc), .name = \"%s\", .revision = %u,\n"
-        "     .storage = ORR_%s",
-        of->desc.name, of->desc.revision, CAPITALS(STORAGE_NAMES[of->desc.storage]));
-    add_component_options(&parts->components, &of->desc);
-    if (of->desc.field_count > 0) {
-        add_struct(&parts->structs, of);
-        buffer_format(&parts->fields, "static const orr_field_desc %s_%s_fields[] = {\n",
-                      parts->prefix, name.text);
-        for (size_t at = 0; at < of->desc.field_count; at++) {
-            add_field_record(&parts->fields, &of->fields[at]);
-        }
-        buffer_add_text(&parts->fields, "};\n\n");
-        buffer_format(&parts->components,
-                      ", .size = sizeof(%s),\n     .fields = %s_%s_fields, .field_count = %zu",
-                      name.text, parts->prefix, name.text, of->desc.field_count);
+    buffer *to = &parts->components;
+    const orr_component_desc *desc = &of->desc;
+    buffer_format(to,
+                  "    ORR_INITIALIZER(orr_component_desc, .revision = %u, .name = \"%s\",\n"
+                  "        .storage = ORR_%s",
+                  desc->revision, desc->name, CAPITALS(STORAGE_NAMES[desc->storage]));
+    if (desc->field_count > 0) {
+        add_struct(parts, of);
+        add_field_records(parts, of);
     }
-    if (of->desc.index_count > 0) {
-        add_indexes(parts, &of->desc);
+    if (desc->list != 0) {
+        buffer_format(to, ", .list = ORR_LIST_%s, .list_max = %u",
+                      CAPITALS(LIST_NAMES[desc->list - 1]), desc->list_max);
     }
-    buffer_add_text(&parts->components, "},\n");
+    if (desc->renamed_from != NULL) {
+        buffer_format(to, ", .renamed_from = \"%s\"", desc->renamed_from);
+    }
+    if (desc->index_count > 0) {
+        add_indexes(parts, desc);
+    }
+    if (desc->number != 0) {
+        buffer_format(to, ", .number = %u", desc->number);
+    }
+    buffer_add_text(to, "),\n");
     parts->component_count++;
     add_id(parts, "component", of->desc.name);
 }
@@ -205,13 +247,12 @@ static void add_archetype(header *parts, const subject *of)
     } else if (count > 0) {
         buffer_format(to, "    ORR_ARCHETYPE(\"%s\", NULL, %s),\n", of->name, members.bytes);
     } else {
-        buffer_format(to, "    {.struct_size = sizeof(orr_archetype_desc), .name = \"%s\"",
-                      of->name);
+        buffer_format(to, "    ORR_INITIALIZER(orr_archetype_desc, .name = \"%s\"", of->name);
         if (of->is_lasting) {
-            buffer_format(to, ",\n     .flags = ORR_ARCHETYPE_LASTING, .revision = %u",
+            buffer_format(to, ",\n        .flags = ORR_ARCHETYPE_LASTING, .revision = %u",
                           of->revision);
         }
-        buffer_add_text(to, "},\n");
+        buffer_add_text(to, "),\n");
     }
     buffer_free(&members);
     parts->archetype_count++;
@@ -255,19 +296,17 @@ static void add_send_rules(buffer *to, buffer *members, const char *prefix, cons
                   schema->send_rule_count);
 }
 
-static void assemble(buffer *to, const header *parts, const catalog *schema)
+static void assemble(buffer *to, header *parts, const catalog *schema)
 {
     const char *prefix = parts->prefix;
     buffer_format(to,
                   "/* Generated by the orrery shell's `schema header`. Edit the schema, not this "
                   "file. */\n#ifndef %s_GENERATED_H\n#define %s_GENERATED_H\n\n"
-                  "#include <assert.h>\n#include <math.h>\n#include <orrery/orrery.h>\n\n%s",
-                  CAPITALS(prefix), CAPITALS(prefix), buffer_text(&parts->structs));
-    buffer_format(to, "typedef struct %s_ids {\n%s} %s_ids;\n\n", prefix, parts->ids.bytes, prefix);
-    buffer_format(to,
-                  "/* The records use C's initialisers. From C++, register in a C file. */\n"
-                  "#ifndef __cplusplus\n\n%s",
-                  buffer_text(&parts->fields));
+                  "#include <assert.h>\n#include <math.h>\n#include <orrery/orrery.h>\n\n",
+                  CAPITALS(prefix), CAPITALS(prefix));
+    add_c_name_macros(to, &parts->names);
+    buffer_format(to, "%stypedef struct %s_ids {\n%s} %s_ids;\n\n%s", buffer_text(&parts->structs),
+                  prefix, parts->ids.bytes, prefix, buffer_text(&parts->fields));
     buffer members = {0};
     add_records(to, &members, prefix, "component", &parts->components, parts->component_count);
     add_records(to, &members, prefix, "archetype", &parts->archetypes, parts->archetype_count);
@@ -277,7 +316,7 @@ static void assemble(buffer *to, const header *parts, const catalog *schema)
                   "static inline orr_status %s_register(orr_db *db, uint32_t flags, %s_ids *ids)\n"
                   "{\n    orr_schema_desc desc = ORR_INIT(orr_schema_desc, .flags = flags);\n%s"
                   "    orr_status status = orr_register(db, &desc);\n%s    return status;\n}\n\n"
-                  "#endif\n#endif\n",
+                  "#endif\n",
                   prefix, prefix, buffer_text(&members), parts->lookups.bytes);
     buffer_free(&members);
 }
@@ -301,13 +340,14 @@ bool run_schema_header(session *shell, const arguments *given)
         return put_client_header(shell, parts.prefix);
     }
     const catalog *schema = &shell->schema;
+    parts.names = C_NAMES(parts.prefix, schema->subjects);
     for (size_t at = 0; at < schema->subjects.count; at++) {
         const subject *each = &schema->subjects.items[at];
         if (each->archetype != 0) {
             add_archetype(&parts, each);
         } else if (is_built_in(each->components.items[0])) {
             add_id(&parts, "component", each->name);
-        } else {
+        } else if (!is_clusters(each->components.items[0])) {
             add_component(&parts, each->components.items[0]->record);
         }
     }

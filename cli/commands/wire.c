@@ -32,7 +32,7 @@ bool run_schema_wire(session *shell, const arguments *given)
     return true;
 }
 
-static void add_sent_struct(buffer *structs, buffer *checks, const catalog *schema,
+static void add_sent_struct(buffer *structs, buffer *checks, c_names *names, const catalog *schema,
                             const component *of)
 {
     client_view client = {{false}};
@@ -43,22 +43,25 @@ static void add_sent_struct(buffer *structs, buffer *checks, const catalog *sche
     if (is_list_of_records(of)) {
         buffer_format(structs, "/* One item of a list of up to %u. */\n", of->desc.list_max);
     }
-    add_c_struct(structs, of, &client);
+    add_c_struct(structs, names, of, &client);
     buffer_add_char(structs, '\n');
-    add_c_layout_checks(checks, of, &client);
+    add_c_layout_checks(checks, names, of, &client);
 }
 
-static void add_sent_structs(buffer *to, const catalog *schema)
+static void add_sent_structs(buffer *to, const catalog *schema, const char *prefix)
 {
-    buffer checks = {0};
+    c_names names = C_NAMES(prefix, schema->subjects);
+    buffer structs = {0}, checks = {0};
     for (size_t at = 0; at < schema->components.count; at++) {
         const component *each = schema->components.items[at]->record;
         if (each->desc.field_count > 0 && catalog_send_rule(schema, each, NULL) != NULL) {
-            add_sent_struct(to, &checks, schema, each);
+            add_sent_struct(&structs, &checks, &names, schema, each);
         }
     }
-    buffer_format(to, "#if defined(__cplusplus) || __STDC_VERSION__ >= 201112L\n%s#endif\n\n",
-                  buffer_text(&checks));
+    add_c_name_macros(to, &names);
+    buffer_format(to, "%s#if defined(__cplusplus) || __STDC_VERSION__ >= 201112L\n%s#endif\n\n",
+                  buffer_text(&structs), buffer_text(&checks));
+    buffer_free(&structs);
     buffer_free(&checks);
 }
 
@@ -73,7 +76,7 @@ bool put_client_header(session *shell, const char *prefix)
                   "\n\n#include <assert.h>\n#include <stdbool.h>\n#include <stddef.h>\n"
                   "#include <stdint.h>\n\n",
                   CAPITALS(prefix), CAPITALS(prefix));
-    add_sent_structs(&text, &shell->schema);
+    add_sent_structs(&text, &shell->schema, prefix);
     buffer_format(&text,
                   "/* For orr_decoder_create(). */\nstatic const uint8_t %s_description[] = {",
                   prefix);

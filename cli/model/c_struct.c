@@ -1,17 +1,5 @@
 #include "cli/model/c_struct.h"
 
-#include <ctype.h>
-
-c_name c_spelling(const char *name, bool in_capitals)
-{
-    c_name made = {{0}};
-    for (size_t at = 0; at < ORR_MAX_NAME && name[at] != '\0'; at++) {
-        const int letter = in_capitals ? toupper((unsigned char)name[at]) : name[at];
-        made.text[at] = (char)(letter == '.' ? '_' : letter);
-    }
-    return made;
-}
-
 const char *c_type(const value_type *type)
 {
     static const char *const names[] = {
@@ -23,7 +11,8 @@ const char *c_type(const value_type *type)
     return names[type->scalar];
 }
 
-static void add_member(buffer *to, const component *of, size_t at, const client_view *client)
+static void add_member(buffer *to, c_names *names, const component *of, size_t at,
+                       const client_view *client)
 {
     const field *member = &of->fields[at];
     const bool is_plain_id = client != NULL && member->type.scalar == ORR_ENTITY;
@@ -32,7 +21,7 @@ static void add_member(buffer *to, const component *of, size_t at, const client_
         /* No field's own name can start so. */
         buffer_format(to, "ORR_UNSENT_%zu", at);
     } else {
-        buffer_add_text(to, member->desc.name);
+        buffer_add_text(to, C_IDENTIFIER(names, member->desc.name));
     }
     if (member->desc.count > 1) {
         buffer_format(to, "[%u]", member->desc.count);
@@ -47,25 +36,26 @@ static void add_member(buffer *to, const component *of, size_t at, const client_
     }
 }
 
-void add_c_struct(buffer *to, const component *of, const client_view *client)
+void add_c_struct(buffer *to, c_names *names, const component *of, const client_view *client)
 {
-    buffer_format(to, "typedef struct %s {\n", C_NAME(of->desc.name));
+    buffer_format(to, "typedef struct %s {\n", C_IDENTIFIER(names, of->desc.name));
     for (size_t at = 0; at < of->desc.field_count; at++) {
-        add_member(to, of, at, client);
+        add_member(to, names, of, at, client);
     }
-    buffer_format(to, "} %s;\n", C_NAME(of->desc.name));
+    buffer_format(to, "} %s;\n", C_IDENTIFIER(names, of->desc.name));
 }
 
-void add_c_layout_checks(buffer *to, const component *of, const client_view *client)
+void add_c_layout_checks(buffer *to, c_names *names, const component *of, const client_view *client)
 {
-    const c_name name = c_spelling(of->desc.name, false);
+    const c_name name = c_identifier(names, of->desc.name);
     buffer_format(to, "static_assert(sizeof(%s) == %u, \"the size of %s\");\n", name.text,
                   of->desc.size, of->desc.name);
     for (size_t at = 0; at < of->desc.field_count; at++) {
         const field *member = &of->fields[at];
         if (client == NULL || !client->is_unsent[at]) {
             buffer_format(to, "static_assert(offsetof(%s, %s) == %u, \"the place of %s\");\n",
-                          name.text, member->desc.name, member->desc.offset, member->key);
+                          name.text, C_IDENTIFIER(names, member->desc.name), member->desc.offset,
+                          member->key);
         }
     }
 }
