@@ -5,6 +5,7 @@ project(orrery VERSION 1.0.0 LANGUAGES C
 option(ORRERY_BUILD_SHELL "Build the orrery shell" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_TESTS "Build the test suites" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_BUILD_CXX "Build the example and the suites that are in C++" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_CLUSTER "Build the cluster library, which needs libpq and zstd" OFF)
 option(ORRERY_INSTALL "Add the install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WERROR "Treat warnings as errors" OFF)
@@ -21,6 +22,27 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
+
+# Only an example and the suites of orrery.hpp are C++, so they are left out if nothing compiles it.
+# It comes from the maker of the C compiler, since each has sanitizers of its own.
+if(ORRERY_BUILD_CXX AND (ORRERY_BUILD_EXAMPLES OR ORRERY_BUILD_TESTS))
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    find_program(ORRERY_CXX NAMES clang++ c++)
+  else()
+    find_program(ORRERY_CXX NAMES g++ c++)
+  endif()
+  if(ORRERY_CXX AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT CMAKE_CROSSCOMPILING)
+    set(CMAKE_CXX_COMPILER ${ORRERY_CXX} CACHE FILEPATH "The C++ compiler" FORCE)
+  endif()
+  if(CMAKE_CXX_COMPILER OR DEFINED ENV{CXX})
+    enable_language(CXX)
+    set(CMAKE_CXX_STANDARD 17)
+    set(CMAKE_CXX_EXTENSIONS OFF)
+    set(orrery_cxx_warnings -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2)
+  else()
+    message(STATUS "There is no C++ compiler, so what is in C++ is left out")
+  endif()
+endif()
 
 # No contraction into fused multiply-adds: one binary gives the same bits on every CPU.
 add_compile_options(-ffp-contract=off

@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/orrery)
-install(DIRECTORY include/orrery TYPE INCLUDE)
+install(DIRECTORY include/orrery TYPE INCLUDE PATTERN .clang-format EXCLUDE)
 install(FILES net/decoder/orrery_decoder.h TYPE INCLUDE)
 install(FILES net/decoder/orrery_decoder.h net/decoder/orrery_decoder.c
   DESTINATION ${CMAKE_INSTALL_DATADIR}/orrery/decoder)

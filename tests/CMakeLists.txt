@@ -38,6 +38,14 @@ if(ORRERY_BUILD_EXAMPLES)
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples/arena.sh $<TARGET_FILE:arena>)
 endif()
 
+if(CMAKE_CXX_COMPILER_LOADED)
+  add_subdirectory(cpp)
+  if(ORRERY_BUILD_SHELL AND NOT ORRERY_SANITIZE)
+    add_test(NAME headers.standards COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/headers/standards.sh
+      ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} $<TARGET_FILE:orrery_shell> $<TARGET_FILE:orrery>)
+  endif()
+endif()
+
 if(ORRERY_BUILD_SHELL)
   add_subdirectory(cli)
 endif()

@@ -43,7 +43,7 @@ for folder in {base,schema,storage,spatial,txn,engine,net}/**/; do
 done
 
 # These have only the public headers, and their own.
-check_includes 'nothing/' {,net/cluster/}include/**/*.h examples/**/*.[ch]
+check_includes 'nothing/' {,net/cluster/}include/**/*.{h,hpp} examples/**/*.{c,h,cpp}
 check_includes 'cli/[a-z]+/' cli/**/*.[ch]
 check_includes 'tests/bench/' tests/bench/*.{c,h,cpp,hpp}
 

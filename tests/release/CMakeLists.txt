@@ -13,17 +13,16 @@ if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
     ${CMAKE_CURRENT_SOURCE_DIR}/abi.h)
   add_test(NAME release.decoder.c99 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decoder.sh
     ${CMAKE_NM} ${CMAKE_C_COMPILER} -std=c99)
-  find_program(ORRERY_CXX NAMES c++ g++ clang++)
-  if(ORRERY_CXX)
+  if(CMAKE_CXX_COMPILER_LOADED)
     add_test(NAME release.decoder.cxx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decoder.sh
-      ${CMAKE_NM} ${ORRERY_CXX} -std=c++11 -x c++)
+      ${CMAKE_NM} ${CMAKE_CXX_COMPILER} -std=c++11 -x c++)
   endif()
 endif()
 if(NOT ORRERY_BUILD_SHELL)
   return()
 endif()
 add_test(NAME release.samples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/samples.sh
-  ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell>)
+  ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell> ${CMAKE_CXX_COMPILER})
 
 # Release 1.0's examples on today's shared library. With its own headers they stand for a program
 # that was built then, and with today's for one that is built again.

@@ -30,8 +30,8 @@ void test_add_loop(const TTest *test, int count);
 #define EXPECT_REFUSED(call, wanted, words)                                                        \
     test_expect_status((call), (wanted), (words), #call, __FILE__, __LINE__)
 
-_Noreturn void test_fail(const char *file, int line, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void test_fail(const char *file, int line, const char *format, ...)
+    __attribute__((noreturn, format(printf, 3, 4)));
 
 static inline void test_expect_equal(int64_t a, int64_t b, const char *a_text, const char *b_text,
                                      const char *file, int line)
