@@ -26,6 +26,11 @@ if(ORRERY_BUILD_CLUSTER)
   set_source_files_properties(main.c PROPERTIES COMPILE_DEFINITIONS BENCH_CLUSTER)
 endif()
 
+if(CMAKE_CXX_COMPILER_LOADED)
+  target_sources(orrery_bench PRIVATE population_cpp.cpp)
+  set_source_files_properties(case_entities.c PROPERTIES COMPILE_DEFINITIONS BENCH_CPP)
+endif()
+
 if(NOT ORRERY_BENCH_PEERS)
   return()
 endif()

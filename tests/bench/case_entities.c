@@ -1,6 +1,7 @@
-/* Cases over plain entities: iterate, get, get_txn, spawn, churn and churn_lab. */
+/* Cases over plain entities: iterate, iterate_cpp, get, get_txn, spawn, churn and churn_lab. */
 #include "case_systems.h"
 #include "population.h"
+#include "population_cpp.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -273,6 +274,32 @@ static void run_iterate(bench_contest contest, size_t count, bench_round_fn *rou
     side_close(&ours);
 }
 
+#ifdef BENCH_CPP
+static bench_lap iterate_cpp(void *state, size_t round)
+{
+    (void)round;
+    side *one = state;
+    const size_t passes = passes_over(one->count);
+    const double start = bench_now();
+    MUST(population_integrate_cpp(population_db(one->store), passes));
+    const double seconds = bench_now() - start;
+    return (bench_lap){seconds / (double)(passes * one->count), relist(one), 0};
+}
+
+static void run_iterate_cpp(bench_contest contest, size_t count, bench_round_fn *round)
+{
+    side from_cpp = side_open(&orrery_store, count);
+    side from_c = side_open(&orrery_store, count);
+    age(&from_cpp);
+    age(&from_c);
+    bench_enter(&contest, "Orrery", round, &from_cpp);
+    bench_enter(&contest, "The same from C", iterate_chunks, &from_c);
+    bench_run(&contest);
+    side_close(&from_cpp);
+    side_close(&from_c);
+}
+#endif
+
 static bench_lap destroy_round(void *state, size_t round)
 {
     side *one = state;
@@ -309,6 +336,9 @@ void bench_entities(void)
         bench_round_fn *round;
     } cases[] = {
         {"iterate", "", "ns", run_iterate, iterate_chunks},
+#ifdef BENCH_CPP
+        {"iterate_cpp", "", "ns", run_iterate_cpp, iterate_cpp},
+#endif
         {"get", "", "ns", run_stores, get_round},
         {"get", "-lists", "ns", run_lists, get_round},
         {"get_txn", "", "ns", run_txn, get_round},

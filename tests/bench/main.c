@@ -53,6 +53,7 @@ static const struct {
     {"build", 2},
     {"open", 1},
     {"iterate", 0.9},
+    {"iterate_cpp", 0.95},
     {"get", 0.75},
     {"get_txn", 0.5},
     {"spawn", 2.5},

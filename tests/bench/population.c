@@ -216,6 +216,12 @@ void population_integrate(void *context)
     bench_iterate(store->moving, integrate_batch, NULL);
 }
 
+orr_db *population_db(void *context)
+{
+    const population *store = context;
+    return store->db;
+}
+
 void population_destroy_singly(void *context, size_t count, const uint64_t *victims)
 {
     const population *store = context;

@@ -23,6 +23,8 @@ void population_integrate_arrays(vector3 *restrict positions, const vector3 *res
                                  size_t count);
 void population_integrate(void *store);
 
+orr_db *population_db(void *store);
+
 /* Destroys entities with one commit each, or with one playback for all. */
 void population_destroy_singly(void *store, size_t count, const uint64_t *victims);
 void population_destroy_buffered(void *store, size_t count, const uint64_t *victims);
