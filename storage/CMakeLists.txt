@@ -47,11 +47,3 @@ target_sources(orrery_objects PRIVATE
   image_load.c
   image_save.c
   migrate.c)
-
-# xxHash has its choice of vector instructions only if it was built with it.
-include(CheckSymbolExists)
-set(CMAKE_REQUIRED_LIBRARIES PkgConfig::ORRERY_NEEDS)
-check_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h ORRERY_XXH_DISPATCH)
-if(ORRERY_XXH_DISPATCH)
-  target_compile_definitions(orrery_objects PRIVATE ORR_XXH_DISPATCH)
-endif()

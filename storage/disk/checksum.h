@@ -6,13 +6,15 @@
 #include <stdint.h>
 #include <xxhash.h>
 
-#ifdef ORR_XXH_DISPATCH
-#include <xxh_x86dispatch.h>
-#endif
+/* xxHash chooses among vectors only if it was built to, and on Debian its shared library was and
+ * its archive was not. So which is there is known only when the program is linked. */
+__attribute__((weak)) XXH64_hash_t XXH3_64bits_withSeed_dispatch(const void *, size_t,
+                                                                 XXH64_hash_t);
 
 static inline uint64_t orr_checksum(const void *bytes, size_t size, uint64_t seed)
 {
-    return XXH3_64bits_withSeed(bytes, size, seed);
+    return XXH3_64bits_withSeed_dispatch != NULL ? XXH3_64bits_withSeed_dispatch(bytes, size, seed)
+                                                 : XXH3_64bits_withSeed(bytes, size, seed);
 }
 
 #endif

@@ -76,7 +76,7 @@ with_cmake fetch-content fetcher 2>/dev/null
 # The dependencies' headers are the same on both machines, so this compiles but does not link.
 cmake -S repository -B arm -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_BUILD_TYPE=None -DORRERY_WERROR=ON \
-    -DPKG_CONFIG_EXECUTABLE="$(command -v pkg-config)" -DORRERY_XXH_DISPATCH=OFF \
+    -DPKG_CONFIG_EXECUTABLE="$(command -v pkg-config)" \
     -DCMAKE_PREFIX_PATH="$(pkg-config --variable=libdir sqlite3)" \
     -DORRERY_BUILD_SHELL=OFF -DORRERY_BUILD_EXAMPLES=OFF -DORRERY_BUILD_TESTS=OFF \
     -DORRERY_INSTALL=OFF >/dev/null
