@@ -60,10 +60,7 @@ if(ORRERY_SANITIZE OR ORRERY_ASSERTIONS)
   add_compile_definitions(ORR_CHECKED)
 endif()
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(ORRERY_NEEDS REQUIRED IMPORTED_TARGET lmdb sqlite3 libxxhash)
-find_path(ORRERY_CGLM_INCLUDE_DIR cglm/cglm.h REQUIRED)
+include(cmake/dependencies.cmake)
 
 # Each folder adds its sources to these objects, from which both libraries are made.
 add_library(orrery_objects OBJECT)

@@ -1,7 +1,9 @@
-pkg_check_modules(ORRERY_SHELL_NEEDS REQUIRED IMPORTED_TARGET
-  libedit yajl libutf8proc sqlite3>=3.38 libxxhash)
-find_library(ORRERY_CSV_LIBRARY csv REQUIRED)
-find_path(ORRERY_CSV_INCLUDE_DIR csv.h REQUIRED)
+orrery_need(ORRERY_SHELL_NEEDS SHELL libedit yajl libutf8proc sqlite3>=3.38 libxxhash)
+find_library(ORRERY_CSV_LIBRARY csv)
+find_path(ORRERY_CSV_INCLUDE_DIR csv.h)
+if(NOT ORRERY_CSV_LIBRARY OR NOT ORRERY_CSV_INCLUDE_DIR)
+  orrery_refuse(SHELL libcsv libcsv-dev "it is not found")
+endif()
 
 # Everything but main(), as an archive that the fuzz targets link too.
 file(GLOB shell_sources CONFIGURE_DEPENDS */*.c)

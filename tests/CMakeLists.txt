@@ -1,4 +1,4 @@
-pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+orrery_need(CHECK TESTS check)
 
 # An archive, so that a suite links only the helpers that it calls.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
@@ -31,6 +31,10 @@ target_compile_definitions(test_engine_outages PRIVATE
 
 add_test(NAME checks.planted
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/planted.sh ${CMAKE_C_COMPILER})
+if(NOT ORRERY_SANITIZE)
+  add_test(NAME checks.bounds
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/bounds.sh ${CMAKE_COMMAND} ${CMAKE_C_COMPILER})
+endif()
 
 if(ORRERY_BUILD_EXAMPLES)
   add_test(NAME examples.boids COMMAND boids)

@@ -1,8 +1,4 @@
-pkg_check_modules(ORRERY_EXPLORER_NEEDS IMPORTED_TARGET libmicrohttpd>=0.9.74)
-if(NOT ORRERY_EXPLORER_NEEDS_FOUND)
-  message(FATAL_ERROR "The explorer needs libmicrohttpd 0.9.74 or later. Install it, or build the "
-    "shell without the explorer: -DORRERY_BUILD_EXPLORER=OFF")
-endif()
+orrery_need(ORRERY_EXPLORER_NEEDS EXPLORER libmicrohttpd)
 
 file(GLOB page_files CONFIGURE_DEPENDS page/*.html page/*.css page/*.js page/*.svg)
 add_custom_command(OUTPUT page_files.c DEPENDS ${page_files} embed.cmake VERBATIM

@@ -1,4 +1,4 @@
-pkg_check_modules(ORRERY_CLUSTER_NEEDS REQUIRED IMPORTED_TARGET libpq libzstd libxxhash)
+orrery_need(ORRERY_CLUSTER_NEEDS CLUSTER libpq libzstd libxxhash)
 
 add_library(orrery_cluster_objects OBJECT
   address.c

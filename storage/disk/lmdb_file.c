@@ -2,6 +2,11 @@
 
 #include <fcntl.h>
 
+/* The build has asked pkg-config, but the compiler may find another header. */
+#if MDB_VERSION_FULL >= MDB_VERINT(0, 9, 90)
+#error "Orrery needs LMDB 0.9, but this lmdb.h is of 1.0, which has another file format"
+#endif
+
 #define MAP_UNIT ((uint64_t)64 << 10)
 
 int orr_lmdb_open(const char *path, unsigned flags, uint64_t map_bytes, MDB_env **lmdb)
