@@ -62,6 +62,15 @@ endif()
 
 include(cmake/dependencies.cmake)
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ limits.h orrery_has_glibc)
+string(COMPARE EQUAL "${orrery_has_glibc}" "" lacks_glibc)
+option(ORRERY_DYNAMIC_TLS "Let dlopen() load any number of copies, at some cost in speed"
+  ${lacks_glibc})
+if(ORRERY_DYNAMIC_TLS)
+  add_compile_definitions(ORR_DYNAMIC_TLS)
+endif()
+
 # Each folder adds its sources to these objects, from which both libraries are made.
 add_library(orrery_objects OBJECT)
 set_target_properties(orrery_objects PROPERTIES
@@ -122,5 +131,5 @@ if(ORRERY_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 if(ORRERY_INSTALL)
-  include(include/install.cmake)
+  include(cmake/install.cmake)
 endif()

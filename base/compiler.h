@@ -23,8 +23,13 @@
 #define ORR_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
 /* A few words of thread-local state are read on every call. This model reads them with one load,
- * where the default for a shared library calls into the dynamic loader. */
+ * where the default for a shared library calls into the dynamic loader. But dlopen() must then find
+ * room in a reserve that is small in glibc, and that musl does not have. */
+#ifdef ORR_DYNAMIC_TLS
+#define ORR_HOT_THREAD_LOCAL _Thread_local
+#else
 #define ORR_HOT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#endif
 
 /* For an atomic that one thread at a time writes, and that orders nothing else. */
 #define ORR_PEEK(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
