@@ -64,7 +64,7 @@ export PKG_CONFIG_PATH
 
 # A repository of the files as they are now, so that uncommitted changes are tried too.
 mkdir repository
-(cd "$source" && cp -r CMakeLists.txt cmake include base schema storage spatial txn engine net \
+(cd "$source" && cp -r CMakeLists.txt include base schema storage spatial txn engine net \
     "$work/repository")
 git -C repository init -q -b main
 git -C repository add .

@@ -11,7 +11,7 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
   BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE pc_include)
 
 function(orrery_install_pc name)
-  configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
+  configure_file(include/${name}.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
@@ -30,7 +30,7 @@ orrery_install_libraries(orrery-targets orrery orrery_static orrery_decoder)
 orrery_install_pc(orrery)
 orrery_install_pc(orrery-decoder)
 write_basic_package_version_file(orrery-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/orrery-config.cmake ${PROJECT_BINARY_DIR}/orrery-config-version.cmake
+install(FILES include/orrery-config.cmake ${PROJECT_BINARY_DIR}/orrery-config-version.cmake
   DESTINATION ${package_folder})
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
