@@ -1,11 +1,12 @@
 # The guards on what a release has promised, and the trial of the docs' samples.
 orrery_suite(release abi)
 target_include_directories(test_release_abi PRIVATE ${PROJECT_SOURCE_DIR}/net/cluster/include)
-foreach(suite format upgrade)
+foreach(suite format format_2 upgrade)
   orrery_suite(release ${suite})
   target_compile_definitions(test_release_${suite} PRIVATE
     RELEASE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
+target_sources(test_release_format_2 PRIVATE realm.c)
 
 if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh

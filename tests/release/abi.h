@@ -956,4 +956,5 @@ MEMBER(orr_history_desc, entity, 16, 8)
 MEMBER(orr_history_desc, change, 24, 8)
 MEMBER(orr_history_desc, record, 32, 8)
 MEMBER(orr_history_desc, context, 40, 8)
+CONSTANT(ORR_VECTOR_NEON, 4)
 /* clang-format on */
