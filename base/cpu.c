@@ -4,10 +4,15 @@
 #include <string.h>
 #include <time.h>
 
+#if defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
 static const char *const path_names[] = {
     [ORR_VECTOR_PORTABLE] = "portable",
     [ORR_VECTOR_AVX2] = "avx2",
     [ORR_VECTOR_AVX512] = "avx512",
+    [ORR_VECTOR_NEON] = "neon",
 };
 
 bool orr_cpu_has(uint32_t path)
@@ -21,6 +26,10 @@ bool orr_cpu_has(uint32_t path)
     if (path == ORR_VECTOR_AVX512) {
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+    }
+#elif defined(__aarch64__)
+    if (path == ORR_VECTOR_NEON) {
+        return (getauxval(AT_HWCAP) & HWCAP_CRC32) != 0;
     }
 #endif
     return path == ORR_VECTOR_PORTABLE;
@@ -38,7 +47,8 @@ static orr_status read_environment(uint32_t *wanted)
             return ORR_OK;
         }
     }
-    return ORR_FAIL(ORR_INVALID, "ORRERY_VECTOR is \"%.32s\", not portable, avx2 or avx512", name);
+    return ORR_FAIL(ORR_INVALID, "ORRERY_VECTOR is \"%.32s\", not portable, avx2, avx512 or neon",
+                    name);
 }
 
 orr_status orr_cpu_choose(uint32_t wanted, uint32_t *path)
@@ -50,7 +60,7 @@ orr_status orr_cpu_choose(uint32_t wanted, uint32_t *path)
         ORR_TRY(read_environment(&wanted));
     }
     if (wanted == ORR_VECTOR_BEST) {
-        wanted = ORR_VECTOR_AVX512;
+        wanted = ORR_COUNT_OF(path_names) - 1;
         while (!orr_cpu_has(wanted)) {
             wanted--;
         }

@@ -5,7 +5,8 @@
 #include "base/error.h"
 
 /* Whether this build and this CPU can run `path`, an ORR_VECTOR_* other than the best. The AVX2
- * path may use AVX2, BMI1, BMI2 and POPCNT; the AVX-512 path also F, VL, BW and DQ. */
+ * path may use AVX2, BMI1, BMI2 and POPCNT; the AVX-512 path also F, VL, BW and DQ; and the NEON
+ * path CRC32. */
 bool orr_cpu_has(uint32_t path);
 
 /* Compile a function for the AVX2 path, which the AVX-512 path can run too, or for that alone.

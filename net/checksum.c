@@ -27,11 +27,26 @@ ORR_TARGET_AVX2 static uint32_t by_instruction(const uint8_t *bytes, size_t size
     }
     return ~(uint32_t)crc;
 }
+#elif defined(__aarch64__)
+/* In assembly, since gcc and clang enable the intrinsics for one function in different ways. */
+static uint32_t by_instruction(const uint8_t *bytes, size_t size)
+{
+    uint32_t crc = UINT32_MAX;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        __asm__(".arch_extension crc\n\tcrc32cx %w0, %w0, %1" : "+r"(crc) : "r"(word));
+    }
+    for (; at < size; at++) {
+        __asm__(".arch_extension crc\n\tcrc32cb %w0, %w0, %w1" : "+r"(crc) : "r"(bytes[at]));
+    }
+    return ~crc;
+}
 #endif
 
 uint32_t orr_crc32c(uint32_t vector_path, const uint8_t *bytes, size_t size)
 {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__aarch64__)
     if (vector_path != ORR_VECTOR_PORTABLE && size >= sizeof(uint64_t)) {
         return by_instruction(bytes, size);
     }

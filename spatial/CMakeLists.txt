@@ -4,6 +4,8 @@ target_sources(orrery_objects PRIVATE
   grid/kernels/avx2_3d.c
   grid/kernels/avx512_2d.c
   grid/kernels/avx512_3d.c
+  grid/kernels/neon_2d.c
+  grid/kernels/neon_3d.c
   grid/kernels/portable_2d.c
   grid/kernels/portable_3d.c
   grid/layout.c
@@ -31,6 +33,8 @@ target_sources(orrery_objects PRIVATE
   tree/kernels/avx2_3d.c
   tree/kernels/avx512_2d.c
   tree/kernels/avx512_3d.c
+  tree/kernels/neon_2d.c
+  tree/kernels/neon_3d.c
   tree/kernels/portable_2d.c
   tree/kernels/portable_3d.c
   tree/journal.c

@@ -24,7 +24,7 @@ static void put_uuid(output *out, const uint8_t *uuid)
 bool run_info(session *shell, const arguments *given)
 {
     (void)given;
-    static const char *const vector_paths[] = {"best", "portable", "avx2", "avx512"};
+    static const char *const vector_paths[] = {"best", "portable", "avx2", "avx512", "neon"};
     orr_stats stats = ORR_INIT(orr_stats);
     orr_recovery recovery = ORR_INIT(orr_recovery);
     TRY(succeeded(orr_get_stats(shell->db, &stats)) &&

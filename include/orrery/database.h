@@ -15,8 +15,14 @@ enum {
 };
 
 /* Every path gives the same answers. ORR_VECTOR_BEST takes the widest that the CPU has, unless the
- * environment variable ORRERY_VECTOR is "portable", "avx2" or "avx512". */
-enum { ORR_VECTOR_BEST = 0, ORR_VECTOR_PORTABLE = 1, ORR_VECTOR_AVX2 = 2, ORR_VECTOR_AVX512 = 3 };
+ * environment variable ORRERY_VECTOR is "portable", "avx2", "avx512" or "neon". */
+enum {
+    ORR_VECTOR_BEST = 0,
+    ORR_VECTOR_PORTABLE = 1,
+    ORR_VECTOR_AVX2 = 2,
+    ORR_VECTOR_AVX512 = 3,
+    ORR_VECTOR_NEON = 4
+};
 
 /* A `max_lag` of none: each fence waits until it is durable itself. */
 #define ORR_NO_LAG (-1)

@@ -132,6 +132,7 @@ enum { ORR_CELL_INVALID, ORR_CELL_LARGE, ORR_FIRST_CELL };
 extern const orr_grid_kernels orr_grid_portable_2d, orr_grid_portable_3d;
 extern const orr_grid_kernels orr_grid_avx2_2d, orr_grid_avx2_3d;
 extern const orr_grid_kernels orr_grid_avx512_2d, orr_grid_avx512_3d;
+extern const orr_grid_kernels orr_grid_neon_2d, orr_grid_neon_3d;
 
 /* Beyond this, a square of floats may overflow, and a question is not put to a grid. */
 #define ORR_ASK_LIMIT 0x1p60F

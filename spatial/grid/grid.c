@@ -17,6 +17,10 @@ static const orr_grid_kernels *kernels_for(const orr_grid_source *source)
     if (source->vector_path == ORR_VECTOR_AVX2) {
         return flat ? &orr_grid_avx2_2d : &orr_grid_avx2_3d;
     }
+#elif defined(__aarch64__)
+    if (source->vector_path == ORR_VECTOR_NEON) {
+        return flat ? &orr_grid_neon_2d : &orr_grid_neon_3d;
+    }
 #endif
     return flat ? &orr_grid_portable_2d : &orr_grid_portable_3d;
 }

@@ -59,11 +59,11 @@ static ORR_TARGET_AVX512 void find_avx512(orr_axes_block *block, size_t lanes)
 
 void orr_axes_find(uint32_t vector_path, orr_axes_block *block, size_t lanes)
 {
-    if (vector_path == ORR_VECTOR_PORTABLE) {
-        find(block->rotations, block->scales, block->axes, lanes);
+    if (vector_path == ORR_VECTOR_AVX512) {
+        find_avx512(block, lanes);
     } else if (vector_path == ORR_VECTOR_AVX2) {
         find_avx2(block, lanes);
     } else {
-        find_avx512(block, lanes);
+        find(block->rotations, block->scales, block->axes, lanes);
     }
 }

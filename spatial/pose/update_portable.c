@@ -1,4 +1,4 @@
-/* The portable path of the pose kernels: a register holds one column of a matrix. */
+/* The portable and NEON paths of the pose kernels: a register holds one column of a matrix. */
 #include "base/cpu.h"
 #include "spatial/pose/update.h"
 

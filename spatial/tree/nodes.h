@@ -153,6 +153,7 @@ struct orr_kernels {
 extern const orr_kernels orr_kernels_portable_2d, orr_kernels_portable_3d;
 extern const orr_kernels orr_kernels_avx2_2d, orr_kernels_avx2_3d;
 extern const orr_kernels orr_kernels_avx512_2d, orr_kernels_avx512_3d;
+extern const orr_kernels orr_kernels_neon_2d, orr_kernels_neon_3d;
 
 ORR_INLINE uint32_t orr_lane_id(uint32_t node, size_t lane)
 {

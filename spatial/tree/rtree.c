@@ -41,6 +41,10 @@ static const orr_kernels *kernels_for(const orr_rtree_config *config)
     if (config->vector_path == ORR_VECTOR_AVX2) {
         return flat ? &orr_kernels_avx2_2d : &orr_kernels_avx2_3d;
     }
+#elif defined(__aarch64__)
+    if (config->vector_path == ORR_VECTOR_NEON) {
+        return flat ? &orr_kernels_neon_2d : &orr_kernels_neon_3d;
+    }
 #endif
     return flat ? &orr_kernels_portable_2d : &orr_kernels_portable_3d;
 }

@@ -158,9 +158,9 @@ static bool cpu_has(uint32_t path)
 void bench_kernels(void)
 {
     static const char *const path_names[] = {
-        [ORR_VECTOR_AVX2] = "avx2", [ORR_VECTOR_AVX512] = "avx512"};
+        [ORR_VECTOR_AVX2] = "avx2", [ORR_VECTOR_AVX512] = "avx512", [ORR_VECTOR_NEON] = "neon"};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
-        for (uint32_t path = ORR_VECTOR_AVX2; path <= ORR_VECTOR_AVX512; path++) {
+        for (uint32_t path = ORR_VECTOR_AVX2; path < COUNT_OF(path_names); path++) {
             char variant[32];
             snprintf(variant, sizeof variant, "%s-%s", kernels[i].name, path_names[path]);
             if (!bench_wants("kernels", variant)) {

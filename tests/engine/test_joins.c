@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_ENTITIES = 640, PATHS = 3 };
+enum { MOST_ENTITIES = 640 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -84,7 +84,7 @@ static uint64_t order_of_batches(orr_db *db, const question *asked)
 
 typedef struct model {
     scene world;
-    orr_db *dbs[PATHS]; /* NULL for a path that the CPU lacks. */
+    orr_db *dbs[VECTOR_PATHS]; /* NULL for a path that the CPU lacks. */
     question asked;
     bool is_crowded; /* So it asks for the lowest ids. */
     scene_span spans[MOST_ENTITIES][MOST_ENTITIES];
@@ -253,7 +253,7 @@ static void check_radius(model *self, double radius)
         plain.has_option = false;
         ask(self->dbs[0], &plain, 0, expect_same_ends, self);
     }
-    for (size_t path = 1; path < PATHS && self->dbs[path] != NULL; path++) {
+    for (size_t path = 1; path < VECTOR_PATHS && self->dbs[path] != NULL; path++) {
         EXPECT_EQ(order_of_batches(self->dbs[path], &self->asked), self->chain);
     }
 }
@@ -288,20 +288,20 @@ static void check_radii(model *self, uint32_t kind, orr_component other)
 static void check_scene(model *self)
 {
     scene *world = &self->world;
-    for (uint32_t path = 0; path < PATHS; path++) {
-        self->dbs[path] = scene_load(world, NULL, ORR_VECTOR_PORTABLE + path, 1);
+    for (uint32_t path = 0; path < VECTOR_PATHS; path++) {
+        self->dbs[path] = scene_load(world, NULL, test_vector_path(path), 1);
     }
     const uint32_t first = test_below(&world->rng, 4);
     for (uint32_t at = first; at < first + 4; at++) {
         check_radii(self, at % 2, (orr_component)(SCENE_FIRST + at / 2 % 2));
         if (at == first + 1) {
             scene_stir(world);
-            for (size_t path = 0; path < PATHS && self->dbs[path] != NULL; path++) {
+            for (size_t path = 0; path < VECTOR_PATHS && self->dbs[path] != NULL; path++) {
                 scene_write(world, self->dbs[path]);
             }
         }
     }
-    for (size_t path = 0; path < PATHS; path++) {
+    for (size_t path = 0; path < VECTOR_PATHS; path++) {
         EXPECT_OK(orr_close(self->dbs[path]));
     }
 }
@@ -437,10 +437,10 @@ START_TEST(the_order_depends_only_on_the_world)
     churn(&world, db);
     const exam set = set_exam(&rng, db, ordered[_i].radius);
     sit_exam(&set, db);
-    for (uint32_t at = 0; at<PATHS * LENGTH(workers); at += world.count> 10000 ? 4 : 1) {
+    for (uint32_t at = 0; at<VECTOR_PATHS * LENGTH(workers); at += world.count> 10000 ? 4 : 1) {
         const orr_options options =
             ORR_INIT(orr_options, .flags = ORR_OPEN_ASYNC, .workers = workers[at % 3],
-                     .vector_path = ORR_VECTOR_PORTABLE + at / 3);
+                     .vector_path = test_vector_path(at / 3));
         const orr_status status = orr_open(test_path("db"), &options, &db);
         if (status != ORR_UNSUPPORTED) {
             EXPECT_OK(status);

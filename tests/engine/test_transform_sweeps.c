@@ -223,7 +223,7 @@ static void run_ticks(size_t ticks)
 
 START_TEST(sweeps_compute_what_the_model_does_on_each_vector_path)
 {
-    const orr_options options = ORR_INIT(orr_options, .vector_path = 1 + (uint32_t)_i);
+    const orr_options options = ORR_INIT(orr_options, .vector_path = test_vector_path((size_t)_i));
     if (orr_open(NULL, &options, &db) == ORR_UNSUPPORTED) {
         return;
     }

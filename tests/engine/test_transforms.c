@@ -279,7 +279,7 @@ static void run_ticks(forest *trees, size_t ticks)
 
 START_TEST(world_matrices_match_plain_recursion_on_each_vector_path)
 {
-    const orr_options options = ORR_INIT(orr_options, .vector_path = 1 + (uint32_t)_i);
+    const orr_options options = ORR_INIT(orr_options, .vector_path = test_vector_path((size_t)_i));
     orr_db *db;
     if (orr_open(NULL, &options, &db) == ORR_UNSUPPORTED) {
         return;

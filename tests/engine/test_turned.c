@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { BOXES = 90, STAGED = 10, SIDE = 36, PATHS = 3, SOLID = FROZEN + 1 };
+enum { BOXES = 90, STAGED = 10, SIDE = 36, SOLID = FROZEN + 1 };
 
 /* A hit is certain if the box would be one when this much smaller, and impossible unless it would
  * be when this much larger. */
@@ -15,8 +15,8 @@ typedef struct scene {
     int dimensions;
     bool is_double;
     size_t path_count;
-    orr_db *dbs[PATHS];
-    orr_txn *txns[PATHS];
+    orr_db *dbs[VECTOR_PATHS];
+    orr_txn *txns[VECTOR_PATHS];
     orr_entity ids[BOXES]; /* The same in each database. */
     double boxes[BOXES][6];
     polytope smaller[BOXES], larger[BOXES];
@@ -268,7 +268,7 @@ static void expect_right(scene *world, const probe *ask, const answer *given)
 
 static void try_probes(scene *world, size_t rounds, probe_kind end)
 {
-    static answer answers[PATHS];
+    static answer answers[VECTOR_PATHS];
     find_corners(world);
     for (size_t round = 0; round < rounds * end; round++) {
         const probe ask = random_probe(world, (probe_kind)(round % end));
@@ -289,8 +289,8 @@ static void try_probes(scene *world, size_t rounds, probe_kind end)
 
 static void open_scene(scene *world, uint32_t type, uint32_t spatial)
 {
-    for (uint32_t path = ORR_VECTOR_PORTABLE; path <= ORR_VECTOR_AVX512; path++) {
-        const orr_options options = ORR_INIT(orr_options, .vector_path = path);
+    for (size_t path = 0; path < VECTOR_PATHS; path++) {
+        const orr_options options = ORR_INIT(orr_options, .vector_path = test_vector_path(path));
         orr_db *db;
         if (orr_open(NULL, &options, &db) == ORR_UNSUPPORTED) {
             continue;

@@ -15,7 +15,7 @@ static shape_table *table_of(int variant, uint32_t type, double margin, size_t c
                                      .is_dynamic = variant % 2,
                                      .margin = margin,
                                      .vector_path =
-                                         shape_path(ORR_VECTOR_PORTABLE + (uint32_t)variant / 2)};
+                                         shape_path(test_vector_path((size_t)variant / 2))};
     return shape_table_create(config, capacity);
 }
 

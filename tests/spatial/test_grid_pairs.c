@@ -4,7 +4,7 @@
 #include "spatial/grid/ask.h"
 #include "tests/support/test.h"
 
-enum { BOXES = 400, PATHS = 3 };
+enum { BOXES = 400 };
 
 static float boxes[BOXES][4];
 
@@ -63,10 +63,10 @@ START_TEST(every_path_gives_the_same_candidates_and_misses_no_pair)
     test_rng rng = test_rng_start(0);
     for (size_t round = 0; round < test_scale(100); round++) {
         const float margin = round % 3 == 0 ? 0 : (float)test_between(&rng, 0, 1);
-        bool candidates[PATHS][BOXES] = {{false}};
+        bool candidates[VECTOR_PATHS][BOXES] = {{false}};
         make_boxes(&rng, round % 2 == 0 ? 0 : 5e6);
         for (uint32_t at = 0, path;
-             at < PATHS && orr_cpu_choose(ORR_VECTOR_PORTABLE + at, &path) == ORR_OK; at++) {
+             at < VECTOR_PATHS && orr_cpu_choose(test_vector_path(at), &path) == ORR_OK; at++) {
             find_candidates(path, margin, candidates[at]);
             EXPECT(memcmp(candidates[at], candidates[0], BOXES) == 0);
         }

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { PATHS = 3, TREES = SHAPE_TYPES * 2 * PATHS, PLANES = 6, PROBES = 8, PILES = 2, TAKINGS = 4 };
+enum { TREES = SHAPE_TYPES * 2 * VECTOR_PATHS, PLANES = 6, PROBES = 8, PILES = 2, TAKINGS = 4 };
 
 typedef struct model {
     test_rng rng;
@@ -385,7 +385,7 @@ static void run_model(model world, uint32_t variant, size_t capacity, size_t ste
         .is_dynamic = variant / SHAPE_TYPES % 2,
         .has_categories = test_below(&world.rng, 2),
         .margin = world.scale * margins[test_below(&world.rng, 3)],
-        .vector_path = shape_path(ORR_VECTOR_PORTABLE + variant / SHAPE_TYPES / 2 % PATHS)};
+        .vector_path = shape_path(test_vector_path(variant / SHAPE_TYPES / 2 % VECTOR_PATHS))};
     world.table = shape_table_create(config, capacity);
     world.dimensions = config.format.dimensions;
     world.hits = calloc(capacity + 1, sizeof *world.hits);
@@ -439,8 +439,8 @@ START_TEST(piles_and_hidden_rows_match_brute_force_under_churn)
                        .has_piles = way & 1,
                        .takes_hits = way & 2};
         world.on_lattice = test_below(&world.rng, 2);
-        const uint32_t variant =
-            (uint32_t)_i % SHAPE_TYPES + SHAPE_TYPES * test_below(&world.rng, (size_t)2 * PATHS);
+        const uint32_t variant = (uint32_t)_i % SHAPE_TYPES +
+                                 SHAPE_TYPES * test_below(&world.rng, (size_t)2 * VECTOR_PATHS);
         run_model(world, variant, _i < SHAPE_TYPES ? 1500 : 9000, test_scale(way == 1 ? 16 : 5));
     }
 }
@@ -460,7 +460,8 @@ START_TEST(huge_and_tiny_coordinates_match_brute_force)
                        .origin = range[0],
                        .scale = range[1]};
         world.on_lattice = test_below(&world.rng, 2);
-        const uint32_t variant = shape + SHAPE_TYPES * test_below(&world.rng, (size_t)2 * PATHS);
+        const uint32_t variant =
+            shape + SHAPE_TYPES * test_below(&world.rng, (size_t)2 * VECTOR_PATHS);
         run_model(world, variant, 400, test_scale(10));
         world.has_piles = world.takes_hits = true;
         run_model(world, variant, 600, test_scale(3));
@@ -471,7 +472,7 @@ END_TEST
 void test_register(void)
 {
     test_add_loop(searches_match_brute_force_under_churn, TREES);
-    test_add_loop(deep_trees_match_brute_force_under_churn, 2 * PATHS);
+    test_add_loop(deep_trees_match_brute_force_under_churn, 2 * VECTOR_PATHS);
     test_add_loop(piles_and_hidden_rows_match_brute_force_under_churn, SHAPE_TYPES + 2);
     test_add_loop(huge_and_tiny_coordinates_match_brute_force, 8);
 }

@@ -33,7 +33,7 @@ scene_plan scene_extreme_plan(int number, size_t count)
 
 scene_plan scene_plan_on(scene_plan plan, int machine)
 {
-    const uint32_t path = ORR_VECTOR_PORTABLE + (uint32_t)machine;
+    const uint32_t path = test_vector_path((size_t)machine);
     plan.workers = (const uint32_t[SCENE_MACHINES]){1, 2, 8}[machine];
     plan.vector_path = orr_cpu_has(path) ? path : ORR_VECTOR_BEST;
     return plan;

@@ -17,6 +17,20 @@ void test_add(const TTest *test);
 /* Runs `test` `count` times, with `_i` from 0. */
 void test_add_loop(const TTest *test, int count);
 
+/* The vector paths of this kind of CPU, from 0 for the portable one. This CPU may lack the others.
+ */
+enum { VECTOR_PATHS = 3 };
+
+static inline uint32_t test_vector_path(size_t number)
+{
+#if defined(__aarch64__)
+    if (number == 1) {
+        return ORR_VECTOR_NEON;
+    }
+#endif
+    return ORR_VECTOR_PORTABLE + (uint32_t)number;
+}
+
 /* Check's own assertions write to a file even when they hold, which is too slow for inner loops
  * and threads. These cost a comparison. */
 #define EXPECT(condition) EXPECT_MSG(condition, "expected %s", #condition)

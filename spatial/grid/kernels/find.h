@@ -197,6 +197,14 @@ KERNEL uint32_t clear_marks(uint8_t *marks, uint32_t lanes)
         _mm_cmpeq_epi8(halves & _mm_set1_epi64x((int64_t)0x8040201008040201), _mm_setzero_si128());
     _mm_storeu_si128((__m128i *)marks, bytes & stays);
     return (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(bytes, 7)) & lanes;
+#elif defined(VECTOR_NEON)
+    const uint8x16_t bits = (uint8x16_t)vdupq_n_u64(0x8040201008040201);
+    const uint8x16_t bytes = vld1q_u8(marks);
+    const uint8x16_t goes =
+        vtstq_u8(vcombine_u8(vdup_n_u8((uint8_t)lanes), vdup_n_u8((uint8_t)(lanes >> 8))), bits);
+    const uint8x16_t marked = vtstq_u8(bytes, goes) & bits;
+    vst1q_u8(marks, vbicq_u8(bytes, goes));
+    return vaddv_u8(vget_low_u8(marked)) | (uint32_t)vaddv_u8(vget_high_u8(marked)) << 8;
 #else
     /* The products spread 8 bits over 8 bytes, and gather them again. */
     const uint64_t ones = 0x0101010101010101;

@@ -1,7 +1,7 @@
 /* Defines KERNELS, the table for one VECTOR_WIDTH and number of DIMENSIONS. */
 #include "spatial/grid/ask.h"
 
-#if VECTOR_WIDTH == 4 || defined(__x86_64__)
+#if defined(VECTOR_NEON) ? defined(__aarch64__) : VECTOR_WIDTH == 4 || defined(__x86_64__)
 
 #include "spatial/grid/kernels/filing.h"
 #include "spatial/grid/kernels/find.h"

@@ -1,5 +1,5 @@
 /* The few operations that differ between vector paths. The file that includes this defines
- * VECTOR_WIDTH, the floats in a register, and DIMENSIONS.
+ * VECTOR_WIDTH, the floats in a register, and DIMENSIONS; and for that path, VECTOR_NEON.
  *
  * A plane of 16 lanes is PARTS registers, and a mask has a bit for each lane. Comparisons with NaN
  * are false, and lesser() and greater() then give their second argument. */
@@ -14,6 +14,9 @@
 #elif VECTOR_WIDTH == 8
 #include <immintrin.h>
 #define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#elif defined(VECTOR_NEON)
+#include <arm_neon.h>
+#define TARGET
 #elif defined(__SSE2__)
 #include <emmintrin.h>
 #define TARGET
@@ -147,6 +150,44 @@ KERNEL floats shift_up(floats values, floats below)
                                     _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6));
 }
 
+#elif defined(VECTOR_NEON)
+
+KERNEL uint32_t mask_of(ints condition)
+{
+    return vaddvq_u32((uint32x4_t)(condition & (ints){1, 2, 4, 8}));
+}
+
+/* NEON's own minimum and maximum treat NaN and the sign of zero in other ways. */
+KERNEL floats lesser(floats a, floats b)
+{
+    return vbslq_f32(vcltq_f32(a, b), a, b);
+}
+
+KERNEL floats greater(floats a, floats b)
+{
+    return vbslq_f32(vcgtq_f32(a, b), a, b);
+}
+
+KERNEL uint32_t not_zero(ints values)
+{
+    return mask_of((ints)vtstq_s32(values, values));
+}
+
+KERNEL ints lesser_ints(ints a, ints b)
+{
+    return vminq_s32(a, b);
+}
+
+KERNEL int32_t least_int(ints values)
+{
+    return vminvq_s32(values);
+}
+
+KERNEL floats shift_up(floats values, floats below)
+{
+    return vextq_f32(below, values, 3);
+}
+
 #else
 
 KERNEL uint32_t mask_of(ints condition)
@@ -219,6 +260,26 @@ KERNEL uint32_t at_most(floats a, floats b)
 #define LANES_64(m) LANES_16(m), LANES_16((m) + 16), LANES_16((m) + 32), LANES_16((m) + 48)
 static const uint32_t set_lanes[256] = {LANES_64(0u), LANES_64(64u), LANES_64(128u),
                                         LANES_64(192u)};
+#elif defined(VECTOR_NEON)
+/* Nor can NEON. For each mask this lists the bytes of its set lanes, for a table look-up. */
+enum { BYTES_0 = 0x03020100, BYTES_1 = 0x07060504, BYTES_2 = 0x0b0a0908, BYTES_3 = 0x0f0e0d0c };
+static const uint32x4_t set_lanes[16] = {
+    [0x1] = {BYTES_0},
+    [0x2] = {BYTES_1},
+    [0x3] = {BYTES_0, BYTES_1},
+    [0x4] = {BYTES_2},
+    [0x5] = {BYTES_0, BYTES_2},
+    [0x6] = {BYTES_1, BYTES_2},
+    [0x7] = {BYTES_0, BYTES_1, BYTES_2},
+    [0x8] = {BYTES_3},
+    [0x9] = {BYTES_0, BYTES_3},
+    [0xa] = {BYTES_1, BYTES_3},
+    [0xb] = {BYTES_0, BYTES_1, BYTES_3},
+    [0xc] = {BYTES_2, BYTES_3},
+    [0xd] = {BYTES_0, BYTES_2, BYTES_3},
+    [0xe] = {BYTES_1, BYTES_2, BYTES_3},
+    [0xf] = {BYTES_0, BYTES_1, BYTES_2, BYTES_3},
+};
 #endif
 
 /* As append_lanes(), for one part. */
@@ -235,6 +296,11 @@ KERNEL size_t append_part(void *list, size_t count, const void *lanes, uint32_t 
     const floats chosen = _mm256_permutevar8x32_ps(load(lanes), order);
     memcpy(out + count, &chosen, sizeof chosen);
     return count + (size_t)__builtin_popcount(mask);
+#elif defined(VECTOR_NEON)
+    /* Its count of bits is a trip to the vector unit and back, so each digit here is a mask's. */
+    const uint64_t counts = 0x4332322132212110;
+    vst1q_u8((uint8_t *)(out + count), vqtbl1q_u8(vld1q_u8(lanes), (uint8x16_t)set_lanes[mask]));
+    return count + (counts >> 4 * mask & 0xf);
 #else
     ORR_EACH_BIT (lane, mask) {
         memcpy(&out[count++], (const uint32_t *)lanes + lane, sizeof *out);
@@ -250,6 +316,12 @@ KERNEL size_t append_lanes(void *list, size_t count, const void *lanes, uint32_t
     count = append_part(list, count, lanes, (uint8_t)mask);
     return append_part(list, count, (const uint32_t *)lanes + VECTOR_WIDTH,
                        (uint8_t)(mask >> VECTOR_WIDTH));
+#elif defined(VECTOR_NEON)
+    EACH_PART (part) {
+        const size_t first = part * VECTOR_WIDTH;
+        count = append_part(list, count, (const uint32_t *)lanes + first, mask >> first & 0xf);
+    }
+    return count;
 #else
     return append_part(list, count, lanes, mask);
 #endif

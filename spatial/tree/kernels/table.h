@@ -1,6 +1,6 @@
 /* Defines KERNELS, the table for one VECTOR_WIDTH and number of DIMENSIONS. Each .c file of this
  * folder sets those three and includes this, so every kernel is written once. */
-#if VECTOR_WIDTH == 4 || defined(__x86_64__)
+#if defined(VECTOR_NEON) ? defined(__aarch64__) : VECTOR_WIDTH == 4 || defined(__x86_64__)
 
 #include "spatial/tree/kernels/candidates.h"
 #include "spatial/tree/kernels/nearest.h"
