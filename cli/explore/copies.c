@@ -107,6 +107,7 @@ static bool bring(const char *path, orr_db **db, uint64_t moment)
 static bool move(copies *worlds, world_copy *copy, uint64_t moment)
 {
     copy->is_moving = true;
+    copy->left = copy->moment;
     copy->moment = moment;
     while (copy->users[READS_BRIEFLY] > 0) {
         pthread_cond_wait(&worlds->has_changed, &worlds->mutex);
@@ -142,7 +143,10 @@ static world_copy *find_or_move(copies *worlds, uint64_t moment, double most_age
             wait_until(worlds, start + PATIENCE_SECONDS);
             continue;
         }
-        world_copy *chosen = found.nearest != NULL ? found.nearest : found.spare;
+        /* Two pages at two moments would pull one copy to and fro. */
+        const bool is_pulled_back = moment != LIVE && found.nearest != NULL &&
+                                    found.nearest->left == moment && found.spare->db == NULL;
+        world_copy *chosen = found.nearest != NULL && !is_pulled_back ? found.nearest : found.spare;
         if (chosen == NULL) {
             failure_set("slow requests hold all %d copies of the world; cancel one", MOST_COPIES);
             return found.newest;

@@ -20,6 +20,7 @@ typedef enum copy_use { READS_BRIEFLY, READS_SLOWLY, READS_LOG, COPY_USES } copy
 typedef struct world_copy {
     orr_db *db;      /* NULL in a free place, and until its first move has ended. */
     uint64_t moment; /* Where it is, or is going. */
+    uint64_t left;   /* Where it was before. */
     bool is_moving;
     bool is_spoiled; /* A move failed, so it is closed once nobody has it. */
     size_t users[COPY_USES];

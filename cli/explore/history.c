@@ -79,6 +79,7 @@ bool answer_history(request *asking)
                      .has_in_place = request_flag(asking, "inPlace")};
     TRY(request_entity(asking, &look.entity) && succeeded(orr_get_stats(shell->db, &stats)) &&
         succeeded(orr_get_retained(shell->db, &kept)));
+    TRY(look.until >= kept.oldest_time || FAIL("the log no longer goes back to this moment"));
     add_columns(&shell->out, "sequence tick time note entity change field before after");
     const int64_t end = look.until < stats.record_time ? look.until : stats.record_time;
     const bool is_thorough = request_flag(asking, "thorough");

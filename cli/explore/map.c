@@ -31,7 +31,7 @@ typedef struct map_job {
     const component *layer;
     size_t count;
     density crowd;
-    float *cell_colours;
+    double *cell_colours;
 } map_job;
 
 static const component *colour_source(const map_job *job)
@@ -130,7 +130,7 @@ static inline double clamp(double number, double most)
 }
 
 /* The cells that a shape shades get its colour, as far as a few from its middle. */
-static void paint(map_job *job, double x, double y, double half_x, double half_y, float colour)
+static void paint(map_job *job, double x, double y, double half_x, double half_y, double colour)
 {
     const double last_x = (double)job->cells[0] - 1, last_y = (double)job->cells[1] - 1;
     half_x = 0.5 + clamp(half_x - 0.5, MOST_PAINTED_REACH);
@@ -139,7 +139,7 @@ static void paint(map_job *job, double x, double y, double half_x, double half_y
                   right = (int32_t)clamp(x + half_x, last_x);
     const int32_t bottom = (int32_t)clamp(y + half_y, last_y);
     for (int32_t row = (int32_t)clamp(y - half_y, last_y); row <= bottom; row++) {
-        float *cells = job->cell_colours + (size_t)row * job->cells[0];
+        double *cells = job->cell_colours + (size_t)row * job->cells[0];
         for (int32_t column = left; column <= right; column++) {
             /* Where it only grazes a cell, it gives way to one that is there already. */
             if (isnan(cells[column]) ||
@@ -175,8 +175,7 @@ static bool add_to_crowd(void *context, const sweep_rows *rows)
                         &(rectangle){{x - half_x, y - half_y}, {x + half_x, y + half_y}});
         }
         if (rows->extras != NULL) {
-            paint(job, x, y, half_x, half_y,
-                  (float)palette_take(&job->colours, extra_at(job, rows, row)));
+            paint(job, x, y, half_x, half_y, palette_take(&job->colours, extra_at(job, rows, row)));
         }
         job->count++;
     }
@@ -189,7 +188,7 @@ static void pad(buffer *binary)
     buffer_add(binary, zeros, -binary->length % sizeof zeros);
 }
 
-/* A shade for each cell and then, if the map is coloured, a float for each: the colour of one of
+/* A shade for each cell and then, if the map is coloured, a double for each: the colour of one of
  * the entities there. */
 static bool add_density(map_job *job)
 {
@@ -198,7 +197,7 @@ static bool add_density(map_job *job)
     const size_t coloured = job->colours.by != NULL ? cells : 0;
     job->count = 0;
     job->crowd = density_start(job->cells[0], job->cells[1]);
-    job->cell_colours = allocate(coloured, sizeof(float));
+    job->cell_colours = allocate(coloured, sizeof(double));
     for (size_t at = 0; at < coloured; at++) {
         job->cell_colours[at] = NAN;
     }
@@ -207,8 +206,7 @@ static bool add_density(map_job *job)
     uint8_t *shades = density_finish(&job->crowd, SHADES);
     buffer_add(binary, shades, cells);
     pad(binary);
-    buffer_add(binary, job->cell_colours, coloured * sizeof(float));
-    pad(binary);
+    buffer_add(binary, job->cell_colours, coloured * sizeof(double));
     free(shades);
     free(job->cell_colours);
     return ok;
@@ -293,11 +291,10 @@ bool answer_map(request *asking)
 {
     map_job job = {asking, .flags = request_flag(asking, "disabled") ? ORR_WITH_DISABLED : 0};
     word_list names = {0};
-    const char *layers;
+    const char *layers = exchange_word(asking->asked, "layers");
     TRY(read_view(asking, &job) && read_colour(asking, &job.colours) &&
-        request_word(asking, "layers", &layers) && session_begin(&asking->shell) &&
-        add_chosen(asking, &job));
-    bool ok = layers[0] == '\0' || split_commas(layers, &names);
+        session_begin(&asking->shell) && add_chosen(asking, &job));
+    bool ok = layers == NULL || layers[0] == '\0' || split_commas(layers, &names);
     ok = ok && (names.count <= ORR_MAX_COMPONENTS || FAIL("there are not so many layers"));
     whole_member(asking->json, "tick", orr_current_tick(asking->shell.db));
     open_member(asking->json, "layers", '[');

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* Of 24 bits, so that a float holds it. */
+/* Of 53 bits, so that a double holds it. */
 static double hash_of(const void *bytes, size_t size)
 {
-    return (double)(XXH3_64bits(bytes, size) >> 40);
+    return (double)(XXH3_64bits(bytes, size) >> 11);
 }
 
 static double number_of(const value_type *type, const char *scalar)

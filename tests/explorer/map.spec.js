@@ -240,3 +240,26 @@ test('the keyboard alone reaches the map, an entity and every screen', async ({ 
   await page.goBack();
   await expect(page.locator('#health')).toBeVisible();
 });
+
+test('the last layer can be hidden', async ({ page, site }) => {
+  await site.startGame();
+  await site.open({ layers: '-Wall,-Cloud' });
+  await expect(countOf(page, 'Spot')).toHaveText('243');
+  await page.getByRole('checkbox', { name: /^Spot/ }).uncheck();
+  await expect(countOf(page, 'Spot')).toHaveText('');
+  await expect(page.locator('#map-note')).toBeHidden();
+});
+
+test('a map that is left while it aims is still aimed well', async ({ page, site }) => {
+  await site.startGame();
+  await site.open();
+  const first = await settled(site);
+  await page.route('**/extent?*', async (route) => {
+    await page.keyboard.press('2');
+    await expect(page.locator('#table-rows th').first()).toBeVisible();
+    await route.continue();
+  });
+  await canvasOf(page).press('0');
+  await expect.poll(() => site.view().tab === 'tables' && site.view().zoom).toBeTruthy();
+  expect(site.view().zoom / first.zoom).toBeCloseTo(1, 0);
+});

@@ -1,4 +1,4 @@
-import { cellsOf, expect, expectRows, test } from './fixtures.js';
+import { cellsOf, expect, expectRows, spelled, test } from './fixtures.js';
 import { ALICE, MARKUP, RUNNER } from './game.js';
 
 const FOR_EVER =
@@ -124,4 +124,36 @@ test('SQL explains its errors, and can be cancelled while the world goes on', as
   }
   await run(page, 'SELECT count(*) FROM Name');
   await expectRows(page.locator('#sql-rows'), site.shell('SELECT count(*) FROM Name'));
+});
+
+test('a filter ignores case in any script, and takes signs as text', async ({ page, site }) => {
+  await site.startGame();
+  await site.write(
+    ...['Иван', 'ÉLODIE', '>_< [a*]'].map((name) => `spawn Pet Name.text="${name}"`),
+  );
+  await site.open({ tab: 'tables', table: 'Name' });
+  const found = { иВ: 'Иван', élo: 'ÉLODIE', '>_': '>_< [a*]', '[A*': '>_< [a*]', '= rex': 'rex' };
+  for (const [filter, name] of Object.entries(found)) {
+    await page.getByLabel('Filter text').fill(filter);
+    await expectRows(
+      page.locator('#table-rows'),
+      site.shell(`SELECT * FROM Name WHERE text = '${name}'`),
+    );
+  }
+});
+
+test('a request that failed is made again, and a wide table is cut', async ({ page, site }) => {
+  site.startServer();
+  await site.loadSchema({
+    components: [{ name: 'Tiles', fields: [{ name: 'kinds', type: 'u8', count: 1024 }] }],
+    archetypes: [{ name: 'Room', components: ['Tiles'] }],
+  });
+  await site.write('spawn Room');
+  await page.route('**/sql?*', (route) => route.abort(), { times: 1 });
+  await site.open({ tab: 'tables', table: 'Tiles', id: 1 });
+  await expect(page.locator('#table-notes')).toContainText('first 100 of 1,025 columns');
+  await expect(page.locator('#table-rows tbody .value')).toHaveCount(100);
+  await expect(page.locator('[data-key="Tiles.kinds"] .value')).toHaveText(
+    spelled(site.shell('get 1')[0]['Tiles.kinds']),
+  );
 });

@@ -4,6 +4,9 @@ import { h } from './dom.js';
 import { counted } from './format.js';
 import { link, onMap, view } from './view.js';
 
+/** Each element of an array is a column, and a browser is slow to lay out thousands. */
+const MOST_COLUMNS = 100;
+
 /**
  * A scalar's own text.
  * @param {Cell} cell
@@ -38,6 +41,8 @@ export function entityLink(id) {
  */
 export function cellOf(cell) {
   if (cell === null) return h('span.value.muted', {}, 'null');
+  if (Array.isArray(cell) && cell.every((part) => typeof part === 'string' && /^[nb]/.test(part)))
+    return h('span.value', {}, cell.map(plain).join(', '));
   if (Array.isArray(cell))
     return h(
       'span.value',
@@ -95,7 +100,8 @@ function isNumberColumn(rows, at) {
  * @param {(name: string) => import('./dom.js').Child} [head.title]
  * @param {(name: string) => import('./dom.js').Child} [head.below]
  */
-export function tableOf({ columns, rows }, { title = visible, below } = {}) {
+export function tableOf({ columns: all, rows }, { title = visible, below } = {}) {
+  const columns = all.slice(0, MOST_COLUMNS);
   const classes = columns.map((_, at) => isNumberColumn(rows, at) && 'number');
   const pin = (/** @type {Cell} */ cell) =>
     typeof cell === 'string' &&
@@ -109,7 +115,7 @@ export function tableOf({ columns, rows }, { title = visible, below } = {}) {
     h(
       'tr',
       { class: row[0] === `e${view.id}` && 'is-chosen' },
-      row.map((cell, at) => h('td', { class: classes[at] }, cellOf(cell), pin(cell))),
+      classes.map((name, at) => h('td', { class: name }, cellOf(row[at]), pin(row[at]))),
       h('td.filler', {}),
     );
   return h(
@@ -137,6 +143,9 @@ export function tableOf({ columns, rows }, { title = visible, below } = {}) {
 }
 
 /** @param {Rows} answer */
-export function remarksOf(answer) {
-  return answer.remarks !== undefined && h('p.remark', {}, answer.remarks.trim());
+export function remarksOf({ columns, remarks }) {
+  const wide =
+    columns.length > MOST_COLUMNS &&
+    `Only the first ${MOST_COLUMNS} of ${counted(columns.length, 'column')} are shown. Name others in SQL.`;
+  return [remarks?.trim(), wide].map((text) => text && h('p.remark', {}, text));
 }

@@ -51,7 +51,7 @@ export function swatchOf(ink) {
 
 /** A few values get a colour each, which they keep while the map moves. Many numbers get a ramp. */
 export class Colouring {
-  /** @type {Map<number, number>} By the value as a float, which is how a density has it. */
+  /** @type {Map<number, number>} */
   #inks = new Map();
   #hasMany = false;
   #low = 0;
@@ -72,7 +72,6 @@ export class Colouring {
   /** @param {MapAnswer} answer */
   take({ distinct, hasMore, low, high }) {
     for (const { number } of [...distinct].sort((a, b) => a.number - b.number)) {
-      this.#hasMany ||= Math.fround(number) !== number;
       if (!this.#hasMany && !this.#inks.has(number)) this.#inks.set(number, this.#inks.size);
     }
     this.#hasMany ||= hasMore || this.#inks.size > SWATCHES;

@@ -70,7 +70,7 @@ function drawDensity(
   const count = columns * rows;
   const shades = new Uint8Array(answer.binary, offset, count);
   const values =
-    colouring && new Float32Array(answer.binary, offset + Math.ceil(count / 8) * 8, count);
+    colouring && new Float64Array(answer.binary, offset + Math.ceil(count / 8) * 8, count);
   const image = new ImageData(columns, rows);
   const pixels = new Int32Array(image.data.buffer);
   const words = colours.map(([red, green, blue]) => red | (green << 8) | (blue << 16));

@@ -93,6 +93,8 @@ function showEmpty(empty) {
  * @param {string} id
  */
 async function aim({ at, schema, state }, id) {
+  // The map may be hidden by the time of the answers.
+  const { width, height } = size;
   const extent = await ask('extent', { at, disabled: view.disabled !== '' });
   const chosen = isId(id) ? await ask('entity', { id, at }) : null;
   if (extent.places.length === 0 && !chosen?.places?.length) return false;
@@ -110,7 +112,7 @@ async function aim({ at, schema, state }, id) {
   // Close enough to see it, with a few hundred others about it if they were spread evenly.
   const near =
     target && Math.max(3 * sideOf(target), side * Math.min(Math.sqrt(200 / state.entities), 1));
-  const camera = spelled(fitted(target ?? all, size.width, size.height, near ?? side / 1000));
+  const camera = spelled(fitted(target ?? all, width, height, near ?? side / 1000));
   const isLost = chosen !== null && target === null && frame !== null;
   const typed = Number.isFinite(parseFloat(view.x) + parseFloat(view.y))
     ? { x: view.x, y: view.y }
@@ -138,6 +140,18 @@ function askFor({ at, schema }, camera, more) {
   });
 }
 
+/**
+ * With a spatial field, a view that shows nothing has only to be moved.
+ * @param {Shown} shown
+ * @param {import('./frame.js').Frame} seen
+ */
+async function hasAnyPlace({ at, schema, state }, { answer }) {
+  if (state.entities === 0) return false;
+  if (answer.layers.some(({ count }) => count > 0)) return true;
+  if (schema.layers.some(({ shape }) => shape !== 'pose')) return true;
+  return (await ask('extent', { at, disabled: view.disabled !== '' })).places.length > 0;
+}
+
 /** The user asked to see everything, and not the chosen entity. */
 let wantsAll = false;
 
@@ -156,7 +170,7 @@ export const mapLoader = new Loader({
     frame = await askFor(shown, camera, { id, follow });
     if (follow && view.follow !== '' && view.x !== '')
       adjust({ ...spelled({ ...frame.camera, zoom: Number(view.zoom) }), zoom: view.zoom });
-    showEmpty(shown.state.entities === 0 ? shown : null);
+    showEmpty((await hasAnyPlace(shown, frame)) ? null : shown);
     showNote(
       frame.answer.layers.some(({ isDense }) => isDense)
         ? 'Crowded layers show density. Zoom in for shapes.'
@@ -175,7 +189,8 @@ let lastLook = '';
 /** @param {Shown | null} shown Null while the screen is hidden. */
 export function updateMap(shown) {
   const camera = size.width > 0 && size.height > 0 ? shown && cameraOfView() : undefined;
-  if (shown === null || camera === undefined) return mapLoader.want(null, '');
+  const awaitsMoment = camera === null && shown?.at !== view.at;
+  if (shown === null || camera === undefined || awaitsMoment) return mapLoader.want(null, '');
   const style = [
     shown.at,
     shown.state.schema,

@@ -38,12 +38,13 @@ export async function ask(name, parameters, signal) {
 
 /** @param {unknown} error */
 export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
+  return (error instanceof Error ? error.message : String(error)).replace(/^orr_\w+: /, '');
 }
 
 /**
  * Runs one load at a time. A new question is asked at once. The same question of a newer world
- * waits, for longer the slower it was, so that an open page leaves the machine mostly idle.
+ * waits, for longer the slower it was, so that an open page leaves the machine mostly idle. One that
+ * failed is asked again, ever more rarely.
  */
 export class Loader {
   /** @type {AbortController | null} */
@@ -51,6 +52,7 @@ export class Loader {
   #wanted = { question: '', version: '' };
   #asked = { question: '', version: '' };
   #restsUntil = 0;
+  #failures = 0;
   #timer = 0;
   /** Settles when the load that is running has. */
   done = Promise.resolve();
@@ -84,8 +86,9 @@ export class Loader {
     if (question === '') {
       this.#asked = this.#wanted;
     } else if (question !== this.#asked.question) {
+      this.#failures = 0;
       this.done = this.#run();
-    } else if (version !== this.#asked.version) {
+    } else if (version !== this.#asked.version || this.#failures > 0) {
       this.#timer = setTimeout(
         () => (this.done = this.#run()),
         this.#restsUntil - performance.now(),
@@ -99,11 +102,14 @@ export class Loader {
     this.#asked = this.#wanted;
     try {
       await this.options.load(running.signal);
+      this.#failures = 0;
     } catch (error) {
+      this.#failures++;
       if (!running.signal.aborted) this.options.fail(messageOf(error));
     }
     if (running.signal.aborted) this.#asked = { question: '', version: '' };
-    this.#restsUntil = performance.now() + this.options.rest(performance.now() - start);
+    const penalty = Math.min(500 * (2 ** this.#failures - 1), 30000);
+    this.#restsUntil = performance.now() + penalty + this.options.rest(performance.now() - start);
     this.#running = null;
     this.#consider();
   }

@@ -2,6 +2,7 @@
 
 import { isId, plain, visible } from './cells.js';
 import { find, h, show } from './dom.js';
+import { planeOfView } from './layers.js';
 import { ask, Loader } from './requests.js';
 import { contains, quoteName, WITH_DISABLED } from './statements.js';
 import { go, onMap, view } from './view.js';
@@ -54,9 +55,15 @@ function take(hit) {
 async function* findAll(text, signal) {
   if (world.shown === null) return;
   const { at, schema } = world.shown;
-  const [, x, y] = /^(-?[\d.]+)\s*,\s*(-?[\d.]+)$/.exec(text) ?? [];
-  if (Number.isFinite(Number(x) + Number(y)))
-    yield [{ text: `${x}, ${y}`, where: 'on the map', change: { tab: 'map', x, y, follow: '' } }];
+  const place = text.split(/\s*,\s*/);
+  if (
+    [2, 3].includes(place.length) &&
+    place.every((each) => Number.isFinite(Number(each || NaN)))
+  ) {
+    const [x, y] =
+      place.length === 2 ? place : [...planeOfView()].map((axis) => place['xyz'.indexOf(axis)]);
+    yield [{ text, where: 'on the map', change: { tab: 'map', x, y, follow: '' } }];
+  }
   if (isId(text)) {
     const { isAlive } = await ask('entity', { id: text, at }, signal);
     yield [{ text, where: isAlive ? 'entity' : 'entity, not alive', change: toEntity(text) }];
@@ -83,6 +90,7 @@ async function* findAll(text, signal) {
 
 const loader = new Loader({
   async load(signal) {
+    hits = [];
     for await (const found of findAll(box.value.trim(), signal)) {
       if (signal.aborted) return;
       hits = [...hits, ...found];

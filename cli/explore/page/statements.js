@@ -18,7 +18,13 @@ export function quoteText(text) {
  * @param {string} text
  */
 export function contains(column, text) {
-  return `instr(lower(${column}), lower(${quoteText(text)}))`;
+  // SQLite's lower() and LIKE know only ASCII's cases.
+  const classOf = (/** @type {string} */ letter) => {
+    const cases = new Set([letter, letter.toLowerCase(), letter.toUpperCase()]);
+    const single = [...cases].filter((each) => [...each].length === 1);
+    return single.length > 1 || '*?['.includes(letter) ? `[${single.join('')}]` : letter;
+  };
+  return `${column} GLOB ${quoteText(`*${[...text].map(classOf).join('')}*`)}`;
 }
 
 /** Naming the hidden column is what brings disabled entities in. */
@@ -34,6 +40,8 @@ function compare({ name, kind }, operator, typed) {
   if (kind === 'text' || kind === 'list') return `${column} ${operator} ${quoteText(typed)}`;
   if (kind === 'bytes') return `hex(${column}) ${operator} upper(${quoteText(typed)})`;
   if (kind === 'bool' && /^(true|false)$/i.test(typed)) return `${column} ${operator} ${typed}`;
+  if (/^[-+]?inf(inity)?$/i.test(typed))
+    return `${column} ${operator} ${typed.startsWith('-') ? '-' : ''}9e999`;
   if (!/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(typed)) {
     throw new Error(
       `${name} is not text. Filter it like ${kind === 'bool' ? 'true or false' : '7, >7, !=7, 1..9 or null'}.`,
@@ -57,13 +65,15 @@ function compare({ name, kind }, operator, typed) {
  */
 function conditionOf(column, filter) {
   const name = quoteName(column.name);
-  const [, operator = '', rest] = /^(<=|>=|!=|<|>|=)?\s*(.*)$/s.exec(filter.trim()) ?? [];
+  const [, operator = '', gap, rest] = /^(<=|>=|!=|<|>|=)?(\s*)(.*)$/s.exec(filter) ?? [];
   if (column.kind === 'text' || column.kind === 'list' || column.kind === 'bytes') {
-    return operator === ''
-      ? contains(column.kind === 'bytes' ? `hex(${name})` : name, rest)
+    // A text may well start with an operator's sign.
+    return gap === ''
+      ? contains(column.kind === 'bytes' ? `hex(${name})` : name, filter)
       : compare(column, operator, rest);
   }
-  if (/^(null|none)$/i.test(rest)) return `${name} IS ${operator === '!=' ? 'NOT ' : ''}NULL`;
+  // SQLite reads NaN as NULL.
+  if (/^(null|none|nan)$/i.test(rest)) return `${name} IS ${operator === '!=' ? 'NOT ' : ''}NULL`;
   const range = operator === '' ? /^(.+?)\s*\.\.\s*(.+)$/.exec(rest) : null;
   return range === null
     ? compare(column, operator || '=', rest)

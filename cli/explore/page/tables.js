@@ -38,7 +38,7 @@ function filterBox(name) {
     'aria-label': `Filter ${name}`,
     placeholder: 'filter',
     size: 1,
-    title: 'Part of a text, or 7, >7, !=7, 1..9, null',
+    title: 'Part of a text, = a whole text, 7, >7, !=7, 1..9 or null',
     value: new URLSearchParams(view.filters).get(name) ?? '',
   });
 }

@@ -2,6 +2,7 @@
 
 import { find, h, show } from './dom.js';
 import { dateAndTime, duration, parseTime } from './format.js';
+import { messageOf } from './requests.js';
 import { adjust, go, view } from './view.js';
 import { world } from './world.js';
 
@@ -27,7 +28,7 @@ export function stepTime(seconds) {
 
 /** @param {State} live */
 function adviceOf({ historyError, path }) {
-  if (historyError !== null) return `The past cannot be shown: ${historyError}`;
+  if (historyError !== null) return `The past cannot be shown: ${messageOf(historyError)}`;
   const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
   return [
     'History is not kept. To scroll back in time, call ',
@@ -83,7 +84,9 @@ slider.addEventListener('keydown', (event) => {
   stepTime(event.shiftKey ? seconds / 10 : seconds);
 });
 text.addEventListener('change', () => {
-  const time = parseTime(text.value);
+  // Times are shown to the millisecond, so such a one takes in all that is shown with it.
+  const typed = parseTime(text.value);
+  const time = typed % 1000 === 0 && typed > 0 ? typed + 999 : typed;
   text.setCustomValidity(time > 0 ? '' : 'Write a time like 2026-03-01 18:30:00.250');
   if (text.reportValidity()) go({ at: time >= (world.live?.time ?? 0) ? '' : String(time) });
 });

@@ -82,7 +82,8 @@ async function readPresent() {
 
 /** Call it after the view has changed. */
 export function followView() {
-  past.want(view.at || null, String(outages));
+  // Asking now and then keeps the explorer's copy, which outlasts the history that it came from.
+  past.want(view.at || null, `${outages} ${document.hidden || Math.floor(Date.now() / 10000)}`);
   if (view.at === '') world.pastProblem = '';
   if (view.at === '' && world.shown?.at !== '' && world.liveProblem === '') wake();
 }

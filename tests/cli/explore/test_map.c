@@ -102,7 +102,7 @@ static void expect_outlines(const question *asked, const outline *outlines)
  * not. */
 static void expect_density(const question *asked, const uint8_t *shades)
 {
-    const float *colours = (const float *)(shades + (size_t)CELLS * CELLS);
+    const double *colours = (const double *)(shades + (size_t)CELLS * CELLS);
     bool is_near[CELLS][CELLS] = {{false}}, has_colour[CELLS][CELLS] = {{false}};
     for (size_t at = 0; at < COUNT; at++) {
         const int x = (int)floor((centre_of(asked, at, 0) - asked->min[0]) /
@@ -113,7 +113,7 @@ static void expect_density(const question *asked, const uint8_t *shades)
             const int column = x - 1 + near % 3, row = y - 1 + near / 3;
             if (column >= 0 && column < CELLS && row >= 0 && row < CELLS) {
                 is_near[row][column] = true;
-                has_colour[row][column] |= colours[row * CELLS + column] == (float)balls[at].heat;
+                has_colour[row][column] |= colours[row * CELLS + column] == (double)balls[at].heat;
                 EXPECT(near != 4 || shades[row * CELLS + column] > 0);
             }
         }

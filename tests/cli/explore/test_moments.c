@@ -112,6 +112,7 @@ START_TEST(history_has_the_latest_rows_and_says_that_there_are_more)
     EXPECT_REPLY(got, 200, "`n129`,`n130`]],");
     EXPECT_REPLY(got, 200, "`isCut`:true");
     EXPECT(strstr(got.body, "\"n29\",\"n30\"") == NULL);
+    EXPECT_REPLY(GET("history?id=1&at=5"), 400, "no longer goes back");
     stop_explorer(SIGINT);
 }
 END_TEST
