@@ -196,7 +196,15 @@ bool run_backup(session *shell, const arguments *given)
 {
     const char *path = session_text(shell, given->words.items[0]);
     orr_position saved, shown;
-    TRY(path != NULL && succeeded(orr_seed_follower(shell->db, path, &saved)));
+    orr_stats stats = ORR_INIT(orr_stats);
+    TRY(path != NULL && succeeded(orr_get_stats(shell->db, &stats)));
+    /* Format 1 has no log, and so no position. */
+    if (stats.format_version == 1) {
+        TRY(succeeded(orr_backup(shell->db, path)));
+        print_remark("copied the database to %s", path);
+        return true;
+    }
+    TRY(succeeded(orr_seed_follower(shell->db, path, &saved)));
     print_remark("copied the database to %s, as of sequence %" PRIu64, path, saved.sequence);
     if (!shell->is_writable && orr_get_position(shell->db, &shown) == ORR_OK &&
         shown.record < saved.record) {
