@@ -92,7 +92,12 @@ orr_status orr_observer_create(orr_db *db, const orr_observer_desc *desc, orr_ob
     *observer = NULL;
     ORR_REQUIRE_DB(db);
     ORR_REQUIRE(desc);
-    return orr_observers_create(&db->observers, desc, observer);
+    ORR_TRY(orr_observers_create(&db->observers, desc, observer));
+    if (db->options.flags & ORR_OPEN_READ_ONLY) {
+        orr_log(&db->logger, ORR_LOG_WARNING,
+                "an observer of a read-only handle reports nothing, since that has no fences");
+    }
+    return ORR_OK;
 }
 
 orr_status orr_subscriber_create(orr_db *db, const orr_subscriber_desc *desc,

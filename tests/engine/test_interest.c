@@ -523,6 +523,22 @@ START_TEST(another_thread_polls_and_makes_observers_while_fences_run)
 }
 END_TEST
 
+START_TEST(an_observer_of_a_read_only_handle_is_warned_of)
+{
+    game_notes log = {0};
+    orr_observer *observer;
+    game_close(game_open(test_path("db"), NULL));
+    EXPECT_OK(orr_open(test_path("db"),
+                       &ORR_INIT(orr_options, .flags = ORR_OPEN_READ_ONLY, .log = game_note_log,
+                                 .log_context = &log),
+                       &db));
+    EXPECT_OK(
+        orr_observer_create(db, &ORR_INIT(orr_observer_desc, .component = POSITION), &observer));
+    game_expect_note(&log, "reports nothing");
+    EXPECT_OK(orr_close(db));
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(an_entity_enters_at_one_radius_and_leaves_beyond_the_other);
@@ -531,6 +547,7 @@ void test_register(void)
     test_add(a_late_poll_loses_nothing_or_is_told_to_resynchronise);
     test_add(a_changed_observer_reports_the_difference_and_a_bad_change_does_nothing);
     test_add(a_reindex_and_a_migration_reach_observers);
+    test_add(an_observer_of_a_read_only_handle_is_warned_of);
     test_add(a_box_that_turns_within_the_same_bounds_enters_and_leaves);
     test_add(a_wide_observer_among_narrow_ones_sees_one_of_a_few_moves);
     test_add(a_crowd_of_observers_keeps_two_trees_apart);
