@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
-project(orrery VERSION 1.0.0 LANGUAGES C
+project(orrery VERSION 2.0.0 LANGUAGES C
   DESCRIPTION "An in-process entity database for simulation and game servers")
+
+# No release breaks a program, so the soname never changes.
+set(ORRERY_SO_VERSIONS SOVERSION 1 VERSION 1.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(ORRERY_BUILD_SHELL "Build the orrery shell" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -95,7 +98,7 @@ foreach(library orrery orrery_static)
 endforeach()
 set(version_script ${PROJECT_SOURCE_DIR}/include/orrery.map)
 set_target_properties(orrery PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+  ${ORRERY_SO_VERSIONS} LINK_DEPENDS ${version_script})
 target_link_options(orrery PRIVATE "LINKER:--version-script=${version_script}")
 
 # The suites link the library with its assertions. If the libraries above have none, it is compiled

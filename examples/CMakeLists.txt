@@ -4,7 +4,7 @@ project(orrery_examples LANGUAGES C)
 
 set(ORRERY_LIBRARY orrery::orrery CACHE STRING "orrery::orrery or orrery::orrery_static")
 if(NOT TARGET orrery::orrery)
-  find_package(orrery 1.0 REQUIRED)
+  find_package(orrery 2.0 REQUIRED)
 endif()
 find_package(Threads REQUIRED)
 

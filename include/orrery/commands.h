@@ -84,7 +84,8 @@ typedef struct orr_skip {
 /* Called at the end of playback, on its thread, and must not call the library. */
 typedef void orr_skip_fn(void *context, const orr_skip *skip);
 
-/* Sends skipped commands to `callback` instead of the log; NULL undoes that. Threads: exclusive. */
+/* Sends skipped commands to `callback`, in place of warnings; NULL undoes that. Threads: exclusive.
+ */
 ORR_API orr_status orr_on_skip(orr_db *db, orr_skip_fn *callback, void *context);
 
 typedef struct orr_playback {
@@ -94,7 +95,7 @@ typedef struct orr_playback {
     uint64_t skipped;
     uint64_t sequence; /* For orr_wait_durable(). */
     /* Sets that replaced a versioned value which an earlier command had given an existing entity.
-     * The later wins, so each may be a lost update. The log names the first. */
+     * The later wins, so each may be a lost update. A warning names the first. */
     uint64_t overwritten;
 } orr_playback;
 

@@ -27,7 +27,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define ORR_VERSION_MAJOR 1
+#define ORR_VERSION_MAJOR 2
 #define ORR_VERSION_MINOR 0
 #define ORR_VERSION_PATCH 0
 
@@ -122,7 +122,7 @@ typedef struct orr_db orr_db;
 typedef struct orr_pool orr_pool;
 typedef struct orr_txn orr_txn;
 
-/* The library's version as "1.0.0". Threads: any. The text is static. */
+/* The library's version as "2.0.0". Threads: any. The text is static. */
 ORR_API const char *orr_version(void);
 
 /* A status as its name, such as "ORR_CONFLICT". Threads: any. The text is static. */

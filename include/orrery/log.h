@@ -23,7 +23,7 @@ ORR_API orr_status orr_get_position(orr_db *db, orr_position *position);
 
 /* Notes */
 
-enum { ORR_MAX_NOTE = 1024 };
+#define ORR_MAX_NOTE 1024 /* Bytes. */
 
 /* Gives the commit a note: UTF-8 text of at most ORR_MAX_NOTE bytes, in place of any earlier one.
  * NULL or "" takes it away. A transaction with a note makes a commit even if it changes nothing.

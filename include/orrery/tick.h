@@ -16,7 +16,7 @@ typedef struct orr_fence_stats {
     uint64_t checked;               /* Entries of dynamic trees tested against their fat boxes. */
     uint64_t escaped;               /* Those that had left theirs. */
     uint64_t invalid;               /* Those out of their tree for NaN or inverted bounds. */
-    orr_entity invalid_entity;      /* One of them. The log names more. */
+    orr_entity invalid_entity;      /* One of them. Warnings name more. */
     uint64_t interest_events;
     uint64_t bytes_handed_off; /* To the writer. */
     double seconds;            /* The whole fence. The five below are parts of it. */

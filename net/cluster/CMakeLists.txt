@@ -48,7 +48,7 @@ foreach(kind "" _static)
     Threads::Threads m)
 endforeach()
 set_target_properties(orrery_cluster PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+  ${ORRERY_SO_VERSIONS} LINK_DEPENDS ${version_script})
 target_link_options(orrery_cluster PRIVATE "LINKER:--version-script=${version_script}")
 
 if(TARGET orrery_checked)

@@ -12,6 +12,9 @@ if(NOT ORRERY_SANITIZE AND NOT ORRERY_ASSERTIONS)
   add_test(NAME release.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
     ${CMAKE_NM} $<TARGET_FILE:orrery> $<TARGET_FILE:orrery_static> ${PROJECT_SOURCE_DIR}/include
     ${CMAKE_CURRENT_SOURCE_DIR}/abi.h)
+  add_test(NAME release.soname COMMAND ${CMAKE_OBJDUMP} -p $<TARGET_FILE:orrery>)
+  set_tests_properties(release.soname PROPERTIES
+    PASS_REGULAR_EXPRESSION "SONAME +liborrery\\.so\\.1\n")
   add_test(NAME release.decoder.c99 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decoder.sh
     ${CMAKE_NM} ${CMAKE_C_COMPILER} -std=c99)
   if(CMAKE_CXX_COMPILER_LOADED)
@@ -24,6 +27,9 @@ if(NOT ORRERY_BUILD_SHELL)
 endif()
 add_test(NAME release.samples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/samples.sh
   ${PROJECT_SOURCE_DIR} ${CMAKE_C_COMPILER} $<TARGET_FILE:orrery_shell> ${CMAKE_CXX_COMPILER})
+
+add_test(NAME release.1.0.shell
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/shell.sh $<TARGET_FILE:orrery_shell>)
 
 # Release 1.0's examples on today's shared library. With its own headers they stand for a program
 # that was built then, and with today's for one that is built again.
