@@ -30,6 +30,9 @@ foreach(suite ${suites})
   orrery_cluster_test(${name} test_cluster_${name})
 endforeach()
 
+target_compile_definitions(test_cluster_release PRIVATE
+  RELEASE_FOLDER="${PROJECT_SOURCE_DIR}/tests/release")
+
 if(ORRERY_BUILD_SHELL)
   pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
   target_link_libraries(test_cluster_status_command PRIVATE test_shell_driver PkgConfig::JANSSON)
