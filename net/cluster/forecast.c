@@ -339,7 +339,8 @@ orr_status orr_forecast_decode(orr_forecast *forecast, orr_byte_reader code, orr
 {
     code_head head;
     orr_take_into(&code, &head, sizeof head);
-    decoder in = {.size = head.size, .words = {orr_take(&code, head.word_bytes), head.word_bytes}};
+    decoder in = {.size = head.size,
+                  .words = {orr_take(&code, head.word_bytes), head.word_bytes, false}};
     in.steps = code;
     if (!code.overrun && head.size <= ORR_LARGEST_FORECAST && head.size <= code.left * BLOCK) {
         ORR_TRY(ORR_VEC_RESERVE(forecast->heap, out, in.size + 1));
