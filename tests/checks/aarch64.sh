@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 folder=$PWD/build/aarch64
 root=$folder/root
 # These try the compiler, and not the CPU.
-not_emulated='checks\.|release\.(samples|decoder|exports)'
+not_emulated='checks\.|headers\.|release\.(samples|decoder|exports)'
 
 # Debian's arm64 packages, fetched with a package database of their own and only unpacked.
 unpack_libraries() {
@@ -37,7 +37,7 @@ wrap_programs() {
     while read -r program; do
         [[ $(head -c 4 "$program") == $'\x7fELF' ]] || continue
         mv "$program" "$program.elf"
-        printf '#!/bin/sh\nexec %q -L %q %q "$@"\n' "$(command -v qemu-aarch64)" "$root" \
+        printf '#!/bin/sh\nexec %q -0 "$0" -L %q %q "$@"\n' "$(command -v qemu-aarch64)" "$root" \
             "$program.elf" >"$program"
         chmod +x "$program"
     done < <(find "$folder/tree" -name CMakeFiles -prune -o -type f -executable ! -name '*.*' -print)
@@ -47,10 +47,12 @@ wrap_programs() {
 PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig:$root/usr/share/pkgconfig \
     cmake -S . -B "$folder/tree" -G Ninja -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_SYSROOT="$root" -DCMAKE_BUILD_TYPE=Release \
-    -DORRERY_ASSERTIONS=ON -DORRERY_WERROR="${ORRERY_WERROR:-OFF}" -DORRERY_INSTALL=OFF >/dev/null
+    -DORRERY_ASSERTIONS=ON -DORRERY_WERROR="${ORRERY_WERROR:-OFF}" -DORRERY_INSTALL=OFF \
+    -DORRERY_BUILD_CXX=OFF >/dev/null
 cmake --build "$folder/tree" --parallel "$(nproc)" | sed '/^\[[0-9]*\/[0-9]*\] /d'
 wrap_programs
 
+export CK_TIMEOUT_MULTIPLIER=10
 ctest --test-dir "$folder/tree" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --exclude-regex "^($not_emulated)" "${@:2}"
 

@@ -3,6 +3,7 @@
 #include "tests/support/game_db.h"
 #include "tests/support/host.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -205,8 +206,8 @@ START_TEST(a_process_that_starts_on_one_core_stays_there)
     pin(pthread_self(), (size_t)sched_getcpu());
     const pid_t child = fork();
     if (child == 0) {
-        execve("/proc/self/exe", (char *[]){"confined", NULL},
-               (char *[]){CONFINED_MARK "=1", "CK_RUN_CASE=" CONFINED_TEST, NULL});
+        execvpe(program_invocation_name, (char *[]){"confined", NULL},
+                (char *[]){CONFINED_MARK "=1", "CK_RUN_CASE=" CONFINED_TEST, NULL});
         _exit(1);
     }
     EXPECT(waitpid(child, &status, 0) == child && status == 0);
