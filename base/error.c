@@ -15,6 +15,16 @@ void orr_set_message(const char *format, ...)
     orr_fail(ORR_OK, text);
 }
 
+/* glibc's strerror_r() returns the text, which may not be in `room`. POSIX's returns a status. */
+static const char *describe(int number, char *room, size_t size)
+{
+#ifdef __GLIBC__
+    return strerror_r(number, room, size);
+#else
+    return strerror_r(number, room, size) == 0 ? room : "an unknown error";
+#endif
+}
+
 orr_status orr_fail_system(int number, const char *format, ...)
 {
     char text[ORR_MESSAGE_SIZE];
@@ -23,7 +33,7 @@ orr_status orr_fail_system(int number, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    orr_set_message("%s: %s", text, strerror_r(number, reason, sizeof reason));
+    orr_set_message("%s: %s", text, describe(number, reason, sizeof reason));
     if (number == ENOSPC || number == EDQUOT || number == EFBIG) {
         return ORR_FULL;
     }

@@ -15,6 +15,23 @@ static bool find_other_cores(cpu_set_t *cores)
            !CPU_EQUAL(&inherited, cores);
 }
 
+/* Workers run the caller's systems, and musl's default is only 128 KiB. */
+static int create_with_stack(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    const size_t least = (size_t)2 << 20;
+    pthread_attr_t attributes;
+    size_t size = 0;
+    int failed = pthread_getattr_default_np(&attributes);
+    if (failed) {
+        return failed;
+    }
+    pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_setstacksize(&attributes, ORR_MAX(size, least));
+    failed = pthread_create(thread, &attributes, body, argument);
+    pthread_attr_destroy(&attributes);
+    return failed;
+}
+
 orr_status orr_thread_start(pthread_t *thread, const char *name, void *(*body)(void *),
                             void *argument)
 {
@@ -29,7 +46,7 @@ orr_status orr_thread_start(pthread_t *thread, const char *name, void *(*body)(v
         sigdelset(&blocked, faults[at]);
     }
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int failed = pthread_create(thread, NULL, body, argument);
+    const int failed = create_with_stack(thread, body, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failed) {
         orr_fail_system(failed, "could not start the thread %s", name);

@@ -1,7 +1,7 @@
 #include "base/uuid.h"
 
 #include <errno.h>
-#include <sys/random.h>
+#include <unistd.h>
 
 orr_status orr_uuid_generate(uint8_t uuid[ORR_UUID_SIZE])
 {

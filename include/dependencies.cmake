@@ -1,6 +1,6 @@
 # What the build needs of the machine and of other libraries. docs/install.md has the same bounds.
 
-if(NOT CMAKE_SYSTEM_NAME MATCHES "^(Linux|Android)$" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8
     OR CMAKE_C_BYTE_ORDER STREQUAL BIG_ENDIAN)
   message(FATAL_ERROR "Orrery needs Linux, on a 64-bit little-endian CPU. A client needs only the "
     "decoder, which builds anywhere: add the folder net/decoder by itself.")

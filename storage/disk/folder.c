@@ -224,7 +224,7 @@ orr_status orr_folder_provide(orr_file *file, const char *folder, const char *na
     if (stat(path.text, &model) == 0 &&
         (fchown(file->descriptor, model.st_uid, model.st_gid) == 0 ||
          fchown(file->descriptor, (uid_t)-1, model.st_gid) == 0)) {
-        fchmod(file->descriptor, (model.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR);
+        fchmod(file->descriptor, (model.st_mode & 0666) | S_IRUSR | S_IWUSR);
     }
     return ORR_OK;
 }

@@ -217,11 +217,37 @@ START_TEST(a_pool_that_cannot_be_allocated_leaves_nothing)
 }
 END_TEST
 
+static void *measure_stack(void *size)
+{
+    pthread_attr_t attributes;
+    EXPECT_EQ(pthread_getattr_np(pthread_self(), &attributes), 0);
+    pthread_attr_getstacksize(&attributes, size);
+    pthread_attr_destroy(&attributes);
+    return NULL;
+}
+
+START_TEST(a_thread_has_the_default_stack_unless_that_is_small)
+{
+    const size_t mib = 1 << 20, usual = _i == 0 ? mib / 8 : 6 * mib;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, usual);
+    EXPECT_EQ(pthread_setattr_default_np(&attributes), 0);
+    pthread_attr_destroy(&attributes);
+    pthread_t thread;
+    size_t size = 0;
+    EXPECT_OK(orr_thread_start(&thread, "measured", measure_stack, &size));
+    pthread_join(thread, NULL);
+    EXPECT(size >= usual && size >= 2 * mib);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(each_task_runs_once_in_its_callers_mode_with_a_worker_to_itself, OWN_THREADS + 1);
     test_add_loop(loops_take_turns_with_the_only_helper, 3);
     test_add(a_long_loop_lets_the_hosts_only_thread_do_other_work);
     test_add(a_bad_description_is_refused);
+    test_add_loop(a_thread_has_the_default_stack_unless_that_is_small, 2);
     test_add_loop(a_pool_that_cannot_be_allocated_leaves_nothing, 2);
 }

@@ -181,7 +181,7 @@ static void expect_of_service(void *folder, const char *name)
     const orr_path path = orr_path_in(folder, name);
     struct stat status;
     EXPECT(stat(path.text, &status) == 0);
-    EXPECT_MSG(status.st_uid == service() && (status.st_mode & ACCESSPERMS) == PRIVATE, "%s", name);
+    EXPECT_MSG(status.st_uid == service() && (status.st_mode & 0777) == PRIVATE, "%s", name);
 }
 
 START_TEST(what_another_user_writes_keeps_the_databases_owner_and_mode)

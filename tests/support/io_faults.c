@@ -183,10 +183,12 @@ ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
     return strike(fault);
 }
 
+#ifdef __GLIBC__
 ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
 {
     return pwrite(file, bytes, size, offset);
 }
+#endif
 
 ssize_t writev(int file, const struct iovec *parts, int count)
 {

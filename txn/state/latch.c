@@ -34,7 +34,9 @@ void orr_latch_init(orr_latch *latch)
     *latch = (orr_latch){.mutex = PTHREAD_MUTEX_INITIALIZER,
                          .gives_passes = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)};
     pthread_rwlockattr_init(&attributes);
+#ifdef __GLIBC__ /* musl has no such choice. Readers hold the queue only to count themselves. */
     pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+#endif
     pthread_rwlock_init(&latch->queue, &attributes);
     pthread_rwlockattr_destroy(&attributes);
     for (size_t stripe = 0; stripe < ORR_STRIPES; stripe++) {
