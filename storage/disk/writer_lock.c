@@ -13,6 +13,22 @@
 static pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER;
 static orr_writer_lock *held;
 
+/* If it cannot be opened it stays closed, and then has no pins. */
+static orr_file open_for_pins(const char *folder)
+{
+    orr_reserve_standard_descriptors();
+    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (orr_file){.descriptor = ORR_MAX(descriptor, 0), .folder = folder};
+}
+
+static bool is_pinned_here(const char *folder)
+{
+    orr_file opened = open_for_pins(folder);
+    const bool is_pinned = orr_file_is_pinned(&opened, (uint64_t)getpid());
+    orr_file_close(&opened);
+    return is_pinned;
+}
+
 static bool is_held_here(const char *folder)
 {
     const orr_path path = orr_path_in(folder, ORR_WRITER_FILE);
@@ -24,7 +40,7 @@ static bool is_held_here(const char *folder)
             return true;
         }
     }
-    return false;
+    return is_pinned_here(folder);
 }
 
 static orr_status refuse(const char *folder)
@@ -50,7 +66,9 @@ static orr_status take(orr_writer_lock *lock, const char *folder)
         orr_file_close(&lock->file);
         return failure;
     }
-    *lock = (orr_writer_lock){lock->file, held, getpid(), status.st_dev, status.st_ino};
+    *lock = (orr_writer_lock){lock->file, open_for_pins(folder), held,
+                              getpid(),   status.st_dev,         status.st_ino};
+    orr_file_pin(&lock->pinned_folder, (uint64_t)getpid());
     held = lock;
     return ORR_OK;
 }
@@ -81,6 +99,9 @@ void orr_writer_lock_release(orr_writer_lock *lock)
     *link = lock->next;
     orr_writer_lock_drop_flock(lock);
     orr_file_close(&lock->file);
+    /* A forked child shares the pin, so closing would not end it. */
+    orr_file_unpin(&lock->pinned_folder, (uint64_t)getpid());
+    orr_file_close(&lock->pinned_folder);
     pthread_mutex_unlock(&list_mutex);
 }
 

@@ -3,6 +3,8 @@
  * It is a POSIX record lock, which a forked child does not share and so cannot keep alive. That
  * kind does not keep out its own process, and ends when the process closes any descriptor of the
  * file. So the process also lists the locks that it holds, and only this module opens the file.
+ * Another copy of the library, as in a plug-in, has a list of its own. For that one, the writer
+ * pins its process's number on the folder.
  *
  * A writer of format 1 takes a flock instead, and the two kinds ignore each other. */
 #ifndef ORR_STORAGE_DISK_WRITER_LOCK_H
@@ -14,7 +16,7 @@
 
 /* Zeroed, it is not held. It must not move while it is. */
 typedef struct orr_writer_lock {
-    orr_file file;
+    orr_file file, pinned_folder;
     struct orr_writer_lock *next;
     pid_t process; /* A forked child inherits the list, but not the locks. */
     dev_t device;

@@ -34,7 +34,23 @@ plugin_with() {
 if (($# > 0)); then
     plugin_with "$1" 8
     reaches 120 ./host 5 ./own?.so
-    echo "works: eight plug-ins with a copy each"
+    echo '#include <orrery/orrery.h>
+    orr_db *db;
+    int open_world(void) { return orr_open("world", NULL, &db); }
+    int close_world(void) { return orr_close(db); }' >opener.c
+    cc -shared -fPIC opener.c $(pkg-config --cflags orrery) "$1" -llmdb -lsqlite3 -lxxhash -pthread -lm \
+        -Wl,--exclude-libs,ALL -o first.so
+    cp first.so second.so
+    echo '#include <dlfcn.h>
+    #include <orrery/orrery.h>
+    #include <stdlib.h>
+    #define CALL(copy, name) ((int (*)(void))dlsym(dlopen("./" copy ".so", RTLD_NOW), name))()
+    int main(void) { return CALL("first", "open_world") || CALL("second", "open_world") != ORR_BUSY ||
+                            !system("./host 1 ./own1.so 2>/dev/null") || CALL("first", "close_world") ||
+                            CALL("second", "open_world") || CALL("second", "close_world"); }' >rivals.c
+    cc rivals.c $(pkg-config --cflags orrery) -ldl -o rivals
+    ./rivals
+    echo "works: eight plug-ins with a copy each, and one writer among copies"
     exit
 fi
 

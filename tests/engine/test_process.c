@@ -128,6 +128,22 @@ START_TEST(a_forked_helper_does_not_keep_a_dead_servers_lock)
 }
 END_TEST
 
+static void sleep_on(void *unused)
+{
+    (void)unused;
+    pause();
+}
+
+START_TEST(a_forked_helper_does_not_keep_a_closed_handles_lock)
+{
+    orr_db *db = sample_open(test_path("db"), NULL);
+    const pid_t helper = test_child_start(sleep_on, NULL);
+    sample_close(db);
+    sample_close(sample_open(test_path("db"), NULL));
+    EXPECT(test_child_kill(helper));
+}
+END_TEST
+
 static void make_unwritable(void *folder, const char *name)
 {
     const orr_path path = orr_path_in(folder, name);
@@ -301,6 +317,7 @@ void test_register(void)
     test_add(a_checkpoint_between_two_systems_stores_no_half_tick);
     test_add(thirty_two_databases_fit_in_eight_gibibytes_of_addresses);
     test_add(a_forked_helper_does_not_keep_a_dead_servers_lock);
+    test_add(a_forked_helper_does_not_keep_a_closed_handles_lock);
     test_add_loop(looking_at_a_folder_leaves_nothing_in_it_and_needs_no_right_to_write, 2);
     test_add(a_writer_and_a_reader_may_have_the_same_process_id);
     test_add(what_another_user_writes_keeps_the_databases_owner_and_mode);
