@@ -52,6 +52,9 @@ add_compile_options(-ffp-contract=off
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Wvla;-Wformat=2>"
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
+# In C an enumerator is an int, and most here are plain numbers.
+add_compile_options(
+  "$<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-enum-float-conversion;-Wno-enum-enum-conversion>")
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 if(ORRERY_SANITIZE)
   add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize-recover=all

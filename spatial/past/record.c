@@ -109,7 +109,7 @@ static ORR_NOINLINE orr_status plan_break(const planner *self, orr_row_plan *pla
         !orr_shape_bound(format, orr_past_row(past, self->next, plan->location), box)) {
         return ORR_OK;
     }
-    const orr_node_entry shape = orr_node_entry_of(box, format.dimensions, 0, 0);
+    const orr_node_entry shape = orr_node_entry_of(box, format.dimensions == 2 ? 2 : 3, 0, 0);
     memcpy(plan->corner, shape.min, sizeof plan->corner);
     plan->room = orr_room_around(&shape, format.dimensions, orr_splat4(0),
                                  self->margin / 2 * orr_fat_stagger(plan->location));

@@ -421,7 +421,8 @@ START_TEST(a_query_hands_over_what_its_terms_declare)
     EXPECT(count(all) == 2499 && count(all.with(frozen)) == 1 && count(all.with(account)) == 2498);
     EXPECT(count(all.with_flags(ORR_ONLY_DISABLED)) == 1 && count(all.of_archetype(mover)) == 2497);
     EXPECT_EQ(count(all.changed(speed)), 2499);
-    EXPECT_OK(moving.each([](orr::row, Body &, const Speed &) { EXPECT(!"a changed speed"); }));
+    EXPECT_OK(
+        moving.each([](orr::row, Body &, const Speed &) { EXPECT_MSG(false, "a changed speed"); }));
 
     EXPECT_OK(moving.create(w.db, all.without(frozen)));
     EXPECT_OK(moving.each(drift));

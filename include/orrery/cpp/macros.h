@@ -10,11 +10,9 @@
 #define ORR_FLOAT_(value) static_cast<float>(value)
 #ifdef __clang__
 // clang-format off
-#define ORR_VALUE_(type, ...)                                                                      \
-    (_Pragma("clang diagnostic push")                                                              \
-     _Pragma("clang diagnostic ignored \"-Wmissing-field-initializers\"")                          \
-     __extension__ type{__VA_ARGS__}                                                               \
-     _Pragma("clang diagnostic pop"))
+/* Keep this on one line. Inside another macro's argument, clang applies the pragmas only to tokens
+ * that are written close to them. */
+#define ORR_VALUE_(type, ...) (_Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wmissing-field-initializers\"") __extension__ type{__VA_ARGS__} _Pragma("clang diagnostic pop"))
 // clang-format on
 #else
 /* Without the cast, gcc would place its warnings in the caller's template, and not here. */
