@@ -7,8 +7,8 @@ native=$(realpath "${1:?name the build folder for this machine}")
 cd "$(dirname "$0")/../.."
 folder=$PWD/build/aarch64
 root=$folder/root
-# These try the compiler, and not the CPU.
-not_emulated='checks\.|headers\.|release\.(samples|decoder|exports)'
+# These try the compiler or count the library's steps, which no CPU changes.
+not_emulated='work\.|checks\.|headers\.|release\.(samples|decoder|exports)'
 
 # Debian's arm64 packages, fetched with a package database of their own and only unpacked.
 unpack_libraries() {

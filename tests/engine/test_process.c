@@ -90,17 +90,22 @@ START_TEST(thirty_two_databases_fit_in_eight_gibibytes_of_addresses)
 }
 END_TEST
 
-static void fork_helper_and_die(void *context)
+static pid_t fork_helper(void)
 {
-    orr_db *db = sample_open(test_path("db"), NULL);
-    sample_spawn_now(db, TRADER, 7);
     /* Not fork(), which a sanitizer refuses to a process with threads. */
     const pid_t helper = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (helper == 0) {
         syscall(SYS_nanosleep, &(struct timespec){.tv_sec = 60}, NULL);
         syscall(SYS_exit, 0);
     }
-    *(pid_t *)context = helper;
+    return helper;
+}
+
+static void fork_helper_and_die(void *context)
+{
+    orr_db *db = sample_open(test_path("db"), NULL);
+    sample_spawn_now(db, TRADER, 7);
+    *(pid_t *)context = fork_helper();
     raise(SIGKILL);
 }
 
@@ -128,16 +133,10 @@ START_TEST(a_forked_helper_does_not_keep_a_dead_servers_lock)
 }
 END_TEST
 
-static void sleep_on(void *unused)
-{
-    (void)unused;
-    pause();
-}
-
 START_TEST(a_forked_helper_does_not_keep_a_closed_handles_lock)
 {
     orr_db *db = sample_open(test_path("db"), NULL);
-    const pid_t helper = test_child_start(sleep_on, NULL);
+    const pid_t helper = fork_helper();
     sample_close(db);
     sample_close(sample_open(test_path("db"), NULL));
     EXPECT(test_child_kill(helper));
