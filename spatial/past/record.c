@@ -103,7 +103,7 @@ static ORR_NOINLINE orr_status plan_break(const planner *self, orr_row_plan *pla
     const orr_past *past = self->past;
     const orr_shape_format format = past->config.format;
     const uint32_t number = track_at(past, plan->location);
-    float box[6];
+    float box[6] = {0};
     ORR_TRY(number != ORR_NO_TRACK ? plan_ending(self, number, plan) : ORR_OK);
     if (orr_location_row(plan->location) >= plan->copy->rows.count ||
         !orr_shape_bound(format, orr_past_row(past, self->next, plan->location), box)) {
