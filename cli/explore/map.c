@@ -44,11 +44,25 @@ static const char *extra_at(const map_job *job, const sweep_rows *rows, size_t r
     return rows->extras != NULL ? rows->extras + row * colour_source(job)->desc.size : NULL;
 }
 
-/* False too for a shape that is not finite. */
-static inline bool is_in_view(const rectangle *view, int side, double centre, double reach)
+/* Lists the rows whose shapes are finite and in view. They come in no order of place, so it takes
+ * no branch on that. */
+static size_t choose_in_view(const map_job *job, const sweep_rows *rows, uint16_t *chosen)
 {
-    return centre + reach >= view->min[side] && centre - reach <= view->max[side] &&
-           reach <= DBL_MAX;
+    size_t count = rows->count;
+    for (int side = 0; side < 2; side++) {
+        const double *centres = rows->shapes->centres[job->axes[side]];
+        const double *reaches = rows->shapes->reaches[job->axes[side]];
+        const double min = job->view.min[side], max = job->view.max[side];
+        size_t kept = 0;
+        for (size_t at = 0; at < count; at++) {
+            const size_t row = side == 0 ? at : chosen[at];
+            const double centre = centres[row], reach = reaches[row];
+            chosen[kept] = (uint16_t)row;
+            kept += (centre + reach >= min) & (centre - reach <= max) & (reach <= DBL_MAX);
+        }
+        count = kept;
+    }
+    return count;
 }
 
 /* Outlines */
@@ -70,13 +84,9 @@ static bool note_those_in_view(void *context, const sweep_rows *rows)
 {
     const map_job *job = context;
     entity_list *found = &job->asking->shell.entities;
-    for (size_t row = 0; row < rows->count; row++) {
-        const solid *body = &rows->solids[row];
-        const int across = job->axes[0], up = job->axes[1];
-        if (is_in_view(&job->view, 0, body->centre[across], reach_of(body, across)) &&
-            is_in_view(&job->view, 1, body->centre[up], reach_of(body, up))) {
-            LIST_ADD(found, rows->entities[row]);
-        }
+    uint16_t chosen[MOST_SPANS];
+    for (size_t at = 0, count = choose_in_view(job, rows, chosen); at < count; at++) {
+        LIST_ADD(found, rows->entities[chosen[at]]);
     }
     return found->count <= MOST_OUTLINES;
 }
@@ -158,16 +168,16 @@ static bool add_to_crowd(void *context, const sweep_rows *rows)
     const double width = (double)job->cells[0], height = (double)job->cells[1];
     const double scale_x = width / (view.max[0] - view.min[0]),
                  scale_y = height / (view.max[1] - view.min[1]);
-    for (size_t row = 0; row < rows->count; row++) {
-        const solid *body = &rows->solids[row];
-        const double reach_x = reach_of(body, across), reach_y = reach_of(body, up);
-        if (!is_in_view(&view, 0, body->centre[across], reach_x) ||
-            !is_in_view(&view, 1, body->centre[up], reach_y)) {
-            continue;
-        }
+    const spans *shapes = rows->shapes;
+    uint16_t chosen[MOST_SPANS];
+    const size_t count = choose_in_view(job, rows, chosen);
+    for (size_t at = 0; at < count; at++) {
+        const size_t row = chosen[at];
         /* In cells, from the top left. */
-        const double x = (body->centre[across] - view.min[0]) * scale_x, half_x = reach_x * scale_x;
-        const double y = (view.max[1] - body->centre[up]) * scale_y, half_y = reach_y * scale_y;
+        const double x = (shapes->centres[across][row] - view.min[0]) * scale_x;
+        const double y = (view.max[1] - shapes->centres[up][row]) * scale_y;
+        const double half_x = shapes->reaches[across][row] * scale_x;
+        const double half_y = shapes->reaches[up][row] * scale_y;
         if (half_x <= 0.5 && half_y <= 0.5) {
             density_add_dot(&job->crowd, clamp(x, width), clamp(y, height));
         } else {
@@ -177,9 +187,9 @@ static bool add_to_crowd(void *context, const sweep_rows *rows)
         if (rows->extras != NULL) {
             paint(job, x, y, half_x, half_y, palette_take(&job->colours, extra_at(job, rows, row)));
         }
-        job->count++;
     }
-    return true;
+    job->count += count;
+    return request_go_on(job->asking);
 }
 
 static void pad(buffer *binary)

@@ -52,7 +52,11 @@ static void widen(bounds *extent, const bounds *shape)
 static bool take_rows(void *context, const sweep_rows *rows)
 {
     for (size_t row = 0; row < rows->count; row++) {
-        const bounds shape = bounds_of(&rows->solids[row]);
+        bounds shape;
+        for (int axis = 0; axis < 3; axis++) {
+            shape.min[axis] = rows->shapes->centres[axis][row] - rows->shapes->reaches[axis][row];
+            shape.max[axis] = rows->shapes->centres[axis][row] + rows->shapes->reaches[axis][row];
+        }
         if (is_drawable(&shape)) {
             widen(context, &shape);
         }

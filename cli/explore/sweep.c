@@ -2,9 +2,6 @@
 
 #include "cli/text/failure.h"
 
-/* Their solids stay in the first cache. */
-enum { ROWS_AT_ONCE = 128 };
-
 typedef struct sweep {
     const component *layer, *extra;
     orr_term terms[3];
@@ -26,16 +23,16 @@ static size_t term_for(sweep *pass, orr_component id)
 
 static bool visit_batch(const sweep *pass, orr_batch *batch)
 {
-    solid solids[ROWS_AT_ONCE];
+    spans shapes;
     const char *values = orr_batch_read(batch, 0);
     const orr_matrix *poses = is_posed(pass->layer) ? orr_batch_read(batch, pass->pose_term) : NULL;
     const char *extras = pass->extra != NULL ? orr_batch_read(batch, pass->extra_term) : NULL;
-    for (size_t first = 0, count = orr_batch_count(batch); first < count; first += ROWS_AT_ONCE) {
-        const sweep_rows rows = {least(count - first, ROWS_AT_ONCE),
-                                 orr_batch_entities(batch) + first, solids,
+    for (size_t first = 0, count = orr_batch_count(batch); first < count; first += MOST_SPANS) {
+        const sweep_rows rows = {least(count - first, MOST_SPANS),
+                                 orr_batch_entities(batch) + first, &shapes,
                                  extras != NULL ? extras + first * pass->extra->desc.size : NULL};
-        make_solids(pass->layer, values + first * pass->layer->desc.size,
-                    poses != NULL ? poses + first : NULL, rows.count, solids);
+        make_spans(pass->layer, values + first * pass->layer->desc.size,
+                   poses != NULL ? poses + first : NULL, rows.count, &shapes);
         TRY(pass->visit(pass->context, &rows));
     }
     return true;

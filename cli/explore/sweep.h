@@ -8,7 +8,7 @@
 typedef struct sweep_rows {
     size_t count;
     const orr_entity *entities;
-    const solid *solids;
+    const spans *shapes;
     const char *extras; /* Their values of the extra component, or NULL if they lack it. */
 } sweep_rows;
 

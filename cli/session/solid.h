@@ -40,9 +40,17 @@ static inline bool is_posed(const component *of)
     return of->spatial == NULL || of->spatial->desc.space == ORR_SPACE_LOCAL;
 }
 
-/* A layer's solids, a column at a time. `values` are the component's, and `poses` may be NULL. */
-void make_solids(const component *of, const void *values, const orr_matrix *poses, size_t count,
-                 solid *solids);
+/* Few enough to stay in the first cache. */
+enum { MOST_SPANS = 256 };
+
+/* Some solids' centres along each axis, and their reach_of(). */
+typedef struct spans {
+    double centres[3][MOST_SPANS], reaches[3][MOST_SPANS];
+} spans;
+
+/* From a column of the layer's values. `poses` may be NULL. */
+void make_spans(const component *of, const void *values, const orr_matrix *poses, size_t count,
+                spans *made);
 
 /* For an entity that has the layer's component. */
 bool read_solid(orr_txn *txn, const component *of, orr_entity entity, solid *made);

@@ -26,15 +26,16 @@ const PICKING_PIXELS = 10;
  * @param {Camera} camera
  * @param {Pick<Frame, 'plane' | 'layers' | 'colouring'>} style
  * @param {import('./requests.js').Parameters} parameters
+ * @param {AbortSignal} [signal]
  * @returns {Promise<Frame>}
  */
-export async function askFrame(camera, style, parameters) {
+export async function askFrame(camera, style, parameters, signal) {
   const [left, top] = toWorld(camera, 0, 0);
   const [right, bottom] = toWorld(camera, camera.width, camera.height);
   const cellPixels = Math.max(CELL_PIXELS, camera.width / MOST_CELLS, camera.height / MOST_CELLS);
   const cells = [camera.width, camera.height].map((pixels) => Math.ceil(pixels / cellPixels));
   const { field, part } = style.colouring?.field ?? {};
-  const answer = await ask('map', {
+  const question = {
     ...parameters,
     plane: style.plane,
     left,
@@ -45,7 +46,8 @@ export async function askFrame(camera, style, parameters) {
     rows: cells[1],
     colour: field,
     part,
-  });
+  };
+  const answer = await ask('map', question, signal);
   style.colouring?.take(answer);
   return {
     ...style,

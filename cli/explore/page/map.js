@@ -129,15 +129,12 @@ async function aim({ at, schema, state }, id) {
  * @param {Shown} shown
  * @param {Camera} camera
  * @param {import('./requests.js').Parameters} more
+ * @param {AbortSignal} [signal]
  */
-function askFor({ at, schema }, camera, more) {
+function askFor({ at, schema }, camera, more, signal) {
   const style = { plane: planeOfView(), layers: layersOf(schema), colouring: colouringOf(schema) };
-  return askFrame(camera, style, {
-    at,
-    layers: shownLayers(schema).join(),
-    disabled: view.disabled !== '',
-    ...more,
-  });
+  const shared = { at, layers: shownLayers(schema).join(), disabled: view.disabled !== '' };
+  return askFrame(camera, style, { ...shared, ...more }, signal);
 }
 
 /**
@@ -156,7 +153,7 @@ async function hasAnyPlace({ at, schema, state }, { answer }) {
 let wantsAll = false;
 
 export const mapLoader = new Loader({
-  async load() {
+  async load(signal) {
     const { shown } = world;
     const camera = cameraOfView();
     if (shown === null) return;
@@ -167,7 +164,7 @@ export const mapLoader = new Loader({
     }
     const id = isId(view.id) && view.id;
     const follow = view.follow !== '';
-    frame = await askFor(shown, camera, { id, follow });
+    frame = await askFor(shown, camera, { id, follow }, signal);
     if (follow && view.follow !== '' && view.x !== '')
       adjust({ ...spelled({ ...frame.camera, zoom: Number(view.zoom) }), zoom: view.zoom });
     showEmpty((await hasAnyPlace(shown, frame)) ? null : shown);
@@ -181,7 +178,7 @@ export const mapLoader = new Loader({
     repaint();
   },
   fail: (message) => showNote(message, true),
-  rest: (took) => took,
+  rest: (took) => 3 * took,
 });
 
 let lastLook = '';

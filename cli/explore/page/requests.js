@@ -43,14 +43,15 @@ export function messageOf(error) {
 
 /**
  * Runs one load at a time. A new question is asked at once. The same question of a newer world
- * waits, for longer the slower it was, so that an open page leaves the machine mostly idle. One that
- * failed is asked again, ever more rarely.
+ * waits, for longer the slower it was, so that an open page leaves the machine mostly idle, and gives
+ * way to a new question. One that failed is asked again, ever more rarely.
  */
 export class Loader {
   /** @type {AbortController | null} */
   #running = null;
   #wanted = { question: '', version: '' };
   #asked = { question: '', version: '' };
+  #isRepeat = false;
   #restsUntil = 0;
   #failures = 0;
   #timer = 0;
@@ -74,8 +75,8 @@ export class Loader {
    */
   want(question, version) {
     this.#wanted = { question: question === null ? '' : JSON.stringify(question), version };
-    if (this.options.cancels && this.#wanted.question !== this.#asked.question)
-      this.#running?.abort();
+    const givesWay = this.options.cancels || this.#isRepeat;
+    if (givesWay && this.#wanted.question !== this.#asked.question) this.#running?.abort();
     this.#consider();
   }
 
@@ -99,6 +100,7 @@ export class Loader {
   async #run() {
     const start = performance.now();
     const running = (this.#running = new AbortController());
+    this.#isRepeat = this.#wanted.question === this.#asked.question;
     this.#asked = this.#wanted;
     try {
       await this.options.load(running.signal);
