@@ -44,24 +44,68 @@ function watchRedraw() {
   });
 }
 
-async function exploredRound(browser, server, folder) {
+/** In the page. */
+function requestsMade() {
+  return performance
+    .getEntriesByType('resource')
+    .map(({ name, startTime }) => ({ path: name.split('/').at(-1), time: startTime }));
+}
+
+/** The server's mean tick in ms, while `work` runs and then for as long with no explorer. */
+async function ticksBeside(server, explorer, work, tidy = async () => {}) {
+  const began = performance.now();
+  await server.ask('');
+  await work();
+  const explored = 1000 * Number(await server.ask(''));
+  const took = performance.now() - began;
+  await tidy();
+  await explorer.stop('SIGTERM');
+  await server.ask('');
+  await sleep(took);
+  return { explored, alone: 1000 * Number(await server.ask('')) };
+}
+
+async function tourInBrowser(browser, server, folder) {
   const explorer = await startExplorer(folder);
   const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
   try {
     await page.goto(explorer.address);
     await page.locator('#map-canvas[data-x]').focus();
-    const [began, redraws] = [performance.now(), []];
-    await server.ask('');
-    for (const key of TOUR) {
-      await page.evaluate(watchRedraw);
-      await page.keyboard.press(key);
-      redraws.push(await page.evaluate(() => window.redrawn));
-      // At no fixed point of the page's own cycle.
-      await sleep(50 + 100 * Math.random());
-    }
-    return { tick: Number(await server.ask('')), redraws, took: performance.now() - began };
+    await page.evaluate(() => performance.clearResourceTimings());
+    await page.evaluate(() => performance.setResourceTimingBufferSize(1e5));
+    const [redraws, requests] = [[], []];
+    const tour = async () => {
+      for (const key of TOUR) {
+        await page.evaluate(watchRedraw);
+        await page.keyboard.press(key);
+        redraws.push(await page.evaluate(() => window.redrawn));
+        // At no fixed point of the page's own cycle.
+        await sleep(50 + 100 * Math.random());
+      }
+    };
+    const ticks = await ticksBeside(server, explorer, tour, async () => {
+      requests.push(...(await page.evaluate(requestsMade)));
+      await page.close();
+    });
+    return { ticks, redraws, requests };
   } finally {
-    await page.close();
+    await explorer.stop('SIGTERM');
+  }
+}
+
+/** The same work for the explorer, as when the browser is on another machine. */
+async function tourByRequests(server, folder, requests) {
+  const explorer = await startExplorer(folder);
+  const send = async ({ path, time }) => {
+    await sleep(time - requests[0].time);
+    const response = await fetch(new URL(path, explorer.address));
+    if (!response.ok) throw new Error(await response.text());
+    await response.arrayBuffer();
+  };
+  try {
+    await send({ ...requests[0], path: 'state' });
+    return await ticksBeside(server, explorer, () => Promise.all(requests.map(send)));
+  } finally {
     await explorer.stop('SIGTERM');
   }
 }
@@ -77,24 +121,20 @@ async function measure(browser, core, moving) {
     String(ENTITIES),
     String(ENTITIES * moving),
   );
-  const [ticks, redraws] = [[], []];
+  const [withBrowser, withoutBrowser, redraws] = [[], [], []];
   try {
     await server.ask('');
     for (let round = 0; round < ROUNDS; round++) {
-      const result = await exploredRound(browser, server, folder);
-      redraws.push(...result.redraws);
-      await server.ask('');
-      await sleep(result.took);
-      ticks.push({ explored: 1000 * result.tick, alone: 1000 * Number(await server.ask('')) });
+      const tour = await tourInBrowser(browser, server, folder);
+      redraws.push(...tour.redraws);
+      withBrowser.push(tour.ticks);
+      withoutBrowser.push(await tourByRequests(server, folder, tour.requests));
     }
   } finally {
     await server.stop('SIGKILL');
     rmSync(folder, { recursive: true });
   }
-  // The machine's speed drifts, so a tour is compared only with the time just after it.
-  const ratioOf = ({ alone, explored }) => alone / explored;
-  ticks.sort((a, b) => ratioOf(a) - ratioOf(b));
-  return { ...ticks[Math.floor(ROUNDS / 2)], ratios: ticks.map(ratioOf), redraws };
+  return { withBrowser, withoutBrowser, redraws };
 }
 
 function report(name, variant, ours, baseline, target, more = '') {
@@ -102,6 +142,21 @@ function report(name, variant, ours, baseline, target, more = '') {
   const times = `${ours.toFixed(2)} ms against ${baseline.toFixed(2)} ms`;
   console.log(
     `${name} ${variant}: ${times}, ratio ${ratio.toFixed(2)}, target ${target.toFixed(2)}${ratio < target ? ', missed' : ''}${more}`,
+  );
+}
+
+/** The machine's speed drifts, so a tour is compared only with the time just after it. */
+function reportTicks(variant, ticks) {
+  const ratioOf = ({ alone, explored }) => alone / explored;
+  const { alone, explored } = [...ticks].sort((a, b) => ratioOf(a) - ratioOf(b))[ROUNDS >> 1];
+  const spread = [0.25, 0.75].map((share) => quantile(ticks.map(ratioOf), share).toFixed(2));
+  report(
+    'explorer_tick',
+    variant,
+    explored,
+    alone,
+    TICK_TARGET,
+    `; half within ${spread.join(' to ')}`,
   );
 }
 
@@ -114,7 +169,7 @@ if (cores.length < 2) throw new Error('this benchmark needs two cores');
 execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', cores.at(-1), String(process.pid)]);
 const chrome = await chromium.launch(LAUNCH_OPTIONS);
 for (const [variant, moving] of Object.entries(VARIANTS)) {
-  const { alone, explored, ratios, redraws } = await measure(chrome, cores[0], moving);
+  const { withBrowser, withoutBrowser, redraws } = await measure(chrome, cores[0], moving);
   report(
     'explorer_redraw',
     variant,
@@ -123,7 +178,7 @@ for (const [variant, moving] of Object.entries(VARIANTS)) {
     1,
     `; 9 in 10 within ${quantile(redraws, 0.9).toFixed(0)} ms`,
   );
-  const spread = [0.25, 0.75].map((share) => quantile(ratios, share).toFixed(2)).join(' to ');
-  report('explorer_tick', variant, explored, alone, TICK_TARGET, `; half within ${spread}`);
+  reportTicks(variant, withBrowser);
+  reportTicks(`${variant}-no-browser`, withoutBrowser);
 }
 await chrome.close();
