@@ -4,9 +4,10 @@
 import { chromium } from '@playwright/test';
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BUILD, LAUNCH_OPTIONS, SERVER, start, startExplorer } from './programs.js';
+import { LAUNCH_OPTIONS, SERVER, start, startExplorer } from './programs.js';
 
 const ENTITIES = Number(process.argv[2] ?? 1e6);
 const VARIANTS = { 'tenth-move': 0.1, 'all-move': 1 };
@@ -111,7 +112,7 @@ async function tourByRequests(server, folder, requests) {
 }
 
 async function measure(browser, core, moving) {
-  const folder = mkdtempSync(join(BUILD, 'explored-'));
+  const folder = mkdtempSync(join(tmpdir(), 'explored-'));
   const server = start(
     'taskset',
     '--cpu-list',
