@@ -190,8 +190,34 @@ START_TEST(a_turned_box_keeps_its_turn_and_can_be_followed)
 }
 END_TEST
 
+/* Two of each, behind another field, in floats and in doubles. */
+static const struct {
+    const char *type, *first, *second, *extent;
+} SHAPES[] = {{"vec2", "1,2", "-5,9", "[-5,2,0],`max`:[1,9,0]"},
+              {"vec3", "1,2,3", "-5,9,7", "[-5,2,3],`max`:[1,9,7]"},
+              {"aabb2", "1,2,4,8", "-5,3,0,9", "[-5,2,0],`max`:[4,9,0]"},
+              {"aabb3", "1,2,3,4,8,16", "-5,3,6,0,9,7", "[-5,2,3],`max`:[4,9,16]"},
+              {"sphere2", "1,2,3", "-5,9,1", "[-6,-1,-3],`max`:[4,10,3]"},
+              {"sphere3", "1,2,3,4", "-5,9,7,1", "[-6,-2,-1],`max`:[5,10,8]"}};
+
+START_TEST(a_pass_over_the_columns_reads_each_kind_of_shape)
+{
+    create_world(text_of("{`components`: [{`name`: `Thing`, `fields`: [{`name`: `mass`, `type`: "
+                         "`f64`}, {`name`: `at`, `type`: `%s%c`, `spatial`: {}}]}],"
+                         "`archetypes`: [{`name`: `One`, `components`: [`Thing`]}]}",
+                         SHAPES[_i / 2].type, "fd"[_i % 2]));
+    answer(text_of("spawn One Thing.at=%s\nspawn One Thing.at=%s", SHAPES[_i / 2].first,
+                   SHAPES[_i / 2].second));
+    start_explorer(NULL);
+    const reply got = GET("extent");
+    EXPECT_REPLY(got, 200, text_of("{`layer`:`Thing`,`min`:%s}", SHAPES[_i / 2].extent));
+    stop_explorer(SIGINT);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_loop(a_view_has_exactly_what_is_in_it_or_else_its_density, 2);
+    test_add_loop(a_pass_over_the_columns_reads_each_kind_of_shape, 2 * COUNT_OF(SHAPES));
     test_add(a_turned_box_keeps_its_turn_and_can_be_followed);
 }
