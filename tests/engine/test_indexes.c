@@ -79,7 +79,7 @@ static orr_status try_range(const char *index, orr_range range)
 START_TEST(an_index_orders_by_its_first_field_and_then_by_the_next)
 {
     start((uint32_t)_i, ORR_INDEX_ORDERED);
-    const orr_entity e = add_score((Score){"abcdefgh", 0, -9}),
+    const orr_entity e = add_score((Score){{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}, 0, -9}),
                      d = add_score((Score){"a", -1, 256});
     const orr_entity c = add_score((Score){"a", 0.5, 1}), b = add_score((Score){"a", -0.0, 1});
     const orr_entity a = add_score((Score){"a", 9, -1}), f = add_score((Score){"\xc3\xa9", 0, 0});

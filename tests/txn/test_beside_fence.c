@@ -9,7 +9,7 @@
 #include <math.h>
 
 static orr_db *db;
-static orr_entity trader, walker, stray;
+static orr_entity trader, walker;
 static orr_observer *observer;
 static void (*meanwhile)(void);
 
@@ -206,7 +206,7 @@ static void start(const char *path, orr_options options)
     db = sample_open(path, &options);
     trader = sample_spawn_now(db, TRADER, 10);
     walker = sample_spawn_now(db, WALKER, 1);
-    stray = sample_spawn_now(db, WALKER, 0);
+    sample_spawn_now(db, WALKER, 0);
 }
 
 static void tick_with(stop where, void (*act)(void))
