@@ -34,6 +34,8 @@ add_test(NAME checks.planted
 if(NOT ORRERY_SANITIZE)
   add_test(NAME checks.bounds
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/bounds.sh ${CMAKE_COMMAND} ${CMAKE_C_COMPILER})
+  # What came after the compiler's name in CC.
+  set_tests_properties(checks.bounds PROPERTIES ENVIRONMENT "CFLAGS=${CMAKE_C_COMPILER_ARG1}")
 endif()
 
 if(ORRERY_BUILD_EXAMPLES)

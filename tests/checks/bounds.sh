@@ -51,5 +51,7 @@ refused 'explorer needs libmicrohttpd 0.9.74*-DORRERY_BUILD_EXPLORER=OFF'
 accepted -DORRERY_BUILD_EXPLORER=OFF
 
 printf '#include_next <lmdb.h>\n#undef MDB_VERSION_MAJOR\n#define MDB_VERSION_MAJOR 1\n' >lmdb.h
-"$compiler" -E -I. -I"$source" -I"$source/include" "$source/storage/disk/lmdb_file.c" >/dev/null 2>log || true
+# shellcheck disable=SC2086
+"$compiler" ${CFLAGS:-} -E -I. -I"$source" -I"$source/include" "$source/storage/disk/lmdb_file.c" \
+    >/dev/null 2>log || true
 grep -q 'needs LMDB 0.9' log

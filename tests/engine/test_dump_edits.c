@@ -199,7 +199,7 @@ static const struct {
      "table orr_archetypes, row with id 1"},
     {"UPDATE orr_send_rules SET step = 1e300", "table orr_send_rules, the send rule of Spot"},
     {"DROP TABLE Bio", "table Bio is missing"},
-    {"ALTER TABLE Account DROP COLUMN oid", "table Account: the column oid is missing"},
+    {"ALTER TABLE Account DROP COLUMN gold", "table Account: the column gold is missing"},
     {"ALTER TABLE Account ADD COLUMN silver",
      "table Account: the schema has nothing for the column silver"},
     {"DROP TABLE Frozen; CREATE VIEW Frozen AS WITH RECURSIVE n(entity) AS (SELECT 1 UNION ALL "
