@@ -84,7 +84,7 @@ static bool note_those_in_view(void *context, const sweep_rows *rows)
 {
     const map_job *job = context;
     entity_list *found = &job->asking->shell.entities;
-    uint16_t chosen[MOST_SPANS];
+    uint16_t chosen[MOST_SPANS] = {0};
     for (size_t at = 0, count = choose_in_view(job, rows, chosen); at < count; at++) {
         LIST_ADD(found, rows->entities[chosen[at]]);
     }
@@ -169,7 +169,7 @@ static bool add_to_crowd(void *context, const sweep_rows *rows)
     const double scale_x = width / (view.max[0] - view.min[0]),
                  scale_y = height / (view.max[1] - view.min[1]);
     const spans *shapes = rows->shapes;
-    uint16_t chosen[MOST_SPANS];
+    uint16_t chosen[MOST_SPANS] = {0};
     const size_t count = choose_in_view(job, rows, chosen);
     for (size_t at = 0; at < count; at++) {
         const size_t row = chosen[at];
