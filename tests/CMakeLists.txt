@@ -34,8 +34,11 @@ add_test(NAME checks.planted
 if(NOT ORRERY_SANITIZE)
   add_test(NAME checks.bounds
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/checks/bounds.sh ${CMAKE_COMMAND} ${CMAKE_C_COMPILER})
-  # What came after the compiler's name in CC.
-  set_tests_properties(checks.bounds PROPERTIES ENVIRONMENT "CFLAGS=${CMAKE_C_COMPILER_ARG1}")
+  # What came after the compiler's name in CC, and where the dependencies' headers are.
+  set(bounds_flags ${CMAKE_C_COMPILER_ARG1} ${ORRERY_NEEDS_INCLUDE_DIRS})
+  list(TRANSFORM bounds_flags PREPEND -idirafter REGEX ^/)
+  list(JOIN bounds_flags " " bounds_flags)
+  set_tests_properties(checks.bounds PROPERTIES ENVIRONMENT "CFLAGS=${bounds_flags}")
 endif()
 
 if(ORRERY_BUILD_EXAMPLES)

@@ -19,7 +19,8 @@ have() {
 }
 
 configure() {
-    "$cmake" -S "$source" -B build -DCMAKE_C_COMPILER="$compiler" "$@" >log 2>&1
+    "$cmake" -S "$source" -B build -DCMAKE_C_COMPILER="$compiler" \
+        -DORRERY_CSV_LIBRARY="$work/libcsv.a" -DORRERY_CSV_INCLUDE_DIR="$work" "$@" >log 2>&1
 }
 
 # accepted [OPTION]...
