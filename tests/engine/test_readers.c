@@ -1,4 +1,5 @@
 /* Read-only handles and backups, beside a writer that keeps going. */
+#include "base/thread.h"
 #include "tests/support/damage.h"
 #include "tests/support/readings.h"
 #include "tests/support/test.h"
@@ -19,6 +20,7 @@ typedef struct writer {
     workload_promises promises;
 } writer;
 
+/* Its models need more stack than musl's default, which orr_thread_start() gives. */
 static void *keep_writing(void *context)
 {
     writer *one = context;
@@ -47,17 +49,6 @@ static void *write_on_thread(void *context)
     return NULL;
 }
 
-/* The workload keeps its models on the stack, and musl gives a thread only 128 KiB. */
-static bool start_writer(pthread_t *thread, void *(*work)(void *), writer *one)
-{
-    pthread_attr_t roomy;
-    pthread_attr_init(&roomy);
-    const bool ok = pthread_attr_setstacksize(&roomy, (size_t)8 << 20) == 0 &&
-                    pthread_create(thread, &roomy, work, one) == 0;
-    pthread_attr_destroy(&roomy);
-    return ok;
-}
-
 /* Lets the writer go on, and returns once it is well under way. */
 static void let_write(writer *one)
 {
@@ -83,7 +74,7 @@ START_TEST(a_refresh_gives_a_whole_state_with_every_durable_commit)
     const pid_t child = in_process ? 0 : test_child_start(write_in_child, one);
     workload reader = workload_open(test_path("db"), reading, NULL);
     pthread_t thread;
-    EXPECT(!in_process || start_writer(&thread, write_on_thread, one));
+    EXPECT(!in_process || orr_thread_start(&thread, "writer", write_on_thread, one) == ORR_OK);
     for (size_t round = 0; round < test_scale(15); round++) {
         let_write(one);
         const uint64_t durable = one->promises.durable_step;
@@ -147,7 +138,7 @@ START_TEST(a_hot_backup_is_a_whole_database_with_every_earlier_commit)
     one->run = workload_open(
         test_path("db"), (orr_options){.flags = ORR_OPEN_CREATE | ORR_OPEN_ASYNC}, &one->promises);
     pthread_t thread;
-    EXPECT(start_writer(&thread, keep_writing, one));
+    EXPECT_OK(orr_thread_start(&thread, "writer", keep_writing, one));
     for (size_t round = 0; round < test_scale(10); round++) {
         let_write(one);
         const uint64_t committed = one->promises.committed_step;
